@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KSWEEP_TESTS "Build the tests" OFF)
+option(KSWEEP_WERROR "Treat warnings as errors" OFF)
+option(KSWEEP_HIP "Build the hip back end if HIP is found" ON)
+option(KSWEEP_CUDA "Build the cuda back end if CUDA is found" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# Nothing on the host is hot enough for -O3 to repay its build time.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+# The build tree is laid out like an installation: bin, libexec/ksweep and share/ksweep.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/ksweep SYMBOLIC)
+
+add_subdirectory(common)
+add_subdirectory(orchestrator)
+add_subdirectory(rank_worker)
+add_subdirectory(analysis)
+add_subdirectory(cli)
+
+if(KSWEEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,175 @@
+#include "analysis/summary.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/message_groups.hpp"
+#include "analysis/winners.hpp"
+#include "common/store/result_file.hpp"
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kMessageLines = 6;
+
+std::string number(double value, int decimals) {
+  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
+}
+
+std::string cut_note(std::size_t total, std::size_t most, const Path& file) {
+  if (total <= most) return {};
+  return fmt::format("  ... and {} more: ksweep show --all {}\n", total - most,
+                     shell_quote(file.string()));
+}
+
+std::string header(const Results& results, const Path& file) {
+  const RunInfo& last = results.runs().back();
+  double elapsed_s = 0;
+  std::set<std::string> devices;
+  for (const RunInfo& run : results.runs()) {
+    elapsed_s += run.elapsed_s;
+    for (const WorkerInfo& worker : run.workers)
+      devices.insert(worker.device.backend + ": " + worker.device.model());
+  }
+  std::string text =
+      fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(), counted(results.size(), "trial"),
+                  names_of(last.families), format_duration(elapsed_s),
+                  last.complete ? "" : " (not complete)", results.describe_counts());
+  for (const std::string& device : devices) {
+    text += fmt::format("  {}{}\n", device,
+                        device.starts_with("host") && last.mode != "build-only"
+                            ? "; these are CPU times, not GPU times"
+                            : "");
+  }
+  text += fmt::format("  {} search, seed {}, {}{}; the space has {}{:.9g} points\n", last.strategy,
+                      last.seed, last.mode, last.mode == "build-only" ? "" : " cache",
+                      last.census.exact ? "" : "about ", last.census.valid);
+  std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
+  for (const Exclusion& exclusion : last.census.excluded) {
+    if (exclusion.points > 0)
+      rows.push_back({fmt::format("{:.9g}", exclusion.points), exclusion.constraint});
+  }
+  if (rows.size() > 1)
+    text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",
+                        format_table(rows));
+  return text;
+}
+
+/// Problem parameters with one value throughout are named once, above the table.
+std::string winners_table(const FamilyInfo& family, std::span<const Standing> shown,
+                          std::size_t& not_retimed) {
+  std::vector<std::size_t> varying;
+  std::string common;
+  std::vector<std::vector<std::string>> rows(1);
+  for (std::size_t i = 0; i < family.problem_names.size(); ++i) {
+    const Value& first = shown.front().record.trial.problem[i];
+    if (std::ranges::all_of(
+            shown, [&](const Standing& s) { return s.record.trial.problem[i] == first; })) {
+      common += fmt::format(" {}={}", family.problem_names[i], first.str());
+    } else {
+      varying.push_back(i);
+      rows[0].push_back(family.problem_names[i]);
+    }
+  }
+  rows[0].insert(rows[0].end(), {"time_us", "spread", "tflops", "trials"});
+  rows[0].insert(rows[0].end(), family.config_names.begin(), family.config_names.end());
+  rows[0].emplace_back("id");
+  for (const Standing& standing : shown) {
+    auto& row = rows.emplace_back();
+    for (const std::size_t i : varying) row.push_back(standing.record.trial.problem[i].str());
+    row.insert(
+        row.end(),
+        {number(standing.time_us, 2), standing.won ? number(100 * standing.spread, 1) + "%" : "-",
+         std::isfinite(standing.tflops()) ? fmt::format("{:.4g}", standing.tflops()) : "-",
+         std::to_string(standing.trials)});
+    for (const Value& value : standing.record.trial.config)
+      row.push_back(standing.won ? value.str() : "-");
+    const bool flagged = standing.won && !standing.retimed && standing.trials > 1;
+    row.push_back(standing.won ? to_hex(standing.record.trial.id) + (flagged ? " *" : "")
+                               : "no winner");
+    if (flagged) ++not_retimed;
+  }
+  return (common.empty() ? "" : "  with" + common + "\n") + format_table(rows);
+}
+
+std::string winners(const Results& results, const Path& file, std::size_t most) {
+  std::string text;
+  for (const auto& [key, group] : standings(results)) {
+    const auto won = std::ranges::count_if(group, &Standing::won);
+    std::size_t not_retimed = 0;
+    text += fmt::format("\nWinners for {} of {} on {}\n", won, counted(group.size(), "problem"),
+                        key.second);
+    text += winners_table(results.family(group.front().record),
+                          std::span(group).first(std::min(most, group.size())), not_retimed);
+    text += cut_note(group.size(), most, file);
+    if (not_retimed > 0)
+      text += "  * by its time in the sweep; not timed again against other finalists\n";
+  }
+  return text;
+}
+
+std::string resources(const Results& results) {
+  std::array<std::int64_t, 3> least{INT64_MAX, INT64_MAX, INT64_MAX};
+  std::array<std::int64_t, 3> most{-1, -1, -1};
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    if (results.status_at(row) != Status::built) continue;
+    const Resources used = results.at(row).resources;
+    const std::array values{used.registers, used.spill_bytes, used.shared_bytes};
+    std::ranges::transform(least, values, least.begin(), std::ranges::min);
+    std::ranges::transform(most, values, most.begin(), std::ranges::max);
+  }
+  if (most[0] < 0) return {};
+  return fmt::format(
+      "\nResources\n  {} to {} registers, {} to {} bytes spilled, {} to {} bytes of shared "
+      "memory\n",
+      least[0], most[0], least[1], most[1], least[2], most[2]);
+}
+
+std::string messages(const Results& results, const Path& file, std::size_t most) {
+  const std::vector<MessageGroup> groups = group_messages(results);
+  std::string text;
+  std::string_view section;
+  for (const auto& [example, count] : std::span(groups).first(std::min(most, groups.size()))) {
+    const bool failure = is_failure(example.outcome.status);
+    if (const std::string_view title = failure ? "Failures" : "Notes";
+        std::exchange(section, title) != title)
+      text += fmt::format("\n{}\n", title);
+    text += fmt::format("  {} x {}, such as {}\n", count, name_of(example.outcome.status),
+                        describe_trial(results, example));
+    const auto lines = split(example.outcome.message, '\n');
+    for (const std::string_view line :
+         std::span(lines).first(std::min(kMessageLines, lines.size())))
+      text += fmt::format("    | {}\n", line);
+    if (failure) text += fmt::format("    {}\n", replay_command(file, example.trial.id));
+  }
+  return text + cut_note(groups.size(), most, file);
+}
+
+}  // namespace
+
+std::string describe_trial(const Results& results, const Record& record) {
+  const FamilyInfo& family = results.family(record);
+  return std::string(trim(describe(family.problem_names, record.trial.problem) + " " +
+                          describe(family.config_names, record.trial.config)));
+}
+
+std::string summary_text(const Results& results, const Path& file, std::size_t most) {
+  return header(results, file) +
+         (results.count(Status::pass) > 0 ? winners(results, file, most) : resources(results)) +
+         messages(results, file, most);
+}
+
+std::string why_failed(const Results& results) {
+  if (results.count(Status::pass) + results.count(Status::built) > 0) {
+    return results.failures() == 0 ? "" : counted(results.failures(), "trial") + " failed";
+  }
+  if (results.size() == 0) return "no trial passed, since none finished within the budget";
+  const Record example = group_messages(results).at(0).example;
+  return fmt::format("no trial passed ({}); the commonest cause: {}", results.describe_counts(),
+                     split(example.outcome.message, '\n').front());
+}
+
+}  // namespace ksweep

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "common/model/results.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// What `show` prints: the counts, the winners and the grouped failures. Each list is cut after
+/// `most` entries.
+std::string summary_text(const Results& results, const Path& file, std::size_t most);
+
+/// The trial's parameters, as `name=value` words.
+std::string describe_trial(const Results& results, const Record& record);
+
+/// Why a sweep counts as failed; empty if it does not.
+std::string why_failed(const Results& results);
+
+}  // namespace ksweep

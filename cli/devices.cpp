@@ -1,0 +1,60 @@
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/supervisor/backend.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+Json device_json(const DeviceFacts& device) {
+  Json json;
+  for (const DeviceFact& fact : device_facts())
+    json[std::string(split(fact.name, '.').back())] = to_json(fact.get(device));
+  json.update({{"address", device.address}, {"uuid", device.uuid}, {"driver", device.driver}});
+  return json;
+}
+
+int devices(const Arguments& arguments) {
+  std::vector<std::string> backends(backend_names().begin(), backend_names().end());
+  const auto chosen = arguments.value("backend");
+  if (chosen) backends = {*chosen};
+  Json json = Json::array();
+  std::vector<std::vector<std::string>> rows{
+      {"backend", "name", "arch", "address", "units", "wave", "shared", "cache", "memory"}};
+  const auto bytes = [](std::int64_t count) { return format_bytes(static_cast<double>(count)); };
+  for (const std::string& backend : backends) {
+    const Probe probe = probe_backend(backend, "");
+    if (probe.devices.empty() && chosen)
+      fail("the {} back end has no device: {}", backend, probe.why_none);
+    if (probe.devices.empty())
+      fmt::print(stderr, "ksweep: the {} back end has no device: {}\n", backend, probe.why_none);
+    for (const DeviceFacts& device : probe.devices) {
+      json.push_back(device_json(device));
+      rows.push_back(
+          {device.backend, device.name, device.arch, device.address.empty() ? "-" : device.address,
+           std::to_string(device.compute_units), std::to_string(device.wave_size),
+           bytes(device.max_shared_bytes), bytes(device.cache_bytes), bytes(device.memory_bytes)});
+    }
+  }
+  if (arguments.has("json")) {
+    print_json(json);
+  } else {
+    fmt::print("{}", format_table(rows));
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+Command devices_command() {
+  return {"devices",
+          "",
+          0,
+          0,
+          "List each back end's devices, or why it has none.",
+          {{"backend", "NAME", "only this back end; exit 2 if it has no device"},
+           {"json", "", "print JSON"}},
+          devices};
+}
+
+}  // namespace ksweep::cli

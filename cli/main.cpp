@@ -1,0 +1,71 @@
+#include <cerrno>
+#include <cstdio>
+#include <exception>
+
+#include "cli/commands.hpp"
+#include "common/support/error.hpp"
+#include "common/support/files.hpp"
+#include "common/support/text.hpp"
+#include "common/transport/transport.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+std::string overview(const std::vector<Command>& commands) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(commands.size());
+  for (const Command& command : commands)
+    rows.push_back({command.name + " " + command.operands, command.summary});
+  return "ksweep builds, checks and times GPU kernels over problem shapes and tuning configs.\n\n"
+         "Usage: ksweep COMMAND [options]\n\n" +
+         format_table(rows) + "\n'ksweep COMMAND --help' lists a command's options.\n";
+}
+
+int dispatch(const std::vector<std::string>& words) {
+  const std::vector commands{run_command(), show_command(), replay_command(), problems_command(),
+                             devices_command()};
+  if (words.empty()) fail("no command given\n\n{}", overview(commands));
+  const std::string& name = words.front();
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    fmt::print("{}", name == "--version" ? "ksweep " + version() + "\n" : overview(commands));
+    return kExitDone;
+  }
+  const Command* command = find_named(commands, name);
+  if (command == nullptr) fail("unknown command '{}'; there are {}", name, names_of(commands));
+  Arguments arguments = parse_arguments({words.begin() + 1, words.end()}, command->options);
+  const std::string usage = fmt::format("ksweep {} {}", name, command->operands);
+  if (arguments.has("help")) {
+    fmt::print("Usage: {}\n\n{}\n\n{}", usage, command->summary,
+               describe_options(command->options));
+    return kExitDone;
+  }
+  if (arguments.operands.size() < command->least_operands)
+    fail("too few arguments; usage: {}", usage);
+  if (arguments.operands.size() > command->most_operands) {
+    fail("unexpected argument '{}'; usage: {}", arguments.operands[command->most_operands], usage);
+  }
+  arguments.whole_command = "ksweep";
+  for (const std::string& word : words) arguments.whole_command += " " + shell_quote(word);
+  return command->action(arguments);
+}
+
+}  // namespace
+
+std::string version() { return KSWEEP_VERSION; }
+
+void print_error(std::string_view message) {
+  static_cast<void>(std::fputs(fmt::format("ksweep: error: {}\n", message).c_str(), stderr));
+}
+
+}  // namespace ksweep::cli
+
+int main(int argc, char** argv) try {
+  const int status = ksweep::cli::dispatch({argv + 1, argv + argc});
+  if (std::fflush(stdout) != 0 && errno != EPIPE) ksweep::fail_errno("cannot write the output");
+  return status;
+} catch (const std::exception& error) {
+  // Every rank of a job meets the same bad command line, and one report is enough.
+  if (ksweep::launcher_rank() != 0) return ksweep::cli::kExitDone;
+  ksweep::cli::print_error(error.what());
+  return ksweep::cli::kExitBadInput;
+}

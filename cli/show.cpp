@@ -1,0 +1,86 @@
+#include "analysis/message_groups.hpp"
+#include "analysis/summary.hpp"
+#include "analysis/winners.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "common/store/output.hpp"
+#include "common/store/result_file.hpp"
+#include "common/support/hash.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+constexpr std::size_t kEntriesShown = 500;
+
+Json trial_json(const Results& results, const Record& record) {
+  const FamilyInfo& family = results.family(record);
+  return {{"id", to_hex(record.trial.id)},
+          {"family", record.family},
+          {"problem", to_json(family.problem_names, record.trial.problem)},
+          {"config", to_json(family.config_names, record.trial.config)},
+          {"backend", results.worker(record).device.backend},
+          {"device", results.worker(record).device.model()}};
+}
+
+Json summary_json(const Results& results, const Path& file) {
+  Json json{{"complete", results.runs().back().complete},
+            {"trials", results.size()},
+            {"counts", Json::object()},
+            {"problems", 0},
+            {"winners", Json::array()},
+            {"failures", Json::array()}};
+  for (std::size_t i = 0; i < kStatusCount; ++i) {
+    json["counts"][std::string(name_of(static_cast<Status>(i)))] =
+        results.count(static_cast<Status>(i));
+  }
+  std::size_t problems = 0;
+  for (const auto& [key, group] : standings(results)) {
+    problems += group.size();
+    for (const Standing& standing : group) {
+      if (!standing.won) continue;
+      json["winners"]
+          .emplace_back(trial_json(results, standing.record))
+          .update({{"time_us", standing.time_us},
+                   {"spread", standing.spread},
+                   {"tflops", standing.tflops()},
+                   {"trials", standing.trials},
+                   {"retimed", standing.retimed}});
+    }
+  }
+  json["problems"] = problems;
+  for (const auto& [example, count] : group_messages(results)) {
+    if (!is_failure(example.outcome.status)) continue;
+    json["failures"]
+        .emplace_back(trial_json(results, example))
+        .update({{"status", name_of(example.outcome.status)},
+                 {"count", count},
+                 {"message", example.outcome.message},
+                 {"command", ksweep::replay_command(file, example.trial.id)}});
+  }
+  return json;
+}
+
+int show(const Arguments& arguments) {
+  const Path file = arguments.operands.front();
+  const Results results = read_results(file);
+  if (arguments.has("json")) {
+    print_json(summary_json(results, file));
+  } else {
+    fmt::print("{}", summary_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown));
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+Command show_command() {
+  return {"show",
+          "OUT.h5",
+          1,
+          1,
+          "Print the summary, the winners and the grouped failures.",
+          {{"all", "", "do not cut long lists"}, {"json", "", "print JSON"}},
+          show};
+}
+
+}  // namespace ksweep::cli

@@ -1,0 +1,33 @@
+ksweep_library(ksweep_support
+  SOURCES support/files.cpp support/hash.cpp support/statistics.cpp support/text.cpp
+  PRIVATE PkgConfig::xxhash Boost::headers)
+
+# The model, the expressions and the launch plan: no MPI and no HDF5.
+ksweep_library(ksweep_model
+  SOURCES expr/expression.cpp expr/operations.cpp expr/syntax.cpp expr/value.cpp
+          model/choices.cpp model/device_facts.cpp model/element_type.cpp model/family.cpp
+          model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
+          model/tolerance.cpp model/trial.cpp
+  PUBLIC ksweep_support)
+
+ksweep_library(ksweep_formats
+  SOURCES formats/domain.cpp formats/kernel_source.cpp formats/manifest.cpp
+          formats/problem_list.cpp formats/rocmlir.cpp formats/sweep_file.cpp formats/toml_item.cpp
+  PUBLIC ksweep_model
+  PRIVATE tomlplusplus::tomlplusplus)
+
+ksweep_library(ksweep_process
+  SOURCES process/channel.cpp process/child.cpp process/cores.cpp process/stop_signals.cpp
+  PUBLIC ksweep_support)
+
+ksweep_library(ksweep_transport
+  SOURCES transport/transport.cpp
+  PUBLIC ksweep_support
+  PRIVATE MPI::MPI_CXX)
+
+ksweep_library(ksweep_journal SOURCES journal/journal.cpp PUBLIC ksweep_model)
+
+ksweep_library(ksweep_store
+  SOURCES store/hdf5_file.cpp store/output.cpp store/result_reader.cpp store/result_writer.cpp
+  PUBLIC ksweep_journal
+  PRIVATE HDF5::HDF5)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/expr/syntax.hpp"
+#include "common/expr/value.hpp"
+
+namespace ksweep {
+
+/// The values of the names that expressions use.
+class Bindings {
+ public:
+  virtual ~Bindings() = default;
+  virtual const Value& lookup(std::size_t slot) = 0;
+};
+
+/// An expression in a subset of Python, parsed once. Copies are cheap.
+class Expression {
+ public:
+  /// `origin` is where the text stands, such as `kernel.toml:12`; a syntax error starts with it.
+  Expression(std::string text, std::string origin, const NameResolver& resolve);
+  explicit Expression(Value constant = {}, std::string origin = {});
+
+  [[nodiscard]] Value evaluate(Bindings& bindings) const;
+
+  [[nodiscard]] const std::string& text() const { return parsed_->text; }
+  [[nodiscard]] const std::string& origin() const { return parsed_->origin; }
+  /// The slots that it names, once each.
+  [[nodiscard]] const std::vector<std::size_t>& slots() const { return parsed_->slots; }
+
+ private:
+  struct Parsed {
+    std::string text;
+    std::string origin;
+    std::vector<std::size_t> slots{};
+    Syntax root{};
+  };
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace ksweep {
+
+/// A parameter's value or an expression's result. As in Python, a boolean is also a number, and
+/// numbers of different kinds compare by value. Accessors throw an Error on the wrong kind.
+class Value {
+ public:
+  using List = std::vector<Value>;
+
+  Value() = default;
+  // NOLINTBEGIN(google-explicit-constructor): values stand wherever their plain types do.
+  Value(bool value) : held_(value) {}
+  Value(int value) : held_(std::int64_t{value}) {}
+  Value(std::int64_t value) : held_(value) {}
+  Value(double value) : held_(value) {}
+  Value(const char* text) : held_(std::string(text)) {}
+  Value(std::string text) : held_(std::move(text)) {}
+  // NOLINTEND(google-explicit-constructor)
+  static Value list(List items);
+
+  [[nodiscard]] bool is_bool() const { return held_.index() == 0; }
+  /// Booleans too.
+  [[nodiscard]] bool is_integer() const { return held_.index() <= 1; }
+  [[nodiscard]] bool is_number() const { return held_.index() <= 2; }
+  [[nodiscard]] bool is_text() const { return held_.index() == 3; }
+  [[nodiscard]] bool is_list() const { return held_.index() == 4; }
+  /// An integer, or a real number that equals one.
+  [[nodiscard]] bool is_whole() const;
+
+  [[nodiscard]] bool truthy() const;
+  [[nodiscard]] std::int64_t integer() const;
+  [[nodiscard]] double real() const;
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] const List& items() const;
+
+  /// As typed on a command line: `f16`, `true`, `0.5`.
+  [[nodiscard]] std::string str() const;
+  /// The same, with text in quotes.
+  [[nodiscard]] std::string repr() const;
+
+  bool operator==(const Value& other) const;
+
+  static auto fields(auto& self) { return std::tie(self.held_); }
+
+ private:
+  std::variant<bool, std::int64_t, double, std::string, std::shared_ptr<const List>> held_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// A kernel's source with every header that `include_dirs` or its own folder provide written out
+/// in place. One text is then all that a compiler, the cache key and the result file need.
+/// `#line` directives keep messages pointing at the files; they use `name` and the names in the
+/// `#include` lines, so the text is the same wherever the files lie.
+std::string read_kernel_source(const Path& file, const std::string& name,
+                               const std::vector<Path>& include_dirs);
+
+/// The text to compile: the source's system includes, the macros, then the source. A macro such
+/// as `T` would break a header that came after it.
+std::string with_preamble(std::string_view source, std::string_view preamble);
+
+/// False only if the source cannot define a function of this name.
+bool may_define(std::string_view source, std::string_view entry);
+
+/// The source with spaces in place of its comments.
+std::string without_comments(std::string_view source);
+
+}  // namespace ksweep

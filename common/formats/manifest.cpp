@@ -1,0 +1,319 @@
+#include "common/formats/manifest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "common/formats/domain.hpp"
+#include "common/formats/kernel_source.hpp"
+#include "common/model/element_type.hpp"
+#include "common/model/planner.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+/// Gives the text of the source that an item names.
+using SourceLoader = std::function<std::string(const TomlItem& name, const TomlItem& root)>;
+
+constexpr std::size_t kMaxNames = 256;
+constexpr auto kReservedNames =
+    std::to_array<std::string_view>({"id", "status", "time_us", "tflops", "rank", "and", "or",
+                                     "not", "in", "if", "else", "for", "True", "False"});
+
+Path builtin_kernels() { return install_prefix() / "share/ksweep/kernels"; }
+
+bool is_type(std::string_view name) { return find_named(element_types(), name) != nullptr; }
+
+class ManifestReader {
+ public:
+  ManifestReader(const NamedText& manifest, SourceLoader load_source)
+      : root_(parse_toml(manifest)), load_source_(std::move(load_source)) {
+    family_.files.manifest = manifest;
+  }
+
+  Family read() {
+    root_.allow_only({"name", "description", "source", "include_dirs", "options", "flops",
+                      "constraints", "specialize", "problem", "tune", "derived", "buffers",
+                      "launch", "reference"});
+    read_name();
+    source(root_.at("source"));
+    read_options();
+    read_parameters();
+    for (const TomlItem& item : root_.list_at("constraints")) {
+      family_.constraints.push_back(item.expression(family_));
+    }
+    if (const TomlItem* flops = root_.find("flops")) family_.flops = flops->expression(family_);
+    read_macros();
+    read_buffers();
+    family_.launches = launches(root_.at("launch"));
+    family_.references = launches(root_.at("reference"));
+    return std::move(family_);
+  }
+
+ private:
+  void read_name() {
+    family_.name = root_.at("name").text();
+    std::string plain = "_" + family_.name;
+    std::erase_if(plain, [](char c) { return c == '-' || c == '.'; });
+    if (plain.size() == 1 || !is_identifier(plain)) {
+      root_.at("name").reject("a family's name is made of letters, digits, '_', '-' and '.'");
+    }
+  }
+
+  std::size_t source(const TomlItem& item) {
+    auto& sources = family_.files.sources;
+    const NamedText* known = find_named(sources, item.text());
+    if (known == nullptr)
+      known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_)});
+    return static_cast<std::size_t>(known - sources.data());
+  }
+
+  void read_options() {
+    const auto add = [&](const TomlItem& options, const std::string& backend) {
+      for (const TomlItem& item : options.list()) {
+        // Headers that reach the compiler behind our back would be missing from the cache key.
+        for (const std::string_view prefix :
+             {"-I", "-include", "-isystem", "-iquote", "--include", "--pre-include"}) {
+          if (item.text().starts_with(prefix))
+            item.reject("name header folders under 'include_dirs'");
+        }
+        family_.options.push_back({backend, item.text()});
+      }
+    };
+    const TomlItem* options = root_.find("options");
+    if (options == nullptr) return;
+    if (options->kind == TomlItem::Kind::table) {
+      options->allow_only({"hip", "cuda", "host"});
+      for (const TomlItem& entry : options->entries()) add(entry, entry.name);
+    } else {
+      add(*options, "");
+    }
+  }
+
+  void check_new_name(const TomlItem& item) const {
+    if (!is_identifier(item.name))
+      item.reject(fmt::format("'{}' is not a C identifier", item.name));
+    if (std::ranges::count(kReservedNames, item.name) != 0 || is_type(item.name)) {
+      item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
+                              item.name));
+    }
+    if (find_named(family_.parameters, item.name) != nullptr) {
+      item.reject(fmt::format("'{}' is already a parameter", item.name));
+    }
+    if (family_.parameters.size() + family_.derived.size() >= kMaxNames) {
+      item.reject(fmt::format("more than {} parameters and derived values", kMaxNames));
+    }
+  }
+
+  /// Names come first, since ranges may use derived values and those may use any parameter.
+  void read_parameters() {
+    std::vector<TomlItem> items = root_.entries_at("problem");
+    family_.problem_size = items.size();
+    for (const TomlItem& item : root_.entries_at("tune")) items.push_back(item);
+    for (const TomlItem& item : items) {
+      check_new_name(item);
+      family_.parameters.push_back({.name = item.name, .kind = kind_of_domain(item)});
+    }
+    for (const TomlItem& item : root_.entries_at("derived")) {
+      check_new_name(item);
+      const Expression expression = item.expression(family_);
+      family_.derived.push_back({item.name, expression, family_.parameters_of(expression)});
+    }
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      family_.parameters[i].domain = read_domain(items[i], family_, i);
+    }
+  }
+
+  void read_macros() {
+    for (const TomlItem& item : root_.entries_at("tune"))
+      family_.macros.push_back(family_.slot_of(item.name));
+    for (const TomlItem& item : root_.list_at("specialize")) {
+      const std::string& name = item.text();
+      const std::size_t slot = item.located([&] { return family_.slot_of(name); });
+      if (!is_identifier(name))
+        item.reject(fmt::format("give {} a name under [derived] first", name));
+      if (std::ranges::count(family_.macros, slot) == 0) family_.macros.push_back(slot);
+    }
+  }
+
+  /// `f32` and `out` stand for themselves; other text is an expression that gives such a word.
+  Expression word(const TomlItem& item, bool (*is_word)(std::string_view),
+                  std::string_view known) const {
+    const std::string& text = item.text();
+    if (is_word(text)) return Expression(text, item.origin);
+    if (is_identifier(text) && find_named(family_.parameters, text) == nullptr &&
+        find_named(family_.derived, text) == nullptr) {
+      item.reject(fmt::format("'{}' is neither a parameter nor one of {}", text, known));
+    }
+    return item.expression(family_);
+  }
+
+  [[nodiscard]] Expression type(const TomlItem& item) const {
+    return word(item, is_type, names_of(element_types()));
+  }
+
+  [[nodiscard]] std::vector<Expression> expressions(const TomlItem& list, std::size_t most) const {
+    std::vector<Expression> result;
+    for (const TomlItem& item : list.list()) result.push_back(item.expression(family_));
+    if (result.empty() || result.size() > most) {
+      list.reject(fmt::format("'{}' takes 1 to {} values, not {}", list.name, most, result.size()));
+    }
+    return result;
+  }
+
+  [[nodiscard]] std::optional<Expression> optional(const TomlItem& table,
+                                                   std::string_view key) const {
+    if (const TomlItem* item = table.find(key)) return item->expression(family_);
+    return std::nullopt;
+  }
+
+  void read_buffers() {
+    const TomlItem& table = root_.at("buffers");
+    // An initialising kernel may name any buffer.
+    for (const TomlItem& item : table.entries()) family_.buffers.push_back({.name = item.name});
+    bool any_output = false;
+    for (std::size_t i = 0; i < family_.buffers.size(); ++i) {
+      const TomlItem& item = table.entries()[i];
+      read_buffer(item, family_.buffers[i]);
+      const std::string& role = item.at("role").text();
+      any_output = any_output || (role != "in" && role != "scratch");
+    }
+    if (!any_output)
+      table.reject("no buffer has the role out or inout, so there is nothing to check");
+  }
+
+  void read_buffer(const TomlItem& item, BufferSpec& spec) {
+    item.allow_only({"type", "role", "size", "shape", "strides", "when", "init", "tolerance",
+                     "reduction", "accumulate", "scale"});
+    spec.when = optional(item, "when").value_or(spec.when);
+    spec.type = type(item.at("type"));
+    spec.role = word(item.at("role"), is_role, "in, out, inout, scratch");
+    const TomlItem* shape = item.find("shape");
+    if (shape != nullptr && item.find("size") != nullptr)
+      shape->reject("give 'size' or 'shape', not both");
+    spec.shape = shape == nullptr ? expressions(item.at("size"), 1) : expressions(*shape, kMaxAxes);
+    if (const TomlItem* strides = item.find("strides")) {
+      spec.strides = expressions(*strides, kMaxAxes);
+      if (spec.strides.size() != spec.shape.size())
+        strides->reject("give one stride for each axis");
+    }
+    if (const TomlItem* init = item.find("init")) read_init(*init, spec);
+    spec.tolerance.reduction = optional(item, "reduction");
+    spec.tolerance.scale = optional(item, "scale");
+    if (const TomlItem* accumulate = item.find("accumulate"))
+      spec.tolerance.accumulate = type(*accumulate);
+    if (const TomlItem* tolerance = item.find("tolerance")) {
+      tolerance->allow_only({"absolute", "relative"});
+      spec.tolerance.absolute = optional(*tolerance, "absolute");
+      spec.tolerance.relative = optional(*tolerance, "relative");
+    }
+  }
+
+  void read_init(const TomlItem& init, BufferSpec& spec) {
+    if (init.kind != TomlItem::Kind::table) {
+      spec.init_min = spec.init_max = init.expression(family_);
+    } else if (init.find("entry") != nullptr) {
+      spec.init_kernel = launch(init);
+    } else {
+      init.allow_only({"min", "max", "entry"});
+      spec.init_min = init.at("min").expression(family_);
+      spec.init_max = init.at("max").expression(family_);
+    }
+  }
+
+  std::vector<LaunchSpec> launches(const TomlItem& list) {
+    std::vector<LaunchSpec> result;
+    for (const TomlItem& item : list.list()) result.push_back(launch(item));
+    if (result.empty()) list.reject(fmt::format("there must be at least one [[{}]]", list.name));
+    return result;
+  }
+
+  LaunchSpec launch(const TomlItem& item) {
+    item.allow_only({"entry", "source", "when", "grid", "block", "shared_bytes", "args"});
+    const TomlItem& entry = item.at("entry");
+    LaunchSpec spec{.entry = entry.text()};
+    if (const TomlItem* own = item.find("source")) spec.source = source(*own);
+    const NamedText& file = family_.files.sources[spec.source];
+    if (!is_identifier(spec.entry) || !may_define(file.text, spec.entry)) {
+      entry.reject(fmt::format("{} has no kernel '{}'", file.name, spec.entry));
+    }
+    spec.when = optional(item, "when").value_or(spec.when);
+    spec.grid = expressions(item.at("grid"), 3);
+    spec.block = expressions(item.at("block"), 3);
+    spec.shared_bytes = optional(item, "shared_bytes").value_or(spec.shared_bytes);
+    for (const TomlItem& given : item.at("args").list()) spec.arguments.push_back(argument(given));
+    return spec;
+  }
+
+  /// A buffer's name, or `TYPE(expression)`.
+  [[nodiscard]] ArgumentSpec argument(const TomlItem& item) const {
+    const std::string_view text = trim(item.text());
+    if (const BufferSpec* buffer = find_named(family_.buffers, text)) {
+      return BufferArgumentSpec{static_cast<std::size_t>(buffer - family_.buffers.data())};
+    }
+    const std::size_t bracket = text.find('(');
+    TomlItem head = item;
+    head.value = std::string(trim(text.substr(0, bracket)));
+    if (bracket == std::string_view::npos || !is_identifier(head.text())) {
+      item.reject(
+          fmt::format("the argument '{}' is neither a buffer ({}) nor a typed value such as i32(n)",
+                      text, names_of(family_.buffers)));
+    }
+    TomlItem tail = item;
+    tail.value = std::string(text.substr(bracket));
+    return ScalarArgumentSpec{type(head), tail.expression(family_)};
+  }
+
+  TomlItem root_;
+  SourceLoader load_source_;
+  Family family_;
+};
+
+}  // namespace
+
+Family load_family(const Path& manifest) {
+  const Path folder = manifest.parent_path();
+  const auto load = [&](const TomlItem& item, const TomlItem& root) {
+    std::vector<Path> include_dirs;
+    for (const TomlItem& dir : root.list_at("include_dirs")) {
+      include_dirs.push_back(folder / dir.text());
+      if (!std::filesystem::is_directory(include_dirs.back())) {
+        dir.reject(fmt::format("there is no folder {}", include_dirs.back().string()));
+      }
+    }
+    include_dirs.push_back(builtin_kernels() / "include");
+    const std::string& name = item.text();
+    return item.located([&] { return read_kernel_source(folder / name, name, include_dirs); });
+  };
+  return ManifestReader({manifest.string(), read_text(manifest)}, load).read();
+}
+
+Family parse_family(const FamilyFiles& files) {
+  const auto load = [&](const TomlItem& item, const TomlItem& /*root*/) {
+    const NamedText* source = find_named(files.sources, item.text());
+    if (source == nullptr) item.reject(fmt::format("the source {} was not stored", item.text()));
+    return source->text;
+  };
+  return ManifestReader(files.manifest, load).read();
+}
+
+Path builtin_family(const std::string& name) { return builtin_kernels() / name / "kernel.toml"; }
+
+Path find_family(const std::string& name, const Path& relative_to) {
+  const Path given = relative_to / name;
+  if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
+  for (const Path& manifest : {given / "kernel.toml", builtin_family(name)}) {
+    if (std::filesystem::exists(manifest)) return manifest;
+  }
+  std::vector<std::string> builtins;
+  for (const auto& folder : std::filesystem::directory_iterator(builtin_kernels())) {
+    if (std::filesystem::exists(folder.path() / "kernel.toml"))
+      builtins.push_back(folder.path().filename());
+  }
+  std::ranges::sort(builtins);
+  fail("{}: no such file, and no built-in family of that name; there {} {}", given.string(),
+       builtins.size() == 1 ? "is" : "are", join(builtins, ", "));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/model/family.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// Reads a manifest and the sources that it names.
+Family load_family(const Path& manifest);
+
+/// The same family again, without touching the file system.
+Family parse_family(const FamilyFiles& files);
+
+/// The path of its manifest.
+Path builtin_family(const std::string& name);
+
+/// A file, a folder that holds `kernel.toml`, or the name of a built-in family, as a file's path.
+Path find_family(const std::string& name, const Path& relative_to);
+
+}  // namespace ksweep

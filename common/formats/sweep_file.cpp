@@ -1,0 +1,134 @@
+#include "common/formats/sweep_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "common/formats/domain.hpp"
+#include "common/formats/manifest.hpp"
+#include "common/formats/problem_list.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+void apply_set(Sweep& sweep, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) fail("expected NAME=V1,V2");
+  const std::size_t index = sweep.family.parameter_index(trim(assignment.substr(0, equals)));
+  Value::List values;
+  for (const std::string_view text : split(assignment.substr(equals + 1), ',')) {
+    if (trim(text).empty()) fail("a value is empty");
+    values.push_back(sweep.family.parameters[index].parse(trim(text)));
+  }
+  sweep.domains[index] = Expression(Value::list(std::move(values)), "--set");
+  sweep.narrowed[index] = true;
+}
+
+void apply_option(Sweep& sweep, const RunOption& option, const std::string& value) {
+  option.apply(sweep.options, value);
+  if (option.name == "set") apply_set(sweep, value);
+  if (option.name == "problems") open_file(value, O_RDONLY);
+}
+
+void read_domains(const TomlItem& root, const std::string& table, Sweep& sweep) {
+  for (const TomlItem& item : root.entries_at(table)) {
+    const std::size_t index = item.located([&] { return sweep.family.parameter_index(item.name); });
+    const std::string home = index < sweep.family.problem_size ? "problem" : "tune";
+    if (home != table) item.reject(fmt::format("{} belongs under [{}]", item.name, home));
+    sweep.domains[index] = read_domain(item, sweep.family, index);
+    sweep.narrowed[index] = true;
+  }
+}
+
+void read_run_table(const TomlItem& root, const Path& folder, const std::vector<NamedText>& given,
+                    Sweep& sweep) {
+  for (const TomlItem& entry : root.entries_at("run")) {
+    std::string name = entry.name;
+    std::ranges::replace(name, '_', '-');
+    const RunOption* option = find_named(run_options(), name);
+    if (option == nullptr) {
+      entry.reject(fmt::format("unknown key '{}' in 'run'; there are {}", entry.name,
+                               names_of(run_options())));
+    }
+    if (name == "problems" && find_named(given, name) != nullptr) continue;
+    for (const TomlItem& item : option->repeats ? entry.list() : std::vector{entry}) {
+      std::string value = item.scalar().str();
+      if (option->argument == "FILE" || option->argument == "DIR") value = folder / value;
+      try {
+        apply_option(sweep, *option, value);
+      } catch (const Error& error) {
+        item.reject(entry.name + ": " + error.what());
+      }
+    }
+  }
+}
+
+Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
+  const NamedText file{path.string(), read_text(path)};
+  const TomlItem root = parse_toml(file);
+  const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
+  if (!has("kernel") && (has("source") || has("buffers") || has("launch"))) {
+    return whole_sweep(load_family(path));
+  }
+  root.allow_only({"kernel", "constraints", "problem", "tune", "run"});
+  const TomlItem& kernel = root.at("kernel");
+  const std::string& name = kernel.text();
+  Sweep sweep = whole_sweep(
+      load_family(kernel.located([&] { return find_family(name, path.parent_path()); })));
+  sweep.inputs.push_back(file);
+  read_domains(root, "problem", sweep);
+  read_domains(root, "tune", sweep);
+  for (const TomlItem& item : root.list_at("constraints")) {
+    sweep.constraints.push_back(item.expression(sweep.family));
+  }
+  read_run_table(root, path.parent_path(), given, sweep);
+  return sweep;
+}
+
+void read_problems(Sweep& sweep) {
+  std::vector<NamedText> files;
+  files.reserve(sweep.options.problems.size());
+  for (const std::string& path : sweep.options.problems) files.push_back({path, read_text(path)});
+  if (files.empty()) return;
+  const ProblemList list = read_problem_lists(files);
+  sweep.problems.clear();
+  for (const ListedProblem& problem : list.problems)
+    sweep.problems.push_back(pin(problem, sweep.family));
+  for (const SkippedLines& lines : list.skipped) sweep.warnings.push_back(lines.describe());
+  sweep.inputs.insert(sweep.inputs.end(), files.begin(), files.end());
+}
+
+}  // namespace
+
+Sweep whole_sweep(Family family) {
+  Sweep sweep;
+  for (const Parameter& parameter : family.parameters) sweep.domains.push_back(parameter.domain);
+  sweep.narrowed.resize(family.parameters.size());
+  sweep.constraints = family.constraints;
+  sweep.problems.emplace_back(family.parameters.size());
+  sweep.family = std::move(family);
+  return sweep;
+}
+
+Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given) {
+  Sweep sweep = read_sweep_file(find_family(file, {}), given);
+  for (const auto& [name, value] : given) {
+    try {
+      apply_option(sweep, *find_named(run_options(), name), value);
+    } catch (const Error& error) {
+      fail("--{} {}: {}", name, value, error.what());
+    }
+  }
+  RunOptions& options = sweep.options;
+  if (options.strategy.empty())
+    options.strategy = options.trials || options.time_s ? "random" : "grid";
+  // Only the default minimum gives way to a smaller --samples.
+  if (options.min_samples != RunOptions{}.min_samples)
+    options.samples = std::max(options.samples, options.min_samples);
+  read_problems(sweep);
+  return sweep;
+}
+
+}  // namespace ksweep

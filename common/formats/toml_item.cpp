@@ -1,0 +1,113 @@
+#include "common/formats/toml_item.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+TomlItem convert(const toml::node& node, const std::string& name, const std::string& file) {
+  TomlItem item{name, fmt::format("{}:{}", file, node.source().begin.line)};
+  if (const auto* table = node.as_table()) {
+    // toml++ sorts a table by key.
+    std::vector<std::pair<const toml::key*, const toml::node*>> entries;
+    for (const auto& [key, child] : *table) entries.emplace_back(&key, &child);
+    std::ranges::sort(entries, [](const auto& a, const auto& b) {
+      return a.first->source().begin < b.first->source().begin;
+    });
+    item.kind = TomlItem::Kind::table;
+    for (const auto& [key, child] : entries) {
+      item.children.push_back(convert(*child, std::string(key->str()), file));
+    }
+  } else if (const auto* array = node.as_array()) {
+    item.kind = TomlItem::Kind::array;
+    for (const toml::node& child : *array) item.children.push_back(convert(child, name, file));
+  } else if (const auto* text = node.as_string()) {
+    item.value = text->get();
+  } else if (const auto* integer = node.as_integer()) {
+    item.value = integer->get();
+  } else if (const auto* boolean = node.as_boolean()) {
+    item.value = boolean->get();
+  } else if (const auto* real = node.as_floating_point();
+             real != nullptr && std::isfinite(real->get())) {
+    item.value = real->get();
+  } else {
+    item.reject(fmt::format("'{}' must be a finite number, true, false or text in quotes", name));
+  }
+  return item;
+}
+
+}  // namespace
+
+TomlItem parse_toml(const NamedText& file) {
+  try {
+    return convert(toml::parse(file.text), "", file.name);
+  } catch (const toml::parse_error& error) {
+    const auto lines = split(file.text, '\n');
+    const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
+    fail("{}:{}: not valid TOML: {}\n  {}", file.name, line, error.description(),
+         printable(lines[line - 1], 200));
+  }
+}
+
+void TomlItem::reject(std::string_view cause) const { fail("{}: {}", origin, cause); }
+
+const Value& TomlItem::scalar() const {
+  if (kind != Kind::scalar) reject(fmt::format("'{}' takes a single value here", name));
+  return value;
+}
+
+const std::string& TomlItem::text() const {
+  if (!scalar().is_text())
+    reject(fmt::format("'{}' must be text in quotes, not {}", name, value.str()));
+  return value.text();
+}
+
+std::vector<TomlItem> TomlItem::list() const {
+  if (kind == Kind::array) return children;
+  return {*this};
+}
+
+const std::vector<TomlItem>& TomlItem::entries() const {
+  if (kind != Kind::table) reject(fmt::format("'{}' must be a table", name));
+  return children;
+}
+
+void TomlItem::allow_only(std::initializer_list<std::string_view> keys) const {
+  for (const TomlItem& entry : entries()) {
+    if (std::ranges::count(keys, entry.name) != 0) continue;
+    entry.reject(fmt::format("unknown key '{}'{}; there are {}", entry.name,
+                             name.empty() ? "" : " in '" + name + "'",
+                             join(std::vector<std::string>(keys.begin(), keys.end()), ", ")));
+  }
+}
+
+const TomlItem* TomlItem::find(std::string_view key) const { return find_named(entries(), key); }
+
+const TomlItem& TomlItem::at(std::string_view key) const {
+  const TomlItem* found = find(key);
+  if (found == nullptr) {
+    reject(fmt::format("{} needs the key '{}'", name.empty() ? "the file" : "'" + name + "'", key));
+  }
+  return *found;
+}
+
+std::vector<TomlItem> TomlItem::list_at(std::string_view key) const {
+  return find(key) == nullptr ? std::vector<TomlItem>{} : at(key).list();
+}
+
+std::vector<TomlItem> TomlItem::entries_at(std::string_view key) const {
+  return find(key) == nullptr ? std::vector<TomlItem>{} : at(key).entries();
+}
+
+Expression TomlItem::expression(const Family& family) const {
+  if (!scalar().is_text()) return Expression(value, origin);
+  return {text(), origin, [&](std::string_view wanted) { return family.slot_of(wanted); }};
+}
+
+}  // namespace ksweep

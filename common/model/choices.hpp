@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/model/scope.hpp"
+
+namespace ksweep {
+
+/// A parameter's values at one point of the space. A range is never written out.
+class Choices {
+ public:
+  Choices() = default;
+  explicit Choices(Value only) : first_(std::move(only)), size_(1) {}
+  /// The parameters that the domain depends on must be set in `scope`.
+  Choices(const Parameter& parameter, const Domain& domain, Scope& scope);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] Value at(std::uint64_t index) const;
+  [[nodiscard]] bool contains(const Value& value) const;
+
+ private:
+  Value first_;  ///< The list, the only value, or the start of the range.
+  std::int64_t step_ = 0;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "common/expr/value.hpp"
+
+namespace ksweep {
+
+struct DeviceFacts {
+  std::string backend{};
+  std::string name{};
+  std::string arch{};     ///< The compiler's target in full, such as `gfx90a:sramecc+:xnack-`.
+  std::string address{};  ///< PCI address.
+  std::string uuid{};
+  std::string driver{};
+  std::int64_t compute_capability = 0;  ///< 90 for sm_90; 0 on other vendors' devices.
+  std::int64_t compute_units = 0;
+  std::int64_t wave_size = 0;
+  std::int64_t max_block_size = 0;
+  std::int64_t max_shared_bytes = 0;  ///< For one block.
+  std::int64_t memory_bytes = 0;
+  std::int64_t cache_bytes = 0;  ///< The last-level cache that a cold timing flushes.
+  std::int64_t clock_khz = 0;
+
+  /// Times are comparable only between devices of one model.
+  [[nodiscard]] std::string model() const;
+
+  static auto fields(auto& s) {
+    return std::tie(s.backend, s.name, s.arch, s.address, s.uuid, s.driver, s.compute_capability,
+                    s.compute_units, s.wave_size, s.max_block_size, s.max_shared_bytes,
+                    s.memory_bytes, s.cache_bytes, s.clock_khz);
+  }
+};
+
+/// A `device.*` name of the expression language.
+struct DeviceFact {
+  std::string_view name;
+  Value (*get)(const DeviceFacts&);
+};
+std::span<const DeviceFact> device_facts();
+
+/// The facts of a device that is not there, for `--build-only --arch`. Throws on an unknown one.
+DeviceFacts facts_of_architecture(std::string_view arch);
+std::optional<std::int64_t> cache_bytes_of_architecture(std::string_view arch);
+
+}  // namespace ksweep

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "common/expr/expression.hpp"
+
+namespace ksweep {
+
+struct NamedText {
+  std::string name;
+  std::string text;
+
+  bool operator==(const NamedText&) const = default;
+  static auto fields(auto& s) { return std::tie(s.name, s.text); }
+};
+
+/// All that a family is made from. This is the form in which it travels and is stored.
+struct FamilyFiles {
+  NamedText manifest;
+  std::vector<NamedText> sources;  ///< Under the manifest's names, with their includes written out.
+
+  static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
+};
+
+/// Integers from `min` to `max`, both included.
+struct RangeSpec {
+  Expression min, max, step;
+};
+
+/// A parameter's values: a range, or an expression that gives a list or one value. Either may
+/// depend on earlier parameters.
+using Domain = std::variant<Expression, RangeSpec>;
+std::vector<Expression> expressions_of(const Domain& domain);
+
+enum class ValueKind : unsigned char { any, boolean, integer, real, text };
+
+struct Parameter {
+  std::string name;
+  Domain domain{};
+  ValueKind kind = ValueKind::any;  ///< `any` if the values are computed.
+
+  /// `value` as this parameter's kind; throws if it is of another.
+  [[nodiscard]] Value coerce(const Value& value) const;
+  /// The same for a value typed on a command line.
+  [[nodiscard]] Value parse(std::string_view text) const;
+};
+
+struct Derived {
+  std::string name;
+  Expression expression;
+  std::vector<std::size_t> parameters;  ///< Those that it depends on, at any depth.
+};
+
+struct BufferArgumentSpec {
+  std::size_t buffer;
+};
+struct ScalarArgumentSpec {
+  Expression type, value;
+};
+using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec>;
+
+struct LaunchSpec {
+  std::string entry{};
+  std::size_t source = 0;
+  Expression when{true};
+  std::vector<Expression> grid{}, block{};
+  Expression shared_bytes{0};
+  std::vector<ArgumentSpec> arguments{};
+};
+
+struct ToleranceSpec {
+  std::optional<Expression> absolute, relative, reduction, accumulate, scale;
+};
+
+struct BufferSpec {
+  std::string name;
+  Expression when{true};
+  Expression type{}, role{};
+  std::vector<Expression> shape{}, strides{};  ///< Without strides, the last index runs fastest.
+  std::optional<Expression> init_min{}, init_max{};
+  std::optional<LaunchSpec> init_kernel{};
+  ToleranceSpec tolerance{};
+};
+
+/// A parsed manifest. Expressions name slots: first the device facts, then the parameters, then
+/// the derived values.
+struct Family {
+  std::string name;
+  FamilyFiles files;
+  std::vector<NamedText>
+      options;  ///< For the compiler of the named back end, or of all if unnamed.
+  std::vector<Parameter> parameters;  ///< The problem's, then the config's.
+  std::size_t problem_size = 0;
+  std::vector<Derived> derived;
+  std::vector<Expression> constraints;
+  std::vector<std::size_t> macros;  ///< The slots that reach the source.
+  std::optional<Expression> flops;
+  std::vector<BufferSpec> buffers;
+  std::vector<LaunchSpec> launches, references;
+
+  /// Throws on an unknown name.
+  [[nodiscard]] std::size_t slot_of(std::string_view wanted) const;
+  [[nodiscard]] std::string_view name_of(std::size_t slot) const;
+  /// The index in `parameters`; throws on an unknown name.
+  [[nodiscard]] std::size_t parameter_index(std::string_view wanted) const;
+  /// The indices of the parameters that `expression` depends on, in rising order.
+  [[nodiscard]] std::vector<std::size_t> parameters_of(const Expression& expression) const;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,121 @@
+#pragma once
+
+// A trial with every expression evaluated: what to build, allocate and launch.
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "common/model/element_type.hpp"
+
+namespace ksweep {
+
+enum class Role : std::uint8_t { in, out, inout, scratch };
+
+struct BufferArgument {
+  std::size_t buffer = 0;
+  static auto fields(auto& s) { return std::tie(s.buffer); }
+};
+struct ScalarArgument {
+  std::string bytes;
+  static auto fields(auto& s) { return std::tie(s.bytes); }
+};
+using Argument = std::variant<BufferArgument, ScalarArgument>;
+
+using Extent = std::array<std::int64_t, 3>;
+
+struct Launch {
+  std::string entry{};
+  std::size_t binary = 0;  ///< An index into `Plan::binaries`.
+  Extent grid{1, 1, 1};
+  Extent block{1, 1, 1};
+  std::int64_t shared_bytes = 0;
+  std::vector<Argument> arguments{};
+
+  [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
+
+  static auto fields(auto& s) {
+    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments);
+  }
+};
+
+struct Axis {
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  static auto fields(auto& s) { return std::tie(s.size, s.stride); }
+};
+inline constexpr std::size_t kMaxAxes = 8;
+
+/// What the manifest says of an output's error; `tolerance.hpp` turns it into numbers.
+struct ToleranceRule {
+  std::optional<double> absolute;
+  std::optional<double> relative;
+  std::optional<double> scale;  ///< The typical size of an element, before any cancellation.
+  double reduction = 0;
+  ElementType accumulate = ElementType::f32;
+
+  static auto fields(auto& s) {
+    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate);
+  }
+};
+
+struct Buffer {
+  std::string name;
+  bool present = false;  ///< An absent buffer is passed as a null pointer.
+  ElementType type = ElementType::f32;
+  Role role = Role::in;
+  std::vector<Axis> axes{};
+  /// Uniform between the two, or poison if there is no range.
+  std::optional<std::array<double, 2>> init_range{};
+  std::optional<Launch> init_kernel{};
+  ToleranceRule tolerance{};
+
+  [[nodiscard]] bool is_output() const {
+    return present && (role == Role::out || role == Role::inout);
+  }
+  [[nodiscard]] bool is_scratch() const { return present && role == Role::scratch; }
+  [[nodiscard]] std::int64_t elements() const;
+  /// Elements from the first to the last, with the gaps between them.
+  [[nodiscard]] std::int64_t span() const;
+
+  static auto fields(auto& s) {
+    return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
+                    s.tolerance);
+  }
+};
+
+/// Buffers and the launches that use them. The kernel under test and its reference each have
+/// one; they differ only in their launches and their scratch.
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Launch> launches;
+
+  static auto fields(auto& s) { return std::tie(s.buffers, s.launches); }
+};
+
+struct BinarySpec {
+  std::size_t source = 0;
+  std::string preamble;  ///< The macros.
+
+  bool operator==(const BinarySpec&) const = default;
+  static auto fields(auto& s) { return std::tie(s.source, s.preamble); }
+};
+
+struct Plan {
+  std::vector<BinarySpec> binaries;  ///< Those of the kernel under test come first.
+  std::size_t kernel_binaries = 0;
+  Program kernel;
+  Program reference;
+  double flops = NAN;
+
+  static auto fields(auto& s) {
+    return std::tie(s.binaries, s.kernel_binaries, s.kernel, s.reference, s.flops);
+  }
+};
+
+}  // namespace ksweep

@@ -1,0 +1,328 @@
+#include "common/model/planner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "common/model/tolerance.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::array<std::string_view, 4> kRoles{"in", "out", "inout", "scratch"};
+constexpr Extent kMaxGrid{INT32_MAX, 65535, 65535};
+constexpr double kMaxElements = 0x1p40;  // The checking kernels pack an index into 40 bits.
+
+/// Leaves the planning of a trial from any depth.
+struct Refused : std::exception {
+  explicit Refused(Refusal why) : refusal(std::move(why)) {}
+  Refusal refusal;
+};
+
+[[noreturn]] void refuse(Status status, std::string message) {
+  throw Refused({status, std::move(message)});
+}
+
+std::string macro_body(const Value& value) {
+  if (value.is_text()) return value.text();
+  if (value.is_integer()) return std::to_string(value.integer());
+  return fmt::format("{:#}", value.real());
+}
+
+std::string preamble(const Family& family, Scope& scope) {
+  std::string text;
+  for (const std::size_t slot : family.macros) {
+    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
+  }
+  return text;
+}
+
+template <class T>
+std::string bytes_of(T value, std::int64_t size = sizeof(T)) {
+  return {std::bit_cast<std::array<char, sizeof(T)>>(value).data(), static_cast<std::size_t>(size)};
+}
+
+std::string scalar_bytes(ElementType type, const Value& value) {
+  const TypeInfo& facts = info(type);
+  if (value.real() < facts.lowest || value.real() > facts.highest) {
+    refuse(Status::invalid,
+           fmt::format("the argument {} does not fit in {}", value.str(), facts.name));
+  }
+  switch (type) {
+    case ElementType::f64: return bytes_of(value.real());
+    case ElementType::f32: return bytes_of(static_cast<float>(value.real()));
+    case ElementType::f16:
+    case ElementType::bf16: fail("pass a 16-bit real argument as f32");
+    default: return bytes_of(value.integer(), facts.bytes);
+  }
+}
+
+/// Two elements of an output must not share an address.
+bool overlaps(std::vector<Axis> axes) {
+  std::ranges::sort(axes, {}, &Axis::stride);
+  std::int64_t covered = 1;
+  for (const Axis& axis : axes) {
+    if (axis.size <= 1) continue;
+    if (axis.stride < covered) return true;
+    covered += (axis.size - 1) * axis.stride;
+  }
+  return false;
+}
+
+/// Evaluates specs under one config, and adds the binaries that they need to the plan.
+class Evaluator {
+ public:
+  Evaluator(const Family& family, const DeviceFacts& device, Scope& scope, Plan& plan)
+      : family_(&family),
+        device_(&device),
+        scope_(&scope),
+        plan_(&plan),
+        preamble_(preamble(family, scope)) {}
+
+  std::vector<Launch> launches(const std::vector<LaunchSpec>& specs) {
+    std::vector<Launch> result;
+    for (const LaunchSpec& spec : specs) {
+      if (scope_->holds(spec.when)) result.push_back(launch(spec));
+    }
+    if (result.empty()) {
+      fail("{}: the 'when' of every launch is false", specs.front().when.origin());
+    }
+    return result;
+  }
+
+  std::optional<Launch> init_kernel(const BufferSpec& spec) {
+    if (!spec.init_kernel || !scope_->holds(spec.init_kernel->when)) return std::nullopt;
+    return launch(*spec.init_kernel);
+  }
+
+  Buffer buffer(const BufferSpec& spec) {
+    Buffer result{.name = spec.name, .present = scope_->holds(spec.when)};
+    if (!result.present) return result;
+    result.type = type(spec.type);
+    result.role = scope_->evaluate(spec.role, [](const Value& v) { return parse_role(v.text()); });
+    result.axes = axes(spec);
+    if (result.is_output() && overlaps(result.axes)) {
+      refuse(Status::invalid, fmt::format("elements of the output {} overlap", spec.name));
+    }
+    result.init_range = init_range(spec, result);
+    return result;
+  }
+
+  void set_tolerance(const ToleranceSpec& spec, Buffer& output, const std::vector<Buffer>& all) {
+    ToleranceRule& rule = output.tolerance;
+    rule = default_tolerance_rule(output, all);
+    if (spec.absolute) rule.absolute = amount(*spec.absolute);
+    if (spec.relative) rule.relative = amount(*spec.relative);
+    if (spec.scale) rule.scale = amount(*spec.scale);
+    if (spec.reduction) rule.reduction = amount(*spec.reduction);
+    if (spec.accumulate) rule.accumulate = type(*spec.accumulate);
+  }
+
+ private:
+  ElementType type(const Expression& expression) {
+    return scope_->evaluate(expression,
+                            [](const Value& v) { return parse_element_type(v.text()); });
+  }
+
+  double amount(const Expression& expression) {
+    return scope_->evaluate(expression, [](const Value& v) {
+      if (v.real() < 0 || !std::isfinite(v.real())) fail("expected 0 or more, not {}", v.str());
+      return v.real();
+    });
+  }
+
+  std::int64_t count(const Expression& expression) {
+    return scope_->evaluate(expression, [](const Value& v) {
+      if (v.integer() < 0) fail("expected 0 or more, not {}", v.str());
+      return v.integer();
+    });
+  }
+
+  std::vector<Axis> axes(const BufferSpec& spec) {
+    std::vector<Axis> result(spec.shape.size());
+    double elements = 1;
+    double span = 1;
+    for (std::size_t i = result.size(); i-- > 0;) {
+      Axis& axis = result[i];
+      axis.size = count(spec.shape[i]);
+      axis.stride =
+          spec.strides.empty() ? static_cast<std::int64_t>(elements) : count(spec.strides[i]);
+      elements *= static_cast<double>(axis.size);
+      span += static_cast<double>(axis.size - 1) * static_cast<double>(axis.stride);
+      if (std::max(elements, span) >= kMaxElements) {
+        refuse(Status::too_large, fmt::format("{} has more than 2^40 elements", spec.name));
+      }
+    }
+    return result;
+  }
+
+  std::optional<std::array<double, 2>> init_range(const BufferSpec& spec, const Buffer& buffer) {
+    const TypeInfo& facts = info(buffer.type);
+    if (spec.init_min && spec.init_max) {
+      const std::array range{scope_->real(*spec.init_min), scope_->real(*spec.init_max)};
+      if (facts.lowest > range[0] || range[0] > range[1] || range[1] > facts.highest) {
+        fail("{}: {} to {} is not a range of {} values", spec.init_min->origin(), range[0],
+             range[1], facts.name);
+      }
+      return range;
+    }
+    if (buffer.role == Role::out || buffer.role == Role::scratch) return std::nullopt;
+    if (facts.is_real()) return std::array{-1.0, 1.0};
+    // Small enough that sums of products stay within 32 bits.
+    return facts.lowest < 0 ? std::array{-128.0, 127.0} : std::array{0.0, 255.0};
+  }
+
+  Launch launch(const LaunchSpec& spec) {
+    Launch result{.entry = spec.entry, .shared_bytes = count(spec.shared_bytes)};
+    for (std::size_t i = 0; i < spec.grid.size(); ++i) result.grid.at(i) = count(spec.grid[i]);
+    for (std::size_t i = 0; i < spec.block.size(); ++i) result.block.at(i) = count(spec.block[i]);
+    check_limits(result);
+    for (const ArgumentSpec& argument : spec.arguments) {
+      if (const auto* scalar = std::get_if<ScalarArgumentSpec>(&argument)) {
+        const ElementType as = type(scalar->type);
+        result.arguments.emplace_back(ScalarArgument{
+            scope_->evaluate(scalar->value, [&](const Value& v) { return scalar_bytes(as, v); })});
+      } else {
+        result.arguments.emplace_back(
+            BufferArgument{std::get<BufferArgumentSpec>(argument).buffer});
+      }
+    }
+    BinarySpec binary{spec.source, preamble_};
+    auto& binaries = plan_->binaries;
+    result.binary =
+        static_cast<std::size_t>(std::ranges::find(binaries, binary) - binaries.begin());
+    if (result.binary == binaries.size()) binaries.push_back(std::move(binary));
+    return result;
+  }
+
+  void check_limits(const Launch& launch) const {
+    const auto require = [&](std::string_view what, std::int64_t value, std::int64_t least,
+                             std::int64_t most) {
+      if (value >= least && value <= most) return;
+      refuse(Status::invalid, fmt::format("{}: {} is {}; the device allows {} to {}", launch.entry,
+                                          what, value, least, most));
+    };
+    for (std::size_t i = 0; i < 3; ++i) {
+      const bool shallow = i == 2 && device_->backend == "cuda";
+      require("a side of the block", launch.block.at(i), 1, shallow ? 64 : device_->max_block_size);
+      // HIP counts a grid's side in threads, in 32 bits.
+      const std::int64_t most =
+          device_->backend == "hip" ? UINT32_MAX / launch.block.at(i) : INT32_MAX;
+      require("a side of the grid", launch.grid.at(i), 1, std::min(kMaxGrid.at(i), most));
+    }
+    require("the block's size", launch.threads(), 1, device_->max_block_size);
+    require("shared memory", launch.shared_bytes, 0, device_->max_shared_bytes);
+  }
+
+  const Family* family_;
+  const DeviceFacts* device_;
+  Scope* scope_;
+  Plan* plan_;
+  std::string preamble_;
+};
+
+bool uses(const Launch& launch, std::size_t buffer) {
+  return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
+    const auto* pointer = std::get_if<BufferArgument>(&argument);
+    return pointer != nullptr && pointer->buffer == buffer;
+  });
+}
+
+void plan_kernel(const Family& family, Evaluator& evaluator, Program& program) {
+  program.launches = evaluator.launches(family.launches);
+  for (const BufferSpec& spec : family.buffers) {
+    Buffer& buffer = program.buffers.emplace_back(evaluator.buffer(spec));
+    if (buffer.is_scratch()) buffer.init_kernel = evaluator.init_kernel(spec);
+  }
+  bool checks_something = false;
+  for (std::size_t i = 0; i < family.buffers.size(); ++i) {
+    Buffer& buffer = program.buffers[i];
+    if (!buffer.is_output()) continue;
+    evaluator.set_tolerance(family.buffers[i].tolerance, buffer, program.buffers);
+    checks_something = checks_something || buffer.elements() > 0;
+  }
+  if (!checks_something) refuse(Status::invalid, "there is no output element to check");
+}
+
+/// The reference sees the kernel's data, which it also initialises, and scratch of its own.
+void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
+  Program& program = plan.reference;
+  program.launches = evaluator.launches(family.references);
+  for (std::size_t i = 0; i < family.buffers.size(); ++i) {
+    const BufferSpec& spec = family.buffers[i];
+    Buffer buffer = plan.kernel.buffers[i];
+    if (!buffer.present || buffer.is_scratch()) {
+      const bool used =
+          std::ranges::any_of(program.launches, [&](const Launch& l) { return uses(l, i); });
+      if (used) buffer = evaluator.buffer(spec);
+      if (!used || !buffer.is_scratch()) buffer = {.name = spec.name};
+    }
+    if (buffer.present) buffer.init_kernel = evaluator.init_kernel(spec);
+    program.buffers.push_back(std::move(buffer));
+  }
+}
+
+/// Each buffer is held twice, as it starts and as the kernel leaves it; an output once more.
+void check_memory(const Program& program, const DeviceFacts& device) {
+  double bytes = 0;
+  for (const Buffer& buffer : program.buffers) {
+    if (!buffer.present) continue;
+    bytes +=
+        static_cast<double>(buffer.span() * info(buffer.type).bytes) * (buffer.is_output() ? 3 : 2);
+  }
+  if (bytes <= static_cast<double>(device.memory_bytes)) return;
+  refuse(Status::too_large,
+         fmt::format("checking it needs {}; the device has {}", format_bytes(bytes),
+                     format_bytes(static_cast<double>(device.memory_bytes))));
+}
+
+}  // namespace
+
+Planner::Planner(const Family& family, const DeviceFacts& device)
+    : family_(&family),
+      device_(device),
+      kernel_scope_(family, device),
+      reference_scope_(family, device) {}
+
+std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& reference_config) {
+  kernel_scope_.set(trial.problem, trial.config);
+  reference_scope_.set(trial.problem, reference_config);
+  // The space was cut for rank 0's device, which may be of another model.
+  for (const Expression& constraint : family_->constraints) {
+    if (!kernel_scope_.holds(constraint)) {
+      return Refusal{Status::invalid, "on this device, \"" + constraint.text() + "\" is false"};
+    }
+  }
+  Plan plan;
+  try {
+    Evaluator kernel(*family_, device_, kernel_scope_, plan);
+    plan_kernel(*family_, kernel, plan.kernel);
+    plan.kernel_binaries = plan.binaries.size();
+    check_memory(plan.kernel, device_);
+    Evaluator reference(*family_, device_, reference_scope_, plan);
+    plan_reference(*family_, reference, plan);
+  } catch (const Refused& refused) {
+    return refused.refusal;
+  }
+  if (family_->flops) plan.flops = kernel_scope_.real(*family_->flops);
+  return plan;
+}
+
+std::uint64_t Planner::binary_key(const Trial& trial) {
+  kernel_scope_.set(trial.problem, trial.config);
+  Point values;
+  values.reserve(family_->macros.size());
+  for (const std::size_t slot : family_->macros) values.push_back(kernel_scope_.lookup(slot));
+  return hash_point(values);
+}
+
+bool is_role(std::string_view name) { return std::ranges::count(kRoles, name) != 0; }
+
+Role parse_role(std::string_view name) {
+  if (!is_role(name)) fail("unknown role '{}'; there are in, out, inout, scratch", name);
+  return static_cast<Role>(std::ranges::find(kRoles, name) - kRoles.begin());
+}
+
+}  // namespace ksweep

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "common/model/plan.hpp"
+#include "common/model/scope.hpp"
+
+namespace ksweep {
+
+/// Why a trial ends before it is built or launched.
+struct Refusal {
+  Status status;
+  std::string message;
+};
+
+/// Evaluates a family's buffers and launches for one device.
+class Planner {
+ public:
+  Planner(const Family& family, const DeviceFacts& device);
+
+  /// Refuses a trial that is over a limit of the device. Throws if an expression is broken.
+  std::variant<Plan, Refusal> plan(const Trial& trial, const Point& reference_config);
+
+  /// Equal for trials that share their binaries.
+  std::uint64_t binary_key(const Trial& trial);
+
+ private:
+  const Family* family_;
+  DeviceFacts device_;
+  Scope kernel_scope_;
+  Scope reference_scope_;
+};
+
+Role parse_role(std::string_view name);
+bool is_role(std::string_view name);
+
+}  // namespace ksweep

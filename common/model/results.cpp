@@ -1,0 +1,181 @@
+#include "common/model/results.hpp"
+
+#include <algorithm>
+
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+#include "common/support/wire.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kMaxFinalists = 4;
+constexpr double kFinalistMargin = 1.15;
+
+std::uint64_t contest_key(const std::string& family, const Point& problem,
+                          const std::string& model) {
+  return hash_bytes(wire::encode(family, hash_point(problem), model));
+}
+
+}  // namespace
+
+std::vector<Contest::Entrant> Contest::finalists() const {
+  std::vector<Entrant> close = leaders;
+  std::erase_if(close, [&](const Entrant& e) {
+    return e.time_us > kFinalistMargin * leaders.front().time_us;
+  });
+  return close;
+}
+
+void Results::add(RunInfo run) {
+  auto& models = models_.emplace_back();
+  for (const WorkerInfo& worker : run.workers) models.push_back(worker.device.model());
+  runs_.push_back(std::move(run));
+}
+
+void Results::add(const Record& record) {
+  static_cast<void>(worker(record));
+  const auto run = static_cast<std::uint32_t>(record.run);
+  const Status status = record.outcome.status;
+  const auto [position, fresh] = row_of_.try_emplace(record.trial.id, rows_.size());
+  if (!fresh) {
+    const Row& old = rows_[position->second];
+    if (std::pair(run, is_failure(status)) <= std::pair(old.run, is_failure(old.status))) return;
+  }
+  const std::string& model = models_[run][static_cast<std::size_t>(record.rank)];
+  const auto [contest, first] =
+      contest_of_.try_emplace(contest_key(record.family, record.trial.problem, model),
+                              static_cast<std::uint32_t>(contests_.size()));
+  if (first) contests_.emplace_back();
+  Row row{wire::encode(record),
+          record.trial.id,
+          status == Status::pass ? record.time_us : NAN,
+          static_cast<float>(record.run_s),
+          contest->second,
+          run,
+          status};
+  row.bytes.shrink_to_fit();
+  ++counts_.at(static_cast<std::size_t>(status));
+  runs_[run].elapsed_s = std::max(runs_[run].elapsed_s, record.finished_s);
+  if (fresh) {
+    enter(contests_[contest->second], rows_.emplace_back(std::move(row)));
+    return;
+  }
+  const Row old = std::exchange(rows_[position->second], std::move(row));
+  --counts_.at(static_cast<std::size_t>(old.status));
+  if (old.contest == contest->second && !(old.time_us > 0)) {
+    --contests_[old.contest].trials;
+    enter(contests_[old.contest], rows_[position->second]);
+    return;
+  }
+  recount(old.contest);
+  if (old.contest != contest->second) enter(contests_[contest->second], rows_[position->second]);
+}
+
+void Results::enter(Contest& contest, const Row& row) {
+  if (contest.trials++ == 0) contest.first = row.id;
+  if (!(row.time_us > 0)) return;
+  ++contest.timed;
+  const auto order = [](const Contest::Entrant& e) { return std::pair(e.time_us, e.id); };
+  const Contest::Entrant entrant{row.id, row.time_us, row.run_s};
+  contest.leaders.insert(std::ranges::upper_bound(contest.leaders, order(entrant), {}, order),
+                         entrant);
+  if (contest.leaders.size() > kMaxFinalists) contest.leaders.pop_back();
+}
+
+void Results::recount(std::uint32_t index) {
+  contests_[index] = {};
+  for (const Row& row : rows_) {
+    if (row.contest == index) enter(contests_[index], row);
+  }
+}
+
+void Results::add(const Final& final) {
+  static_cast<void>(worker(final.run, final.rank));
+  const auto when = [](const Final& f) { return std::pair(f.run, f.finished_s); };
+  const auto is_news = [&](const Final::Entry& entry) {
+    const auto known = final_of_.find(entry.id);
+    return known == final_of_.end() || when(*known->second) < when(final);
+  };
+  if (std::ranges::none_of(final.entries, is_news)) return;
+  const Final& kept = finals_.emplace_back(final);
+  for (const Final::Entry& entry : kept.entries) {
+    if (is_news(entry)) final_of_[entry.id] = &kept;
+  }
+}
+
+std::size_t Results::failures() const {
+  return count(Status::build_error) + count(Status::crash) + count(Status::timeout) +
+         count(Status::wrong);
+}
+
+std::string Results::describe_counts() const {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < kStatusCount; ++i) {
+    if (counts_.at(i) > 0)
+      parts.push_back(fmt::format("{} {}", counts_.at(i), name_of(static_cast<Status>(i))));
+  }
+  return parts.empty() ? "none finished" : join(parts, ", ");
+}
+
+Record Results::at(std::size_t row) const { return wire::decode<Record>(rows_[row].bytes); }
+
+std::optional<Status> Results::status(TrialId id) const {
+  const auto found = row_of_.find(id);
+  if (found == row_of_.end()) return std::nullopt;
+  return rows_[found->second].status;
+}
+
+const WorkerInfo& Results::worker(std::int64_t run, std::int64_t rank) const {
+  const auto index = static_cast<std::size_t>(run);
+  if (index >= runs_.size() || static_cast<std::size_t>(rank) >= runs_[index].workers.size()) {
+    fail("a result comes from rank {} of run {}, which is not recorded", rank, run);
+  }
+  return runs_[index].workers[static_cast<std::size_t>(rank)];
+}
+
+const FamilyInfo& Results::family(const Record& record) const {
+  const FamilyInfo* found =
+      find_named(runs_.at(static_cast<std::size_t>(record.run)).families, record.family);
+  if (found == nullptr)
+    fail("a result is of the family '{}', which is not recorded", record.family);
+  return *found;
+}
+
+double Results::best_us(const std::string& family, const Point& problem,
+                        const std::string& model) const {
+  const auto found = contest_of_.find(contest_key(family, problem, model));
+  if (found == contest_of_.end() || contests_[found->second].leaders.empty()) return NAN;
+  return contests_[found->second].leaders.front().time_us;
+}
+
+const Final::Entry* Results::retimed(TrialId id) const {
+  const auto found = final_of_.find(id);
+  if (found == final_of_.end()) return nullptr;
+  return &*std::ranges::find(found->second->entries, id, &Final::Entry::id);
+}
+
+bool Results::timed_together(const std::vector<Contest::Entrant>& finalists) const {
+  return std::ranges::all_of(finalists, [&](const Contest::Entrant& entrant) {
+    const auto found = final_of_.find(entrant.id);
+    return found != final_of_.end() && found->second == final_of_.at(finalists.front().id);
+  });
+}
+
+bool Results::needs_final(const Contest& contest) const {
+  return contest.timed > 1 && !timed_together(contest.finalists());
+}
+
+std::optional<Winner> Results::winner(const Contest& contest) const {
+  const auto finalists = contest.finalists();
+  if (!timed_together(finalists)) return Winner{finalists.front().id, nullptr};
+  std::optional<Winner> best;
+  for (const Contest::Entrant& entrant : finalists) {
+    const Final::Entry* entry = retimed(entrant.id);
+    if (entry->time_us > 0 && (!best || entry->time_us < best->retimed->time_us))
+      best = {entrant.id, entry};
+  }
+  return best;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/model/record.hpp"
+
+namespace ksweep {
+
+/// The trials of one problem on one device model: the only ones whose times are compared.
+struct Contest {
+  struct Entrant {
+    TrialId id;
+    double time_us;
+    double run_s;
+  };
+  TrialId first = 0;  ///< Any of its trials; that gives the problem and the device.
+  std::size_t trials = 0;
+  std::size_t timed = 0;
+  std::vector<Entrant> leaders;  ///< The fastest few, fastest first.
+
+  /// The leaders that noise could put first.
+  [[nodiscard]] std::vector<Entrant> finalists() const;
+};
+
+struct Winner {
+  TrialId id;
+  const Final::Entry* retimed;  ///< Null if the sweep's own time decided.
+};
+
+/// Everything that a result file holds. Records stay in their compact byte form, so that a
+/// million of them fit in a few hundred megabytes.
+class Results {
+ public:
+  Results() = default;
+  Results(Results&&) = default;
+  Results& operator=(Results&&) = default;
+
+  void add(RunInfo run);
+  /// Its run must be known. Of two records of one trial, the later run's stands, and within a run
+  /// a failure stands over a pass; so journals can be read in any order, and more than once.
+  void add(const Record& record);
+  void add(const Final& final);
+
+  [[nodiscard]] const std::vector<RunInfo>& runs() const { return runs_; }
+  RunInfo& last_run() { return runs_.back(); }
+  [[nodiscard]] const std::deque<Final>& finals() const { return finals_; }
+  [[nodiscard]] const std::deque<Contest>& contests() const { return contests_; }
+  [[nodiscard]] std::size_t count(Status status) const {
+    return counts_.at(static_cast<std::size_t>(status));
+  }
+  [[nodiscard]] std::size_t failures() const;
+  /// `12 pass, 1 wrong`.
+  [[nodiscard]] std::string describe_counts() const;
+
+  [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  [[nodiscard]] Record at(std::size_t row) const;
+  [[nodiscard]] Status status_at(std::size_t row) const { return rows_[row].status; }
+  [[nodiscard]] Record get(TrialId id) const { return at(row_of_.at(id)); }
+  [[nodiscard]] std::optional<Status> status(TrialId id) const;
+
+  [[nodiscard]] const WorkerInfo& worker(std::int64_t run, std::int64_t rank) const;
+  [[nodiscard]] const WorkerInfo& worker(const Record& record) const {
+    return worker(record.run, record.rank);
+  }
+  [[nodiscard]] const FamilyInfo& family(const Record& record) const;
+
+  /// NaN if no trial of the problem has a time on this model.
+  [[nodiscard]] double best_us(const std::string& family, const Point& problem,
+                               const std::string& model) const;
+  /// Whether there is a choice to make, and the finalists have not been timed together.
+  [[nodiscard]] bool needs_final(const Contest& contest) const;
+  [[nodiscard]] std::optional<Winner> winner(const Contest& contest) const;
+  /// The trial's latest re-timing, or null.
+  [[nodiscard]] const Final::Entry* retimed(TrialId id) const;
+
+ private:
+  struct Row {
+    std::string bytes;
+    TrialId id;
+    double time_us;
+    float run_s;
+    std::uint32_t contest;
+    std::uint32_t run;
+    Status status;
+  };
+
+  static void enter(Contest& contest, const Row& row);
+  void recount(std::uint32_t index);
+  [[nodiscard]] bool timed_together(const std::vector<Contest::Entrant>& finalists) const;
+
+  std::vector<RunInfo> runs_;
+  std::vector<std::vector<std::string>> models_;  ///< By run and rank.
+  std::deque<Row> rows_;
+  std::unordered_map<TrialId, std::size_t> row_of_;
+  std::array<std::size_t, kStatusCount> counts_{};
+  std::deque<Contest> contests_;
+  std::unordered_map<std::uint64_t, std::uint32_t> contest_of_;
+  std::deque<Final> finals_;
+  std::unordered_map<TrialId, const Final*> final_of_;
+};
+
+}  // namespace ksweep

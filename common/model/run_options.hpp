@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace ksweep {
+
+struct RunOptions {
+  std::string backend;   ///< Empty: that of the machine's GPU, else `host`.
+  std::string strategy;  ///< Empty: `random` under a limit on trials or time, else `grid`.
+  std::optional<std::int64_t> trials;
+  bool per_problem = false;
+  std::int64_t seed = 0;
+  std::optional<double> time_s;
+  double timeout_s = 10;
+  double build_timeout_s = 120;
+  std::vector<std::string> problems;
+  std::vector<std::string> set;
+  bool build_only = false;
+  std::string arch;
+  bool warm = false;
+  std::int64_t samples = 11;
+  std::int64_t min_samples = 3;
+  std::int64_t compilers = 0;  ///< 0: one for each core.
+  std::string binary_cache;
+  std::uint64_t binary_cache_bytes = std::uint64_t{4} << 30U;
+  double heartbeat_s = 30;
+  bool allow_changed = false;
+
+  [[nodiscard]] std::string mode() const;
+
+  static auto fields(auto& s) {
+    return std::tie(s.backend, s.strategy, s.trials, s.per_problem, s.seed, s.time_s, s.timeout_s,
+                    s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
+                    s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
+                    s.allow_changed);
+  }
+};
+
+/// An option of the command line, which is also a key of a sweep's `[run]` table.
+struct RunOption {
+  std::string_view name;
+  std::string_view argument;  ///< Empty for a switch; `FILE` and `DIR` are paths.
+  std::string_view help;
+  bool repeats;
+  /// Throws an Error on a bad value.
+  void (*apply)(RunOptions&, const std::string&);
+};
+std::span<const RunOption> run_options();
+
+}  // namespace ksweep

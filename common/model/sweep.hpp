@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/model/family.hpp"
+#include "common/model/run_options.hpp"
+
+namespace ksweep {
+
+/// Values for some of a family's parameters, by index. The others range over their domains.
+using Pinned = std::vector<std::optional<Value>>;
+
+/// A family, the part of its space to visit, and how to run it.
+struct Sweep {
+  Family family;
+  std::vector<Domain> domains;  ///< For each parameter.
+  std::vector<bool>
+      narrowed;  ///< The domain is not the manifest's, so it filters listed problems too.
+  std::vector<Expression> constraints;  ///< The family's, then the sweep's own.
+  std::vector<Pinned> problems;         ///< One entry that pins nothing if no list was given.
+  RunOptions options;
+  std::vector<NamedText> inputs;  ///< The sweep file and the problem lists, to be stored.
+  std::vector<std::string> warnings;
+};
+
+}  // namespace ksweep

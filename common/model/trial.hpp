@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "common/expr/value.hpp"
+
+namespace ksweep {
+
+struct Family;
+
+/// One value for each parameter of a problem or a config, in the manifest's order.
+using Point = std::vector<Value>;
+using TrialId = std::uint64_t;
+
+struct Trial {
+  TrialId id = 0;
+  Point problem;
+  Point config;
+
+  static auto fields(auto& s) { return std::tie(s.id, s.problem, s.config); }
+};
+
+/// The id is a hash of the family's name and of the parameters' names and values.
+Trial make_trial(const Family& family, Point problem, Point config);
+
+/// Equal for points that compare equal, whatever the kinds of their numbers.
+std::uint64_t hash_point(const Point& point);
+
+/// `m=64 n=128`.
+std::string describe(std::span<const std::string> names, const Point& point);
+
+/// Journals hold these numbers.
+enum class Status : std::uint8_t {
+  pass,
+  built,
+  invalid,
+  too_large,
+  build_error,
+  crash,
+  timeout,
+  wrong
+};
+inline constexpr std::size_t kStatusCount = 8;
+
+std::string_view name_of(Status status);
+Status parse_status(std::string_view name);
+inline bool is_failure(Status status) { return status >= Status::build_error; }
+/// Whether it counts toward `--trials`.
+inline bool applied(Status status) {
+  return status != Status::invalid && status != Status::too_large;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,43 @@
+#include "common/process/channel.hpp"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace ksweep {
+
+void Channel::send_bytes(const std::string& payload) {
+  const std::uint64_t size = payload.size();
+  std::string frame(sizeof size, '\0');
+  std::memcpy(frame.data(), &size, sizeof size);
+  frame += payload;
+  for (std::string_view rest = frame; !rest.empty() && !closed_;) {
+    const ssize_t count = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count > 0) rest.remove_prefix(static_cast<std::size_t>(count));
+    closed_ = count < 0 && errno != EINTR;
+  }
+}
+
+std::optional<std::string> Channel::receive_bytes(bool wait) {
+  static std::array<char, 65536> block;
+  while (true) {
+    std::uint64_t size = 0;
+    if (arrived_.size() >= sizeof size) {
+      std::memcpy(&size, arrived_.data(), sizeof size);
+      if (arrived_.size() - sizeof size >= size) {
+        std::string payload = arrived_.substr(sizeof size, size);
+        arrived_.erase(0, sizeof size + size);
+        return payload;
+      }
+    }
+    const ssize_t count = recv(socket_.get(), block.data(), block.size(), wait ? 0 : MSG_DONTWAIT);
+    if (count > 0) {
+      arrived_.append(block.data(), static_cast<std::size_t>(count));
+    } else if (count == 0 || errno != EINTR) {
+      closed_ = closed_ || count == 0 || errno != EAGAIN;
+      return std::nullopt;
+    }
+  }
+}
+
+}  // namespace ksweep

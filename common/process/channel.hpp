@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/support/files.hpp"
+#include "common/support/wire.hpp"
+
+namespace ksweep {
+
+/// Whole messages over a stream socket, between a rank and one of its children.
+class Channel {
+ public:
+  Channel() = default;
+  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// If the peer has gone, the message is dropped and `closed()` becomes true.
+  template <class Message>
+  void send(const Message& message) {
+    send_bytes(wire::encode(message));
+  }
+
+  /// The next message if all of it has arrived. With `wait`, nothing only once the peer has gone.
+  template <class Message>
+  std::optional<Message> receive(bool wait) {
+    const auto bytes = receive_bytes(wait);
+    if (!bytes) return std::nullopt;
+    return wire::decode<Message>(*bytes);
+  }
+
+  std::optional<std::string> receive_bytes(bool wait);
+
+  [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+ private:
+  void send_bytes(const std::string& payload);
+
+  Descriptor socket_;
+  std::string arrived_;
+  bool closed_ = false;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "common/process/channel.hpp"
+
+namespace ksweep {
+
+/// How a process ended.
+struct Ending {
+  int signal = 0;  ///< 0 if it exited.
+  int exit_status = 0;
+
+  [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
+  /// `was killed by signal 11 (Segmentation fault)`.
+  [[nodiscard]] std::string describe() const;
+};
+
+/// A supervised child: a compiler or an executor. It has its own process group, which keeps the
+/// launcher's signals from it and lets one kill end its descendants too. It inherits no descriptor
+/// and no MPI variable, and talks over descriptor 3, since kernels print to standard output.
+class Child {
+ public:
+  /// `variables` are further `NAME=value` entries for its environment.
+  explicit Child(const std::vector<std::string>& command,
+                 const std::vector<std::string>& variables = {});
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { end(); }
+
+  Channel& channel() { return channel_; }
+  void watch(std::vector<pollfd>& descriptors) const;
+
+  /// Reads what it has printed, and returns the end of all that since `forget_output`.
+  const std::string& output();
+  void forget_output();
+
+  /// Sends the kill without waiting for it to take effect.
+  void kill() const;
+  /// Kills the process group, and tells how the child itself ended.
+  Ending end();
+
+ private:
+  pid_t pid_ = 0;
+  Channel channel_;
+  Descriptor output_pipe_;
+  std::string output_;
+  Ending ending_;
+};
+
+/// The first call of a supervised child's `main`. The child and its descendants then die with the
+/// rank, leave no core file, and ignore the signals that ask a job to stop.
+Channel connect_to_supervisor();
+
+struct CommandResult {
+  Ending ending;
+  std::string output;  ///< Standard output and standard error together.
+};
+
+/// Runs a program from the PATH, in the caller's process group, and waits for it.
+CommandResult run_command(const std::vector<std::string>& command);
+
+/// Waits until one of the descriptors can be read, a signal arrives, or the time is over.
+void wait_for(std::vector<pollfd>& descriptors, double seconds);
+
+}  // namespace ksweep

@@ -1,0 +1,110 @@
+#pragma once
+
+// What a worker and its children say to each other.
+//
+//   compiler:  sends Toolchain when it starts; then BuildRequest -> Binary
+//   executor:  sends DeviceList when it starts; then Open, and
+//              Execute -> (Progress | NeedBinary -> Binary)... -> Outcome
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/model/plan.hpp"
+#include "common/model/record.hpp"
+
+namespace ksweep {
+
+using BinaryKey = std::uint64_t;
+
+struct Toolchain {
+  std::string identity;  ///< Changes whenever the same source might give another binary.
+  static auto fields(auto& s) { return std::tie(s.identity); }
+};
+
+struct BuildRequest {
+  std::string source;
+  std::string arch;
+  std::vector<std::string> options;
+  std::vector<std::string> entries;  ///< Kernels that may be launched, if the source has them.
+  static auto fields(auto& s) { return std::tie(s.source, s.arch, s.options, s.entries); }
+};
+
+struct KernelInfo {
+  std::string name{};  ///< As in `BuildRequest::entries`.
+  std::string symbol{};
+  std::vector<std::int64_t> parameter_bytes{};
+  Resources resources{};
+  static auto fields(auto& s) { return std::tie(s.name, s.symbol, s.parameter_bytes, s.resources); }
+};
+
+struct Binary {
+  Status status = Status::built;  ///< Or `invalid`, `build_error` or `timeout`, with a message.
+  std::string message{};
+  std::string code{};
+  std::vector<KernelInfo> kernels{};
+  double build_s = 0;
+  static auto fields(auto& s) {
+    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s);
+  }
+};
+
+struct DeviceList {
+  std::vector<DeviceFacts> devices;
+  std::string why_none;
+  static auto fields(auto& s) { return std::tie(s.devices, s.why_none); }
+};
+
+struct Open {
+  std::size_t device = 0;
+  BinaryKey support = 0;  ///< The kernels that fill, check and time.
+  static auto fields(auto& s) { return std::tie(s.device, s.support); }
+};
+
+struct TimingPolicy {
+  bool warm = false;
+  std::int64_t samples = 1;
+  std::int64_t min_samples = 1;
+  double best_us = NAN;  ///< The time to beat; NaN lets no trial stop as a loser.
+  static auto fields(auto& s) { return std::tie(s.warm, s.samples, s.min_samples, s.best_us); }
+};
+
+struct Execute {
+  Program kernel;
+  Program reference;
+  std::vector<BinaryKey> binaries;  ///< What the launches' `binary` indices stand for.
+  std::uint64_t data_key = 0;       ///< Equal if the inputs and the reference's results are.
+  std::uint64_t seed = 0;
+  TimingPolicy timing;
+  static auto fields(auto& s) {
+    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing);
+  }
+};
+
+using ToExecutor = std::variant<Open, Execute, Binary>;
+
+/// The executor has the device, and its own kernels run on it.
+struct Opened {};
+
+/// What the executor does next, so that the worker knows how long to wait and whom to blame.
+struct Progress {
+  enum class Phase : std::uint8_t { setup, reference, kernel };
+  Phase phase = Phase::setup;
+  double extra_s = 0;  ///< Expected on top of one execution.
+  static auto fields(auto& s) { return std::tie(s.phase, s.extra_s); }
+};
+
+struct NeedBinary {
+  BinaryKey key = 0;
+  static auto fields(auto& s) { return std::tie(s.key); }
+};
+
+/// The device reported an error. The executor is of no more use.
+struct Fault {
+  std::string message;
+  static auto fields(auto& s) { return std::tie(s.message); }
+};
+
+using FromExecutor = std::variant<DeviceList, Opened, Progress, NeedBinary, Outcome, Fault>;
+
+}  // namespace ksweep

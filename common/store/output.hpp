@@ -1,0 +1,43 @@
+#pragma once
+
+#include "common/model/results.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// The result file and the folder of journals beside it, held by one job at a time.
+class Output {
+ public:
+  /// Throws if the place cannot be written, or another job is writing there.
+  explicit Output(const Path& file);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  /// Removes the folder, unless it holds journals.
+  ~Output();
+
+  /// What earlier runs left, in the file and in journals.
+  [[nodiscard]] Results load() const;
+
+  /// Journals the start of a run, which its records refer to.
+  void begin(const RunInfo& run) const;
+  [[nodiscard]] Path journal(std::int64_t run, std::size_t rank) const;
+  /// Takes back `begin`, for a run that finished no trial.
+  void cancel(std::int64_t run) const;
+
+  /// Replaces the file in one step, so that a reader or a kill meets the old one or the new one.
+  void publish(const Results& results) const;
+  /// Only once all that they hold is published.
+  void remove_journals() const;
+
+  [[nodiscard]] const Path& file() const { return file_; }
+
+ private:
+  Path file_;
+  Path folder_;
+  Descriptor lock_;
+};
+
+/// The result file with whatever its journals add; for readers, who take no lock.
+Results read_results(const Path& file);
+
+}  // namespace ksweep

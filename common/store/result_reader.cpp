@@ -1,0 +1,108 @@
+#include <fcntl.h>
+
+#include <map>
+
+#include "common/store/result_file.hpp"
+#include "common/store/tables.hpp"
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+
+namespace ksweep {
+namespace {
+
+using namespace tables;  // NOLINT(google-build-using-namespace): this file is about nothing else.
+
+std::vector<RunInfo> read_runs(const Hdf5File& file) {
+  std::vector<RunInfo> runs;
+  read(file, "runs", RunRow{}, [&](const RunRow& row) { runs.push_back(row.run); });
+  const auto run = [&](std::int64_t index) -> RunInfo& {
+    if (index < 0 || index >= std::ssize(runs)) fail("run {} is not in /runs", index);
+    return runs[static_cast<std::size_t>(index)];
+  };
+  const auto family = [&](std::int64_t index, const std::string& name) -> FamilyInfo& {
+    auto& families = run(index).families;
+    const auto found = std::ranges::find(families, name, &FamilyInfo::name);
+    return found != families.end() ? *found : families.emplace_back(FamilyInfo{name, {}, {}, {}});
+  };
+  read(file, "devices", DeviceRow{},
+       [&](const DeviceRow& row) { run(row.run).workers.push_back(row.worker); });
+  read(file, "excluded", ExclusionRow{},
+       [&](const ExclusionRow& row) { run(row.run).census.excluded.push_back(row.exclusion); });
+  read(file, "parameters", ParameterRow{}, [&](const ParameterRow& row) {
+    FamilyInfo& owner = family(row.run, row.family);
+    (row.kind == "problem" ? owner.problem_names : owner.config_names).push_back(row.name);
+  });
+  read(file, "sources", SourceRow{}, [&](const SourceRow& row) {
+    if (row.kind == "input") run(row.run).inputs.push_back(row.file);
+    if (row.kind == "manifest") family(row.run, row.family).files.manifest = row.file;
+    if (row.kind == "source") family(row.run, row.family).files.sources.push_back(row.file);
+  });
+  return runs;
+}
+
+TrialId id_of(const std::string& text) {
+  const auto id = from_hex(text);
+  if (!id) fail("'{}' is not a trial id", text);
+  return *id;
+}
+
+std::vector<float> slice(const std::vector<float>& samples, const SampleRange& range) {
+  if (range.first < 0 || range.count < 0 || range.first > std::ssize(samples) - range.count) {
+    fail("a row points outside /samples");
+  }
+  return {samples.begin() + range.first, samples.begin() + range.first + range.count};
+}
+
+void read_trials(const Hdf5File& file, const std::vector<float>& samples, Results& results) {
+  std::unordered_map<std::string, std::string> messages;
+  for (const char* table : {"failures", "notes"}) {
+    read(file, table, MessageRow{}, [&](const MessageRow& row) { messages[row.id] = row.message; });
+  }
+  std::map<std::string, FamilyInfo> families;
+  for (const RunInfo& run : results.runs()) {
+    for (const FamilyInfo& family : run.families) families[family.name] = family;
+  }
+  for (const auto& [name, family] : families) {
+    read(file, "trials/" + name, TrialRow(family), [&](TrialRow& row) {
+      const auto message = messages.find(row.id);
+      Record& record = row.record;
+      record.trial.id = id_of(row.id);
+      record.outcome.status = parse_status(row.status);
+      record.outcome.message = message == messages.end() ? "" : message->second;
+      record.outcome.samples_us = slice(samples, row.samples);
+      results.add(record);
+    });
+  }
+}
+
+void read_finals(const Hdf5File& file, const std::vector<float>& samples, Results& results) {
+  std::map<std::int64_t, Final> finals;
+  read(file, "finals", FinalRow{}, [&](const FinalRow& row) {
+    Final& final =
+        finals.try_emplace(row.final, Final{{}, row.finished_s, row.run, row.rank}).first->second;
+    final.entries.push_back({id_of(row.id), row.time_us, slice(samples, row.samples)});
+  });
+  for (const auto& [number, final] : finals) results.add(final);
+}
+
+}  // namespace
+
+Results read_result_file(const Path& path) {
+  open_file(path, O_RDONLY);  // For the system's own word on a missing or unreadable file.
+  const Hdf5File file(path, Hdf5File::Mode::read);
+  const auto version = file.read_attribute("format_version");
+  if (!version) fail("{}: not a ksweep result file", path.string());
+  if (*version > kFormatVersion) {
+    fail("{}: has format version {}, and this ksweep reads up to {}", path.string(), *version,
+         kFormatVersion);
+  }
+  Results results;
+  for (RunInfo& run : read_runs(file)) results.add(std::move(run));
+  if (results.runs().empty()) fail("{}: /runs is empty", path.string());
+  const std::vector<float> samples = file.read_floats("samples");
+  read_trials(file, samples, results);
+  read_finals(file, samples, results);
+  return results;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,161 @@
+#include <map>
+#include <unordered_set>
+
+#include "common/store/result_file.hpp"
+#include "common/store/tables.hpp"
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/statistics.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+using namespace tables;  // NOLINT(google-build-using-namespace): this file is about nothing else.
+
+void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
+  std::vector<DeviceRow> devices;
+  std::vector<ParameterRow> parameters;
+  std::vector<SourceRow> sources;
+  std::vector<ExclusionRow> exclusions;
+  for (const RunInfo& run : runs) {
+    std::int64_t rank = 0;
+    for (const WorkerInfo& worker : run.workers) devices.push_back({run.index, rank++, worker});
+    for (const FamilyInfo& family : run.families) {
+      for (const auto& name : family.problem_names)
+        parameters.push_back({run.index, family.name, name, "problem"});
+      for (const auto& name : family.config_names)
+        parameters.push_back({run.index, family.name, name, "tune"});
+      sources.push_back({run.index, family.name, "manifest", family.files.manifest});
+      for (const auto& source : family.files.sources)
+        sources.push_back({run.index, family.name, "source", source});
+    }
+    for (const NamedText& input : run.inputs) sources.push_back({run.index, "", "input", input});
+    for (const Exclusion& exclusion : run.census.excluded)
+      exclusions.push_back({run.index, exclusion});
+  }
+  write(file, "runs", RunRow{}, runs.size(), [&](std::size_t i) { return RunRow{runs[i]}; });
+  write(file, "devices", devices);
+  write(file, "parameters", parameters);
+  write(file, "sources", sources);
+  write(file, "excluded", exclusions);
+}
+
+class ResultWriter {
+ public:
+  ResultWriter(const Results& results, const Path& path, Path published_as)
+      : results_(&results),
+        file_(path, Hdf5File::Mode::create),
+        published_as_(std::move(published_as)) {}
+
+  void write_all() {
+    const RunInfo& last = results_->runs().back();
+    file_.write_attribute("format_version", kFormatVersion);
+    file_.write_attribute("complete", last.complete ? 1 : 0);
+    file_.write_attribute("seed", last.seed);
+    write_runs(file_, results_->runs());
+    survey();
+    for (const auto& [name, table] : families_) {
+      const Table& rows = table;
+      write(file_, "trials/" + name, TrialRow(*rows.family), rows.rows.size(),
+            [&](std::size_t i) { return trial_row(*rows.family, rows.rows[i]); });
+    }
+    write_messages("failures", failures_);
+    write_messages("notes", notes_);
+    write_finals();
+    file_.write_floats("samples", samples_);
+    file_.close();
+  }
+
+ private:
+  struct Table {
+    const FamilyInfo* family = nullptr;
+    std::vector<std::size_t> rows;
+  };
+
+  SampleRange keep(const std::vector<float>& samples) {
+    const SampleRange range{std::ssize(samples_), std::ssize(samples)};
+    samples_.insert(samples_.end(), samples.begin(), samples.end());
+    return range;
+  }
+
+  /// Sorts the records into tables.
+  void survey() {
+    for (const RunInfo& run : results_->runs()) {
+      for (const FamilyInfo& family : run.families) families_[family.name].family = &family;
+    }
+    for (const Contest& contest : results_->contests()) {
+      if (const auto winner = results_->winner(contest)) winners_.insert(winner->id);
+    }
+    for (std::size_t row = 0; row < results_->size(); ++row) {
+      const Record record = results_->at(row);
+      families_.at(record.family).rows.push_back(row);
+      ranges_.push_back(keep(record.outcome.samples_us));
+      if (is_failure(record.outcome.status)) {
+        failures_.push_back(row);
+      } else if (!record.outcome.message.empty()) {
+        notes_.push_back(row);
+      }
+    }
+  }
+
+  [[nodiscard]] TrialRow trial_row(const FamilyInfo& family, std::size_t index) const {
+    TrialRow row(family);
+    row.record = results_->at(index);
+    const Record& record = row.record;
+    row.id = to_hex(record.trial.id);
+    row.status = name_of(record.outcome.status);
+    row.tflops = record.flops / record.time_us / 1e6;
+    row.spread = summarise(record.outcome.samples_us).spread;
+    row.winner = winners_.contains(record.trial.id);
+    const Final::Entry* retimed = results_->retimed(record.trial.id);
+    if (retimed != nullptr && record.outcome.status == Status::pass)
+      row.final_time_us = retimed->time_us;
+    row.samples = ranges_[index];
+    row.backend = results_->worker(record).device.backend;
+    row.device = results_->worker(record).device.name;
+    return row;
+  }
+
+  void write_messages(const std::string& name, const std::vector<std::size_t>& rows) {
+    write(file_, name, MessageRow{}, rows.size(), [&](std::size_t i) {
+      const Record record = results_->at(rows[i]);
+      return MessageRow{to_hex(record.trial.id), std::string(name_of(record.outcome.status)),
+                        record.outcome.message, replay_command(published_as_, record.trial.id)};
+    });
+  }
+
+  void write_finals() {
+    std::vector<FinalRow> rows;
+    std::int64_t number = 0;
+    for (const Final& final : results_->finals()) {
+      for (const Final::Entry& entry : final.entries) {
+        rows.push_back({number, to_hex(entry.id), entry.time_us, summarise(entry.samples_us).spread,
+                        final.finished_s, keep(entry.samples_us), final.run, final.rank});
+      }
+      ++number;
+    }
+    write(file_, "finals", rows);
+  }
+
+  const Results* results_;
+  Hdf5File file_;
+  Path published_as_;
+  std::map<std::string, Table> families_;
+  std::unordered_set<TrialId> winners_;
+  std::vector<std::size_t> failures_, notes_;
+  std::vector<SampleRange> ranges_;
+  std::vector<float> samples_;
+};
+
+}  // namespace
+
+void write_result_file(const Results& results, const Path& path, const Path& published_as) {
+  ResultWriter(results, path, published_as).write_all();
+}
+
+std::string replay_command(const Path& result_file, TrialId id) {
+  return fmt::format("ksweep replay {} {}", shell_quote(result_file.string()), to_hex(id));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace ksweep {
+
+using Path = std::filesystem::path;
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// A new folder under the temporary directory, removed with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+/// Throws an Error that ends with the text of `errno`.
+[[noreturn]] void fail_errno(std::string_view what);
+
+Descriptor open_file(const Path& path, int flags);
+void write_all(const Descriptor& file, std::string_view bytes, const Path& name);
+void write_file(const Path& path, std::string_view bytes);
+std::string read_all(const Descriptor& file, const Path& name);
+std::string read_file(const Path& path);
+
+/// A user's text file without its byte-order mark or the carriage returns of its line ends.
+std::string read_text(const Path& path);
+
+/// Makes `from` durable and gives it the name `to` in one step.
+void replace_durably(const Path& from, const Path& to);
+
+/// The folder above the running program's `bin`: it holds `libexec/ksweep` and `share/ksweep`.
+Path install_prefix();
+
+/// The variable's value; empty if it is not set.
+std::string environment(const char* name);
+
+std::string host_name();
+
+}  // namespace ksweep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ksweep {
+
+/// XXH3. Trial ids and journal checksums are stored, so the function must never change.
+std::uint64_t hash_bytes(std::string_view bytes);
+
+/// Sixteen hexadecimal digits.
+std::string to_hex(std::uint64_t value);
+std::optional<std::uint64_t> from_hex(std::string_view text);
+
+}  // namespace ksweep

@@ -1,0 +1,174 @@
+#pragma once
+
+// The byte form of messages, journal entries and cached binaries.
+//
+// Integers and enums are LEB128 (zigzag if signed), floating-point numbers are their little-endian
+// bytes, a string or container is a count and its items, a variant is an index and its value, and
+// a struct is whatever its `static auto fields(auto&)` ties, in order. Nothing is tagged: changing
+// a struct that reaches a journal needs a new journal version.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "common/support/error.hpp"
+
+namespace ksweep::wire {
+
+static_assert(std::endian::native == std::endian::little);
+
+class Writer {
+ public:
+  template <class T>
+  void put(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      put_count(static_cast<std::uint64_t>(value));
+    } else if constexpr (std::is_floating_point_v<T>) {
+      bytes_.append(std::bit_cast<std::array<char, sizeof(T)>>(value).data(), sizeof(T));
+    } else if constexpr (std::is_signed_v<T>) {
+      const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
+      put_count(value < 0 ? ~(bits << 1U) : bits << 1U);
+    } else if constexpr (std::is_unsigned_v<T>) {
+      put_count(value);
+    } else if constexpr (!std::is_empty_v<T>) {
+      std::apply([this](const auto&... field) { (this->put(field), ...); }, T::fields(value));
+    }
+  }
+  void put(const std::string& text) {
+    put_count(text.size());
+    bytes_ += text;
+  }
+  template <class T>
+  void put(const std::vector<T>& items) {
+    put_count(items.size());
+    for (const T& item : items) put(item);
+  }
+  template <class T, std::size_t N>
+  void put(const std::array<T, N>& items) {
+    for (const T& item : items) put(item);
+  }
+  template <class T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
+  template <class T>
+  void put(const std::shared_ptr<const T>& value) {
+    put(*value);
+  }
+  template <class... T>
+  void put(const std::variant<T...>& value) {
+    put_count(value.index());
+    std::visit([this](const auto& held) { this->put(held); }, value);
+  }
+
+  std::string take() { return std::move(bytes_); }
+
+ private:
+  void put_count(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
+    bytes_ += static_cast<char>(value);
+  }
+
+  std::string bytes_;
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  template <class T>
+  void get(T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    } else if constexpr (std::is_signed_v<T>) {
+      const std::uint64_t bits = get_count();
+      value = static_cast<T>((bits & 1U) != 0 ? ~(bits >> 1U) : bits >> 1U);
+    } else if constexpr (std::is_enum_v<T> || std::is_unsigned_v<T>) {
+      value = static_cast<T>(get_count());
+    } else if constexpr (!std::is_empty_v<T>) {
+      std::apply([this](auto&... field) { (this->get(field), ...); }, T::fields(value));
+    }
+  }
+  void get(std::string& text) { text = take(get_count()); }
+  template <class T>
+  void get(std::vector<T>& items) {
+    const std::uint64_t count = get_count();
+    if (count > rest_.size()) damaged();
+    items.resize(count);
+    for (T& item : items) get(item);
+  }
+  template <class T, std::size_t N>
+  void get(std::array<T, N>& items) {
+    for (T& item : items) get(item);
+  }
+  template <class T>
+  void get(std::optional<T>& value) {
+    value.reset();
+    if (get_count() != 0) get(value.emplace());
+  }
+  template <class T>
+  void get(std::shared_ptr<const T>& value) {
+    auto fresh = std::make_shared<T>();
+    get(*fresh);
+    value = std::move(fresh);
+  }
+  template <class... T>
+  void get(std::variant<T...>& value) {
+    const std::uint64_t wanted = get_count();
+    std::uint64_t index = 0;
+    if (!((index++ == wanted && (get(value.template emplace<T>()), true)) || ...)) damaged();
+  }
+
+  void expect_end() const {
+    if (!rest_.empty()) damaged();
+  }
+
+ private:
+  [[noreturn]] static void damaged() { throw Error("a message or stored entry is damaged"); }
+
+  std::string_view take(std::uint64_t count) {
+    if (count > rest_.size()) damaged();
+    const std::string_view front = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return front;
+  }
+  std::uint64_t get_count() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const std::uint64_t byte = static_cast<unsigned char>(take(1).front());
+      value |= (byte & 0x7fU) << shift;
+      if (byte < 0x80) return value;
+    }
+    damaged();
+  }
+
+  std::string_view rest_;
+};
+
+template <class... T>
+std::string encode(const T&... values) {
+  Writer writer;
+  (writer.put(values), ...);
+  return writer.take();
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  Reader reader(bytes);
+  T value{};
+  reader.get(value);
+  reader.expect_end();
+  return value;
+}
+
+}  // namespace ksweep::wire

@@ -1,0 +1,6 @@
+ksweep_library(ksweep_orchestrator
+  SOURCES dealer.cpp orchestrator.cpp progress.cpp resume.cpp
+          schedule/finals.cpp schedule/placement.cpp schedule/scheduler.cpp
+          search/grid.cpp search/random.cpp search/search.cpp search/strategy.cpp
+          space/census.cpp space/reference_configs.cpp space/space.cpp space/walk.cpp
+  PUBLIC ksweep_formats ksweep_store)

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+
+#include "common/model/planner.hpp"
+#include "common/protocol/rank_messages.hpp"
+#include "orchestrator/schedule/finals.hpp"
+#include "orchestrator/schedule/scheduler.hpp"
+#include "orchestrator/search/search.hpp"
+#include "orchestrator/space/reference_configs.hpp"
+
+namespace ksweep {
+
+using SendToWorker = std::function<void(std::size_t rank, const ToWorker&)>;
+
+/// Keeps the workers supplied: with the search's trials, and then with the finalists.
+class Dealer {
+ public:
+  /// Samples the first trials and evaluates their launches, so that an empty space or a broken
+  /// expression throws before any work. The space is cut for the first worker's device.
+  Dealer(const Sweep& sweep, const Results& results, const std::vector<WorkerInfo>& workers,
+         SendToWorker send);
+
+  void on(std::size_t rank, const Request& request) { scheduler_.request(rank, request.trials); }
+  void on(std::size_t rank, const Returned& returned) { scheduler_.returned(rank, returned.ids); }
+  void on(std::size_t rank, const Record& record);
+  void on(std::size_t rank, const Final& final);
+
+  /// Starts no more trials, and turns to the finalists.
+  void close_sweep();
+  /// Deals what can be dealt. True once everything is done.
+  bool step();
+
+  [[nodiscard]] bool retiming() const { return closed_; }
+  [[nodiscard]] const Census& census() const { return census_; }
+  [[nodiscard]] const Search& search() const { return search_; }
+  [[nodiscard]] const FinalsSchedule& finals() const { return finals_; }
+
+ private:
+  void sample();
+  [[noreturn]] void fail_empty() const;
+  Task task_of(Trial trial, std::size_t rank);
+
+  const Sweep* sweep_;
+  const Results* results_;
+  SendToWorker send_;
+  std::vector<std::string> models_;
+  Space space_;
+  Census census_;
+  Planner planner_;
+  ReferenceConfigs references_;
+  Search search_;
+  Scheduler scheduler_;
+  FinalsSchedule finals_;
+  std::unordered_map<TrialId, Trial> trials_;  ///< Sampled and not finished.
+  std::size_t sampled_ = 0;
+  bool closed_ = false;
+  bool finals_due_ = true;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "common/store/output.hpp"
+#include "orchestrator/dealer.hpp"
+#include "orchestrator/progress.hpp"
+
+namespace ksweep {
+
+/// Rank 0's part of a run: it greets and places the workers, collects their records, keeps the
+/// budget and publishes the result file. Like the worker, it is driven by its owner's loop.
+class Orchestrator {
+ public:
+  enum class End : unsigned char {
+    running,
+    complete,  ///< Every trial is done, or the budget is spent.
+    stopped,   ///< By a signal, with work remaining.
+    error,
+  };
+  struct Invocation {
+    std::string version;
+    std::string command;
+    Path output;
+    double started_s;
+    std::size_t ranks;
+  };
+
+  /// Throws, having sent nothing, if the output cannot be used.
+  Orchestrator(Sweep sweep, Invocation invocation, SendToWorker send);
+
+  void handle(std::size_t rank, const FromWorker& message);
+  void step();
+
+  [[nodiscard]] bool done() const { return done_; }
+  [[nodiscard]] End end() const { return end_; }
+  /// Whether every worker has said `Goodbye`; if not, the job must be aborted.
+  [[nodiscard]] bool all_left() const { return goodbyes_ == invocation_.ranks; }
+  [[nodiscard]] const Results& results() const { return results_; }
+
+ private:
+  void guarded(const std::function<void()>& action);
+  void greet(std::size_t rank, const Hello& hello);
+  void begin();
+  void keep_budget();
+  void show_progress();
+  void publish();
+  void stop(End end, const std::string& message);
+  void conclude();
+  [[nodiscard]] double elapsed_s() const;
+
+  Sweep sweep_;
+  Invocation invocation_;
+  SendToWorker send_;
+  Output output_;
+  Results results_;
+  ProgressDisplay display_;
+  std::vector<Hello> hellos_;
+  std::size_t greeted_ = 0, goodbyes_ = 0;
+  std::unique_ptr<Dealer> dealer_;
+
+  double budget_s_;
+  double reserve_s_ = 0, reserve_due_s_ = 0;
+  double began_s_ = 0, stopped_s_ = 0;
+  double publish_due_s_ = 0, publish_took_s_ = 0;
+  std::size_t records_ = 0, applied_ = 0;  ///< Of this run.
+  bool begun_ = false;
+  bool working_ = false;    ///< A worker has proved its set-up, so the file may be touched.
+  bool published_ = false;  ///< At least once by this run.
+  bool has_news_ = true;
+  End end_ = End::running;
+  bool done_ = false;
+};
+
+}  // namespace ksweep

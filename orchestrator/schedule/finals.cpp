@@ -1,0 +1,62 @@
+#include "orchestrator/schedule/finals.hpp"
+
+#include <algorithm>
+
+#include "common/protocol/rank_messages.hpp"
+
+namespace ksweep {
+namespace {
+
+/// One runs while the next one's binaries are fetched.
+constexpr std::size_t kHeldByWorker = 2;
+
+}  // namespace
+
+FinalsSchedule::FinalsSchedule(const Results& results, std::vector<std::string> models)
+    : results_(&results), models_(std::move(models)), held_(models_.size()) {}
+
+std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
+  if (dealt_ == 0) {
+    queues_.clear();
+    for (const Contest& contest : results_->contests()) {
+      if (results_->needs_final(contest))
+        queues_[results_->worker(results_->get(contest.first)).device.model()].push_back(&contest);
+    }
+  }
+  std::vector<Deal> result;
+  for (std::size_t most = 1; most <= kHeldByWorker; ++most) {
+    for (std::size_t worker = 0; worker < models_.size(); ++worker) {
+      auto& queue = queues_[models_[worker]];
+      while (!queue.empty() && !results_->needs_final(*queue.front())) queue.pop_front();
+      if (queue.empty() || held_[worker] >= most) continue;
+      Deal& deal = result.emplace_back(Deal{worker, {}});
+      for (const Contest::Entrant& entrant : queue.front()->finalists())
+        deal.finalists.push_back(results_->get(entrant.id).trial);
+      queue.pop_front();
+      ++held_[worker];
+      ++dealt_;
+    }
+  }
+  return result;
+}
+
+void FinalsSchedule::finished(std::size_t worker) {
+  --held_[worker];
+  --dealt_;
+}
+
+double FinalsSchedule::estimate_s() const {
+  double total_s = 0;
+  double longest_s = 0;
+  for (const Contest& contest : results_->contests()) {
+    if (!results_->needs_final(contest)) continue;
+    double round_s = 0;
+    for (const Contest::Entrant& entrant : contest.finalists())
+      round_s += kFinalTurns * entrant.run_s;
+    total_s += round_s;
+    longest_s = std::max(longest_s, round_s);
+  }
+  return (total_s / static_cast<double>(models_.size())) + longest_s;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "common/model/results.hpp"
+
+namespace ksweep {
+
+/// Deals the re-timing of each problem's finalists to workers with the right device model.
+class FinalsSchedule {
+ public:
+  struct Deal {
+    std::size_t worker;
+    std::vector<Trial> finalists;
+  };
+
+  /// `models` has each worker's device model.
+  FinalsSchedule(const Results& results, std::vector<std::string> models);
+
+  /// Once all that it dealt is back, it looks through the results again: a finalist that failed
+  /// leaves its place to another.
+  std::vector<Deal> deals();
+  void finished(std::size_t worker);
+  /// After `deals`: there is nothing to re-time.
+  [[nodiscard]] bool idle() const { return dealt_ == 0; }
+
+  /// For how long the workers would be busy with the present finalists.
+  [[nodiscard]] double estimate_s() const;
+
+ private:
+  const Results* results_;
+  std::vector<std::string> models_;
+  std::map<std::string, std::deque<const Contest*>> queues_;  ///< By model.
+  std::vector<std::size_t> held_;
+  std::size_t dealt_ = 0;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,78 @@
+// Distinct points in an order that the seed decides.
+//
+// A draw picks each parameter uniformly and is dropped if it is excluded or was seen. Where draws
+// keep failing, because the constraints are tight or little is left, a shuffled walk finds the
+// next point or proves that there is none.
+//
+// Draw i takes the same random numbers in every problem's search, whatever became of the draws
+// before it. So under --per-problem, problems mostly get the same configs, and share their builds.
+
+#include <unordered_set>
+
+#include "orchestrator/search/strategy.hpp"
+#include "orchestrator/space/walk.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr int kDrawsBeforeWalk = 200;
+constexpr std::uint64_t kFirstEffort = 1000;
+
+class RandomSearch final : public Strategy {
+ public:
+  RandomSearch(const Space& space, std::span<const Pinned> problems, std::uint64_t seed)
+      : space_(&space), problems_(problems), seed_(seed), scope_(space.scope()) {}
+
+  std::optional<Trial> ask() override {
+    for (int i = 0; i < kDrawsBeforeWalk; ++i) {
+      if (!draw()) continue;
+      if (auto trial = if_new(scope_)) return trial;
+    }
+    // A walk can lose itself under one bad choice, so it starts afresh with ever more patience.
+    for (std::uint64_t patience = kFirstEffort; patience < kMaxEffort; patience *= 2) {
+      Walk walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
+      std::uint64_t effort = patience;
+      Walk::Step step{};
+      while ((step = walk.next(effort)) == Walk::Step::found) {
+        if (auto trial = if_new(walk.scope())) return trial;
+      }
+      if (step == Walk::Step::end) return std::nullopt;
+    }
+    fail_too_sparse(*space_);
+  }
+
+ private:
+  bool draw() {
+    Random random(seed_, draws_++);
+    const Pinned& pinned = problems_[random.below(problems_.size())];
+    for (std::size_t depth = 0; !space_->violated(depth, scope_); ++depth) {
+      if (depth == space_->size()) return true;
+      const Choices choices = space_->choices(pinned, depth, scope_);
+      if (choices.size() == 0) break;
+      scope_.set(depth, choices.at(random.below(choices.size())));
+    }
+    return false;
+  }
+
+  std::optional<Trial> if_new(Scope& scope) {
+    Trial trial = scope.trial();
+    if (!seen_.insert(trial.id).second) return std::nullopt;
+    return trial;
+  }
+
+  const Space* space_;
+  std::span<const Pinned> problems_;
+  std::uint64_t seed_;
+  Scope scope_;
+  std::uint64_t draws_ = 0;
+  std::unordered_set<TrialId> seen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_random(const Space& space, std::span<const Pinned> problems,
+                                      std::uint64_t seed) {
+  return std::make_unique<RandomSearch>(space, problems, seed);
+}
+
+}  // namespace ksweep

@@ -1,0 +1,120 @@
+#include "orchestrator/space/census.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <valarray>
+
+#include "common/support/random.hpp"
+
+namespace ksweep {
+namespace {
+
+/// One count for each constraint, then the valid points.
+using Tally = std::valarray<double>;
+
+constexpr std::uint64_t kProbes = 20'000;
+
+double points_below(const Space& space, const Pinned& pinned, std::size_t depth) {
+  double points = 1;
+  for (std::size_t i = depth; i < space.size(); ++i) points *= space.nominal_size(pinned, i);
+  return points;
+}
+
+/// What lies below a depth depends only on the frontier's values, so it is counted once for each
+/// combination of those; and a parameter on which nothing depends only multiplies.
+class ExactCount {
+ public:
+  ExactCount(const Space& space, std::uint64_t effort)
+      : space_(&space),
+        scope_(space.scope()),
+        effort_(effort),
+        width_(space.sweep().constraints.size() + 1) {}
+
+  std::optional<Tally> total() {
+    Tally sum(width_);
+    for (const Pinned& pinned : space_->sweep().problems) add(pinned, 0, sum);
+    if (effort_ == 0) return std::nullopt;
+    return sum;
+  }
+
+ private:
+  void add(const Pinned& pinned, std::size_t depth, Tally& sum) {
+    if (effort_ == 0) return;
+    --effort_;
+    if (const auto constraint = space_->violated(depth, scope_)) {
+      sum[*constraint] += points_below(*space_, pinned, depth);
+    } else if (depth == space_->size()) {
+      sum[width_ - 1] += 1;
+    } else {
+      sum += below(pinned, depth);
+    }
+  }
+
+  const Tally& below(const Pinned& pinned, std::size_t depth) {
+    Point key{static_cast<std::int64_t>(depth)};
+    for (const std::size_t i : space_->frontier(depth)) key.push_back(scope_.parameter(i));
+    for (std::size_t i = depth; i < pinned.size(); ++i) {
+      if (const auto& value = pinned[i])
+        key.insert(key.end(), {static_cast<std::int64_t>(i), *value});
+    }
+    const auto [known, fresh] = memory_.try_emplace(hash_point(key), width_);
+    Tally& sum = known->second;
+    if (!fresh) return sum;
+    const Choices choices = space_->choices(pinned, depth, scope_);
+    const bool matters = space_->has_constraints(depth + 1) ||
+                         std::ranges::count(space_->frontier(depth + 1), depth) != 0;
+    const std::uint64_t distinct =
+        matters ? choices.size() : std::min<std::uint64_t>(choices.size(), 1);
+    if (distinct > effort_) effort_ = 0;
+    for (std::uint64_t i = 0; i < distinct && effort_ > 0; ++i) {
+      scope_.set(depth, choices.at(i));
+      add(pinned, depth + 1, sum);
+    }
+    if (!matters) sum *= static_cast<double>(choices.size());
+    return sum;
+  }
+
+  const Space* space_;
+  Scope scope_;
+  std::uint64_t effort_;
+  std::size_t width_;
+  std::unordered_map<std::uint64_t, Tally> memory_;
+};
+
+/// Knuth's estimate: a random path stands for as many points as the product of its branchings.
+Tally estimate(const Space& space) {
+  const auto& problems = space.sweep().problems;
+  Tally sum(space.sweep().constraints.size() + 1);
+  Scope scope = space.scope();
+  Random random(0);
+  for (std::uint64_t probe = 0; probe < kProbes; ++probe) {
+    const Pinned& pinned = problems[random.below(problems.size())];
+    double weight = static_cast<double>(problems.size()) / kProbes;
+    for (std::size_t depth = 0;; ++depth) {
+      const auto constraint = space.violated(depth, scope);
+      if (constraint || depth == space.size()) {
+        sum[constraint.value_or(sum.size() - 1)] += weight * points_below(space, pinned, depth);
+        break;
+      }
+      const Choices choices = space.choices(pinned, depth, scope);
+      if (choices.size() == 0) break;
+      weight *= static_cast<double>(choices.size());
+      scope.set(depth, choices.at(random.below(choices.size())));
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+Census take_census(const Space& space, std::uint64_t effort) {
+  const std::optional<Tally> exact = ExactCount(space, effort).total();
+  const Tally tally = exact ? *exact : estimate(space);
+  Census census{std::round(tally[tally.size() - 1]), {}, exact.has_value()};
+  for (const Expression& constraint : space.sweep().constraints) {
+    census.excluded.push_back({constraint.text(), std::round(tally[census.excluded.size()])});
+  }
+  return census;
+}
+
+}  // namespace ksweep

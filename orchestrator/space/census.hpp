@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/model/record.hpp"
+#include "orchestrator/space/space.hpp"
+
+namespace ksweep {
+
+/// Counts the valid points, and the points that each constraint is the first to exclude, without
+/// listing them. If that takes more than `effort` steps, the figures are estimates.
+Census take_census(const Space& space, std::uint64_t effort = 400'000);
+
+}  // namespace ksweep

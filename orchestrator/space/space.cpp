@@ -1,0 +1,67 @@
+#include "orchestrator/space/space.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+
+Space::Space(const Sweep& sweep, DeviceFacts device)
+    : sweep_(&sweep),
+      device_(std::move(device)),
+      fixed_(size()),
+      constraints_(size() + 1),
+      frontiers_(size() + 1) {
+  const Family& family = sweep.family;
+  std::vector<std::size_t> needed_until(size());  // The last depth at which each is still needed.
+  const auto need = [&](const std::vector<std::size_t>& parameters, std::size_t depth) {
+    for (const std::size_t i : parameters) needed_until[i] = std::max(needed_until[i], depth);
+  };
+  Scope empty = scope();
+  for (std::size_t i = 0; i < size(); ++i) {
+    bool dependent = false;
+    for (const Expression& expression : expressions_of(sweep.domains[i])) {
+      const auto parameters = family.parameters_of(expression);
+      need(parameters, i);
+      dependent = dependent || !parameters.empty();
+    }
+    if (!dependent) fixed_[i] = Choices(family.parameters[i], sweep.domains[i], empty);
+  }
+  for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
+    const auto parameters = family.parameters_of(sweep.constraints[i]);
+    constraints_[parameters.empty() ? 0 : parameters.back() + 1].push_back(i);
+    if (!parameters.empty()) need(parameters, parameters.back());
+  }
+  for (std::size_t i = 0; i < size(); ++i) {
+    for (std::size_t depth = i + 1; depth <= needed_until[i]; ++depth)
+      frontiers_[depth].push_back(i);
+  }
+}
+
+Choices Space::choices(const Pinned& pinned, std::size_t index, Scope& scope) const {
+  const std::optional<Value>& only = pinned[index];
+  if (only && !sweep_->narrowed[index]) return Choices(*only);
+  const std::optional<Choices>& fixed = fixed_[index];
+  Choices all =
+      fixed ? *fixed : Choices(sweep_->family.parameters[index], sweep_->domains[index], scope);
+  if (!only) return all;
+  return all.contains(*only) ? Choices(*only) : Choices();
+}
+
+double Space::nominal_size(const Pinned& pinned, std::size_t index) const {
+  const std::optional<Choices>& fixed = fixed_[index];
+  return pinned[index] || !fixed ? 1 : static_cast<double>(fixed->size());
+}
+
+std::optional<std::size_t> Space::violated(std::size_t depth, Scope& scope) const {
+  for (const std::size_t i : constraints_[depth]) {
+    if (!scope.holds(sweep_->constraints[i])) return i;
+  }
+  return std::nullopt;
+}
+
+Pinned pin_problem(const Family& family, const Point& problem) {
+  Pinned pinned(problem.begin(), problem.end());
+  pinned.resize(family.parameters.size());
+  return pinned;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/model/choices.hpp"
+#include "common/model/sweep.hpp"
+
+namespace ksweep {
+
+/// A sweep's parameters and constraints on one device, arranged for setting the parameters in
+/// order. The "depth" is how many are set; each constraint is tested at the first depth where it
+/// can be, so that one test cuts off everything below.
+class Space {
+ public:
+  Space(const Sweep& sweep, DeviceFacts device);
+
+  [[nodiscard]] const Sweep& sweep() const { return *sweep_; }
+  [[nodiscard]] std::size_t size() const { return sweep_->domains.size(); }
+  [[nodiscard]] Scope scope() const { return {sweep_->family, device_}; }
+
+  /// The values of the parameter at `index`, given those before it.
+  [[nodiscard]] Choices choices(const Pinned& pinned, std::size_t index, Scope& scope) const;
+  /// How many values it has, or 1 if that depends on other parameters.
+  [[nodiscard]] double nominal_size(const Pinned& pinned, std::size_t index) const;
+
+  /// The first constraint that becomes false at this depth, as an index into the sweep's.
+  [[nodiscard]] std::optional<std::size_t> violated(std::size_t depth, Scope& scope) const;
+  [[nodiscard]] bool has_constraints(std::size_t depth) const {
+    return !constraints_[depth].empty();
+  }
+
+  /// The parameters, among those that are set, on which anything below this depth depends.
+  [[nodiscard]] const std::vector<std::size_t>& frontier(std::size_t depth) const {
+    return frontiers_[depth];
+  }
+
+ private:
+  const Sweep* sweep_;
+  DeviceFacts device_;
+  std::vector<std::optional<Choices>> fixed_;  ///< Where they depend on no parameter.
+  std::vector<std::vector<std::size_t>> constraints_;
+  std::vector<std::vector<std::size_t>> frontiers_;
+};
+
+/// Pins a whole problem, and leaves the config open.
+Pinned pin_problem(const Family& family, const Point& problem);
+
+}  // namespace ksweep

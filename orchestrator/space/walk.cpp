@@ -1,0 +1,57 @@
+#include "orchestrator/space/walk.hpp"
+
+namespace ksweep {
+
+Walk::Walk(const Space& space, std::span<const Pinned> problems, std::size_t depth,
+           std::optional<Random> shuffle)
+    : space_(&space),
+      problems_(problems),
+      depth_(depth),
+      shuffle_(shuffle),
+      scope_(space.scope()),
+      first_problem_(shuffle_ ? shuffle_->below(problems.size()) : 0) {}
+
+bool Walk::descend() {
+  const std::size_t depth = levels_.size();
+  if (space_->violated(depth, scope_)) return false;
+  if (depth == depth_) return true;
+  const Pinned& pinned = problems_[(first_problem_ + problems_taken_ - 1) % problems_.size()];
+  Choices choices = space_->choices(pinned, depth, scope_);
+  const std::uint64_t first = shuffle_ && choices.size() > 1 ? shuffle_->below(choices.size()) : 0;
+  levels_.push_back({std::move(choices), first});
+  return false;
+}
+
+Walk::Step Walk::next(std::uint64_t& effort) {
+  while (effort > 0) {
+    --effort;
+    if (levels_.empty()) {
+      if (problems_taken_ == problems_.size()) return Step::end;
+      ++problems_taken_;
+    } else if (Level& level = levels_.back(); level.taken < level.choices.size()) {
+      scope_.set(levels_.size() - 1,
+                 level.choices.at((level.first + level.taken++) % level.choices.size()));
+    } else {
+      levels_.pop_back();
+      continue;
+    }
+    if (descend()) return Step::found;
+  }
+  return Step::gave_up;
+}
+
+bool Walk::next() {
+  std::uint64_t effort = kMaxEffort;
+  const Step step = next(effort);
+  if (step == Step::gave_up) fail_too_sparse(*space_);
+  return step == Step::found;
+}
+
+void fail_too_sparse(const Space& space) {
+  fail(
+      "{}: the constraints excluded {} values in a row; narrow the ranges, or turn a constraint "
+      "into a dependent range",
+      space.sweep().family.files.manifest.name, kMaxEffort);
+}
+
+}  // namespace ksweep

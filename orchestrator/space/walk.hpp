@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+
+#include "common/support/random.hpp"
+#include "orchestrator/space/space.hpp"
+
+namespace ksweep {
+
+/// Goes through the valid points of a space, depth first, with the last parameter fastest.
+class Walk {
+ public:
+  enum class Step : unsigned char { found, end, gave_up };
+
+  /// Points are the first `depth` parameters. With `shuffle`, each parameter's values start at a
+  /// random one and wrap around, and so do the entries of `problems`.
+  Walk(const Space& space, std::span<const Pinned> problems, std::size_t depth,
+       std::optional<Random> shuffle = {});
+
+  /// Gives up when `effort`, which counts the values tried, reaches 0; it can go on from there.
+  Step next(std::uint64_t& effort);
+  /// False at the end. Throws if the constraints leave too little to find.
+  bool next();
+
+  Scope& scope() { return scope_; }
+
+ private:
+  struct Level {
+    Choices choices;
+    std::uint64_t first;
+    std::uint64_t taken = 0;
+  };
+
+  /// True if the point is whole.
+  bool descend();
+
+  const Space* space_;
+  std::span<const Pinned> problems_;
+  std::size_t depth_;
+  std::optional<Random> shuffle_;
+  Scope scope_;
+  std::size_t first_problem_;
+  std::size_t problems_taken_ = 0;
+  std::vector<Level> levels_;
+};
+
+/// The values that may be tried in search of one point.
+inline constexpr std::uint64_t kMaxEffort = 50'000'000;
+[[noreturn]] void fail_too_sparse(const Space& space);
+
+}  // namespace ksweep

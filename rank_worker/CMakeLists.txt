@@ -1,0 +1,51 @@
+ksweep_library(ksweep_worker
+  SOURCES supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
+          supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
+          supervisor/final_round.cpp supervisor/job.cpp supervisor/worker.cpp
+  PUBLIC ksweep_formats ksweep_journal ksweep_process)
+set_source_files_properties(supervisor/builder.cpp
+  PROPERTIES COMPILE_DEFINITIONS KSWEEP_VERSION="${PROJECT_VERSION}")
+ksweep_embed(ksweep_worker ${PROJECT_SOURCE_DIR}/configs/kernels/include/ksweep/types.h)
+ksweep_embed(ksweep_worker measure/check_arguments.hpp)
+ksweep_embed(ksweep_worker measure/checks.hip)
+
+ksweep_library(ksweep_measure
+  SOURCES measure/bench.cpp measure/check.cpp measure/image.cpp measure/modules.cpp
+          measure/stage.cpp measure/support.cpp measure/timing.cpp
+  PUBLIC ksweep_model)
+
+# A back end is a compiler and an executor: one of these, and the back end's own sources.
+ksweep_library(ksweep_compiler_main SOURCES backends/compiler_main.cpp PUBLIC ksweep_model ksweep_process)
+ksweep_library(ksweep_executor_main SOURCES measure/executor_main.cpp PUBLIC ksweep_measure ksweep_process)
+
+ksweep_library(ksweep_host_object SOURCES backends/host/shared_object.cpp PUBLIC ksweep_support ${CMAKE_DL_LIBS})
+ksweep_program(ksweep-host-compiler libexec/ksweep
+  SOURCES backends/host/host_compiler.cpp
+  LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_formats)
+ksweep_embed(ksweep-host-compiler backends/host/context.hpp)
+ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
+ksweep_program(ksweep-host-executor libexec/ksweep
+  SOURCES backends/host/grid_runner.cpp backends/host/host_device.cpp
+  LIBRARIES ksweep_executor_main ksweep_host_object Boost::context)
+
+function(ksweep_gpu_backend name vendor definition include_dir rtc runtime)
+  ksweep_program(ksweep-${name}-compiler libexec/ksweep
+    SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/${vendor}.cpp
+    LIBRARIES ksweep_compiler_main nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
+  ksweep_program(ksweep-${name}-executor libexec/ksweep
+    SOURCES backends/gpu/gpu_device.cpp
+    LIBRARIES ksweep_executor_main ${runtime})
+  foreach(target ksweep-${name}-compiler ksweep-${name}-executor)
+    target_compile_definitions(${target} PRIVATE ${definition})
+    target_include_directories(${target} SYSTEM PRIVATE ${include_dir})
+  endforeach()
+endfunction()
+
+if(hip IN_LIST KSWEEP_GPU_BACKENDS)
+  ksweep_gpu_backend(hip amd __HIP_PLATFORM_AMD__ ${HIP_INCLUDE_DIR} ${HIP_RTC_LIBRARY} ${HIP_RUNTIME_LIBRARY})
+endif()
+if(cuda IN_LIST KSWEEP_GPU_BACKENDS)
+  ksweep_gpu_backend(cuda nvidia KSWEEP_ON_CUDA ${CUDA_INCLUDE_DIR} ${CUDA_RTC_LIBRARY} ${CUDA_DRIVER_LIBRARY})
+  # It may be linked against the toolkit's stub, but must load the driver's library.
+  set_target_properties(ksweep-cuda-executor PROPERTIES SKIP_BUILD_RPATH ON)
+endif()

@@ -1,0 +1,54 @@
+// The `main` of every back end's compiler. It stays alive between builds, since loading a
+// compiler's libraries costs as much as a build.
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/process/child.hpp"
+#include "common/support/clock.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/backends/compiler.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kLogKept = 4000;
+/// The rank and the executor then get a core whenever they want one, and the device never waits.
+constexpr int kNiceness = 10;
+
+void serve() {
+  Channel channel = connect_to_supervisor();
+  [[maybe_unused]] const int niceness = nice(kNiceness);
+  channel.send(Toolchain{toolchain_identity()});
+  while (const auto request = channel.receive<BuildRequest>(true)) {
+    const double started_s = now_s();
+    Binary binary = compile(*request);
+    binary.build_s = now_s() - started_s;
+    channel.send(binary);
+  }
+}
+
+}  // namespace
+
+Binary refused(std::string_view log) {
+  // ptxas and the AMD linker report static shared memory over the device's limit as an error.
+  const bool over_limit = log.find("uses too much shared data") != std::string_view::npos ||
+                          (log.find("local memory") != std::string_view::npos &&
+                           log.find("exceed") != std::string_view::npos);
+  // Warnings must not push the first error out of the part that is kept.
+  const std::size_t first_error = log.find("error");
+  if (first_error != std::string_view::npos) log.remove_prefix(log.rfind('\n', first_error) + 1);
+  return {over_limit ? Status::invalid : Status::build_error,
+          trim(log).empty() ? "the compiler failed without a message" : printable(log, kLogKept)};
+}
+
+}  // namespace ksweep
+
+int main() try {
+  ksweep::serve();
+  return 0;
+} catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 2;
+}

@@ -1,0 +1,95 @@
+// The hip and cuda back ends' compiler, written against hiprtc.
+
+#include <dlfcn.h>
+
+#include <memory>
+
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/wire.hpp"
+#include "rank_worker/backends/compiler.hpp"
+#include "rank_worker/backends/gpu/vendor.hpp"
+
+namespace ksweep {
+namespace {
+
+void check(hiprtcResult result) {
+  if (result != HIPRTC_SUCCESS) fail("{}", hiprtcGetErrorString(result));
+}
+
+/// A kernel without `extern "C"` has its name inside a mangled symbol.
+bool names(const std::string& symbol, const std::string& entry) {
+  return symbol == entry || symbol.starts_with(fmt::format("_Z{}{}", entry.size(), entry));
+}
+
+}  // namespace
+
+Path library_of(const char* symbol) {
+  Dl_info found{};
+  const void* address = dlsym(RTLD_DEFAULT, symbol);
+  if (address == nullptr || dladdr(address, &found) == 0) return {};
+  return std::filesystem::canonical(found.dli_fname);
+}
+
+std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
+                      hiprtcResult (*get)(hiprtcProgram, char*)) {
+  std::size_t size = 0;
+  check(get_size(program, &size));
+  std::string bytes(size, '\0');
+  if (size > 0) check(get(program, bytes.data()));
+  return bytes;
+}
+
+// hiprtc gives one version number for many releases, so the libraries themselves are named.
+std::string toolchain_identity() {
+  int major = 0;
+  int minor = 0;
+  check(hiprtcVersion(&major, &minor));
+  std::string identity = fmt::format("version {}.{}", major, minor);
+  for (const Path& library : vendor::libraries()) {
+    if (library.empty()) continue;
+    identity += fmt::format(", {} of {} bytes", library.filename().string(),
+                            std::filesystem::file_size(library));
+  }
+  return identity + ", prelude " +
+         to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), vendor::headers())));
+}
+
+Binary compile(const BuildRequest& request) {
+  const std::vector<NamedText> headers = vendor::headers();
+  std::vector<const char*> header_names;
+  std::vector<const char*> header_texts;
+  for (const NamedText& header : headers) {
+    header_names.push_back(header.name.c_str());
+    header_texts.push_back(header.text.c_str());
+  }
+  std::vector<std::string> options = vendor::options(request.arch);
+  options.insert(options.end(), request.options.begin(), request.options.end());
+  std::vector<const char*> option_texts;
+  option_texts.reserve(options.size());
+  for (const std::string& option : options) option_texts.push_back(option.c_str());
+
+  const std::string source = std::string(vendor::prelude()) + request.source;
+  hiprtcProgram program = nullptr;
+  check(hiprtcCreateProgram(&program, source.c_str(), "kernel.hip",
+                            static_cast<int>(headers.size()), header_texts.data(),
+                            header_names.data()));
+  const auto destroy = [](hiprtcProgram* handle) { hiprtcDestroyProgram(handle); };
+  const std::unique_ptr<hiprtcProgram, decltype(destroy)> owner(&program, destroy);
+  const hiprtcResult result =
+      hiprtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
+  const std::string log = output_of(program, hiprtcGetProgramLogSize, hiprtcGetProgramLog);
+  if (result != HIPRTC_SUCCESS) return refused(log);
+
+  Binary binary{.code = output_of(program, hiprtcGetCodeSize, hiprtcGetCode)};
+  for (KernelInfo& kernel : vendor::kernels(program, binary.code, log)) {
+    for (const std::string& entry : request.entries) {
+      if (!names(kernel.symbol, entry)) continue;
+      kernel.name = entry;
+      binary.kernels.push_back(kernel);
+    }
+  }
+  return binary;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,126 @@
+// The host back end's compiler: the system's C++ compiler, making a shared object.
+
+#include <algorithm>
+
+#include "common/formats/kernel_source.hpp"
+#include "common/process/child.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/backends/compiler.hpp"
+#include "rank_worker/backends/host/shared_object.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::string_view kContext =
+#include "embedded/context.hpp.inc"
+    ;
+constexpr std::string_view kPrelude =
+#include "embedded/prelude.h.inc"
+    ;
+constexpr std::string_view kHalf = R"(#pragma once
+using __half = _Float16;
+using half = __half;
+struct __attribute__((aligned(4))) __half2 { __half x, y; };
+using half2 = __half2;
+inline float __half2float(__half x) { return x; }
+inline __half __float2half(float x) { return static_cast<__half>(x); }
+inline __half __float2half_rn(float x) { return static_cast<__half>(x); }
+)";
+
+std::string compiler() {
+  const std::string chosen = environment("KSWEEP_HOST_CXX");
+  return chosen.empty() ? "c++" : chosen;
+}
+
+/// `extern __shared__ T name[];` has no macro form, so it is rewritten to a pointer into the
+/// context. `static __shared__` loses its first word, which the macro would repeat.
+std::string with_host_shared_memory(std::string_view source) {
+  constexpr std::string_view kShared = "__shared__";
+  std::string text = without_comments(source);
+  for (std::size_t at = 0; (at = text.find(kShared, at)) != std::string::npos;
+       at += kShared.size()) {
+    const std::size_t keyword = text.find_last_not_of(" \t", at - 1) - 5;
+    if (keyword >= at) continue;
+    if (text.compare(keyword, 6, "static") == 0) text.replace(keyword, 6, 6, ' ');
+    const std::size_t bracket = text.find('[', at);
+    const std::size_t end = text.find(';', at);
+    if (text.compare(keyword, 6, "extern") != 0 || bracket > end) continue;
+    const std::size_t name_end = text.find_last_not_of(" \t", bracket - 1) + 1;
+    const std::size_t name = text.find_last_of(" \t*\n", name_end - 1) + 1;
+    const std::size_t inner = text.find(']', bracket) + 1;
+    const std::string type = text.substr(at + kShared.size(), name - at - kShared.size());
+    text.replace(keyword, end - keyword,
+                 fmt::format("{0} (*const {1}){2} = (decltype({1}))ksweep_context.shared", type,
+                             text.substr(name, name_end - name), text.substr(inner, end - inner)));
+    at = keyword;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string toolchain_identity() {
+  const CommandResult version = run_command({compiler(), "--version"});
+  const CommandResult machine = run_command({compiler(), "-dumpmachine"});
+  if (!version.ending.succeeded())
+    fail("{} --version {}: {}", compiler(), version.ending.describe(), version.output);
+  return fmt::format("{} for {}, prelude {}", split(version.output, '\n').front(),
+                     trim(machine.output),
+                     to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf))));
+}
+
+Binary compile(const BuildRequest& request) {
+  const TemporaryFolder folder;
+  const Path& here = folder.path();
+  std::filesystem::create_directory(here / "hip");
+  for (const char* name : {"hip/hip_runtime.h", "cuda_runtime.h"}) write_file(here / name, "");
+  write_file(here / "hip/hip_fp16.h", kHalf);
+  write_file(here / "cuda_fp16.h", "#include <hip/hip_fp16.h>\n");
+  std::string source = fmt::format("#define KSWEEP_WAVE_SIZE {}\n{}{}{}\n#line 1 \"entries\"\n",
+                                   request.arch == "wave64" ? 64 : 32, kContext, kPrelude,
+                                   with_host_shared_memory(request.source));
+  for (const std::string& entry : request.entries)
+    source += fmt::format("KSWEEP_ENTRY({})\n", entry);
+  write_file(here / "kernel.cpp", source);
+
+  // Kernels pun types freely, as GPU compilers let them.
+  std::vector<std::string> command{compiler(),
+                                   "-std=gnu++20",
+                                   "-O2",
+                                   "-w",
+                                   "-pipe",
+                                   "-shared",
+                                   "-fPIC",
+                                   "-fvisibility=hidden",
+                                   "-fno-strict-aliasing",
+                                   "-fno-exceptions",
+                                   "-fno-math-errno",
+                                   "-fno-threadsafe-statics",
+                                   "-I",
+                                   here,
+                                   here / "kernel.cpp",
+                                   "-o",
+                                   here / "kernel.so"};
+  command.insert(command.end(), request.options.begin(), request.options.end());
+  const CommandResult result = run_command(command);
+  if (result.ending.signal != 0)
+    return refused(fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
+  if (!result.ending.succeeded()) return refused(result.output);
+
+  Binary binary{.code = read_file(here / "kernel.so")};
+  try {
+    const host::SharedObject object(binary.code);
+    for (const std::string& name : request.entries) {
+      const host::Entry& entry = object.entry(name);
+      if (entry.call == nullptr) continue;
+      binary.kernels.push_back(
+          {name, name, {entry.parameter_bytes, entry.parameter_bytes + entry.parameters}});
+    }
+  } catch (const Error& error) {
+    return refused(error.what());
+  }
+  return binary;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,64 @@
+#pragma once
+
+// What a back end provides to run kernels. Everything goes to one stream, in order.
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "common/protocol/child_messages.hpp"
+
+namespace ksweep {
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  /// The largest block that its registers and launch bounds allow.
+  [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
+  /// `arguments` points at each argument's bytes.
+  virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
+                      std::span<void*> arguments) = 0;
+};
+
+class Module {
+ public:
+  virtual ~Module() = default;
+  /// The kernel must not outlive the module.
+  virtual std::unique_ptr<Kernel> kernel(const KernelInfo& info) = 0;
+};
+
+/// A flag in host memory that a running kernel can see change.
+struct SharedFlag {
+  volatile int* host = nullptr;
+  void* device = nullptr;
+};
+
+/// A call that fails throws an Error, after which the device is of no more use to this process.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// Aligned to 256 bytes; null if there is no room.
+  virtual char* allocate(std::size_t bytes) = 0;
+  virtual void release(char* memory, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Waits for all that is queued.
+  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+  virtual void synchronize() = 0;
+
+  virtual std::unique_ptr<Module> load(const std::string& code) = 0;
+
+  /// Null pointers if launches run at once, so that there is no queue to hold.
+  virtual SharedFlag gate_flag() = 0;
+  /// Queues a time stamp under a number.
+  virtual void mark(std::size_t number) = 0;
+  /// After `synchronize`.
+  virtual float elapsed_us(std::size_t from, std::size_t to) = 0;
+};
+
+// Each back end's executor defines these two. `arch` is the user's `--arch`, if any.
+DeviceList list_devices(const std::string& arch);
+std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& facts);
+
+}  // namespace ksweep

@@ -1,0 +1,30 @@
+#pragma once
+
+// An image is a buffer as it lies in device memory: a guard band, the buffer with its gaps, and a
+// second guard band that starts right after the last element.
+
+#include <cstddef>
+#include <string>
+
+#include "common/model/plan.hpp"
+#include "rank_worker/measure/check_arguments.hpp"
+
+namespace ksweep {
+
+inline constexpr std::int64_t kGuardBytes = 16384;
+
+std::size_t image_bytes(const Buffer& buffer);
+inline char* data_of(char* image) { return image + kGuardBytes; }
+
+/// Axes that continue one another are merged, so a dense buffer has one and needs no division.
+device::View view_of(const Buffer& buffer);
+device::Bands bands_of(const Buffer& buffer, bool whole);
+/// Whether there is memory between its first and last element that it may not own.
+bool has_gaps(const Buffer& buffer);
+
+/// `C[0, 3, 5]` for the element at this offset from the first, or else `C + 77`.
+std::string element_name(const Buffer& buffer, std::int64_t offset);
+/// One element's bytes, as a number.
+std::string format_element(ElementType type, std::uint64_t bits);
+
+}  // namespace ksweep

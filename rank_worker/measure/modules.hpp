@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "rank_worker/measure/device.hpp"
+
+namespace ksweep {
+
+/// The binaries that are loaded on the device.
+class Modules {
+ public:
+  using Fetch = std::function<Binary(BinaryKey)>;
+
+  Modules(Device& device, Fetch fetch) : device_(&device), fetch_(std::move(fetch)) {}
+
+  /// Valid until `trim`.
+  Kernel& kernel(BinaryKey key, const std::string& entry);
+  /// Unloads those that were used least recently, if there are many.
+  void trim();
+
+ private:
+  struct Loaded {
+    BinaryKey key;
+    std::unique_ptr<Module> module;
+    std::vector<KernelInfo> infos;
+    std::map<std::string, std::unique_ptr<Kernel>> kernels{};
+  };
+
+  Device* device_;
+  Fetch fetch_;
+  std::list<Loaded> loaded_;  ///< The most recently used first.
+};
+
+}  // namespace ksweep

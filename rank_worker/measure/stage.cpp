@@ -1,0 +1,92 @@
+#include "rank_worker/measure/stage.hpp"
+
+#include "common/support/hash.hpp"
+#include "common/support/random.hpp"
+#include "rank_worker/measure/image.hpp"
+
+namespace ksweep {
+
+std::size_t ProblemData::bytes() const {
+  std::size_t sum = 0;
+  for (const Images& images : buffers) sum += images.initial.bytes() + images.expected.bytes();
+  return sum;
+}
+
+void make_initial_image(Support& support, const Buffer& buffer, char* image, std::uint64_t seed) {
+  Random seeds(seed, hash_bytes(buffer.name));
+  const device::Bands bands = bands_of(buffer, has_gaps(buffer));
+  const device::View view = view_of(buffer);
+  support.run("ks_pad", bands.total, image, bands, view.type, seeds.next(),
+              buffer.role == Role::in ? 1 : 0);
+  if (const auto& range = buffer.init_range) {
+    support.run("ks_fill", view.elements, data_of(image), view, seeds.next(), (*range)[0],
+                (*range)[1]);
+  } else {
+    support.run("ks_poison", view.elements, data_of(image), view, static_cast<char*>(nullptr));
+  }
+}
+
+void Stage::set(const Program& program, const Execute& job, const ProblemData& data) {
+  program_ = &program;
+  job_ = &job;
+  data_ = &data;
+  slots_.resize(std::max(slots_.size(), program.buffers.size()));
+  for (std::size_t i = 0; i < program.buffers.size(); ++i) {
+    const Buffer& buffer = program.buffers[i];
+    if (!buffer.present) continue;
+    slots_[i].live.reserve(support_->device(), image_bytes(buffer));
+    if (buffer.is_scratch()) {
+      slots_[i].initial.reserve(support_->device(), image_bytes(buffer));
+      make_initial_image(*support_, buffer, initial(i), job.seed);
+    }
+    restore(i);
+  }
+}
+
+void Stage::initialise_scratch() {
+  for (const Buffer& buffer : program_->buffers) {
+    if (buffer.is_scratch() && buffer.init_kernel) launch(*buffer.init_kernel);
+  }
+}
+
+void Stage::rewind(bool outputs_too) {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    if (!buffer.present || buffer.role == Role::in) continue;
+    // A kernel may count on the initial values of any buffer whose manifest gives some.
+    if (outputs_too || buffer.init_range || job_->reference.buffers[i].init_kernel) restore(i);
+  }
+  initialise_scratch();
+}
+
+void Stage::execute() {
+  for (const Launch& next : program_->launches) launch(next);
+}
+
+void Stage::launch(const Launch& launch) {
+  const std::size_t count = launch.arguments.size();
+  std::vector<std::uint64_t> values(count);
+  std::vector<void*> pointers(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    pointers[i] = &values[i];
+    if (const auto* scalar = std::get_if<ScalarArgument>(&launch.arguments[i])) {
+      scalar->bytes.copy(static_cast<char*>(pointers[i]), sizeof values[i]);
+    } else if (const std::size_t buffer = std::get<BufferArgument>(launch.arguments[i]).buffer;
+               program_->buffers[buffer].present) {
+      values[i] = reinterpret_cast<std::uintptr_t>(data_of(live(buffer)));
+    }
+  }
+  modules_->kernel(job_->binaries[launch.binary], launch.entry)
+      .launch(launch.grid, launch.block, launch.shared_bytes, pointers);
+}
+
+char* Stage::initial(std::size_t buffer) const {
+  return program_->buffers[buffer].is_scratch() ? slots_[buffer].initial.data()
+                                                : data_->buffers[buffer].initial.data();
+}
+
+void Stage::restore(std::size_t buffer) {
+  support_->device().copy(live(buffer), initial(buffer), image_bytes(program_->buffers[buffer]));
+}
+
+}  // namespace ksweep

@@ -1,0 +1,37 @@
+#include "rank_worker/measure/support.hpp"
+
+#include <algorithm>
+
+namespace ksweep {
+namespace {
+
+constexpr std::int64_t kBlocksPerUnit = 8;
+
+}  // namespace
+
+Support::Support(Device& device, const DeviceFacts& facts, BinaryKey key, Modules::Fetch fetch)
+    : device_(&device), facts_(facts), key_(key), modules_(device, std::move(fetch)) {}
+
+void Support::launch(const std::string& entry, std::int64_t items, std::span<void*> arguments) {
+  // On the host one thread is the fastest: it runs as a plain loop.
+  if (facts_.backend == "host") items = 1;
+  const std::int64_t block = items <= 1 ? 1 : device::kBlockSize;
+  const std::int64_t grid = std::clamp<std::int64_t>((items + block - 1) / block, 1,
+                                                     facts_.compute_units * kBlocksPerUnit);
+  modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments);
+}
+
+device::Report* Support::clear_reports(std::size_t count) {
+  report_count_ = count;
+  reports_.reserve(*device_, count * sizeof(device::Report));
+  device_->zero(reports_.data(), count * sizeof(device::Report));
+  return reinterpret_cast<device::Report*>(reports_.data());
+}
+
+std::vector<device::Report> Support::read_reports() {
+  std::vector<device::Report> reports(report_count_);
+  device_->download(reports.data(), reports_.data(), reports.size() * sizeof(device::Report));
+  return reports;
+}
+
+}  // namespace ksweep

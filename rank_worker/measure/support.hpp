@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+
+#include "rank_worker/measure/check_arguments.hpp"
+#include "rank_worker/measure/memory.hpp"
+#include "rank_worker/measure/modules.hpp"
+
+namespace ksweep {
+
+/// Launches the kernels of `checks.hip`, and holds their reports.
+class Support {
+ public:
+  Support(Device& device, const DeviceFacts& facts, BinaryKey key, Modules::Fetch fetch);
+
+  /// `items` is how many elements or words the kernel goes through.
+  template <class... Arguments>
+  void run(const std::string& entry, std::int64_t items, Arguments... arguments) {
+    std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
+    launch(entry, items, pointers);
+  }
+
+  /// That many empty reports, in device memory.
+  device::Report* clear_reports(std::size_t count);
+  /// Waits for the device.
+  std::vector<device::Report> read_reports();
+
+  Device& device() { return *device_; }
+  [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
+
+ private:
+  void launch(const std::string& entry, std::int64_t items, std::span<void*> arguments);
+
+  Device* device_;
+  DeviceFacts facts_;
+  BinaryKey key_;
+  Modules modules_;
+  Memory reports_;
+  std::size_t report_count_ = 0;
+};
+
+}  // namespace ksweep

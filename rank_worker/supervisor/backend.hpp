@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "common/process/child.hpp"
+#include "common/protocol/child_messages.hpp"
+
+namespace ksweep {
+
+/// A back end is two programs, `ksweep-NAME-compiler` and `ksweep-NAME-executor`, looked for in
+/// the folders of `KSWEEP_BACKEND_PATH` and then in `libexec/ksweep`. Throws if it is not there.
+Path backend_program(const std::string& backend, std::string_view role);
+
+/// In order of preference.
+std::span<const std::string_view> backend_names();
+
+/// An executor that has listed its devices and has not opened one yet.
+struct Probe {
+  std::string backend;
+  std::vector<DeviceFacts> devices{};
+  std::string why_none{};
+  std::unique_ptr<Child> executor{};
+};
+
+std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch);
+Probe probe_backend(const std::string& backend, const std::string& arch);
+
+/// The back end that was asked for, or else the first with a device. Throws if there is none.
+/// `warnings` learns of a GPU that is there but cannot be used.
+Probe choose_backend(const std::string& backend, const std::string& arch, bool build_only,
+                     std::vector<std::string>& warnings);
+
+/// Waits for a child's first message. Throws, with what the child printed, if it ends or hangs.
+std::string await_greeting(Child& child, const std::string& what);
+
+}  // namespace ksweep

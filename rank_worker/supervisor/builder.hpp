@@ -1,0 +1,50 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "common/model/run_options.hpp"
+#include "rank_worker/supervisor/binary_cache.hpp"
+#include "rank_worker/supervisor/compiler_pool.hpp"
+
+namespace ksweep {
+
+/// Gives each binary from memory, from the disk cache or from the pool, and builds it only once.
+class Builder {
+ public:
+  Builder(const Family& family, const std::string& backend, const RunOptions& options);
+
+  /// Must come before any binary is asked for.
+  void set_target(std::string arch, std::size_t compilers);
+
+  std::shared_ptr<Build> kernel(const BinarySpec& spec);
+  /// The executor's own kernels.
+  std::shared_ptr<Build> support();
+
+  /// True if a build has ended.
+  bool step();
+  void finish();
+
+  [[nodiscard]] const CompilerPool& pool() const { return pool_; }
+  [[nodiscard]] const BinaryCache& cache() const { return cache_; }
+  [[nodiscard]] double typical_build_s() const { return typical_build_s_; }
+
+ private:
+  struct Unit {
+    std::string text;
+    std::vector<std::string> options;
+    std::vector<std::string> entries;
+    std::uint64_t hash = 0;
+  };
+
+  std::shared_ptr<Build> obtain(const Unit& unit, const std::string& preamble);
+
+  std::vector<Unit> units_;  ///< The family's sources, then the support kernels.
+  std::string arch_;
+  CompilerPool pool_;
+  BinaryCache cache_;
+  std::unordered_map<BinaryKey, std::weak_ptr<Build>> known_;
+  std::deque<std::shared_ptr<Build>> recent_;  ///< Keeps binaries in memory between batches.
+  double typical_build_s_ = 1;
+};
+
+}  // namespace ksweep

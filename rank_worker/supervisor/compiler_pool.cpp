@@ -1,0 +1,102 @@
+#include "rank_worker/supervisor/compiler_pool.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/support/clock.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/supervisor/backend.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr int kBuildsPerChild = 200;  // Compilers leak.
+constexpr int kMaxInterruptions = 2;
+constexpr int kMaxFailedStarts = 20;
+constexpr double kStartLimitS = 120;
+
+}  // namespace
+
+// comgr's own cache would only double ours.
+CompilerPool::Compiler::Compiler(const Path& program)
+    : child({program}, {"TMPDIR=" + folder.path().string(), "AMD_COMGR_CACHE=0"}),
+      started_s(now_s()) {}
+
+CompilerPool::CompilerPool(const std::string& backend, double timeout_s)
+    : program_(backend_program(backend, "compiler")), timeout_s_(timeout_s) {
+  Compiler& first = compilers_.emplace_back(program_);
+  toolchain_ = wire::decode<Toolchain>(
+                   await_greeting(first.child, "the " + backend + " back end's compiler"))
+                   .identity;
+  first.greeted = true;
+}
+
+std::vector<std::shared_ptr<Build>> CompilerPool::step() {
+  std::vector<std::shared_ptr<Build>> ended;
+  compilers_.remove_if([&](Compiler& compiler) { return !collect(compiler, ended); });
+  hand_out();
+  return ended;
+}
+
+bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build>>& ended) {
+  Channel& channel = compiler.child.channel();
+  const auto finish = [&](Binary binary) {
+    compiler.build->result = std::move(binary);
+    ended.push_back(std::move(compiler.build));
+  };
+  compiler.child.output();
+  if (!compiler.greeted) {
+    compiler.greeted = channel.receive<Toolchain>(false).has_value();
+    if (compiler.greeted) failed_starts_ = 0;
+  } else if (auto binary = channel.receive<Binary>(false)) {
+    finish(std::move(*binary));
+    return ++compiler.builds < kBuildsPerChild;
+  }
+  const double spent_s = now_s() - compiler.started_s;
+  const bool late =
+      compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kStartLimitS;
+  if (!late && !channel.closed()) return true;
+
+  const Ending ending = compiler.child.end();
+  const std::string report = std::string(trim(fmt::format(
+      "the compiler {}\n{}", ending.describe(), printable(compiler.child.output(), 2000))));
+  if (!compiler.greeted && ++failed_starts_ > kMaxFailedStarts)
+    fail("no compiler starts: {}", report);
+  if (!compiler.build) return false;
+  if (late) {
+    finish({.status = Status::timeout,
+            .message = "the build took longer than " + format_duration(timeout_s_),
+            .build_s = spent_s});
+  } else if (ending.signal == SIGKILL && compiler.build->interruptions++ < kMaxInterruptions) {
+    queue_.push_front(compiler.build);  // Killed from outside, which says nothing about the source.
+  } else {
+    finish({.status = Status::build_error, .message = report, .build_s = spent_s});
+  }
+  return false;
+}
+
+void CompilerPool::hand_out() {
+  std::erase_if(queue_, [](const auto& build) { return build.expired(); });
+  std::size_t starting = 0;
+  for (Compiler& compiler : compilers_) {
+    if (!compiler.greeted) ++starting;
+    if (!compiler.greeted || compiler.build || queue_.empty()) continue;
+    compiler.build = queue_.front().lock();
+    queue_.pop_front();
+    compiler.started_s = now_s();
+    compiler.child.forget_output();
+    compiler.child.channel().send(compiler.build->request());
+  }
+  for (; starting < queue_.size() && compilers_.size() < size_; ++starting)
+    compilers_.emplace_back(program_);
+}
+
+void CompilerPool::watch(std::vector<pollfd>& descriptors) const {
+  for (const Compiler& compiler : compilers_) compiler.child.watch(descriptors);
+}
+
+void CompilerPool::kill_all() const {
+  for (const Compiler& compiler : compilers_) compiler.child.kill();
+}
+
+}  // namespace ksweep

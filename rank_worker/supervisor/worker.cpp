@@ -1,0 +1,268 @@
+#include "rank_worker/supervisor/worker.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/formats/manifest.hpp"
+#include "common/journal/journal.hpp"
+#include "common/process/cores.hpp"
+#include "common/support/clock.hpp"
+#include "common/support/overloaded.hpp"
+#include "rank_worker/supervisor/backlog.hpp"
+#include "rank_worker/supervisor/executor_link.hpp"
+#include "rank_worker/supervisor/final_round.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr double kJournalSyncS = 5;
+constexpr double kMaxHeldTrials = 4096;
+
+}  // namespace
+
+/// The worker from `Setup` to `Finish`.
+class Worker::Session {
+ public:
+  Session(const Setup& setup, Send send)
+      : send_(std::move(send)),
+        family_(parse_family(setup.family)),
+        options_(setup.options),
+        probe_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_)),
+        builder_(family_, probe_.backend, options_) {
+    if (!builder_.cache().trouble().empty()) warnings_.push_back(builder_.cache().trouble());
+    send_(Hello{host_name(), allowed_cores(), sysconf(_SC_NPROCESSORS_ONLN), probe_.devices,
+                builder_.pool().toolchain(), warnings_});
+  }
+
+  void start(const Start& start) {
+    start_ = start;
+    origin_s_ = now_s() - start.elapsed_s;
+    device_ = probe_.devices.at(start.device);
+    planner_ = std::make_unique<Planner>(family_, device_);
+    builder_.set_target(device_.arch, static_cast<std::size_t>(start.compilers));
+    // Built under --build-only too: a compiler that cannot build for the target then fails once.
+    support_ = builder_.support();
+    if (options_.build_only) {
+      probe_.executor.reset();
+    } else {
+      executor_ = std::make_unique<ExecutorLink>(std::move(probe_), options_.arch, start.device,
+                                                 support_, options_.timeout_s);
+    }
+    if (!start.journal.empty()) {
+      std::filesystem::create_directories(Path(start.journal).parent_path());
+      journal_ = std::make_unique<JournalWriter>(start.journal);
+    }
+  }
+
+  void accept(Batch batch) {
+    for (Task& task : batch.tasks) backlog_.add(make_job(std::move(task)));
+    requested_ = false;
+    any_built_ = true;
+  }
+
+  void accept(Retime retime) {
+    std::vector<Job> finalists;
+    finalists.reserve(retime.tasks.size());
+    for (Task& task : retime.tasks) finalists.push_back(make_job(std::move(task)));
+    finals_.emplace_back(std::move(finalists));
+  }
+
+  void recall(std::size_t count) { send_(Returned{backlog_.give_back(count)}); }
+
+  void step() {
+    if (!planner_) return;
+    any_built_ = builder_.step() || any_built_;
+    if (support_->result && support_->binary().status != Status::built) {
+      fail("the {} compiler cannot build for {}: {}", device_.backend, device_.arch,
+           support_->binary().message);
+    }
+    collect();
+    if (!ready_ && support_->result && (!executor_ || executor_->idle())) {
+      ready_ = true;
+      send_(Ready{});
+    }
+    if (ready_ && std::exchange(any_built_, false)) sort_built();
+    while (executor_ && executor_->idle() && launch_next()) collect();
+    request();
+    if (journal_) journal_->sync(kJournalSyncS);
+  }
+
+  void watch(std::vector<pollfd>& descriptors) const {
+    builder_.pool().watch(descriptors);
+    if (executor_) executor_->watch(descriptors);
+  }
+
+  void finish() {
+    if (executor_) executor_->kill();
+    builder_.finish();
+  }
+
+ private:
+  Job make_job(Task task) { return {std::move(task), *planner_, builder_, options_.build_only}; }
+
+  void sort_built() {
+    for (Job& job : backlog_.take_built()) {
+      std::optional<Outcome> outcome = job.refusal(device_);
+      if (!outcome && options_.build_only) outcome = Outcome{Status::built};
+      if (outcome) {
+        report(job, std::move(*outcome), 0);
+      } else {
+        backlog_.add_runnable(std::move(job));
+      }
+    }
+  }
+
+  /// False if there is nothing to run.
+  bool launch_next() {
+    TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
+    launched_s_ = now_s();
+    running_ = backlog_.take_runnable();
+    if (running_) {
+      const auto seen = best_us_.find(running_->problem_key());
+      timing.best_us =
+          std::fmin(running_->task().best_us, seen == best_us_.end() ? NAN : seen->second);
+      execute(*running_, timing);
+      return true;
+    }
+    if (finals_.empty() || !finals_.front().built()) return false;
+    const Job& finalist = *finals_.front().current();
+    if (const auto refusal = finalist.refusal(device_)) {
+      end_turn(*refusal);
+    } else {
+      execute(finalist, {options_.warm, kSamplesPerTurn, 1});
+    }
+    return true;
+  }
+
+  void execute(const Job& job, const TimingPolicy& timing) {
+    executor_->run(job.execution(static_cast<std::uint64_t>(options_.seed), timing), job.builds());
+  }
+
+  void collect() {
+    std::optional<Outcome> outcome = executor_ ? executor_->step() : std::nullopt;
+    if (!outcome) return;
+    if (!running_) {
+      end_turn(*outcome);
+      return;
+    }
+    const double run_s = now_s() - launched_s_;
+    typical_run_s_ += (run_s - typical_run_s_) / 8;
+    report(*running_, std::move(*outcome), run_s);
+    running_.reset();
+  }
+
+  void end_turn(const Outcome& outcome) {
+    FinalRound& round = finals_.front();
+    if (is_failure(outcome.status)) {
+      Outcome failure = outcome;
+      failure.message = "passed in the sweep, but not as a finalist: " + outcome.message;
+      report(*round.current(), std::move(failure), now_s() - launched_s_);
+    }
+    round.take(outcome);
+    if (round.current() != nullptr) return;
+    emit(round.result(device_));
+    finals_.pop_front();
+  }
+
+  void report(const Job& job, Outcome outcome, double run_s) {
+    Record record = job.record(std::move(outcome), device_);
+    record.family = family_.name;
+    record.run_s = run_s;
+    if (record.time_us > 0) {
+      double& best = best_us_.try_emplace(job.problem_key(), record.time_us).first->second;
+      best = std::min(best, record.time_us);
+    }
+    emit(std::move(record));
+  }
+
+  /// The journal comes first: whatever rank 0 has seen survives a kill.
+  template <class Result>
+  void emit(Result result) {
+    result.run = start_.run;
+    result.rank = start_.rank;
+    result.finished_s = now_s() - origin_s_;
+    if (journal_) journal_->append(result);
+    send_(std::move(result));
+  }
+
+  /// Holds enough trials that the device stays busy while the next ones build, and enough builds
+  /// that no compiler idles; more would only keep work from other ranks.
+  void request() {
+    const double horizon_s = 1 + (2 * builder_.typical_build_s());
+    const double enough = options_.build_only
+                              ? kMaxHeldTrials
+                              : std::clamp(horizon_s / typical_run_s_, 1.0, kMaxHeldTrials);
+    if (requested_ || static_cast<double>(backlog_.size()) >= enough ||
+        builder_.pool().queued() >= builder_.pool().size())
+      return;
+    requested_ = true;
+    send_(Request{static_cast<std::size_t>(enough)});
+  }
+
+  Send send_;
+  Family family_;
+  RunOptions options_;
+  std::vector<std::string> warnings_;
+  Probe probe_;
+  Builder builder_;
+
+  Start start_;
+  double origin_s_ = 0;
+  DeviceFacts device_;
+  std::unique_ptr<Planner> planner_;
+  std::shared_ptr<Build> support_;
+  std::unique_ptr<ExecutorLink> executor_;
+  std::unique_ptr<JournalWriter> journal_;
+
+  Backlog backlog_;
+  std::deque<FinalRound> finals_;
+  std::optional<Job> running_;  ///< Empty while a finalist runs.
+  double launched_s_ = 0;
+  double typical_run_s_ = 0.005;
+  std::unordered_map<std::uint64_t, double> best_us_;  ///< By problem.
+  bool ready_ = false;
+  bool requested_ = false;
+  bool any_built_ = false;
+};
+
+Worker::Worker(Send send) : send_(std::move(send)) {}
+Worker::~Worker() = default;
+
+void Worker::handle(ToWorker message) {
+  guarded([&] {
+    if (const auto* setup = std::get_if<Setup>(&message))
+      session_ = std::make_unique<Session>(*setup, send_);
+    if (!session_) return;
+    std::visit(Overloaded{[](const Setup&) {}, [&](const Start& start) { session_->start(start); },
+                          [&](Batch& batch) { session_->accept(std::move(batch)); },
+                          [&](Retime& retime) { session_->accept(std::move(retime)); },
+                          [&](const Recall& recall) { session_->recall(recall.count); },
+                          [&](const Finish&) { session_->finish(); }},
+               message);
+  });
+  if (std::holds_alternative<Finish>(message)) {
+    session_.reset();
+    finished_ = true;
+    send_(Goodbye{});
+  }
+}
+
+void Worker::step() {
+  if (session_) guarded([&] { session_->step(); });
+}
+
+void Worker::watch(std::vector<pollfd>& descriptors) const {
+  if (session_) session_->watch(descriptors);
+}
+
+void Worker::guarded(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    session_.reset();
+    send_(Trouble{error.what()});
+  }
+}
+
+}  // namespace ksweep

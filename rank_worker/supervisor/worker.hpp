@@ -1,0 +1,39 @@
+#pragma once
+
+#include <poll.h>
+
+#include <functional>
+#include <memory>
+
+#include "common/protocol/rank_messages.hpp"
+
+namespace ksweep {
+
+/// A rank's worker. It never blocks on a child for long and never touches the device: its owner
+/// passes it messages, calls `step`, and sleeps on its descriptors in between.
+class Worker {
+ public:
+  using Send = std::function<void(const FromWorker&)>;
+
+  explicit Worker(Send send);
+  ~Worker();
+
+  // If either cannot continue, it ends the worker's children and sends `Trouble`.
+  void handle(ToWorker message);
+  void step();
+
+  void watch(std::vector<pollfd>& descriptors) const;
+  /// It has said `Goodbye`.
+  [[nodiscard]] bool finished() const { return finished_; }
+
+ private:
+  class Session;
+
+  void guarded(const std::function<void()>& action);
+
+  Send send_;
+  std::unique_ptr<Session> session_;
+  bool finished_ = false;
+};
+
+}  // namespace ksweep
