@@ -70,8 +70,8 @@ extern "C" __global__ void negate(float* y, float* x, int variant) {
 
 TEST_P(Contract, ScratchStartsEveryExecutionAsDeclaredAndIsGuarded) {
   check({{"right"},
-         {"writes_before", wrong, {"written outside fives", "fives[-1]"}},
-         {"writes_after", wrong, {"written outside ramp", "ramp[64]"}},
+         {"writes_before", wrong, {"written outside fives", "at fives - 1"}},
+         {"writes_after", wrong, {"written outside ramp", "at ramp + 64"}},
          {"reads_unset", wrong, {"64 of 64 elements of y differ"}}},
         R"toml(
 buffers.y = { type = "f32", size = 64, role = "out" }
@@ -157,7 +157,7 @@ TEST_P(Contract, EveryElementTypeIsChecked) {
          {"one_bit_off", wrong, {"1 of 2000 elements of y differ;", "y[1999]"}},
          {"one_unwritten", wrong, {"1 of 2000 elements of y differ, 1 never written", "y[1999]"}},
          {"all_unwritten", wrong, {"2000 of 2000 elements of y differ, 2000 never written"}},
-         {"one_too_many", wrong, {"1 element written outside y", "y[2000]"}}},
+         {"one_too_many", wrong, {"1 element written outside y", "at y + 2000"}}},
         R"toml(
 problem.type = ["f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
 derived.real = "type in ['f16', 'bf16', 'f32', 'f64']"
