@@ -140,7 +140,7 @@ TEST_P(Contract, ThreadsCooperateThroughBarriersShufflesAndAtomics) {
          {"shift_up"},
          {"shift_down"},
          {"butterfly"},
-         {"ballot"},
+         {"vote"},
          {"atomic_add"},
          {"atomic_max"},
          {"atomic_swap"},
@@ -183,7 +183,7 @@ extern "C" __global__ void together(int* y, const int* x, int variant) {
       for (int mask = warpSize / 2; mask > 0; mask /= 2) value += __shfl_xor(value, mask);
       y[i] = value;
       break;
-    case ballot: y[i] = __popcll(__ballot(value > 0)); break;
+    case vote: y[i] = __popcll(__ballot(value > 0)); break;
     case atomic_add: atomicAdd(&y[i % 7], value); break;
     case atomic_max: atomicMax(&y[i % 100], value); break;
     case atomic_swap:
@@ -201,7 +201,7 @@ extern "C" __global__ void alone(int* y, const int* x, int variant, int wave) {
     for (int j = i - i % group, end = j + group; j < end; ++j) sum += x[j], positive += x[j] > 0;
     switch (variant) {
       case tree_sum: case butterfly: y[i] = sum; break;
-      case barrier_count: case ballot: y[i] = positive; break;
+      case barrier_count: case vote: y[i] = positive; break;
       case broadcast: y[i] = x[i - i % 16 + 5]; break;
       case shift_up: y[i] = x[lane < 3 ? i : i - 3]; break;
       case shift_down: y[i] = x[lane + 3 < wave ? i + 3 : i]; break;
