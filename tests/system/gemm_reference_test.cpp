@@ -1,0 +1,237 @@
+// Every gemm config is judged by the reference kernel, so that is judged here, by a loop that
+// shares no code with it. The kernel is compiled as plain C++, for a grid of one thread.
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+#include <random>
+
+#include "common/support/text.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace ksweep::test {
+namespace {
+
+/// An IEEE 754 format, or an integer if it has no fraction.
+struct Type {
+  std::string_view name;
+  std::size_t bytes;
+  int fraction_bits;
+
+  [[nodiscard]] int bits() const { return 8 * static_cast<int>(bytes); }
+  [[nodiscard]] int exponent_bits() const { return bits() - 1 - fraction_bits; }
+  [[nodiscard]] int bias() const { return (1 << (exponent_bits() - 1)) - 1; }
+};
+
+constexpr Type kF16{"f16", 2, 10};
+constexpr Type kBf16{"bf16", 2, 7};
+constexpr Type kF32{"f32", 4, 23};
+constexpr Type kF64{"f64", 8, 52};
+constexpr Type kI8{"i8", 1, 0};
+constexpr Type kI32{"i32", 4, 0};
+
+/// Two's complement wrapping.
+double wrapped(double value, const Type& type) {
+  const double range = std::ldexp(1, type.bits());
+  return value - (range * std::floor((value / range) + 0.5));
+}
+
+double decode(std::uint64_t bits, const Type& type) {
+  if (type.fraction_bits == 0) return wrapped(static_cast<double>(bits), type);
+  const std::uint64_t one = std::uint64_t{1} << type.fraction_bits;
+  const int exponent = static_cast<int>(bits / one % (std::uint64_t{1} << type.exponent_bits()));
+  const double size = std::ldexp(static_cast<double>((bits % one) + (exponent == 0 ? 0 : one)),
+                                 std::max(exponent, 1) - type.bias() - type.fraction_bits);
+  return bits >> (type.bits() - 1) == 0 ? size : -size;
+}
+
+/// Random elements: any integer, or a real number of either sign from 1/8 to 2.
+class Array {
+ public:
+  Array(const Type& type, std::int64_t size, std::mt19937_64& random) : type_(type) {
+    for (std::int64_t i = 0; i < size; ++i) {
+      std::uint64_t bits = random();
+      if (type.fraction_bits > 0) {
+        const std::uint64_t exponent = static_cast<std::uint64_t>(type.bias()) - (random() % 4);
+        bits = (bits >> (64 - type.fraction_bits)) | (exponent << type.fraction_bits) |
+               ((bits & 1U) << (type.bits() - 1));
+      }
+      bytes_.resize(bytes_.size() + type.bytes);
+      std::memcpy(&bytes_[bytes_.size() - type.bytes], &bits, type.bytes);
+    }
+  }
+
+  void* data() { return bytes_.data(); }
+  double operator[](std::int64_t index) const {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &bytes_.at(static_cast<std::size_t>(index) * type_.bytes), type_.bytes);
+    return decode(bits, type_);
+  }
+
+ private:
+  Type type_;
+  std::vector<char> bytes_;
+};
+
+struct Instance {
+  Type in, out;
+  bool trans_a, trans_b;
+
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{}_{}_{}_{}", in.name, out.name, trans_a, trans_b);
+  }
+};
+
+std::vector<Instance> all_instances() {
+  std::vector<Instance> instances;
+  for (const Type& in : {kF16, kBf16, kF32, kF64, kI8}) {
+    for (const Type& out : {kF16, kBf16, kF32, kF64, kI8, kI32}) {
+      if ((in.fraction_bits == 0) != (out.fraction_bits == 0)) continue;
+      for (int layout = 0; layout < 4; ++layout) {
+        instances.push_back({in, out, layout / 2 == 1, layout % 2 == 1});
+      }
+    }
+  }
+  return instances;
+}
+
+/// One C++ file with the reference once for each instance, behind entries of one signature.
+std::string source_of(const std::vector<Instance>& instances) {
+  std::string source = R"(#define __global__
+#define __device__
+struct { unsigned x; } const blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
+#include <ksweep/types.h>
+)";
+  for (const Instance& instance : instances) {
+    const std::string_view in = instance.in.name;
+    source += fmt::format(R"(
+#define IN_TYPE {1}
+#define OUT_TYPE {2}
+#define SUM_TYPE {3}
+#define TRANS_A {4}
+#define TRANS_B {5}
+#define gemm_reference kernel_{0}
+namespace space_{0} {{
+#include <reference.hip>
+extern "C" void {0}(void* c, void* a, void* b, const i64* s, double alpha, double beta) {{
+  gemm_reference((OUT_TYPE*)c, (IN_TYPE*)a, (IN_TYPE*)b, s[0], s[1], s[2], s[3], s[4], s[5], s[6],
+                 s[7], s[8], s[9], alpha, beta);
+}}
+}}
+)",
+                          instance.name(), in, instance.out.name,
+                          in == "i8"    ? "i32"
+                          : in == "f64" ? "f64"
+                                        : "f32",
+                          instance.trans_a, instance.trans_b);
+    for (const char* macro :
+         {"IN_TYPE", "OUT_TYPE", "SUM_TYPE", "TRANS_A", "TRANS_B", "gemm_reference"}) {
+      source += fmt::format("#undef {}\n", macro);
+    }
+  }
+  return source;
+}
+
+using Entry = void (*)(void* c, void* a, void* b, const std::int64_t* sizes, double alpha,
+                       double beta);
+
+struct Problem {
+  std::int64_t batch, m, n, k;
+  std::int64_t padding;  ///< After each row and each matrix.
+  bool one_a, one_b;     ///< The operand has stride 0.
+  double alpha, beta;
+};
+
+/// Where an operand's elements lie. Its steps are those of the mathematical matrix.
+struct Layout {
+  Layout(std::int64_t rows, std::int64_t columns, bool transposed, std::int64_t padding,
+         bool shared)
+      : leading((transposed ? rows : columns) + padding),
+        size(((transposed ? columns : rows) * leading) + padding),
+        stride(shared ? 0 : size),
+        down(transposed ? 1 : leading),
+        across(transposed ? leading : 1) {}
+
+  [[nodiscard]] std::int64_t at(std::int64_t matrix, std::int64_t row, std::int64_t column) const {
+    return (matrix * stride) + (row * down) + (column * across);
+  }
+
+  std::int64_t leading, size, stride, down, across;
+};
+
+void expect_agreement(Entry entry, const Instance& instance, const Problem& problem,
+                      std::mt19937_64& random) {
+  const auto [batch, m, n, k, padding, one_a, one_b, alpha, beta] = problem;
+  const Layout in_a(m, k, instance.trans_a, padding, one_a);
+  const Layout in_b(k, n, instance.trans_b, 2 * padding, one_b);
+  const Layout in_c(m, n, false, 3 * padding, false);
+  Array a(instance.in, batch * in_a.size, random);
+  Array b(instance.in, batch * in_b.size, random);
+  const Array old(instance.out, batch * in_c.size, random);
+  Array c = old;
+  const std::array sizes{
+      batch,        m,           n,           k,          in_a.leading, in_b.leading,
+      in_c.leading, in_a.stride, in_b.stride, in_c.stride};
+  entry(c.data(), a.data(), b.data(), sizes.data(), alpha, beta);
+
+  const Type& out = instance.out;
+  for (std::int64_t at = 0; at < batch * in_c.size; ++at) {
+    const std::int64_t matrix = at / in_c.size;
+    const std::int64_t row = at % in_c.size / in_c.leading;
+    const std::int64_t column = at % in_c.size % in_c.leading;
+    double expected = old[at];
+    double allowed = 0;
+    if (row < m && column < n) {
+      double sum = 0;
+      for (std::int64_t i = k; i-- > 0;) {
+        sum += a[in_a.at(matrix, row, i)] * b[in_b.at(matrix, i, column)];
+      }
+      expected = (alpha * sum) + (beta * old[at]);
+      if (out.fraction_bits == 0) {
+        expected = wrapped(expected, out);
+      } else {
+        // Rounding to nearest, subnormal results included, and the order of a sum of doubles.
+        const double size = std::max(std::abs(expected), std::ldexp(1, 1 - out.bias()));
+        allowed = std::ldexp(1.001 * size, -out.fraction_bits - 1) + 1e-11;
+      }
+    }
+    ASSERT_NEAR(c[at], expected, allowed)
+        << fmt::format("{} with k={}, at [{}, {}, {}]", instance.name(), k, matrix, row, column);
+  }
+}
+
+TEST(GemmReference, AgreesWithADoublePrecisionLoop) {
+  const std::vector<Instance> instances = all_instances();
+  Workspace workspace;
+  workspace.write("all.cpp", source_of(instances));
+  const std::string compiler = environment("KSWEEP_HOST_CXX");
+  const Finished built = workspace.program(
+      fmt::format("{0} -std=gnu++20 -shared -fPIC -I{1}/include -I{1}/gemm all.cpp -o all.so",
+                  shell_quote(compiler.empty() ? "c++" : compiler),
+                  shell_quote((install_prefix() / "share/ksweep/kernels").string())));
+  ASSERT_TRUE(exited(built, 0));
+  const std::unique_ptr<void, int (*)(void*)> library(
+      dlopen(workspace.path("all.so").c_str(), RTLD_NOW), dlclose);
+  ASSERT_NE(library.get(), nullptr);
+
+  std::mt19937_64 random(instances.size());
+  for (const Instance& instance : instances) {
+    const auto entry = reinterpret_cast<Entry>(dlsym(library.get(), instance.name().c_str()));
+    ASSERT_TRUE(entry != nullptr) << instance.name();
+    const double fraction = instance.in.fraction_bits == 0 ? 1 : 0.25;
+    for (const Problem& problem :
+         {Problem{1, 1, 1, 1, 0, false, false, 1, 0},
+          Problem{3, 5, 7, 9, 1, false, false, -3 * fraction, 5 * fraction},
+          Problem{2, 6, 3, 200, 2, true, false, 2, 0},
+          Problem{2, 1, 8, 33, 0, false, true, 1, 1}}) {
+      expect_agreement(entry, instance, problem, random);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ksweep::test
