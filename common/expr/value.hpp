@@ -17,14 +17,13 @@ class Value {
   using List = std::vector<Value>;
 
   Value() = default;
-  // NOLINTBEGIN(google-explicit-constructor): values stand wherever their plain types do.
+  // Not explicit: values stand wherever their plain types do.
   Value(bool value) : held_(value) {}
   Value(int value) : held_(std::int64_t{value}) {}
   Value(std::int64_t value) : held_(value) {}
   Value(double value) : held_(value) {}
   Value(const char* text) : held_(std::string(text)) {}
   Value(std::string text) : held_(std::move(text)) {}
-  // NOLINTEND(google-explicit-constructor)
   static Value list(List items);
 
   [[nodiscard]] bool is_bool() const { return held_.index() == 0; }

@@ -301,7 +301,7 @@ Family parse_family(const FamilyFiles& files) {
 Path builtin_family(const std::string& name) { return builtin_kernels() / name / "kernel.toml"; }
 
 Path find_family(const std::string& name, const Path& relative_to) {
-  const Path given = relative_to / name;
+  Path given = relative_to / name;
   if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
   for (const Path& manifest : {given / "kernel.toml", builtin_family(name)}) {
     if (std::filesystem::exists(manifest)) return manifest;

@@ -40,7 +40,7 @@ struct TomlItem {
 
   /// Calls `action`, and puts this item's place before the text of an Error from it.
   template <class Action>
-  auto located(Action action) const {
+  [[nodiscard]] auto located(Action action) const {
     try {
       return action();
     } catch (const std::runtime_error& error) {

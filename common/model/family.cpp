@@ -87,7 +87,7 @@ std::vector<std::size_t> Family::parameters_of(const Expression& expression) con
     }
   }
   std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
 }
 

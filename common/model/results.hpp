@@ -37,7 +37,7 @@ struct Winner {
 class Results {
  public:
   Results() = default;
-  Results(Results&&) = default;
+  Results(Results&&) noexcept = default;
   Results& operator=(Results&&) = default;
 
   void add(RunInfo run);

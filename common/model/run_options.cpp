@@ -38,8 +38,9 @@ void integer(RunOptions& options, Text value) {
   const auto parsed = parse_integer(value);
   if (!parsed || *parsed < Least)
     fail("expected a whole number from {} up, not '{}'", Least, value);
-  if (*parsed > Most) fail("{} is more than the limit of {}", value, Most);
-  options.*Member = *parsed;
+  const std::int64_t number = *parsed;
+  if (number > Most) fail("{} is more than the limit of {}", value, Most);
+  options.*Member = number;
 }
 
 void strategy(RunOptions& options, Text value) {

@@ -10,7 +10,7 @@
 namespace ksweep {
 namespace {
 
-using namespace tables;  // NOLINT(google-build-using-namespace): this file is about nothing else.
+using namespace tables;  // This file is about nothing else.
 
 std::vector<RunInfo> read_runs(const Hdf5File& file) {
   std::vector<RunInfo> runs;

@@ -11,7 +11,7 @@
 namespace ksweep {
 namespace {
 
-using namespace tables;  // NOLINT(google-build-using-namespace): this file is about nothing else.
+using namespace tables;  // This file is about nothing else.
 
 void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
   std::vector<DeviceRow> devices;

@@ -132,7 +132,7 @@ struct DeviceRow {
   WorkerInfo worker;
 
   void columns(auto& visit) {
-    DeviceFacts& device = worker.device;
+    DeviceFacts& device = worker.device;  // NOLINT(misc-const-correctness): readers write it.
     visit("run", run);
     visit("rank", rank);
     visit("host", worker.host);
@@ -201,6 +201,7 @@ std::vector<Column> columns_of(Row row) {
   auto declare = [&]<class T>(std::string name, const T& /*field*/) {
     using enum Column::Type;
     if (std::ranges::count(columns, name, &Column::name) != 0) name = "ksweep." + name;
+    // NOLINTNEXTLINE(misc-const-correctness): it is written for most types.
     Column& column = columns.emplace_back(Column{std::move(name)});
     if constexpr (std::is_same_v<T, std::int64_t>) column.type = integer;
     if constexpr (std::is_same_v<T, double>) column.type = real;

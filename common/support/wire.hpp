@@ -89,7 +89,8 @@ class Reader {
   template <class T>
   void get(T& value) {
     if constexpr (std::is_floating_point_v<T>) {
-      std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+      const std::string_view bytes = take(sizeof(T));
+      std::memcpy(&value, bytes.data(), bytes.size());
     } else if constexpr (std::is_signed_v<T>) {
       const std::uint64_t bits = get_count();
       value = static_cast<T>((bits & 1U) != 0 ? ~(bits >> 1U) : bits >> 1U);

@@ -61,7 +61,7 @@ Outcome Bench::over_limit(const Program& program, const Execute& job) {
 }
 
 Outcome Bench::attempt(const Execute& job) {
-  Outcome prepared = prepare(job);
+  const Outcome prepared = prepare(job);
   return prepared.status == Status::pass ? run_kernel(job, problems_.front()) : prepared;
 }
 

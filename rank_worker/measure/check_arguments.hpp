@@ -3,7 +3,7 @@
 // What the executor and the kernels of `checks.hip` exchange. This text is compiled for the
 // device too, so it includes nothing.
 
-// NOLINTBEGIN(modernize-avoid-c-arrays, google-runtime-int)
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace ksweep::device {
 
 using Count = unsigned long long;
@@ -44,4 +44,4 @@ struct Report {
 };
 
 }  // namespace ksweep::device
-// NOLINTEND(modernize-avoid-c-arrays, google-runtime-int)
+// NOLINTEND(modernize-avoid-c-arrays)

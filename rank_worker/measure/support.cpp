@@ -9,8 +9,8 @@ constexpr std::int64_t kBlocksPerUnit = 8;
 
 }  // namespace
 
-Support::Support(Device& device, const DeviceFacts& facts, BinaryKey key, Modules::Fetch fetch)
-    : device_(&device), facts_(facts), key_(key), modules_(device, std::move(fetch)) {}
+Support::Support(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch)
+    : device_(&device), facts_(std::move(facts)), key_(key), modules_(device, std::move(fetch)) {}
 
 void Support::launch(const std::string& entry, std::int64_t items, std::span<void*> arguments) {
   // On the host one thread is the fastest: it runs as a plain loop.

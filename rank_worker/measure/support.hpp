@@ -11,7 +11,7 @@ namespace ksweep {
 /// Launches the kernels of `checks.hip`, and holds their reports.
 class Support {
  public:
-  Support(Device& device, const DeviceFacts& facts, BinaryKey key, Modules::Fetch fetch);
+  Support(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch);
 
   /// `items` is how many elements or words the kernel goes through.
   template <class... Arguments>

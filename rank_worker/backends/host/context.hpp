@@ -3,7 +3,7 @@
 // What the host executor and a compiled kernel share. This text starts every host build, so it
 // includes nothing.
 
-// NOLINTBEGIN(modernize-avoid-c-arrays, google-runtime-int)
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace ksweep::host {
 
 constexpr int kSharedBytes = 65536;
@@ -39,4 +39,4 @@ struct Entry {
 };
 
 }  // namespace ksweep::host
-// NOLINTEND(modernize-avoid-c-arrays, google-runtime-int)
+// NOLINTEND(modernize-avoid-c-arrays)
