@@ -11,9 +11,10 @@ namespace {
 constexpr std::size_t kRecentBinaries = 256;
 
 constexpr const char* kSupportSource =
+#include "embedded/types.h.inc"
+// The order matters.
 #include "embedded/check_arguments.hpp.inc"
 #include "embedded/checks.hip.inc"
-#include "embedded/types.h.inc"
     ;
 
 std::vector<std::string> entries_of(const Family& family, std::size_t source) {
