@@ -11,6 +11,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
 # HIP and CUDA are found by their files. Their own CMake packages want a device compiler, and
 # ksweep compiles every kernel at run time.
+set(KSWEEP_GPU_BACKENDS "")
 if(KSWEEP_HIP)
   set(hints ENV ROCM_PATH ENV HIP_PATH /opt/rocm)
   find_path(HIP_INCLUDE_DIR hip/hiprtc.h HINTS ${hints} PATH_SUFFIXES include)
@@ -22,13 +23,25 @@ if(KSWEEP_HIP)
   endif()
 endif()
 
+# NVRTC alone is enough for --build-only; running kernels also takes the driver's library or its
+# stub. NVIDIA's wheels and some drivers have their libraries only under versioned names.
+set(KSWEEP_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or the nvidia/cu13 folder of NVIDIA's wheels")
 if(KSWEEP_CUDA)
-  set(hints ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+  set(hints ${KSWEEP_CUDA_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
   find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ${hints} PATH_SUFFIXES include)
-  find_library(CUDA_RTC_LIBRARY nvrtc HINTS ${hints} PATH_SUFFIXES lib64 lib)
-  find_library(CUDA_DRIVER_LIBRARY cuda HINTS ${hints} PATH_SUFFIXES lib64/stubs lib/stubs stubs)
-  if(CUDA_INCLUDE_DIR AND CUDA_RTC_LIBRARY AND CUDA_DRIVER_LIBRARY)
+  find_library(CUDA_RTC_LIBRARY NAMES nvrtc libnvrtc.so.13 NAMES_PER_DIR
+               HINTS ${hints} PATH_SUFFIXES lib64 lib)
+  find_library(CUDA_DRIVER_LIBRARY NAMES cuda libcuda.so.1
+               HINTS ${hints} PATH_SUFFIXES lib64/stubs lib/stubs stubs)
+  if(CUDA_INCLUDE_DIR AND CUDA_RTC_LIBRARY)
     list(APPEND KSWEEP_GPU_BACKENDS cuda)
+    if(NOT CUDA_DRIVER_LIBRARY)
+      message(STATUS "There is no CUDA driver library: the cuda back end will only compile")
+    endif()
   endif()
 endif()
-message(STATUS "ksweep back ends: host ${KSWEEP_GPU_BACKENDS}")
+
+# Cached for the scripts to read.
+set(KSWEEP_GPU_BACKENDS "${KSWEEP_GPU_BACKENDS}" CACHE INTERNAL "The GPU back ends that were found")
+list(JOIN KSWEEP_GPU_BACKENDS " " names)
+message(STATUS "ksweep back ends: host ${names}")

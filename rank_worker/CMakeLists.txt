@@ -28,14 +28,19 @@ ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/grid_runner.cpp backends/host/host_device.cpp
   LIBRARIES ksweep_executor_main ksweep_host_object Boost::context)
 
+# Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor definition include_dir rtc runtime)
   ksweep_program(ksweep-${name}-compiler libexec/ksweep
     SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/${vendor}.cpp
     LIBRARIES ksweep_compiler_main nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
-  ksweep_program(ksweep-${name}-executor libexec/ksweep
-    SOURCES backends/gpu/gpu_device.cpp
-    LIBRARIES ksweep_executor_main ${runtime})
-  foreach(target ksweep-${name}-compiler ksweep-${name}-executor)
+  set(targets ksweep-${name}-compiler)
+  if(runtime)
+    ksweep_program(ksweep-${name}-executor libexec/ksweep
+      SOURCES backends/gpu/gpu_device.cpp
+      LIBRARIES ksweep_executor_main ${runtime})
+    list(APPEND targets ksweep-${name}-executor)
+  endif()
+  foreach(target IN LISTS targets)
     target_compile_definitions(${target} PRIVATE ${definition})
     target_include_directories(${target} SYSTEM PRIVATE ${include_dir})
   endforeach()
@@ -46,6 +51,8 @@ if(hip IN_LIST KSWEEP_GPU_BACKENDS)
 endif()
 if(cuda IN_LIST KSWEEP_GPU_BACKENDS)
   ksweep_gpu_backend(cuda nvidia KSWEEP_ON_CUDA ${CUDA_INCLUDE_DIR} ${CUDA_RTC_LIBRARY} ${CUDA_DRIVER_LIBRARY})
+endif()
+if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.
   set_target_properties(ksweep-cuda-executor PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
