@@ -51,6 +51,8 @@ if(hip IN_LIST KSWEEP_GPU_BACKENDS)
 endif()
 if(cuda IN_LIST KSWEEP_GPU_BACKENDS)
   ksweep_gpu_backend(cuda nvidia KSWEEP_ON_CUDA ${CUDA_INCLUDE_DIR} ${CUDA_RTC_LIBRARY} ${CUDA_DRIVER_LIBRARY})
+  # NVRTC opens libnvrtc-builtins by name. An RPATH applies to that search; a RUNPATH does not.
+  target_link_options(ksweep-cuda-compiler PRIVATE LINKER:--disable-new-dtags)
 endif()
 if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.

@@ -175,8 +175,7 @@ std::string printable(std::string_view bytes, std::size_t limit) {
   std::string text(trim(bytes).substr(0, limit));
   std::erase_if(text,
                 [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\n' && c != '\t'; });
-  if (trim(bytes).size() > limit) text += " [cut]";
-  return boost::locale::conv::utf_to_utf<char>(text);
+  return boost::locale::conv::utf_to_utf<char>(text) + (trim(bytes).size() > limit ? " [cut]" : "");
 }
 
 std::string format_table(const std::vector<std::vector<std::string>>& rows) {

@@ -1,0 +1,92 @@
+// Reads the source tree, and checks that includes run one way.
+
+#include <algorithm>
+#include <map>
+
+#include "common/support/text.hpp"
+#include "tests/unit/fixtures.hpp"
+
+namespace ksweep {
+namespace {
+
+struct Include {
+  std::string file;
+  std::string header;
+};
+
+/// The folders that each one may include, besides itself.
+const std::map<std::string, Texts> kAllowed{
+    {"cli/", {"orchestrator/", "rank_worker/", "analysis/", "runtime/", "common/"}},
+    {"orchestrator/", {"common/"}},
+    {"rank_worker/", {"common/"}},
+    {"analysis/", {"common/"}},
+    {"runtime/", {"common/"}},
+    {"common/", {}},
+};
+
+bool starts_with_any(const std::string& text, const Texts& prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](const auto& prefix) { return text.starts_with(prefix); });
+}
+
+std::vector<Include> includes_under(const std::string& folder) {
+  const Path root = KSWEEP_SOURCE_DIR;
+  std::vector<Include> found;
+  if (!std::filesystem::exists(root / folder)) return found;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root / folder)) {
+    if (!entry.is_regular_file()) continue;
+    const std::string text = read_file(entry.path());
+    for (const std::string_view line : split(text, '\n')) {
+      const auto parts = words(line);
+      if (parts.size() < 2 || parts[0] != "#include") continue;
+      found.push_back({entry.path().lexically_relative(root),
+                       std::string(parts[1].substr(1, parts[1].size() - 2))});
+    }
+  }
+  return found;
+}
+
+void expect_only_under(const std::string& home, const Texts& headers) {
+  int uses = 0;
+  for (const auto& layer : kAllowed) {
+    for (const auto& [file, header] : includes_under(layer.first)) {
+      if (!starts_with_any(header, headers)) continue;
+      ++uses;
+      EXPECT_TRUE(file.starts_with(home)) << file << " includes " << header;
+    }
+  }
+  EXPECT_GT(uses, 0);
+}
+
+TEST(Layering, IncludesRunOneWay) {
+  Texts layers{"tests/", "../"};
+  for (const auto& layer : kAllowed) layers.push_back(layer.first);
+  int checked = 0;
+  for (const auto& [layer, allowed] : kAllowed) {
+    for (const auto& [file, header] : includes_under(layer)) {
+      if (!starts_with_any(header, layers) || header.starts_with(layer)) continue;
+      ++checked;
+      EXPECT_TRUE(starts_with_any(header, allowed)) << file << " includes " << header;
+    }
+  }
+  EXPECT_GT(checked, 0);
+}
+
+TEST(Layering, TheModelAndTheExpressionsStandOnSupportAlone) {
+  const Texts allowed{"common/model/", "common/expr/", "common/support/"};
+  for (const std::string& folder : allowed) {
+    const auto includes = includes_under(folder);
+    EXPECT_FALSE(includes.empty()) << folder;
+    for (const auto& [file, header] : includes) {
+      EXPECT_TRUE(!header.starts_with("common/") || starts_with_any(header, allowed))
+          << file << " includes " << header;
+    }
+  }
+}
+
+TEST(Layering, OnlyTheTransportKnowsMpi) { expect_only_under("common/transport/", {"mpi.h"}); }
+TEST(Layering, OnlyTheStoreKnowsHdf5) { expect_only_under("common/store/", {"hdf5", "H5"}); }
+TEST(Layering, OnlyTheCliParsesOptions) { expect_only_under("cli/", {"boost/program_options"}); }
+
+}  // namespace
+}  // namespace ksweep

@@ -1,0 +1,199 @@
+#include "orchestrator/search/search.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "common/formats/sweep_file.hpp"
+#include "common/support/random.hpp"
+#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/reference_configs.hpp"
+#include "tests/unit/fixtures.hpp"
+
+namespace ksweep {
+namespace {
+
+Sweep sweep_of(const std::string& parameters, const std::string& constraints = "") {
+  return whole_sweep(family_of("constraints = [" + constraints + R"(]
+name = 'scale'
+source = 'scale.hip'
+buffers.y = { type = 'f32', role = 'out', size = 1 }
+launch = [{ entry = 'scale', grid = 1, block = 1, args = [] }]
+reference = [{ entry = 'plain', grid = 1, block = 1, args = [] }]
+)" + parameters));
+}
+
+/// The tuning parameters P0, P1 and so on, each from 1 to `most`.
+std::string ranges(int count, int most) {
+  std::string text = "[tune]\n";
+  for (int i = 0; i < count; ++i) text += fmt::format("P{} = {{ min = 1, max = {} }}\n", i, most);
+  return text;
+}
+
+Census census_of(const Sweep& sweep) { return take_census(Space(sweep, test_device())); }
+
+std::vector<Point> ask(const std::string& name, const Sweep& sweep, std::size_t most = SIZE_MAX,
+                       std::uint64_t seed = 0) {
+  const Space space(sweep, test_device());
+  const auto strategy = find_strategy(name)(space, sweep.problems, seed);
+  std::vector<Point> configs;
+  for (std::optional<Trial> trial; configs.size() < most && (trial = strategy->ask());)
+    configs.push_back(trial->config);
+  return configs;
+}
+
+std::set<std::uint64_t> distinct(const std::vector<Point>& points) {
+  std::set<std::uint64_t> hashes;
+  for (const Point& point : points) hashes.insert(hash_point(point));
+  return hashes;
+}
+
+TEST(Space, CensusGridAndRandomAgreeWithNestedLoops) {
+  Random random(1);
+  for (int round = 0; round < 20; ++round) {
+    const int product = static_cast<int>(random.below(30));
+    const int divisor = static_cast<int>(1 + random.below(4));
+    const Sweep sweep = sweep_of(
+        ranges(4, 5), fmt::format("'P0 * P2 <= {}', '(P0 + P3) % {} == 0'", product, divisor));
+    std::vector<Point> valid;
+    std::array<double, 2> excluded{};
+    for (int i = 0; i < 625; ++i) {
+      const std::array p{(i / 125) + 1, (i / 25 % 5) + 1, (i / 5 % 5) + 1, (i % 5) + 1};
+      if (p[0] * p[2] > product) {
+        ++excluded[0];
+      } else if ((p[0] + p[3]) % divisor != 0) {
+        ++excluded[1];
+      } else {
+        valid.emplace_back(p.begin(), p.end());
+      }
+    }
+    const Census census = census_of(sweep);
+    ASSERT_EQ(census.valid, static_cast<double>(valid.size())) << round;
+    ASSERT_EQ((std::array{census.excluded[0].points, census.excluded[1].points}), excluded);
+    ASSERT_EQ(ask("grid", sweep), valid);
+    const auto drawn = ask("random", sweep);
+    ASSERT_EQ(drawn.size(), valid.size());
+    ASSERT_EQ(distinct(drawn), distinct(valid));
+  }
+}
+
+TEST(Space, ARangeMayDependOnEarlierParametersAndTheDevice) {
+  const Sweep sweep = sweep_of(
+      "[derived]\ntop = 'A * device.wave_size'\n[tune]\nA = [0, 1, 2]\nB = { min = 64, max = "
+      "'top', step = 64 }");
+  EXPECT_EQ(ask("grid", sweep), (std::vector<Point>{{1, 64}, {2, 64}, {2, 128}}));
+  EXPECT_EQ(census_of(sweep).valid, 3);
+}
+
+TEST(Space, ASweepsOwnValuesFilterListedProblems) {
+  Sweep sweep = sweep_of("[problem]\nn = [1, 2]\n" + ranges(1, 3));
+  sweep.problems = {pin_problem(sweep.family, {2}), pin_problem(sweep.family, {7})};
+  EXPECT_EQ(census_of(sweep).valid, 6);
+  sweep.narrowed[0] = true;
+  EXPECT_EQ(census_of(sweep).valid, 3);
+}
+
+TEST(Census, CountsAHugeSpaceExactly) {
+  const Census census = census_of(sweep_of(ranges(14, 10), "'P0 < P1', 'P5 == P13'"));
+  EXPECT_TRUE(census.exact);
+  EXPECT_EQ(census.valid, 45e11);
+  EXPECT_EQ(census.excluded[0].points, 55e12);
+}
+
+TEST(Census, EstimatesWhatWouldTakeTooLong) {
+  const Census census = census_of(sweep_of(ranges(4, 1000), "'(P0 + P1 + P2 + P3) % 4 == 0'"));
+  EXPECT_FALSE(census.exact);
+  EXPECT_NEAR(census.valid, 25e10, 1e10);
+}
+
+TEST(RandomStrategy, TheSeedFixesTheSequence) {
+  const Sweep sweep = sweep_of(ranges(20, 1000));
+  auto many = ask("random", sweep, 200, 7);
+  EXPECT_EQ(distinct(many).size(), 200U);
+  many.resize(10);
+  EXPECT_EQ(ask("random", sweep, 10, 7), many);
+  EXPECT_NE(ask("random", sweep, 10, 8), many);
+}
+
+TEST(RandomStrategy, FindsEveryPointOfASparseSpace) {
+  const Sweep sweep =
+      sweep_of(ranges(6, 30), "'P0 == P1', 'P1 == P2', 'P2 == P3', 'P3 == P4', 'P4 == P5'");
+  EXPECT_EQ(distinct(ask("random", sweep)).size(), 30U);
+}
+
+TEST(Strategy, AnEmptySpaceGivesNothing) {
+  const Sweep sweep = sweep_of(ranges(2, 5), "'device.wave_size == 1'");
+  EXPECT_TRUE(ask("grid", sweep).empty());
+  EXPECT_TRUE(ask("random", sweep).empty());
+}
+
+TEST(ReferenceConfigs, AreTheFirstValidOnesOrElseTheTrialsOwn) {
+  const Sweep sweep = sweep_of("[problem]\nn = 1\n" + ranges(1, 5), "'P0 >= n'");
+  ReferenceConfigs configs(sweep.family, test_device());
+  EXPECT_EQ(configs.of({0, {1}, {5}}), Point{1});
+  EXPECT_EQ(configs.of({0, {3}, {5}}), Point{3});
+  EXPECT_EQ(configs.of({0, {8}, {9}}), Point{9});
+}
+
+/// A search for five trials.
+class Quota : public ::testing::Test {
+ public:
+  Quota() {
+    sweep.options.trials = 5;
+    sweep.options.strategy = "grid";
+  }
+
+  /// Keeps up to `width` in flight and ends the newest first. Multiples of `invalid` do not apply.
+  std::vector<Point> run(std::size_t width, std::int64_t invalid = 1000) {
+    const Space space(sweep, test_device());
+    Search search(space, results);
+    std::vector<Point> started;
+    std::vector<Trial> flying;
+    for (;; flying.pop_back()) {
+      for (std::optional<Trial> trial; flying.size() < width && (trial = search.next());) {
+        started.push_back({trial->problem[0], trial->config[0]});
+        flying.push_back(*trial);
+      }
+      if (flying.empty()) break;
+      EXPECT_FALSE(search.over());
+      const bool applies = flying.back().config[0].integer() % invalid != 0;
+      search.finished(flying.back().id, applies ? Status::wrong : Status::invalid);
+    }
+    EXPECT_TRUE(search.over());
+    warnings = search.warnings();
+    return started;
+  }
+
+  Sweep sweep = sweep_of("[problem]\nn = [1, 2, 3]\n" + ranges(1, 900), "'n * P0 != 3 * P0'");
+  Results results;
+  Texts warnings;
+};
+
+TEST_F(Quota, TrialsThatDoNotApplyAreReplacedHoweverManyAreInFlight) {
+  const std::vector<Point> expected{{1, 1}, {1, 2}, {1, 3}, {1, 4}, {1, 5}, {1, 6}, {1, 7}};
+  for (const std::size_t width : {1U, 3U, 100U}) EXPECT_EQ(run(width, 3), expected) << width;
+}
+
+TEST_F(Quota, EarlierResultsCountAndAreNotRunAgain) {
+  results.add(run_of(0));
+  for (const int done : {1, 4}) results.add(passed(make_trial(sweep.family, {1}, {done}).id, 1));
+  EXPECT_EQ(run(100), (std::vector<Point>{{1, 2}, {1, 3}, {1, 5}}));
+}
+
+TEST_F(Quota, PerProblemEachGetsItsTrialsAndAllShareTheirConfigs) {
+  sweep.options.per_problem = true;
+  sweep.options.strategy = "random";
+  std::array<Point, 2> configs;
+  for (const Point& trial : run(100))
+    configs.at(static_cast<std::size_t>(trial[0].integer() - 1)).push_back(trial[1]);
+  EXPECT_EQ(configs[0].size(), 5U);
+  EXPECT_EQ(configs[0], configs[1]);
+  EXPECT_EQ(warnings, Texts{"the constraints leave no config for n=3"});
+}
+
+TEST_F(Quota, SamplingGivesUpWhereNothingApplies) {
+  EXPECT_EQ(run(1, 1).size(), 1000U);
+  EXPECT_EQ(warnings, Texts{"gave up sampling: 1000 trials did not apply, and 0 did"});
+}
+
+}  // namespace
+}  // namespace ksweep
