@@ -76,7 +76,11 @@ def run_ksweep(ksweep: Path, arguments: Sequence[object], output: Path, cache: P
     ended = threading.Event()
     start = time.perf_counter()
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     ) as job:
 
         def watch() -> None:

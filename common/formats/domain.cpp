@@ -16,6 +16,8 @@ ValueKind kind_of(const Value& value) {
 Domain read_table(const TomlItem& item, const Family& family, const Parameter& parameter) {
   if (const TomlItem* values = item.find("values")) {
     item.allow_only({"values"});
+    if (values->kind == TomlItem::Kind::array)
+      values->reject(fmt::format("write {} = [...], or put an expression in quotes", item.name));
     return values->expression(family);
   }
   item.allow_only({"min", "max", "step", "values"});

@@ -98,6 +98,10 @@ class ManifestReader {
       item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
                               item.name));
     }
+    if (item.name == "constraints" || item.name == "specialize" || item.name == "include_dirs") {
+      item.reject(fmt::format("move '{}' above the first table; here TOML makes it part of one",
+                              item.name));
+    }
     if (find_named(family_.parameters, item.name) != nullptr) {
       item.reject(fmt::format("'{}' is already a parameter", item.name));
     }
@@ -199,6 +203,11 @@ class ManifestReader {
         strides->reject("give one stride for each axis");
     }
     if (const TomlItem* init = item.find("init")) read_init(*init, spec);
+    for (const std::string_view key : {"tolerance", "reduction", "accumulate", "scale"}) {
+      const std::string& role = item.at("role").text();
+      if (item.find(key) != nullptr && (role == "in" || role == "scratch"))
+        item.at(key).reject(fmt::format("'{}' applies only to an output", key));
+    }
     spec.tolerance.reduction = optional(item, "reduction");
     spec.tolerance.scale = optional(item, "scale");
     if (const TomlItem* accumulate = item.find("accumulate"))

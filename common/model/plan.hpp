@@ -58,9 +58,10 @@ struct ToleranceRule {
   std::optional<double> scale;  ///< The typical size of an element, before any cancellation.
   double reduction = 0;
   ElementType accumulate = ElementType::f32;
+  bool matrix_units = false;  ///< An input has a 16-bit real type, as such units take.
 
   static auto fields(auto& s) {
-    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate);
+    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate, s.matrix_units);
   }
 };
 

@@ -117,7 +117,11 @@ class Evaluator {
     if (spec.relative) rule.relative = amount(*spec.relative);
     if (spec.scale) rule.scale = amount(*spec.scale);
     if (spec.reduction) rule.reduction = amount(*spec.reduction);
-    if (spec.accumulate) rule.accumulate = type(*spec.accumulate);
+    if (!spec.accumulate) return;
+    rule.accumulate = type(*spec.accumulate);
+    if (info(output.type).is_real() && !info(rule.accumulate).is_real()) {
+      fail("{}: {} is real, so 'accumulate' must be too", spec.accumulate->origin(), output.name);
+    }
   }
 
  private:
@@ -264,6 +268,20 @@ void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
   }
 }
 
+/// Whether the layout of a buffer that the kernel and the reference share depends on the config.
+bool shares_tuned_buffer(const Family& family, Scope& scope) {
+  const auto tuned = [&](const Expression& expression) {
+    const auto parameters = family.parameters_of(expression);
+    return !parameters.empty() && parameters.back() >= family.problem_size;
+  };
+  const auto is_scratch = [](const Value& role) { return role == "scratch"; };
+  return std::ranges::any_of(family.buffers, [&](const BufferSpec& spec) {
+    if (spec.role.slots().empty() && scope.evaluate(spec.role, is_scratch)) return false;
+    return tuned(spec.when) || tuned(spec.type) || std::ranges::any_of(spec.shape, tuned) ||
+           std::ranges::any_of(spec.strides, tuned);
+  });
+}
+
 /// Each buffer is held twice, as it starts and as the kernel leaves it; an output once more.
 void check_memory(const Program& program, const DeviceFacts& device) {
   double bytes = 0;
@@ -284,11 +302,12 @@ Planner::Planner(const Family& family, const DeviceFacts& device)
     : family_(&family),
       device_(device),
       kernel_scope_(family, device),
-      reference_scope_(family, device) {}
+      reference_scope_(family, device),
+      reference_per_config_(shares_tuned_buffer(family, kernel_scope_)) {}
 
 std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& reference_config) {
   kernel_scope_.set(trial.problem, trial.config);
-  reference_scope_.set(trial.problem, reference_config);
+  reference_scope_.set(trial.problem, reference_per_config_ ? trial.config : reference_config);
   // The space was cut for rank 0's device, which may be of another model.
   for (const Expression& constraint : family_->constraints) {
     if (!kernel_scope_.holds(constraint)) {

@@ -30,6 +30,7 @@ class Planner {
   DeviceFacts device_;
   Scope kernel_scope_;
   Scope reference_scope_;
+  bool reference_per_config_;
 };
 
 Role parse_role(std::string_view name);

@@ -74,8 +74,8 @@ class Worker::Session {
     if (!planner_) return;
     any_built_ = builder_.step() || any_built_;
     if (support_->result && support_->binary().status != Status::built) {
-      fail("the {} compiler cannot build for {}: {}", device_.backend, device_.arch,
-           support_->binary().message);
+      fail("the {} compiler cannot build for {}, which it may be too old to know: {}",
+           device_.backend, device_.arch, support_->binary().message);
     }
     collect();
     if (!ready_ && support_->result && (!executor_ || executor_->idle())) {

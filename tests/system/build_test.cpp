@@ -29,12 +29,25 @@ class Build : public System {
     return std::ranges::count_if(rows(), &Row::cached);
   }
 
+  void expect_common_headers_build(const std::string& arch) {
+    edit("twice.hip", "extern", R"hip(#include <cfloat>
+#include <cmath>
+#include <cstdint>
+#include <ksweep/types.h>
+static_assert(sizeof(int64_t) == 8 && sizeof(std::uint16_t) == 2 && 1 + FLT_EPSILON > 1);
+static_assert(FLT_MAX > 3.4e38 && DBL_MIN < 2.3e-308 && sizeof(ks::Pack<float, N>) == 8);
+extern)hip");
+    edit("kernel.toml", "[tune]", "[tune]\nN = 2\nT = 1");
+    EXPECT_TRUE(exited(ksweep("run kernel.toml -o headers.h5 --build-only --arch " + arch), 0));
+  }
+
   void expect_gemm_builds(const std::string& backend, const std::string& arch) {
     const Path compiler = install_prefix() / ("libexec/ksweep/ksweep-" + backend + "-compiler");
     if (!std::filesystem::exists(compiler)) {
       ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), backend));
       GTEST_SKIP() << "the " << backend << " back end was not built";
     }
+    expect_common_headers_build(arch);
     write("sweep.toml", R"toml(kernel = "gemm"
 problem = { type = ["f16", "f32", "i8"], m = 128 }
 [tune]
@@ -115,6 +128,8 @@ TEST_F(Build, ADamagedCacheIsBuiltAgain) {
   }
   EXPECT_EQ(cached_trials(""), 0);
 }
+
+TEST_F(Build, CommonHeadersCompileOnTheHost) { expect_common_headers_build("wave32"); }
 
 TEST_F(Build, GemmCompilesThroughHiprtc) { expect_gemm_builds("hip", "gfx90a"); }
 

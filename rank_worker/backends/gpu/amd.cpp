@@ -52,9 +52,7 @@ nlohmann::json metadata_of(std::string_view code) {
 std::string_view prelude() { return kPrelude; }
 
 // hiprtc has the runtime's and fp16's declarations built in, and 5.2 fails on a second copy.
-std::vector<NamedText> headers() {
-  return {{"hip/hip_runtime.h", "\n"}, {"hip/hip_fp16.h", "\n"}, {"math.h", "\n"}, {"cmath", "\n"}};
-}
+std::vector<NamedText> headers() { return {{"hip/hip_runtime.h", "\n"}, {"hip/hip_fp16.h", "\n"}}; }
 
 std::vector<std::string> options(const std::string& arch) {
   return {"--offload-arch=" + arch, "-std=c++20", "-O3"};

@@ -13,6 +13,44 @@
 namespace ksweep {
 namespace {
 
+/// Some hiprtc releases declare a few of these types differently, and the macros pass those by.
+constexpr const char* kIntegers = R"(#pragma once
+#ifndef __CUDACC_RTC__
+#define int64_t ksweep_int64_t
+#define uint64_t ksweep_uint64_t
+#define uintptr_t ksweep_uintptr_t
+#endif
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
+typedef unsigned long uint64_t; typedef unsigned long uintptr_t;
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;
+using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
+}
+)";
+
+constexpr const char* kRealLimits = R"(#ifndef FLT_MAX
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_MIN 0x1p-126f
+#define FLT_EPSILON 0x1p-23f
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_MIN 0x1p-1022
+#define DBL_EPSILON 0x1p-52
+#endif
+)";
+
+/// Neither compiler has a standard library, so the headers that kernels include most get stand-ins.
+std::vector<NamedText> stand_in_headers() {
+  std::vector<NamedText> headers = vendor::headers();
+  headers.insert(headers.end(), {{"math.h", "\n"},
+                                 {"cmath", "\n"},
+                                 {"stdint.h", kIntegers},
+                                 {"cstdint", "#include <stdint.h>\n"},
+                                 {"float.h", kRealLimits},
+                                 {"cfloat", kRealLimits}});
+  return headers;
+}
+
 void check(hiprtcResult result) {
   if (result != HIPRTC_SUCCESS) fail("{}", hiprtcGetErrorString(result));
 }
@@ -52,11 +90,11 @@ std::string toolchain_identity() {
                             std::filesystem::file_size(library));
   }
   return identity + ", prelude " +
-         to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), vendor::headers())));
+         to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), stand_in_headers())));
 }
 
 Binary compile(const BuildRequest& request) {
-  const std::vector<NamedText> headers = vendor::headers();
+  const std::vector<NamedText> headers = stand_in_headers();
   std::vector<const char*> header_names;
   std::vector<const char*> header_texts;
   for (const NamedText& header : headers) {

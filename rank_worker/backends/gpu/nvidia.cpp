@@ -19,16 +19,6 @@ constexpr std::string_view kPrelude = R"(
 #define NAN __int_as_float(0x7fffffff)
 )";
 
-constexpr const char* kIntegers = R"(#pragma once
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
-typedef unsigned long uint64_t; typedef unsigned long uintptr_t;
-namespace std {
-using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::size_t;
-using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;
-}
-)";
-
 /// The number just before `unit`, as in `8 bytes spill stores`; 0 if there is none.
 std::int64_t number_before(std::string_view report, std::string_view unit) {
   const std::size_t end = report.find(unit);
@@ -66,11 +56,7 @@ std::string_view prelude() { return kPrelude; }
 std::vector<NamedText> headers() {
   return {{"hip/hip_runtime.h", ""},
           {"hip/hip_fp16.h", "#include <cuda_fp16.h>\n"},
-          {"cuda_runtime.h", ""},
-          {"math.h", ""},
-          {"cmath", ""},
-          {"stdint.h", kIntegers},
-          {"cstdint", "#include <stdint.h>\n"}};
+          {"cuda_runtime.h", ""}};
 }
 
 std::vector<std::string> options(const std::string& arch) {

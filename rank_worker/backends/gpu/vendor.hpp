@@ -13,7 +13,7 @@ namespace ksweep::vendor {
 
 /// Comes before every source.
 std::string_view prelude();
-/// Stand-ins for headers that kernels commonly include.
+/// Stand-ins for the runtime's headers.
 std::vector<NamedText> headers();
 std::vector<std::string> options(const std::string& arch);
 /// The libraries that decide what a build gives.

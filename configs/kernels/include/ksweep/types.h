@@ -16,10 +16,11 @@ using u64 = unsigned long long;
 using f32 = float;
 using f64 = double;
 
-template <class A, class B>
+// No name here is all capitals, since a family's macros reach this header.
+template <class First, class Second>
 constexpr bool kSame = false;
-template <class A>
-constexpr bool kSame<A, A> = true;
+template <class Both>
+constexpr bool kSame<Both, Both> = true;
 
 template <class To, class From>
 KS_INLINE To bit_cast(From from) {
@@ -83,9 +84,9 @@ KS_INLINE To cast(From x) {
 }
 
 // Elements that move in one access, or in several of 16 bytes.
-template <class T, int N>
-struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
-  T item[N];
+template <class Item, int kItems>
+struct alignas(sizeof(Item) * kItems < 16 ? sizeof(Item) * kItems : 16) Pack {
+  Item item[kItems];
 };
 
 }  // namespace ks
