@@ -24,7 +24,7 @@ struct RunOptions {
   bool build_only = false;
   std::string arch;
   bool warm = false;
-  std::int64_t samples = 11;
+  std::int64_t samples = 144;
   std::int64_t min_samples = 3;
   std::int64_t compilers = 0;  ///< 0: one for each core.
   std::string binary_cache;

@@ -60,9 +60,9 @@ struct Retime {
   static auto fields(auto& s) { return std::tie(s.tasks); }
 };
 
-/// The executions of each finalist, in turns of `kSamplesPerTurn` timings.
+/// The executions of each finalist, in turns of up to `kSamplesPerTurn` timings.
 inline constexpr int kFinalTurns = 5;
-inline constexpr int kSamplesPerTurn = 7;
+inline constexpr int kSamplesPerTurn = 32;
 
 struct Finish {};
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a back end provides to run kernels. Everything goes to one stream, in order.
+// What a back end provides to run kernels. Everything goes to the current stream, in order.
 
 #include <memory>
 #include <span>
@@ -46,6 +46,8 @@ class Device {
   /// Waits for all that is queued.
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
+  /// Waits for all that is queued, and goes on in another stream, if there are several.
+  virtual void change_stream() { synchronize(); }
 
   virtual std::unique_ptr<Module> load(const std::string& code) = 0;
 

@@ -5,6 +5,14 @@
 #include "rank_worker/measure/image.hpp"
 
 namespace ksweep {
+namespace {
+
+constexpr std::size_t kPageBytes = std::size_t{2} << 20U;
+constexpr std::size_t kArenaPages = 64;
+/// Larger buffers spread over so many pages that their luck evens out.
+constexpr std::size_t kMostPagesMoved = 4;
+
+}  // namespace
 
 std::size_t ProblemData::bytes() const {
   std::size_t sum = 0;
@@ -30,11 +38,13 @@ void Stage::set(const Program& program, const Execute& job, const ProblemData& d
   program_ = &program;
   job_ = &job;
   data_ = &data;
+  moves_ = 0;
   slots_.resize(std::max(slots_.size(), program.buffers.size()));
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
     if (!buffer.present) continue;
-    slots_[i].live.reserve(support_->device(), image_bytes(buffer));
+    slots_[i].home.reserve(support_->device(), image_bytes(buffer));
+    slots_[i].live = slots_[i].home.data();
     if (buffer.is_scratch()) {
       slots_[i].initial.reserve(support_->device(), image_bytes(buffer));
       make_initial_image(*support_, buffer, initial(i), job.seed);
@@ -57,6 +67,22 @@ void Stage::rewind(bool outputs_too) {
     if (outputs_too || buffer.init_range || job_->reference.buffers[i].init_kernel) restore(i);
   }
   initialise_scratch();
+}
+
+void Stage::relocate() {
+  std::size_t bytes = 0;
+  for (const Buffer& buffer : program_->buffers) bytes += buffer.present ? image_bytes(buffer) : 0;
+  const std::size_t pages = (bytes + kPageBytes - 1) / kPageBytes;
+  if (pages > kMostPagesMoved) return;
+  arena_.reserve(support_->device(), kArenaPages * kPageBytes);
+  char* next = arena_.data() + (moves_++ % (kArenaPages / pages) * pages * kPageBytes);
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    if (!program_->buffers[i].present) continue;
+    const std::size_t size = image_bytes(program_->buffers[i]);
+    support_->device().copy(next, live(i), size);
+    slots_[i].live = next;
+    next += size;
+  }
 }
 
 void Stage::execute() {

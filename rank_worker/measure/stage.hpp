@@ -37,19 +37,26 @@ class Stage {
   /// only written are left alone unless `outputs_too`.
   void rewind(bool outputs_too);
 
+  /// Moves small buffers, as they are, to other addresses.
+  void relocate();
+
   void execute();
   void launch(const Launch& launch);
 
   [[nodiscard]] const Program& program() const { return *program_; }
-  [[nodiscard]] char* live(std::size_t buffer) const { return slots_[buffer].live.data(); }
+  [[nodiscard]] char* live(std::size_t buffer) const { return slots_[buffer].live; }
   [[nodiscard]] char* initial(std::size_t buffer) const;
 
-  void release_memory() { slots_.clear(); }
+  void release_memory() {
+    slots_.clear();
+    arena_ = Memory();
+  }
 
  private:
   struct Slot {
-    Memory live;
-    Memory initial;  ///< For scratch, which is no part of a problem's data.
+    Memory home;
+    char* live = nullptr;  ///< At home, or in the arena.
+    Memory initial;        ///< For scratch, which is no part of a problem's data.
   };
 
   void restore(std::size_t buffer);
@@ -57,6 +64,8 @@ class Stage {
   Support* support_;
   Modules* modules_;
   std::vector<Slot> slots_;
+  Memory arena_;
+  std::size_t moves_ = 0;
   const Program* program_ = nullptr;
   const Execute* job_ = nullptr;
   const ProblemData* data_ = nullptr;

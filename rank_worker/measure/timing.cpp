@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/support/statistics.hpp"
+
 namespace ksweep {
 namespace {
 
 constexpr double kLoserRatio = 1.5;
+constexpr double kContenderRatio = 1.15;
 constexpr double kEnoughUs = 250'000;
-/// A stream takes about a thousand operations before a launch blocks, which the gate would not
-/// survive.
-constexpr std::size_t kOperationsPerRound = 256;
+/// Fewer say little about the spread.
+constexpr std::int64_t kSamplesToJudge = 9;
+/// The median's standard error, over the median.
+constexpr double kPrecision = 0.001;
 constexpr std::int64_t kCachesPerFlush = 3;
 
 }  // namespace
@@ -22,9 +26,16 @@ std::int64_t samples_wanted(const TimingPolicy& policy, const std::vector<float>
   const bool clear_loser = *std::ranges::min_element(taken_us) > kLoserRatio * policy.best_us;
   const double spent_us = std::accumulate(taken_us.begin(), taken_us.end(), 0.0);
   if (clear_loser || spent_us >= kEnoughUs) return 0;
-  const double affordable = (kEnoughUs - spent_us) / (spent_us / static_cast<double>(taken));
-  return static_cast<std::int64_t>(
-      std::min(static_cast<double>(policy.samples - taken), std::ceil(affordable)));
+  const auto count = static_cast<double>(taken);
+  if (taken >= kSamplesToJudge) {
+    // For normal noise, a median's standard error is about the interquartile range over sqrt(n).
+    const auto [median, spread] = summarise(taken_us);
+    if (median > kContenderRatio * policy.best_us || spread <= kPrecision * std::sqrt(count))
+      return 0;
+  }
+  const std::int64_t goal = std::min(policy.samples, std::max(kSamplesToJudge, 2 * taken));
+  const double affordable = std::ceil((kEnoughUs - spent_us) / (spent_us / count));
+  return static_cast<std::int64_t>(std::min(static_cast<double>(goal - taken), affordable));
 }
 
 Timer::Timer(Support& support)
@@ -33,51 +44,40 @@ Timer::Timer(Support& support)
              static_cast<std::size_t>(kCachesPerFlush *
                                       std::max<std::int64_t>(support.facts().cache_bytes, 4096))) {
   support.device().zero(zeros_.data(), zeros_.bytes());
-  // A kernel's first launch may load it, which would wait for the gate.
-  flush_cache();
+  support.run("ks_flush", 1, zeros_.data(), std::int64_t{1});  // Shows that the kernels run.
   support.device().synchronize();
 }
 
 std::vector<float> Timer::measure(Stage& stage, const TimingPolicy& policy,
                                   const std::function<void(std::int64_t)>& announce) {
-  const Program& program = stage.program();
-  const std::size_t operations = program.launches.size() + (2 * program.buffers.size()) + 3;
-  const std::size_t most = std::max<std::size_t>(kOperationsPerRound / operations, 1);
   // The check after the timings then shows that the timed executions wrote the outputs too.
   stage.rewind(true);
   std::vector<float> samples_us;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
-    const std::size_t count = std::min(static_cast<std::size_t>(wanted), most);
-    announce(static_cast<std::int64_t>(count) + 1);
-    time_round(stage, policy.warm, count, samples_us);
+    announce(wanted + 1);
+    if (policy.warm && samples_us.empty()) stage.execute();
+    for (std::int64_t i = 0; i < wanted; ++i) samples_us.push_back(sample_us(stage, policy.warm));
   }
   return samples_us;
 }
 
-void Timer::time_round(Stage& stage, bool warm, std::size_t count, std::vector<float>& samples_us) {
+float Timer::sample_us(Stage& stage, bool warm) {
   Device& device = support_->device();
   const SharedFlag gate = device.gate_flag();
+  if (!warm) stage.relocate();
+  stage.rewind(false);
   if (gate.host != nullptr) {
     *gate.host = 0;
     support_->run("ks_gate", 1, gate.device);
   }
-  if (warm && samples_us.empty()) stage.execute();
-  for (std::size_t i = 0; i < count; ++i) {
-    stage.rewind(false);
-    if (!warm) flush_cache();
-    device.mark(2 * i);
-    stage.execute();
-    device.mark((2 * i) + 1);
-  }
-  if (gate.host != nullptr) *gate.host = 1;
-  device.synchronize();
-  for (std::size_t i = 0; i < count; ++i)
-    samples_us.push_back(device.elapsed_us(2 * i, (2 * i) + 1));
-}
-
-void Timer::flush_cache() {
   const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
-  support_->run("ks_flush", words, zeros_.data(), words);
+  if (!warm) support_->run("ks_flush", words, zeros_.data(), words);
+  device.mark(0);
+  stage.execute();
+  device.mark(1);
+  if (gate.host != nullptr) *gate.host = 1;
+  device.change_stream();
+  return device.elapsed_us(0, 1);
 }
 
 }  // namespace ksweep

@@ -124,14 +124,15 @@ TEST_F(Job, LosersStopEarlyAndFinalistsAreTimedAgain) {
   edit("twice.hip", "  if (i < n)",
        "  if (BLOCK == 8 && i == 0) for (auto t = clock64(); clock64() - t < 30000000;) {}\n"
        "  if (i < n)");
-  const std::string options = "--set n=8 --set BLOCK=16,32,8 --compilers 1 --min-samples 2";
+  const std::string options =
+      "--set n=8 --set BLOCK=16,32,8 --compilers 1 --samples 4 --min-samples 2";
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", options)), 0));
   const Results all = results();
   const std::vector<Row> trials = rows();
   ASSERT_EQ(trials.size(), 3U);
   const Row& loser = trials.back();
   ASSERT_EQ(loser["BLOCK"].integer(), 8);
-  EXPECT_EQ(trials.front().outcome.samples_us.size(), 11U);
+  EXPECT_EQ(trials.front().outcome.samples_us.size(), 4U);
   EXPECT_EQ(loser.outcome.samples_us.size(), 2U);
   EXPECT_EQ(all.retimed(loser.trial.id), nullptr);
 
@@ -139,7 +140,7 @@ TEST_F(Job, LosersStopEarlyAndFinalistsAreTimedAgain) {
   const auto& finalists = all.finals().front().entries;
   ASSERT_EQ(finalists.size(), all.contests().at(0).finalists().size());
   const Final::Entry fastest = std::ranges::min(finalists, {}, &Final::Entry::time_us);
-  EXPECT_GT(fastest.samples_us.size(), 11U);
+  EXPECT_GT(fastest.samples_us.size(), 4U);
   EXPECT_EQ(all.winner(all.contests().at(0)).value_or(Winner{}).id, fastest.id);
 }
 

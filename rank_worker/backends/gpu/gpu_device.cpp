@@ -23,9 +23,29 @@ struct Destroyer {
 template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
+/// As many streams as CUDA has hardware queues by default, of which one is in use at a time.
+class Streams {
+ public:
+  Streams() {
+    for (auto& owned : streams_) {
+      hipStream_t stream = nullptr;
+      check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+      owned.reset(stream);
+    }
+  }
+
+  [[nodiscard]] hipStream_t current() const { return streams_.at(index_).get(); }
+  void advance() { index_ = (index_ + 1) % streams_.size(); }
+
+ private:
+  std::array<Owned<hipStream_t, hipStreamDestroy>, 8> streams_;
+  std::size_t index_ = 0;
+};
+
 class GpuKernel final : public Kernel {
  public:
-  GpuKernel(hipFunction_t function, hipStream_t stream) : function_(function), stream_(stream) {
+  GpuKernel(hipFunction_t function, const Streams& streams)
+      : function_(function), streams_(&streams) {
     check(
         hipFuncGetAttribute(&max_block_size_, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
   }
@@ -40,20 +60,20 @@ class GpuKernel final : public Kernel {
     }
     const auto u = [](std::int64_t value) { return static_cast<unsigned>(value); };
     check(hipModuleLaunchKernel(function_, u(grid[0]), u(grid[1]), u(grid[2]), u(block[0]),
-                                u(block[1]), u(block[2]), u(shared_bytes), stream_,
+                                u(block[1]), u(block[2]), u(shared_bytes), streams_->current(),
                                 arguments.data(), nullptr));
   }
 
  private:
   hipFunction_t function_;
-  hipStream_t stream_;
+  const Streams* streams_;
   int max_block_size_ = 0;
   std::int64_t allowed_shared_bytes_ = 0;
 };
 
 class GpuModule final : public Module {
  public:
-  GpuModule(std::string code, hipStream_t stream) : code_(std::move(code)), stream_(stream) {
+  GpuModule(std::string code, const Streams& streams) : code_(std::move(code)), streams_(&streams) {
     hipModule_t module = nullptr;
     check(hipModuleLoadData(&module, code_.data()));
     module_.reset(module);
@@ -62,22 +82,18 @@ class GpuModule final : public Module {
   std::unique_ptr<Kernel> kernel(const KernelInfo& info) override {
     hipFunction_t function = nullptr;
     check(hipModuleGetFunction(&function, module_.get(), info.symbol.c_str()));
-    return std::make_unique<GpuKernel>(function, stream_);
+    return std::make_unique<GpuKernel>(function, *streams_);
   }
 
  private:
   std::string code_;  ///< HIP may read it as late as a kernel's first launch.
   Owned<hipModule_t, hipModuleUnload> module_;
-  hipStream_t stream_;
+  const Streams* streams_;
 };
 
 class GpuDevice final : public Device {
  public:
-  explicit GpuDevice(int index) {
-    check(hipSetDevice(index));
-    hipStream_t stream = nullptr;
-    check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
-    stream_.reset(stream);
+  GpuDevice() {
     void* flag = nullptr;
     check(hipHostMalloc(&flag, sizeof(int), hipHostMallocMapped | hipHostMallocCoherent));
     flag_memory_.reset(flag);
@@ -98,27 +114,32 @@ class GpuDevice final : public Device {
 
   void release(char* memory, std::size_t /*bytes*/) override {
     // Queued work may still use it. An error here shows again in the next checked call.
-    static_cast<void>(hipStreamSynchronize(stream_.get()));
+    static_cast<void>(hipStreamSynchronize(streams_.current()));
     static_cast<void>(hipFree(memory));
   }
 
   void zero(void* memory, std::size_t bytes) override {
-    check(hipMemsetD8Async(memory, 0, bytes, stream_.get()));
+    check(hipMemsetD8Async(memory, 0, bytes, streams_.current()));
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, stream_.get()));
+    check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, streams_.current()));
   }
 
   void download(void* host, const void* from, std::size_t bytes) override {
-    check(hipMemcpyDtoHAsync(host, const_cast<void*>(from), bytes, stream_.get()));
+    check(hipMemcpyDtoHAsync(host, const_cast<void*>(from), bytes, streams_.current()));
     synchronize();
   }
 
-  void synchronize() override { check(hipStreamSynchronize(stream_.get())); }
+  void synchronize() override { check(hipStreamSynchronize(streams_.current())); }
+
+  void change_stream() override {
+    synchronize();
+    streams_.advance();
+  }
 
   std::unique_ptr<Module> load(const std::string& code) override {
-    return std::make_unique<GpuModule>(code, stream_.get());
+    return std::make_unique<GpuModule>(code, streams_);
   }
 
   SharedFlag gate_flag() override { return flag_; }
@@ -129,7 +150,7 @@ class GpuDevice final : public Device {
       check(hipEventCreate(&event));
       events_.emplace_back(event);
     }
-    check(hipEventRecord(events_[number].get(), stream_.get()));
+    check(hipEventRecord(events_[number].get(), streams_.current()));
   }
 
   float elapsed_us(std::size_t from, std::size_t to) override {
@@ -139,7 +160,7 @@ class GpuDevice final : public Device {
   }
 
  private:
-  Owned<hipStream_t, hipStreamDestroy> stream_;
+  Streams streams_;
   Owned<void*, hipHostFree> flag_memory_;
   SharedFlag flag_;
   std::vector<Owned<hipEvent_t, hipEventDestroy>> events_;
@@ -203,7 +224,8 @@ DeviceList list_devices(const std::string& /*arch*/) {
 }
 
 std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& /*facts*/) {
-  return std::make_unique<GpuDevice>(static_cast<int>(index));
+  check(hipSetDevice(static_cast<int>(index)));
+  return std::make_unique<GpuDevice>();
 }
 
 }  // namespace ksweep
