@@ -30,9 +30,10 @@ struct Outcome {
   std::vector<float> samples_us{};
   double max_error = NAN;    ///< The largest absolute difference from the reference.
   double error_ratio = NAN;  ///< The largest difference over its tolerance.
+  double launch_us = NAN;    ///< The cost of a launch, which the samples leave out.
 
   static auto fields(auto& s) {
-    return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio);
+    return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us);
   }
 };
 

@@ -60,6 +60,7 @@ struct TrialRow {
     visit("final_time_us", final_time_us);
     visit("spread", spread);
     samples.columns(visit);
+    visit("launch_us", record.outcome.launch_us);
     visit("max_error", record.outcome.max_error);
     visit("error_ratio", record.outcome.error_ratio);
     visit("flops", record.flops);

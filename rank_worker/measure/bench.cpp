@@ -144,7 +144,8 @@ Outcome Bench::run_kernel(const Execute& job, const ProblemData& data) {
           {},
           std::move(samples_us),
           std::max(first.max_error, last.max_error),
-          std::max(first.error_ratio, last.error_ratio)};
+          std::max(first.error_ratio, last.error_ratio),
+          timer_.launch_us()};
 }
 
 void Bench::make_room(const Program& program) {

@@ -229,6 +229,8 @@ extern "C" __global__ void ks_flush(Word* zeros, i64 count) {
   if (any != 0) zeros[0].low = 0;
 }
 
+extern "C" __global__ void ks_nothing() {}
+
 // Holds the stream until the host has queued a timing and raises the flag. It gives way
 // after a second or two, in case the host is itself waiting for room in the queue.
 extern "C" __global__ void ks_gate(const volatile int* flag) {

@@ -15,6 +15,7 @@ constexpr double kEnoughUs = 250'000;
 constexpr std::int64_t kSamplesToJudge = 9;
 /// The median's standard error, over the median.
 constexpr double kPrecision = 0.001;
+constexpr float kLeastKept = 0.25F;
 constexpr std::int64_t kCachesPerFlush = 3;
 
 }  // namespace
@@ -38,45 +39,89 @@ std::int64_t samples_wanted(const TimingPolicy& policy, const std::vector<float>
   return static_cast<std::int64_t>(std::min(static_cast<double>(goal - taken), affordable));
 }
 
+void LaunchCost::add(float reading_us) {
+  readings_us_.push_back(reading_us);
+  if (readings_us_.size() > kReadings) readings_us_.pop_front();
+}
+
+float LaunchCost::typical_us() const {
+  std::vector<float> sorted(readings_us_.begin(), readings_us_.end());
+  std::ranges::sort(sorted);
+  const std::ptrdiff_t cut = std::ssize(sorted) / 4;
+  const float sum = std::accumulate(sorted.begin() + cut, sorted.end() - cut, 0.0F);
+  return sum > 0 ? sum / static_cast<float>(std::ssize(sorted) - (2 * cut)) : 0;
+}
+
+std::vector<float> LaunchCost::taken_from(std::vector<float> readings_us) const {
+  const float cost_us = typical_us();
+  for (float& reading : readings_us) reading = std::max(reading - cost_us, kLeastKept * reading);
+  return readings_us;
+}
+
 Timer::Timer(Support& support)
     : support_(&support),
       zeros_(support.device(),
              static_cast<std::size_t>(kCachesPerFlush *
                                       std::max<std::int64_t>(support.facts().cache_bytes, 4096))) {
   support.device().zero(zeros_.data(), zeros_.bytes());
-  support.run("ks_flush", 1, zeros_.data(), std::int64_t{1});  // Shows that the kernels run.
-  support.device().synchronize();
+  // A kernel's first launch may load it, which waits for the device: never behind a gate.
+  support.run("ks_flush", 1, zeros_.data(), std::int64_t{1});
+  support.run("ks_nothing", 1);
+  time_launches(LaunchCost::kReadings);
 }
 
 std::vector<float> Timer::measure(Stage& stage, const TimingPolicy& policy,
                                   const std::function<void(std::int64_t)>& announce) {
   // The check after the timings then shows that the timed executions wrote the outputs too.
   stage.rewind(true);
+  std::vector<float> readings_us;
   std::vector<float> samples_us;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
     announce(wanted + 1);
     if (policy.warm && samples_us.empty()) stage.execute();
-    for (std::int64_t i = 0; i < wanted; ++i) samples_us.push_back(sample_us(stage, policy.warm));
+    for (std::int64_t i = 0; i < wanted; ++i)
+      readings_us.push_back(time_execution(stage, policy.warm));
+    time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
+    samples_us = launch_cost_.taken_from(readings_us);
   }
   return samples_us;
 }
 
-float Timer::sample_us(Stage& stage, bool warm) {
-  Device& device = support_->device();
-  const SharedFlag gate = device.gate_flag();
-  if (!warm) stage.relocate();
-  stage.rewind(false);
+void Timer::gated(const std::function<void()>& queue) {
+  const SharedFlag gate = support_->device().gate_flag();
   if (gate.host != nullptr) {
     *gate.host = 0;
     support_->run("ks_gate", 1, gate.device);
   }
-  const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
-  if (!warm) support_->run("ks_flush", words, zeros_.data(), words);
-  device.mark(0);
-  stage.execute();
-  device.mark(1);
+  queue();
   if (gate.host != nullptr) *gate.host = 1;
-  device.change_stream();
+  support_->device().change_stream();
+}
+
+void Timer::time_launches(std::size_t count) {
+  Device& device = support_->device();
+  for (std::size_t i = 0; i < count; ++i) {
+    gated([&] {
+      device.mark(0);
+      device.mark(1);
+      support_->run("ks_nothing", 1);
+      device.mark(2);
+    });
+    launch_cost_.add(device.elapsed_us(1, 2) - device.elapsed_us(0, 1));
+  }
+}
+
+float Timer::time_execution(Stage& stage, bool warm) {
+  Device& device = support_->device();
+  if (!warm) stage.relocate();
+  stage.rewind(false);
+  gated([&] {
+    const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
+    if (!warm) support_->run("ks_flush", words, zeros_.data(), words);
+    device.mark(0);
+    stage.execute();
+    device.mark(1);
+  });
   return device.elapsed_us(0, 1);
 }
 

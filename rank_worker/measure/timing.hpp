@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <vector>
 
@@ -9,6 +10,22 @@ namespace ksweep {
 
 /// How many more samples to take before asking again; 0 once there are enough.
 std::int64_t samples_wanted(const TimingPolicy& policy, const std::vector<float>& taken_us);
+
+/// What launching an empty kernel adds to a pair of time stamps, from recent readings. On an H100
+/// it is about 2 us, and moves by 0.2 us between processes and with the host's load.
+class LaunchCost {
+ public:
+  static constexpr std::size_t kReadings = 128;
+
+  void add(float reading_us);
+  /// The mean of the middle half, since the device's clock has coarse steps.
+  [[nodiscard]] float typical_us() const;
+  /// Noise never takes a sample to zero.
+  [[nodiscard]] std::vector<float> taken_from(std::vector<float> readings_us) const;
+
+ private:
+  std::deque<float> readings_us_;
+};
 
 /// Times a stage's program between two time stamps on the device. A gate kernel holds the stream
 /// until both are queued, so the host's launch latency is not between them.
@@ -23,12 +40,17 @@ class Timer {
   /// `announce(n)` is called before n executions.
   std::vector<float> measure(Stage& stage, const TimingPolicy& policy,
                              const std::function<void(std::int64_t)>& announce);
+  /// What was taken off the last samples.
+  [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
 
  private:
-  float sample_us(Stage& stage, bool warm);
+  void gated(const std::function<void()>& queue);
+  void time_launches(std::size_t count);
+  float time_execution(Stage& stage, bool warm);
 
   Support* support_;
   Memory zeros_;
+  LaunchCost launch_cost_;
 };
 
 }  // namespace ksweep

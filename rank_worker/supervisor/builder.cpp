@@ -45,7 +45,7 @@ Builder::Builder(const Family& family, const std::string& backend, const RunOpti
   units_.push_back({kSupportSource,
                     {},
                     {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
-                     "ks_find_changes", "ks_checksum", "ks_flush", "ks_gate"}});
+                     "ks_find_changes", "ks_checksum", "ks_flush", "ks_nothing", "ks_gate"}});
   for (Unit& unit : units_) {
     unit.hash = hash_bytes(wire::encode(unit.text, unit.options, unit.entries, backend,
                                         pool_.toolchain(), std::string(KSWEEP_VERSION)));

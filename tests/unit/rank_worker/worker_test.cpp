@@ -93,6 +93,14 @@ TEST(Timing, TheLimitWinsOverTheMinimum) {
   EXPECT_EQ(samples_taken({.samples = 1, .min_samples = 3}, 10), 1U);
 }
 
+TEST(Timing, TheTypicalRecentLaunchIsTakenOffButNeverEverything) {
+  LaunchCost cost;
+  for (const float reading : {2.0F, 3.0F, 0.0F, 90.0F}) cost.add(reading);
+  EXPECT_EQ(cost.taken_from({12.5F, 2, 0}), (std::vector{10.0F, 0.5F, 0.0F}));
+  for (std::size_t i = 0; i < LaunchCost::kReadings; ++i) cost.add(-1);
+  EXPECT_EQ(cost.typical_us(), 0);
+}
+
 Buffer matrix(std::vector<Axis> axes) {
   return {.name = "C", .present = true, .axes = std::move(axes)};
 }
