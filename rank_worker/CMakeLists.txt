@@ -24,9 +24,13 @@ ksweep_program(ksweep-host-compiler libexec/ksweep
   LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_formats)
 ksweep_embed(ksweep-host-compiler backends/host/context.hpp)
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
-ksweep_program(ksweep-host-executor libexec/ksweep
+ksweep_library(ksweep_host_device
   SOURCES backends/host/grid_runner.cpp backends/host/host_device.cpp
-  LIBRARIES ksweep_executor_main ksweep_host_object Boost::context)
+  PUBLIC ksweep_host_object
+  PRIVATE Boost::context)
+ksweep_program(ksweep-host-executor libexec/ksweep
+  SOURCES backends/host/host_executor.cpp
+  LIBRARIES ksweep_executor_main ksweep_host_device)
 
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor definition include_dir rtc runtime)

@@ -88,7 +88,8 @@ std::vector<Placement> place_ranks(const std::vector<Hello>& ranks, const RunOpt
   std::vector<Placement> placements(ranks.size());
   for (auto& [host, members] : nodes) {
     Node node(ranks, std::move(members), placements);
-    if (backend != "host" && !options.build_only) node.assign_devices();
+    if (!ranks.front().devices.front().address.empty() && !options.build_only)
+      node.assign_devices();
     node.share_cores(warnings);
   }
   if (options.compilers > 0) {

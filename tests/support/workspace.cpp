@@ -118,6 +118,12 @@ void Workspace::set_variable(const std::string& name, const std::string& value) 
   variables_[name] = value;
 }
 
+void Workspace::use_stand_in_gpus(const std::string& models) {
+  set_variable("KSWEEP_BACKEND_PATH", install_prefix() / "tests/stand-in");
+  set_variable("STAND_IN_GPUS", models);
+  set_variable("STAND_IN_FOLDER", folder_.path());
+}
+
 Process Workspace::start_program(const std::string& command) {
   std::string line = "cd " + shell_quote(folder_.path().string());
   for (const auto& [name, value] : variables_) {

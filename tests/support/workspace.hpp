@@ -71,6 +71,8 @@ class Workspace {
   /// Replaces a text that the file must hold.
   void edit(const std::string& name, const std::string& from, const std::string& to) const;
   void set_variable(const std::string& name, const std::string& value);
+  /// Gives the host back end devices that pose as GPUs of these models; see `stand_in_gpus.cpp`.
+  void use_stand_in_gpus(const std::string& models);
 
   /// Commands and arguments are shell words. With `ranks` above 0, `mpirun` starts ksweep.
   Process start_program(const std::string& command);

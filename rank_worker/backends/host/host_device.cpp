@@ -1,4 +1,4 @@
-// The host back end's device: one CPU thread, on which everything runs as soon as it is queued.
+#include "rank_worker/backends/host/host_device.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +10,6 @@
 #include "common/support/error.hpp"
 #include "rank_worker/backends/host/grid_runner.hpp"
 #include "rank_worker/backends/host/shared_object.hpp"
-#include "rank_worker/measure/device.hpp"
 
 namespace ksweep {
 namespace {
@@ -105,7 +104,7 @@ class HostDevice final : public Device {
 
 }  // namespace
 
-DeviceList list_devices(const std::string& arch) {
+DeviceList host::list_devices(const std::string& arch) {
   if (!arch.empty() && arch != "wave32" && arch != "wave64") {
     return {{}, fmt::format("its architectures are wave32 and wave64, not '{}'", arch)};
   }
@@ -122,7 +121,7 @@ DeviceList list_devices(const std::string& arch) {
           {}};
 }
 
-std::unique_ptr<Device> open_device(std::size_t /*index*/, const DeviceFacts& facts) {
+std::unique_ptr<Device> host::open_device(const DeviceFacts& facts) {
   return std::make_unique<HostDevice>(static_cast<int>(facts.wave_size));
 }
 

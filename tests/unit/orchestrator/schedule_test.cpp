@@ -188,7 +188,7 @@ TEST(Placement, RanksShareADeviceOnlyWhereNoGpuIsTimed) {
   options.build_only = true;
   options.compilers = 3;
   EXPECT_EQ(placed(crowded, options), (Texts{"a:3", "a:3"}));
-  EXPECT_EQ(placed(std::vector(2, rank_on("x", {"cpu"}, "host"))), (Texts{"cpu:4", "cpu:4"}));
+  EXPECT_EQ(placed(std::vector(2, rank_on("x", {""}, "host"))), (Texts{":4", ":4"}));
 }
 
 TEST(Placement, BackEndsDoNotMix) {
