@@ -44,6 +44,13 @@ std::string header(const Results& results, const Path& file) {
                             ? "; these are CPU times, not GPU times"
                             : "");
   }
+  for (const RunInfo& run : results.runs()) {
+    for (const WorkerInfo& worker : run.workers) {
+      if (worker.retired.empty()) continue;
+      text += fmt::format("  retired in run {}: the device {} on {}: {}\n", run.index,
+                          worker.device.address, worker.host, split(worker.retired, '\n').front());
+    }
+  }
   text += fmt::format("  {} search, seed {}, {}{}; the space has {}{:.9g} points\n", last.strategy,
                       last.seed, last.mode, last.mode == "build-only" ? "" : " cache",
                       last.census.exact ? "" : "about ", last.census.valid);

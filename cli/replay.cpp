@@ -41,11 +41,13 @@ Record run_alone(const FamilyFiles& files, const RunOptions& options, const Tria
   while (true) {
     for (worker.step(); !inbox.empty(); inbox.pop_front()) {
       if (const auto* trouble = std::get_if<Trouble>(&inbox.front())) throw Error(trouble->message);
+      if (const auto* retired = std::get_if<Retired>(&inbox.front()))
+        fail("the device cannot be used: {}", retired->message);
       if (const auto* record = std::get_if<Record>(&inbox.front())) return *record;
       if (const auto* hello = std::get_if<Hello>(&inbox.front())) {
         const Point reference =
             ReferenceConfigs(parse_family(files), hello->devices.front()).of(trial);
-        worker.handle(Start{.compilers = std::ssize(hello->cores)});
+        worker.handle(Start{{.compilers = std::ssize(hello->cores)}});
         worker.handle(Batch{{{trial, reference}}});
       }
     }

@@ -31,6 +31,7 @@ void drive(Transport& transport, Orchestrator* orchestrator) {
   bool signalled = false;
   double poll_s = kShortestPollS;
   while (true) {
+    if (transport.orphaned()) fail("the launcher has died");
     int messages = 0;
     if (stop_signal() != 0 && !std::exchange(signalled, true)) tell(Signalled{stop_signal()});
     for (; const auto message = transport.receive(Port::worker); ++messages)
@@ -92,7 +93,8 @@ int lead(const Arguments& arguments, Transport& transport, double started_s) {
   drive(transport, orchestrator.get());
   const int status = report(*orchestrator, output);
   if (!orchestrator->all_left()) {
-    print_error("some ranks do not answer, so the job is aborted");
+    static_cast<void>(
+        std::fputs("ksweep: some ranks do not answer, so the job is ended by force\n", stderr));
     orchestrator.reset();
     transport.abort(status);
   }

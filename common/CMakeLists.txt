@@ -17,7 +17,8 @@ ksweep_library(ksweep_formats
   PRIVATE tomlplusplus::tomlplusplus)
 
 ksweep_library(ksweep_process
-  SOURCES process/channel.cpp process/child.cpp process/cores.cpp process/stop_signals.cpp
+  SOURCES process/channel.cpp process/child.cpp process/cores.cpp process/job_end.cpp
+          process/stop_signals.cpp
   PUBLIC ksweep_support)
 
 ksweep_library(ksweep_transport
@@ -27,7 +28,9 @@ ksweep_library(ksweep_transport
 
 ksweep_library(ksweep_journal SOURCES journal/journal.cpp PUBLIC ksweep_model)
 
+find_package(Threads REQUIRED)
 ksweep_library(ksweep_store
-  SOURCES store/hdf5_file.cpp store/output.cpp store/result_reader.cpp store/result_writer.cpp
+  SOURCES store/hdf5_file.cpp store/output.cpp store/owner_lock.cpp
+          store/result_reader.cpp store/result_writer.cpp
   PUBLIC ksweep_journal
-  PRIVATE HDF5::HDF5)
+  PRIVATE HDF5::HDF5 Threads::Threads)

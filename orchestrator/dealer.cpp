@@ -41,10 +41,11 @@ Dealer::Dealer(const Sweep& sweep, const Results& results, const std::vector<Wor
       references_(sweep.family, workers.front().device),
       search_(space_, results),
       scheduler_(compilers_of(workers)),
-      finals_(results, models_) {
+      finals_(results, models_),
+      suspects_(results) {
   if (census_.exact && census_.valid == 0) fail_empty();
   sample();
-  if (trials_.empty() && search_.resumed() == 0) fail_empty();
+  if (sampled_ == 0 && search_.resumed() == 0) fail_empty();
   std::size_t checked = 0;
   for (const auto& [id, trial] : trials_) {
     if (++checked > kTrialsCheckedFirst) break;
@@ -70,6 +71,14 @@ void Dealer::fail_empty() const {
 /// The scheduler reorders a window's trials. Under a budget the windows start small and double,
 /// so that the trials done when time runs out are still spread over the whole space.
 void Dealer::sample() {
+  if (one_alone_ && scheduler_.dealt() + scheduler_.undealt() > 0) return;
+  one_alone_ = !alone_.empty();
+  if (one_alone_) {
+    if (scheduler_.dealt() + scheduler_.undealt() > 0) return;
+    scheduler_.add({take_on(std::move(alone_.back()))});
+    alone_.pop_back();
+    return;
+  }
   const std::size_t least = kWindowPerWorker * models_.size();
   const std::size_t window =
       std::max(least, sweep_->options.time_s ? std::min(sampled_, kWindow) : kWindow);
@@ -78,11 +87,23 @@ void Dealer::sample() {
   while (items.size() < window) {
     std::optional<Trial> trial = search_.next();
     if (!trial) break;
-    items.push_back({trial->id, planner_.binary_key(*trial), hash_point(trial->problem)});
-    trials_.emplace(trial->id, std::move(*trial));
+    ++sampled_;
+    if (auto verdict = suspects_.verdict(sweep_->family.name, *trial)) {
+      search_.finished(trial->id, verdict->outcome.status);
+      verdicts_.push_back(std::move(*verdict));
+    } else if (suspects_.must_run_alone(trial->id)) {
+      alone_.push_back(std::move(*trial));
+    } else {
+      items.push_back(take_on(std::move(*trial)));
+    }
   }
-  sampled_ += items.size();
   if (!items.empty()) scheduler_.add(items);
+}
+
+Scheduler::Item Dealer::take_on(Trial trial) {
+  const Scheduler::Item item{trial.id, planner_.binary_key(trial), hash_point(trial.problem)};
+  trials_.emplace(item.id, std::move(trial));
+  return item;
 }
 
 void Dealer::on(std::size_t rank, const Record& record) {
@@ -94,6 +115,17 @@ void Dealer::on(std::size_t rank, const Record& record) {
 
 void Dealer::on(std::size_t rank, const Final& /*final*/) {
   finals_.finished(rank);
+  finals_due_ = true;
+}
+
+void Dealer::dismiss(std::size_t rank) {
+  scheduler_.dismiss(rank);
+  finals_.dismiss(rank);
+  finals_due_ = true;
+}
+
+void Dealer::admit(std::size_t rank) {
+  finals_.admit(rank);
   finals_due_ = true;
 }
 

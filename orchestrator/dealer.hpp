@@ -6,6 +6,7 @@
 #include "common/protocol/rank_messages.hpp"
 #include "orchestrator/schedule/finals.hpp"
 #include "orchestrator/schedule/scheduler.hpp"
+#include "orchestrator/schedule/suspects.hpp"
 #include "orchestrator/search/search.hpp"
 #include "orchestrator/space/reference_configs.hpp"
 
@@ -26,10 +27,16 @@ class Dealer {
   void on(std::size_t rank, const Record& record);
   void on(std::size_t rank, const Final& final);
 
+  /// Deals what the rank holds to others. Its messages must not come here until it is admitted.
+  void dismiss(std::size_t rank);
+  void admit(std::size_t rank);
+
   /// Starts no more trials, and turns to the finalists.
   void close_sweep();
   /// Deals what can be dealt. True once everything is done.
   bool step();
+  /// The trials that have ended without a worker, since the last call.
+  std::vector<Record> take_verdicts() { return std::exchange(verdicts_, {}); }
 
   [[nodiscard]] bool retiming() const { return closed_; }
   [[nodiscard]] const Census& census() const { return census_; }
@@ -38,6 +45,7 @@ class Dealer {
 
  private:
   void sample();
+  Scheduler::Item take_on(Trial trial);
   [[noreturn]] void fail_empty() const;
   Task task_of(Trial trial, std::size_t rank);
 
@@ -53,6 +61,10 @@ class Dealer {
   Scheduler scheduler_;
   FinalsSchedule finals_;
   std::unordered_map<TrialId, Trial> trials_;  ///< Sampled and not finished.
+  Suspects suspects_;
+  std::vector<Trial> alone_;  ///< Each waits until no other trial is left in the scheduler.
+  bool one_alone_ = false;    ///< One of those is waiting or running, so nothing is sampled.
+  std::vector<Record> verdicts_;
   std::size_t sampled_ = 0;
   bool closed_ = false;
   bool finals_due_ = true;

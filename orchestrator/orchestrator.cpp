@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ctime>
-#include <map>
 
+#include "common/process/job_end.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/resume.hpp"
+#include "orchestrator/run_info.hpp"
 #include "orchestrator/schedule/placement.hpp"
 
 namespace ksweep {
@@ -18,40 +18,18 @@ constexpr double kPublishEveryS = 2;
 /// A chore that grows with the results, such as publishing, gets this share of the time at most.
 constexpr double kChoreShare = 0.05;
 constexpr double kMostOfBudgetForFinals = 0.3;
-constexpr double kGoodbyeLimitS = 60;
+/// Longer than a rank waits for its own children, so that it can name the cause itself.
+constexpr double kHelloLimitS = 300;
+constexpr double kRollCallEveryS = 0.1;
+/// A stop is often followed by a kill, so the file does not wait longer than this for slow ranks.
+constexpr double kPublishAfterStopS = 0.5;
 
-std::string utc_now() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  static_cast<void>(
-      std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &parts)));
-  return fmt::format("{}.{:06}Z", text.data(), now.tv_nsec / 1000);
-}
+using State = Roster::State;
 
-FamilyInfo info_of(const Family& family) {
-  FamilyInfo info{family.name, {}, {}, family.files};
-  for (const Parameter& parameter : family.parameters) {
-    (info.problem_names.size() < family.problem_size ? info.problem_names : info.config_names)
-        .push_back(parameter.name);
-  }
-  return info;
-}
-
-std::string describe_start(const RunInfo& run) {
-  std::map<std::string, std::size_t> models;
-  std::int64_t compilers = 0;
-  for (const WorkerInfo& worker : run.workers) {
-    ++models[worker.device.model()];
-    compilers += worker.compilers;
-  }
-  std::string devices;
-  for (const auto& [model, count] : models) devices += fmt::format("{} x {}, ", count, model);
-  return fmt::format("{} search of '{}' ({}{:.9g} points) on the {} back end: {}{}", run.strategy,
-                     run.families.front().name, run.census.exact ? "" : "about ", run.census.valid,
-                     run.workers.front().device.backend, devices,
-                     counted(static_cast<std::uint64_t>(compilers), "compiler"));
+/// Seconds from now until the sweep must stop, for the file to be whole before Slurm's kill.
+double time_to_leave_s() {
+  const std::optional<double> left_s = job_time_left_s();
+  return left_s ? *left_s - std::clamp(*left_s / 10, 3.0, 60.0) : INFINITY;
 }
 
 }  // namespace
@@ -61,10 +39,18 @@ Orchestrator::Orchestrator(Sweep sweep, Invocation invocation, SendToWorker send
       invocation_(std::move(invocation)),
       send_(std::move(send)),
       output_(invocation_.output),
+      loading_since_s_(now_s()),
       results_(output_.load()),
       display_(sweep_.options.heartbeat_s),
       hellos_(invocation_.ranks),
-      budget_s_(sweep_.options.time_s.value_or(INFINITY) - budget_used_s(results_)) {
+      roster_(invocation_.ranks, awake_s()),
+      budget_s_(sweep_.options.time_s.value_or(INFINITY) - budget_used_s(results_)),
+      leave_s_(elapsed_s() + time_to_leave_s()) {
+  // Writing a file takes about as long as reading it.
+  if (results_.size() > 0) {
+    publish_took_s_ = now_s() - loading_since_s_;
+    publish_due_s_ = publish_took_s_ / kChoreShare;
+  }
   for (const std::string& warning : sweep_.warnings) display_.say("warning: " + warning);
   for (std::size_t rank = 0; rank < invocation_.ranks; ++rank)
     send_(rank, Setup{sweep_.family.files, sweep_.options});
@@ -81,16 +67,23 @@ void Orchestrator::guarded(const std::function<void()>& action) {
 }
 
 void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
+  roster_.heard(rank, awake_s());
+  // What a stalled rank held has gone to others, but its results are as good as theirs.
+  const auto tell_dealer = [&](const auto& news) {
+    if (roster_.state(rank) == State::working) dealer_->on(rank, news);
+  };
   const auto keep = [&](const auto& result) {
     results_.add(result);
-    dealer_->on(rank, result);
+    tell_dealer(result);
     has_news_ = true;
   };
   guarded([&] {
     std::visit(Overloaded{[&](const Hello& hello) { greet(rank, hello); },
                           [&](const Ready&) { working_ = true; },
-                          [&](const Request& request) { dealer_->on(rank, request); },
-                          [&](const Returned& returned) { dealer_->on(rank, returned); },
+                          [&](const Request& request) { tell_dealer(request); },
+                          [&](const Returned& returned) { tell_dealer(returned); },
+                          [](const Alive&) {}, [&](const Abandoned&) { readmit(rank); },
+                          [&](const Retired& retired) { retire(rank, retired.message); },
                           [&](const Final& final) { keep(final); },
                           [&](const Record& record) {
                             keep(record);
@@ -108,7 +101,7 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
                                  fmt::format("stopping on signal {} ({}); the same command resumes",
                                              signalled.signal, strsignal(signalled.signal)));
                           },
-                          [&](const Goodbye&) { ++goodbyes_; }},
+                          [&](const Goodbye&) { roster_.set(rank, State::left); }},
                message);
   });
 }
@@ -116,6 +109,7 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
 void Orchestrator::greet(std::size_t rank, const Hello& hello) {
   for (const std::string& warning : hello.warnings) display_.say("warning: " + warning);
   hellos_[rank] = hello;
+  roster_.set(rank, State::working);
   if (++greeted_ == hellos_.size() && end_ == End::running) begin();
 }
 
@@ -123,24 +117,10 @@ void Orchestrator::begin() {
   const RunOptions& options = sweep_.options;
   std::vector<std::string> warnings;
   const std::vector<Placement> placements = place_ranks(hellos_, options, warnings);
-  RunInfo run{std::ssize(results_.runs()),
-              invocation_.version,
-              invocation_.command,
-              utc_now(),
-              options.strategy,
-              options.seed,
-              options.mode(),
-              options.timeout_s,
-              options.build_timeout_s,
-              {info_of(sweep_.family)},
-              sweep_.inputs,
-              {},
-              {}};
-  for (std::size_t rank = 0; rank < hellos_.size(); ++rank) {
-    const Hello& hello = hellos_[rank];
-    run.workers.push_back({hello.host, hello.devices[placements[rank].device], hello.toolchain,
-                           placements[rank].compilers});
-  }
+  RunInfo run = make_run_info(sweep_, hellos_, placements);
+  run.index = std::ssize(results_.runs());
+  run.version = invocation_.version;
+  run.command = invocation_.command;
   check_resumable(results_, run, options.allow_changed, invocation_.output);
   dealer_ = std::make_unique<Dealer>(sweep_, results_, run.workers, send_);
   run.census = dealer_->census();
@@ -150,29 +130,89 @@ void Orchestrator::begin() {
   if (results_.size() > 0)
     display_.say(fmt::format("resuming {}, which holds {}", invocation_.output.string(),
                              counted(results_.size(), "trial")));
+  const bool interrupted = !results_.runs().empty() && !results_.runs().back().complete;
   results_.add(run);
   begun_ = true;
   output_.begin(run);
   began_s_ = elapsed_s();
   for (std::size_t rank = 0; rank < hellos_.size(); ++rank) {
-    send_(rank, Start{placements[rank].device, placements[rank].compilers, run.index,
-                      static_cast<std::int64_t>(rank), began_s_, output_.journal(run.index, rank)});
+    roster_.heard(rank, awake_s());
+    send_(rank, Start{placements[rank], run.index, static_cast<std::int64_t>(rank), began_s_,
+                      output_.journal(run.index, rank), interrupted});
   }
 }
 
+bool Orchestrator::all_left() const { return roster_.count(State::left) == invocation_.ranks; }
+
 void Orchestrator::step() {
   guarded([&] {
-    if (end_ != End::running || !begun_) return;
-    keep_budget();
-    if (end_ == End::running && dealer_->step()) stop(End::complete, "");
-    if (end_ != End::running) return;
-    if (working_ && has_news_ && elapsed_s() >= publish_due_s_) publish();
-    if (display_.due(elapsed_s())) show_progress();
+    if (end_ == End::running && awake_s() >= roll_call_due_s_) call_roll();
+    if (end_ == End::running && begun_) advance();
   });
-  if (end_ != End::running && !done_ && (all_left() || elapsed_s() > stopped_s_ + kGoodbyeLimitS)) {
+  if (end_ != End::running && !done_ &&
+      (roster_.count(State::left) + roster_.count(State::stalled) == invocation_.ranks ||
+       awake_s() > stopped_s_ + sweep_.options.stall_timeout_s)) {
     done_ = true;
     guarded([&] { conclude(); });
+  } else if (end_ != End::error && working_ && has_news_ && elapsed_s() >= publish_due_s_) {
+    guarded([&] { publish(); });
   }
+}
+
+void Orchestrator::advance() {
+  keep_budget();
+  if (end_ != End::running) return;
+  const bool over = dealer_->step();
+  for (const Record& verdict : dealer_->take_verdicts()) {
+    results_.add(verdict);
+    has_news_ = true;
+  }
+  if (over) {
+    stop(End::complete, "");
+  } else if (elapsed_s() + (2 * publish_took_s_) >= leave_s_) {
+    stop(End::stopped, "stopping, since the Slurm job is about to end; the same command resumes");
+  } else if (display_.due(elapsed_s())) {
+    show_progress();
+  }
+}
+
+void Orchestrator::call_roll() {
+  roll_call_due_s_ = awake_s() + kRollCallEveryS;
+  if (!begun_) {
+    const auto mute = roster_.silent(State::starting, awake_s() - kHelloLimitS);
+    if (!mute.empty())
+      fail("rank {} has not started within {}", mute.front(), format_duration(kHelloLimitS));
+    return;
+  }
+  const double limit_s = sweep_.options.stall_timeout_s;
+  for (const std::size_t rank : roster_.silent(State::working, awake_s() - limit_s)) {
+    send_(rank, Abandon{});
+    dismiss(rank, State::stalled, "has been silent for " + format_duration(limit_s));
+  }
+}
+
+void Orchestrator::retire(std::size_t rank, const std::string& why) {
+  WorkerInfo& worker = results_.last_run().workers[rank];
+  worker.retired = why;
+  has_news_ = true;
+  dismiss(rank, State::retired,
+          fmt::format("cannot use its device ({}): {}",
+                      trim(worker.device.name + " " + worker.device.address), why));
+}
+
+void Orchestrator::dismiss(std::size_t rank, State state, const std::string& why) {
+  roster_.set(rank, state);
+  dealer_->dismiss(rank);
+  const std::string what = fmt::format("rank {} on {} {}", rank, hellos_[rank].host, why);
+  if (end_ == End::running && roster_.count(State::working) == 0)
+    fail("no rank is left to work: {}", what);
+  display_.say(fmt::format("warning: the other ranks take over, since {}", what));
+}
+
+void Orchestrator::readmit(std::size_t rank) {
+  roster_.set(rank, State::working);
+  dealer_->admit(rank);
+  display_.say(fmt::format("rank {} is back", rank));
 }
 
 void Orchestrator::keep_budget() {
@@ -226,7 +266,8 @@ void Orchestrator::stop(End end, const std::string& message) {
   if (end_ != End::running && end != End::error) return;
   if (!message.empty()) display_.say((end == End::error ? "error: " : "") + message);
   if (std::exchange(end_, end) != End::running) return;
-  stopped_s_ = elapsed_s();
+  stopped_s_ = awake_s();
+  publish_due_s_ = elapsed_s() + kPublishAfterStopS;
   for (std::size_t rank = 0; rank < invocation_.ranks; ++rank) send_(rank, Finish{});
 }
 
@@ -240,9 +281,10 @@ void Orchestrator::conclude() {
   for (const std::string& warning : dealer_->search().warnings())
     display_.say("warning: " + warning);
   results_.last_run().complete = end_ == End::complete;
+  // A rank that did not answer may have journalled what never arrived, and may go on doing so.
+  if (!all_left()) output_.catch_up(results_);
   publish();
-  // A rank that did not answer may have journalled what never arrived.
-  if (all_left()) output_.remove_journals();
+  if (all_left() || end_ == End::complete) output_.remove_journals();
 }
 
 }  // namespace ksweep

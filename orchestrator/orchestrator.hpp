@@ -3,6 +3,7 @@
 #include "common/store/output.hpp"
 #include "orchestrator/dealer.hpp"
 #include "orchestrator/progress.hpp"
+#include "orchestrator/schedule/roster.hpp"
 
 namespace ksweep {
 
@@ -13,7 +14,7 @@ class Orchestrator {
   enum class End : unsigned char {
     running,
     complete,  ///< Every trial is done, or the budget is spent.
-    stopped,   ///< By a signal, with work remaining.
+    stopped,   ///< By a signal or the end of the Slurm job, with work remaining.
     error,
   };
   struct Invocation {
@@ -33,13 +34,18 @@ class Orchestrator {
   [[nodiscard]] bool done() const { return done_; }
   [[nodiscard]] End end() const { return end_; }
   /// Whether every worker has said `Goodbye`; if not, the job must be aborted.
-  [[nodiscard]] bool all_left() const { return goodbyes_ == invocation_.ranks; }
+  [[nodiscard]] bool all_left() const;
   [[nodiscard]] const Results& results() const { return results_; }
 
  private:
   void guarded(const std::function<void()>& action);
   void greet(std::size_t rank, const Hello& hello);
   void begin();
+  void advance();
+  void call_roll();
+  void retire(std::size_t rank, const std::string& why);
+  void dismiss(std::size_t rank, Roster::State state, const std::string& why);
+  void readmit(std::size_t rank);
   void keep_budget();
   void show_progress();
   void publish();
@@ -51,15 +57,19 @@ class Orchestrator {
   Invocation invocation_;
   SendToWorker send_;
   Output output_;
+  double loading_since_s_;
   Results results_;
   ProgressDisplay display_;
   std::vector<Hello> hellos_;
-  std::size_t greeted_ = 0, goodbyes_ = 0;
+  Roster roster_;
+  std::size_t greeted_ = 0;
   std::unique_ptr<Dealer> dealer_;
 
   double budget_s_;
+  double leave_s_;  ///< When to stop for the end of the Slurm job.
   double reserve_s_ = 0, reserve_due_s_ = 0;
-  double began_s_ = 0, stopped_s_ = 0;
+  double began_s_ = 0;
+  double stopped_s_ = 0, roll_call_due_s_ = 0;  ///< By `awake_s`.
   double publish_due_s_ = 0, publish_took_s_ = 0;
   std::size_t records_ = 0, applied_ = 0;  ///< Of this run.
   bool begun_ = false;

@@ -11,7 +11,7 @@ ksweep_embed(ksweep_worker measure/checks.hip)
 
 ksweep_library(ksweep_measure
   SOURCES measure/bench.cpp measure/check.cpp measure/image.cpp measure/modules.cpp
-          measure/stage.cpp measure/support.cpp measure/timing.cpp
+          measure/stage.cpp measure/support.cpp measure/timing.cpp measure/turns.cpp
   PUBLIC ksweep_model)
 
 # A back end is a compiler and an executor: one of these, and the back end's own sources.

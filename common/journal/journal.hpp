@@ -19,7 +19,7 @@
 
 namespace ksweep {
 
-using JournalEntry = std::variant<RunInfo, Record, Final>;
+using JournalEntry = std::variant<RunInfo, Record, Final, Started>;
 
 class JournalWriter {
  public:

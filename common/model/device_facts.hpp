@@ -29,6 +29,8 @@ struct DeviceFacts {
 
   /// Times are comparable only between devices of one model.
   [[nodiscard]] std::string model() const;
+  /// Tells a node's GPUs apart, whatever their indices. The partitions of one share its address.
+  [[nodiscard]] std::string identity() const { return address + "/" + uuid; }
 
   static auto fields(auto& s) {
     return std::tie(s.backend, s.name, s.arch, s.address, s.uuid, s.driver, s.compute_capability,

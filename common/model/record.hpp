@@ -73,13 +73,26 @@ struct Final {
   static auto fields(auto& s) { return std::tie(s.entries, s.finished_s, s.run, s.rank); }
 };
 
+/// A trial goes to the device. If this is a rank's last word, the trial was in flight when the job
+/// died.
+struct Started {
+  TrialId id = 0;  ///< 0: the rank was told to stop, and holds no trial.
+  std::int64_t run = 0;
+  std::int64_t rank = 0;
+
+  static auto fields(auto& s) { return std::tie(s.id, s.run, s.rank); }
+};
+
 struct WorkerInfo {
   std::string host;
   DeviceFacts device;
   std::string toolchain;
   std::int64_t compilers = 0;
+  std::string retired{};  ///< Why the device was taken out of use, if it was.
 
-  static auto fields(auto& s) { return std::tie(s.host, s.device, s.toolchain, s.compilers); }
+  static auto fields(auto& s) {
+    return std::tie(s.host, s.device, s.toolchain, s.compilers, s.retired);
+  }
 };
 
 struct FamilyInfo {
@@ -124,11 +137,12 @@ struct RunInfo {
   Census census;
   double elapsed_s = 0;
   bool complete = false;  ///< It reached the end of its trials or of its budget.
+  std::string retry{};    ///< The statuses whose trials it repeats, with commas between.
 
   static auto fields(auto& s) {
     return std::tie(s.index, s.version, s.command, s.started, s.strategy, s.seed, s.mode,
                     s.timeout_s, s.build_timeout_s, s.families, s.inputs, s.workers, s.census,
-                    s.elapsed_s, s.complete);
+                    s.elapsed_s, s.complete, s.retry);
   }
 };
 

@@ -104,6 +104,20 @@ void Results::add(const Final& final) {
   }
 }
 
+void Results::add(const Started& started) {
+  static_cast<void>(worker(started.run, started.rank));
+  last_started_[{started.run, started.rank}] = started.id;
+}
+
+std::vector<Started> Results::interruptions() const {
+  std::vector<Started> open;
+  for (const auto& [who, id] : last_started_) {
+    if (id != 0 && (!status(id) || run_of(id) < who.first))
+      open.push_back({id, who.first, who.second});
+  }
+  return open;
+}
+
 std::size_t Results::failures() const {
   return count(Status::build_error) + count(Status::crash) + count(Status::timeout) +
          count(Status::wrong);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -45,6 +46,8 @@ class Results {
   /// a failure stands over a pass; so journals can be read in any order, and more than once.
   void add(const Record& record);
   void add(const Final& final);
+  /// Replaces what the same rank started before in that run.
+  void add(const Started& started);
 
   [[nodiscard]] const std::vector<RunInfo>& runs() const { return runs_; }
   RunInfo& last_run() { return runs_.back(); }
@@ -62,6 +65,9 @@ class Results {
   [[nodiscard]] Status status_at(std::size_t row) const { return rows_[row].status; }
   [[nodiscard]] Record get(TrialId id) const { return at(row_of_.at(id)); }
   [[nodiscard]] std::optional<Status> status(TrialId id) const;
+  [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[row_of_.at(id)].run; }
+  /// The trials that were in flight at a death of the job and have not ended since, by run.
+  [[nodiscard]] std::vector<Started> interruptions() const;
 
   [[nodiscard]] const WorkerInfo& worker(std::int64_t run, std::int64_t rank) const;
   [[nodiscard]] const WorkerInfo& worker(const Record& record) const {
@@ -100,6 +106,7 @@ class Results {
   std::array<std::size_t, kStatusCount> counts_{};
   std::deque<Contest> contests_;
   std::unordered_map<std::uint64_t, std::uint32_t> contest_of_;
+  std::map<std::pair<std::int64_t, std::int64_t>, TrialId> last_started_;  ///< By run and rank.
   std::deque<Final> finals_;
   std::unordered_map<TrialId, const Final*> final_of_;
 };

@@ -1,5 +1,6 @@
 #include "common/model/run_options.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "common/support/error.hpp"
@@ -62,6 +63,11 @@ void cache_mode(RunOptions& options, Text value) {
   options.warm = value == "warm";
 }
 
+void retry(RunOptions& options, Text value) {
+  for (const std::string_view name : split(value, ','))
+    options.retry.push_back(parse_status(trim(name)));
+}
+
 using O = RunOptions;
 constexpr auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
@@ -103,6 +109,12 @@ constexpr auto kOptions = std::to_array<RunOption>({
      duration<&O::heartbeat_s>},
     {"allow-changed", "", "resume although the kernel, compiler or device model has changed", false,
      flag<&O::allow_changed>},
+    {"retry", "STATUS", "repeat the trials that ended so, such as crash,timeout; may be repeated",
+     true, retry},
+    {"share-gpus", "", "allow more ranks than GPUs; those on one GPU take turns", false,
+     flag<&O::share_gpus>},
+    {"stall-timeout", "TIME", "silence after which a rank's trials go to the others (default: 30s)",
+     false, duration<&O::stall_timeout_s>},
 });
 
 }  // namespace
@@ -110,6 +122,15 @@ constexpr auto kOptions = std::to_array<RunOption>({
 std::string RunOptions::mode() const {
   if (build_only) return "build-only";
   return warm ? "warm" : "cold";
+}
+
+std::string RunOptions::retried() const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < kStatusCount; ++i) {
+    const auto status = static_cast<Status>(i);
+    if (std::ranges::count(retry, status) > 0) names.emplace_back(name_of(status));
+  }
+  return join(names, ",");
 }
 
 std::span<const RunOption> run_options() { return kOptions; }

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "common/model/trial.hpp"
+
 namespace ksweep {
 
 struct RunOptions {
@@ -31,14 +33,19 @@ struct RunOptions {
   std::uint64_t binary_cache_bytes = std::uint64_t{4} << 30U;
   double heartbeat_s = 30;
   bool allow_changed = false;
+  std::vector<Status> retry;
+  bool share_gpus = false;
+  double stall_timeout_s = 30;
 
   [[nodiscard]] std::string mode() const;
+  /// As `RunInfo::retry` holds them.
+  [[nodiscard]] std::string retried() const;
 
   static auto fields(auto& s) {
     return std::tie(s.backend, s.strategy, s.trials, s.per_problem, s.seed, s.time_s, s.timeout_s,
                     s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
-                    s.allow_changed);
+                    s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s);
   }
 };
 

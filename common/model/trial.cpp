@@ -1,5 +1,8 @@
 #include "common/model/trial.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
@@ -53,7 +56,8 @@ std::string_view name_of(Status status) {
 
 Status parse_status(std::string_view name) {
   const auto* found = std::ranges::find(kStatusNames, name);
-  if (found == kStatusNames.end()) fail("unknown status '{}'", name);
+  if (found == kStatusNames.end())
+    fail("unknown status '{}'; there are {}", name, fmt::join(kStatusNames, ", "));
   return static_cast<Status>(found - kStatusNames.begin());
 }
 

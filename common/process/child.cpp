@@ -162,6 +162,8 @@ Channel connect_to_supervisor() {
     static_cast<void>(std::signal(signal, SIG_IGN));
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
+  const Descriptor score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  [[maybe_unused]] const ssize_t written = write(score.get(), "1000", 4);
   fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC);
   return Channel(Descriptor(kChannelDescriptor));
 }

@@ -33,6 +33,7 @@ class Child {
   ~Child() { end(); }
 
   Channel& channel() { return channel_; }
+  [[nodiscard]] pid_t pid() const { return pid_; }
   void watch(std::vector<pollfd>& descriptors) const;
 
   /// Reads what it has printed, and returns the end of all that since `forget_output`.
@@ -53,7 +54,8 @@ class Child {
 };
 
 /// The first call of a supervised child's `main`. The child and its descendants then die with the
-/// rank, leave no core file, and ignore the signals that ask a job to stop.
+/// rank, leave no core file, ignore the signals that ask a job to stop, and are the first to go
+/// when memory runs out, which costs a trial and not the job.
 Channel connect_to_supervisor();
 
 struct CommandResult {

@@ -1,11 +1,25 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <vector>
 
+#include "common/support/files.hpp"
+
 namespace ksweep {
 
+/// In rising order.
+using Cores = std::vector<std::int64_t>;
+
 /// The cores that this process may run on.
-std::vector<std::int64_t> allowed_cores();
+Cores allowed_cores();
+
+/// The cores of a PCI device's NUMA node; none if the system does not say.
+Cores cores_near(const std::string& address, const Path& devices = "/sys/bus/pci/devices");
+
+/// Binds a process, or with 0 this one, and the children that it starts later. It is only a matter
+/// of speed, so a refusal is no error.
+void bind_to(const Cores& cores, pid_t process = 0);
 
 }  // namespace ksweep

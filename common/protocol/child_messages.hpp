@@ -4,7 +4,7 @@
 //
 //   compiler:  sends Toolchain when it starts; then BuildRequest -> Binary
 //   executor:  sends DeviceList when it starts; then Open, and
-//              Execute -> (Progress | NeedBinary -> Binary)... -> Outcome
+//              Execute -> (Progress | Waiting | NeedBinary -> Binary)... -> Outcome | Doubt | Fault
 
 #include <string>
 #include <variant>
@@ -56,9 +56,10 @@ struct DeviceList {
 };
 
 struct Open {
-  std::size_t device = 0;
-  BinaryKey support = 0;  ///< The kernels that fill, check and time.
-  static auto fields(auto& s) { return std::tie(s.device, s.support); }
+  std::string device;        ///< Its identity: indices shift when a GPU drops out.
+  BinaryKey support = 0;     ///< The kernels that fill, check and time.
+  std::int64_t sharers = 1;  ///< The executors on this device, which take turns.
+  static auto fields(auto& s) { return std::tie(s.device, s.support, s.sharers); }
 };
 
 struct TimingPolicy {
@@ -83,7 +84,7 @@ struct Execute {
 
 using ToExecutor = std::variant<Open, Execute, Binary>;
 
-/// The executor has the device, and its own kernels run on it.
+/// The executor has the device, and that gives the known answer.
 struct Opened {};
 
 /// What the executor does next, so that the worker knows how long to wait and whom to blame.
@@ -94,6 +95,12 @@ struct Progress {
   static auto fields(auto& s) { return std::tie(s.phase, s.extra_s); }
 };
 
+/// The executor starts or stops waiting for its turn on a shared device.
+struct Waiting {
+  bool waiting = false;
+  static auto fields(auto& s) { return std::tie(s.waiting); }
+};
+
 struct NeedBinary {
   BinaryKey key = 0;
   static auto fields(auto& s) { return std::tie(s.key); }
@@ -102,9 +109,17 @@ struct NeedBinary {
 /// The device reported an error. The executor is of no more use.
 struct Fault {
   std::string message;
-  static auto fields(auto& s) { return std::tie(s.message); }
+  bool miscalculates = false;  ///< The device failed the known-answer check in a fresh executor.
+  static auto fields(auto& s) { return std::tie(s.message, s.miscalculates); }
 };
 
-using FromExecutor = std::variant<DeviceList, Opened, Progress, NeedBinary, Outcome, Fault>;
+/// A trial was wrong, and then so was the known answer. The executor is of no more use.
+struct Doubt {
+  Outcome outcome;
+  static auto fields(auto& s) { return std::tie(s.outcome); }
+};
+
+using FromExecutor =
+    std::variant<DeviceList, Opened, Progress, Waiting, NeedBinary, Outcome, Doubt, Fault>;
 
 }  // namespace ksweep

@@ -4,9 +4,10 @@
 //
 //   Setup  ->  Hello  ->  Start  ->  Ready
 //   Request -> Batch -> Record...     Recall -> Returned     Retime -> Record..., Final
+//   Abandon -> Abandoned
 //   Finish ->  Goodbye
 //
-// `Finish` may come at any point, and a worker may send `Trouble` at any point.
+// `Finish` may come at any point. So may a worker's `Alive`, `Retired`, `Trouble` and `Signalled`.
 
 #include <string>
 #include <variant>
@@ -14,6 +15,7 @@
 
 #include "common/model/record.hpp"
 #include "common/model/run_options.hpp"
+#include "common/process/cores.hpp"
 
 namespace ksweep {
 
@@ -31,15 +33,23 @@ struct Setup {
   static auto fields(auto& s) { return std::tie(s.family, s.options); }
 };
 
-struct Start {
-  std::size_t device = 0;  ///< Among those of the worker's `Hello`.
+struct Placement {
+  std::size_t device = 0;    ///< Among those of the worker's `Hello`.
+  std::int64_t sharers = 1;  ///< The ranks on that device.
   std::int64_t compilers = 1;
+  Cores cores{};  ///< To bind to.
+  static auto fields(auto& s) { return std::tie(s.device, s.sharers, s.compilers, s.cores); }
+};
+
+struct Start {
+  Placement placement;
   std::int64_t run = 0;
   std::int64_t rank = 0;
   double elapsed_s = 0;
-  std::string journal{};  ///< The file to append to; none if empty.
+  std::string journal{};            ///< The file to append to; none if empty.
+  bool after_interruption = false;  ///< The last run did not reach its end.
   static auto fields(auto& s) {
-    return std::tie(s.device, s.compilers, s.run, s.rank, s.elapsed_s, s.journal);
+    return std::tie(s.placement, s.run, s.rank, s.elapsed_s, s.journal, s.after_interruption);
   }
 };
 
@@ -64,19 +74,24 @@ struct Retime {
 inline constexpr int kFinalTurns = 5;
 inline constexpr int kSamplesPerTurn = 32;
 
+/// The worker was silent for too long, and all that it holds has gone to others.
+struct Abandon {};
+
 struct Finish {};
 
-using ToWorker = std::variant<Setup, Start, Batch, Recall, Retime, Finish>;
+using ToWorker = std::variant<Setup, Start, Batch, Recall, Retime, Abandon, Finish>;
 
 struct Hello {
   std::string host;
-  std::vector<std::int64_t> cores;  ///< Those that the rank may use.
+  Cores cores;  ///< Those that the rank may use.
   std::int64_t machine_cores = 0;
   std::vector<DeviceFacts> devices;
   std::string toolchain;
   std::vector<std::string> warnings;
+  std::vector<Cores> near_cores{};  ///< For each device.
   static auto fields(auto& s) {
-    return std::tie(s.host, s.cores, s.machine_cores, s.devices, s.toolchain, s.warnings);
+    return std::tie(s.host, s.cores, s.machine_cores, s.devices, s.toolchain, s.warnings,
+                    s.near_cores);
   }
 };
 
@@ -93,7 +108,19 @@ struct Returned {
   static auto fields(auto& s) { return std::tie(s.ids); }
 };
 
-/// The worker cannot continue.
+/// The worker has had nothing else to say for a while.
+struct Alive {};
+
+/// The worker holds nothing, and its requests count again.
+struct Abandoned {};
+
+/// The worker's device is of no more use. The others go on.
+struct Retired {
+  std::string message;
+  static auto fields(auto& s) { return std::tie(s.message); }
+};
+
+/// The sweep cannot continue.
 struct Trouble {
   std::string message;
   static auto fields(auto& s) { return std::tie(s.message); }
@@ -107,7 +134,7 @@ struct Signalled {
 
 struct Goodbye {};
 
-using FromWorker =
-    std::variant<Hello, Ready, Request, Record, Returned, Final, Trouble, Signalled, Goodbye>;
+using FromWorker = std::variant<Hello, Ready, Request, Record, Returned, Final, Alive, Abandoned,
+                                Retired, Trouble, Signalled, Goodbye>;
 
 }  // namespace ksweep

@@ -1,17 +1,14 @@
 #include "common/store/output.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "common/journal/journal.hpp"
 #include "common/store/result_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/overloaded.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
@@ -42,48 +39,88 @@ void add_run(Results& results, RunInfo run, const Path& folder) {
   } else if (index > results.runs().size() || results.runs()[index].started != run.started) {
     fail(
         "{}: these journals belong to a result file that was removed or replaced; bring it back, "
-        "or remove the folder",
+        "make a new one with ksweep rebuild, or remove the folder",
         folder.string());
   }
 }
 
-Results load_results(const Path& file, const Path& folder) {
-  const bool published = fs::exists(file) && !(fs::is_regular_file(file) && fs::is_empty(file));
-  Results results = published ? read_result_file(file) : Results();
+/// The runs before `first` are left out of the numbering.
+void read_journals(const Path& folder, Results& results, std::int64_t first = 0) {
   for (const Path& journal : journals_in(folder)) {
     read_journal(journal, [&](JournalEntry entry) {
-      std::visit(Overloaded{[&](RunInfo& run) { add_run(results, std::move(run), folder); },
-                            [&](const auto& result) { results.add(result); }},
+      std::visit(Overloaded{[&](RunInfo& run) {
+                              run.index -= first;
+                              add_run(results, std::move(run), folder);
+                            },
+                            [&](auto& result) {
+                              result.run -= first;
+                              results.add(result);
+                            }},
                  entry);
     });
   }
+}
+
+Results read_published(const Path& file) {
+  const bool published = fs::exists(file) && !(fs::is_regular_file(file) && fs::is_empty(file));
+  return published ? read_result_file(file) : Results();
+}
+
+Results load_results(const Path& file, const Path& folder) {
+  Results results = read_published(file);
+  read_journals(folder, results);
   return results;
+}
+
+Path writable(const Path& file) {
+  if (fs::exists(file) && !fs::is_regular_file(file))
+    fail("{}: cannot write: not a regular file", file.string());
+  if (fs::exists(file) && access(file.c_str(), W_OK) != 0)
+    fail_errno(file.string() + ": cannot write");
+  return fs::weakly_canonical(fs::absolute(file));
 }
 
 }  // namespace
 
 Output::Output(const Path& file)
-    : file_(fs::weakly_canonical(fs::absolute(file))), folder_(folder_of(file)) {
-  if (fs::exists(file_) && !fs::is_regular_file(file_))
-    fail("{}: cannot write: not a regular file", file.string());
-  if ((fs::exists(file_) && access(file_.c_str(), W_OK) != 0) ||
-      (mkdir(folder_.c_str(), 0777) != 0 && errno != EEXIST)) {
-    fail_errno(file.string() + ": cannot write");
-  }
-  lock_ = open_file(folder_ / "lock", O_RDWR | O_CREAT);
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    fail("{}: another ksweep is writing it", file.string());
-  }
-}
-
-Output::~Output() {
-  std::error_code still_in_use;
-  fs::remove(folder_ / "lock", still_in_use);
-  lock_ = Descriptor();
-  fs::remove(folder_, still_in_use);
-}
+    : file_(writable(file)), folder_(folder_of(file)), lock_(folder_ / "lock", file) {}
 
 Results Output::load() const { return load_results(file_, folder_); }
+
+Results Output::salvage(std::vector<std::string>& notes) const {
+  Results results;
+  std::string damage;
+  try {
+    results = read_published(file_);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error& error) {
+    damage = error.what();
+  }
+  std::int64_t first = 0;
+  if (results.runs().empty()) {
+    read_journal(journals_in(folder_).at(0), [&](const JournalEntry& entry) {
+      if (const auto* run = std::get_if<RunInfo>(&entry)) first = run->index;
+    });
+  }
+  read_journals(folder_, results, first);
+  if (results.runs().empty()) fail("{}: the journals hold no run", folder_.string());
+  if (!damage.empty()) {
+    Path aside = file_.string() + ".damaged";
+    while (fs::exists(aside)) aside += "~";
+    fs::rename(file_, aside);
+    notes.push_back(fmt::format("{}; it is kept as {}", damage, aside.string()));
+  }
+  if (first > 0) {
+    notes.push_back(fmt::format("the trials of the first {} were only in the old file",
+                                counted(static_cast<std::uint64_t>(first), "run")));
+  }
+  return results;
+}
+
+bool Output::has_journals() const { return !journals_in(folder_).empty(); }
+
+void Output::catch_up(Results& results) const { read_journals(folder_, results); }
 
 void Output::begin(const RunInfo& run) const {
   JournalWriter writer(folder_ / (prefix_of(run.index) + "begin.log"));
@@ -96,16 +133,22 @@ Path Output::journal(std::int64_t run, std::size_t rank) const {
 }
 
 void Output::cancel(std::int64_t run) const {
-  for (const Path& journal : journals_in(folder_)) {
+  lock_.confirm();
+  // The run's start goes last, so that a kill leaves no entry without it.
+  std::vector<Path> journals = journals_in(folder_);
+  std::ranges::reverse(journals);
+  for (const Path& journal : journals) {
     if (journal.filename().string().starts_with(prefix_of(run))) fs::remove(journal);
   }
 }
 
 void Output::publish(const Results& results) const {
+  lock_.confirm();
   const Path next = folder_ / "next.h5";
   try {
     write_result_file(results, next, file_);
     if (fs::exists(file_)) fs::permissions(next, fs::status(file_).permissions());
+    lock_.confirm();
     replace_durably(next, file_);
   } catch (const Error&) {
     fs::remove(next);
@@ -114,6 +157,7 @@ void Output::publish(const Results& results) const {
 }
 
 void Output::remove_journals() const {
+  lock_.confirm();
   for (const Path& journal : journals_in(folder_)) fs::remove(journal);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/model/results.hpp"
-#include "common/support/files.hpp"
+#include "common/store/owner_lock.hpp"
 
 namespace ksweep {
 
@@ -10,13 +10,16 @@ class Output {
  public:
   /// Throws if the place cannot be written, or another job is writing there.
   explicit Output(const Path& file);
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-  /// Removes the folder, unless it holds journals.
-  ~Output();
 
   /// What earlier runs left, in the file and in journals.
   [[nodiscard]] Results load() const;
+
+  /// The same, but if the file is damaged or gone, all that the journals still hold. A damaged file
+  /// is moved aside. `notes` learns what was done.
+  [[nodiscard]] Results salvage(std::vector<std::string>& notes) const;
+  [[nodiscard]] bool has_journals() const;
+  /// Adds what the journals hold and `results` lacks.
+  void catch_up(Results& results) const;
 
   /// Journals the start of a run, which its records refer to.
   void begin(const RunInfo& run) const;
@@ -34,7 +37,7 @@ class Output {
  private:
   Path file_;
   Path folder_;
-  Descriptor lock_;
+  OwnerLock lock_;
 };
 
 /// The result file with whatever its journals add; for readers, who take no lock.

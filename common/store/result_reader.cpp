@@ -93,8 +93,8 @@ Results read_result_file(const Path& path) {
   const auto version = file.read_attribute("format_version");
   if (!version) fail("{}: not a ksweep result file", path.string());
   if (*version > kFormatVersion) {
-    fail("{}: has format version {}, and this ksweep reads up to {}", path.string(), *version,
-         kFormatVersion);
+    throw NewerFormat(fmt::format("{}: has format version {}, and this ksweep reads up to {}",
+                                  path.string(), *version, kFormatVersion));
   }
   Results results;
   for (RunInfo& run : read_runs(file)) results.add(std::move(run));
@@ -102,6 +102,8 @@ Results read_result_file(const Path& path) {
   const std::vector<float> samples = file.read_floats("samples");
   read_trials(file, samples, results);
   read_finals(file, samples, results);
+  read(file, "interruptions", InterruptionRow{},
+       [&](const InterruptionRow& row) { results.add(Started{id_of(row.id), row.run, row.rank}); });
   return results;
 }
 

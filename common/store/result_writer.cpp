@@ -63,6 +63,7 @@ class ResultWriter {
     write_messages("failures", failures_);
     write_messages("notes", notes_);
     write_finals();
+    write_interruptions();
     file_.write_floats("samples", samples_);
     file_.close();
   }
@@ -136,6 +137,13 @@ class ResultWriter {
       ++number;
     }
     write(file_, "finals", rows);
+  }
+
+  void write_interruptions() {
+    std::vector<InterruptionRow> rows;
+    for (const auto& [id, run, rank] : results_->interruptions())
+      rows.push_back({to_hex(id), run, rank});
+    write(file_, "interruptions", rows);
   }
 
   const Results* results_;

@@ -108,6 +108,17 @@ struct FinalRow {
   }
 };
 
+struct InterruptionRow {
+  std::string id;
+  std::int64_t run = 0, rank = 0;
+
+  void columns(auto& visit) {
+    visit("id", id);
+    visit("run", run);
+    visit("rank", rank);
+  }
+};
+
 struct RunRow {
   RunInfo run;
 
@@ -121,6 +132,7 @@ struct RunRow {
     visit("strategy", run.strategy);
     visit("seed", run.seed);
     visit("mode", run.mode);
+    visit("retry", run.retry);
     visit("timeout_s", run.timeout_s);
     visit("build_timeout_s", run.build_timeout_s);
     visit("points", run.census.valid);
@@ -145,6 +157,7 @@ struct DeviceRow {
     visit("driver", device.driver);
     visit("toolchain", LongText{&worker.toolchain});
     visit("compilers", worker.compilers);
+    visit("retired", LongText{&worker.retired});
     visit("compute_capability", device.compute_capability);
     visit("compute_units", device.compute_units);
     visit("wave_size", device.wave_size);

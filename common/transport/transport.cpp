@@ -35,6 +35,7 @@ struct Transport::State {
   };
 
   bool uses_mpi = false;
+  pid_t parent = getppid();
   int rank = 0;
   int size = 1;
   std::array<std::deque<std::string>, 2> local;
@@ -62,8 +63,7 @@ Transport::Transport() : state_(std::make_unique<State>()) {
   if (tasks > 1 && state_->size == 1) {
     fail(
         "the job has {} tasks, but MPI does not connect them; start it with srun --mpi=pmix or "
-        "with "
-        "the mpirun of the MPI that ksweep was built with",
+        "with the mpirun of the MPI that ksweep was built with",
         tasks);
   }
 }
@@ -130,8 +130,10 @@ bool Transport::has_local_message() const {
   return !state_->local[0].empty() || !state_->local[1].empty();
 }
 
+bool Transport::orphaned() const { return state_->uses_mpi && getppid() != state_->parent; }
+
 void Transport::abort(int status) {
-  if (state_->uses_mpi) MPI_Abort(MPI_COMM_WORLD, status);
+  if (state_->uses_mpi && !orphaned()) MPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);
 }
 

@@ -32,6 +32,9 @@ class Transport {
   /// Whether a message that this rank sent to itself is waiting.
   [[nodiscard]] bool has_local_message() const;
 
+  /// The launcher has died. MPI would take a while to notice, and no call of it may be made.
+  [[nodiscard]] bool orphaned() const;
+
   /// Ends every rank at once.
   [[noreturn]] void abort(int status);
 

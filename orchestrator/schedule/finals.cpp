@@ -13,7 +13,10 @@ constexpr std::size_t kHeldByWorker = 2;
 }  // namespace
 
 FinalsSchedule::FinalsSchedule(const Results& results, std::vector<std::string> models)
-    : results_(&results), models_(std::move(models)), held_(models_.size()) {}
+    : results_(&results),
+      models_(std::move(models)),
+      held_(models_.size()),
+      absent_(models_.size()) {}
 
 std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
   if (dealt_ == 0) {
@@ -28,7 +31,7 @@ std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
     for (std::size_t worker = 0; worker < models_.size(); ++worker) {
       auto& queue = queues_[models_[worker]];
       while (!queue.empty() && !results_->needs_final(*queue.front())) queue.pop_front();
-      if (queue.empty() || held_[worker] >= most) continue;
+      if (queue.empty() || absent_[worker] || held_[worker] >= most) continue;
       Deal& deal = result.emplace_back(Deal{worker, {}});
       for (const Contest::Entrant& entrant : queue.front()->finalists())
         deal.finalists.push_back(results_->get(entrant.id).trial);
@@ -43,6 +46,11 @@ std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
 void FinalsSchedule::finished(std::size_t worker) {
   --held_[worker];
   --dealt_;
+}
+
+void FinalsSchedule::dismiss(std::size_t worker) {
+  dealt_ -= std::exchange(held_[worker], 0);
+  absent_[worker] = true;
 }
 
 double FinalsSchedule::estimate_s() const {

@@ -22,6 +22,9 @@ class FinalsSchedule {
   /// leaves its place to another.
   std::vector<Deal> deals();
   void finished(std::size_t worker);
+  /// The worker gets nothing until it is admitted again. What it holds comes up anew.
+  void dismiss(std::size_t worker);
+  void admit(std::size_t worker) { absent_[worker] = false; }
   /// After `deals`: there is nothing to re-time.
   [[nodiscard]] bool idle() const { return dealt_ == 0; }
 
@@ -33,6 +36,7 @@ class FinalsSchedule {
   std::vector<std::string> models_;
   std::map<std::string, std::deque<const Contest*>> queues_;  ///< By model.
   std::vector<std::size_t> held_;
+  std::vector<bool> absent_;
   std::size_t dealt_ = 0;
 };
 

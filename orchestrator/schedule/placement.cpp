@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "common/support/error.hpp"
@@ -10,8 +11,23 @@
 namespace ksweep {
 namespace {
 
-/// The partitions of one card share its address.
-std::string identity(const DeviceFacts& device) { return device.address + "/" + device.uuid; }
+/// Those of the rank's cores that are on the device's NUMA node.
+Cores near_cores(const Hello& hello, std::size_t device) {
+  Cores near;
+  if (device < hello.near_cores.size())
+    std::ranges::set_intersection(hello.cores, hello.near_cores[device], std::back_inserter(near));
+  return near;
+}
+
+/// The rank's devices: first those near its cores, and otherwise by address.
+std::vector<std::size_t> preferences(const Hello& hello) {
+  std::vector<std::size_t> order(hello.devices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t device) {
+    return std::pair(near_cores(hello, device).empty(), hello.devices[device].identity());
+  });
+  return order;
+}
 
 /// The ranks of one node.
 class Node {
@@ -20,45 +36,74 @@ class Node {
        std::vector<Placement>& placements)
       : all_(&all), ranks_(std::move(ranks)), placements_(&placements) {}
 
-  void assign_devices() {
+  void assign_devices(bool may_share) {
+    std::vector<std::size_t> left_over;
     for (const std::size_t rank : ranks_) {
       std::set<std::string> tried;
       if (claim(rank, tried)) continue;
-      fail("{} on {} can reach only {} between them; start one rank for each GPU",
-           counted(tried.size() + 1, "rank"), (*all_)[rank].host, counted(tried.size(), "GPU"));
+      left_over.push_back(rank);
+      if (may_share) continue;
+      fail(
+          "{} on {} can reach only {} between them; start one rank for each GPU, or let them take "
+          "turns with --share-gpus",
+          counted(tried.size() + 1, "rank"), hello(rank).host, counted(tried.size(), "GPU"));
+    }
+    std::map<std::string, std::int64_t> guests;
+    const auto guests_on = [&](std::size_t rank, std::size_t device) -> std::int64_t& {
+      return guests[hello(rank).devices[device].identity()];
+    };
+    for (const std::size_t rank : left_over) {
+      place(rank).device = std::ranges::min(preferences(hello(rank)), {}, [&](std::size_t device) {
+        return guests_on(rank, device);
+      });
+      ++guests_on(rank, place(rank).device);
+    }
+    for (const std::size_t rank : ranks_)
+      place(rank).sharers += guests_on(rank, place(rank).device);
+  }
+
+  /// A core serves the ranks whose GPUs are near it, or, if there are none, all that may use it.
+  void share_cores() {
+    std::set<std::int64_t> spoken_for;
+    for (const std::size_t rank : ranks_) {
+      place(rank).cores = near_cores(hello(rank), place(rank).device);
+      if (place(rank).cores.empty()) place(rank).cores = hello(rank).cores;
+      spoken_for.insert(place(rank).cores.begin(), place(rank).cores.end());
+    }
+    std::map<std::int64_t, double> users;
+    for (const std::size_t rank : ranks_) {
+      Cores& cores = place(rank).cores;
+      std::ranges::set_difference(hello(rank).cores, spoken_for, std::back_inserter(cores));
+      std::ranges::sort(cores);
+      for (const std::int64_t core : cores) ++users[core];
+    }
+    for (const std::size_t rank : ranks_) {
+      double share = 0;
+      for (const std::int64_t core : place(rank).cores) share += 1 / users[core];
+      place(rank).compilers = std::max<std::int64_t>(std::llround(share), 1);
     }
   }
 
-  void share_cores(std::vector<std::string>& warnings) {
-    std::map<std::int64_t, double> users;
-    for (const std::size_t rank : ranks_) {
-      for (const std::int64_t core : (*all_)[rank].cores) ++users[core];
-    }
-    for (const std::size_t rank : ranks_) {
-      const Hello& hello = (*all_)[rank];
-      double share = 0;
-      for (const std::int64_t core : hello.cores) share += 1 / users[core];
-      (*placements_)[rank].compilers = std::max<std::int64_t>(std::llround(share), 1);
-      if (hello.cores.size() == 1 && hello.machine_cores >= 2 * std::ssize(ranks_)) {
-        warnings.emplace_back(
-            "ranks are bound to one core each, so they build slowly; use mpirun --bind-to none, or "
-            "srun --cpus-per-task");
-      }
-    }
+  [[nodiscard]] bool wastes_cores() const {
+    return std::ranges::any_of(ranks_, [&](std::size_t rank) {
+      return hello(rank).cores.size() == 1 && hello(rank).machine_cores >= 2 * std::ssize(ranks_);
+    });
   }
 
  private:
+  [[nodiscard]] const Hello& hello(std::size_t rank) const { return (*all_)[rank]; }
+  Placement& place(std::size_t rank) { return (*placements_)[rank]; }
+
   /// Takes a free device, or one whose rank can move to another.
   bool claim(std::size_t rank, std::set<std::string>& tried) {
-    const auto& devices = (*all_)[rank].devices;
     for (const bool evict : {false, true}) {
-      for (std::size_t i = 0; i < devices.size(); ++i) {
-        const std::string name = identity(devices[i]);
+      for (const std::size_t device : preferences(hello(rank))) {
+        const std::string name = hello(rank).devices[device].identity();
         if (owners_.contains(name) &&
             !(evict && tried.insert(name).second && claim(owners_[name], tried)))
           continue;
         owners_[name] = rank;
-        (*placements_)[rank].device = i;
+        place(rank).device = device;
         return true;
       }
     }
@@ -86,14 +131,29 @@ std::vector<Placement> place_ranks(const std::vector<Hello>& ranks, const RunOpt
     nodes[ranks[rank].host].push_back(rank);
   }
   std::vector<Placement> placements(ranks.size());
+  bool bound = false;
   for (auto& [host, members] : nodes) {
     Node node(ranks, std::move(members), placements);
     if (!ranks.front().devices.front().address.empty() && !options.build_only)
-      node.assign_devices();
-    node.share_cores(warnings);
+      node.assign_devices(options.share_gpus);
+    node.share_cores();
+    bound = bound || node.wastes_cores();
   }
-  if (options.compilers > 0) {
-    for (Placement& placement : placements) placement.compilers = options.compilers;
+  std::set<std::string> models;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (options.compilers > 0) placements[rank].compilers = options.compilers;
+    models.insert(ranks[rank].devices[placements[rank].device].model());
+  }
+  if (bound) {
+    warnings.emplace_back(
+        "ranks are bound to one core each, so they build slowly; use mpirun --bind-to none, or "
+        "srun --cpus-per-task");
+  }
+  if (models.size() > 1) {
+    warnings.push_back(fmt::format(
+        "the ranks have {} device models; each trial runs on only one, and each model gets winners "
+        "of its own",
+        models.size()));
   }
   return placements;
 }

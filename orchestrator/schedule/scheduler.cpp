@@ -84,6 +84,22 @@ void Scheduler::returned(std::size_t worker, const std::vector<TrialId>& ids) {
   groups_.push_back(std::move(entries));
 }
 
+void Scheduler::dismiss(std::size_t worker) {
+  std::vector<Entry> entries;
+  update(worker, [&](Seat& seat) {
+    if (seat.asked_back) --asked_back_;
+    if (!draining_) {
+      for (const auto& [id, entry] : seat.held) entries.push_back(entry);
+      undealt_ += entries.size();
+      entries.insert(entries.end(), seat.queue.begin(), seat.queue.end());
+    }
+    seat = {seat.tile_size};
+  });
+  std::erase(waiting_, worker);
+  std::erase_if(owners_, [&](const auto& owner) { return owner.second == worker; });
+  if (!entries.empty()) groups_.push_front(std::move(entries));
+}
+
 void Scheduler::drain() {
   draining_ = true;
   groups_.clear();

@@ -42,6 +42,8 @@ class Scheduler {
   void finished(std::size_t worker, TrialId id);
   /// The answer to a TakeBack.
   void returned(std::size_t worker, const std::vector<TrialId>& ids);
+  /// Gives all that the worker holds to others, and forgets its request.
+  void dismiss(std::size_t worker);
   /// Forgets what is not dealt, and takes back what is not started.
   void drain();
 

@@ -1,5 +1,6 @@
 #include "orchestrator/search/search.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "orchestrator/space/walk.hpp"
@@ -11,12 +12,22 @@ constexpr std::size_t kMaxProblems = 100'000;
 /// Trials that do not apply are replaced; with a limit on trials, that must end somewhere.
 constexpr std::int64_t kInapplicablePerTrial = 1000;
 
+/// An interrupted retry goes on where it was, and does not repeat what it has repeated.
+std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
+  const auto& runs = results.runs();
+  const auto earlier = std::find_if(runs.rbegin(), runs.rend(), [&](const RunInfo& run) {
+    return run.complete || run.retry != options.retried();
+  });
+  return runs.rend() - earlier;
+}
+
 }  // namespace
 
 Search::Search(const Space& space, const Results& results)
     : space_(&space),
       results_(&results),
-      trials_(space.sweep().options.trials.value_or(INT64_MAX)) {
+      trials_(space.sweep().options.trials.value_or(INT64_MAX)),
+      retry_before_(start_of_retry(results, space.sweep().options)) {
   const RunOptions& options = space.sweep().options;
   const MakeStrategy make = find_strategy(options.strategy);
   const auto seed = static_cast<std::uint64_t>(options.seed);
@@ -50,6 +61,13 @@ bool Search::wants_more(const Stream& stream) const {
   return stream.strategy && stream.counted + stream.in_flight < trials_;
 }
 
+std::optional<Status> Search::done(TrialId id) const {
+  const std::optional<Status> status = results_->status(id);
+  const bool again = status && std::ranges::count(space_->sweep().options.retry, *status) > 0 &&
+                     results_->run_of(id) < retry_before_;
+  return again ? std::nullopt : status;
+}
+
 std::optional<Trial> Search::next() {
   while (!open_.empty()) {
     const std::size_t index = open_.front();
@@ -66,7 +84,7 @@ std::optional<Trial> Search::next() {
                                       stream.inapplicable, stream.counted));
     if (!trial) {
       close(index);
-    } else if (const auto status = results_->status(trial->id)) {
+    } else if (const auto status = done(trial->id)) {
       count(stream, *status);
       ++resumed_;
     } else if (in_flight_.try_emplace(trial->id, index).second) {

@@ -40,6 +40,8 @@ class Search {
   };
 
   void list_problems();
+  /// How the trial ended, unless it has yet to run or is to run again.
+  [[nodiscard]] std::optional<Status> done(TrialId id) const;
   [[nodiscard]] bool wants_more(const Stream& stream) const;
   void close(std::size_t index);
   static void count(Stream& stream, Status status);
@@ -47,6 +49,7 @@ class Search {
   const Space* space_;
   const Results* results_;
   std::int64_t trials_;
+  std::int64_t retry_before_;  ///< The first run whose results `--retry` leaves alone.
   std::vector<Pinned> problems_;
   std::vector<Stream> streams_;
   std::deque<std::size_t> open_;

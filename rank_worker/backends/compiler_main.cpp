@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "common/process/child.hpp"
 #include "common/support/clock.hpp"
@@ -17,8 +18,7 @@ constexpr std::size_t kLogKept = 4000;
 /// The rank and the executor then get a core whenever they want one, and the device never waits.
 constexpr int kNiceness = 10;
 
-void serve() {
-  Channel channel = connect_to_supervisor();
+void serve(Channel& channel) {
   [[maybe_unused]] const int niceness = nice(kNiceness);
   channel.send(Toolchain{toolchain_identity()});
   while (const auto request = channel.receive<BuildRequest>(true)) {
@@ -45,10 +45,15 @@ Binary refused(std::string_view log) {
 
 }  // namespace ksweep
 
-int main() try {
-  ksweep::serve();
+int main() {
+  // The supervisor kills a child whose channel closes, so that must be the last thing to happen.
+  ksweep::Channel channel;
+  try {
+    channel = ksweep::connect_to_supervisor();
+    ksweep::serve(channel);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fputs(error.what(), stderr));
+    std::_Exit(2);
+  }
   return 0;
-} catch (const std::exception& error) {
-  static_cast<void>(std::fputs(error.what(), stderr));
-  return 2;
 }

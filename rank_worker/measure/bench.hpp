@@ -16,6 +16,7 @@ class Bench {
 
   /// Throws an Error if the device faults.
   Outcome run(const Execute& job);
+  bool gives_known_answer() { return support_.gives_known_answer(); }
 
  private:
   Outcome attempt(const Execute& job);

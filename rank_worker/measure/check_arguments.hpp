@@ -43,5 +43,12 @@ struct Report {
   double sum_of_squares;
 };
 
+/// Integer and real arithmetic that every sound device does exactly.
+constexpr unsigned known_answer(unsigned index) {
+  const unsigned bits = (index + 1) * 2654435761U;
+  const auto high = static_cast<float>(bits >> 21U);
+  return bits ^ static_cast<unsigned>((high * static_cast<float>(bits & 2047U)) + high);
+}
+
 }  // namespace ksweep::device
 // NOLINTEND(modernize-avoid-c-arrays)

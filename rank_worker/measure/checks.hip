@@ -229,6 +229,10 @@ extern "C" __global__ void ks_flush(Word* zeros, i64 count) {
   if (any != 0) zeros[0].low = 0;
 }
 
+extern "C" __global__ void ks_known_answer(u32* answers, i64 count) {
+  FOR_EACH(i, count) answers[i] = known_answer(i);
+}
+
 extern "C" __global__ void ks_nothing() {}
 
 // Holds the stream until the host has queued a timing and raises the flag. It gives way

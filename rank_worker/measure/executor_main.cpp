@@ -1,10 +1,12 @@
 // The `main` of every back end's executor: the one process of a rank that touches the device.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "common/process/child.hpp"
 #include "rank_worker/measure/bench.hpp"
+#include "rank_worker/measure/turns.hpp"
 
 namespace ksweep {
 namespace {
@@ -22,30 +24,71 @@ Message await(Channel& channel) {
   return std::get<Message>(std::move(*message));
 }
 
-[[noreturn]] void serve(Channel& channel, const std::string& arch) {
-  const auto say = [&](const FromExecutor& message) { channel.send(message); };
-  const auto fetch = [&](BinaryKey key) {
-    say(NeedBinary{key});
-    return await<Binary>(channel);
-  };
-  // These outlive the handler, so that no destructor calls a device that has faulted.
-  std::unique_ptr<Device> device;
-  std::optional<Bench> bench;
-  try {
-    const DeviceList list = list_devices(arch);
-    say(list);
-    const auto open = await<Open>(channel);
-    if (open.device >= list.devices.size()) fail("the device has gone: {}", list.why_none);
-    device = open_device(open.device, list.devices[open.device]);
-    bench.emplace(*device, list.devices[open.device], open.support, fetch, say);
-    say(Opened{});
-    while (true) say(bench->run(await<Execute>(channel)));
-  } catch (const std::exception& error) {
+class Executor {
+ public:
+  explicit Executor(Channel& channel) : channel_(&channel) {}
+
+  [[noreturn]] void serve(const std::string& arch) {
+    try {
+      const DeviceList list = list_devices(arch);
+      say(list);
+      const auto request = await<Open>(*channel_);
+      turns_ = std::make_unique<Turns>(request, [this](const Waiting& waiting) { say(waiting); });
+      open(request, list);
+      while (true) run(await<Execute>(*channel_));
+    } catch (const std::exception& error) {
+      end_with(Fault{error.what()});
+    }
+  }
+
+ private:
+  void say(const FromExecutor& message) { channel_->send(message); }
+
+  [[noreturn]] void end_with(const FromExecutor& message) {
     static_cast<void>(std::fflush(nullptr));
-    say(Fault{error.what()});
+    say(message);
     leave(1);
   }
-}
+
+  /// A stalled rank must not keep the device from the others, so the turn is given up meanwhile.
+  Binary fetch(BinaryKey key) {
+    turns_->give_up();
+    say(NeedBinary{key});
+    auto binary = await<Binary>(*channel_);
+    turns_->take();
+    return binary;
+  }
+
+  void open(const Open& request, const DeviceList& list) {
+    const auto found = std::ranges::find(list.devices, request.device, &DeviceFacts::identity);
+    if (found == list.devices.end())
+      fail("it is no longer listed{}{}", list.why_none.empty() ? "" : ": ", list.why_none);
+    DeviceFacts facts = *found;
+    facts.memory_bytes /= request.sharers;
+    turns_->take();
+    device_ = open_device(static_cast<std::size_t>(found - list.devices.begin()), facts);
+    bench_ = std::make_unique<Bench>(
+        *device_, facts, request.support, [this](BinaryKey key) { return fetch(key); },
+        [this](const Progress& progress) { say(progress); });
+    if (!bench_->gives_known_answer()) end_with(Fault{"it fails the known-answer check", true});
+    turns_->give_up();
+    say(Opened{});
+  }
+
+  void run(const Execute& job) {
+    turns_->take();
+    const Outcome outcome = bench_->run(job);
+    if (outcome.status == Status::wrong && !bench_->gives_known_answer()) end_with(Doubt{outcome});
+    turns_->give_up();
+    say(outcome);
+  }
+
+  // These outlive the handler, so that no destructor calls a device that has faulted.
+  Channel* channel_;
+  std::unique_ptr<Turns> turns_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Bench> bench_;
+};
 
 }  // namespace
 }  // namespace ksweep
@@ -54,7 +97,7 @@ int main(int argc, char** argv) try {
   // What a kernel prints before it crashes belongs in the message.
   static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
   ksweep::Channel channel = ksweep::connect_to_supervisor();
-  ksweep::serve(channel, argc > 1 ? argv[1] : "");
+  ksweep::Executor(channel).serve(argc > 1 ? argv[1] : "");
 } catch (const std::exception& error) {
   static_cast<void>(std::fputs(error.what(), stderr));
   return 2;

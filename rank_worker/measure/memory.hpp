@@ -7,7 +7,9 @@
 
 namespace ksweep {
 
-struct OutOfDeviceMemory : std::exception {};
+struct OutOfDeviceMemory : std::exception {
+  [[nodiscard]] const char* what() const noexcept override { return "the device is out of memory"; }
+};
 
 /// Owns device memory.
 class Memory {

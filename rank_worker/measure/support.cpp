@@ -21,6 +21,19 @@ void Support::launch(const std::string& entry, std::int64_t items, std::span<voi
   modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments);
 }
 
+bool Support::gives_known_answer() {
+  const std::int64_t count = facts_.compute_units * kBlocksPerUnit * device::kBlockSize;
+  std::vector<unsigned> answers(static_cast<std::size_t>(count));
+  const std::size_t bytes = answers.size() * sizeof(unsigned);
+  reports_.reserve(*device_, bytes);
+  device_->zero(reports_.data(), bytes);
+  run("ks_known_answer", count, reports_.data(), count);
+  device_->download(answers.data(), reports_.data(), bytes);
+  unsigned index = 0;
+  return std::ranges::all_of(
+      answers, [&](unsigned answer) { return answer == device::known_answer(index++); });
+}
+
 device::Report* Support::clear_reports(std::size_t count) {
   report_count_ = count;
   reports_.reserve(*device_, count * sizeof(device::Report));

@@ -25,6 +25,9 @@ class Support {
   /// Waits for the device.
   std::vector<device::Report> read_reports();
 
+  /// Runs a kernel with a known answer on every compute unit, and checks that on the host.
+  bool gives_known_answer();
+
   Device& device() { return *device_; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
@@ -12,6 +13,7 @@ namespace ksweep {
 namespace {
 
 constexpr double kGreetingLimitS = 120;
+constexpr int kMaxKills = 5;
 constexpr std::array<std::string_view, 3> kBackends{"hip", "cuda", "host"};
 
 /// Starting a GPU runtime takes a while, so it is not tried on a machine without the driver.
@@ -48,17 +50,21 @@ Path backend_program(const std::string& backend, std::string_view role) {
        (own / name).string());
 }
 
-std::string await_greeting(Child& child, const std::string& what) {
-  for (const double limit_s = now_s() + kGreetingLimitS; now_s() < limit_s;) {
-    if (auto greeting = child.channel().receive_bytes(false)) return std::move(*greeting);
-    child.output();
-    if (child.channel().closed()) {
-      const Ending ending = child.end();
-      fail("{} {}: {}", what, ending.describe(), printable(child.output(), 1000));
+std::string await_greeting(const std::function<Child&()>& start, const std::string& what) {
+  Child* child = &start();
+  int kills = 0;
+  for (const double limit_s = awake_s() + kGreetingLimitS; awake_s() < limit_s;) {
+    if (auto greeting = child->channel().receive_bytes(false)) return std::move(*greeting);
+    child->output();
+    if (child->channel().closed()) {
+      const Ending ending = child->end();
+      if (ending.signal != SIGKILL || ++kills > kMaxKills)
+        fail("{} {}: {}", what, ending.describe(), printable(child->output(), 1000));
+      child = &start();
     }
     std::vector<pollfd> descriptors;
-    child.watch(descriptors);
-    wait_for(descriptors, 1);
+    child->watch(descriptors);
+    wait_for(descriptors, 0.1);
   }
   fail("{} did not start within {}", what, format_duration(kGreetingLimitS));
 }
@@ -71,9 +77,10 @@ std::unique_ptr<Child> start_executor(const std::string& backend, const std::str
 Probe probe_backend(const std::string& backend, const std::string& arch) {
   Probe probe{backend};
   try {
-    probe.executor = start_executor(backend, arch);
-    const auto greeting =
-        wire::decode<FromExecutor>(await_greeting(*probe.executor, "its executor"));
+    const auto start = [&]() -> Child& {
+      return *(probe.executor = start_executor(backend, arch));
+    };
+    const auto greeting = wire::decode<FromExecutor>(await_greeting(start, "its executor"));
     if (const auto* fault = std::get_if<Fault>(&greeting)) throw Error(fault->message);
     const auto& list = std::get<DeviceList>(greeting);
     probe.devices = list.devices;

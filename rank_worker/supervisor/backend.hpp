@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -32,7 +33,8 @@ Probe probe_backend(const std::string& backend, const std::string& arch);
 Probe choose_backend(const std::string& backend, const std::string& arch, bool build_only,
                      std::vector<std::string>& warnings);
 
-/// Waits for a child's first message. Throws, with what the child printed, if it ends or hangs.
-std::string await_greeting(Child& child, const std::string& what);
+/// Starts a child, again if it is killed from outside, and waits for its first message. Throws,
+/// with what the child printed, if it ends or hangs.
+std::string await_greeting(const std::function<Child&()>& start, const std::string& what);
 
 }  // namespace ksweep

@@ -42,19 +42,20 @@ Builder::Builder(const Family& family, const std::string& backend, const RunOpti
   }
   for (const NamedText& source : family.files.sources)
     units_.push_back({source.text, flags, entries_of(family, units_.size())});
-  units_.push_back({kSupportSource,
-                    {},
-                    {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
-                     "ks_find_changes", "ks_checksum", "ks_flush", "ks_nothing", "ks_gate"}});
+  units_.push_back(
+      {kSupportSource,
+       {},
+       {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare", "ks_find_changes",
+        "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing", "ks_gate"}});
   for (Unit& unit : units_) {
     unit.hash = hash_bytes(wire::encode(unit.text, unit.options, unit.entries, backend,
                                         pool_.toolchain(), std::string(KSWEEP_VERSION)));
   }
 }
 
-void Builder::set_target(std::string arch, std::size_t compilers) {
+void Builder::set_target(std::string arch, std::size_t compilers, const Cores& cores) {
   arch_ = std::move(arch);
-  pool_.resize(compilers);
+  pool_.place(compilers, cores);
 }
 
 std::shared_ptr<Build> Builder::kernel(const BinarySpec& spec) {

@@ -14,7 +14,7 @@ class Builder {
   Builder(const Family& family, const std::string& backend, const RunOptions& options);
 
   /// Must come before any binary is asked for.
-  void set_target(std::string arch, std::size_t compilers);
+  void set_target(std::string arch, std::size_t compilers, const Cores& cores);
 
   std::shared_ptr<Build> kernel(const BinarySpec& spec);
   /// The executor's own kernels.

@@ -20,15 +20,18 @@ constexpr double kStartLimitS = 120;
 // comgr's own cache would only double ours.
 CompilerPool::Compiler::Compiler(const Path& program)
     : child({program}, {"TMPDIR=" + folder.path().string(), "AMD_COMGR_CACHE=0"}),
-      started_s(now_s()) {}
+      started_s(awake_s()) {}
 
 CompilerPool::CompilerPool(const std::string& backend, double timeout_s)
     : program_(backend_program(backend, "compiler")), timeout_s_(timeout_s) {
-  Compiler& first = compilers_.emplace_back(program_);
-  toolchain_ = wire::decode<Toolchain>(
-                   await_greeting(first.child, "the " + backend + " back end's compiler"))
-                   .identity;
-  first.greeted = true;
+  const auto start = [&]() -> Child& {
+    compilers_.clear();
+    return compilers_.emplace_back(program_).child;
+  };
+  toolchain_ =
+      wire::decode<Toolchain>(await_greeting(start, "the " + backend + " back end's compiler"))
+          .identity;
+  compilers_.front().greeted = true;
 }
 
 std::vector<std::shared_ptr<Build>> CompilerPool::step() {
@@ -41,6 +44,12 @@ std::vector<std::shared_ptr<Build>> CompilerPool::step() {
 bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build>>& ended) {
   Channel& channel = compiler.child.channel();
   const auto finish = [&](Binary binary) {
+    // A full disk is not the config's fault.
+    for (const char* sign : {"No space left on device", "Disk quota exceeded"}) {
+      if (binary.message.find(sign) == std::string::npos) continue;
+      fail("cannot build in {}: {}; free some space, or set TMPDIR",
+           compiler.folder.path().parent_path().string(), sign);
+    }
     compiler.build->result = std::move(binary);
     ended.push_back(std::move(compiler.build));
   };
@@ -52,7 +61,7 @@ bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build
     finish(std::move(*binary));
     return ++compiler.builds < kBuildsPerChild;
   }
-  const double spent_s = now_s() - compiler.started_s;
+  const double spent_s = awake_s() - compiler.started_s;
   const bool late =
       compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kStartLimitS;
   if (!late && !channel.closed()) return true;
@@ -83,12 +92,17 @@ void CompilerPool::hand_out() {
     if (!compiler.greeted || compiler.build || queue_.empty()) continue;
     compiler.build = queue_.front().lock();
     queue_.pop_front();
-    compiler.started_s = now_s();
+    compiler.started_s = awake_s();
     compiler.child.forget_output();
     compiler.child.channel().send(compiler.build->request());
   }
   for (; starting < queue_.size() && compilers_.size() < size_; ++starting)
     compilers_.emplace_back(program_);
+}
+
+void CompilerPool::place(std::size_t size, const Cores& cores) {
+  size_ = size;
+  for (const Compiler& compiler : compilers_) bind_to(cores, compiler.child.pid());
 }
 
 void CompilerPool::watch(std::vector<pollfd>& descriptors) const {

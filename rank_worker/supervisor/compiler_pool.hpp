@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "common/process/child.hpp"
+#include "common/process/cores.hpp"
 #include "common/protocol/child_messages.hpp"
 
 namespace ksweep {
@@ -30,7 +31,8 @@ class CompilerPool {
   CompilerPool(const std::string& backend, double timeout_s);
 
   [[nodiscard]] const std::string& toolchain() const { return toolchain_; }
-  void resize(std::size_t size) { size_ = size; }
+  /// Moves the running children to these cores; later ones get those of this process.
+  void place(std::size_t size, const Cores& cores);
   [[nodiscard]] std::size_t size() const { return size_; }
 
   void submit(const std::shared_ptr<Build>& build) { queue_.push_back(build); }

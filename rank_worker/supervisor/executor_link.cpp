@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/support/clock.hpp"
+#include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -15,15 +16,17 @@ constexpr double kSetupLimitS = 300;
 /// A reference is written to be plain, not fast.
 constexpr double kReferenceFactor = 10;
 constexpr int kMaxFailedStarts = 2;
+/// A driver may be resetting the device after a fault.
+constexpr double kResetS = 5;
 constexpr int kMaxInterruptions = 2;
 
 }  // namespace
 
-ExecutorLink::ExecutorLink(Probe probe, std::string arch, std::size_t device,
+ExecutorLink::ExecutorLink(Probe probe, std::string arch, Open request,
                            std::shared_ptr<Build> support, double timeout_s)
     : backend_(std::move(probe.backend)),
       arch_(std::move(arch)),
-      device_(device),
+      request_(std::move(request)),
       support_(std::move(support)),
       timeout_s_(timeout_s),
       child_(std::move(probe.executor)) {
@@ -33,15 +36,17 @@ ExecutorLink::ExecutorLink(Probe probe, std::string arch, std::size_t device,
 void ExecutorLink::open() {
   opened_ = false;
   wanted_.reset();
-  child_->channel().send(ToExecutor(Open{device_, support_->key}));
+  waiting_since_s_.reset();
+  child_->channel().send(ToExecutor(request_));
   expect({Phase::setup});
 }
 
 void ExecutorLink::run(Execute job, std::vector<std::shared_ptr<Build>> builds) {
   builds_ = std::move(builds);
   interruptions_ = 0;
+  started_s_ = awake_s();
   if (const auto known = hung_references_.find(job.data_key); known != hung_references_.end()) {
-    known_outcome_ = known->second;
+    outcome_ = known->second;
   } else {
     child_->forget_output();
     child_->channel().send(ToExecutor(job));
@@ -50,12 +55,14 @@ void ExecutorLink::run(Execute job, std::vector<std::shared_ptr<Build>> builds) 
   expect({Phase::setup});
 }
 
+double ExecutorLink::held_s() const { return awake_s() - started_s_; }
+
 void ExecutorLink::expect(const Progress& progress) {
   phase_ = progress.phase;
   limit_s_ = timeout_s_;
   if (phase_ == Phase::reference) limit_s_ = kReferenceFactor * std::max(timeout_s_, 1.0);
   if (phase_ == Phase::setup) limit_s_ = std::max(timeout_s_, kSetupLimitS);
-  deadline_s_ = now_s() + limit_s_ + progress.extra_s;
+  deadline_s_ = awake_s() + limit_s_ + progress.extra_s;
 }
 
 void ExecutorLink::send_wanted_binary() {
@@ -69,56 +76,80 @@ void ExecutorLink::send_wanted_binary() {
   wanted_.reset();
 }
 
-std::optional<Outcome> ExecutorLink::step() {
-  if (known_outcome_) {
-    job_.reset();
-    return std::exchange(known_outcome_, std::nullopt);
-  }
-  child_->output();
-  while (auto message = child_->channel().receive<FromExecutor>(false)) {
-    if (auto* outcome = std::get_if<Outcome>(&*message)) {
-      job_.reset();
-      return std::move(*outcome);
-    }
-    if (const auto* fault = std::get_if<Fault>(&*message)) return replace(fault->message, false);
-    if (const auto* progress = std::get_if<Progress>(&*message)) expect(*progress);
-    if (const auto* need = std::get_if<NeedBinary>(&*message)) wanted_ = need->key;
-    if (std::holds_alternative<Opened>(*message)) {
-      opened_ = true;
-      failed_starts_ = 0;
-      if (job_) child_->channel().send(ToExecutor(*job_));
-      expect({Phase::setup});
-    }
-  }
-  send_wanted_binary();
-  const bool late = !idle() && now_s() > deadline_s_;
-  if (late || child_->channel().closed()) return replace("", late);
-  return std::nullopt;
+void ExecutorLink::take(FromExecutor message) {
+  std::visit(Overloaded{[](const DeviceList&) {},
+                        [&](const Opened&) {
+                          opened_ = true;
+                          failed_starts_ = 0;
+                          if (job_ && !outcome_) child_->channel().send(ToExecutor(*job_));
+                          expect({Phase::setup});
+                        },
+                        [&](const Progress& progress) { expect(progress); },
+                        [&](const Waiting& turn) {
+                          const double waited_s = awake_s() - waiting_since_s_.value_or(awake_s());
+                          deadline_s_ += waited_s;
+                          started_s_ += waited_s;
+                          waiting_since_s_ = turn.waiting ? std::optional(awake_s()) : std::nullopt;
+                        },
+                        [&](const NeedBinary& need) { wanted_ = need.key; },
+                        [&](Outcome& outcome) { outcome_ = std::move(outcome); },
+                        [&](Doubt& doubt) {
+                          outcome_ = std::move(doubt.outcome);
+                          replace();
+                        },
+                        [&](const Fault& fault) {
+                          if (fault.miscalculates) throw DeviceLost(fault.message);
+                          on_death(fault.message, false);
+                        }},
+             message);
 }
 
-std::optional<Outcome> ExecutorLink::replace(const std::string& fault, bool late) {
+std::optional<Outcome> ExecutorLink::step() {
+  while (!(opened_ && outcome_)) {
+    auto message = child_->channel().receive<FromExecutor>(false);
+    if (message) {
+      take(std::move(*message));
+      continue;
+    }
+    child_->output();
+    send_wanted_binary();
+    const bool late = !idle() && awake_s() > deadline_s_ && !waiting_since_s_;
+    if (late || child_->channel().closed()) on_death("", late);
+    return std::nullopt;
+  }
+  job_.reset();
+  return std::exchange(outcome_, std::nullopt);
+}
+
+void ExecutorLink::on_death(const std::string& fault, bool late) {
   const Ending ending = child_->end();
   std::string message = fault.empty() ? "the executor " + ending.describe() : fault;
   if (late) message = "an execution took longer than " + format_duration(limit_s_);
   if (const std::string printed = printable(child_->output(), 4096); !printed.empty())
     message += "\n" + printed;
-  if (!opened_ && ++failed_starts_ > kMaxFailedStarts)
-    fail("cannot use the {} device: {}", backend_, message);
-
   // A kill from outside says nothing about the trial, which runs again in the new executor.
-  const bool interrupted =
-      !late && fault.empty() && ending.signal == SIGKILL && interruptions_++ < kMaxInterruptions;
-  std::optional<Outcome> outcome;
-  if (opened_ && job_ && !interrupted) {
+  const bool killed = !late && fault.empty() && ending.signal == SIGKILL;
+  if (!opened_) {
+    on_failed_start(message);
+  } else if (job_ && !(killed && interruptions_++ < kMaxInterruptions)) {
     if (phase_ == Phase::reference) message = "in the reference: " + message;
     if (phase_ == Phase::setup) message = "while loading or checking: " + message;
-    outcome = Outcome{late ? Status::timeout : Status::crash, message};
-    if (late && phase_ == Phase::reference) hung_references_[job_->data_key] = *outcome;
-    job_.reset();
+    outcome_ = Outcome{late ? Status::timeout : Status::crash, message};
+    if (late && phase_ == Phase::reference) hung_references_[job_->data_key] = *outcome_;
   }
+  replace();
+}
+
+void ExecutorLink::on_failed_start(const std::string& message) {
+  if (++failed_starts_ > kMaxFailedStarts && awake_s() > patient_until_s_)
+    throw DeviceLost(message);
+}
+
+void ExecutorLink::replace() {
+  child_->end();
+  if (opened_) patient_until_s_ = awake_s() + kResetS;
   child_ = start_executor(backend_, arch_);
   open();
-  return outcome;
 }
 
 }  // namespace ksweep

@@ -7,19 +7,28 @@
 
 namespace ksweep {
 
+/// No executor can use the device any more.
+class DeviceLost : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Supervises the executor: gives it one trial at a time, times it out, and replaces it after a
-/// fault or a hang, since a GPU fault is permanent for the process that caused it.
+/// fault or a hang, since a GPU fault is permanent for the process that caused it. The trial is
+/// blamed only once the new executor has found the device sound.
 class ExecutorLink {
  public:
   /// Takes over the probe's executor.
-  ExecutorLink(Probe probe, std::string arch, std::size_t device, std::shared_ptr<Build> support,
+  ExecutorLink(Probe probe, std::string arch, Open request, std::shared_ptr<Build> support,
                double timeout_s);
 
   /// The device is open, and no trial is running.
   [[nodiscard]] bool idle() const { return opened_ && !job_; }
   void run(Execute job, std::vector<std::shared_ptr<Build>> builds);
+  /// For how long the last trial has held the device.
+  [[nodiscard]] double held_s() const;
 
-  /// The outcome, once the trial has ended. Throws if no executor can open the device.
+  /// The outcome, once the trial has ended. Throws DeviceLost.
   std::optional<Outcome> step();
   void watch(std::vector<pollfd>& descriptors) const { child_->watch(descriptors); }
   void kill() const { child_->kill(); }
@@ -27,29 +36,35 @@ class ExecutorLink {
  private:
   void open();
   void expect(const Progress& progress);
+  void take(FromExecutor message);
   void send_wanted_binary();
-  std::optional<Outcome> replace(const std::string& fault, bool late);
+  void on_death(const std::string& fault, bool late);
+  void on_failed_start(const std::string& message);
+  void replace();
 
   std::string backend_;
   std::string arch_;
-  std::size_t device_;
+  Open request_;
   std::shared_ptr<Build> support_;
   double timeout_s_;
 
   std::unique_ptr<Child> child_;
   bool opened_ = false;
   int failed_starts_ = 0;
+  double patient_until_s_ = 0;
   std::optional<BinaryKey> wanted_;
   Progress::Phase phase_ = Progress::Phase::setup;
   double limit_s_ = 0;
   double deadline_s_ = 0;
+  std::optional<double> waiting_since_s_;
 
   std::optional<Execute> job_;
   std::vector<std::shared_ptr<Build>> builds_;
+  double started_s_ = 0;  ///< Less any wait for a turn.
   int interruptions_ = 0;
+  std::optional<Outcome> outcome_;  ///< Given out once the device is open.
   /// By data key. A reference that hangs would otherwise do so for every config.
   std::unordered_map<std::uint64_t, Outcome> hung_references_;
-  std::optional<Outcome> known_outcome_;
 };
 
 }  // namespace ksweep

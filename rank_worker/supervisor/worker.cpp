@@ -17,6 +17,10 @@ namespace ksweep {
 namespace {
 
 constexpr double kJournalSyncS = 5;
+/// After an interruption, each start is made durable for this long. Otherwise a trial that takes
+/// its whole machine down would leave no trace, and would stop every resume.
+constexpr double kCarefulS = 3 * kJournalSyncS;
+constexpr double kBeatsPerStall = 5;
 constexpr double kMaxHeldTrials = 4096;
 
 }  // namespace
@@ -31,23 +35,34 @@ class Worker::Session {
         probe_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_)),
         builder_(family_, probe_.backend, options_) {
     if (!builder_.cache().trouble().empty()) warnings_.push_back(builder_.cache().trouble());
-    send_(Hello{host_name(), allowed_cores(), sysconf(_SC_NPROCESSORS_ONLN), probe_.devices,
-                builder_.pool().toolchain(), warnings_});
+    Hello hello{host_name(),
+                allowed_cores(),
+                sysconf(_SC_NPROCESSORS_ONLN),
+                probe_.devices,
+                builder_.pool().toolchain(),
+                warnings_};
+    for (const DeviceFacts& device : probe_.devices)
+      hello.near_cores.push_back(cores_near(device.address));
+    send_(hello);
   }
 
   void start(const Start& start) {
     start_ = start;
     origin_s_ = now_s() - start.elapsed_s;
-    device_ = probe_.devices.at(start.device);
+    const Placement& place = start.placement;
+    device_ = probe_.devices.at(place.device);
+    bind_to(place.cores);
     planner_ = std::make_unique<Planner>(family_, device_);
-    builder_.set_target(device_.arch, static_cast<std::size_t>(start.compilers));
+    builder_.set_target(device_.arch, static_cast<std::size_t>(place.compilers), place.cores);
     // Built under --build-only too: a compiler that cannot build for the target then fails once.
     support_ = builder_.support();
     if (options_.build_only) {
       probe_.executor.reset();
     } else {
-      executor_ = std::make_unique<ExecutorLink>(std::move(probe_), options_.arch, start.device,
-                                                 support_, options_.timeout_s);
+      bind_to(place.cores, probe_.executor->pid());
+      executor_ = std::make_unique<ExecutorLink>(
+          std::move(probe_), options_.arch, Open{device_.identity(), support_->key, place.sharers},
+          support_, options_.timeout_s);
     }
     if (!start.journal.empty()) {
       std::filesystem::create_directories(Path(start.journal).parent_path());
@@ -70,8 +85,17 @@ class Worker::Session {
 
   void recall(std::size_t count) { send_(Returned{backlog_.give_back(count)}); }
 
+  void abandon() {
+    backlog_ = {};
+    abandoning_ = true;
+  }
+
   void step() {
     if (!planner_) return;
+    if (now_s() > alive_due_s_) {
+      alive_due_s_ = now_s() + (options_.stall_timeout_s / kBeatsPerStall);
+      send_(Alive{});
+    }
     any_built_ = builder_.step() || any_built_;
     if (support_->result && support_->binary().status != Status::built) {
       fail("the {} compiler cannot build for {}, which it may be too old to know: {}",
@@ -81,6 +105,11 @@ class Worker::Session {
     if (!ready_ && support_->result && (!executor_ || executor_->idle())) {
       ready_ = true;
       send_(Ready{});
+    }
+    if (abandoning_ && (!executor_ || executor_->idle())) {
+      finals_.clear();
+      abandoning_ = requested_ = false;
+      send_(Abandoned{});
     }
     if (ready_ && std::exchange(any_built_, false)) sort_built();
     while (executor_ && executor_->idle() && launch_next()) collect();
@@ -95,6 +124,7 @@ class Worker::Session {
 
   void finish() {
     if (executor_) executor_->kill();
+    if (journal_ && running_) journal_->append(Started{0, start_.run, start_.rank});
     builder_.finish();
   }
 
@@ -116,12 +146,12 @@ class Worker::Session {
   /// False if there is nothing to run.
   bool launch_next() {
     TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
-    launched_s_ = now_s();
     running_ = backlog_.take_runnable();
     if (running_) {
       const auto seen = best_us_.find(running_->problem_key());
       timing.best_us =
           std::fmin(running_->task().best_us, seen == best_us_.end() ? NAN : seen->second);
+      note_start(*running_);
       execute(*running_, timing);
       return true;
     }
@@ -135,6 +165,13 @@ class Worker::Session {
     return true;
   }
 
+  void note_start(const Job& job) {
+    if (!journal_) return;
+    journal_->append(Started{job.task().trial.id, start_.run, start_.rank});
+    if (!first_start_s_) first_start_s_ = now_s();
+    if (start_.after_interruption && now_s() < *first_start_s_ + kCarefulS) journal_->sync(0);
+  }
+
   void execute(const Job& job, const TimingPolicy& timing) {
     executor_->run(job.execution(static_cast<std::uint64_t>(options_.seed), timing), job.builds());
   }
@@ -146,7 +183,7 @@ class Worker::Session {
       end_turn(*outcome);
       return;
     }
-    const double run_s = now_s() - launched_s_;
+    const double run_s = executor_->held_s();
     typical_run_s_ += (run_s - typical_run_s_) / 8;
     report(*running_, std::move(*outcome), run_s);
     running_.reset();
@@ -157,7 +194,7 @@ class Worker::Session {
     if (is_failure(outcome.status)) {
       Outcome failure = outcome;
       failure.message = "passed in the sweep, but not as a finalist: " + outcome.message;
-      report(*round.current(), std::move(failure), now_s() - launched_s_);
+      report(*round.current(), std::move(failure), executor_->held_s());
     }
     round.take(outcome);
     if (round.current() != nullptr) return;
@@ -218,12 +255,14 @@ class Worker::Session {
   Backlog backlog_;
   std::deque<FinalRound> finals_;
   std::optional<Job> running_;  ///< Empty while a finalist runs.
-  double launched_s_ = 0;
+  std::optional<double> first_start_s_;
+  double alive_due_s_ = 0;
   double typical_run_s_ = 0.005;
   std::unordered_map<std::uint64_t, double> best_us_;  ///< By problem.
   bool ready_ = false;
   bool requested_ = false;
   bool any_built_ = false;
+  bool abandoning_ = false;
 };
 
 Worker::Worker(Send send) : send_(std::move(send)) {}
@@ -238,6 +277,7 @@ void Worker::handle(ToWorker message) {
                           [&](Batch& batch) { session_->accept(std::move(batch)); },
                           [&](Retime& retime) { session_->accept(std::move(retime)); },
                           [&](const Recall& recall) { session_->recall(recall.count); },
+                          [&](const Abandon&) { session_->abandon(); },
                           [&](const Finish&) { session_->finish(); }},
                message);
   });
@@ -259,6 +299,9 @@ void Worker::watch(std::vector<pollfd>& descriptors) const {
 void Worker::guarded(const std::function<void()>& action) {
   try {
     action();
+  } catch (const DeviceLost& lost) {
+    session_.reset();
+    send_(Retired{lost.what()});
   } catch (const std::exception& error) {
     session_.reset();
     send_(Trouble{error.what()});

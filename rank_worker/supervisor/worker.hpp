@@ -18,7 +18,7 @@ class Worker {
   explicit Worker(Send send);
   ~Worker();
 
-  // If either cannot continue, it ends the worker's children and sends `Trouble`.
+  // If either cannot continue, it ends the worker's children and sends `Retired` or `Trouble`.
   void handle(ToWorker message);
   void step();
 

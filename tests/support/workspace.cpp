@@ -79,6 +79,14 @@ void Process::signal(int number) {
   if (running()) kill(pid_, number);
 }
 
+bool Process::prints(const std::string& text) {
+  const Path err = log_.string() + ".err";
+  const auto printed = [&] {
+    return std::filesystem::exists(err) && contains(read_file(err), text);
+  };
+  return eventually([&] { return !running() || printed(); }) && printed();
+}
+
 Finished Process::wait() {
   const bool ended = eventually([&] { return !running(); });
   std::string err = read_file(log_.string() + ".err");
@@ -96,6 +104,7 @@ Workspace::Workspace()
     : variables_{{"KSWEEP_CACHE_DIR", path("cache")},
                  // What a killed job leaves goes with the workspace.
                  {"TMPDIR", path("tmp")},
+                 {"OMPI_MCA_btl_vader_backing_directory", path("tmp")},
                  {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                  {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}} {
   std::filesystem::create_directory(path("tmp"));

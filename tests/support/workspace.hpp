@@ -37,7 +37,10 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   bool running();
+  /// Waits for a text on its standard error; false if it ends without.
+  bool prints(const std::string& text);
   void signal(int number);
   /// Throws if it does not end within minutes.
   Finished wait();

@@ -1,7 +1,8 @@
-// Jobs: ranks, resuming, stopping, and the choice of a winner.
+// Jobs: ranks, stopping, and the choice of a winner.
 
 #include <algorithm>
 #include <csignal>
+#include <ctime>
 #include <set>
 
 #include "common/support/text.hpp"
@@ -12,21 +13,11 @@ namespace ksweep::test {
 namespace {
 
 using Job = System;
-using Resume = System;
 
 std::set<TrialId> ids_of(const std::vector<Row>& rows) {
   std::set<TrialId> ids;
   for (const Row& row : rows) ids.insert(row.trial.id);
   return ids;
-}
-
-/// Each earlier trial is there with its first timings, and only the others were run since.
-void expect_kept(const std::vector<Row>& earlier, const Results& now) {
-  for (const Row& row : earlier) {
-    ASSERT_TRUE(now.status(row.trial.id)) << "lost: " << row.describe();
-    EXPECT_EQ(now.get(row.trial.id).run, row.run) << row.describe();
-    EXPECT_TRUE(now.get(row.trial.id).outcome.samples_us == row.outcome.samples_us);
-  }
 }
 
 TEST_F(Job, PlantedFaultsGetTheirStatusesOnThreeRanks) {
@@ -144,70 +135,13 @@ TEST_F(Job, LosersStopEarlyAndFinalistsAreTimedAgain) {
   EXPECT_EQ(all.winner(all.contests().at(0)).value_or(Winner{}).id, fastest.id);
 }
 
-TEST_F(Resume, TheSameCommandAddsNothingAndMoreTrialsExtend) {
-  const std::string command = sweep(endless_sweep(), "--samples 1 --trials ");
-  ASSERT_TRUE(exited(ksweep(command + "10"), 0));
-  const std::vector<Row> first = rows();
-  ASSERT_EQ(first.size(), 10U);
-
-  const Finished again = ksweep(command + "10");
-  ASSERT_TRUE(exited(again, 0));
-  EXPECT_TRUE(contains(again.err, "resuming results.h5, which holds 10 trials"));
-  EXPECT_EQ(results().size(), 10U);
-  expect_kept(first, results());
-
-  ASSERT_TRUE(exited(ksweep(command + "25"), 0));
-  EXPECT_EQ(results().size(), 25U);
-  expect_kept(first, results());
-}
-
-TEST_F(Resume, AKillLosesNothingAndDoublesNothing) {
-  // Larger sizes wait for a file, so the kill always meets a job in its middle.
-  edit("twice.hip", "extern",
-       "extern \"C\" int access(const char*, int), usleep(unsigned);\nextern");
-  edit(
-      "twice.hip", "  if (i < n)",
-      "  while (n > 20 && access(\"" + path("go").string() + "\", 0)) usleep(1000);\n  if (i < n)");
-  write("sweep.toml", R"toml(kernel = "kernel.toml"
-problem.n = { min = 1, max = 40 }
-tune.BLOCK = 32
-run.timeout = "10m"
-)toml");
-  Process job = start(sweep("sweep.toml"));
-  ASSERT_TRUE(published(job, 1)) << job.wait().err;
-  // Most of these are only in the journal as yet.
-  ASSERT_TRUE(eventually([&] { return results().size() >= 10 || !job.running(); }));
-  const std::vector<Row> seen = rows();
-  job.signal(SIGKILL);
-  ASSERT_TRUE(exited(job.wait(), 128 + SIGKILL));
-  expect_kept(seen, results());
-  const std::vector<Row> left = rows();
-  EXPECT_TRUE(contains(ksweep("show results.h5").out, "not complete"));
-
-  write("go", "");
-  ASSERT_TRUE(exited(ksweep(sweep("sweep.toml"), 2), 0));
-  expect_kept(left, results());
-  EXPECT_EQ(results().count(Status::pass), 40U);
-  // The reader would merge two rows of one trial, so they are counted in the table itself.
-  EXPECT_TRUE(contains(program("h5dump -H -d trials/twice results.h5").out, "SIMPLE { ( 40 )"));
+TEST_F(Job, TheEndOfTheSlurmJobStopsItWithWorkRemaining) {
+  set_variable("SLURM_JOB_END_TIME", std::to_string(std::time(nullptr) + 8));
+  const Finished job = ksweep(sweep(endless_sweep(), "--time 1h"), 2);
+  EXPECT_TRUE(exited(job, 75));
+  EXPECT_TRUE(contains(job.err, "the Slurm job is about to end"));
+  EXPECT_FALSE(results().runs().at(0).complete);
   EXPECT_FALSE(std::filesystem::exists(path("results.h5.journal")));
-}
-
-TEST_F(Resume, AChangedKernelNeedsConsent) {
-  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=100")), 0));
-  const std::vector<Row> first = rows();
-  const std::string bytes = read_file(path("results.h5"));
-  edit("factor.h", "2", "1 + 1");
-
-  const Finished refused = ksweep(sweep("kernel.toml"));
-  EXPECT_TRUE(exited(refused, 2));
-  EXPECT_TRUE(contains(refused.err, "twice.hip or a header of it has changed"));
-  EXPECT_TRUE(contains(refused.err, "--allow-changed"));
-  EXPECT_TRUE(read_file(path("results.h5")) == bytes);
-
-  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--allow-changed")), 0));
-  EXPECT_EQ(results().count(Status::pass), 4U);
-  expect_kept(first, results());
 }
 
 }  // namespace

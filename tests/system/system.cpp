@@ -53,6 +53,17 @@ std::string System::endless_sweep() const {
   return "endless.toml";
 }
 
+void System::plant(const std::string& statements) const {
+  edit("twice.hip", "extern", R"hip(extern "C" {
+int access(const char*, int), usleep(unsigned), mkdir(const char*, unsigned), rmdir(const char*);
+int kill(int, int), getppid();
+char* getenv(const char*);
+}
+static bool exists(const char* file) { return access(file, 0) == 0; }
+extern)hip");
+  edit("twice.hip", "  if (i < n)", "  if (i == 0) { " + statements + " }\n  if (i < n)");
+}
+
 bool System::published(Process& job, std::size_t trials) const {
   const Path file = path("results.h5");
   return eventually([&] {
@@ -60,6 +71,14 @@ bool System::published(Process& job, std::size_t trials) const {
                   (std::filesystem::exists(file) && read_result_file(file).size() >= trials);
          }) &&
          job.running();
+}
+
+void expect_kept(const std::vector<Row>& earlier, const Results& now) {
+  for (const Row& row : earlier) {
+    ASSERT_TRUE(now.status(row.trial.id)) << "lost: " << row.describe();
+    EXPECT_EQ(now.get(row.trial.id).run, row.run) << row.describe();
+    EXPECT_TRUE(now.get(row.trial.id).outcome.samples_us == row.outcome.samples_us);
+  }
 }
 
 }  // namespace ksweep::test

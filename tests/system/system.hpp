@@ -18,8 +18,15 @@ class System : public ::testing::Test, protected Workspace {
   /// Writes a sweep of `twice` that has no end in sight, and gives its name.
   [[nodiscard]] std::string endless_sweep() const;
 
+  /// Makes one thread of `twice` run these statements first. They may call a few functions of the C
+  /// library, and `exists`. Their folder is the workspace.
+  void plant(const std::string& statements) const;
+
   /// Waits until the job has published `results.h5` with that many trials; false if it ends first.
   bool published(Process& job, std::size_t trials) const;
 };
+
+/// Each earlier trial is there with its first timings, and only the others were run since.
+void expect_kept(const std::vector<Row>& earlier, const Results& now);
 
 }  // namespace ksweep::test

@@ -1,6 +1,7 @@
 #include "tests/unit/fixtures.hpp"
 
 #include "common/formats/manifest.hpp"
+#include "common/formats/sweep_file.hpp"
 #include "common/support/error.hpp"
 
 namespace ksweep {
@@ -39,6 +40,16 @@ DeviceFacts test_device() { return facts_of_architecture("gfx90a"); }
 Family family_of(const std::string& manifest) {
   const std::string source = "void scale(); void plain(); void fill();\n";
   return parse_family({{"kernel.toml", manifest}, {{"scale.hip", source}, {"plain.hip", source}}});
+}
+
+Sweep sweep_of(const std::string& parameters, const std::string& constraints) {
+  return whole_sweep(family_of("constraints = [" + constraints + R"(]
+name = 'scale'
+source = 'scale.hip'
+buffers.y = { type = 'f32', role = 'out', size = 1 }
+launch = [{ entry = 'scale', grid = 1, block = 1, args = [] }]
+reference = [{ entry = 'plain', grid = 1, block = 1, args = [] }]
+)" + parameters));
 }
 
 RunInfo run_of(std::int64_t index, const Texts& devices) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/model/results.hpp"
+#include "common/model/sweep.hpp"
 #include "common/support/files.hpp"
 
 namespace ksweep {
@@ -40,6 +41,9 @@ DeviceFacts test_device();
 
 /// The manifest is named `kernel.toml`, and every source defines `scale`, `plain` and `fill`.
 Family family_of(const std::string& manifest);
+
+/// All of a family `scale` with these parameter tables and constraints.
+Sweep sweep_of(const std::string& parameters, const std::string& constraints = "");
 
 /// A run of the family `scale`, with the problem `n` and the config `BLOCK`, and a rank on each of
 /// the named devices.

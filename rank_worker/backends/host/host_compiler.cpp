@@ -1,6 +1,7 @@
 // The host back end's compiler: the system's C++ compiler, making a shared object.
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/formats/kernel_source.hpp"
 #include "common/process/child.hpp"
@@ -31,6 +32,15 @@ inline __half __float2half_rn(float x) { return static_cast<__half>(x); }
 std::string compiler() {
   const std::string chosen = environment("KSWEEP_HOST_CXX");
   return chosen.empty() ? "c++" : chosen;
+}
+
+/// The compiler's driver, or by its report one of its passes.
+bool was_killed(const CommandResult& result) {
+  const auto says = [&](std::string_view text) {
+    return result.output.find(text) != std::string::npos;
+  };
+  return result.ending.signal == SIGKILL || says("Killed signal terminated program") ||
+         says("terminated with signal 9") || says("unable to execute command: Killed");
 }
 
 /// `extern __shared__ T name[];` has no macro form, so it is rewritten to a pointer into the
@@ -104,6 +114,8 @@ Binary compile(const BuildRequest& request) {
                                    here / "kernel.so"};
   command.insert(command.end(), request.options.begin(), request.options.end());
   const CommandResult result = run_command(command);
+  // A kill says nothing about the source. Dying the same way makes the pool try again.
+  if (was_killed(result)) static_cast<void>(std::raise(SIGKILL));
   if (result.ending.signal != 0)
     return refused(fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
   if (!result.ending.succeeded()) return refused(result.output);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "common/process/child.hpp"
+#include "common/process/cores.hpp"
 #include "common/support/text.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -68,6 +69,13 @@ TEST(Child, GetsItsVariablesButNotTheLaunchers) {
 TEST(Child, AMissingProgramIsAnError) {
   const Folder folder;
   EXPECT_TRUE(fails_with("cannot start", [&] { const Child child({folder / "gone"}); }));
+}
+
+TEST(Cores, ThoseNearADeviceComeFromItsList) {
+  const Folder devices;
+  devices.write("0000:3b:00.0/local_cpulist", "0-2,8,10-11\n");
+  EXPECT_EQ(cores_near("0000:3b:00.0", devices / ""), (Cores{0, 1, 2, 8, 10, 11}));
+  EXPECT_EQ(cores_near("0000:3c:00.0", devices / ""), Cores{});
 }
 
 TEST(RunCommand, PassesNoDescriptorOn) {

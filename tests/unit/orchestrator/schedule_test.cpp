@@ -24,7 +24,7 @@ Ids dealt_to(Scheduler& scheduler, std::size_t worker, std::size_t trials) {
   return std::get<Scheduler::Deal>(scheduler.actions().at(0)).ids;
 }
 
-/// Workers that ask, finish and give back in a random order.
+/// Workers that ask, finish, give back and drop out in a random order.
 class Simulation {
  public:
   Simulation(std::size_t workers, std::size_t trials)
@@ -33,7 +33,10 @@ class Simulation {
   void step(Random& random) {
     const std::size_t index = random.below(workers_.size());
     Worker& worker = workers_[index];
-    if (worker.recalled > 0 && random.below(2) == 0) {
+    if (random.below(50) == 0) {
+      worker = {};
+      scheduler.dismiss(index);
+    } else if (worker.recalled > 0 && random.below(2) == 0) {
       Ids ids;
       // The first has started.
       for (; ids.size() < worker.recalled && worker.held.size() > 1; worker.held.pop_back())
@@ -122,6 +125,18 @@ TEST(Scheduler, WhatIsTakenBackGoesToTheIdleWorker) {
   EXPECT_EQ(deal.ids, (Ids{2, 3}));
 }
 
+TEST(Scheduler, ADismissedWorkersTrialsAndBinariesGoToOthers) {
+  Scheduler scheduler({1, 1});
+  scheduler.add(items(1, 3));
+  EXPECT_EQ(dealt_to(scheduler, 0, 2), (Ids{0, 1}));
+  scheduler.request(0, 100);
+  scheduler.dismiss(0);
+  scheduler.add({{9, 0, 9}});
+  EXPECT_TRUE(scheduler.actions().empty());
+  EXPECT_EQ(dealt_to(scheduler, 1, 100), (Ids{0, 1, 2}));
+  EXPECT_EQ(dealt_to(scheduler, 1, 100), Ids{9});
+}
+
 TEST(Scheduler, DrainingLeavesOnlyWhatHasStarted) {
   Scheduler scheduler({1});
   scheduler.add(items(2, 5));
@@ -150,6 +165,19 @@ TEST(FinalsSchedule, FinalistsGoTogetherToTheirDeviceModel) {
   finals.finished(1);
   EXPECT_TRUE(finals.deals().empty());
   EXPECT_TRUE(finals.idle());
+}
+
+TEST(FinalsSchedule, ADismissedWorkersFinalistsGoToAnother) {
+  Results results;
+  results.add(run_of(0));
+  for (const Record& record : {passed(1, 10), passed(2, 11)}) results.add(record);
+  FinalsSchedule finals(results, std::vector(2, results.worker(0, 0).device.model()));
+  EXPECT_EQ(finals.deals().at(0).worker, 0U);
+  finals.dismiss(0);
+  EXPECT_EQ(finals.deals().at(0).worker, 1U);
+  finals.dismiss(1);
+  finals.admit(0);
+  EXPECT_EQ(finals.deals().at(0).worker, 0U);
 }
 
 /// A rank that may use all 8 cores, and sees the GPUs at these addresses.
@@ -189,6 +217,45 @@ TEST(Placement, RanksShareADeviceOnlyWhereNoGpuIsTimed) {
   options.compilers = 3;
   EXPECT_EQ(placed(crowded, options), (Texts{"a:3", "a:3"}));
   EXPECT_EQ(placed(std::vector(2, rank_on("x", {""}, "host"))), (Texts{":4", ":4"}));
+}
+
+TEST(Placement, TheAddressDecidesAndNotTheIndex) {
+  EXPECT_EQ(placed({rank_on("x", {"b", "a"}), rank_on("x", {"a", "b"})}), (Texts{"a:4", "b:4"}));
+  EXPECT_EQ(placed({rank_on("x", {"b"}), rank_on("x", {"a"})}), (Texts{"b:4", "a:4"}));
+}
+
+TEST(Placement, SharedGpusAreSharedEvenly) {
+  RunOptions options;
+  options.share_gpus = true;
+  Texts warnings;
+  std::array<int, 2> users{};
+  for (const Placement& place :
+       place_ranks(std::vector(5, rank_on("x", {"a", "b"})), options, warnings)) {
+    ++users.at(place.device);
+    EXPECT_EQ(place.sharers, place.device == 0 ? 3 : 2);
+  }
+  EXPECT_EQ(users, (std::array{3, 2}));
+}
+
+TEST(Placement, CoresGoToTheGpusNearThemAndNoneIsLeftIdle) {
+  Hello hello = rank_on("x", {"a", "b", "c"});
+  hello.near_cores = {{0, 1, 2, 3}, {0, 1, 2, 3}, {4, 5, 6, 7}};
+  EXPECT_EQ(placed({hello, hello, hello}), (Texts{"a:2", "b:2", "c:4"}));
+  EXPECT_EQ(placed({hello}), Texts{"a:8"});
+  Texts warnings;
+  EXPECT_EQ(place_ranks({hello, hello, hello}, {}, warnings).at(2).cores, (Cores{4, 5, 6, 7}));
+
+  Hello bound = hello;
+  bound.cores = {6, 7};
+  EXPECT_EQ(placed({bound}), Texts{"c:2"});
+  bound.devices.pop_back();
+  EXPECT_EQ(placed({bound}), Texts{"a:2"});
+}
+
+TEST(Placement, MixedModelsAreWarnedOf) {
+  Hello other = rank_on("y", {"a"});
+  other.devices[0].name = "other card";
+  EXPECT_TRUE(contains(placed({rank_on("x", {"a"}), other}).at(2), "2 device models"));
 }
 
 TEST(Placement, BackEndsDoNotMix) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "common/formats/sweep_file.hpp"
 #include "common/support/random.hpp"
 #include "orchestrator/space/census.hpp"
 #include "orchestrator/space/reference_configs.hpp"
@@ -11,16 +10,6 @@
 
 namespace ksweep {
 namespace {
-
-Sweep sweep_of(const std::string& parameters, const std::string& constraints = "") {
-  return whole_sweep(family_of("constraints = [" + constraints + R"(]
-name = 'scale'
-source = 'scale.hip'
-buffers.y = { type = 'f32', role = 'out', size = 1 }
-launch = [{ entry = 'scale', grid = 1, block = 1, args = [] }]
-reference = [{ entry = 'plain', grid = 1, block = 1, args = [] }]
-)" + parameters));
-}
 
 /// The tuning parameters P0, P1 and so on, each from 1 to `most`.
 std::string ranges(int count, int most) {

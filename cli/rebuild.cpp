@@ -1,0 +1,34 @@
+#include "cli/commands.hpp"
+#include "common/store/output.hpp"
+#include "common/store/result_file.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+int rebuild(const Arguments& arguments) {
+  const Path file = arguments.operands.front();
+  const Output output(file);
+  if (!output.has_journals()) {
+    fmt::print("{}: holds {}, and has no journals to add\n", file.string(),
+               counted(read_result_file(file).size(), "trial"));
+    return kExitDone;
+  }
+  std::vector<std::string> notes;
+  const Results results = output.salvage(notes);
+  for (const std::string& note : notes) fmt::print(stderr, "ksweep: warning: {}\n", note);
+  output.publish(results);
+  output.remove_journals();
+  fmt::print("{}: rebuilt with {} ({})\n", file.string(), counted(results.size(), "trial"),
+             results.describe_counts());
+  return kExitDone;
+}
+
+}  // namespace
+
+Command rebuild_command() {
+  return {"rebuild", "OUT.h5", 1, 1, "Bring a killed job's journals into the result file.",
+          {},        rebuild};
+}
+
+}  // namespace ksweep::cli

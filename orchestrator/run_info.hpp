@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/model/sweep.hpp"
+#include "common/protocol/rank_messages.hpp"
+
+namespace ksweep {
+
+/// What a run that starts now records of its sweep and its ranks.
+RunInfo make_run_info(const Sweep& sweep, const std::vector<Hello>& ranks,
+                      const std::vector<Placement>& placements);
+
+/// The line with which a run announces itself.
+std::string describe_start(const RunInfo& run);
+
+}  // namespace ksweep

@@ -1,0 +1,34 @@
+#include "orchestrator/schedule/suspects.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kDeathsBeforeAlone = 2;
+
+}  // namespace
+
+Suspects::Suspects(const Results& results) {
+  for (const Started& started : results.interruptions()) {
+    std::vector<Started>& deaths = deaths_[started.id];
+    if (deaths.empty() || deaths.back().run != started.run) deaths.push_back(started);
+  }
+}
+
+bool Suspects::must_run_alone(TrialId id) const {
+  const auto found = deaths_.find(id);
+  return found != deaths_.end() && found->second.size() >= kDeathsBeforeAlone;
+}
+
+std::optional<Record> Suspects::verdict(const std::string& family, const Trial& trial) const {
+  const auto found = deaths_.find(trial.id);
+  if (found == deaths_.end() || found->second.size() <= kDeathsBeforeAlone) return std::nullopt;
+  return Record{.family = family,
+                .trial = trial,
+                .outcome = {Status::crash,
+                            "the whole job died three times while this trial ran, the last time "
+                            "with no other trial running"},
+                .run = found->second.back().run,
+                .rank = found->second.back().rank};
+}
+
+}  // namespace ksweep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "common/model/results.hpp"
+
+namespace ksweep {
+
+/// The trials that were in flight when earlier jobs died. Once is chance. After twice a trial runs
+/// alone, and a death then is its own doing.
+class Suspects {
+ public:
+  explicit Suspects(const Results& results);
+
+  [[nodiscard]] bool must_run_alone(TrialId id) const;
+  /// The `crash` of a trial that is not to run again, in the name of the rank that last had it.
+  [[nodiscard]] std::optional<Record> verdict(const std::string& family, const Trial& trial) const;
+
+ private:
+  std::unordered_map<TrialId, std::vector<Started>> deaths_;  ///< One for each run.
+};
+
+}  // namespace ksweep
