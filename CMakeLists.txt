@@ -20,6 +20,7 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Install.cmake)
 
 # The build tree is laid out like an installation: bin, libexec/ksweep and share/ksweep.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)

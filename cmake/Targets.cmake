@@ -13,12 +13,16 @@ function(ksweep_library name)
   target_link_libraries(${name} PUBLIC ksweep_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# ksweep_program(NAME FOLDER SOURCES ... LIBRARIES ...), with FOLDER under the prefix.
+# ksweep_program(NAME FOLDER SOURCES ... LIBRARIES ...), with FOLDER under the prefix. Programs in
+# bin and libexec are installed.
 function(ksweep_program name folder)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ksweep_options ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  if(folder MATCHES "^(bin|libexec)(/|$)")
+    install(TARGETS ${name} RUNTIME DESTINATION ${folder})
+  endif()
 endfunction()
 
 # Makes a file's text available to a target as a string literal: #include "embedded/NAME.inc".
