@@ -31,7 +31,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/DebianDependencies.cmake)
 set(CPACK_PACKAGE_CONTACT "The ksweep authors" CACHE STRING "The maintainer of the Debian package")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Build, check and time GPU kernels on every GPU of an MPI job")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Build, check and time kernels on every GPU of an MPI job")
 set(CPACK_PACKAGE_DESCRIPTION
   "ksweep sweeps GPU kernels over problem shapes and tuning configs, and keeps
 every result and failure in one HDF5 file.

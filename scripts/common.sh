@@ -16,7 +16,10 @@ build_packages=(
 )
 # hipcc brings the device libraries, whose package is named differently in each release.
 hip_packages=(libamdhip64-dev hipcc)
-test_packages=(libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv)
+test_packages=(
+  libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
+)
+slurm_packages=(slurmctld slurmd slurm-client munge slurm-wlm-basic-plugins libpmix-dev)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -85,6 +88,15 @@ configure() {
   say "Configuring $build"
   cmake -S "$root" -B "$build" "${options[@]}" ||
     die "CMake failed; install what it names above, or load its module, and try again"
+}
+
+# The tests run a Slurm of their own, on loopback. Debian starts the system's Slurm daemons only if
+# they have a configuration, so where there is one, as on a real cluster, nothing is installed. The
+# system's munged does start, but it has no network socket.
+install_slurm() {
+  if [[ -e /etc/slurm/slurm.conf || -n ${SLURM_CONF:-} ]]; then return 0; fi
+  if have sbatch && ! installed slurm-client; then return 0; fi
+  install_packages "${slurm_packages[@]}"
 }
 
 configure_tests() {

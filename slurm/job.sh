@@ -71,22 +71,27 @@ export_end_time() {
   ((end - start > earliest_warning_s)) || heeds_warning=false
 }
 
-# Of a request such as `8`, or with types `mi210:4,mi250:4`.
-total_of() { awk -v RS=, -F : '{ sum += $NF } END { print sum }' <<<"$1"; }
+# Of a request such as `8`, `mi210:4,mi250:4`, `gres/gpu=8` or just `gpu`.
+total_of() {
+  tr , '\n' <<<"$1" | awk -F '[:=]' '{ sum += ($NF ~ /^[0-9]+$/ ? $NF : 1) } END { print sum }'
+}
 
 # What was asked for comes first: an exclusive job holds more, but srun inherits the request.
 count_gpus() {
+  local per_node
   if [[ -n ${SLURM_GPUS:-} ]]; then
     total_of "$SLURM_GPUS"
   elif [[ -n ${SLURM_GPUS_PER_TASK:-} && -n ${SLURM_NTASKS:-} ]]; then
     echo $(($(total_of "$SLURM_GPUS_PER_TASK") * SLURM_NTASKS))
   else
-    echo $(($(total_of "${SLURM_GPUS_PER_NODE:-${SLURM_GPUS_ON_NODE:-0}}") * SLURM_JOB_NUM_NODES))
+    # No variable shows a request by --gres.
+    per_node=$(job_field TresPerNode | tr , '\n' | grep -E '(^|[:/])gpu([:=]|$)' | paste -sd ,)
+    echo $(($(total_of "${per_node:-${SLURM_GPUS_ON_NODE:-0}}") * SLURM_JOB_NUM_NODES))
   fi
 }
 
-# Sets the array `launch`. No rank is bound to cores, because
-# ksweep shares out all that the job has on a node, by their distance from the GPUs.
+# Sets the array `launch`. No rank is bound to cores, because ksweep shares out all that the job has
+# on a node, by their distance from the GPUs.
 choose_launcher() {
   local ranks chosen
   ranks=$(count_gpus)
@@ -159,7 +164,8 @@ finish() {
 
 # Slurm would requeue even a cancelled job. Its state changes before any signal is sent.
 ended_from_outside() {
-  [[ $(job_field Reason) != TimeLimit ]] && { $terminated || [[ $(job_field JobState) != RUNNING ]]; }
+  [[ $(job_field Reason) != TimeLimit ]] || return 1
+  $terminated || [[ $(job_field JobState) != RUNNING ]]
 }
 
 # requeue STATUS REASON
@@ -197,7 +203,8 @@ run_job() {
   ksweep=$(find_ksweep) ||
     refuse "cannot find ${KSWEEP_PROGRAM:-ksweep}; set KSWEEP_PROGRAM to the path of ksweep"
   choose_launcher
-  output=$(output_of "$@") || refuse "expected the arguments of ksweep run: SWEEP -o OUT.h5 [options]"
+  output=$(output_of "$@") ||
+    refuse "expected the arguments of ksweep run: SWEEP -o OUT.h5 [options]"
   export_end_time
   $heeds_warning || warned=false
   if $warned || $terminated; then requeue $exit_work_remains "stopped before ksweep started"; fi

@@ -95,7 +95,10 @@ void Cluster::write_configuration() const {
                     fmt::arg("user", user->pw_name), fmt::arg("controller_port", free_port()),
                     fmt::arg("n1_port", free_port()), fmt::arg("n2_port", free_port())));
   write("slurm/gres.conf", fmt::format("Name=gpu File={}[0-3]\n", path("slurm/gpu").string()));
-  for (const char* name : {"gpu0", "gpu1", "gpu2", "gpu3"}) write(std::string("slurm/") + name, "");
+  // Slurm sets CUDA_VISIBLE_DEVICES only for real device files.
+  int number = 0;
+  for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"})
+    std::filesystem::create_symlink(device, path(fmt::format("slurm/gpu{}", number++)));
   for (const char* name : {"state", "n1", "n2"})
     std::filesystem::create_directory(path("slurm") / name);
 }

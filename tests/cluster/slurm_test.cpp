@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "common/support/text.hpp"
 #include "tests/cluster/cluster.hpp"
@@ -21,8 +22,8 @@ const std::string kSweep =
 
 class Slurm : public Cluster {
  protected:
-  /// The kernel leaves a file `used-NODE-GPU`. With DAWDLE set, the first start of a job is too
-  /// slow to finish the sweep.
+  /// The kernel leaves a file `used-NODE-GPU of VISIBLE`. With DAWDLE set, the first start of a job
+  /// is too slow to finish the sweep.
   Slurm() {
     set_variable("KSWEEP_PROGRAM", install_prefix() / "bin/ksweep");
     write("the kernel.toml", R"toml(name = "twice"
@@ -40,8 +41,8 @@ int creat(const char*, unsigned), close(int), usleep(unsigned);
 __global__ void twice(float* y, const float* x, int n) {
   if (const char* node = getenv("SLURMD_NODENAME")) {
     char name[4096];
-    __builtin_snprintf(name, sizeof name, "%s/used-%s-%s", getenv("STAND_IN_FOLDER"), node,
-                       getenv("STAND_IN_GPU"));
+    __builtin_snprintf(name, sizeof name, "%s/used-%s-%s of %s", getenv("STAND_IN_FOLDER"), node,
+                       getenv("STAND_IN_GPU"), getenv("CUDA_VISIBLE_DEVICES"));
     close(creat(name, 0644));
   }
   if (getenv("DAWDLE") && !getenv("SLURM_RESTART_COUNT")) usleep(400000);
@@ -75,15 +76,17 @@ __global__ void reference(float* y, const float* x, int n) {
     return job;
   }
 
-  /// The GPUs, as `NODE-GPU`, are those that the file names and those on which kernels ran.
+  /// The GPUs, as `NODE-GPU of VISIBLE`, are those that the file names and on which kernels ran.
   void expect_gpus(const Names& expected) const {
+    Names gpus;
+    for (const std::string& name : expected) gpus.emplace(words(name).front());
     const Results all = results(kOutput);
     for (const RunInfo& run : all.runs()) {
       Names named;
       for (const WorkerInfo& worker : run.workers)
         named.insert(worker.host + "-" + worker.device.uuid);
       EXPECT_EQ(run.workers.size(), expected.size());
-      EXPECT_EQ(named, expected);
+      EXPECT_EQ(named, gpus);
     }
     Names used;
     for (const auto& entry : std::filesystem::directory_iterator(path(""))) {
@@ -140,7 +143,7 @@ TEST_F(Slurm, OneNodeUsesFourGpusAndRequeuesWhenWarnedOfItsEnd) {
   // Slurm itself then sends the warning, when it next looks at the limits.
   ASSERT_TRUE(exited(program("scontrol update TimeLimit=1 JobId=" + job), 0));
   wait_for_end(job);
-  expect_gpus({"n1-0", "n1-1", "n1-2", "n1-3"});
+  expect_gpus({"n1-0 of 0,1,2,3", "n1-1 of 0,1,2,3", "n1-2 of 0,1,2,3", "n1-3 of 0,1,2,3"});
   expect_one_restart(job, "work remains; requeueing");
 }
 
@@ -148,7 +151,7 @@ TEST_F(Slurm, ManyNodesUseFourGpusAndRequeueWhenTheRanksAreSignalled) {
   const std::string job = submit_and_let_work("-N 2 --gpus-per-node=2", "many_nodes");
   ASSERT_TRUE(exited(program("scancel --signal=USR1 " + job), 0));
   wait_for_end(job);
-  expect_gpus({"n1-0", "n1-1", "n2-0", "n2-1"});
+  expect_gpus({"n1-0 of 0", "n1-1 of 1", "n2-0 of 0", "n2-1 of 1"});
   expect_one_restart(job, "work remains; requeueing");
 }
 
@@ -156,7 +159,7 @@ TEST_F(Slurm, KilledRanksAreStartedAgain) {
   const std::string job = submit_and_let_work("-N 1 -w n2 --gres=gpu:4", "many_nodes");
   ASSERT_TRUE(exited(program("scancel --signal=KILL " + job + ".0"), 0));
   wait_for_end(job);
-  expect_gpus({"n2-0", "n2-1", "n2-2", "n2-3"});
+  expect_gpus({"n2-0 of 0", "n2-1 of 1", "n2-2 of 2", "n2-3 of 3"});
   expect_one_restart(job, "the ranks died");
 }
 
@@ -209,6 +212,7 @@ TEST_F(Slurm, FailedTrialsAndBadInputEndTheJob) {
   std::vector<Case> cases{
       {submit("--gpus=2", "one_node"), 1, "no trial passed (400 wrong)"},
       {submit("--gpus=2", "one_node", "absent.toml -o absent.h5"), 2, "absent.toml"},
+      {submit("", "one_node"), 2, "the job has no GPU"},
       {submit("--gpus=1", "one_node", "gemm"), 2, "SWEEP -o OUT.h5"},
       {submit("--gpus=1", "one_node", "gemm -o"), 2, "SWEEP -o OUT.h5"}};
   set_variable("KSWEEP_LAUNCHER", "srun --no-such-option");
@@ -221,6 +225,22 @@ TEST_F(Slurm, FailedTrialsAndBadInputEndTheJob) {
     EXPECT_TRUE(exited(ended, exit_status));
     EXPECT_TRUE(contains(ended.out, phrase));
     EXPECT_EQ(field(job, "Restarts"), "0");
+  }
+}
+
+TEST_F(Slurm, EachWayToAskForGpusGivesOneRankForEach) {
+  replace_run("echo \"rank on $SLURMD_NODENAME.\"");
+  const std::vector<std::tuple<std::string, std::string, int>> requests{
+      {"one_node", "--gres=gpu", 1},
+      {"one_node", "--gres=gpu:2 --exclusive", 2},
+      {"one_node", "--exclusive", 4},
+      {"many_nodes", "--gpus=7", 7},
+      {"many_nodes", "--ntasks=5 --gpus-per-task=1", 5}};
+  for (const auto& [script, options, ranks] : requests) {
+    const Finished ended = wait_for_end(submit(options, script));
+    EXPECT_TRUE(exited(ended, 0));
+    const auto is_rank = [](std::string_view line) { return line.starts_with("rank on n"); };
+    EXPECT_EQ(std::ranges::count_if(split(ended.out, '\n'), is_rank), ranks) << ended.out;
   }
 }
 
