@@ -28,8 +28,8 @@ std::vector<MessageGroup> group_messages(const Results& results) {
   std::vector<MessageGroup> groups;
   std::map<std::pair<Status, std::string>, std::size_t> positions;
   for (std::size_t row = 0; row < results.size(); ++row) {
+    if (!results.has_message(row)) continue;
     Record record = results.at(row);
-    if (record.outcome.message.empty()) continue;
     const auto [position, fresh] = positions.try_emplace(
         {record.outcome.status, pattern_of(record.outcome.message)}, groups.size());
     if (fresh) groups.push_back({std::move(record)});

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import threading
 import time
@@ -52,25 +53,38 @@ class Run:
             return pandas.DataFrame(table[:])
 
 
-def _note_memory(pid: int, peak_bytes: dict[str, int]) -> None:
-    process = Path(f"/proc/{pid}")
+def _read_proc(pid: int, name: str) -> str:
     try:
-        name = (process / "exe").readlink().name
-        for line in (process / "status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                peak_bytes[name] = max(peak_bytes.get(name, 0), 1024 * int(line.split()[1]))
-        children = (process / "task" / str(pid) / "children").read_text().split()
+        return Path(f"/proc/{pid}/{name}").read_text()
     except OSError:
-        return  # It has just ended.
-    for child in children:
-        _note_memory(int(child), peak_bytes)
+        return ""  # It has just ended.
+
+
+def children(pid: int) -> list[int]:
+    return [int(word) for word in _read_proc(pid, f"task/{pid}/children").split()]
+
+
+def peak_bytes_of(pid: int) -> int:
+    """The most resident memory that the process has had."""
+    found = re.search(r"VmHWM:\s*(\d+)", _read_proc(pid, "status"))
+    return 1024 * int(found[1]) if found else 0
+
+
+def _note_memory(pid: int, peak_bytes: dict[str, int]) -> None:
+    name = Path(_read_proc(pid, "cmdline").partition("\0")[0]).name
+    peak_bytes[name] = max(peak_bytes.get(name, 0), peak_bytes_of(pid))
+    for child in children(pid):
+        _note_memory(child, peak_bytes)
+
+
+def mpirun(ranks: int) -> list[str]:
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    return ["mpirun", *as_root, "--bind-to", "none", "-n", str(ranks)]
 
 
 def run_ksweep(ksweep: Path, arguments: Sequence[object], output: Path, cache: Path) -> Run:
     """Runs one rank on all cores. Any failed trial ends the benchmark."""
-    command = ["mpirun", "-n", "1", "--bind-to", "none"]
-    if os.geteuid() == 0:
-        command.append("--allow-run-as-root")
+    command = mpirun(1)
     command += map(str, [ksweep, "run", *arguments, "-o", output, "--binary-cache", cache])
     run = Run(output)
     ended = threading.Event()

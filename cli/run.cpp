@@ -48,7 +48,7 @@ void drive(Transport& transport, Orchestrator* orchestrator) {
     }
     if (orchestrator == nullptr ? worker.finished() : orchestrator->done()) return;
     poll_s = messages > 0 ? kShortestPollS : std::min(2 * poll_s, kLongestPollS);
-    if (transport.has_local_message() || messages >= kMessagesPerStep) continue;
+    if (transport.has_message() || messages >= kMessagesPerStep) continue;
     std::vector<pollfd> descriptors;
     worker.watch(descriptors);
     wait_for(descriptors, transport.size() > 1 ? poll_s : kTickS);

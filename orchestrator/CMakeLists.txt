@@ -3,5 +3,6 @@ ksweep_library(ksweep_orchestrator
           schedule/finals.cpp schedule/placement.cpp schedule/roster.cpp schedule/scheduler.cpp
           schedule/suspects.cpp
           search/grid.cpp search/random.cpp search/search.cpp search/strategy.cpp
-          space/census.cpp space/reference_configs.cpp space/space.cpp space/walk.cpp
+          space/census.cpp space/dice.cpp space/reference_configs.cpp
+          space/space.cpp space/walk.cpp
   PUBLIC ksweep_formats ksweep_store)

@@ -13,17 +13,17 @@ Value Value::list(List items) {
   return value;
 }
 
-bool Value::is_whole() const {
-  return is_integer() || (is_number() && std::trunc(real()) == real() && std::abs(real()) < 0x1p63);
+bool Value::is_whole_real() const {
+  return is_number() && std::trunc(real()) == real() && std::abs(real()) < 0x1p63;
 }
 
 bool Value::truthy() const {
+  if (const auto* value = std::get_if<bool>(&held_)) return *value;
   if (is_number()) return real() != 0;
   return is_text() ? !text().empty() : !items().empty();
 }
 
-std::int64_t Value::integer() const {
-  if (const auto* value = std::get_if<std::int64_t>(&held_)) return *value;
+std::int64_t Value::to_integer() const {
   if (is_bool()) return std::get<bool>(held_) ? 1 : 0;
   if (!is_whole()) fail("expected a whole number, not {}", repr());
   return static_cast<std::int64_t>(real());

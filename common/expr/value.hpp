@@ -33,10 +33,13 @@ class Value {
   [[nodiscard]] bool is_text() const { return held_.index() == 3; }
   [[nodiscard]] bool is_list() const { return held_.index() == 4; }
   /// An integer, or a real number that equals one.
-  [[nodiscard]] bool is_whole() const;
+  [[nodiscard]] bool is_whole() const { return is_integer() || is_whole_real(); }
 
   [[nodiscard]] bool truthy() const;
-  [[nodiscard]] std::int64_t integer() const;
+  [[nodiscard]] std::int64_t integer() const {
+    const auto* value = std::get_if<std::int64_t>(&held_);
+    return value != nullptr ? *value : to_integer();
+  }
   [[nodiscard]] double real() const;
   [[nodiscard]] const std::string& text() const;
   [[nodiscard]] const List& items() const;
@@ -51,6 +54,9 @@ class Value {
   static auto fields(auto& self) { return std::tie(self.held_); }
 
  private:
+  [[nodiscard]] bool is_whole_real() const;
+  [[nodiscard]] std::int64_t to_integer() const;
+
   std::variant<bool, std::int64_t, double, std::string, std::shared_ptr<const List>> held_;
 };
 

@@ -37,9 +37,9 @@ void Results::add(const Record& record) {
   static_cast<void>(worker(record));
   const auto run = static_cast<std::uint32_t>(record.run);
   const Status status = record.outcome.status;
-  const auto [position, fresh] = row_of_.try_emplace(record.trial.id, rows_.size());
+  const auto [position, fresh] = row_of_.insert(record.trial.id);
   if (!fresh) {
-    const Row& old = rows_[position->second];
+    const Row& old = rows_[position];
     if (std::pair(run, is_failure(status)) <= std::pair(old.run, is_failure(old.status))) return;
   }
   const std::string& model = models_[run][static_cast<std::size_t>(record.rank)];
@@ -53,7 +53,9 @@ void Results::add(const Record& record) {
           static_cast<float>(record.run_s),
           contest->second,
           run,
-          status};
+          static_cast<std::uint32_t>(record.outcome.samples_us.size()),
+          status,
+          !record.outcome.message.empty()};
   row.bytes.shrink_to_fit();
   ++counts_.at(static_cast<std::size_t>(status));
   runs_[run].elapsed_s = std::max(runs_[run].elapsed_s, record.finished_s);
@@ -61,15 +63,15 @@ void Results::add(const Record& record) {
     enter(contests_[contest->second], rows_.emplace_back(std::move(row)));
     return;
   }
-  const Row old = std::exchange(rows_[position->second], std::move(row));
+  const Row old = std::exchange(rows_[position], std::move(row));
   --counts_.at(static_cast<std::size_t>(old.status));
   if (old.contest == contest->second && !(old.time_us > 0)) {
     --contests_[old.contest].trials;
-    enter(contests_[old.contest], rows_[position->second]);
+    enter(contests_[old.contest], rows_[position]);
     return;
   }
   recount(old.contest);
-  if (old.contest != contest->second) enter(contests_[contest->second], rows_[position->second]);
+  if (old.contest != contest->second) enter(contests_[contest->second], rows_[position]);
 }
 
 void Results::enter(Contest& contest, const Row& row) {
@@ -134,10 +136,28 @@ std::string Results::describe_counts() const {
 
 Record Results::at(std::size_t row) const { return wire::decode<Record>(rows_[row].bytes); }
 
+void Results::read(std::size_t row, Record& record) const {
+  wire::Reader(rows_[row].bytes).get(record);
+}
+
+std::size_t Results::samples() const {
+  std::size_t count = 0;
+  for (const Row& row : rows_) count += row.samples;
+  for (const Final& final : finals_) {
+    for (const Final::Entry& entry : final.entries) count += entry.samples_us.size();
+  }
+  return count;
+}
+
 std::optional<Status> Results::status(TrialId id) const {
   const auto found = row_of_.find(id);
-  if (found == row_of_.end()) return std::nullopt;
-  return rows_[found->second].status;
+  return found ? std::optional(rows_[*found].status) : std::nullopt;
+}
+
+std::size_t Results::find_row(TrialId id) const {
+  const auto found = row_of_.find(id);
+  if (!found) fail("there is no trial {}", to_hex(id));
+  return *found;
 }
 
 const WorkerInfo& Results::worker(std::int64_t run, std::int64_t rank) const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/model/record.hpp"
+#include "common/support/id_index.hpp"
 
 namespace ksweep {
 
@@ -62,10 +63,15 @@ class Results {
 
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   [[nodiscard]] Record at(std::size_t row) const;
+  /// As `at`, but reuses the memory of `record`.
+  void read(std::size_t row, Record& record) const;
+  /// How many timings the records and the finals hold.
+  [[nodiscard]] std::size_t samples() const;
   [[nodiscard]] Status status_at(std::size_t row) const { return rows_[row].status; }
-  [[nodiscard]] Record get(TrialId id) const { return at(row_of_.at(id)); }
+  [[nodiscard]] bool has_message(std::size_t row) const { return rows_[row].has_message; }
+  [[nodiscard]] Record get(TrialId id) const { return at(find_row(id)); }
   [[nodiscard]] std::optional<Status> status(TrialId id) const;
-  [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[row_of_.at(id)].run; }
+  [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[find_row(id)].run; }
   /// The trials that were in flight at a death of the job and have not ended since, by run.
   [[nodiscard]] std::vector<Started> interruptions() const;
 
@@ -92,9 +98,12 @@ class Results {
     float run_s;
     std::uint32_t contest;
     std::uint32_t run;
+    std::uint32_t samples;
     Status status;
+    bool has_message;
   };
 
+  [[nodiscard]] std::size_t find_row(TrialId id) const;
   static void enter(Contest& contest, const Row& row);
   void recount(std::uint32_t index);
   [[nodiscard]] bool timed_together(const std::vector<Contest::Entrant>& finalists) const;
@@ -102,7 +111,7 @@ class Results {
   std::vector<RunInfo> runs_;
   std::vector<std::vector<std::string>> models_;  ///< By run and rank.
   std::deque<Row> rows_;
-  std::unordered_map<TrialId, std::size_t> row_of_;
+  IdIndex row_of_;
   std::array<std::size_t, kStatusCount> counts_{};
   std::deque<Contest> contests_;
   std::unordered_map<std::uint64_t, std::uint32_t> contest_of_;

@@ -153,7 +153,9 @@ void pack(const Column& column, const Value& cell, char* to, std::deque<std::str
     case Type::boolean: *to = cell.truthy() ? 1 : 0; break;
     case Type::integer: store(to, cell.integer()); break;
     case Type::real: store(to, cell.real()); break;
-    case Type::text: cell.str().copy(to, column.width); break;
+    case Type::text:
+      (cell.is_text() ? cell.text().copy(to, column.width) : cell.str().copy(to, column.width));
+      break;
     case Type::long_text: store(to, kept.emplace_back(cell.str()).c_str()); break;
   }
 }
@@ -216,21 +218,30 @@ std::optional<std::int64_t> Hdf5File::read_attribute(const std::string& name) co
   return value;
 }
 
-void Hdf5File::write_floats(const std::string& name, std::span<const float> values) {
+void Hdf5File::create_floats(const std::string& name, std::size_t count) {
+  naming(path_, "write", [&] { create_dataset(file_, name, H5T_NATIVE_FLOAT, count); });
+}
+
+void Hdf5File::write_floats(const std::string& name, std::size_t first,
+                            std::span<const float> values) {
+  if (values.empty()) return;
   naming(path_, "write", [&] {
-    const Handle dataset = create_dataset(file_, name, H5T_NATIVE_FLOAT, values.size());
-    if (values.empty()) return;
-    checked(H5Dwrite(*dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+    const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
+    checked(H5Dwrite(*dataset, H5T_NATIVE_FLOAT, *space_of(values.size()),
+                     *rows_of(dataset, first, values.size()), H5P_DEFAULT, values.data()));
     checked(H5Dflush(*dataset));
   });
 }
 
-std::vector<float> Hdf5File::read_floats(const std::string& name) const {
+std::vector<float> Hdf5File::read_floats(const std::string& name, std::size_t first,
+                                         std::size_t count) const {
   return naming(path_, "read " + name, [&] {
     const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
-    std::vector<float> values(length_of(dataset));
+    const std::size_t length = length_of(dataset);
+    std::vector<float> values(std::min(count, length - std::min(first, length)));
     if (!values.empty())
-      checked(H5Dread(*dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
+      checked(H5Dread(*dataset, H5T_NATIVE_FLOAT, *space_of(values.size()),
+                      *rows_of(dataset, first, values.size()), H5P_DEFAULT, values.data()));
     return values;
   });
 }

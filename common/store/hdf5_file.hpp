@@ -39,8 +39,12 @@ class Hdf5File {
   void write_attribute(const std::string& name, std::int64_t value);
   [[nodiscard]] std::optional<std::int64_t> read_attribute(const std::string& name) const;
 
-  void write_floats(const std::string& name, std::span<const float> values);
-  [[nodiscard]] std::vector<float> read_floats(const std::string& name) const;
+  /// A dataset of floats, which is then written in parts.
+  void create_floats(const std::string& name, std::size_t count);
+  void write_floats(const std::string& name, std::size_t first, std::span<const float> values);
+  /// Fewer than `count` at the end of the dataset.
+  [[nodiscard]] std::vector<float> read_floats(const std::string& name, std::size_t first,
+                                               std::size_t count) const;
 
   /// One compound dataset. `source` appends a row's cells, and is asked twice for each row: first
   /// to widen the columns, then to write.

@@ -46,14 +46,35 @@ TrialId id_of(const std::string& text) {
   return *id;
 }
 
-std::vector<float> slice(const std::vector<float>& samples, const SampleRange& range) {
-  if (range.first < 0 || range.count < 0 || range.first > std::ssize(samples) - range.count) {
-    fail("a row points outside /samples");
-  }
-  return {samples.begin() + range.first, samples.begin() + range.first + range.count};
-}
+/// Reads `/samples` a stretch at a time, since it may be the larger part of the file.
+class SampleReader {
+ public:
+  explicit SampleReader(const Hdf5File& file) : file_(&file) {}
 
-void read_trials(const Hdf5File& file, const std::vector<float>& samples, Results& results) {
+  std::vector<float> get(const SampleRange& range) {
+    if (range.first < 0 || range.count < 0) fail("a row points outside /samples");
+    if (!holds(range)) {
+      first_ = range.first;
+      stretch_ =
+          file_->read_floats("samples", static_cast<std::size_t>(first_),
+                             std::max(kSamplesAtOnce, static_cast<std::size_t>(range.count)));
+    }
+    if (!holds(range)) fail("a row points outside /samples");
+    const auto first = stretch_.begin() + (range.first - first_);
+    return {first, first + range.count};
+  }
+
+ private:
+  [[nodiscard]] bool holds(const SampleRange& range) const {
+    return range.first >= first_ && range.first - first_ <= std::ssize(stretch_) - range.count;
+  }
+
+  const Hdf5File* file_;
+  std::int64_t first_ = 0;
+  std::vector<float> stretch_;
+};
+
+void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) {
   std::unordered_map<std::string, std::string> messages;
   for (const char* table : {"failures", "notes"}) {
     read(file, table, MessageRow{}, [&](const MessageRow& row) { messages[row.id] = row.message; });
@@ -69,18 +90,18 @@ void read_trials(const Hdf5File& file, const std::vector<float>& samples, Result
       record.trial.id = id_of(row.id);
       record.outcome.status = parse_status(row.status);
       record.outcome.message = message == messages.end() ? "" : message->second;
-      record.outcome.samples_us = slice(samples, row.samples);
+      record.outcome.samples_us = samples.get(row.samples);
       results.add(record);
     });
   }
 }
 
-void read_finals(const Hdf5File& file, const std::vector<float>& samples, Results& results) {
+void read_finals(const Hdf5File& file, SampleReader& samples, Results& results) {
   std::map<std::int64_t, Final> finals;
   read(file, "finals", FinalRow{}, [&](const FinalRow& row) {
     Final& final =
         finals.try_emplace(row.final, Final{{}, row.finished_s, row.run, row.rank}).first->second;
-    final.entries.push_back({id_of(row.id), row.time_us, slice(samples, row.samples)});
+    final.entries.push_back({id_of(row.id), row.time_us, samples.get(row.samples)});
   });
   for (const auto& [number, final] : finals) results.add(final);
 }
@@ -99,7 +120,7 @@ Results read_result_file(const Path& path) {
   Results results;
   for (RunInfo& run : read_runs(file)) results.add(std::move(run));
   if (results.runs().empty()) fail("{}: /runs is empty", path.string());
-  const std::vector<float> samples = file.read_floats("samples");
+  SampleReader samples(file);
   read_trials(file, samples, results);
   read_finals(file, samples, results);
   read(file, "interruptions", InterruptionRow{},

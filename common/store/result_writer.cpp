@@ -54,17 +54,19 @@ class ResultWriter {
     file_.write_attribute("complete", last.complete ? 1 : 0);
     file_.write_attribute("seed", last.seed);
     write_runs(file_, results_->runs());
+    file_.create_floats("samples", results_->samples());
     survey();
     for (const auto& [name, table] : families_) {
       const Table& rows = table;
-      write(file_, "trials/" + name, TrialRow(*rows.family), rows.rows.size(),
-            [&](std::size_t i) { return trial_row(*rows.family, rows.rows[i]); });
+      TrialRow row(*rows.family);
+      write(file_, "trials/" + name, row, rows.rows.size(),
+            [&](std::size_t i) -> TrialRow& { return fill(row, rows.rows[i]); });
     }
     write_messages("failures", failures_);
     write_messages("notes", notes_);
     write_finals();
     write_interruptions();
-    file_.write_floats("samples", samples_);
+    flush_samples();
     file_.close();
   }
 
@@ -75,9 +77,17 @@ class ResultWriter {
   };
 
   SampleRange keep(const std::vector<float>& samples) {
-    const SampleRange range{std::ssize(samples_), std::ssize(samples)};
+    if (samples_.size() >= kSamplesAtOnce) flush_samples();
+    const SampleRange range{static_cast<std::int64_t>(flushed_ + samples_.size()),
+                            std::ssize(samples)};
     samples_.insert(samples_.end(), samples.begin(), samples.end());
     return range;
+  }
+
+  void flush_samples() {
+    file_.write_floats("samples", flushed_, samples_);
+    flushed_ += samples_.size();
+    samples_.clear();
   }
 
   /// Sorts the records into tables.
@@ -88,10 +98,12 @@ class ResultWriter {
     for (const Contest& contest : results_->contests()) {
       if (const auto winner = results_->winner(contest)) winners_.insert(winner->id);
     }
+    Record record;
     for (std::size_t row = 0; row < results_->size(); ++row) {
-      const Record record = results_->at(row);
+      results_->read(row, record);
       families_.at(record.family).rows.push_back(row);
       ranges_.push_back(keep(record.outcome.samples_us));
+      spreads_.push_back(summarise(record.outcome.samples_us).spread);
       if (is_failure(record.outcome.status)) {
         failures_.push_back(row);
       } else if (!record.outcome.message.empty()) {
@@ -100,18 +112,18 @@ class ResultWriter {
     }
   }
 
-  [[nodiscard]] TrialRow trial_row(const FamilyInfo& family, std::size_t index) const {
-    TrialRow row(family);
-    row.record = results_->at(index);
+  /// Fills `row`, whose memory so serves a whole table.
+  TrialRow& fill(TrialRow& row, std::size_t index) const {
+    results_->read(index, row.record);
     const Record& record = row.record;
     row.id = to_hex(record.trial.id);
     row.status = name_of(record.outcome.status);
     row.tflops = record.flops / record.time_us / 1e6;
-    row.spread = summarise(record.outcome.samples_us).spread;
+    row.spread = spreads_[index];
     row.winner = winners_.contains(record.trial.id);
     const Final::Entry* retimed = results_->retimed(record.trial.id);
-    if (retimed != nullptr && record.outcome.status == Status::pass)
-      row.final_time_us = retimed->time_us;
+    row.final_time_us =
+        retimed != nullptr && record.outcome.status == Status::pass ? retimed->time_us : NAN;
     row.samples = ranges_[index];
     row.backend = results_->worker(record).device.backend;
     row.device = results_->worker(record).device.name;
@@ -153,7 +165,9 @@ class ResultWriter {
   std::unordered_set<TrialId> winners_;
   std::vector<std::size_t> failures_, notes_;
   std::vector<SampleRange> ranges_;
-  std::vector<float> samples_;
+  std::vector<double> spreads_;
+  std::vector<float> samples_;  ///< Those after the first `flushed_`.
+  std::size_t flushed_ = 0;
 };
 
 }  // namespace

@@ -14,6 +14,8 @@ namespace ksweep::tables {
 
 inline constexpr std::int64_t kFormatVersion = 1;
 
+inline constexpr std::size_t kSamplesAtOnce = 1U << 20U;
+
 /// Text of any length, stored as a variable-length string.
 struct LongText {
   std::string* text;

@@ -7,6 +7,7 @@
 // a struct is whatever its `static auto fields(auto&)` ties, in order. Nothing is tagged: changing
 // a struct that reaches a journal needs a new journal version.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -17,6 +18,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -33,7 +35,7 @@ class Writer {
     if constexpr (std::is_enum_v<T>) {
       put_count(static_cast<std::uint64_t>(value));
     } else if constexpr (std::is_floating_point_v<T>) {
-      bytes_.append(std::bit_cast<std::array<char, sizeof(T)>>(value).data(), sizeof(T));
+      append(&value, sizeof(T));
     } else if constexpr (std::is_signed_v<T>) {
       const auto bits = static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
       put_count(value < 0 ? ~(bits << 1U) : bits << 1U);
@@ -45,12 +47,16 @@ class Writer {
   }
   void put(const std::string& text) {
     put_count(text.size());
-    bytes_ += text;
+    append(text.data(), text.size());
   }
   template <class T>
   void put(const std::vector<T>& items) {
     put_count(items.size());
-    for (const T& item : items) put(item);
+    if constexpr (std::is_floating_point_v<T>) {
+      append(items.data(), items.size() * sizeof(T));
+    } else {
+      for (const T& item : items) put(item);
+    }
   }
   template <class T, std::size_t N>
   void put(const std::array<T, N>& items) {
@@ -71,15 +77,39 @@ class Writer {
     std::visit([this](const auto& held) { this->put(held); }, value);
   }
 
-  std::string take() { return std::move(bytes_); }
+  std::string take() {
+    bytes_.resize(std::exchange(used_, 0));
+    return std::move(bytes_);
+  }
 
  private:
   void put_count(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
-    bytes_ += static_cast<char>(value);
+    if (value < 0x80 && used_ < bytes_.size()) {
+      bytes_[used_++] = static_cast<char>(value);
+    } else {
+      put_long_count(value);
+    }
+  }
+  [[gnu::noinline]] void put_long_count(std::uint64_t value) {
+    char* next = room(10);
+    for (; value >= 0x80; value >>= 7U) *next++ = static_cast<char>(value | 0x80U);
+    *next++ = static_cast<char>(value);
+    used_ = static_cast<std::size_t>(next - bytes_.data());
+  }
+  void append(const void* from, std::size_t count) {
+    std::copy_n(static_cast<const char*>(from), count, room(count));
+    used_ += count;
+  }
+  char* room(std::size_t count) {
+    if (used_ + count > bytes_.size())
+      bytes_.resize(std::max({used_ + count, 2 * used_, kFirstRoom}));
+    return bytes_.data() + used_;
   }
 
+  static constexpr std::size_t kFirstRoom = 400;  ///< Enough for most records.
+
   std::string bytes_;
+  std::size_t used_ = 0;
 };
 
 class Reader {
@@ -106,7 +136,12 @@ class Reader {
     const std::uint64_t count = get_count();
     if (count > rest_.size()) damaged();
     items.resize(count);
-    for (T& item : items) get(item);
+    if constexpr (std::is_floating_point_v<T>) {
+      std::ranges::copy(take(count * sizeof(T)),
+                        static_cast<char*>(static_cast<void*>(items.data())));
+    } else {
+      for (T& item : items) get(item);
+    }
   }
   template <class T, std::size_t N>
   void get(std::array<T, N>& items) {
@@ -144,6 +179,10 @@ class Reader {
     return front;
   }
   std::uint64_t get_count() {
+    const bool one_byte = !rest_.empty() && static_cast<unsigned char>(rest_.front()) < 0x80;
+    return one_byte ? static_cast<unsigned char>(take(1).front()) : get_long_count();
+  }
+  [[gnu::noinline]] std::uint64_t get_long_count() {
     std::uint64_t value = 0;
     for (unsigned shift = 0; shift < 64; shift += 7) {
       const std::uint64_t byte = static_cast<unsigned char>(take(1).front());

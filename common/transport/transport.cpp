@@ -6,11 +6,12 @@
 #include <array>
 #include <cstdlib>
 #include <deque>
-#include <list>
+#include <map>
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 #include "common/support/text.hpp"
+#include "common/support/wire.hpp"
 
 namespace ksweep {
 namespace {
@@ -29,7 +30,12 @@ std::optional<int> mpi_launcher_rank() {
 }  // namespace
 
 struct Transport::State {
-  struct Sending {
+  struct Link {
+    std::vector<std::string> waiting;
+    std::string sent;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+  struct Arriving {
     std::string bytes;
     MPI_Request request = MPI_REQUEST_NULL;
   };
@@ -38,15 +44,57 @@ struct Transport::State {
   pid_t parent = getppid();
   int rank = 0;
   int size = 1;
-  std::array<std::deque<std::string>, 2> local;
-  std::list<Sending> sending;
+  std::map<std::pair<int, Port>, Link> links;                   ///< Those with something to send.
+  std::array<std::map<int, std::deque<Arriving>>, 2> arriving;  ///< By port and sender.
+  std::array<std::deque<Message>, 2> arrived;                   ///< By port.
 
-  void forget_sent() {
-    sending.remove_if([](Sending& message) {
-      int done = 0;
-      MPI_Test(&message.request, &done, MPI_STATUS_IGNORE);
-      return done != 0;
-    });
+  /// Hands the link's messages to MPI as one, unless its last ones are still on their way. Open MPI
+  /// slows down with the square of the sends that wait for a busy receiver.
+  static void push(int to, Port port, Link& link) {
+    int done = 0;
+    MPI_Test(&link.request, &done, MPI_STATUS_IGNORE);
+    if (done == 0 || link.waiting.empty()) return;
+    link.sent = wire::encode(std::exchange(link.waiting, {}));
+    MPI_Isend(link.sent.data(), static_cast<int>(link.sent.size()), MPI_BYTE, to,
+              static_cast<int>(port), MPI_COMM_WORLD, &link.request);
+  }
+
+  void push_all() {
+    for (auto link = links.begin(); link != links.end();) {
+      push(link->first.first, link->first.second, link->second);
+      link = link->second.request == MPI_REQUEST_NULL ? links.erase(link) : std::next(link);
+    }
+  }
+
+  void take_in(Port port) {
+    int found = 0;
+    MPI_Message handle = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    // Open MPI looks for a match before it makes progress, so a first probe can miss a message.
+    for (int probe = 0; probe < 2 && found == 0; ++probe)
+      MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(port), MPI_COMM_WORLD, &found, &handle, &status);
+    if (found == 0) return;
+    int count = 0;
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    Arriving& bundle =
+        arriving.at(static_cast<std::size_t>(port))[status.MPI_SOURCE].emplace_back();
+    bundle.bytes.resize(static_cast<std::size_t>(count));
+    MPI_Imrecv(bundle.bytes.data(), count, MPI_BYTE, &handle, &bundle.request);
+  }
+
+  /// The rest of a large bundle comes only as its sender makes progress, and that may be frozen.
+  void unpack(Port port) {
+    auto& by_sender = arriving.at(static_cast<std::size_t>(port));
+    for (auto sender = by_sender.begin(); sender != by_sender.end();) {
+      std::deque<Arriving>& bundles = sender->second;
+      for (int done = 0; !bundles.empty(); bundles.pop_front()) {
+        MPI_Test(&bundles.front().request, &done, MPI_STATUS_IGNORE);
+        if (done == 0) break;
+        for (std::string& bytes : wire::decode<std::vector<std::string>>(bundles.front().bytes))
+          arrived.at(static_cast<std::size_t>(port)).push_back({sender->first, std::move(bytes)});
+      }
+      sender = bundles.empty() ? by_sender.erase(sender) : std::next(sender);
+    }
   }
 };
 
@@ -76,7 +124,7 @@ Transport::~Transport() {
       if (!receive(Port::orchestrator) && !receive(Port::worker)) usleep(1000);
     }
   };
-  wait_until([&] { return state_->sending.empty(); });
+  wait_until([&] { return state_->links.empty(); });
   MPI_Request barrier = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
   wait_until([&] {
@@ -92,42 +140,29 @@ int Transport::size() const { return state_->size; }
 
 void Transport::send(int to, Port port, std::string bytes) {
   if (to == rank()) {
-    state_->local.at(static_cast<std::size_t>(port)).push_back(std::move(bytes));
+    state_->arrived.at(static_cast<std::size_t>(port)).push_back({to, std::move(bytes)});
     return;
   }
-  State::Sending& message = state_->sending.emplace_back(State::Sending{std::move(bytes)});
-  MPI_Isend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to,
-            static_cast<int>(port), MPI_COMM_WORLD, &message.request);
+  State::Link& link = state_->links[{to, port}];
+  link.waiting.push_back(std::move(bytes));
+  if (link.waiting.size() == 1) State::push(to, port, link);
 }
 
 std::optional<Transport::Message> Transport::receive(Port port) {
-  auto& local = state_->local.at(static_cast<std::size_t>(port));
-  if (!local.empty()) {
-    Message message{rank(), std::move(local.front())};
-    local.pop_front();
-    return message;
+  auto& arrived = state_->arrived.at(static_cast<std::size_t>(port));
+  if (arrived.empty() && size() > 1) {
+    state_->push_all();
+    state_->take_in(port);
+    state_->unpack(port);
   }
-  if (size() == 1) return std::nullopt;
-  int arrived = 0;
-  MPI_Message handle = MPI_MESSAGE_NULL;
-  MPI_Status status;
-  // Open MPI looks for a match before it makes progress, so a first probe can miss a message.
-  for (int probe = 0; probe < 2 && arrived == 0; ++probe) {
-    MPI_Improbe(MPI_ANY_SOURCE, static_cast<int>(port), MPI_COMM_WORLD, &arrived, &handle, &status);
-  }
-  if (arrived == 0) {
-    state_->forget_sent();
-    return std::nullopt;
-  }
-  int count = 0;
-  MPI_Get_count(&status, MPI_BYTE, &count);
-  Message message{status.MPI_SOURCE, std::string(static_cast<std::size_t>(count), '\0')};
-  MPI_Mrecv(message.bytes.data(), count, MPI_BYTE, &handle, MPI_STATUS_IGNORE);
+  if (arrived.empty()) return std::nullopt;
+  Message message = std::move(arrived.front());
+  arrived.pop_front();
   return message;
 }
 
-bool Transport::has_local_message() const {
-  return !state_->local[0].empty() || !state_->local[1].empty();
+bool Transport::has_message() const {
+  return !state_->arrived[0].empty() || !state_->arrived[1].empty();
 }
 
 bool Transport::orphaned() const { return state_->uses_mpi && getppid() != state_->parent; }

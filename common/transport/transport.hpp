@@ -29,8 +29,8 @@ class Transport {
   void send(int to, Port port, std::string bytes);
   std::optional<Message> receive(Port port);
 
-  /// Whether a message that this rank sent to itself is waiting.
-  [[nodiscard]] bool has_local_message() const;
+  /// Whether a message is waiting that no longer depends on MPI.
+  [[nodiscard]] bool has_message() const;
 
   /// The launcher has died. MPI would take a while to notice, and no call of it may be made.
   [[nodiscard]] bool orphaned() const;

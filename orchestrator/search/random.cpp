@@ -7,9 +7,10 @@
 // Draw i takes the same random numbers in every problem's search, whatever became of the draws
 // before it. So under --per-problem, problems mostly get the same configs, and share their builds.
 
-#include <unordered_set>
+#include "common/support/id_index.hpp"
 
 #include "orchestrator/search/strategy.hpp"
+#include "orchestrator/space/dice.hpp"
 #include "orchestrator/space/walk.hpp"
 
 namespace ksweep {
@@ -21,12 +22,13 @@ constexpr std::uint64_t kFirstEffort = 1000;
 class RandomSearch final : public Strategy {
  public:
   RandomSearch(const Space& space, std::span<const Pinned> problems, std::uint64_t seed)
-      : space_(&space), problems_(problems), seed_(seed), scope_(space.scope()) {}
+      : space_(&space), problems_(problems), seed_(seed) {}
 
   std::optional<Trial> ask() override {
     for (int i = 0; i < kDrawsBeforeWalk; ++i) {
-      if (!draw()) continue;
-      if (auto trial = if_new(scope_)) return trial;
+      Random random(seed_, draws_++);
+      auto trial = space_->dice().draw(problems_[random.below(problems_.size())], random);
+      if (trial && is_new(*trial)) return trial;
     }
     // A walk can lose itself under one bad choice, so it starts afresh with ever more patience.
     for (std::uint64_t patience = kFirstEffort; patience < kMaxEffort; patience *= 2) {
@@ -34,7 +36,7 @@ class RandomSearch final : public Strategy {
       std::uint64_t effort = patience;
       Walk::Step step{};
       while ((step = walk.next(effort)) == Walk::Step::found) {
-        if (auto trial = if_new(walk.scope())) return trial;
+        if (Trial trial = walk.scope().trial(); is_new(trial)) return trial;
       }
       if (step == Walk::Step::end) return std::nullopt;
     }
@@ -42,30 +44,14 @@ class RandomSearch final : public Strategy {
   }
 
  private:
-  bool draw() {
-    Random random(seed_, draws_++);
-    const Pinned& pinned = problems_[random.below(problems_.size())];
-    for (std::size_t depth = 0; !space_->violated(depth, scope_); ++depth) {
-      if (depth == space_->size()) return true;
-      const Choices choices = space_->choices(pinned, depth, scope_);
-      if (choices.size() == 0) break;
-      scope_.set(depth, choices.at(random.below(choices.size())));
-    }
-    return false;
-  }
-
-  std::optional<Trial> if_new(Scope& scope) {
-    Trial trial = scope.trial();
-    if (!seen_.insert(trial.id).second) return std::nullopt;
-    return trial;
-  }
+  bool is_new(const Trial& trial) { return seen_.insert(trial.id).second; }
 
   const Space* space_;
   std::span<const Pinned> problems_;
   std::uint64_t seed_;
-  Scope scope_;
+
   std::uint64_t draws_ = 0;
-  std::unordered_set<TrialId> seen_;
+  IdIndex seen_;
 };
 
 }  // namespace

@@ -2,14 +2,27 @@
 
 #include <algorithm>
 
+#include "orchestrator/space/dice.hpp"
+
 namespace ksweep {
+namespace {
+
+void add_new(std::vector<std::size_t>& known, const std::vector<std::size_t>& more) {
+  for (const std::size_t i : more) {
+    if (std::ranges::count(known, i) == 0) known.push_back(i);
+  }
+}
+
+}  // namespace
 
 Space::Space(const Sweep& sweep, DeviceFacts device)
     : sweep_(&sweep),
       device_(std::move(device)),
       fixed_(size()),
       constraints_(size() + 1),
-      frontiers_(size() + 1) {
+      frontiers_(size() + 1),
+      inputs_(size()),
+      constrained_(size() + 1) {
   const Family& family = sweep.family;
   std::vector<std::size_t> needed_until(size());  // The last depth at which each is still needed.
   const auto need = [&](const std::vector<std::size_t>& parameters, std::size_t depth) {
@@ -17,23 +30,29 @@ Space::Space(const Sweep& sweep, DeviceFacts device)
   };
   Scope empty = scope();
   for (std::size_t i = 0; i < size(); ++i) {
-    bool dependent = false;
-    for (const Expression& expression : expressions_of(sweep.domains[i])) {
-      const auto parameters = family.parameters_of(expression);
-      need(parameters, i);
-      dependent = dependent || !parameters.empty();
-    }
-    if (!dependent) fixed_[i] = Choices(family.parameters[i], sweep.domains[i], empty);
+    for (const Expression& expression : expressions_of(sweep.domains[i]))
+      add_new(inputs_[i], family.parameters_of(expression));
+    need(inputs_[i], i);
+    if (inputs_[i].empty()) fixed_[i] = Choices(family.parameters[i], sweep.domains[i], empty);
   }
   for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
     const auto parameters = family.parameters_of(sweep.constraints[i]);
-    constraints_[parameters.empty() ? 0 : parameters.back() + 1].push_back(i);
+    const std::size_t depth = parameters.empty() ? 0 : parameters.back() + 1;
+    constraints_[depth].push_back(i);
+    add_new(constrained_[depth], parameters);
     if (!parameters.empty()) need(parameters, parameters.back());
   }
   for (std::size_t i = 0; i < size(); ++i) {
     for (std::size_t depth = i + 1; depth <= needed_until[i]; ++depth)
       frontiers_[depth].push_back(i);
   }
+}
+
+Space::~Space() = default;
+
+Dice& Space::dice() const {
+  if (!dice_) dice_ = std::make_unique<Dice>(*this);
+  return *dice_;
 }
 
 Choices Space::choices(const Pinned& pinned, std::size_t index, Scope& scope) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,12 +9,17 @@
 
 namespace ksweep {
 
+class Dice;
+
 /// A sweep's parameters and constraints on one device, arranged for setting the parameters in
 /// order. The "depth" is how many are set; each constraint is tested at the first depth where it
 /// can be, so that one test cuts off everything below.
 class Space {
  public:
   Space(const Sweep& sweep, DeviceFacts device);
+  Space(const Space&) = delete;
+  Space& operator=(const Space&) = delete;
+  ~Space();
 
   [[nodiscard]] const Sweep& sweep() const { return *sweep_; }
   [[nodiscard]] std::size_t size() const { return sweep_->domains.size(); }
@@ -21,6 +27,10 @@ class Space {
 
   /// The values of the parameter at `index`, given those before it.
   [[nodiscard]] Choices choices(const Pinned& pinned, std::size_t index, Scope& scope) const;
+  /// The parameters on which those values depend.
+  [[nodiscard]] const std::vector<std::size_t>& inputs(std::size_t index) const {
+    return inputs_[index];
+  }
   /// How many values it has, or 1 if that depends on other parameters.
   [[nodiscard]] double nominal_size(const Pinned& pinned, std::size_t index) const;
 
@@ -29,6 +39,14 @@ class Space {
   [[nodiscard]] bool has_constraints(std::size_t depth) const {
     return !constraints_[depth].empty();
   }
+
+  /// The parameters that the constraints of this depth name.
+  [[nodiscard]] const std::vector<std::size_t>& constrained(std::size_t depth) const {
+    return constrained_[depth];
+  }
+
+  /// One set for all searches of this space, which so share what it remembers.
+  [[nodiscard]] Dice& dice() const;
 
   /// The parameters, among those that are set, on which anything below this depth depends.
   [[nodiscard]] const std::vector<std::size_t>& frontier(std::size_t depth) const {
@@ -40,7 +58,8 @@ class Space {
   DeviceFacts device_;
   std::vector<std::optional<Choices>> fixed_;  ///< Where they depend on no parameter.
   std::vector<std::vector<std::size_t>> constraints_;
-  std::vector<std::vector<std::size_t>> frontiers_;
+  std::vector<std::vector<std::size_t>> frontiers_, inputs_, constrained_;
+  mutable std::unique_ptr<Dice> dice_;
 };
 
 /// Pins a whole problem, and leaves the config open.

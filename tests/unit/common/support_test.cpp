@@ -1,4 +1,5 @@
 #include "common/support/hash.hpp"
+#include "common/support/id_index.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -131,6 +132,19 @@ TEST(Text, ACutInsideACharacterLeavesTheMarkWhole) {
 TEST(Text, TablesAlignNumbersToTheRight) {
   EXPECT_EQ(format_table({{"name", "us"}, {"a", "100"}, {"b", "-"}}),
             "  name   us\n  a     100\n  b       -\n");
+}
+
+TEST(IdIndex, AgreesWithAMap) {
+  Random random(1);
+  IdIndex index;
+  std::map<std::uint64_t, std::size_t> numbers;
+  for (int i = 0; i < 5000; ++i) {
+    const std::uint64_t id = random.below(1000) << random.below(10);
+    EXPECT_EQ(index.find(id).has_value(), numbers.contains(id));
+    const auto [known, fresh] = numbers.try_emplace(id, numbers.size());
+    ASSERT_EQ(index.insert(id), std::pair(known->second, fresh));
+    ASSERT_EQ(index.find(id), known->second);
+  }
 }
 
 }  // namespace

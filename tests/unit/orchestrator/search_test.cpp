@@ -5,6 +5,7 @@
 
 #include "common/support/random.hpp"
 #include "orchestrator/space/census.hpp"
+#include "orchestrator/space/dice.hpp"
 #include "orchestrator/space/reference_configs.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -34,6 +35,30 @@ std::set<std::uint64_t> distinct(const std::vector<Point>& points) {
   std::set<std::uint64_t> hashes;
   for (const Point& point : points) hashes.insert(hash_point(point));
   return hashes;
+}
+
+TEST(Space, DiceThatRememberDrawWhatFreshOnesDo) {
+  const Sweep sweep = sweep_of(R"(
+problem.kind = ['a', 'b']
+problem.n = { min = 1, max = 3000 }
+tune.P = { values = "[n % 7, 2] if kind == 'a' else [n % 3, 5, 9]" }
+tune.Q = { min = 0, max = 'P' })",
+                               "'(n + Q) % 3 != 0', 'P != 5 or Q > 1'");
+  const Space space(sweep, test_device());
+  const std::array<Pinned, 3> problems{sweep.problems.at(0), pin_problem(sweep.family, {"a", 6}),
+                                       pin_problem(sweep.family, {"b", 6})};
+  int drawn = 0;
+  for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
+    Random first(seed);
+    Random second(seed);
+    const Pinned& pinned = problems.at(seed % 3);
+    const auto remembered = space.dice().draw(pinned, first);
+    if (seed % 100 != 0) continue;
+    const Trial fresh = Dice(space).draw(pinned, second).value_or(Trial{});
+    ASSERT_EQ(remembered.value_or(Trial{}).id, fresh.id) << seed;
+    drawn += fresh.id != 0 ? 1 : 0;
+  }
+  EXPECT_GT(drawn, 50);
 }
 
 TEST(Space, CensusGridAndRandomAgreeWithNestedLoops) {

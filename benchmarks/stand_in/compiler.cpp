@@ -1,0 +1,27 @@
+// The compiler of the stand-in back end. It builds nothing, and only reads the signatures of the
+// gemm family's kernels, which the worker compares with the manifest.
+
+#include "rank_worker/backends/compiler.hpp"
+
+#include "common/support/text.hpp"
+
+namespace ksweep {
+
+std::string toolchain_identity() { return "stand-in"; }
+
+Binary compile(const BuildRequest& request) {
+  const std::string_view source = request.source;
+  Binary binary;
+  for (const std::string& entry : request.entries) {
+    KernelInfo& kernel = binary.kernels.emplace_back(KernelInfo{entry, entry, {}, {64, 0, 0}});
+    const std::size_t first = source.find(" " + entry + "(");
+    for (const auto parameter : split(source.substr(first, source.find(')', first) - first), ',')) {
+      const bool wide = parameter.find('*') != std::string_view::npos ||
+                        parameter.find("i64") != std::string_view::npos;
+      kernel.parameter_bytes.push_back(wide ? 8 : 4);
+    }
+  }
+  return binary;
+}
+
+}  // namespace ksweep

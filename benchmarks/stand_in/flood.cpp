@@ -1,0 +1,73 @@
+// A rank that joins a real job and reports each trial as passed the moment that it is dealt. What
+// such ranks achieve is the limit of rank 0.
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "benchmarks/stand_in/stand_in.hpp"
+#include "common/protocol/rank_messages.hpp"
+#include "common/support/overloaded.hpp"
+#include "common/support/wire.hpp"
+#include "common/transport/transport.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kTrialsAsked = 4096;  ///< The most that a real worker asks for.
+
+void serve() {
+  Transport transport;
+  const auto tell = [&](const FromWorker& message) {
+    transport.send(0, Transport::Port::orchestrator, wire::encode(message));
+  };
+  Start start;
+  const auto on_batch = [&](const Batch& batch) {
+    tell(Request{kTrialsAsked});
+    for (const Task& task : batch.tasks) {
+      const Outcome outcome = stand_in_outcome(task.trial.id);
+      tell(Record{.family = "gemm",
+                  .trial = task.trial,
+                  .outcome = outcome,
+                  .time_us = outcome.samples_us.at(0),
+                  .run = start.run,
+                  .rank = start.rank});
+    }
+  };
+  const auto on_retime = [&](const Retime& retime) {
+    Final final{{}, 0, start.run, start.rank};
+    for (const Task& task : retime.tasks)
+      final.entries.push_back({task.trial.id, task.best_us, {}});
+    tell(final);
+  };
+  for (bool finished = false; !finished;) {
+    const auto message = transport.receive(Transport::Port::worker);
+    if (!message) {
+      usleep(200);
+      continue;
+    }
+    std::visit(Overloaded{[&](const Setup&) {
+                            tell(Hello{"flood", {0}, 1, {stand_in_device()}, "stand-in", {}});
+                          },
+                          [&](const Start& given) {
+                            start = given;
+                            tell(Request{kTrialsAsked});
+                          },
+                          on_batch, on_retime, [&](const Recall&) { tell(Returned{}); },
+                          [&](const Abandon&) { tell(Abandoned{}); },
+                          [&](const Finish&) { finished = true; }},
+               wire::decode<ToWorker>(message->bytes));
+  }
+  tell(Goodbye{});
+}
+
+}  // namespace
+}  // namespace ksweep
+
+int main() try {
+  ksweep::serve();
+  return 0;
+} catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 2;
+}

@@ -1,0 +1,71 @@
+#include "orchestrator/space/dice.hpp"
+
+#include <bit>
+
+#include "common/support/hash.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kKnownChoices = 1U << 10U;
+constexpr std::size_t kKnownVerdicts = 1U << 18U;
+
+std::uint64_t hash_value(const Value& value) {
+  if (value.is_text()) return hash_bytes(value.text());
+  if (value.is_bool()) return Random(value.truthy() ? 1 : 0, 1).next();
+  return value.is_integer() ? Random(static_cast<std::uint64_t>(value.integer()), 2).next()
+                            : Random(std::bit_cast<std::uint64_t>(value.real()), 3).next();
+}
+
+}  // namespace
+
+Dice::Dice(const Space& space)
+    : space_(&space),
+      scope_(space.scope()),
+      levels_(space.size(), Level{std::vector<Known>(kKnownChoices)}),
+      verdicts_(kKnownVerdicts) {}
+
+std::uint64_t Dice::key_of(std::uint64_t start, const std::vector<std::size_t>& parameters) const {
+  for (const std::size_t i : parameters) start += levels_[i].hash;
+  return Random::mix(start);
+}
+
+Scope& Dice::scope_at(std::size_t depth) {
+  for (; in_scope_ < depth; ++in_scope_)
+    scope_.set(in_scope_, levels_[in_scope_].choices->at(levels_[in_scope_].pick));
+  return scope_;
+}
+
+bool Dice::excluded(std::size_t depth) {
+  if (!space_->has_constraints(depth)) return false;
+  const std::uint64_t key = key_of(depth + 1, space_->constrained(depth));
+  std::uint64_t& verdict = verdicts_[(key >> 1U) % kKnownVerdicts];
+  if (verdict >> 1U != key >> 1U)
+    verdict = (key & ~std::uint64_t{1}) | (space_->violated(depth, scope_at(depth)) ? 1U : 0U);
+  return (verdict & 1U) != 0;
+}
+
+const Dice::Known& Dice::choices(const Pinned& pinned, std::size_t depth) {
+  const std::optional<Value>& only = pinned[depth];
+  const std::uint64_t key =
+      key_of(depth + 1 + (only ? hash_value(*only) : 0), space_->inputs(depth));
+  Known& known = levels_[depth].known[key % kKnownChoices];
+  if (known.key != key) known = {key, space_->choices(pinned, depth, scope_at(depth))};
+  return known;
+}
+
+std::optional<Trial> Dice::draw(const Pinned& pinned, Random& random) {
+  in_scope_ = 0;
+  for (std::size_t depth = 0; !excluded(depth); ++depth) {
+    if (depth == levels_.size()) return scope_at(depth).trial();
+    const Known& known = choices(pinned, depth);
+    if (known.choices.size() == 0) break;
+    Level& level = levels_[depth];
+    level.choices = &known.choices;
+    level.pick = random.below(known.choices.size());
+    level.hash = Random::mix(known.key + level.pick);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "common/support/random.hpp"
+#include "orchestrator/space/space.hpp"
+
+namespace ksweep {
+
+/// Draws points of a space: each parameter uniformly, until a constraint excludes the point.
+///
+/// Most draws are excluded, and a resume repeats them all. So a draw handles only hashes of its
+/// picks, and evaluates a domain or a constraint only for picks that it does not remember.
+class Dice {
+ public:
+  explicit Dice(const Space& space);
+
+  std::optional<Trial> draw(const Pinned& pinned, Random& random);
+
+ private:
+  struct Known {
+    std::uint64_t key = 0;
+    Choices choices;
+  };
+  struct Level {
+    std::vector<Known> known;  ///< By key, modulo its size.
+    const Choices* choices = nullptr;
+    std::uint64_t pick = 0;
+    std::uint64_t hash = 0;  ///< Equal only for equal values of this parameter.
+  };
+
+  [[nodiscard]] std::uint64_t key_of(std::uint64_t start,
+                                     const std::vector<std::size_t>& parameters) const;
+  Scope& scope_at(std::size_t depth);
+  bool excluded(std::size_t depth);
+  const Known& choices(const Pinned& pinned, std::size_t depth);
+
+  const Space* space_;
+  Scope scope_;
+  std::size_t in_scope_ = 0;  ///< How many of this draw's picks `scope_` has.
+  std::vector<Level> levels_;
+  std::vector<std::uint64_t> verdicts_;  ///< A key, with its lowest bit set if it is excluded.
+};
+
+}  // namespace ksweep
