@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/support/overloaded.hpp"
+#include "common/support/wire.hpp"
 #include "orchestrator/space/census.hpp"
 
 namespace ksweep {
@@ -47,8 +48,9 @@ Dealer::Dealer(const Sweep& sweep, const Results& results, const std::vector<Wor
   sample();
   if (sampled_ == 0 && search_.resumed() == 0) fail_empty();
   std::size_t checked = 0;
-  for (const auto& [id, trial] : trials_) {
+  for (const auto& [id, bytes] : trials_) {
     if (++checked > kTrialsCheckedFirst) break;
+    const auto trial = wire::decode<Trial>(bytes);
     planner_.plan(trial, references_.of(trial));
   }
 }
@@ -75,7 +77,7 @@ void Dealer::sample() {
   one_alone_ = !alone_.empty();
   if (one_alone_) {
     if (scheduler_.dealt() + scheduler_.undealt() > 0) return;
-    scheduler_.add({take_on(std::move(alone_.back()))});
+    scheduler_.add({take_on(alone_.back())});
     alone_.pop_back();
     return;
   }
@@ -94,15 +96,15 @@ void Dealer::sample() {
     } else if (suspects_.must_run_alone(trial->id)) {
       alone_.push_back(std::move(*trial));
     } else {
-      items.push_back(take_on(std::move(*trial)));
+      items.push_back(take_on(*trial));
     }
   }
   if (!items.empty()) scheduler_.add(items);
 }
 
-Scheduler::Item Dealer::take_on(Trial trial) {
+Scheduler::Item Dealer::take_on(const Trial& trial) {
   const Scheduler::Item item{trial.id, planner_.binary_key(trial), hash_point(trial.problem)};
-  trials_.emplace(item.id, std::move(trial));
+  trials_.emplace(item.id, wire::encode(trial)).first->second.shrink_to_fit();
   return item;
 }
 
@@ -144,16 +146,16 @@ bool Dealer::step() {
   if (!closed_) sample();
   if (!closed_ && search_.over()) close_sweep();
   for (const Scheduler::Action& action : scheduler_.actions()) {
-    std::visit(Overloaded{[&](const Scheduler::Deal& deal) {
-                            Batch batch;
-                            for (const TrialId id : deal.ids)
-                              batch.tasks.push_back(task_of(trials_.at(id), deal.worker));
-                            send_(deal.worker, std::move(batch));
-                          },
-                          [&](const Scheduler::TakeBack& back) {
-                            send_(back.worker, Recall{back.count});
-                          }},
-               action);
+    std::visit(
+        Overloaded{
+            [&](const Scheduler::Deal& deal) {
+              Batch batch;
+              for (const TrialId id : deal.ids)
+                batch.tasks.push_back(task_of(wire::decode<Trial>(trials_.at(id)), deal.worker));
+              send_(deal.worker, std::move(batch));
+            },
+            [&](const Scheduler::TakeBack& back) { send_(back.worker, Recall{back.count}); }},
+        action);
   }
   if (closed_ && std::exchange(finals_due_, false)) {
     for (FinalsSchedule::Deal& deal : finals_.deals()) {

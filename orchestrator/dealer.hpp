@@ -45,7 +45,7 @@ class Dealer {
 
  private:
   void sample();
-  Scheduler::Item take_on(Trial trial);
+  Scheduler::Item take_on(const Trial& trial);
   [[noreturn]] void fail_empty() const;
   Task task_of(Trial trial, std::size_t rank);
 
@@ -60,7 +60,8 @@ class Dealer {
   Search search_;
   Scheduler scheduler_;
   FinalsSchedule finals_;
-  std::unordered_map<TrialId, Trial> trials_;  ///< Sampled and not finished.
+  /// Sampled and not finished, in their byte form, which is a tenth of the size.
+  std::unordered_map<TrialId, std::string> trials_;
   Suspects suspects_;
   std::vector<Trial> alone_;  ///< Each waits until no other trial is left in the scheduler.
   bool one_alone_ = false;    ///< One of those is waiting or running, so nothing is sampled.

@@ -7,6 +7,7 @@
 
 #include "benchmarks/stand_in/stand_in.hpp"
 #include "common/protocol/rank_messages.hpp"
+#include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
 #include "common/transport/transport.hpp"
@@ -22,6 +23,7 @@ void serve() {
     transport.send(0, Transport::Port::orchestrator, wire::encode(message));
   };
   Start start;
+  const double started_s = now_s();
   const auto on_batch = [&](const Batch& batch) {
     tell(Request{kTrialsAsked});
     for (const Task& task : batch.tasks) {
@@ -30,6 +32,7 @@ void serve() {
                   .trial = task.trial,
                   .outcome = outcome,
                   .time_us = outcome.samples_us.at(0),
+                  .finished_s = now_s() - started_s,
                   .run = start.run,
                   .rank = start.rank});
     }

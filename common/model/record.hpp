@@ -42,6 +42,7 @@ struct Record {
   Trial trial{};
   Outcome outcome{};
   double time_us = NAN;  ///< NaN unless the trial passed and its time is possible.
+  double spread = NAN;   ///< Of the samples.
   double flops = NAN;
   Resources resources{};
   double build_s = NAN;
@@ -52,8 +53,8 @@ struct Record {
   std::int64_t rank = 0;
 
   static auto fields(auto& s) {
-    return std::tie(s.family, s.trial, s.outcome, s.time_us, s.flops, s.resources, s.build_s,
-                    s.cached, s.run_s, s.finished_s, s.run, s.rank);
+    return std::tie(s.family, s.trial, s.outcome, s.time_us, s.spread, s.flops, s.resources,
+                    s.build_s, s.cached, s.run_s, s.finished_s, s.run, s.rank);
   }
 };
 

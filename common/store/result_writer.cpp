@@ -103,7 +103,7 @@ class ResultWriter {
       results_->read(row, record);
       families_.at(record.family).rows.push_back(row);
       ranges_.push_back(keep(record.outcome.samples_us));
-      spreads_.push_back(summarise(record.outcome.samples_us).spread);
+
       if (is_failure(record.outcome.status)) {
         failures_.push_back(row);
       } else if (!record.outcome.message.empty()) {
@@ -119,7 +119,7 @@ class ResultWriter {
     row.id = to_hex(record.trial.id);
     row.status = name_of(record.outcome.status);
     row.tflops = record.flops / record.time_us / 1e6;
-    row.spread = spreads_[index];
+
     row.winner = winners_.contains(record.trial.id);
     const Final::Entry* retimed = results_->retimed(record.trial.id);
     row.final_time_us =
@@ -165,7 +165,7 @@ class ResultWriter {
   std::unordered_set<TrialId> winners_;
   std::vector<std::size_t> failures_, notes_;
   std::vector<SampleRange> ranges_;
-  std::vector<double> spreads_;
+
   std::vector<float> samples_;  ///< Those after the first `flushed_`.
   std::size_t flushed_ = 0;
 };

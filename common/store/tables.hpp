@@ -42,7 +42,7 @@ struct TrialRow {
   const FamilyInfo* family;
   Record record;
   std::string id, status, backend, device;
-  double tflops = NAN, spread = NAN, final_time_us = NAN;
+  double tflops = NAN, final_time_us = NAN;
   bool winner = false;
   SampleRange samples;
 
@@ -60,7 +60,7 @@ struct TrialRow {
     }
     visit("winner", winner);
     visit("final_time_us", final_time_us);
-    visit("spread", spread);
+    visit("spread", record.spread);
     samples.columns(visit);
     visit("launch_us", record.outcome.launch_us);
     visit("max_error", record.outcome.max_error);

@@ -116,6 +116,7 @@ double Job::credible_time_us(const std::vector<float>& samples_us,
 
 Record Job::record(Outcome outcome, const DeviceFacts& device) const {
   Record record{.trial = task_.trial, .outcome = std::move(outcome), .flops = plan_.flops};
+  record.spread = summarise(record.outcome.samples_us).spread;
   if (record.outcome.status == Status::pass) {
     record.time_us = credible_time_us(record.outcome.samples_us, device);
     if (std::isnan(record.time_us)) {
