@@ -24,6 +24,8 @@ Json trial_json(const Results& results, const Record& record) {
 
 Json summary_json(const Results& results, const Path& file) {
   Json json{{"complete", results.runs().back().complete},
+            {"ok", why_failed(results).empty()},
+            {"last_active_run", results.last_active_run()},
             {"trials", results.size()},
             {"counts", Json::object()},
             {"problems", 0},

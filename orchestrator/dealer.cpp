@@ -43,7 +43,8 @@ Dealer::Dealer(const Sweep& sweep, const Results& results, const std::vector<Wor
       search_(space_, results),
       scheduler_(compilers_of(workers)),
       finals_(results, models_),
-      suspects_(results) {
+      suspects_(results),
+      verdicts_(suspects_.verdicts_on_finalists(results)) {
   if (census_.exact && census_.valid == 0) fail_empty();
   sample();
   if (sampled_ == 0 && search_.resumed() == 0) fail_empty();

@@ -44,7 +44,8 @@ Orchestrator::Orchestrator(Sweep sweep, Invocation invocation, SendToWorker send
       display_(sweep_.options.heartbeat_s),
       hellos_(invocation_.ranks),
       roster_(invocation_.ranks, awake_s()),
-      budget_s_(sweep_.options.time_s.value_or(INFINITY) - budget_used_s(results_)),
+      budget_s_(sweep_.options.time_s.value_or(INFINITY) -
+                budget_used_s(results_, sweep_.options.time_s.value_or(NAN))),
       leave_s_(elapsed_s() + time_to_leave_s()) {
   // Writing a file takes about as long as reading it.
   if (results_.size() > 0) {
@@ -130,8 +131,13 @@ void Orchestrator::begin() {
   if (results_.size() > 0)
     display_.say(fmt::format("resuming {}, which holds {}", invocation_.output.string(),
                              counted(results_.size(), "trial")));
+  if (options.time_s && budget_s_ < *options.time_s) {
+    display_.say(fmt::format("earlier starts have used {} of the budget",
+                             format_duration(*options.time_s - budget_s_)));
+  }
   const bool interrupted = !results_.runs().empty() && !results_.runs().back().complete;
   results_.add(run);
+  keep_verdicts();
   begun_ = true;
   output_.begin(run);
   began_s_ = elapsed_s();
@@ -163,16 +169,20 @@ void Orchestrator::advance() {
   keep_budget();
   if (end_ != End::running) return;
   const bool over = dealer_->step();
-  for (const Record& verdict : dealer_->take_verdicts()) {
-    results_.add(verdict);
-    has_news_ = true;
-  }
+  keep_verdicts();
   if (over) {
     stop(End::complete, "");
   } else if (elapsed_s() + (2 * publish_took_s_) >= leave_s_) {
     stop(End::stopped, "stopping, since the Slurm job is about to end; the same command resumes");
   } else if (display_.due(elapsed_s())) {
     show_progress();
+  }
+}
+
+void Orchestrator::keep_verdicts() {
+  for (const Record& verdict : dealer_->take_verdicts()) {
+    results_.add(verdict);
+    has_news_ = true;
   }
 }
 

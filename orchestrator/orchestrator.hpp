@@ -42,6 +42,7 @@ class Orchestrator {
   void greet(std::size_t rank, const Hello& hello);
   void begin();
   void advance();
+  void keep_verdicts();
   void call_roll();
   void retire(std::size_t rank, const std::string& why);
   void dismiss(std::size_t rank, Roster::State state, const std::string& why);

@@ -42,8 +42,10 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
   const RunInfo& last = results.runs().back();
   const FamilyInfo& before = last.families.front();
   const FamilyInfo& now = next.families.front();
+  // Removing the file of a killed job leaves its journals.
+  const std::string name = file.string() + (std::filesystem::exists(file) ? "" : ".journal");
   const auto refuse = [&](const std::string& why) {
-    fail("{}: {}; choose another output", file.string(), why);
+    fail("{}: {}; choose another output", name, why);
   };
   if (before.name != now.name)
     refuse(fmt::format("holds a sweep of '{}', not of '{}'", before.name, now.name));
@@ -53,14 +55,15 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
   if (last.mode != next.mode)
     refuse(fmt::format("holds {} results, which do not mix with {} ones", last.mode, next.mode));
   if (const std::string change = what_changed(results, next); !change.empty() && !allow_changed) {
-    fail("{}: cannot resume, since {}; choose another output, or go on with --allow-changed",
-         file.string(), change);
+    fail("{}: cannot resume, since {}; choose another output, or go on with --allow-changed", name,
+         change);
   }
 }
 
-double budget_used_s(const Results& results) {
+double budget_used_s(const Results& results, double budget_s) {
   double used_s = 0;
-  for (const RunInfo& run : results.runs()) used_s = run.complete ? 0 : used_s + run.elapsed_s;
+  for (const RunInfo& run : results.runs())
+    used_s = run.complete || run.budget_s != budget_s ? 0 : used_s + run.elapsed_s;
   return used_s;
 }
 

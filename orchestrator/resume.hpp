@@ -9,7 +9,7 @@ namespace ksweep {
 void check_resumable(const Results& results, const RunInfo& next, bool allow_changed,
                      const Path& file);
 
-/// The time that interrupted runs have taken from the budget since a run last reached its end.
-double budget_used_s(const Results& results);
+/// What the last runs have used of this budget, as far back as they had it and were interrupted.
+double budget_used_s(const Results& results, double budget_s);
 
 }  // namespace ksweep

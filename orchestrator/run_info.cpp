@@ -43,6 +43,7 @@ RunInfo make_run_info(const Sweep& sweep, const std::vector<Hello>& ranks,
   run.build_timeout_s = options.build_timeout_s;
   run.families = {info_of(sweep.family)};
   run.inputs = sweep.inputs;
+  run.budget_s = options.time_s.value_or(NAN);
   run.retry = options.retried();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     const Hello& hello = ranks[rank];

@@ -144,16 +144,20 @@ run_launcher() {
   return $status
 }
 
-# Sets `idle_starts` to the number of starts in a row that added no trial. OUT.h5.requeue carries
+# summary KEY prints a number or truth value of `ksweep show --json`.
+summary() {
+  "$ksweep" show --json "$output" 2>/dev/null | sed -nE "/^  \"$1\": / { s/.*: ([^,]*),?/\1/p; q }"
+}
+
+# Sets `idle_starts` to the number of starts in a row that finished no trial. OUT.h5.requeue carries
 # the count from one start to the next.
 count_idle_starts() {
-  local trials owner='' earlier=0 state=$output.requeue
-  trials=$("$ksweep" show --json "$output" 2>/dev/null | grep -oE '"trials": *[0-9]+' |
-    sed 's/.*[^0-9]//; q')
+  local active owner='' earlier state=$output.requeue
+  active=$(summary last_active_run)
   [[ ! -f $state ]] || read -r owner earlier idle_starts <"$state"
-  [[ $owner == "$job_id" ]] || earlier=0 idle_starts=0
-  idle_starts=$((${trials:=0} > earlier ? 0 : idle_starts + 1))
-  echo "$job_id $trials $idle_starts" >"$state"
+  [[ $owner == "$job_id" ]] || earlier=-1 idle_starts=0
+  idle_starts=$((${active:=-1} > earlier ? 0 : idle_starts + 1))
+  echo "$job_id $active $idle_starts" >"$state"
 }
 
 # finish STATUS
@@ -177,7 +181,7 @@ requeue() {
   elif ((restarts >= max_restarts)); then
     say "$2; giving up, as KSWEEP_MAX_RESTARTS is $max_restarts. The same command resumes."
   elif ((idle_starts > 0 && idle_starts >= max_idle_starts)); then
-    say "$2; giving up, as $idle_starts starts in a row added no trial. The same command resumes."
+    say "$2; giving up, as $idle_starts starts in a row finished no trial. The same command resumes."
   else
     say "$2; requeueing (restart $((restarts + 1)) of at most $max_restarts)"
     scontrol requeue "$job_id" && exit "$1"
@@ -223,6 +227,11 @@ run_job() {
   # became of the output tells these from a finished sweep, which leaves no journal.
   if [[ $(output_state "$output") != "$before" ]]; then
     [[ $status == "$exit_failed" && ! -d $output.journal ]] && finish $status
+    # A rank that has stalled is ended by force, and the launcher then reports that.
+    if [[ ! -d $output.journal && $(summary complete) == true ]]; then
+      [[ $(summary ok) == true ]] && finish $exit_done
+      finish $exit_failed
+    fi
     requeue $status "the ranks died (status $status)"
   elif $warned || $terminated || ((status == 128 + $(kill -l USR1))); then
     requeue $exit_work_remains "stopped before ksweep was ready"

@@ -64,6 +64,9 @@ struct Final {
     TrialId id = 0;
     double time_us = NAN;
     std::vector<float> samples_us{};
+
+    /// It could not run just then, for want of memory perhaps.
+    [[nodiscard]] bool refused() const { return std::isnan(time_us) && samples_us.empty(); }
     static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us); }
   };
   std::vector<Entry> entries;
@@ -80,8 +83,9 @@ struct Started {
   TrialId id = 0;  ///< 0: the rank was told to stop, and holds no trial.
   std::int64_t run = 0;
   std::int64_t rank = 0;
+  bool finalist = false;
 
-  static auto fields(auto& s) { return std::tie(s.id, s.run, s.rank); }
+  static auto fields(auto& s) { return std::tie(s.id, s.run, s.rank, s.finalist); }
 };
 
 struct WorkerInfo {
@@ -139,11 +143,12 @@ struct RunInfo {
   double elapsed_s = 0;
   bool complete = false;  ///< It reached the end of its trials or of its budget.
   std::string retry{};    ///< The statuses whose trials it repeats, with commas between.
+  double budget_s = NAN;  ///< Its `--time`.
 
   static auto fields(auto& s) {
     return std::tie(s.index, s.version, s.command, s.started, s.strategy, s.seed, s.mode,
                     s.timeout_s, s.build_timeout_s, s.families, s.inputs, s.workers, s.census,
-                    s.elapsed_s, s.complete, s.retry);
+                    s.elapsed_s, s.complete, s.retry, s.budget_s);
   }
 };
 

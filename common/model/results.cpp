@@ -17,6 +17,10 @@ std::uint64_t contest_key(const std::string& family, const Point& problem,
   return hash_bytes(wire::encode(family, hash_point(problem), model));
 }
 
+bool decisive(const Final& final) {
+  return std::ranges::none_of(final.entries, &Final::Entry::refused);
+}
+
 }  // namespace
 
 std::vector<Contest::Entrant> Contest::finalists() const {
@@ -108,16 +112,30 @@ void Results::add(const Final& final) {
 
 void Results::add(const Started& started) {
   static_cast<void>(worker(started.run, started.rank));
-  last_started_[{started.run, started.rank}] = started.id;
+  last_started_[{started.run, started.rank}] = started;
+}
+
+bool Results::has_ended(const Started& started) const {
+  if (!status(started.id)) return started.id == 0;
+  if (!started.finalist) return run_of(started.id) >= started.run;
+  const Final* final = final_of(started.id);
+  return status(started.id) != Status::pass || run_of(started.id) > started.run ||
+         (final != nullptr && final->run >= started.run);
 }
 
 std::vector<Started> Results::interruptions() const {
   std::vector<Started> open;
-  for (const auto& [who, id] : last_started_) {
-    if (id != 0 && (!status(id) || run_of(id) < who.first))
-      open.push_back({id, who.first, who.second});
+  for (const auto& [who, started] : last_started_) {
+    if (!has_ended(started)) open.push_back(started);
   }
   return open;
+}
+
+std::int64_t Results::last_active_run() const {
+  std::int64_t last = -1;
+  for (const Row& row : rows_) last = std::max<std::int64_t>(last, row.run);
+  for (const Final& final : finals_) last = std::max(last, final.run);
+  return last;
 }
 
 std::size_t Results::failures() const {
@@ -183,26 +201,34 @@ double Results::best_us(const std::string& family, const Point& problem,
   return contests_[found->second].leaders.front().time_us;
 }
 
-const Final::Entry* Results::retimed(TrialId id) const {
+const Final* Results::final_of(TrialId id) const {
   const auto found = final_of_.find(id);
-  if (found == final_of_.end()) return nullptr;
-  return &*std::ranges::find(found->second->entries, id, &Final::Entry::id);
+  return found == final_of_.end() || found->second->run < run_of(id) ? nullptr : found->second;
 }
 
-bool Results::timed_together(const std::vector<Contest::Entrant>& finalists) const {
-  return std::ranges::all_of(finalists, [&](const Contest::Entrant& entrant) {
-    const auto found = final_of_.find(entrant.id);
-    return found != final_of_.end() && found->second == final_of_.at(finalists.front().id);
-  });
+const Final::Entry* Results::retimed(TrialId id) const {
+  const Final* final = final_of(id);
+  return final == nullptr ? nullptr : &*std::ranges::find(final->entries, id, &Final::Entry::id);
+}
+
+const Final* Results::common_final(const std::vector<Contest::Entrant>& finalists) const {
+  const Final* first = final_of(finalists.front().id);
+  const bool common = std::ranges::all_of(
+      finalists, [&](const Contest::Entrant& e) { return final_of(e.id) == first; });
+  return common ? first : nullptr;
 }
 
 bool Results::needs_final(const Contest& contest) const {
-  return contest.timed > 1 && !timed_together(contest.finalists());
+  if (contest.timed < 2) return false;
+  const Final* final = common_final(contest.finalists());
+  return final == nullptr || (!decisive(*final) && final->run < runs_.back().index);
 }
 
 std::optional<Winner> Results::winner(const Contest& contest) const {
   const auto finalists = contest.finalists();
-  if (!timed_together(finalists)) return Winner{finalists.front().id, nullptr};
+  if (finalists.empty()) return std::nullopt;
+  if (const Final* final = common_final(finalists); final == nullptr || !decisive(*final))
+    return Winner{finalists.front().id, nullptr};
   std::optional<Winner> best;
   for (const Contest::Entrant& entrant : finalists) {
     const Final::Entry* entry = retimed(entrant.id);

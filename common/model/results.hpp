@@ -72,6 +72,8 @@ class Results {
   [[nodiscard]] Record get(TrialId id) const { return at(find_row(id)); }
   [[nodiscard]] std::optional<Status> status(TrialId id) const;
   [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[find_row(id)].run; }
+  /// The last run that finished a trial or a final; -1 if none has.
+  [[nodiscard]] std::int64_t last_active_run() const;
   /// The trials that were in flight at a death of the job and have not ended since, by run.
   [[nodiscard]] std::vector<Started> interruptions() const;
 
@@ -106,7 +108,11 @@ class Results {
   [[nodiscard]] std::size_t find_row(TrialId id) const;
   static void enter(Contest& contest, const Row& row);
   void recount(std::uint32_t index);
-  [[nodiscard]] bool timed_together(const std::vector<Contest::Entrant>& finalists) const;
+  /// The trial's latest final, unless the trial has run again since.
+  [[nodiscard]] const Final* final_of(TrialId id) const;
+  /// The final that they all took part in, or null.
+  [[nodiscard]] const Final* common_final(const std::vector<Contest::Entrant>& finalists) const;
+  [[nodiscard]] bool has_ended(const Started& started) const;
 
   std::vector<RunInfo> runs_;
   std::vector<std::vector<std::string>> models_;  ///< By run and rank.
@@ -115,7 +121,7 @@ class Results {
   std::array<std::size_t, kStatusCount> counts_{};
   std::deque<Contest> contests_;
   std::unordered_map<std::uint64_t, std::uint32_t> contest_of_;
-  std::map<std::pair<std::int64_t, std::int64_t>, TrialId> last_started_;  ///< By run and rank.
+  std::map<std::pair<std::int64_t, std::int64_t>, Started> last_started_;  ///< By run and rank.
   std::deque<Final> finals_;
   std::unordered_map<TrialId, const Final*> final_of_;
 };

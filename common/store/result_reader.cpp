@@ -123,8 +123,9 @@ Results read_result_file(const Path& path) {
   SampleReader samples(file);
   read_trials(file, samples, results);
   read_finals(file, samples, results);
-  read(file, "interruptions", InterruptionRow{},
-       [&](const InterruptionRow& row) { results.add(Started{id_of(row.id), row.run, row.rank}); });
+  read(file, "interruptions", InterruptionRow{}, [&](const InterruptionRow& row) {
+    results.add(Started{id_of(row.id), row.run, row.rank, row.finalist});
+  });
   return results;
 }
 

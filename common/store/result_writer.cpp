@@ -153,8 +153,8 @@ class ResultWriter {
 
   void write_interruptions() {
     std::vector<InterruptionRow> rows;
-    for (const auto& [id, run, rank] : results_->interruptions())
-      rows.push_back({to_hex(id), run, rank});
+    for (const auto& [id, run, rank, finalist] : results_->interruptions())
+      rows.push_back({to_hex(id), run, rank, finalist});
     write(file_, "interruptions", rows);
   }
 

@@ -113,11 +113,13 @@ struct FinalRow {
 struct InterruptionRow {
   std::string id;
   std::int64_t run = 0, rank = 0;
+  bool finalist = false;
 
   void columns(auto& visit) {
     visit("id", id);
     visit("run", run);
     visit("rank", rank);
+    visit("finalist", finalist);
   }
 };
 
@@ -135,6 +137,7 @@ struct RunRow {
     visit("seed", run.seed);
     visit("mode", run.mode);
     visit("retry", run.retry);
+    visit("budget_s", run.budget_s);
     visit("timeout_s", run.timeout_s);
     visit("build_timeout_s", run.build_timeout_s);
     visit("points", run.census.valid);

@@ -14,18 +14,39 @@ constexpr std::size_t kHeldByWorker = 2;
 
 FinalsSchedule::FinalsSchedule(const Results& results, std::vector<std::string> models)
     : results_(&results),
+      suspects_(results),
       models_(std::move(models)),
       held_(models_.size()),
       absent_(models_.size()) {}
 
-std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
-  if (dealt_ == 0) {
-    queues_.clear();
-    for (const Contest& contest : results_->contests()) {
-      if (results_->needs_final(contest))
-        queues_[results_->worker(results_->get(contest.first)).device.model()].push_back(&contest);
+/// A problem with a finalist that must run alone waits until no other is left.
+void FinalsSchedule::refill() {
+  queues_.clear();
+  std::pair<std::string, const Contest*> alone;
+  for (const Contest& contest : results_->contests()) {
+    if (!results_->needs_final(contest)) continue;
+    std::string model = results_->worker(results_->get(contest.first)).device.model();
+    if (!has_worker(model)) continue;
+    if (std::ranges::any_of(contest.finalists(), [&](const Contest::Entrant& e) {
+          return suspects_.must_run_alone(e.id);
+        })) {
+      alone = {std::move(model), &contest};
+    } else {
+      queues_[model].push_back(&contest);
     }
   }
+  if (queues_.empty() && alone.second != nullptr) queues_[alone.first].push_back(alone.second);
+}
+
+bool FinalsSchedule::has_worker(const std::string& model) const {
+  for (std::size_t worker = 0; worker < models_.size(); ++worker) {
+    if (!absent_[worker] && models_[worker] == model) return true;
+  }
+  return false;
+}
+
+std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
+  if (dealt_ == 0) refill();
   std::vector<Deal> result;
   for (std::size_t most = 1; most <= kHeldByWorker; ++most) {
     for (std::size_t worker = 0; worker < models_.size(); ++worker) {

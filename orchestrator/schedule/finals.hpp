@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/model/results.hpp"
+#include "orchestrator/schedule/suspects.hpp"
 
 namespace ksweep {
 
@@ -32,7 +33,11 @@ class FinalsSchedule {
   [[nodiscard]] double estimate_s() const;
 
  private:
+  void refill();
+  [[nodiscard]] bool has_worker(const std::string& model) const;
+
   const Results* results_;
+  Suspects suspects_;
   std::vector<std::string> models_;
   std::map<std::string, std::deque<const Contest*>> queues_;  ///< By model.
   std::vector<std::size_t> held_;

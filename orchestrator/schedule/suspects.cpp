@@ -31,4 +31,14 @@ std::optional<Record> Suspects::verdict(const std::string& family, const Trial& 
                 .rank = found->second.back().rank};
 }
 
+std::vector<Record> Suspects::verdicts_on_finalists(const Results& results) const {
+  std::vector<Record> verdicts;
+  for (const auto& [id, deaths] : deaths_) {
+    if (!deaths.back().finalist) continue;
+    const Record passed = results.get(id);
+    if (auto record = verdict(passed.family, passed.trial)) verdicts.push_back(std::move(*record));
+  }
+  return verdicts;
+}
+
 }  // namespace ksweep

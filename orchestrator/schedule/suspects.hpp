@@ -17,6 +17,9 @@ class Suspects {
   /// The `crash` of a trial that is not to run again, in the name of the rank that last had it.
   [[nodiscard]] std::optional<Record> verdict(const std::string& family, const Trial& trial) const;
 
+  /// The same for the finalists, which passed once.
+  [[nodiscard]] std::vector<Record> verdicts_on_finalists(const Results& results) const;
+
  private:
   std::unordered_map<TrialId, std::vector<Started>> deaths_;  ///< One for each run.
 };

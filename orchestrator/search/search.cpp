@@ -58,7 +58,14 @@ double Search::limit() const {
 }
 
 bool Search::wants_more(const Stream& stream) const {
-  return stream.strategy && stream.counted + stream.in_flight < trials_;
+  return stream.strategy && stream.counted + stream.in_flight < trials_ &&
+         (stream.in_flight == 0 || !hopeless(stream));
+}
+
+/// What is in flight counts as not applying, so the answer does not depend on when trials end.
+bool Search::hopeless(const Stream& stream) const {
+  return trials_ != INT64_MAX &&
+         (stream.inapplicable + stream.in_flight) / kInapplicablePerTrial > stream.counted;
 }
 
 std::optional<Status> Search::done(TrialId id) const {
@@ -76,10 +83,8 @@ std::optional<Trial> Search::next() {
     stream.open = wants_more(stream);
     if (!stream.open) continue;
     open_.push_back(index);
-    const bool hopeless =
-        trials_ != INT64_MAX && stream.inapplicable / kInapplicablePerTrial > stream.counted;
-    std::optional<Trial> trial = hopeless ? std::nullopt : stream.strategy->ask();
-    if (hopeless)
+    std::optional<Trial> trial = hopeless(stream) ? std::nullopt : stream.strategy->ask();
+    if (hopeless(stream))
       warnings_.push_back(fmt::format("gave up sampling: {} trials did not apply, and {} did",
                                       stream.inapplicable, stream.counted));
     if (!trial) {

@@ -43,6 +43,7 @@ class Search {
   /// How the trial ended, unless it has yet to run or is to run again.
   [[nodiscard]] std::optional<Status> done(TrialId id) const;
   [[nodiscard]] bool wants_more(const Stream& stream) const;
+  [[nodiscard]] bool hopeless(const Stream& stream) const;
   void close(std::size_t index);
   static void count(Stream& stream, Status status);
 

@@ -23,12 +23,15 @@ constexpr int kMaxInterruptions = 2;
 }  // namespace
 
 ExecutorLink::ExecutorLink(Probe probe, std::string arch, Open request,
-                           std::shared_ptr<Build> support, double timeout_s)
+                           std::shared_ptr<Build> support, const RunOptions& options)
     : backend_(std::move(probe.backend)),
       arch_(std::move(arch)),
       request_(std::move(request)),
       support_(std::move(support)),
-      timeout_s_(timeout_s),
+      timeout_s_(options.timeout_s),
+      turn_limit_s_(
+          static_cast<double>(request_.sharers - 1) *
+          (options.stall_timeout_s + ((kReferenceFactor + 2) * std::max(timeout_s_, 1.0)))),
       child_(std::move(probe.executor)) {
   open();
 }
@@ -113,6 +116,9 @@ std::optional<Outcome> ExecutorLink::step() {
     }
     child_->output();
     send_wanted_binary();
+    if (awake_s() - waiting_since_s_.value_or(INFINITY) > turn_limit_s_)
+      throw DeviceLost("another process has kept its turn for over " +
+                       format_duration(turn_limit_s_));
     const bool late = !idle() && awake_s() > deadline_s_ && !waiting_since_s_;
     if (late || child_->channel().closed()) on_death("", late);
     return std::nullopt;

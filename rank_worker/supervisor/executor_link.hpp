@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "common/model/run_options.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/compiler_pool.hpp"
 
@@ -20,7 +21,7 @@ class ExecutorLink {
  public:
   /// Takes over the probe's executor.
   ExecutorLink(Probe probe, std::string arch, Open request, std::shared_ptr<Build> support,
-               double timeout_s);
+               const RunOptions& options);
 
   /// The device is open, and no trial is running.
   [[nodiscard]] bool idle() const { return opened_ && !job_; }
@@ -47,6 +48,7 @@ class ExecutorLink {
   Open request_;
   std::shared_ptr<Build> support_;
   double timeout_s_;
+  double turn_limit_s_;  ///< For a wait while the other executors on a shared device have theirs.
 
   std::unique_ptr<Child> child_;
   bool opened_ = false;

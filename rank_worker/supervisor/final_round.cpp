@@ -32,8 +32,10 @@ Final FinalRound::result(const DeviceFacts& device) const {
   Final final;
   for (const auto& [job, status, samples_us] : finalists_) {
     if (is_failure(status)) continue;
-    final.entries.push_back(
-        {job.task().trial.id, job.credible_time_us(samples_us, device), samples_us});
+    Final::Entry entry{job.task().trial.id};
+    if (status == Status::pass)
+      entry = {entry.id, job.credible_time_us(samples_us, device), samples_us};
+    final.entries.push_back(std::move(entry));
   }
   return final;
 }

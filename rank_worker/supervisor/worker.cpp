@@ -62,7 +62,7 @@ class Worker::Session {
       bind_to(place.cores, probe_.executor->pid());
       executor_ = std::make_unique<ExecutorLink>(
           std::move(probe_), options_.arch, Open{device_.identity(), support_->key, place.sharers},
-          support_, options_.timeout_s);
+          support_, options_);
     }
     if (!start.journal.empty()) {
       std::filesystem::create_directories(Path(start.journal).parent_path());
@@ -124,7 +124,7 @@ class Worker::Session {
 
   void finish() {
     if (executor_) executor_->kill();
-    if (journal_ && running_) journal_->append(Started{0, start_.run, start_.rank});
+    if (journal_) journal_->append(Started{0, start_.run, start_.rank});
     builder_.finish();
   }
 
@@ -151,7 +151,6 @@ class Worker::Session {
       const auto seen = best_us_.find(running_->problem_key());
       timing.best_us =
           std::fmin(running_->task().best_us, seen == best_us_.end() ? NAN : seen->second);
-      note_start(*running_);
       execute(*running_, timing);
       return true;
     }
@@ -167,12 +166,13 @@ class Worker::Session {
 
   void note_start(const Job& job) {
     if (!journal_) return;
-    journal_->append(Started{job.task().trial.id, start_.run, start_.rank});
+    journal_->append(Started{job.task().trial.id, start_.run, start_.rank, !running_});
     if (!first_start_s_) first_start_s_ = now_s();
     if (start_.after_interruption && now_s() < *first_start_s_ + kCarefulS) journal_->sync(0);
   }
 
   void execute(const Job& job, const TimingPolicy& timing) {
+    note_start(job);
     executor_->run(job.execution(static_cast<std::uint64_t>(options_.seed), timing), job.builds());
   }
 

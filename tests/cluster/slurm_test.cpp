@@ -190,7 +190,7 @@ TEST_F(Slurm, AJobThatGetsNowhereGivesUp) {
 
   const Finished ended = wait_for_end(idle);
   EXPECT_TRUE(exited(ended, 75));
-  EXPECT_TRUE(contains(ended.out, "giving up, as 2 starts in a row added no trial"));
+  EXPECT_TRUE(contains(ended.out, "giving up, as 2 starts in a row finished no trial"));
   EXPECT_EQ(field(idle, "Restarts"), "1");
   EXPECT_TRUE(contains(wait_for_end(single).out, "giving up, as KSWEEP_MAX_RESTARTS is 0"));
   EXPECT_EQ(field(single, "Restarts"), "0");

@@ -84,6 +84,23 @@ TEST_F(Gpus, RanksShareOneOnlyOnRequestAndThenTakeTurns) {
   EXPECT_GT(ranks.size(), 1U);
 }
 
+TEST_F(Gpus, AFrozenSharerDoesNotHoldTheOthersForEver) {
+  use_stand_in_gpus("card");
+  // An executor of rank 1 freezes its rank, and then keeps its turn.
+  plant(R"(char name[32];
+           __builtin_snprintf(name, sizeof name, "rank-%d", getppid());
+           while (exists(name)) { kill(getppid(), 19); usleep(100000); }
+           usleep(20000);)");
+  Process job = start(sweep("sweep.toml", "--share-gpus --stall-timeout 2s --timeout 1s"), 2);
+  ASSERT_TRUE(job.prints("grid search"));
+  for (const Member& member : process_tree(job.pid())) {
+    if (member.rank == 1) write(fmt::format("rank-{}", member.pid), "");
+  }
+  const Finished ended = job.wait();
+  EXPECT_TRUE(exited(ended, 2));
+  EXPECT_TRUE(contains(ended.err, "another process has kept its turn"));
+}
+
 TEST_F(Gpus, OneThatMiscalculatesIsRetiredAndNoTrialIsBlamed) {
   plant_on_second_gpu(R"(mkdir("sick-1", 0777); mkdir("go", 0777);)");
   expect_retired("it fails the known-answer check");

@@ -123,6 +123,20 @@ TEST_F(Resume, ATrialThatKillsThreeJobsIsACrash) {
   EXPECT_EQ(read_result_file(path("results.h5")).describe_counts(), "29 pass, 1 crash");
 }
 
+TEST_F(Resume, AFinalistThatKillsThreeJobsIsACrash) {
+  // BLOCK=32 is the fastest by far, and turns bad once the other has run.
+  plant(R"(if (BLOCK == 64) usleep(50000);
+           if (BLOCK == 32 && exists("armed")) { kill(getppid(), 9); usleep(9000000); })");
+  const std::string command = sweep("kernel.toml", "--set n=5 --samples 3 ");
+  ASSERT_TRUE(exited(ksweep(command + "--set BLOCK=32"), 0));
+  write("armed", "");
+  for (int death = 0; death < 3; ++death) EXPECT_TRUE(exited(ksweep(command), 128 + SIGKILL));
+  const Finished job = ksweep(command);
+  EXPECT_TRUE(exited(job, 1));
+  EXPECT_TRUE(contains(job.out, "1 x crash, such as n=5 BLOCK=32"));
+  EXPECT_TRUE(contains(job.out, "Winners for 1 of 1"));
+}
+
 TEST_F(Resume, AStopThatWasAskedForBlamesNoTrial) {
   plant(R"(mkdir("running", 0777); while (!exists("go")) usleep(1000);)");
   const std::string command = sweep("kernel.toml", "--set n=5 --set BLOCK=32 --timeout 10m");

@@ -66,6 +66,33 @@ TEST(Results, TheFinalDecidesUntilANewFinalistComes) {
   EXPECT_TRUE(results.needs_final(results.contests()[0]));
 }
 
+TEST(Results, ATrialThatRunsAgainLeavesItsFinalBehind) {
+  Results results;
+  for (const int run : {0, 1}) results.add(run_of(run));
+  results.add(Final{{{1, 5}, {2, 6}}});
+  for (Record record : {passed(1, 11), passed(2, 10)}) {
+    record.run = 1;
+    results.add(record);
+  }
+  EXPECT_EQ(results.retimed(1), nullptr);
+  EXPECT_TRUE(results.needs_final(results.contests().at(0)));
+  EXPECT_EQ(results.winner(results.contests().at(0)).value_or(Winner{}).id, 2U);
+  EXPECT_EQ(results.last_active_run(), 1);
+}
+
+TEST(Results, AFinalThatCouldNotRunDecidesNothingAndWaitsForTheNextRun) {
+  Results results;
+  results.add(run_of(0));
+  for (const Record& record : {passed(1, 10), passed(2, 11)}) results.add(record);
+  results.add(Final{{{1}, {2, 9}}});
+  const Contest& contest = results.contests().at(0);
+  EXPECT_EQ(results.winner(contest).value_or(Winner{}).id, 1U);
+  EXPECT_FALSE(results.needs_final(contest));
+  results.add(run_of(1));
+  EXPECT_TRUE(results.needs_final(contest));
+  EXPECT_EQ(results.last_active_run(), 0);
+}
+
 TEST(Results, AFailureStandsOverAPassInEitherOrder) {
   for (const auto& records : {std::vector{passed(1, 10), passed(2, 20), ended(1, Status::crash)},
                               std::vector{ended(1, Status::crash), passed(2, 20), passed(1, 10)}}) {

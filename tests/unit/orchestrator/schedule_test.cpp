@@ -167,6 +167,29 @@ TEST(FinalsSchedule, FinalistsGoTogetherToTheirDeviceModel) {
   EXPECT_TRUE(finals.idle());
 }
 
+TEST(FinalsSchedule, AFinalistThatSawTwoDeathsIsTimedAlone) {
+  Results results;
+  for (const int run : {0, 1}) {
+    results.add(run_of(run));
+    results.add(Started{1, run, 0, true});
+  }
+  for (const TrialId id : {1U, 2U, 3U, 4U}) {
+    Record record = passed(id, 10);
+    record.trial.problem = {id < 3 ? 64 : 65};
+    results.add(record);
+  }
+  FinalsSchedule finals(results, std::vector(2, results.worker(0, 0).device.model()));
+  for (const TrialId first : {3U, 1U}) {
+    const auto deals = finals.deals();
+    ASSERT_EQ(deals.size(), 1U);
+    EXPECT_EQ(deals[0].finalists.at(0).id, first);
+    EXPECT_TRUE(finals.deals().empty());
+    results.add(Final{{{first, 10}, {first + 1, 11}}, 0, 1});
+    finals.finished(deals[0].worker);
+  }
+  EXPECT_TRUE(results.interruptions().empty());
+}
+
 TEST(FinalsSchedule, ADismissedWorkersFinalistsGoToAnother) {
   Results results;
   results.add(run_of(0));
@@ -300,7 +323,7 @@ TEST(Resume, AChangedKernelCompilerOrDeviceNeedsConsent) {
 
 TEST(Resume, ResultsThatCannotShareATableNeverMix) {
   for (const auto& change :
-       Changes{{"out.h5: holds a sweep of 'scale'",
+       Changes{{"out.h5.journal: holds a sweep of 'scale'",
                 [](RunInfo& run) { run.families[0].name = "other"; }},
                {"had other parameters", [](RunInfo& run) { run.families[0].config_names.clear(); }},
                {"holds cold results", [](RunInfo& run) { run.mode = "warm"; }}}) {
@@ -314,8 +337,10 @@ TEST(Resume, TheBudgetCountsInterruptedRunsSinceTheLastCompleteOne) {
     results.add(run_of(i));
     results.last_run().elapsed_s = 10 + i;
     results.last_run().complete = i == 1;
+    results.last_run().budget_s = 60;
   }
-  EXPECT_EQ(budget_used_s(results), 25);
+  EXPECT_EQ(budget_used_s(results, 60), 25);
+  EXPECT_EQ(budget_used_s(results, 30), 0);
 }
 
 }  // namespace

@@ -209,5 +209,31 @@ TEST_F(Quota, SamplingGivesUpWhereNothingApplies) {
   EXPECT_EQ(warnings, Texts{"gave up sampling: 1000 trials did not apply, and 0 did"});
 }
 
+TEST(Search, GivingUpDoesNotDependOnWhichTrialsEndFirst) {
+  Sweep sweep = sweep_of(ranges(1, 20'000));
+  sweep.options.strategy = "grid";
+  sweep.options.trials = 5000;
+  const Space space(sweep, test_device());
+  const Results results;
+  for (const bool passes_are_slow : {false, true}) {
+    Search search(space, results);
+    std::vector<TrialId> slow;
+    std::size_t asked = 0;
+    while (!search.over()) {
+      while (const auto trial = search.next()) {
+        const bool applies = ++asked <= 3;
+        if (applies && passes_are_slow) {
+          slow.push_back(trial->id);
+        } else {
+          search.finished(trial->id, applies ? Status::pass : Status::invalid);
+        }
+      }
+      for (const TrialId id : std::exchange(slow, {})) search.finished(id, Status::pass);
+    }
+    EXPECT_EQ(asked, 4003U);
+    EXPECT_TRUE(contains(search.warnings().at(0), "4000 trials did not apply, and 3 did"));
+  }
+}
+
 }  // namespace
 }  // namespace ksweep

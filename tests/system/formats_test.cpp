@@ -1,0 +1,47 @@
+// What earlier releases stored, in tests/formats, must open whole and resume.
+
+#include "common/support/hash.hpp"
+#include "tests/system/system.hpp"
+
+namespace ksweep::test {
+namespace {
+
+/// Version 1 holds a finished run of `twice` over n = 0, 1, 2, 100 and both values of BLOCK, in
+/// which n = 1 crashed and n = 2 was wrong. The journals are of a second run, which added n = 101
+/// and was killed during n = 102 before it had published anything.
+class Format1 : public System {
+ protected:
+  Format1() {
+    std::filesystem::copy(KSWEEP_SOURCE_DIR "/tests/formats/1", path(""),
+                          std::filesystem::copy_options::recursive);
+  }
+};
+
+TEST_F(Format1, TheFileOpensWhole) {
+  std::filesystem::remove_all(path("results.h5.journal"));
+  const Results all = results();
+  EXPECT_EQ(all.describe_counts(), "2 pass, 2 invalid, 2 crash, 2 wrong");
+  EXPECT_EQ(all.finals().size(), 1U);
+  for (const Row& row : rows()) {
+    EXPECT_EQ(row.outcome.message.empty(), row["n"] == 100) << row.describe();
+    EXPECT_EQ(row.outcome.samples_us.size(), row["n"] == 100 ? 3U : 0U) << row.describe();
+    EXPECT_EQ(row.time_us > 0, row["n"] == 100) << row.describe();
+    if (row["n"] != 2) continue;
+    const Finished replayed = ksweep("replay results.h5 " + to_hex(row.trial.id));
+    EXPECT_TRUE(exited(replayed, 1));
+    EXPECT_TRUE(contains(replayed.out, "written outside y"));
+  }
+  EXPECT_TRUE(contains(ksweep("show results.h5").out, "Winners for 1 of"));
+}
+
+TEST_F(Format1, TheFileAndItsJournalsResume) {
+  EXPECT_EQ(results().describe_counts(), "4 pass, 2 invalid, 2 crash, 2 wrong");
+  EXPECT_EQ(results().interruptions().size(), 1U);
+  const std::vector<Row> stored = rows();
+  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=0,1,2,100,101,102 --allow-changed")), 1));
+  EXPECT_EQ(results().describe_counts(), "6 pass, 2 invalid, 2 crash, 2 wrong");
+  expect_kept(stored, results());
+}
+
+}  // namespace
+}  // namespace ksweep::test
