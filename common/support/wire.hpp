@@ -137,8 +137,7 @@ class Reader {
     if (count > rest_.size()) damaged();
     items.resize(count);
     if constexpr (std::is_floating_point_v<T>) {
-      std::ranges::copy(take(count * sizeof(T)),
-                        static_cast<char*>(static_cast<void*>(items.data())));
+      if (count > 0) std::memcpy(items.data(), take(count * sizeof(T)).data(), count * sizeof(T));
     } else {
       for (T& item : items) get(item);
     }

@@ -14,11 +14,11 @@ constexpr std::int64_t kInapplicablePerTrial = 1000;
 
 /// An interrupted retry goes on where it was, and does not repeat what it has repeated.
 std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
-  const auto& runs = results.runs();
-  const auto earlier = std::find_if(runs.rbegin(), runs.rend(), [&](const RunInfo& run) {
-    return run.complete || run.retry != options.retried();
-  });
-  return runs.rend() - earlier;
+  std::int64_t first = 0;
+  for (const RunInfo& run : results.runs()) {
+    if (run.complete || run.retry != options.retried()) first = run.index + 1;
+  }
+  return first;
 }
 
 }  // namespace

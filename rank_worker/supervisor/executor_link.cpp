@@ -137,7 +137,7 @@ void ExecutorLink::on_death(const std::string& fault, bool late) {
   const bool killed = !late && fault.empty() && ending.signal == SIGKILL;
   if (!opened_) {
     on_failed_start(message);
-  } else if (job_ && !(killed && interruptions_++ < kMaxInterruptions)) {
+  } else if (job_ && (!killed || interruptions_++ >= kMaxInterruptions)) {
     if (phase_ == Phase::reference) message = "in the reference: " + message;
     if (phase_ == Phase::setup) message = "while loading or checking: " + message;
     outcome_ = Outcome{late ? Status::timeout : Status::crash, message};

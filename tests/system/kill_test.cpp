@@ -51,14 +51,14 @@ run = { strategy = "random", trials = 300, samples = 3 }
 )toml");
   }
 
-  std::map<TrialId, Status> statuses() const {
+  [[nodiscard]] std::map<TrialId, Status> statuses() const {
     std::map<TrialId, Status> all;
     for (const Row& row : rows()) all[row.trial.id] = row.outcome.status;
     return all;
   }
 
   /// What a reader sees now; a job that is just starting has left nothing.
-  std::vector<Row> rows_so_far() const {
+  [[nodiscard]] std::vector<Row> rows_so_far() const {
     try {
       return rows();
     } catch (const Error&) {

@@ -40,13 +40,17 @@ class Inputs : public ::testing::Test {
     folder.write("kernel.toml", kManifest);
     folder.write("scale.hip", "void scale(); void plain();  // not_here\n");
   }
-  Family family(const std::string& text) { return load_family(folder.write("kernel.toml", text)); }
-  Sweep sweep(const std::string& text, const std::vector<NamedText>& given = {}) {
+  // NOLINTBEGIN(modernize-use-nodiscard): some calls are only meant to throw.
+  Family family(const std::string& text) const {
+    return load_family(folder.write("kernel.toml", text));
+  }
+  Sweep sweep(const std::string& text, const std::vector<NamedText>& given = {}) const {
     return load_sweep(folder.write("sweep.toml", "kernel = 'kernel.toml'\n" + text), given);
   }
-  std::string source(const std::string& text) {
+  std::string source(const std::string& text) const {
     return read_kernel_source(folder.write("main.hip", text), "main.hip", {folder / "include"});
   }
+  // NOLINTEND(modernize-use-nodiscard)
 
   Folder folder;
 };

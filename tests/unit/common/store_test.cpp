@@ -21,7 +21,7 @@ class Journal : public ::testing::Test {
     bytes = read_file(folder / "whole.log");
   }
 
-  std::vector<TrialId> read(const std::string& content) {
+  [[nodiscard]] std::vector<TrialId> read(const std::string& content) const {
     std::vector<TrialId> ids;
     read_journal(folder.write("changed.log", content), [&](const JournalEntry& entry) {
       ids.push_back(std::get<Record>(entry).trial.id);
