@@ -62,7 +62,8 @@ TEST_F(Journal, ZerosAfterAPowerCutAreNoEntries) {
 }
 
 TEST_F(Journal, ANewerVersionIsRefused) {
-  EXPECT_TRUE(fails_with("newer ksweep", [&] { read(replaced(bytes, "journal 1", "journal 2")); }));
+  EXPECT_TRUE(fails_with(
+      "newer ksweep", [&] { static_cast<void>(read(replaced(bytes, "journal 1", "journal 2"))); }));
 }
 
 Results results_of(const std::vector<Record>& records, const RunInfo& run = run_of(0)) {
