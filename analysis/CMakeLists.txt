@@ -1,1 +1,4 @@
-ksweep_library(ksweep_analysis SOURCES message_groups.cpp summary.cpp winners.cpp PUBLIC ksweep_store)
+ksweep_library(ksweep_analysis
+  SOURCES conditions.cpp coverage.cpp junit.cpp message_groups.cpp summary.cpp winners.cpp
+  PUBLIC ksweep_formats ksweep_store
+  PRIVATE Boost::headers)

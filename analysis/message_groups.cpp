@@ -24,19 +24,32 @@ std::string pattern_of(std::string_view message) {
 
 }  // namespace
 
+std::string kind_of(const Outcome& outcome) {
+  std::string pattern = pattern_of(outcome.message);
+  if (outcome.status == Status::wrong) {
+    pattern = pattern.substr(0, pattern.find(';'));
+    constexpr std::string_view kSingular = "# element ";
+    if (const std::size_t at = pattern.find(kSingular); at != std::string::npos)
+      pattern.insert(at + kSingular.size() - 1, "s");
+  }
+  return std::string(name_of(outcome.status)) + ": " + pattern;
+}
+
 std::vector<MessageGroup> group_messages(const Results& results) {
   std::vector<MessageGroup> groups;
-  std::map<std::pair<Status, std::string>, std::size_t> positions;
+  std::map<std::string, std::size_t> positions;
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!results.has_message(row)) continue;
-    Record record = results.at(row);
-    const auto [position, fresh] = positions.try_emplace(
-        {record.outcome.status, pattern_of(record.outcome.message)}, groups.size());
-    if (fresh) groups.push_back({std::move(record)});
-    ++groups[position->second].count;
+    const Record record = results.at(row);
+    const auto [position, fresh] = positions.try_emplace(kind_of(record.outcome), groups.size());
+    MessageGroup& group =
+        fresh ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
+    if (group.example.outcome.flaky && !record.outcome.flaky) group.example = record;
+    group.rows.push_back(row);
+    if (record.outcome.flaky) ++group.flaky;
   }
   std::ranges::stable_sort(groups, std::greater{}, [](const MessageGroup& group) {
-    return std::pair(is_failure(group.example.outcome.status), group.count);
+    return std::pair(is_failure(group.example.outcome.status), group.rows.size());
   });
   return groups;
 }

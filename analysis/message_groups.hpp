@@ -6,11 +6,16 @@
 
 namespace ksweep {
 
-/// Trials with one status whose messages differ only in their numbers.
+/// Trials with one status and one kind of message.
 struct MessageGroup {
-  Record example;
-  std::size_t count = 0;
+  Record example;  ///< The first that is not flaky, if there is one.
+  std::vector<std::size_t> rows{};
+  std::size_t flaky = 0;
 };
+
+/// The status, and the message's first line without its numbers and its example. Equal for
+/// failures of the same kind.
+std::string kind_of(const Outcome& outcome);
 
 /// Failures first, and larger groups before smaller ones.
 std::vector<MessageGroup> group_messages(const Results& results);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/conditions.hpp"
+#include "analysis/coverage.hpp"
 #include "analysis/message_groups.hpp"
 #include "analysis/winners.hpp"
 #include "common/store/result_file.hpp"
@@ -14,6 +16,7 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t kMessageLines = 6;
+constexpr std::size_t kGapsShown = 10;
 
 std::string number(double value, int decimals) {
   return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
@@ -139,13 +142,19 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
   const std::vector<MessageGroup> groups = group_messages(results);
   std::string text;
   std::string_view section;
-  for (const auto& [example, count] : std::span(groups).first(std::min(most, groups.size()))) {
+  const ConditionFinder conditions(results);
+  for (const MessageGroup& group : std::span(groups).first(std::min(most, groups.size()))) {
+    const Record& example = group.example;
     const bool failure = is_failure(example.outcome.status);
     if (const std::string_view title = failure ? "Failures" : "Notes";
         std::exchange(section, title) != title)
       text += fmt::format("\n{}\n", title);
-    text += fmt::format("  {} x {}, such as {}\n", count, name_of(example.outcome.status),
-                        describe_trial(results, example));
+    text +=
+        fmt::format("  {} x {}{}, such as {}\n", group.rows.size(), name_of(example.outcome.status),
+                    group.flaky == 0 ? "" : fmt::format(" ({} flaky)", group.flaky),
+                    describe_trial(results, example));
+    if (const std::string when = failure ? conditions.of(group).describe() : ""; !when.empty())
+      text += fmt::format("    {}\n", when);
     const auto lines = split(example.outcome.message, '\n');
     for (const std::string_view line :
          std::span(lines).first(std::min(kMessageLines, lines.size())))
@@ -153,6 +162,22 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
     if (failure) text += fmt::format("    {}\n", replay_command(file, example.trial.id));
   }
   return text + cut_note(groups.size(), most, file);
+}
+
+std::string never_reached(const Results& results, const Path& file, std::size_t most) {
+  // In a space that is used up, only the constraints leave gaps.
+  if (static_cast<double>(results.size()) >= results.runs().back().census.valid) return {};
+  const Gaps gaps = find_gaps(results);
+  std::string text = fmt::format("\nNever reached: {} of {}, and {} of {} of values\n",
+                                 gaps.values.size(), counted(gaps.all_values, "value"),
+                                 gaps.pairs.size(), counted(gaps.all_pairs, "pair"));
+  most = most == SIZE_MAX ? most : std::min(most, kGapsShown);
+  for (const auto* list : {&gaps.values, &gaps.pairs}) {
+    for (const std::string& gap : std::span(*list).first(std::min(most, list->size())))
+      text += fmt::format("  {}\n", gap);
+    text += cut_note(list->size(), most, file);
+  }
+  return text;
 }
 
 }  // namespace
@@ -163,10 +188,25 @@ std::string describe_trial(const Results& results, const Record& record) {
                           describe(family.config_names, record.trial.config)));
 }
 
-std::string summary_text(const Results& results, const Path& file, std::size_t most) {
-  return header(results, file) +
-         (results.count(Status::pass) > 0 ? winners(results, file, most) : resources(results)) +
-         messages(results, file, most);
+std::string summary_text(const Results& results, const Path& file, std::size_t most,
+                         bool with_gaps) {
+  // A hunt seldom meets a problem twice, so its winners would only hide its failures.
+  const bool hunt = results.runs().back().strategy == "hunt";
+  std::string text = header(results, file);
+  if (results.count(Status::pass) == 0) {
+    text += resources(results);
+  } else if (!hunt || most == SIZE_MAX) {
+    text += winners(results, file, most);
+  }
+  if (hunt || with_gaps) text += never_reached(results, file, most);
+  return text + messages(results, file, most);
+}
+
+std::string tally_text(const Results& results) {
+  return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}\n",
+                     results.count(Status::pass) + results.count(Status::built),
+                     results.count(Status::invalid) + results.count(Status::too_large),
+                     results.failures());
 }
 
 std::string why_failed(const Results& results) {

@@ -9,7 +9,10 @@ namespace ksweep {
 
 /// What `show` prints: the counts, the winners and the grouped failures. Each list is cut after
 /// `most` entries.
-std::string summary_text(const Results& results, const Path& file, std::size_t most);
+std::string summary_text(const Results& results, const Path& file, std::size_t most,
+                         bool with_gaps);
+/// The line that ends it: `Passed: 10, Invalid: 2, Failed: 0`.
+std::string tally_text(const Results& results);
 
 /// The trial's parameters, as `name=value` words.
 std::string describe_trial(const Results& results, const Record& record);

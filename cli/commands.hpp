@@ -24,6 +24,7 @@ struct Command {
 Command run_command();
 Command show_command();
 Command replay_command();
+Command shrink_command();
 Command rebuild_command();
 Command problems_command();
 Command devices_command();

@@ -1,90 +1,83 @@
-#include <deque>
-
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
+#include "cli/rerun.hpp"
+#include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
-#include "common/process/child.hpp"
+#include "common/model/planner.hpp"
 #include "common/store/output.hpp"
-#include "common/support/hash.hpp"
 #include "common/support/text.hpp"
-#include "orchestrator/space/reference_configs.hpp"
-#include "rank_worker/supervisor/worker.hpp"
 
 namespace ksweep::cli {
 namespace {
 
-constexpr double kTickS = 0.02;
-
-/// The options of the run that made the record, unless the command line gives others.
-RunOptions options_of(const Results& results, const Record& record, const Arguments& arguments) {
-  const RunInfo& run = results.runs().at(static_cast<std::size_t>(record.run));
-  const DeviceFacts& device = results.worker(record).device;
-  RunOptions options;
-  options.backend = device.backend;
-  options.seed = run.seed;
-  options.timeout_s = run.timeout_s;
-  options.build_timeout_s = run.build_timeout_s;
-  options.warm = run.mode == "warm";
-  options.build_only = run.mode == "build-only";
-  for (const auto& [name, value] : arguments.options)
-    find_named(run_options(), name)->apply(options, value);
-  if (options.backend == device.backend && (options.build_only || device.backend == "host"))
-    options.arch = device.arch;
-  return options;
+Trial with_settings(const Family& family, Trial trial, const Arguments& arguments) {
+  for (const auto& [name, text] : arguments.options) {
+    if (name != "set") continue;
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos) fail("--set {}: expected NAME=VALUE", text);
+    const std::size_t i = family.parameter_index(trim(text.substr(0, equals)));
+    (i < family.problem_size ? trial.problem[i] : trial.config[i - family.problem_size]) =
+        family.parameters[i].parse(trim(text.substr(equals + 1)));
+  }
+  return make_trial(family, std::move(trial.problem), std::move(trial.config));
 }
 
-/// Plays the orchestrator to a worker, for one trial.
-Record run_alone(const FamilyFiles& files, const RunOptions& options, const Trial& trial) {
-  std::deque<FromWorker> inbox;
-  Worker worker([&](const FromWorker& message) { inbox.push_back(message); });
-  worker.handle(Setup{files, options});
-  while (true) {
-    for (worker.step(); !inbox.empty(); inbox.pop_front()) {
-      if (const auto* trouble = std::get_if<Trouble>(&inbox.front())) throw Error(trouble->message);
-      if (const auto* retired = std::get_if<Retired>(&inbox.front()))
-        fail("the device cannot be used: {}", retired->message);
-      if (const auto* record = std::get_if<Record>(&inbox.front())) return *record;
-      if (const auto* hello = std::get_if<Hello>(&inbox.front())) {
-        const Point reference =
-            ReferenceConfigs(parse_family(files), hello->devices.front()).of(trial);
-        worker.handle(Start{{.compilers = std::ssize(hello->cores)}});
-        worker.handle(Batch{{{trial, reference}}});
-      }
-    }
-    std::vector<pollfd> descriptors;
-    worker.watch(descriptors);
-    wait_for(descriptors, kTickS);
+/// It needs no device, so a failure on one machine can be studied on another.
+void write_sources(const Family& family, const DeviceFacts& device, const Trial& trial,
+                   const Path& folder) {
+  Scope scope(family, device);
+  scope.set(trial.problem, trial.config);
+  const auto path_of = [&](const NamedText& source) {
+    return folder / Path(source.name).filename();
+  };
+  for (const NamedText& source : family.files.sources) {
+    if (std::filesystem::exists(path_of(source)))
+      fail("{}: exists, and may hold your edits; choose another folder", path_of(source).string());
+  }
+  std::filesystem::create_directories(folder);
+  for (const NamedText& source : family.files.sources) {
+    write_file(path_of(source), with_marked_preamble(source.text, preamble(family, scope)));
+    fmt::print("{}\n", path_of(source).string());
   }
 }
 
 int replay(const Arguments& arguments) {
   const Results results = read_results(arguments.operands[0]);
-  const auto id = from_hex(arguments.operands[1]);
-  if (!id || !results.status(*id))
-    fail("{}: has no trial '{}'", arguments.operands[0], arguments.operands[1]);
-  const Record before = results.get(*id);
-  const RunOptions options = options_of(results, before, arguments);
-  const Record now = run_alone(results.family(before).files, options, before.trial);
-  fmt::print("{} {}\n{} on the {} back end{} (recorded: {})\n", before.family,
-             describe_trial(results, before), name_of(now.outcome.status), options.backend,
+  const Record before = Rerun::find(results, arguments);
+  const Family family = parse_family(results.family(before).files);
+  const Trial trial = with_settings(family, before.trial, arguments);
+  if (const auto folder = arguments.value("write-source")) {
+    write_sources(family, results.worker(before).device, trial, *folder);
+    return kExitDone;
+  }
+  Rerun rerun(results, before, arguments, {});
+  Record now = rerun.run({&trial, 1}).front();
+  now.run = before.run;
+  const Status status = now.outcome.status;
+  const bool same_trial = trial.id == before.trial.id;
+  fmt::print("{} {}\n{} on the {} back end{}{}\n", now.family, describe_trial(results, now),
+             name_of(status), rerun.device().backend,
              now.time_us > 0 ? fmt::format(" in {:.2f} us", now.time_us) : "",
-             name_of(before.outcome.status));
+             same_trial ? fmt::format(" (recorded: {}{})", name_of(before.outcome.status),
+                                      before.outcome.flaky ? ", flaky" : "")
+                        : "");
   if (!now.outcome.message.empty()) fmt::print("{}\n", now.outcome.message);
-  return now.outcome.status == Status::pass || now.outcome.status == Status::built ? kExitDone
-                                                                                   : kExitFailed;
+  if (same_trial && !arguments.has("source") && is_failure(before.outcome.status) &&
+      status == Status::pass && rerun.device().model() == results.worker(before).device.model())
+    fmt::print("it passed with the same source, so the failure is flaky and not fixed\n");
+  return status == Status::pass || status == Status::built ? kExitDone : kExitFailed;
 }
 
 }  // namespace
 
 Command replay_command() {
-  return {"replay",
-          "OUT.h5 ID",
-          2,
-          2,
-          "Run one trial again, from the sources in the result file.",
-          {{"backend", "NAME", "instead of the recorded one"},
-           {"timeout", "TIME", "instead of the recorded one"}},
-          replay};
+  std::vector<Option> options = Rerun::options();
+  options.push_back(
+      {"set", "NAME=VALUE", "change a parameter of the trial; may be repeated", true});
+  options.push_back(
+      {"write-source", "DIR", "write out the sources as they were compiled, and run nothing"});
+  return {"replay", "OUT.h5 ID", 2, 2, "Run one trial again, from the sources in the result file.",
+          options,  replay};
 }
 
 }  // namespace ksweep::cli

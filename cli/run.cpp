@@ -1,7 +1,10 @@
 #include <cstdio>
 
+#include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
+#include "cli/reports.hpp"
+#include "cli/shrink.hpp"
 #include "common/formats/sweep_file.hpp"
 #include "common/process/child.hpp"
 #include "common/process/stop_signals.hpp"
@@ -58,8 +61,15 @@ void drive(Transport& transport, Orchestrator* orchestrator) {
 int report(const Orchestrator& orchestrator, const Path& output) {
   if (orchestrator.end() == Orchestrator::End::error) return kExitBadInput;
   const Results& results = orchestrator.results();
-  if (!results.runs().empty())
-    static_cast<void>(std::fputs(summary_text(results, output, kEntriesShown).c_str(), stdout));
+  const RunOptions& options = orchestrator.options();
+  if (!results.runs().empty()) {
+    if (!options.junit.empty()) write_report(options.junit, output, junit_xml(results, output));
+    static_cast<void>(
+        std::fputs(summary_text(results, output, kEntriesShown, false).c_str(), stdout));
+    if (options.shrink && orchestrator.end() == Orchestrator::End::complete)
+      shrink_groups(results, output, options);
+    static_cast<void>(std::fputs(tally_text(results).c_str(), stdout));
+  }
   static_cast<void>(std::fflush(stdout));
   if (orchestrator.end() == Orchestrator::End::stopped) return kExitWorkRemains;
   const std::string why = why_failed(results);
@@ -81,6 +91,7 @@ int lead(const Arguments& arguments, Transport& transport, double started_s) {
     std::vector<NamedText> options = arguments.options;
     std::erase_if(options, [](const NamedText& option) { return option.name == "output"; });
     Sweep sweep = load_sweep(arguments.operands.front(), options);
+    if (!sweep.options.junit.empty()) check_report(sweep.options.junit, output);
     orchestrator = std::make_unique<Orchestrator>(
         std::move(sweep),
         Orchestrator::Invocation{version(), arguments.whole_command, output, started_s, ranks},

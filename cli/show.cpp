@@ -1,8 +1,11 @@
-#include "analysis/message_groups.hpp"
+#include "analysis/conditions.hpp"
+#include "analysis/coverage.hpp"
+#include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/reports.hpp"
 #include "common/store/output.hpp"
 #include "common/store/result_file.hpp"
 #include "common/support/hash.hpp"
@@ -50,25 +53,35 @@ Json summary_json(const Results& results, const Path& file) {
     }
   }
   json["problems"] = problems;
-  for (const auto& [example, count] : group_messages(results)) {
+  const ConditionFinder conditions(results);
+  for (const MessageGroup& group : group_messages(results)) {
+    const Record& example = group.example;
     if (!is_failure(example.outcome.status)) continue;
     json["failures"]
         .emplace_back(trial_json(results, example))
         .update({{"status", name_of(example.outcome.status)},
-                 {"count", count},
+                 {"count", group.rows.size()},
+                 {"flaky", group.flaky},
+                 {"only_when", conditions.of(group).terms},
                  {"message", example.outcome.message},
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
+  const Gaps gaps = find_gaps(results);
+  json["never_reached"] = {{"values", gaps.values}, {"pairs", gaps.pairs}};
   return json;
 }
 
 int show(const Arguments& arguments) {
   const Path file = arguments.operands.front();
   const Results results = read_results(file);
+  if (const auto junit = arguments.value("junit"))
+    write_report(*junit, file, junit_xml(results, file));
   if (arguments.has("json")) {
     print_json(summary_json(results, file));
   } else {
-    fmt::print("{}", summary_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown));
+    fmt::print("{}{}",
+               summary_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown, true),
+               tally_text(results));
   }
   return kExitDone;
 }
@@ -81,7 +94,9 @@ Command show_command() {
           1,
           1,
           "Print the summary, the winners and the grouped failures.",
-          {{"all", "", "do not cut long lists"}, {"json", "", "print JSON"}},
+          {{"all", "", "do not cut long lists"},
+           {"json", "", "print JSON"},
+           {"junit", "FILE", "also write the results as JUnit XML"}},
           show};
 }
 

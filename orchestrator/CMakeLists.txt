@@ -2,7 +2,8 @@ ksweep_library(ksweep_orchestrator
   SOURCES dealer.cpp orchestrator.cpp progress.cpp resume.cpp run_info.cpp
           schedule/finals.cpp schedule/placement.cpp schedule/roster.cpp schedule/scheduler.cpp
           schedule/suspects.cpp
-          search/grid.cpp search/random.cpp search/search.cpp search/strategy.cpp
+          search/grid.cpp search/hunt.cpp search/random.cpp search/search.cpp search/shrink.cpp
+          search/strategy.cpp
           space/census.cpp space/dice.cpp space/reference_configs.cpp
           space/space.cpp space/walk.cpp
   PUBLIC ksweep_formats ksweep_store)

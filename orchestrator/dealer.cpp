@@ -34,6 +34,7 @@ Dealer::Dealer(const Sweep& sweep, const Results& results, const std::vector<Wor
                SendToWorker send)
     : sweep_(&sweep),
       results_(&results),
+      run_(std::ssize(results.runs())),
       send_(std::move(send)),
       models_(models_of(workers)),
       space_(sweep, workers.front().device),
@@ -87,11 +88,11 @@ void Dealer::sample() {
       std::max(least, sweep_->options.time_s ? std::min(sampled_, kWindow) : kWindow);
   if (scheduler_.undealt() > window / 4) return;
   std::vector<Scheduler::Item> items;
-  while (items.size() < window) {
+  for (std::size_t taken = 0; taken < window; ++taken) {
     std::optional<Trial> trial = search_.next();
     if (!trial) break;
     ++sampled_;
-    if (auto verdict = suspects_.verdict(sweep_->family.name, *trial)) {
+    if (auto verdict = verdict_on(*trial)) {
       search_.finished(trial->id, verdict->outcome.status);
       verdicts_.push_back(std::move(*verdict));
     } else if (suspects_.must_run_alone(trial->id)) {
@@ -101,6 +102,24 @@ void Dealer::sample() {
     }
   }
   if (!items.empty()) scheduler_.add(items);
+}
+
+/// A hunt draws many shapes that cannot fit, so it works out their memory here. Otherwise that is
+/// left to the workers, who share the cost.
+std::optional<Record> Dealer::verdict_on(const Trial& trial) {
+  if (auto crash = suspects_.verdict(sweep_->family.name, trial)) return crash;
+  if (sweep_->options.strategy != "hunt") return std::nullopt;
+  try {
+    const auto planned = planner_.plan(trial, references_.of(trial));
+    const auto* refusal = std::get_if<Refusal>(&planned);
+    if (refusal == nullptr || refusal->status != Status::too_large) return std::nullopt;
+    return Record{.family = sweep_->family.name,
+                  .trial = trial,
+                  .outcome = {refusal->status, refusal->message},
+                  .run = run_};
+  } catch (const Error&) {
+    return std::nullopt;  // The worker records a broken expression.
+  }
 }
 
 Scheduler::Item Dealer::take_on(const Trial& trial) {

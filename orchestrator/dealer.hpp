@@ -45,12 +45,14 @@ class Dealer {
 
  private:
   void sample();
+  std::optional<Record> verdict_on(const Trial& trial);
   Scheduler::Item take_on(const Trial& trial);
   [[noreturn]] void fail_empty() const;
   Task task_of(Trial trial, std::size_t rank);
 
   const Sweep* sweep_;
   const Results* results_;
+  std::int64_t run_;
   SendToWorker send_;
   std::vector<std::string> models_;
   Space space_;

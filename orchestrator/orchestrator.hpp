@@ -37,6 +37,8 @@ class Orchestrator {
   [[nodiscard]] bool all_left() const;
   [[nodiscard]] const Results& results() const { return results_; }
 
+  [[nodiscard]] const RunOptions& options() const { return sweep_.options; }
+
  private:
   void guarded(const std::function<void()>& action);
   void greet(std::size_t rank, const Hello& hello);

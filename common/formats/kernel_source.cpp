@@ -10,6 +10,10 @@
 namespace ksweep {
 namespace {
 
+constexpr std::string_view kMacrosBegin =
+    "// ksweep: the trial's macros; --source ignores changes to them\n";
+constexpr std::string_view kMacrosEnd = "// ksweep: end of the macros\n";
+
 constexpr std::size_t kMaxSourceBytes = std::size_t{64} << 20U;
 
 struct Directive {
@@ -153,6 +157,16 @@ std::string with_preamble(std::string_view source, std::string_view preamble) {
     }
   }
   return text.append(preamble).append(source);
+}
+
+std::string with_marked_preamble(std::string_view source, std::string_view preamble) {
+  return with_preamble(source, fmt::format("{}{}{}", kMacrosBegin, preamble, kMacrosEnd));
+}
+
+std::string without_preamble(std::string text) {
+  const std::size_t begin = text.find(kMacrosBegin);
+  const std::size_t end = text.find(kMacrosEnd, begin);
+  return end == std::string::npos ? text : text.erase(begin, end + kMacrosEnd.size() - begin);
 }
 
 bool may_define(std::string_view source, std::string_view entry) {

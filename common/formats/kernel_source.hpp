@@ -19,6 +19,11 @@ std::string read_kernel_source(const Path& file, const std::string& name,
 /// as `T` would break a header that came after it.
 std::string with_preamble(std::string_view source, std::string_view preamble);
 
+/// The same for a person to edit. `without_preamble` takes the marked macros out again, since
+/// the reference and other configs need others.
+std::string with_marked_preamble(std::string_view source, std::string_view preamble);
+std::string without_preamble(std::string text);
+
 /// False only if the source cannot define a function of this name.
 bool may_define(std::string_view source, std::string_view entry);
 

@@ -34,8 +34,8 @@ class ManifestReader {
 
   Family read() {
     root_.allow_only({"name", "description", "source", "include_dirs", "options", "flops",
-                      "constraints", "specialize", "problem", "tune", "derived", "buffers",
-                      "launch", "reference"});
+                      "constraints", "specialize", "problem", "tune", "shrink", "derived",
+                      "buffers", "launch", "reference"});
     read_name();
     source(root_.at("source"));
     read_options();
@@ -126,6 +126,10 @@ class ManifestReader {
     }
     for (std::size_t i = 0; i < items.size(); ++i) {
       family_.parameters[i].domain = read_domain(items[i], family_, i);
+    }
+    for (const TomlItem& item : root_.entries_at("shrink")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      family_.parameters[i].smaller = read_domain(item, family_, i);
     }
   }
 
@@ -305,6 +309,11 @@ Family parse_family(const FamilyFiles& files) {
     return source->text;
   };
   return ManifestReader(files.manifest, load).read();
+}
+
+std::string read_edited_source(const Path& file) {
+  return without_preamble(
+      read_kernel_source(file, file.filename(), {builtin_kernels() / "include"}));
 }
 
 Path builtin_family(const std::string& name) { return builtin_kernels() / name / "kernel.toml"; }

@@ -20,4 +20,7 @@ Path builtin_family(const std::string& name);
 /// A file, a folder that holds `kernel.toml`, or the name of a built-in family, as a file's path.
 Path find_family(const std::string& name, const Path& relative_to);
 
+/// A source to stand in for a stored one: a user's own, or one that `replay` wrote out.
+std::string read_edited_source(const Path& file);
+
 }  // namespace ksweep

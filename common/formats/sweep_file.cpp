@@ -65,6 +65,22 @@ void read_run_table(const TomlItem& root, const Path& folder, const std::vector<
   }
 }
 
+void read_space(const TomlItem& root, Sweep& sweep) {
+  read_domains(root, "problem", sweep);
+  read_domains(root, "tune", sweep);
+  for (const TomlItem& item : root.list_at("constraints")) {
+    sweep.constraints.push_back(item.expression(sweep.family));
+  }
+}
+
+void cap_work(Sweep& sweep, double flops) {
+  const Family& family = sweep.family;
+  if (!family.flops) fail("--max-flops: {} gives no 'flops'", family.files.manifest.name);
+  sweep.constraints.emplace_back(fmt::format("({}) <= {:g}", family.flops->text(), flops),
+                                 "--max-flops",
+                                 [&](std::string_view name) { return family.slot_of(name); });
+}
+
 Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
   const NamedText file{path.string(), read_text(path)};
   const TomlItem root = parse_toml(file);
@@ -78,11 +94,7 @@ Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
   Sweep sweep = whole_sweep(
       load_family(kernel.located([&] { return find_family(name, path.parent_path()); })));
   sweep.inputs.push_back(file);
-  read_domains(root, "problem", sweep);
-  read_domains(root, "tune", sweep);
-  for (const TomlItem& item : root.list_at("constraints")) {
-    sweep.constraints.push_back(item.expression(sweep.family));
-  }
+  read_space(root, sweep);
   read_run_table(root, path.parent_path(), given, sweep);
   return sweep;
 }
@@ -128,6 +140,23 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given) {
   if (options.min_samples != RunOptions{}.min_samples)
     options.samples = std::max(options.samples, options.min_samples);
   read_problems(sweep);
+  if (options.max_flops) cap_work(sweep, *options.max_flops);
+  for (const std::string& path : options.problems) sweep.inputs.push_back({"--problems", path});
+  for (const std::string& assignment : options.set) sweep.inputs.push_back({"--set", assignment});
+  return sweep;
+}
+
+Sweep restore_sweep(const FamilyFiles& files, const std::vector<NamedText>& inputs) {
+  Sweep sweep = whole_sweep(parse_family(files));
+  for (const auto& [name, text] : inputs) {
+    if (name == "--problems") {
+      sweep.options.problems.push_back(text);
+    } else if (name == "--set") {
+      apply_set(sweep, text);
+    } else if (std::ranges::count(inputs, NamedText{"--problems", name}) == 0) {
+      read_space(parse_toml({name, text}), sweep);
+    }
+  }
   return sweep;
 }
 

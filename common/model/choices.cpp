@@ -38,6 +38,12 @@ Value Choices::at(std::uint64_t index) const {
   return first_.is_list() ? first_.items()[index] : first_;
 }
 
+std::optional<std::int64_t> Choices::at_least(std::int64_t bound) const {
+  if (size_ == 0 || bound > at(size_ - 1).integer()) return std::nullopt;
+  const std::int64_t first = first_.integer();
+  return bound <= first ? first : first + ((((bound - first - 1) / step_) + 1) * step_);
+}
+
 bool Choices::contains(const Value& value) const {
   if (first_.is_list()) return std::ranges::count(first_.items(), value) != 0;
   if (step_ == 0) return size_ != 0 && first_ == value;

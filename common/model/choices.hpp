@@ -18,6 +18,10 @@ class Choices {
   [[nodiscard]] Value at(std::uint64_t index) const;
   [[nodiscard]] bool contains(const Value& value) const;
 
+  [[nodiscard]] bool is_range() const { return step_ != 0; }
+  /// Of a range: its least value that is `bound` or more, if there is one.
+  [[nodiscard]] std::optional<std::int64_t> at_least(std::int64_t bound) const;
+
  private:
   Value first_;  ///< The list, the only value, or the start of the range.
   std::int64_t step_ = 0;

@@ -77,18 +77,18 @@ std::size_t Family::parameter_index(std::string_view wanted) const {
 std::vector<std::size_t> Family::parameters_of(const Expression& expression) const {
   std::vector<std::size_t> found;
   for (const std::size_t slot : expression.slots()) {
-    if (slot < device_facts().size()) continue;
-    const std::size_t index = slot - device_facts().size();
-    if (index < parameters.size()) {
-      found.push_back(index);
-    } else {
-      const auto& through = derived[index - parameters.size()].parameters;
-      found.insert(found.end(), through.begin(), through.end());
-    }
+    std::ranges::copy(parameters_of(slot), std::back_inserter(found));
   }
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());
   return found;
+}
+
+std::vector<std::size_t> Family::parameters_of(std::size_t slot) const {
+  if (slot < device_facts().size()) return {};
+  const std::size_t index = slot - device_facts().size();
+  return index < parameters.size() ? std::vector{index}
+                                   : derived[index - parameters.size()].parameters;
 }
 
 }  // namespace ksweep

@@ -43,6 +43,7 @@ struct Parameter {
   std::string name;
   Domain domain{};
   ValueKind kind = ValueKind::any;  ///< `any` if the values are computed.
+  std::optional<Domain> smaller{};  ///< Further values that a shrunk case may have.
 
   /// `value` as this parameter's kind; throws if it is of another.
   [[nodiscard]] Value coerce(const Value& value) const;
@@ -110,6 +111,7 @@ struct Family {
   [[nodiscard]] std::size_t parameter_index(std::string_view wanted) const;
   /// The indices of the parameters that `expression` depends on, in rising order.
   [[nodiscard]] std::vector<std::size_t> parameters_of(const Expression& expression) const;
+  [[nodiscard]] std::vector<std::size_t> parameters_of(std::size_t slot) const;
 };
 
 }  // namespace ksweep

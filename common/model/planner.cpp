@@ -31,14 +31,6 @@ std::string macro_body(const Value& value) {
   return fmt::format("{:#}", value.real());
 }
 
-std::string preamble(const Family& family, Scope& scope) {
-  std::string text;
-  for (const std::size_t slot : family.macros) {
-    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
-  }
-  return text;
-}
-
 template <class T>
 std::string bytes_of(T value, std::int64_t size = sizeof(T)) {
   return {std::bit_cast<std::array<char, sizeof(T)>>(value).data(), static_cast<std::size_t>(size)};
@@ -331,10 +323,22 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
 
 std::uint64_t Planner::binary_key(const Trial& trial) {
   kernel_scope_.set(trial.problem, trial.config);
+  return ksweep::binary_key(*family_, kernel_scope_);
+}
+
+std::uint64_t binary_key(const Family& family, Scope& scope) {
   Point values;
-  values.reserve(family_->macros.size());
-  for (const std::size_t slot : family_->macros) values.push_back(kernel_scope_.lookup(slot));
+  values.reserve(family.macros.size());
+  for (const std::size_t slot : family.macros) values.push_back(scope.lookup(slot));
   return hash_point(values);
+}
+
+std::string preamble(const Family& family, Scope& scope) {
+  std::string text;
+  for (const std::size_t slot : family.macros) {
+    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
+  }
+  return text;
 }
 
 bool is_role(std::string_view name) { return std::ranges::count(kRoles, name) != 0; }

@@ -33,6 +33,12 @@ class Planner {
   bool reference_per_config_;
 };
 
+/// `Planner::binary_key` for the point that `scope` is at.
+std::uint64_t binary_key(const Family& family, Scope& scope);
+
+/// The macros of that point, as lines of source.
+std::string preamble(const Family& family, Scope& scope);
+
 Role parse_role(std::string_view name);
 bool is_role(std::string_view name);
 

@@ -31,9 +31,11 @@ struct Outcome {
   double max_error = NAN;    ///< The largest absolute difference from the reference.
   double error_ratio = NAN;  ///< The largest difference over its tolerance.
   double launch_us = NAN;    ///< The cost of a launch, which the samples leave out.
+  bool flaky = false;        ///< It failed, but has also passed.
 
   static auto fields(auto& s) {
-    return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us);
+    return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us,
+                    s.flaky);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
@@ -45,7 +46,8 @@ void integer(RunOptions& options, Text value) {
 }
 
 void strategy(RunOptions& options, Text value) {
-  if (value != "grid" && value != "random") fail("expected grid or random, not '{}'", value);
+  if (value != "grid" && value != "random" && value != "hunt")
+    fail("expected grid, random or hunt, not '{}'", value);
   options.strategy = value;
 }
 
@@ -68,11 +70,18 @@ void retry(RunOptions& options, Text value) {
     options.retry.push_back(parse_status(trim(name)));
 }
 
+void max_flops(RunOptions& options, Text value) {
+  const auto parsed = parse_real(value);
+  if (!parsed || !std::isfinite(*parsed) || *parsed <= 0)
+    fail("expected a number above 0, not '{}'", value);
+  options.max_flops = parsed;
+}
+
 using O = RunOptions;
 constexpr auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
-    {"strategy", "NAME", "grid or random (default: random with --trials or --time, else grid)",
-     false, strategy},
+    {"strategy", "NAME",
+     "grid, random or hunt (default: random with --trials or --time, else grid)", false, strategy},
     {"trials", "N", "stop after N trials that pass, fail or are built", false,
      integer<&O::trials, 1>},
     {"per-problem", "", "count --trials for each problem", false, flag<&O::per_problem>},
@@ -115,6 +124,11 @@ constexpr auto kOptions = std::to_array<RunOption>({
      flag<&O::share_gpus>},
     {"stall-timeout", "TIME", "silence after which a rank's trials go to the others (default: 30s)",
      false, duration<&O::stall_timeout_s>},
+    {"max-flops", "N", "leave out trials with more operations, such as 1e9", false, max_flops},
+    {"per-binary", "N", "trials of a hunt that share a build (default: 12)", false,
+     integer<&O::per_binary, 1>},
+    {"shrink", "", "afterwards, shrink one failure of each group", false, flag<&O::shrink>},
+    {"junit", "FILE", "also write the results as JUnit XML", false, text<&O::junit>},
 });
 
 }  // namespace

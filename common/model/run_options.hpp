@@ -36,6 +36,11 @@ struct RunOptions {
   std::vector<Status> retry;
   bool share_gpus = false;
   double stall_timeout_s = 30;
+  std::optional<double> max_flops;
+  std::int64_t per_binary = 12;
+  bool shrink = false;
+  std::string junit;
+  bool confirm = true;  ///< Repeats a wrong or crashed trial in a fresh executor.
 
   [[nodiscard]] std::string mode() const;
   /// As `RunInfo::retry` holds them.
@@ -45,7 +50,8 @@ struct RunOptions {
     return std::tie(s.backend, s.strategy, s.trials, s.per_problem, s.seed, s.time_s, s.timeout_s,
                     s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
-                    s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s);
+                    s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
+                    s.per_binary, s.shrink, s.junit, s.confirm);
   }
 };
 

@@ -20,7 +20,9 @@ struct Sweep {
   std::vector<Expression> constraints;  ///< The family's, then the sweep's own.
   std::vector<Pinned> problems;         ///< One entry that pins nothing if no list was given.
   RunOptions options;
-  std::vector<NamedText> inputs;  ///< The sweep file and the problem lists, to be stored.
+  /// To be stored: the sweep file, the problem lists, and under their own names, such as `--set`,
+  /// the options that shape the space.
+  std::vector<NamedText> inputs;
   std::vector<std::string> warnings;
 };
 

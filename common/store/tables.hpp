@@ -63,6 +63,7 @@ struct TrialRow {
     visit("spread", record.spread);
     samples.columns(visit);
     visit("launch_us", record.outcome.launch_us);
+    visit("flaky", record.outcome.flaky);
     visit("max_error", record.outcome.max_error);
     visit("error_ratio", record.outcome.error_ratio);
     visit("flops", record.flops);

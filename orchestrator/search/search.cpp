@@ -64,7 +64,8 @@ bool Search::wants_more(const Stream& stream) const {
 
 /// What is in flight counts as not applying, so the answer does not depend on when trials end.
 bool Search::hopeless(const Stream& stream) const {
-  return trials_ != INT64_MAX &&
+  const bool replaces = trials_ != INT64_MAX || space_->sweep().options.strategy == "hunt";
+  return replaces &&
          (stream.inapplicable + stream.in_flight) / kInapplicablePerTrial > stream.counted;
 }
 

@@ -15,6 +15,7 @@ struct NamedStrategy {
 constexpr auto kStrategies = std::to_array<NamedStrategy>({
     {"grid", make_grid},
     {"random", make_random},
+    {"hunt", make_hunt},
 });
 
 }  // namespace

@@ -25,6 +25,9 @@ std::unique_ptr<Strategy> make_grid(const Space& space, std::span<const Pinned> 
 std::unique_ptr<Strategy> make_random(const Space& space, std::span<const Pinned> problems,
                                       std::uint64_t seed);
 
+std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const Pinned> problems,
+                                    std::uint64_t seed);
+
 /// Throws on an unknown name.
 MakeStrategy find_strategy(const std::string& name);
 

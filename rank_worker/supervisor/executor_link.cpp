@@ -32,12 +32,14 @@ ExecutorLink::ExecutorLink(Probe probe, std::string arch, Open request,
       turn_limit_s_(
           static_cast<double>(request_.sharers - 1) *
           (options.stall_timeout_s + ((kReferenceFactor + 2) * std::max(timeout_s_, 1.0)))),
+      confirm_(options.confirm),
       child_(std::move(probe.executor)) {
   open();
 }
 
 void ExecutorLink::open() {
   opened_ = false;
+  fresh_ = true;
   wanted_.reset();
   waiting_since_s_.reset();
   child_->channel().send(ToExecutor(request_));
@@ -51,11 +53,32 @@ void ExecutorLink::run(Execute job, std::vector<std::shared_ptr<Build>> builds) 
   if (const auto known = hung_references_.find(job.data_key); known != hung_references_.end()) {
     outcome_ = known->second;
   } else {
-    child_->forget_output();
-    child_->channel().send(ToExecutor(job));
+    send_job(job);
   }
   job_ = std::move(job);
   expect({Phase::setup});
+}
+
+void ExecutorLink::send_job(const Execute& job) {
+  fresh_ = false;
+  child_->forget_output();
+  child_->channel().send(ToExecutor(job));
+}
+
+/// False if the outcome stands.
+bool ExecutorLink::repeat_failure() {
+  if (!job_ || !outcome_) return false;
+  if (first_failure_) {
+    first_failure_->flaky = outcome_->status == Status::pass;
+    outcome_ = std::exchange(first_failure_, std::nullopt);
+    return false;
+  }
+  if (!confirm_ || (outcome_->status != Status::wrong && outcome_->status != Status::crash))
+    return false;
+  first_failure_ = std::exchange(outcome_, std::nullopt);
+  expect({Phase::setup});
+  fresh_ ? send_job(*job_) : replace();
+  return true;
 }
 
 double ExecutorLink::held_s() const { return awake_s() - started_s_; }
@@ -84,7 +107,7 @@ void ExecutorLink::take(FromExecutor message) {
                         [&](const Opened&) {
                           opened_ = true;
                           failed_starts_ = 0;
-                          if (job_ && !outcome_) child_->channel().send(ToExecutor(*job_));
+                          if (job_ && !outcome_) send_job(*job_);
                           expect({Phase::setup});
                         },
                         [&](const Progress& progress) { expect(progress); },
@@ -108,7 +131,7 @@ void ExecutorLink::take(FromExecutor message) {
 }
 
 std::optional<Outcome> ExecutorLink::step() {
-  while (!(opened_ && outcome_)) {
+  while (!opened_ || !outcome_ || repeat_failure()) {
     auto message = child_->channel().receive<FromExecutor>(false);
     if (message) {
       take(std::move(*message));

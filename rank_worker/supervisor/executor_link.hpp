@@ -16,7 +16,8 @@ class DeviceLost : public Error {
 
 /// Supervises the executor: gives it one trial at a time, times it out, and replaces it after a
 /// fault or a hang, since a GPU fault is permanent for the process that caused it. The trial is
-/// blamed only once the new executor has found the device sound.
+/// blamed only once the new executor has found the device sound. A wrong or crashed trial runs
+/// once more in a fresh executor, and is flaky if it passes there.
 class ExecutorLink {
  public:
   /// Takes over the probe's executor.
@@ -36,6 +37,8 @@ class ExecutorLink {
 
  private:
   void open();
+  void send_job(const Execute& job);
+  bool repeat_failure();
   void expect(const Progress& progress);
   void take(FromExecutor message);
   void send_wanted_binary();
@@ -50,7 +53,10 @@ class ExecutorLink {
   double timeout_s_;
   double turn_limit_s_;  ///< For a wait while the other executors on a shared device have theirs.
 
+  bool confirm_;
+
   std::unique_ptr<Child> child_;
+  bool fresh_ = true;  ///< It has had no trial.
   bool opened_ = false;
   int failed_starts_ = 0;
   double patient_until_s_ = 0;
@@ -64,7 +70,8 @@ class ExecutorLink {
   std::vector<std::shared_ptr<Build>> builds_;
   double started_s_ = 0;  ///< Less any wait for a turn.
   int interruptions_ = 0;
-  std::optional<Outcome> outcome_;  ///< Given out once the device is open.
+  std::optional<Outcome> outcome_;        ///< Given out once the device is open.
+  std::optional<Outcome> first_failure_;  ///< While the trial runs again.
   /// By data key. A reference that hangs would otherwise do so for every config.
   std::unordered_map<std::uint64_t, Outcome> hung_references_;
 };

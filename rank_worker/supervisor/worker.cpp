@@ -193,6 +193,7 @@ class Worker::Session {
     FinalRound& round = finals_.front();
     if (is_failure(outcome.status)) {
       Outcome failure = outcome;
+      failure.flaky = true;
       failure.message = "passed in the sweep, but not as a finalist: " + outcome.message;
       report(*round.current(), std::move(failure), executor_->held_s());
     }

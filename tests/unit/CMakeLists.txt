@@ -1,12 +1,13 @@
 ksweep_program(ksweep-unit-tests tests
-  SOURCES fixtures.cpp layering_test.cpp
+  SOURCES fixtures.cpp layering_test.cpp analysis/conditions_test.cpp
           common/expr_test.cpp common/formats_test.cpp common/owner_lock_test.cpp
           common/planner_test.cpp
           common/process_test.cpp common/results_test.cpp common/store_test.cpp
           common/support_test.cpp
-          orchestrator/dealer_test.cpp orchestrator/schedule_test.cpp orchestrator/search_test.cpp
+          orchestrator/dealer_test.cpp orchestrator/hunt_test.cpp
+          orchestrator/schedule_test.cpp orchestrator/search_test.cpp
           rank_worker/worker_test.cpp
-  LIBRARIES ksweep_orchestrator ksweep_worker ksweep_measure GTest::gtest_main)
+  LIBRARIES ksweep_analysis ksweep_orchestrator ksweep_worker ksweep_measure GTest::gtest_main)
 # The code under test is optimised; the tests themselves take longer to build than to run.
 target_compile_options(ksweep-unit-tests PRIVATE -O0)
 set_source_files_properties(layering_test.cpp

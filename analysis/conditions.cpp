@@ -1,0 +1,215 @@
+#include "analysis/conditions.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include "common/formats/manifest.hpp"
+#include "common/model/planner.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kMostCompared = 5000;
+constexpr std::size_t kMostTerms = 4;
+constexpr std::size_t kMostListed = 3;
+/// For any of the candidate terms to hold for all the failures by luck.
+constexpr double kChance = 0.1;
+
+using Points = std::vector<Point>;
+
+Point point_of(const Trial& trial) {
+  Point point = trial.problem;
+  point.insert(point.end(), trial.config.begin(), trial.config.end());
+  return point;
+}
+
+struct Term {
+  std::string text;
+  std::vector<std::size_t> parameters;
+  std::function<bool(const Point&)> holds;
+};
+
+/// Lists the terms that all the failures meet, the plainest first.
+class Candidates {
+ public:
+  Candidates(std::vector<std::string> names, const Points& failures, const Points& passes)
+      : names_(std::move(names)), failures_(&failures), passes_(&passes) {
+    std::vector<std::size_t> sizes;
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      const auto is_size = [&](const Point& p) { return p[i].is_integer() && !p[i].is_bool(); };
+      if (std::ranges::all_of(failures, is_size) && std::ranges::all_of(passes, is_size))
+        sizes.push_back(i);
+      add_values(i);
+    }
+    for (const std::size_t i : sizes) add_bounds(i);
+    for (const std::size_t i : sizes) {
+      for (const std::size_t j : sizes) {
+        if (i != j) add_relations(i, j);
+      }
+    }
+    for (const std::size_t i : sizes) add_remainders(i);
+  }
+
+  std::vector<Term> terms;
+
+ private:
+  void offer(Term term) {
+    if (std::ranges::all_of(*failures_, term.holds) && !std::ranges::all_of(*passes_, term.holds))
+      terms.push_back(std::move(term));
+  }
+
+  void add_values(std::size_t i) {
+    Value::List values;
+    for (const Point& point : *failures_) {
+      if (std::ranges::count(values, point[i]) == 0) values.push_back(point[i]);
+      if (values.size() > kMostListed) return;
+    }
+    const Value& first = values.front();
+    if (values.size() > 1 && !first.is_text()) return;
+    std::string text = names_[i] + (values.size() == 1 ? " == " + first.repr()
+                                                       : " in " + Value::list(values).repr());
+    if (first.is_bool()) text = (first.truthy() ? "" : "not ") + names_[i];
+    offer({text, {i}, [=](const Point& p) { return std::ranges::count(values, p[i]) > 0; }});
+  }
+
+  /// A bound is stated by the nearest value that only passes have.
+  void add_bounds(std::size_t i) {
+    const auto value = [i](const Point& p) { return p[i].integer(); };
+    const std::int64_t least = value(*std::ranges::min_element(*failures_, {}, value));
+    const std::int64_t most = value(*std::ranges::max_element(*failures_, {}, value));
+    std::int64_t below = INT64_MIN;
+    std::int64_t above = INT64_MAX;
+    for (const Point& point : *passes_) {
+      if (value(point) < least) below = std::max(below, value(point));
+      if (value(point) > most) above = std::min(above, value(point));
+    }
+    offer({fmt::format("{} > {}", names_[i], below), {i}, [=](const Point& p) {
+             return value(p) > below;
+           }});
+    offer({fmt::format("{} < {}", names_[i], above), {i}, [=](const Point& p) {
+             return value(p) < above;
+           }});
+  }
+
+  void add_relations(std::size_t i, std::size_t j) {
+    const auto relate = [&](std::string_view form, bool (*holds)(std::int64_t, std::int64_t)) {
+      offer({fmt::format(fmt::runtime(form), names_[i], names_[j]), {i, j}, [=](const Point& p) {
+               return holds(p[i].integer(), p[j].integer());
+             }});
+    };
+    using Int = std::int64_t;
+    if (i < j) relate("{} != {}", [](Int a, Int b) { return a != b; });
+    relate("{} > {}", [](Int a, Int b) { return a > b; });
+    relate("{} % {} != 0", [](Int a, Int b) { return b > 0 && a % b != 0; });
+    relate("{} % {} == 0", [](Int a, Int b) { return b > 0 && a % b == 0; });
+    relate("{} % {} == 1", [](Int a, Int b) { return b > 0 && a % b == 1; });
+    relate("({} + 1) % {} == 0", [](Int a, Int b) { return b > 0 && a % b == b - 1; });
+  }
+
+  void add_remainders(std::size_t i) {
+    for (std::int64_t unit = 2; unit <= 256; unit *= 2) {
+      const std::int64_t rest = failures_->front()[i].integer() % unit;
+      offer({fmt::format("{} % {} != 0", names_[i], unit), {i}, [=](const Point& p) {
+               return p[i].integer() % unit != 0;
+             }});
+      offer({fmt::format("{} % {} == {}", names_[i], unit, rest), {i}, [=](const Point& p) {
+               return p[i].integer() % unit == rest;
+             }});
+    }
+  }
+
+  std::vector<std::string> names_;
+  const Points* failures_;
+  const Points* passes_;
+};
+
+/// How many separate witnesses a term has. A hunt draws a binary once for many trials, so for the
+/// parameters that make it, only the binaries count.
+class Evidence {
+ public:
+  Evidence(const Results& results, const MessageGroup& group) : trials_(group.rows.size()) {
+    if (results.runs().at(static_cast<std::size_t>(group.example.run)).strategy != "hunt") return;
+    const Family family = parse_family(results.family(group.example).files);
+    for (const std::size_t slot : family.macros)
+      std::ranges::copy(family.parameters_of(slot),
+                        std::inserter(specialised_, specialised_.end()));
+    Planner planner(family, results.worker(group.example).device);
+    for (const std::size_t row : group.rows) {
+      const Record record = results.at(row);
+      // A trial that was never planned may have no binary.
+      binaries_.insert(std::isnan(record.build_s) ? record.trial.id
+                                                  : planner.binary_key(record.trial));
+    }
+  }
+
+  [[nodiscard]] double of(const Term& term) const {
+    const bool shared = std::ranges::all_of(
+        term.parameters, [&](std::size_t i) { return specialised_.contains(i); });
+    return static_cast<double>(shared ? binaries_.size() : trials_);
+  }
+
+ private:
+  std::size_t trials_;
+  std::set<std::size_t> specialised_;
+  std::set<std::uint64_t> binaries_;
+};
+
+}  // namespace
+
+std::string Conditions::describe() const {
+  if (terms.empty()) return {};
+  return "only when " + join(terms, " and ") +
+         (meeting == 0 ? "" : fmt::format(", like {} of {} passes", meeting, passes));
+}
+
+ConditionFinder::ConditionFinder(const Results& results) : results_(&results) {
+  if (results.failures() == 0) return;
+  const auto passed = [](Status status) { return applied(status) && !is_failure(status); };
+  const std::size_t stride =
+      1 + ((results.count(Status::pass) + results.count(Status::built)) / kMostCompared);
+  for (std::size_t row = 0, seen = 0; row < results.size(); ++row) {
+    if (passed(results.status_at(row)) && seen++ % stride == 0) passes_.push_back(results.at(row));
+  }
+}
+
+Conditions ConditionFinder::of(const MessageGroup& group) const {
+  Points failures;
+  Points passes;
+  for (const std::size_t row : group.rows) failures.push_back(point_of(results_->at(row).trial));
+  for (const Record& record : passes_) {
+    if (record.family == group.example.family) passes.push_back(point_of(record.trial));
+  }
+  const FamilyInfo& family = results_->family(group.example);
+  std::vector<std::string> names = family.problem_names;
+  names.insert(names.end(), family.config_names.begin(), family.config_names.end());
+  const std::vector<Term> terms = Candidates(names, failures, passes).terms;
+
+  const Evidence evidence(*results_, group);
+  Conditions found{{}, passes.size()};
+  while (found.terms.size() < kMostTerms && !passes.empty()) {
+    const Term* best = nullptr;
+    std::size_t fewest = passes.size();
+    for (const Term& term : terms) {
+      const auto left = static_cast<std::size_t>(std::ranges::count_if(passes, term.holds));
+      if (left >= fewest) continue;
+      const double share = static_cast<double>(left + 1) / static_cast<double>(passes.size() + 1);
+      const double luck = std::pow(share, evidence.of(term));
+      const bool clean_cut = left == 0 && term.parameters.size() == 1;
+      if (!clean_cut && luck * static_cast<double>(terms.size()) > kChance) continue;
+      best = &term;
+      fewest = left;
+    }
+    if (best == nullptr) break;
+    found.terms.push_back(best->text);
+    std::erase_if(passes, std::not_fn(best->holds));
+  }
+  found.meeting = passes.size();
+  return found;
+}
+
+}  // namespace ksweep

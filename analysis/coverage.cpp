@@ -1,0 +1,129 @@
+#include "analysis/coverage.hpp"
+
+#include <algorithm>
+
+#include "common/formats/sweep_file.hpp"
+#include "common/model/choices.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::uint64_t kMostListed = 32;
+
+/// One value of a parameter, or a stretch of its range.
+struct Bin {
+  std::size_t parameter;
+  Value first, last;
+  std::vector<bool> met{};  ///< By bin: some trial was in both.
+
+  [[nodiscard]] bool holds(const Value& value) const {
+    return value == first || (value.is_number() && first.is_number() &&
+                              first.real() < value.real() && value.real() <= last.real());
+  }
+};
+
+void add_bins(std::size_t parameter, const Choices& choices, std::vector<Bin>& bins) {
+  if (choices.size() < 2) return;
+  if (choices.size() <= kMostListed || !choices.is_range()) {
+    for (std::uint64_t i = 0; i < std::min(choices.size(), 8 * kMostListed); ++i)
+      bins.push_back({parameter, choices.at(i), choices.at(i)});
+    return;
+  }
+  for (std::uint64_t first = 0, end = 1; first < choices.size();
+       first = end, end = end == 1 ? 3 : (4 * end) + 3)
+    bins.push_back({parameter, choices.at(first), choices.at(std::min(end, choices.size()) - 1)});
+}
+
+class Coverage {
+ public:
+  explicit Coverage(const RunInfo& run)
+      : sweep_(restore_sweep(run.families.front().files, run.inputs)),
+        scope_(sweep_.family, run.workers.front().device) {
+    const Family& family = sweep_.family;
+    const auto dependent = [&](const Expression& e) { return !family.parameters_of(e).empty(); };
+    for (std::size_t i = sweep_.options.problems.empty() ? 0 : family.problem_size;
+         i < family.parameters.size(); ++i) {
+      if (std::ranges::none_of(expressions_of(sweep_.domains[i]), dependent))
+        add_bins(i, {family.parameters[i], sweep_.domains[i], scope_}, bins_);
+    }
+    for (Bin& bin : bins_) bin.met.resize(bins_.size());
+    for (const Expression& constraint : sweep_.constraints)
+      constrained_.push_back(family.parameters_of(constraint));
+  }
+
+  void add(const Trial& trial) {
+    std::vector<std::size_t> hit;
+    for (std::size_t b = 0; b < bins_.size(); ++b) {
+      const std::size_t i = bins_[b].parameter;
+      if (bins_[b].holds(i < trial.problem.size() ? trial.problem[i]
+                                                  : trial.config.at(i - trial.problem.size())))
+        hit.push_back(b);
+    }
+    for (const std::size_t a : hit) {
+      for (const std::size_t b : hit) bins_[a].met[b] = true;
+    }
+  }
+
+  Gaps gaps() {
+    Gaps found;
+    for (std::size_t a = 0; a < bins_.size(); ++a) {
+      const Bin& one = bins_[a];
+      if (!one.met[a] && excluded(one, one)) continue;
+      ++found.all_values;
+      if (!one.met[a]) found.values.push_back(name(one));
+      for (std::size_t b = a + 1; one.met[a] && b < bins_.size(); ++b) {
+        const Bin& other = bins_[b];
+        if (other.parameter == one.parameter || !other.met[b] ||
+            (!one.met[b] && excluded(one, other)))
+          continue;
+        ++found.all_pairs;
+        if (!one.met[b]) found.pairs.push_back(name(one) + " with " + name(other));
+      }
+    }
+    return found;
+  }
+
+ private:
+  [[nodiscard]] std::string name(const Bin& bin) const {
+    return sweep_.family.parameters[bin.parameter].name + "=" + bin.first.str() +
+           (bin.first == bin.last ? "" : ".." + bin.last.str());
+  }
+
+  bool excluded(const Bin& one, const Bin& other) {
+    const auto is_set = [&](std::size_t i) {
+      return (i == one.parameter && one.first == one.last) ||
+             (i == other.parameter && other.first == other.last);
+    };
+    scope_.set(one.parameter, one.first);
+    scope_.set(other.parameter, other.first);
+    try {
+      for (std::size_t i = 0; i < constrained_.size(); ++i) {
+        if (std::ranges::all_of(constrained_[i], is_set) && !scope_.holds(sweep_.constraints[i]))
+          return true;
+      }
+    } catch (const Error&) {
+      return true;  // An earlier constraint on more parameters guards this one.
+    }
+    return false;
+  }
+
+  Sweep sweep_;
+  Scope scope_;
+  std::vector<Bin> bins_;
+  std::vector<std::vector<std::size_t>> constrained_;  ///< Each constraint's parameters.
+};
+
+}  // namespace
+
+Gaps find_gaps(const Results& results) {
+  Coverage coverage(results.runs().back());
+  Record record;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    if (!applied(results.status_at(row))) continue;
+    results.read(row, record);
+    coverage.add(record.trial);
+  }
+  return coverage.gaps();
+}
+
+}  // namespace ksweep

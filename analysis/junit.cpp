@@ -1,0 +1,55 @@
+#include "analysis/junit.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/property_tree/xml_parser.hpp>
+#include <sstream>
+
+#include "analysis/summary.hpp"
+#include "common/store/result_file.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+
+std::string junit_xml(const Results& results, const Path& file) {
+  using Tree = boost::property_tree::ptree;
+  const auto clean = [](const std::string& text) { return printable(text, text.size()); };
+  Tree document;
+  Tree& suite = document.add_child("testsuites.testsuite", {});
+  const std::string family = names_of(results.runs().back().families);
+  const auto add_case = [&](const std::string& name) -> Tree& {
+    Tree& test = suite.add_child("testcase", {});
+    test.put("<xmlattr>.classname", family);
+    test.put("<xmlattr>.name", clean(name));
+    return test;
+  };
+  std::size_t skipped = 0;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    const Record record = results.at(row);
+    const Outcome& outcome = record.outcome;
+    Tree& test = add_case(describe_trial(results, record));
+    test.put("<xmlattr>.time", fmt::format("{:.6f}", record.run_s));
+    const std::string headline = clean(outcome.message.substr(0, outcome.message.find('\n')));
+    if (is_failure(outcome.status)) {
+      test.put("failure", clean(outcome.message + "\n" + replay_command(file, record.trial.id)));
+      test.put("failure.<xmlattr>.type", std::string(name_of(outcome.status)));
+      test.put("failure.<xmlattr>.message", (outcome.flaky ? "flaky: " : "") + headline);
+    } else if (!applied(outcome.status)) {
+      test.put("skipped.<xmlattr>.message", headline);
+      ++skipped;
+    }
+  }
+  const std::size_t vacuous = skipped == results.size() ? 1 : 0;
+  if (vacuous > 0)
+    add_case("some trial applies").put("failure.<xmlattr>.message", clean(why_failed(results)));
+  suite.put("<xmlattr>.name", family);
+  suite.put("<xmlattr>.tests", results.size() + vacuous);
+  suite.put("<xmlattr>.failures", results.failures() + vacuous);
+  suite.put("<xmlattr>.errors", 0);
+  suite.put("<xmlattr>.skipped", skipped);
+  std::ostringstream text;
+  write_xml(text, document, boost::property_tree::xml_writer_make_settings<std::string>(' ', 2));
+  return text.str();
+}
+
+}  // namespace ksweep
