@@ -166,7 +166,8 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
 
 std::string never_reached(const Results& results, const Path& file, std::size_t most) {
   // In a space that is used up, only the constraints leave gaps.
-  if (static_cast<double>(results.size()) >= results.runs().back().census.valid) return {};
+  const Census& census = results.runs().back().census;
+  if (census.exact && static_cast<double>(results.size()) >= census.valid) return {};
   const Gaps gaps = find_gaps(results);
   std::string text = fmt::format("\nNever reached: {} of {}, and {} of {} of values\n",
                                  gaps.values.size(), counted(gaps.all_values, "value"),

@@ -247,7 +247,8 @@ void Orchestrator::show_progress() {
   const double rate = static_cast<double>(records_) / (now - began_s_);
   const Search& search = dealer_->search();
   const auto resumed = static_cast<double>(search.resumed());
-  const double points = dealer_->census().valid;
+  const Census& census = dealer_->census();
+  const double points = census.exact || census.valid > 0 ? census.valid : INFINITY;
   const double to_do =
       std::max(0.0, std::min(points - resumed - static_cast<double>(records_),
                              search.limit() - resumed - static_cast<double>(applied_)));

@@ -1,6 +1,7 @@
 #include "orchestrator/space/census.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <valarray>
 
@@ -81,6 +82,20 @@ class ExactCount {
   std::unordered_map<std::uint64_t, Tally> memory_;
 };
 
+/// An index, and one over its probability. Half the picks are log-uniform, since a cap on a
+/// product of sizes leaves only a corner that uniform picks would miss.
+std::pair<std::uint64_t, double> pick(std::uint64_t count, Random& random) {
+  const auto doublings = static_cast<std::uint64_t>(std::bit_width(count));
+  const auto width = [&](std::uint64_t first) { return std::min(first, count + 1 - first); };
+  const std::uint64_t first = std::uint64_t{1} << random.below(doublings);
+  const std::uint64_t number =
+      random.below(2) == 0 ? 1 + random.below(count) : first + random.below(width(first));
+  const double chance =
+      (1 / static_cast<double>(count)) +
+      (1 / (static_cast<double>(doublings) * static_cast<double>(width(std::bit_floor(number)))));
+  return {number - 1, 2 / chance};
+}
+
 /// Knuth's estimate: a random path stands for as many points as the product of its branchings.
 Tally estimate(const Space& space) {
   const auto& problems = space.sweep().problems;
@@ -98,8 +113,12 @@ Tally estimate(const Space& space) {
       }
       const Choices choices = space.choices(pinned, depth, scope);
       if (choices.size() == 0) break;
-      weight *= static_cast<double>(choices.size());
-      scope.set(depth, choices.at(random.below(choices.size())));
+      const auto [index, share] =
+          choices.is_range()
+              ? pick(choices.size(), random)
+              : std::pair(random.below(choices.size()), static_cast<double>(choices.size()));
+      weight *= share;
+      scope.set(depth, choices.at(index));
     }
   }
   return sum;

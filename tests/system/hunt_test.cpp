@@ -87,7 +87,7 @@ TEST_F(Hunting, AHuntNamesTheConditionsShrinksAndReports) {
   const Results all = results();
   EXPECT_TRUE(
       std::ranges::all_of(rows(), [](const Row& row) { return row["n"].integer() <= 1000; }));
-  EXPECT_TRUE(contains(job.out, "only when n % BLOCK == 1 and n > 32 and fast\n"));
+  EXPECT_TRUE(contains(job.out, "only when n % BLOCK == 1 and fast and n > 32\n"));
   EXPECT_TRUE(contains(job.out, "only when n == 17"));
   EXPECT_TRUE(contains(job.out, ": n=33 fast=true unused=false BLOCK=16\n"));
   EXPECT_TRUE(contains(job.out, "\n  n=1024..3000\n"));

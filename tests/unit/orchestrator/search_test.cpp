@@ -37,6 +37,17 @@ std::set<std::uint64_t> distinct(const std::vector<Point>& points) {
   return hashes;
 }
 
+TEST(Space, TheEstimateFindsASmallCorner) {
+  const Sweep sweep = sweep_of(ranges(3, 1'000'000), "'P0 * P1 * P2 <= 1000'");
+  double exact = 0;
+  for (int a = 1; a <= 1000; ++a) {
+    for (int b = 1; a * b <= 1000; ++b) exact += std::floor(1000.0 / (a * b));
+  }
+  const Census census = census_of(sweep);
+  EXPECT_FALSE(census.exact);
+  EXPECT_NEAR(census.valid / exact, 1, 0.5);
+}
+
 TEST(Space, DiceThatRememberDrawWhatFreshOnesDo) {
   const Sweep sweep = sweep_of(R"(
 problem.kind = ['a', 'b']
