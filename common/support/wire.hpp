@@ -137,7 +137,8 @@ class Reader {
     if (count > rest_.size()) damaged();
     items.resize(count);
     if constexpr (std::is_floating_point_v<T>) {
-      if (count > 0) std::memcpy(items.data(), take(count * sizeof(T)).data(), count * sizeof(T));
+      const std::string_view bytes = take(count * sizeof(T));
+      if (count > 0) std::memcpy(items.data(), bytes.data(), bytes.size());
     } else {
       for (T& item : items) get(item);
     }
