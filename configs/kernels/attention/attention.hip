@@ -1,0 +1,235 @@
+// O = softmax(Q * K * score_scale * scale + bias) * V, fused, with an online softmax. See
+// docs/attention.md.
+//
+// Scores and weights pass through shared memory, so the softmax is the same code for every Tile.
+
+#include "wave_product.h"
+
+using namespace ks;
+
+using Key = QK_TYPE;   // Of Q and K.
+using Value = V_TYPE;  // Of V, O, the scale, the bias and the weights.
+
+constexpr int kThreads = BLOCK_M / WAVE_M * WAVES_N * WAVE_SIZE;
+constexpr int kTeam = kThreads / BLOCK_M;  // Neighbouring lanes that share a row's softmax.
+constexpr int kPack = TENSOR_CORES ? 1 : 2;
+
+using ScoreTile = Tile<Key, SCORE_TYPE, kPack, WAVE_SIZE, TENSOR_CORES>;
+using OutTile = Tile<Value, f32, kPack, WAVE_SIZE, TENSOR_CORES>;
+using LayoutQ = StageLayout<Key, BLOCK_M, BLOCK_K, !TRANS_Q, ScoreTile::kSwizzled>;
+using LayoutK = StageLayout<Key, BLOCK_N, BLOCK_K, TRANS_K, ScoreTile::kSwizzled>;
+using LayoutP = StageLayout<Value, BLOCK_M, BLOCK_N, true, OutTile::kSwizzled>;
+using LayoutV = StageLayout<Value, BLOCK_V, BLOCK_N, TRANS_V, OutTile::kSwizzled>;
+using Scores = WaveProduct<ScoreTile, LayoutQ, LayoutK, WAVE_M, BLOCK_N / WAVES_N>;
+using Sums = WaveProduct<OutTile, LayoutP, LayoutV, WAVE_M, BLOCK_V / WAVES_N>;
+
+// The rows of `scores` and `out` are padded, which spreads them over the banks.
+struct Shared {
+  struct Step {
+    char q[LayoutQ::kBytes], k[LayoutK::kBytes], v[LayoutV::kBytes], p[LayoutP::kBytes];
+    f32 scores[BLOCK_M][BLOCK_N + kTeam];
+  };
+  union {
+    Step step;
+    f32 out[BLOCK_M][BLOCK_V + 1];
+  };
+  f32 factor[BLOCK_M];  // What each row's sums are multiplied by next.
+};
+static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
+
+KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
+KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
+
+template <class Combine>
+KS_INLINE f32 over_team(f32 value, Combine combine) {
+#pragma unroll
+  for (int distance = 1; distance < kTeam; distance *= 2) {
+#ifdef __CUDA_ARCH__
+    value = combine(value, __shfl_xor_sync(~0u, value, distance));
+#else
+    value = combine(value, __shfl_xor(value, distance));
+#endif
+  }
+  return value;
+}
+
+// What to take off scores before the exponential. Without any key, -inf - -inf would be NaN.
+KS_INLINE f32 shift_for(f32 peak) { return peak == -INFINITY ? 0.0f : peak; }
+
+// The softmax of one query, over the keys so far. Each member of its team takes every kTeam-th key.
+class RowSoftmax {
+ public:
+  const int row = threadIdx.x / kTeam, member = threadIdx.x % kTeam;
+
+  // Turns the row's scores into weights, of which those from `visible` on are 0. `adjust(score,
+  // key)` gives a visible key's final score. Returns the factor for the sums of the earlier keys.
+  template <class Adjust>
+  KS_INLINE f32 advance(Shared::Step& step, i64 visible, Adjust adjust) {
+    f32* const scores = step.scores[row];
+    f32 peak = peak_;
+#pragma unroll 4
+    for (int i = 0; i < BLOCK_N / kTeam; ++i) {
+      const int key = i * kTeam + member;
+      scores[key] = key < visible ? adjust(scores[key], key) : -INFINITY;
+      peak = fmaxf(peak, scores[key]);
+    }
+    peak = over_team(peak, [](f32 a, f32 b) { return fmaxf(a, b); });
+
+    const f32 shift = shift_for(peak), decay = __expf(peak_ - shift);
+    f32 added = 0;
+#pragma unroll 4
+    for (int i = 0; i < BLOCK_N / kTeam; ++i) {
+      const int key = i * kTeam + member;
+      const f32 weight = __expf(scores[key] - shift);
+      added += weight;
+      *reinterpret_cast<Value*>(step.p + LayoutP::offset(row, key * sizeof(Value))) =
+          cast<Value>(weight);
+    }
+    total_ = total_ * decay + over_team(added, [](f32 a, f32 b) { return a + b; });
+    peak_ = peak;
+    return decay;
+  }
+
+  KS_INLINE f32 normaliser() const { return total_ == 0 ? 0.0f : 1 / total_; }
+  KS_INLINE f32 log_sum_exp() const { return peak_ + logf(total_); }
+
+ private:
+  f32 peak_ = -INFINITY, total_ = 0;
+};
+
+// Writes the first `rows` and `columns` of the block's tile, neighbouring threads side by side.
+template <class To>
+KS_INLINE void store_tile(To* to, const Shared& shared, i64 rows, i64 columns, i64 pitch,
+                          bool transposed) {
+#pragma unroll 1
+  for (u32 i = threadIdx.x; i < BLOCK_M * BLOCK_V; i += kThreads) {
+    const u32 row = transposed ? i % BLOCK_M : i / BLOCK_V,
+              column = transposed ? i / BLOCK_M : i % BLOCK_V;
+    if (row >= rows || column >= columns) continue;
+    to[transposed ? column * pitch + row : row * pitch + column] =
+        cast<To>(shared.out[row][column] * shared.factor[row]);
+  }
+}
+
+// One block for each tile of O and split of the keys. A `matrix` is one query head of one batch
+// entry. With `split_kv` above 1, each split's O and log-sum-exp go to `split_o` and `split_lse`.
+// `lse`, `scale`, `bias` and `kv_lengths` may be null.
+extern "C" __global__ void __launch_bounds__(kThreads)
+    attention(Value* o, f32* lse, f32* split_o, f32* split_lse, const Key* q, const Key* k,
+              const Value* v, const Value* scale, const Value* bias, const i32* kv_lengths,
+              u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k, i32 head_dim_qk,
+              i32 head_dim_v, u32 split_kv, i32 trans_o, i32 causal, f32 score_scale) {
+  extern __shared__ __attribute__((aligned(128))) char memory[];
+  Shared& shared = *reinterpret_cast<Shared*>(memory);
+  Shared::Step& step = shared.step;
+
+  const u32 tile_rows = ceil_div(seq_len_q, BLOCK_M), tile_columns = ceil_div(head_dim_v, BLOCK_V);
+  const u32 tile = blockIdx.x % (tile_rows * tile_columns),
+            layer = blockIdx.x / (tile_rows * tile_columns);
+  const u32 split = layer % split_kv, matrix = layer / split_kv;
+  const u32 entry = matrix / heads_q, head = matrix % heads_q;
+  const i64 kv_matrix = i64{entry} * heads_kv + head / (heads_q / heads_kv);
+  const i64 m0 = i64{tile / tile_columns} * BLOCK_M, v0 = tile % tile_columns * BLOCK_V;
+  const i64 rows = least(seq_len_q - m0, BLOCK_M), columns = head_dim_v - v0;
+  q += matrix * seq_len_q * head_dim_qk;
+  k += kv_matrix * seq_len_k * head_dim_qk;
+  v += kv_matrix * seq_len_k * head_dim_v;
+
+  // Splits start at whole steps, which keeps the copies aligned. The last ones may be empty.
+  const i64 length = kv_lengths ? kv_lengths[entry] : seq_len_k;
+  const i64 share = ceil_div(ceil_div(length, BLOCK_N), split_kv) * BLOCK_N;
+  const i64 begin = split * share, split_end = least(begin + share, length);
+  const i64 diagonal = kv_lengths ? length - seq_len_q : 0;
+  const auto end_for = [&](i64 query) {
+    return causal ? least(split_end, query + diagonal + 1) : split_end;
+  };
+  const i64 end = end_for(m0 + rows - 1);
+
+  RowSoftmax softmax;
+  const i64 query = m0 + softmax.row;
+  const i64 row_end = softmax.row < rows ? end_for(query) : 0;
+  const i64 row_start = (matrix * seq_len_q + query) * seq_len_k;
+
+  const int lane = threadIdx.x % WAVE_SIZE, wave = threadIdx.x / WAVE_SIZE;
+  const int wave_row = wave / WAVES_N * WAVE_M, wave_column = wave % WAVES_N;
+  Sums sums(wave_row, wave_column * (BLOCK_V / WAVES_N), lane);
+
+#pragma unroll 1
+  for (i64 n0 = begin; n0 < end; n0 += BLOCK_N) {
+    const i64 keys = end - n0;
+    fill_stage<LayoutV, kThreads>(step.v,
+                                  v + (TRANS_V ? v0 * seq_len_k + n0 : n0 * head_dim_v + v0),
+                                  TRANS_V ? seq_len_k : head_dim_v, columns, keys);
+
+    Scores scores(wave_row, wave_column * (BLOCK_N / WAVES_N), lane);
+#pragma unroll 1
+    for (int d0 = 0; d0 < head_dim_qk; d0 += BLOCK_K) {
+      if (d0 > 0) __syncthreads();  // Every wave has read the stages.
+      // Where Q fits one stage, it stays there.
+      if (n0 == begin || head_dim_qk > BLOCK_K) {
+        fill_stage<LayoutQ, kThreads>(step.q,
+                                      q + (TRANS_Q ? d0 * seq_len_q + m0 : m0 * head_dim_qk + d0),
+                                      TRANS_Q ? seq_len_q : head_dim_qk, rows, head_dim_qk - d0);
+      }
+      fill_stage<LayoutK, kThreads>(step.k,
+                                    k + (TRANS_K ? n0 * head_dim_qk + d0 : d0 * seq_len_k + n0),
+                                    TRANS_K ? head_dim_qk : seq_len_k, keys, head_dim_qk - d0);
+      commit_copies();
+      await_copies<0>();
+      scores.add(step.q, step.k);
+    }
+    scores.for_each([&](int row, int key, SCORE_TYPE sum) { step.scores[row][key] = sum; });
+    __syncthreads();  // The scores are whole.
+
+    const f32 decay = softmax.advance(step, row_end - n0, [&](f32 score, int key) {
+      score *= score_scale;
+      if (scale) score *= cast<f32>(scale[row_start + n0 + key]);
+      if (bias) score += cast<f32>(bias[row_start + n0 + key]);
+      return score;
+    });
+    if (softmax.member == 0) shared.factor[softmax.row] = decay;
+    __syncthreads();  // The weights are whole.
+
+    sums.for_each([&](int row, int, f32& sum) { sum *= shared.factor[row]; });
+    sums.add(step.p, step.v);
+    __syncthreads();  // The step's memory is free.
+  }
+
+  sums.for_each([&](int row, int column, f32 sum) { shared.out[row][column] = sum; });
+  if (softmax.member == 0) shared.factor[softmax.row] = softmax.normaliser();
+  __syncthreads();
+
+  const i64 first_row = layer * seq_len_q + m0;
+  if (split_kv > 1) {
+    store_tile(split_o + first_row * head_dim_v + v0, shared, rows, columns, head_dim_v, false);
+  } else {
+    o += matrix * seq_len_q * head_dim_v + (trans_o ? v0 * seq_len_q + m0 : m0 * head_dim_v + v0);
+    store_tile(o, shared, rows, columns, trans_o ? seq_len_q : head_dim_v, trans_o);
+  }
+  f32* const lse_out = split_kv > 1 ? split_lse : lse;
+  if (lse_out && v0 == 0 && softmax.member == 0 && softmax.row < rows)
+    lse_out[first_row + softmax.row] = softmax.log_sum_exp();
+}
+
+// One thread for each element of O. A split counts by its share of the softmax's denominator.
+extern "C" __global__ void attention_merge(Value* o, f32* lse, const f32* split_o,
+                                           const f32* split_lse, i64 matrices, i64 seq_len_q,
+                                           i32 head_dim_v, i32 split_kv, i32 trans_o) {
+  const i64 index = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index >= matrices * seq_len_q * head_dim_v) return;
+  const i64 row = index / head_dim_v, column = index % head_dim_v;
+  const i64 matrix = row / seq_len_q, query = row % seq_len_q;
+  const auto row_of = [&](int split) { return (matrix * split_kv + split) * seq_len_q + query; };
+
+  f32 peak = -INFINITY;
+  for (int split = 0; split < split_kv; ++split) peak = fmaxf(peak, split_lse[row_of(split)]);
+  f32 total = 0, sum = 0;
+  for (int split = 0; split < split_kv; ++split) {
+    const f32 weight = __expf(split_lse[row_of(split)] - shift_for(peak));
+    total += weight;
+    sum += weight * split_o[row_of(split) * head_dim_v + column];
+  }
+  o[trans_o ? (matrix * head_dim_v + column) * seq_len_q + query : index] =
+      cast<Value>(total == 0 ? 0.0f : sum / total);
+  if (lse && column == 0) lse[row] = peak + logf(total);
+}
