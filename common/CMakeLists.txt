@@ -12,7 +12,9 @@ ksweep_library(ksweep_model
 
 ksweep_library(ksweep_formats
   SOURCES formats/domain.cpp formats/kernel_source.cpp formats/manifest.cpp
-          formats/problem_list.cpp formats/rocmlir.cpp formats/sweep_file.cpp formats/toml_item.cpp
+          formats/problem_list.cpp formats/rocmlir.cpp formats/rocmlir_attention.cpp
+          formats/rocmlir_flags.cpp formats/rocmlir_gemm.cpp
+          formats/sweep_file.cpp formats/toml_item.cpp
   PUBLIC ksweep_model
   PRIVATE tomlplusplus::tomlplusplus)
 

@@ -18,7 +18,8 @@ struct LineFormat {
 };
 
 constexpr auto kFormats = std::to_array<LineFormat>({
-    {"rocMLIR GEMM lines (-t f16 -g 1 -m 64 -n 64 -k 64)", is_rocmlir_line, read_rocmlir_line},
+    {"rocMLIR GEMM and attention lines (-t f16 -g 1 -m 64 -n 64 -k 64)", is_rocmlir_line,
+     read_rocmlir_line},
 });
 
 LineContent read_line(std::string_view line, const std::string& origin) {

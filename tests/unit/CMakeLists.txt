@@ -3,7 +3,7 @@ ksweep_program(ksweep-unit-tests tests
           common/expr_test.cpp common/formats_test.cpp common/owner_lock_test.cpp
           common/planner_test.cpp
           common/process_test.cpp common/results_test.cpp common/store_test.cpp
-          common/support_test.cpp
+          common/rocmlir_attention_test.cpp common/support_test.cpp
           orchestrator/dealer_test.cpp orchestrator/hunt_test.cpp
           orchestrator/schedule_test.cpp orchestrator/search_test.cpp
           rank_worker/worker_test.cpp

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/formats/problem_list.hpp"
+
+namespace ksweep {
+
+LineContent read_rocmlir_attention(std::string_view line);
+
+}  // namespace ksweep

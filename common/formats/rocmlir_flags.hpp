@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ksweep {
+
+/// The flags of a rocMLIR problem line: `-name value` or `-name=value`, in any order and letter
+/// case. Every function throws on a mistake in the line.
+class RocmlirFlags {
+ public:
+  struct Grammar {
+    std::string_view operation;
+    std::span<const std::string_view> flags;  ///< In lower case.
+    std::string_view needs;                   ///< Says which flags cannot be left out.
+  };
+
+  RocmlirFlags(std::string_view line, const Grammar& grammar);
+
+  /// The flag's one value, in lower case, or else all of `otherwise`.
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name,
+                                               std::vector<std::string> otherwise) const;
+  /// The flag's one value, or else false and true.
+  [[nodiscard]] std::vector<bool> booleans(const std::string& name) const;
+  /// False if the flag is left out.
+  [[nodiscard]] bool is_set(const std::string& name) const;
+
+  [[nodiscard]] std::int64_t size(const std::string& name) const;
+  [[nodiscard]] std::int64_t size_or_one(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+  std::string_view needs_;
+};
+
+/// True for the 8-bit and 4-bit real types; throws on a name that is no type at all.
+bool is_narrow_real(const std::string& type);
+
+}  // namespace ksweep
