@@ -41,13 +41,40 @@ extern)hip");
     EXPECT_TRUE(exited(ksweep("run kernel.toml -o headers.h5 --build-only --arch " + arch), 0));
   }
 
-  void expect_gemm_builds(const std::string& backend, const std::string& arch) {
+  void expect_families_build(const std::string& backend, const std::string& arch) {
     const Path compiler = install_prefix() / ("libexec/ksweep/ksweep-" + backend + "-compiler");
     if (!std::filesystem::exists(compiler)) {
       ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), backend));
       GTEST_SKIP() << "the " << backend << " back end was not built";
     }
     expect_common_headers_build(arch);
+    expect_gemm_builds(backend, arch);
+    expect_attention_builds(arch);
+  }
+
+  void expect_attention_builds(const std::string& arch) {
+    write("attention.toml", R"toml(kernel = "attention"
+[problem]
+type = ["f16", "bf16", "f32", "i8"]
+seq_len_q = 64
+trans_q = { values = "type in ['bf16', 'i8']" }
+trans_k = { values = "type in ['f16', 'f32']" }
+trans_v = { values = "type in ['bf16', 'f32']" }
+split_kv = 2
+[tune]
+BLOCK_M = 32
+BLOCK_N = 32
+BLOCK_K = 32
+BLOCK_V = 32
+WAVE_M = 16
+WAVES_N = 2
+)toml");
+    ASSERT_TRUE(
+        exited(ksweep("run attention.toml -o attention.h5 --build-only --arch " + arch), 0));
+    EXPECT_EQ(results("attention.h5").count(Status::built), 4U);
+  }
+
+  void expect_gemm_builds(const std::string& backend, const std::string& arch) {
     write("sweep.toml", R"toml(kernel = "gemm"
 problem = { type = ["f16", "f32", "i8"], m = 128 }
 [tune]
@@ -131,9 +158,9 @@ TEST_F(Build, ADamagedCacheIsBuiltAgain) {
 
 TEST_F(Build, CommonHeadersCompileOnTheHost) { expect_common_headers_build("wave32"); }
 
-TEST_F(Build, GemmCompilesThroughHiprtc) { expect_gemm_builds("hip", "gfx90a"); }
+TEST_F(Build, TheFamiliesCompileThroughHiprtc) { expect_families_build("hip", "gfx90a"); }
 
-TEST_F(Build, GemmCompilesThroughNvrtc) { expect_gemm_builds("cuda", "sm_90"); }
+TEST_F(Build, TheFamiliesCompileThroughNvrtc) { expect_families_build("cuda", "sm_90"); }
 
 }  // namespace
 }  // namespace ksweep::test

@@ -3,79 +3,14 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <gtest/gtest.h>
 
-#include <algorithm>
 #include <array>
-#include <cstring>
-#include <memory>
-#include <random>
 
-#include "common/support/text.hpp"
-#include "tests/support/workspace.hpp"
+#include "tests/system/plain_kernels.hpp"
 
 namespace ksweep::test {
 namespace {
-
-/// An IEEE 754 format, or an integer if it has no fraction.
-struct Type {
-  std::string_view name;
-  std::size_t bytes;
-  int fraction_bits;
-
-  [[nodiscard]] int bits() const { return 8 * static_cast<int>(bytes); }
-  [[nodiscard]] int exponent_bits() const { return bits() - 1 - fraction_bits; }
-  [[nodiscard]] int bias() const { return (1 << (exponent_bits() - 1)) - 1; }
-};
-
-constexpr Type kF16{"f16", 2, 10};
-constexpr Type kBf16{"bf16", 2, 7};
-constexpr Type kF32{"f32", 4, 23};
-constexpr Type kF64{"f64", 8, 52};
-constexpr Type kI8{"i8", 1, 0};
-constexpr Type kI32{"i32", 4, 0};
-
-/// Two's complement wrapping.
-double wrapped(double value, const Type& type) {
-  const double range = std::ldexp(1, type.bits());
-  return value - (range * std::floor((value / range) + 0.5));
-}
-
-double decode(std::uint64_t bits, const Type& type) {
-  if (type.fraction_bits == 0) return wrapped(static_cast<double>(bits), type);
-  const std::uint64_t one = std::uint64_t{1} << type.fraction_bits;
-  const int exponent = static_cast<int>(bits / one % (std::uint64_t{1} << type.exponent_bits()));
-  const double size = std::ldexp(static_cast<double>((bits % one) + (exponent == 0 ? 0 : one)),
-                                 std::max(exponent, 1) - type.bias() - type.fraction_bits);
-  return bits >> (type.bits() - 1) == 0 ? size : -size;
-}
-
-/// Random elements: any integer, or a real number of either sign from 1/8 to 2.
-class Array {
- public:
-  Array(const Type& type, std::int64_t size, std::mt19937_64& random) : type_(type) {
-    for (std::int64_t i = 0; i < size; ++i) {
-      std::uint64_t bits = random();
-      if (type.fraction_bits > 0) {
-        const std::uint64_t exponent = static_cast<std::uint64_t>(type.bias()) - (random() % 4);
-        bits = (bits >> (64 - type.fraction_bits)) | (exponent << type.fraction_bits) |
-               ((bits & 1U) << (type.bits() - 1));
-      }
-      bytes_.resize(bytes_.size() + type.bytes);
-      std::memcpy(&bytes_[bytes_.size() - type.bytes], &bits, type.bytes);
-    }
-  }
-
-  void* data() { return bytes_.data(); }
-  double operator[](std::int64_t index) const {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes_.at(static_cast<std::size_t>(index) * type_.bytes), type_.bytes);
-    return decode(bits, type_);
-  }
-
- private:
-  Type type_;
-  std::vector<char> bytes_;
-};
 
 struct Instance {
   Type in, out;
@@ -101,11 +36,7 @@ std::vector<Instance> all_instances() {
 
 /// One C++ file with the reference once for each instance, behind entries of one signature.
 std::string source_of(const std::vector<Instance>& instances) {
-  std::string source = R"(#define __global__
-#define __device__
-struct { unsigned x; } const blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
-#include <ksweep/types.h>
-)";
+  std::string source;
   for (const Instance& instance : instances) {
     const std::string_view in = instance.in.name;
     source += fmt::format(R"(
@@ -194,9 +125,7 @@ void expect_agreement(Entry entry, const Instance& instance, const Problem& prob
       if (out.fraction_bits == 0) {
         expected = wrapped(expected, out);
       } else {
-        // Rounding to nearest, subnormal results included, and the order of a sum of doubles.
-        const double size = std::max(std::abs(expected), std::ldexp(1, 1 - out.bias()));
-        allowed = std::ldexp(1.001 * size, -out.fraction_bits - 1) + 1e-11;
+        allowed = rounding_error(expected, out);
       }
     }
     ASSERT_NEAR(c[at], expected, allowed)
@@ -206,17 +135,7 @@ void expect_agreement(Entry entry, const Instance& instance, const Problem& prob
 
 TEST(GemmReference, AgreesWithADoublePrecisionLoop) {
   const std::vector<Instance> instances = all_instances();
-  Workspace workspace;
-  workspace.write("all.cpp", source_of(instances));
-  const std::string compiler = environment("KSWEEP_HOST_CXX");
-  const Finished built = workspace.program(
-      fmt::format("{0} -std=gnu++20 -shared -fPIC -I{1}/include -I{1}/gemm all.cpp -o all.so",
-                  shell_quote(compiler.empty() ? "c++" : compiler),
-                  shell_quote((install_prefix() / "share/ksweep/kernels").string())));
-  ASSERT_TRUE(exited(built, 0));
-  const std::unique_ptr<void, int (*)(void*)> library(
-      dlopen(workspace.path("all.so").c_str(), RTLD_NOW), dlclose);
-  ASSERT_NE(library.get(), nullptr);
+  const Library library = load_plain_kernels("gemm", source_of(instances));
 
   std::mt19937_64 random(instances.size());
   for (const Instance& instance : instances) {
