@@ -1,5 +1,7 @@
 #include "analysis/summary.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -20,6 +22,10 @@ constexpr std::size_t kGapsShown = 10;
 
 std::string number(double value, int decimals) {
   return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
+}
+
+std::string one_line(const std::string& text) {
+  return fmt::format("{}", fmt::join(words(text), " "));
 }
 
 std::string cut_note(std::size_t total, std::size_t most, const Path& file) {
@@ -60,7 +66,7 @@ std::string header(const Results& results, const Path& file) {
   std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
   for (const Exclusion& exclusion : last.census.excluded) {
     if (exclusion.points > 0)
-      rows.push_back({fmt::format("{:.9g}", exclusion.points), exclusion.constraint});
+      rows.push_back({fmt::format("{:.9g}", exclusion.points), one_line(exclusion.constraint)});
   }
   if (rows.size() > 1)
     text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",

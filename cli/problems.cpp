@@ -91,7 +91,7 @@ Command problems_command() {
           "FILE...",
           1,
           SIZE_MAX,
-          "List the problems of rocMLIR GEMM lists, by their share of the FLOPs.",
+          "List the problems of rocMLIR lists, by their share of the FLOPs.",
           {{"json", "", "print JSON"}},
           problems};
 }
