@@ -13,7 +13,9 @@ ksweep_library(ksweep_model
 ksweep_library(ksweep_formats
   SOURCES formats/domain.cpp formats/kernel_source.cpp formats/manifest.cpp
           formats/problem_list.cpp formats/rocmlir.cpp formats/rocmlir_attention.cpp
-          formats/rocmlir_flags.cpp formats/rocmlir_gemm.cpp
+          formats/rocmlir_conv.cpp formats/rocmlir_flags.cpp formats/rocmlir_gemm.cpp
+          formats/ck_profiler.cpp formats/convolution.cpp formats/logged_command.cpp
+          formats/miopen.cpp
           formats/sweep_file.cpp formats/toml_item.cpp
   PUBLIC ksweep_model
   PRIVATE tomlplusplus::tomlplusplus)

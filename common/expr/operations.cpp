@@ -153,6 +153,29 @@ Value positive(const Value& x) {
   return x;
 }
 
+/// `dense_strides('HWC', 'CHW', [3, 4, 5])` is `[1, 15, 3]`. An axis of size 1 gets 0, which is a
+/// multiple of any alignment, and the layout may leave it out.
+Value dense_strides(Arguments x) {
+  const std::string& layout = x[0].text();
+  const std::string& axes = x[1].text();
+  const Value::List& sizes = x[2].items();
+  if (sizes.size() != axes.size()) fail("expected a size for each letter of '{}'", axes);
+  Value::List strides(axes.size(), 0);
+  Value stride = 1;
+  for (std::size_t i = layout.size(); i-- > 0;) {
+    const std::size_t axis = axes.find(layout[i]);
+    if (axis == std::string::npos || layout.find(layout[i]) != i)
+      fail("the layout '{}' is not an order of the letters {}", layout, axes);
+    if (sizes[axis] != 1) strides[axis] = stride;
+    stride = multiply(stride, strict_integer(sizes[axis]));
+  }
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (sizes[axis] != 1 && layout.find(axes[axis]) == std::string::npos)
+      fail("the layout '{}' lacks the axis {}", layout, axes[axis]);
+  }
+  return Value::list(std::move(strides));
+}
+
 using In = const Value&;
 using enum Precedence;
 
@@ -201,6 +224,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"len", 1, 1, [](Arguments x) -> Value { return length(x[0]); }},
     {"list", 1, 1, [](Arguments x) { return Value::list(x[0].items()); }},
     {"range", 1, 3, range},
+    {"dense_strides", 3, 3, dense_strides},
 });
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <array>
 #include <unordered_map>
 
+#include "common/formats/ck_profiler.hpp"
+#include "common/formats/miopen.hpp"
 #include "common/formats/rocmlir.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -18,9 +20,20 @@ struct LineFormat {
 };
 
 constexpr auto kFormats = std::to_array<LineFormat>({
-    {"rocMLIR GEMM and attention lines (-t f16 -g 1 -m 64 -n 64 -k 64)", is_rocmlir_line,
-     read_rocmlir_line},
+    {"MIOpenDriver convolutions", is_miopen_line, read_miopen_line},
+    {"ckProfiler grouped convolutions", is_ck_profiler_line, read_ck_profiler_line},
+    {"rocMLIR GEMM, attention and convolution lines (-t f16 -g 1 -m 64 -n 64 -k 64)",
+     is_rocmlir_line, read_rocmlir_line},
 });
+
+/// `-#` is a flag of MIOpenDriver, which a script may write as `-\#`.
+std::string_view without_comment(std::string_view line) {
+  for (std::size_t at = 0; (at = line.find('#', at)) != std::string_view::npos; ++at) {
+    const std::string_view before = line.substr(0, at);
+    if (!before.ends_with('-') && !before.ends_with("-\\")) return before;
+  }
+  return line;
+}
 
 LineContent read_line(std::string_view line, const std::string& origin) {
   try {
@@ -47,9 +60,12 @@ class Collector {
     }
   }
 
-  const SkippedLines& skip(const std::string& reason, const std::string& origin) {
-    auto known = std::ranges::find(list_.skipped, reason, &SkippedLines::reason);
-    if (known == list_.skipped.end()) known = list_.skipped.insert(known, {reason, 0, origin});
+  const SkippedLines& skip(const std::string& reason, bool partly, const std::string& origin) {
+    auto known = std::ranges::find_if(list_.skipped, [&](const SkippedLines& lines) {
+      return lines.reason == reason && lines.partly == partly;
+    });
+    if (known == list_.skipped.end())
+      known = list_.skipped.insert(known, {reason, 0, origin, partly});
     ++known->count;
     return *known;
   }
@@ -63,8 +79,13 @@ class Collector {
 
 }  // namespace
 
+void LineContent::skip(Unsupported part) {
+  if (std::ranges::count(skipped, part.reason) == 0) skipped.push_back(std::move(part.reason));
+}
+
 std::string SkippedLines::describe() const {
-  return fmt::format("skipped {}, the first at {}: {}", counted(count, "line"), origin, reason);
+  return fmt::format("skipped {}{}, the first at {}: {}", partly ? "part of " : "",
+                     counted(count, "line"), origin, reason);
 }
 
 ProblemList read_problem_lists(const std::vector<NamedText>& files) {
@@ -75,15 +96,14 @@ ProblemList read_problem_lists(const std::vector<NamedText>& files) {
     std::size_t number = 0;
     for (std::string_view line : split(file.text, '\n')) {
       const std::string origin = fmt::format("{}:{}", file.name, ++number);
-      line = trim(line.substr(0, line.find('#')));
+      line = trim(without_comment(line));
       if (line.empty()) continue;
       const LineContent content = read_line(line, origin);
-      if (const auto* unsupported = std::get_if<Unsupported>(&content)) {
-        why_not = " (" + collector.skip(unsupported->reason, origin).describe() + ")";
-        continue;
-      }
-      for (const ListedProblem& problem : std::get<0>(content)) collector.add(problem, origin);
-      any = true;
+      const bool found = !content.problems.empty();
+      for (const std::string& reason : content.skipped)
+        why_not = " (" + collector.skip(reason, found, origin).describe() + ")";
+      for (const ListedProblem& problem : content.problems) collector.add(problem, origin);
+      any = any || found;
     }
     if (!any)
       fail("{}: no problem found{}; ksweep reads {}", file.name, why_not, names_of(kFormats));

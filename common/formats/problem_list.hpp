@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "common/model/sweep.hpp"
@@ -27,12 +26,24 @@ struct Unsupported {
   std::string reason;
 };
 
-using LineContent = std::variant<std::vector<ListedProblem>, Unsupported>;
+/// A line may stand for several problems, of which ksweep can run only some.
+struct LineContent {
+  LineContent() = default;
+  // Not explicit: most readers give one or the other.
+  LineContent(std::vector<ListedProblem> all) : problems(std::move(all)) {}
+  LineContent(Unsupported all) : skipped{std::move(all.reason)} {}
+
+  void skip(Unsupported part);
+
+  std::vector<ListedProblem> problems;
+  std::vector<std::string> skipped;  ///< Distinct reasons.
+};
 
 struct SkippedLines {
   std::string reason;
   std::uint64_t count = 0;
-  std::string origin;  ///< Of the first.
+  std::string origin;   ///< Of the first.
+  bool partly = false;  ///< Their other problems were read.
 
   [[nodiscard]] std::string describe() const;
 };

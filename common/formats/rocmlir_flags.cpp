@@ -18,7 +18,8 @@ RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar) : need
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::string_view flag = parts[i].substr(0, parts[i].find('='));
     if (!flag.starts_with('-')) fail("expected a flag such as -g, not '{}'", printable(flag, 40));
-    const std::string name = lower(flag.substr(flag.starts_with("--") ? 2 : 1));
+    std::string name(flag.substr(flag.starts_with("--") ? 2 : 1));
+    if (std::ranges::count(grammar.flags, name) == 0) name = lower(name);
     if (std::ranges::count(grammar.flags, name) == 0)
       fail("unknown {} flag '{}'", grammar.operation, printable(flag, 40));
     const bool attached = flag.size() < parts[i].size();
@@ -47,11 +48,11 @@ bool RocmlirFlags::is_set(const std::string& name) const {
   return *value;
 }
 
-std::int64_t RocmlirFlags::size(const std::string& name) const {
+std::int64_t RocmlirFlags::size(const std::string& name, std::int64_t least) const {
   if (!values_.contains(name)) fail("-{} is missing; {}", name, needs_);
   const auto value = parse_integer(values_.at(name));
-  if (!value || *value < 1)
-    fail("-{} takes a whole number from 1 up, not '{}'", name, values_.at(name));
+  if (!value || *value < least)
+    fail("-{} takes a whole number from {} up, not '{}'", name, least, values_.at(name));
   return *value;
 }
 

@@ -15,12 +15,14 @@ class RocmlirFlags {
  public:
   struct Grammar {
     std::string_view operation;
-    std::span<const std::string_view> flags;  ///< In lower case.
-    std::string_view needs;                   ///< Says which flags cannot be left out.
+    /// In lower case, but for one that only its case tells from another.
+    std::span<const std::string_view> flags;
+    std::string_view needs;  ///< Says which flags cannot be left out.
   };
 
   RocmlirFlags(std::string_view line, const Grammar& grammar);
 
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   /// The flag's one value, in lower case, or else all of `otherwise`.
   [[nodiscard]] std::vector<std::string> texts(const std::string& name,
                                                std::vector<std::string> otherwise) const;
@@ -29,7 +31,7 @@ class RocmlirFlags {
   /// False if the flag is left out.
   [[nodiscard]] bool is_set(const std::string& name) const;
 
-  [[nodiscard]] std::int64_t size(const std::string& name) const;
+  [[nodiscard]] std::int64_t size(const std::string& name, std::int64_t least = 1) const;
   [[nodiscard]] std::int64_t size_or_one(const std::string& name) const;
 
  private:

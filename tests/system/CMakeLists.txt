@@ -1,5 +1,6 @@
 ksweep_program(ksweep-system-tests tests
   SOURCES attention_reference_test.cpp build_test.cpp commands_test.cpp devices_test.cpp
+          conv_reference_test.cpp conv_test.cpp
           formats_test.cpp gemm_reference_test.cpp hunt_test.cpp kill_test.cpp plain_kernels.cpp
           process_tree.cpp resume_test.cpp run_test.cpp system.cpp
   LIBRARIES ksweep_test_support nlohmann_json::nlohmann_json GTest::gtest_main ${CMAKE_DL_LIBS})

@@ -200,6 +200,15 @@ TEST(Expression, DepthAndLengthAreBounded) {
   expect_errors({{"range(10 ** 12)", "longer than 1000000"}});
 }
 
+TEST(Expression, GivesTheStridesOfALayout) {
+  expect_values({{"dense_strides('HWC', 'CHW', [3, 4, 5])", "[1, 15, 3]"},
+                 {"dense_strides('WC', 'CHW', [1, 1, 5])", "[0, 0, 1]"}});
+  expect_errors({{"dense_strides('WC', 'CHW', [3, 4, 5])", "'WC' lacks the axis H"},
+                 {"dense_strides('CC', 'CH', [3, 1])", "'CC' is not an order of the letters CH"},
+                 {"dense_strides('CX', 'CH', [3, 1])", "'CX' is not an order of the letters CH"},
+                 {"dense_strides('CH', 'CH', [3])", "a size for each letter"}});
+}
+
 TEST(Expression, ListsEachOfItsNamesOnce) {
   EXPECT_EQ(parse("b * a + b").slots(), (std::vector<std::size_t>{1, 0}));
 }

@@ -260,13 +260,13 @@ TEST(RocmlirLines, ATransposedOutputSwapsTheOperands) {
 TEST(RocmlirLines, OtherOperationsAreSkippedAndCounted) {
   const ProblemList list =
       read_problem_lists({{"list",
-                           "-t f16 -g 1 -m 2 -n 3 -k 4\nconv -n 1 -c 2\nconvfp16 -n 1\n"
+                           "-t f16 -g 1 -m 2 -n 3 -k 4\nconvfp8 -n 1 -c 2\nconvfp8 -n 1\n"
                            "-t f16 -gemmO 8\n-t fp8 -g 1 -m 2 -n 3 -k 4"}});
   Texts skipped;
   for (const SkippedLines& lines : list.skipped) skipped.push_back(lines.describe());
   EXPECT_EQ(list.problems.size(), 4U);
   EXPECT_EQ(skipped,
-            (Texts{"skipped 2 lines, the first at list:2: convolution",
+            (Texts{"skipped 2 lines, the first at list:2: a convolution in fp8",
                    "skipped 1 line, the first at list:4: an operation fused with a second GEMM",
                    "skipped 1 line, the first at list:5: 8-bit or 4-bit floating point"}));
 }

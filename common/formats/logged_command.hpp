@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ksweep {
+
+/// A program's command line, as it stands in a log or a script.
+struct LoggedCommand {
+  std::string_view prefix;             ///< What comes before the program's path.
+  std::vector<std::string> arguments;  ///< Without a shell's quotes, redirections and pipes.
+
+  /// The calls that the line stands for: a prefix that is a lone number is that of `uniq -c`.
+  [[nodiscard]] std::uint64_t count() const;
+};
+
+/// Finds the program, in any letter case, with any folder and with or without `.exe`.
+std::optional<LoggedCommand> find_command(std::string_view line, std::string_view program);
+
+/// The same, but a line that lacks the program is taken for its arguments.
+LoggedCommand read_command(std::string_view line, std::string_view program);
+
+}  // namespace ksweep

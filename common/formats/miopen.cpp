@@ -1,0 +1,219 @@
+#include "common/formats/miopen.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "common/formats/convolution.hpp"
+#include "common/formats/logged_command.hpp"
+#include "common/formats/rocmlir_conv.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::string_view kProgram = "MIOpenDriver";
+
+struct Flag {
+  std::string_view name;
+  char letter;
+  std::string_view otherwise{};  ///< The driver's default.
+};
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"forw", 'F', "0"},
+    {"spatial_dim", '_', "2"},
+    {"batchsize", 'n', "100"},
+    {"in_channels", 'c', "3"},
+    {"out_channels", 'k', "32"},
+    {"group_count", 'g', "1"},
+    {"in_d", '!', "32"},
+    {"in_h", 'H', "32"},
+    {"in_w", 'W', "32"},
+    {"fil_d", '@', "3"},
+    {"fil_h", 'y', "3"},
+    {"fil_w", 'x', "3"},
+    {"conv_stride_d", '#', "1"},
+    {"conv_stride_h", 'u', "1"},
+    {"conv_stride_w", 'v', "1"},
+    {"dilation_d", '^', "1"},
+    {"dilation_h", 'l', "1"},
+    {"dilation_w", 'j', "1"},
+    {"pad_d", '$', "0"},
+    {"pad_h", 'p', "0"},
+    {"pad_w", 'q', "0"},
+    {"pad_mode", 'z', "default"},
+    {"mode", 'm', "conv"},
+    {"in_layout", 'I'},
+    {"fil_layout", 'f'},
+    {"out_layout", 'O'},
+    {"tensor_vect", 'Z', "0"},
+    {"in_cast_type", 'U', "-1"},
+    {"wei_cast_type", 'R', "-1"},
+    {"out_cast_type", 'T', "-1"},
+    // These do not change a plain convolution. The driver adds a bias in a kernel of its own.
+    {"trans_output_pad_d", '%'},
+    {"trans_output_pad_h", 'Y'},
+    {"trans_output_pad_w", 'X'},
+    {"vector_length", 'L'},
+    {"pad_val", 'r'},
+    {"bias", 'b'},
+    {"time", 't'},
+    {"verify", 'V'},
+    {"verification_cache", 'C'},
+    {"iter", 'i'},
+    {"solution", 'S'},
+    {"search", 's'},
+    {"wall", 'w'},
+    {"printconv", 'P'},
+    {"dump_output", 'o'},
+    {"in_data", 'd'},
+    {"weights", 'e'},
+    {"in_bias", 'a'},
+    {"dout_data", 'D'},
+    {"gpualloc", 'G'},
+});
+
+/// The last of a repeated flag counts, as in the driver.
+class Flags {
+ public:
+  explicit Flags(std::span<const std::string> arguments) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const std::string& word = arguments[i];
+      const std::string_view flag = std::string_view(word).substr(0, word.find('='));
+      const std::string_view name = find(flag).name;
+      const bool attached = flag.size() < word.size();
+      if (!attached && ++i == arguments.size()) fail("{} has no value", flag);
+      given_[name] = lower(attached ? word.substr(flag.size() + 1) : arguments[i]);
+    }
+  }
+
+  [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
+
+  [[nodiscard]] std::string_view text(std::string_view name) const {
+    return has(name) ? given_.at(name) : find_named(kFlags, name)->otherwise;
+  }
+
+  [[nodiscard]] std::int64_t number(std::string_view name) const {
+    const auto value = parse_integer(text(name));
+    if (!value) {
+      fail("-{} (--{}) takes a whole number, not '{}'", find_named(kFlags, name)->letter, name,
+           printable(text(name), 40));
+    }
+    return *value;
+  }
+
+ private:
+  static const Flag& find(std::string_view word) {
+    if (!word.starts_with('-')) fail("expected a flag such as -n, not '{}'", printable(word, 40));
+    for (const Flag& flag : kFlags) {
+      if (word.size() == 2 ? word[1] == flag.letter : lower(word) == fmt::format("--{}", flag.name))
+        return flag;
+    }
+    fail("unknown MIOpenDriver flag '{}'", printable(word, 40));
+  }
+
+  std::map<std::string_view, std::string> given_;
+};
+
+std::optional<Unsupported> beyond_the_family(const Flags& flags) {
+  if (flags.text("mode") == "trans") return Unsupported{"a transposed convolution"};
+  if (flags.text("mode") != "conv")
+    fail("-m (--mode) takes conv or trans, not '{}'", printable(flags.text("mode"), 40));
+  if (flags.number("tensor_vect") != 0)
+    return Unsupported{"a convolution in a vectorised layout, such as NCHWc4"};
+  for (const std::string_view name : {"in_cast_type", "wei_cast_type", "out_cast_type"}) {
+    if (flags.text(name) != "-1") return Unsupported{"a convolution with cast types"};
+  }
+  return std::nullopt;
+}
+
+/// Old logs have no -F, but start with the name of the function that ran the convolution.
+unsigned directions_of(const Flags& flags, std::string_view prefix) {
+  constexpr auto kFunctions =
+      std::to_array<std::string_view>({"miopenconvolutionforward", "miopenconvolutionbackwarddata",
+                                       "miopenconvolutionbackwardweights"});
+  for (std::size_t bit = 0; !flags.has("forw") && bit < kFunctions.size(); ++bit) {
+    if (lower(prefix).find(kFunctions.at(bit)) != std::string::npos) return 1U << bit;
+  }
+  const std::int64_t mask = flags.number("forw");
+  if (mask < 0 || mask > 7) fail("-F (--forw) takes 0, or a sum of 1, 2 and 4, not {}", mask);
+  return mask == 0 ? 7 : static_cast<unsigned>(mask);
+}
+
+/// The driver pads both sides alike, even if `same` then falls short, and ignores the mode for a
+/// dilated filter.
+void apply_pad_mode(std::string_view mode, std::vector<Convolution::Dimension>& space) {
+  if (mode == "default") return;
+  if (mode != "same" && mode != "valid")
+    fail("-z (--pad_mode) takes default, same or valid, not '{}'", printable(mode, 40));
+  const auto all_one = [&](std::int64_t Convolution::Dimension::* member) {
+    return std::ranges::count(space, 1, member) == std::ssize(space);
+  };
+  if (!all_one(&Convolution::Dimension::dilation) && !all_one(&Convolution::Dimension::filter))
+    return;
+  for (Convolution::Dimension& d : space) {
+    if (std::min({d.in, d.filter, d.stride}) < 1) continue;  // Rejected later, by name.
+    const std::int64_t last_step = ((d.in - 1) % d.stride) + 1;
+    d.pad_left = d.pad_right =
+        mode == "same" ? std::max<std::int64_t>(d.filter - last_step, 0) / 2 : 0;
+  }
+}
+
+Convolution convolution_of(const Flags& flags, const std::string& type) {
+  Convolution conv;
+  conv.type = type;
+  conv.batch = flags.number("batchsize");
+  conv.groups = flags.number("group_count") == 0 ? 1 : flags.number("group_count");
+  conv.set_total_channels(flags.number("in_channels"), flags.number("out_channels"));
+  const std::int64_t dims = flags.number("spatial_dim");
+  if (dims != 2 && dims != 3) fail("-_ (--spatial_dim) takes 2 or 3, not {}", dims);
+  for (const char letter : std::string_view(dims == 3 ? "dhw" : "hw")) {
+    const auto along = [&](std::string_view name) {
+      return flags.number(fmt::format("{}_{}", name, letter));
+    };
+    conv.space.push_back({along("in"), along("fil"), along("conv_stride"), along("dilation"),
+                          along("pad"), along("pad")});
+  }
+  apply_pad_mode(flags.text("pad_mode"), conv.space);
+  const auto layout = [&](std::string_view name) {
+    return flags.has(name) ? flags.text(name) : dims == 3 ? "NCDHW" : "NCHW";
+  };
+  conv.set_layout(Convolution::Tensor::input, layout("in_layout"));
+  conv.set_layout(Convolution::Tensor::filter, layout("fil_layout"));
+  conv.set_layout(Convolution::Tensor::output, layout("out_layout"));
+  return conv;
+}
+
+}  // namespace
+
+bool is_miopen_line(std::string_view line) {
+  if (find_command(line, kProgram)) return true;
+  const auto parts = words(line);
+  return parts.size() > 1 && is_conv_word(parts[0]) && parts[1].starts_with('-') &&
+         !is_rocmlir_conv_line(line);
+}
+
+LineContent read_miopen_line(std::string_view line) {
+  const LoggedCommand command = read_command(line, kProgram);
+  const std::span<const std::string> arguments = command.arguments;
+  // The driver also names itself in its messages.
+  if (arguments.size() < 2 || !arguments[1].starts_with('-'))
+    return Unsupported{"not a problem line"};
+  if (!is_conv_word(arguments[0]))
+    return Unsupported{fmt::format("MIOpenDriver's {}", printable(arguments[0], 40))};
+  if (lower(command.prefix).find("logcmdfind") != std::string::npos)
+    return Unsupported{"MIOpen's search for an algorithm, which is not a call"};
+  const auto type = conv_type_of(arguments[0]);
+  if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
+  const Flags flags(arguments.subspan(1));
+  if (const auto unsupported = beyond_the_family(flags)) return *unsupported;
+
+  LineContent content;
+  convolution_of(flags, std::get<std::string>(type))
+      .add_to(content, directions_of(flags, command.prefix));
+  for (ListedProblem& problem : content.problems) problem.count = command.count();
+  return content;
+}
+
+}  // namespace ksweep

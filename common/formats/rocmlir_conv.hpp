@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/formats/problem_list.hpp"
+
+namespace ksweep {
+
+/// A line that starts with a word such as `convfp16` might be MIOpenDriver's too. It is rocMLIR's
+/// if rocMLIR would take its flags, or if it has a layout that only rocMLIR knows.
+bool is_rocmlir_conv_line(std::string_view line);
+
+LineContent read_rocmlir_conv(std::string_view line);
+
+}  // namespace ksweep
