@@ -27,6 +27,7 @@ Command replay_command();
 Command shrink_command();
 Command rebuild_command();
 Command problems_command();
+Command instances_command();
 Command devices_command();
 
 std::string version();

@@ -22,9 +22,9 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int dispatch(const std::vector<std::string>& words) {
-  const std::vector commands{run_command(),    show_command(),    replay_command(),
-                             shrink_command(), rebuild_command(), problems_command(),
-                             devices_command()};
+  const std::vector commands{run_command(),       show_command(),    replay_command(),
+                             shrink_command(),    rebuild_command(), problems_command(),
+                             instances_command(), devices_command()};
   if (words.empty()) fail("no command given\n\n{}", overview(commands));
   const std::string& name = words.front();
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {

@@ -22,6 +22,14 @@ Trial with_settings(const Family& family, Trial trial, const Arguments& argument
   return make_trial(family, std::move(trial.problem), std::move(trial.config));
 }
 
+std::string shell_script(const Commands& commands, Scope& scope) {
+  std::string text = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
+  for (const ScriptSpec* spec : {&commands.applies, &commands.build, &commands.run}) {
+    for (const Step& step : spec->evaluate(scope).steps) text += command_line(step) + "\n";
+  }
+  return text;
+}
+
 /// It needs no device, so a failure on one machine can be studied on another.
 void write_sources(const Family& family, const DeviceFacts& device, const Trial& trial,
                    const Path& folder) {
@@ -30,13 +38,24 @@ void write_sources(const Family& family, const DeviceFacts& device, const Trial&
   const auto path_of = [&](const NamedText& source) {
     return folder / Path(source.name).filename();
   };
-  for (const NamedText& source : family.files.sources) {
+  std::vector<NamedText> sources = family.files.sources;
+  if (family.commands) {
+    sources.push_back({"ksweep-trial.sh", shell_script(*family.commands, scope)});
+  } else {
+    for (NamedText& source : sources)
+      source.text = with_marked_preamble(source.text, preamble(family, scope));
+  }
+  for (const NamedText& source : sources) {
     if (std::filesystem::exists(path_of(source)))
       fail("{}: exists, and may hold your edits; choose another folder", path_of(source).string());
   }
   std::filesystem::create_directories(folder);
-  for (const NamedText& source : family.files.sources) {
-    write_file(path_of(source), with_marked_preamble(source.text, preamble(family, scope)));
+  for (const NamedText& source : sources) {
+    write_file(path_of(source), source.text);
+    if (family.commands) {
+      std::filesystem::permissions(path_of(source), std::filesystem::perms::owner_exec,
+                                   std::filesystem::perm_options::add);
+    }
     fmt::print("{}\n", path_of(source).string());
   }
 }

@@ -13,26 +13,30 @@ namespace {
 
 constexpr double kTickS = 0.02;
 
-void replace_source(FamilyFiles& files, const Path& edited) {
+using Reader = std::string (*)(const Path&);
+
+void replace_source(FamilyFiles& files, const Path& edited, Reader read) {
+  if (files.sources.empty()) fail("--source: {} names no files", files.manifest.name);
   const auto found =
       std::ranges::find(files.sources, edited.filename(),
                         [](const NamedText& source) { return Path(source.name).filename(); });
-  (found == files.sources.end() ? files.sources.front() : *found).text = read_edited_source(edited);
+  (found == files.sources.end() ? files.sources.front() : *found).text = read(edited);
 }
 
 Sweep sweep_of(const Results& results, const Record& record, const Arguments& arguments) {
   FamilyFiles files = results.family(record).files;
+  const Reader read = parse_family(files).commands ? read_text : read_edited_source;
   for (const auto& [name, value] : arguments.options) {
     if (name != "source") continue;
     if (!std::filesystem::is_directory(value)) {
-      replace_source(files, value);
+      replace_source(files, value, read);
       continue;
     }
     bool any = false;
     for (NamedText& source : files.sources) {
       const Path edited = value / Path(source.name).filename();
       if (!std::filesystem::exists(edited)) continue;
-      source.text = read_edited_source(edited);
+      source.text = read(edited);
       any = true;
     }
     if (!any) fail("{}: holds none of {}", value, names_of(files.sources));

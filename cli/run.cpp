@@ -11,6 +11,7 @@
 #include "common/support/clock.hpp"
 #include "common/transport/transport.hpp"
 #include "orchestrator/orchestrator.hpp"
+#include "rank_worker/supervisor/tools.hpp"
 #include "rank_worker/supervisor/worker.hpp"
 
 namespace ksweep::cli {
@@ -91,6 +92,7 @@ int lead(const Arguments& arguments, Transport& transport, double started_s) {
     std::vector<NamedText> options = arguments.options;
     std::erase_if(options, [](const NamedText& option) { return option.name == "output"; });
     Sweep sweep = load_sweep(arguments.operands.front(), options);
+    enable_listing(sweep);
     if (!sweep.options.junit.empty()) check_report(sweep.options.junit, output);
     orchestrator = std::make_unique<Orchestrator>(
         std::move(sweep),

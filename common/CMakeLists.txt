@@ -1,17 +1,20 @@
 ksweep_library(ksweep_support
-  SOURCES support/files.cpp support/hash.cpp support/statistics.cpp support/text.cpp
-  PRIVATE PkgConfig::xxhash Boost::headers)
+  SOURCES support/files.cpp support/hash.cpp support/pattern.cpp support/statistics.cpp
+          support/text.cpp
+  PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers)
 
 # The model, the expressions and the launch plan: no MPI and no HDF5.
 ksweep_library(ksweep_model
   SOURCES expr/expression.cpp expr/operations.cpp expr/syntax.cpp expr/value.cpp
-          model/choices.cpp model/device_facts.cpp model/element_type.cpp model/family.cpp
+          model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
+          model/family.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
           model/tolerance.cpp model/trial.cpp
   PUBLIC ksweep_support)
 
 ksweep_library(ksweep_formats
-  SOURCES formats/domain.cpp formats/kernel_source.cpp formats/manifest.cpp
+  SOURCES formats/command_manifest.cpp formats/domain.cpp formats/instance_list.cpp
+          formats/kernel_source.cpp formats/manifest.cpp
           formats/problem_list.cpp formats/rocmlir.cpp formats/rocmlir_attention.cpp
           formats/rocmlir_conv.cpp formats/rocmlir_flags.cpp formats/rocmlir_gemm.cpp
           formats/ck_profiler.cpp formats/convolution.cpp formats/logged_command.cpp
@@ -22,7 +25,7 @@ ksweep_library(ksweep_formats
 
 ksweep_library(ksweep_process
   SOURCES process/channel.cpp process/child.cpp process/cores.cpp process/job_end.cpp
-          process/stop_signals.cpp
+          process/spawn.cpp process/stop_signals.cpp
   PUBLIC ksweep_support)
 
 ksweep_library(ksweep_transport

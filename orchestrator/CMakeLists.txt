@@ -4,6 +4,6 @@ ksweep_library(ksweep_orchestrator
           schedule/suspects.cpp
           search/grid.cpp search/hunt.cpp search/random.cpp search/search.cpp search/shrink.cpp
           search/strategy.cpp
-          space/census.cpp space/dice.cpp space/reference_configs.cpp
-          space/space.cpp space/walk.cpp
+          space/census.cpp space/dice.cpp space/instances.cpp space/reference_configs.cpp
+          space/space.cpp space/test_set.cpp space/walk.cpp
   PUBLIC ksweep_formats ksweep_store)

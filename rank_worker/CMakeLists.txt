@@ -1,7 +1,7 @@
 ksweep_library(ksweep_worker
   SOURCES supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
           supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
-          supervisor/final_round.cpp supervisor/job.cpp supervisor/worker.cpp
+          supervisor/final_round.cpp supervisor/job.cpp supervisor/tools.cpp supervisor/worker.cpp
   PUBLIC ksweep_formats ksweep_journal ksweep_process)
 set_source_files_properties(supervisor/builder.cpp
   PROPERTIES COMPILE_DEFINITIONS KSWEEP_VERSION="${PROJECT_VERSION}")
@@ -31,6 +31,17 @@ ksweep_library(ksweep_host_device
 ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/host_executor.cpp
   LIBRARIES ksweep_executor_main ksweep_host_device)
+
+ksweep_library(ksweep_command
+  SOURCES backends/command/perform.cpp backends/command/runner.cpp backends/command/transcript.cpp
+          backends/command/verdict.cpp
+  PUBLIC ksweep_model ksweep_process)
+ksweep_program(ksweep-command-compiler libexec/ksweep
+  SOURCES backends/command/command_compiler.cpp
+  LIBRARIES ksweep_compiler_main ksweep_command)
+ksweep_program(ksweep-command-executor libexec/ksweep
+  SOURCES backends/command/command_executor.cpp
+  LIBRARIES ksweep_command ksweep_measure)
 
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor definition include_dir rtc runtime)

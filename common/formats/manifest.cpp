@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "common/formats/command_manifest.hpp"
 #include "common/formats/domain.hpp"
 #include "common/formats/kernel_source.hpp"
 #include "common/model/element_type.hpp"
@@ -33,11 +34,18 @@ class ManifestReader {
   }
 
   Family read() {
-    root_.allow_only({"name", "description", "source", "include_dirs", "options", "flops",
-                      "constraints", "specialize", "problem", "tune", "shrink", "derived",
-                      "buffers", "launch", "reference"});
+    const TomlItem* command = root_.find("command");
+    if (command == nullptr) {
+      root_.allow_only({"name", "description", "source", "include_dirs", "options", "flops",
+                        "constraints", "specialize", "problem", "tune", "shrink", "derived",
+                        "instance_tree", "buffers", "launch", "reference", "command"});
+      source(root_.at("source"));
+    } else {
+      root_.allow_only({"name", "description", "files", "flops", "constraints", "problem", "tune",
+                        "shrink", "derived", "instance_tree", "command"});
+      read_files();
+    }
     read_name();
-    source(root_.at("source"));
     read_options();
     read_parameters();
     for (const TomlItem& item : root_.list_at("constraints")) {
@@ -45,9 +53,14 @@ class ManifestReader {
     }
     if (const TomlItem* flops = root_.find("flops")) family_.flops = flops->expression(family_);
     read_macros();
-    read_buffers();
-    family_.launches = launches(root_.at("launch"));
-    family_.references = launches(root_.at("reference"));
+    read_instance_tree();
+    if (command == nullptr) {
+      read_buffers();
+      family_.launches = launches(root_.at("launch"));
+      family_.references = launches(root_.at("reference"));
+    } else {
+      read_commands(*command, family_);
+    }
     return std::move(family_);
   }
 
@@ -67,6 +80,39 @@ class ManifestReader {
     if (known == nullptr)
       known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_)});
     return static_cast<std::size_t>(known - sources.data());
+  }
+
+  void read_files() {
+    // Commands may name programs beside the manifest, and run in other folders.
+    std::string& manifest = family_.files.manifest.name;
+    manifest = std::filesystem::absolute(manifest).lexically_normal();
+    for (const TomlItem& item : root_.list_at("files")) {
+      for (const NamedText& earlier : family_.files.sources) {
+        if (Path(earlier.name).filename() == Path(item.text()).filename())
+          item.reject(fmt::format("{} and {} would have one name in the scratch folder",
+                                  earlier.name, item.text()));
+      }
+      source(item);
+    }
+  }
+
+  void read_instance_tree() {
+    const TomlItem* table = root_.find("instance_tree");
+    if (table == nullptr) return;
+    table->allow_only({"folder", "file", "problem"});
+    const auto name = [&](const TomlItem& item) {
+      Expression expression = item.expression(family_);
+      const auto parameters = family_.parameters_of(expression);
+      if (!parameters.empty() && parameters.back() >= family_.problem_size)
+        item.reject(fmt::format("'{}' can depend on the problem alone", item.name));
+      return expression;
+    };
+    InstanceTree tree{name(table->at("folder")), name(table->at("file"))};
+    for (const TomlItem& item : table->entries_at("problem")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      tree.domains.emplace_back(i, read_domain(item, family_, i));
+    }
+    family_.instance_tree = std::move(tree);
   }
 
   void read_options() {
@@ -119,6 +165,11 @@ class ManifestReader {
       check_new_name(item);
       family_.parameters.push_back({.name = item.name, .kind = kind_of_domain(item)});
     }
+    const TomlItem* command = root_.find("command");
+    if (const auto listed = command == nullptr ? std::nullopt : listed_parameter(*command)) {
+      check_new_name(*listed);
+      family_.parameters.push_back({.name = listed->name, .kind = ValueKind::text});
+    }
     for (const TomlItem& item : root_.entries_at("derived")) {
       check_new_name(item);
       const Expression expression = item.expression(family_);
@@ -134,8 +185,8 @@ class ManifestReader {
   }
 
   void read_macros() {
-    for (const TomlItem& item : root_.entries_at("tune"))
-      family_.macros.push_back(family_.slot_of(item.name));
+    for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
+      family_.macros.push_back(family_.slot_of(tuned.name));
     for (const TomlItem& item : root_.list_at("specialize")) {
       const std::string& name = item.text();
       const std::size_t slot = item.located([&] { return family_.slot_of(name); });
@@ -297,7 +348,11 @@ Family load_family(const Path& manifest) {
     }
     include_dirs.push_back(builtin_kernels() / "include");
     const std::string& name = item.text();
-    return item.located([&] { return read_kernel_source(folder / name, name, include_dirs); });
+    const bool plain = root.find("command") != nullptr;
+    return item.located([&] {
+      return plain ? read_text(folder / name)
+                   : read_kernel_source(folder / name, name, include_dirs);
+    });
   };
   return ManifestReader({manifest.string(), read_text(manifest)}, load).read();
 }

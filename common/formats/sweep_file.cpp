@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/formats/domain.hpp"
+#include "common/formats/instance_list.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/problem_list.hpp"
 #include "common/support/error.hpp"
@@ -29,7 +30,7 @@ void apply_set(Sweep& sweep, std::string_view assignment) {
 void apply_option(Sweep& sweep, const RunOption& option, const std::string& value) {
   option.apply(sweep.options, value);
   if (option.name == "set") apply_set(sweep, value);
-  if (option.name == "problems") open_file(value, O_RDONLY);
+  if (option.name == "problems" || option.name == "instances") open_file(value, O_RDONLY);
 }
 
 void read_domains(const TomlItem& root, const std::string& table, Sweep& sweep) {
@@ -52,7 +53,7 @@ void read_run_table(const TomlItem& root, const Path& folder, const std::vector<
       entry.reject(fmt::format("unknown key '{}' in 'run'; there are {}", entry.name,
                                names_of(run_options())));
     }
-    if (name == "problems" && find_named(given, name) != nullptr) continue;
+    if ((name == "problems" || name == "instances") && find_named(given, name) != nullptr) continue;
     for (const TomlItem& item : option->repeats ? entry.list() : std::vector{entry}) {
       std::string value = item.scalar().str();
       if (option->argument == "FILE" || option->argument == "DIR") value = folder / value;
@@ -85,7 +86,7 @@ Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
   const NamedText file{path.string(), read_text(path)};
   const TomlItem root = parse_toml(file);
   const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
-  if (!has("kernel") && (has("source") || has("buffers") || has("launch"))) {
+  if (!has("kernel") && (has("source") || has("buffers") || has("launch") || has("command"))) {
     return whole_sweep(load_family(path));
   }
   root.allow_only({"kernel", "constraints", "problem", "tune", "run"});
@@ -99,17 +100,25 @@ Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
   return sweep;
 }
 
-void read_problems(Sweep& sweep) {
+/// Reads the files that an option names, and adds them to the inputs.
+std::vector<NamedText> read_lists(Sweep& sweep, const std::string& option,
+                                  const std::vector<std::string>& paths) {
   std::vector<NamedText> files;
-  files.reserve(sweep.options.problems.size());
-  for (const std::string& path : sweep.options.problems) files.push_back({path, read_text(path)});
+  for (const std::string& path : paths) {
+    files.push_back({path, read_text(path)});
+    sweep.inputs.insert(sweep.inputs.end(), {files.back(), {option, path}});
+  }
+  return files;
+}
+
+void read_problems(Sweep& sweep) {
+  const auto files = read_lists(sweep, "--problems", sweep.options.problems);
   if (files.empty()) return;
   const ProblemList list = read_problem_lists(files);
   sweep.problems.clear();
   for (const ListedProblem& problem : list.problems)
     sweep.problems.push_back(pin(problem, sweep.family));
   for (const SkippedLines& lines : list.skipped) sweep.warnings.push_back(lines.describe());
-  sweep.inputs.insert(sweep.inputs.end(), files.begin(), files.end());
 }
 
 }  // namespace
@@ -120,6 +129,8 @@ Sweep whole_sweep(Family family) {
   sweep.narrowed.resize(family.parameters.size());
   sweep.constraints = family.constraints;
   sweep.problems.emplace_back(family.parameters.size());
+  if (family.commands)
+    sweep.options.timeout_s = family.commands->timeout_s.value_or(sweep.options.timeout_s);
   sweep.family = std::move(family);
   return sweep;
 }
@@ -141,22 +152,30 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given) {
     options.samples = std::max(options.samples, options.min_samples);
   read_problems(sweep);
   if (options.max_flops) cap_work(sweep, *options.max_flops);
-  for (const std::string& path : options.problems) sweep.inputs.push_back({"--problems", path});
+  if (!options.instances.empty())
+    keep_to_instances(sweep, read_lists(sweep, "--instances", options.instances));
   for (const std::string& assignment : options.set) sweep.inputs.push_back({"--set", assignment});
   return sweep;
 }
 
 Sweep restore_sweep(const FamilyFiles& files, const std::vector<NamedText>& inputs) {
   Sweep sweep = whole_sweep(parse_family(files));
+  std::vector<NamedText> instances;
+  const auto given_to = [&](const std::string& option, const std::string& name) {
+    return std::ranges::count(inputs, NamedText{option, name}) != 0;
+  };
   for (const auto& [name, text] : inputs) {
     if (name == "--problems") {
       sweep.options.problems.push_back(text);
     } else if (name == "--set") {
       apply_set(sweep, text);
-    } else if (std::ranges::count(inputs, NamedText{"--problems", name}) == 0) {
+    } else if (given_to("--instances", name)) {
+      instances.push_back({name, text});
+    } else if (name != "--instances" && !given_to("--problems", name)) {
       read_space(parse_toml({name, text}), sweep);
     }
   }
+  if (!instances.empty()) keep_to_instances(sweep, instances);
   return sweep;
 }
 

@@ -20,6 +20,11 @@ Choices::Choices(const Parameter& parameter, const Domain& domain, Scope& scope)
     size_ = width < 0 ? 0 : static_cast<std::uint64_t>((width / step_) + 1);
     return;
   }
+  if (const auto* listed = std::get_if<ListedSpec>(&domain)) {
+    first_ = listed->values ? listed->values(scope) : Value::list({});
+    size_ = first_.items().size();
+    return;
+  }
   first_ = scope.evaluate(std::get<Expression>(domain), [&](const Value& values) {
     if (!values.is_list()) return parameter.coerce(values);
     Value::List distinct;

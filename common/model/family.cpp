@@ -14,6 +14,7 @@ std::vector<Expression> expressions_of(const Domain& domain) {
   if (const auto* range = std::get_if<RangeSpec>(&domain)) {
     return {range->min, range->max, range->step};
   }
+  if (const auto* listed = std::get_if<ListedSpec>(&domain)) return listed->inputs;
   return {std::get<Expression>(domain)};
 }
 

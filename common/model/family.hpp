@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "common/expr/expression.hpp"
+#include "common/model/commands.hpp"
 
 namespace ksweep {
 
@@ -32,9 +34,17 @@ struct RangeSpec {
   Expression min, max, step;
 };
 
-/// A parameter's values: a range, or an expression that gives a list or one value. Either may
-/// depend on earlier parameters.
-using Domain = std::variant<Expression, RangeSpec>;
+/// Values from outside the manifest: a tool's listing, or a file of instances.
+struct ListedSpec {
+  std::vector<Expression> inputs;  ///< All that they depend on.
+  /// Gives a list of distinct values. Without it there are none, as when a stored sweep is read.
+  std::function<Value(Scope&)> values{};
+  bool costly = false;  ///< Each new set of inputs starts a program.
+};
+
+/// A parameter's values: an expression that gives a list or one value, a range, or listed ones.
+/// Each may depend on earlier parameters.
+using Domain = std::variant<Expression, RangeSpec, ListedSpec>;
 std::vector<Expression> expressions_of(const Domain& domain);
 
 enum class ValueKind : unsigned char { any, boolean, integer, real, text };
@@ -88,6 +98,12 @@ struct BufferSpec {
   ToleranceSpec tolerance{};
 };
 
+/// How `instances --tree` sorts a family's configs into files.
+struct InstanceTree {
+  Expression folder, file;
+  std::vector<std::pair<std::size_t, Domain>> domains{};  ///< In place of the manifest's.
+};
+
 /// A parsed manifest. Expressions name slots: first the device facts, then the parameters, then
 /// the derived values.
 struct Family {
@@ -99,10 +115,15 @@ struct Family {
   std::size_t problem_size = 0;
   std::vector<Derived> derived;
   std::vector<Expression> constraints;
-  std::vector<std::size_t> macros;  ///< The slots that reach the source.
+  std::vector<std::size_t> macros;  ///< The slots that reach the source, or a build command.
   std::optional<Expression> flops;
   std::vector<BufferSpec> buffers;
   std::vector<LaunchSpec> launches, references;
+  std::optional<Commands> commands;  ///< In place of the buffers and launches.
+  std::optional<InstanceTree> instance_tree;
+
+  /// A command gives the values of the last parameter.
+  [[nodiscard]] bool lists_instances() const { return commands && !commands->list.steps.empty(); }
 
   /// Throws on an unknown name.
   [[nodiscard]] std::size_t slot_of(std::string_view wanted) const;

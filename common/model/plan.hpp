@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/model/element_type.hpp"
+#include "common/model/script.hpp"
 
 namespace ksweep {
 
@@ -113,9 +114,10 @@ struct Plan {
   Program kernel;
   Program reference;
   double flops = NAN;
+  std::optional<Scripts> scripts;  ///< A command family has these, and no binaries or programs.
 
   static auto fields(auto& s) {
-    return std::tie(s.binaries, s.kernel_binaries, s.kernel, s.reference, s.flops);
+    return std::tie(s.binaries, s.kernel_binaries, s.kernel, s.reference, s.flops, s.scripts);
   }
 };
 

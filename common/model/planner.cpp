@@ -307,6 +307,17 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
     }
   }
   Plan plan;
+  if (const auto& commands = family_->commands) {
+    plan.scripts = {commands->applies.evaluate(kernel_scope_),
+                    commands->build.evaluate(kernel_scope_), commands->run.evaluate(kernel_scope_)};
+  } else if (auto refusal = plan_launches(plan)) {
+    return *refusal;
+  }
+  if (family_->flops) plan.flops = kernel_scope_.real(*family_->flops);
+  return plan;
+}
+
+std::optional<Refusal> Planner::plan_launches(Plan& plan) {
   try {
     Evaluator kernel(*family_, device_, kernel_scope_, plan);
     plan_kernel(*family_, kernel, plan.kernel);
@@ -317,8 +328,7 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
   } catch (const Refused& refused) {
     return refused.refusal;
   }
-  if (family_->flops) plan.flops = kernel_scope_.real(*family_->flops);
-  return plan;
+  return std::nullopt;
 }
 
 std::uint64_t Planner::binary_key(const Trial& trial) {

@@ -26,6 +26,8 @@ class Planner {
   std::uint64_t binary_key(const Trial& trial);
 
  private:
+  std::optional<Refusal> plan_launches(Plan& plan);
+
   const Family* family_;
   DeviceFacts device_;
   Scope kernel_scope_;

@@ -93,6 +93,8 @@ constexpr auto kOptions = std::to_array<RunOption>({
      duration<&O::build_timeout_s>},
     {"problems", "FILE", "take the problems from this list; may be repeated", true,
      another<&O::problems>},
+    {"instances", "FILE", "take the configs from this list; may be repeated", true,
+     another<&O::instances>},
     {"set", "NAME=V1,V2", "give a parameter these values; may be repeated", true, another<&O::set>},
     {"build-only", "", "compile, record the resources, and run nothing", false,
      flag<&O::build_only>},

@@ -22,6 +22,7 @@ struct RunOptions {
   double timeout_s = 10;
   double build_timeout_s = 120;
   std::vector<std::string> problems;
+  std::vector<std::string> instances;
   std::vector<std::string> set;
   bool build_only = false;
   std::string arch;
@@ -51,7 +52,7 @@ struct RunOptions {
                     s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
-                    s.per_binary, s.shrink, s.junit, s.confirm);
+                    s.per_binary, s.shrink, s.junit, s.confirm, s.instances);
   }
 };
 

@@ -20,8 +20,8 @@ struct Sweep {
   std::vector<Expression> constraints;  ///< The family's, then the sweep's own.
   std::vector<Pinned> problems;         ///< One entry that pins nothing if no list was given.
   RunOptions options;
-  /// To be stored: the sweep file, the problem lists, and under their own names, such as `--set`,
-  /// the options that shape the space.
+  /// To be stored: the sweep file, the lists of problems and instances, and under their own names,
+  /// such as `--set`, the options that shape the space.
   std::vector<NamedText> inputs;
   std::vector<std::string> warnings;
 };

@@ -1,7 +1,6 @@
 #include "common/process/child.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -18,85 +17,17 @@
 namespace ksweep {
 namespace {
 
-constexpr int kChannelDescriptor = 3;
 constexpr std::size_t kOutputKept = 4096;
 constexpr double kReapLimitS = 30;
+constexpr double kTidyLimitS = 10;
 constexpr time_t kSendLimitS = 60;
 constexpr const char* kSupervisorVariable = "KSWEEP_SUPERVISOR";
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// With a launcher's variables, a child that links MPI would try to join the job.
-std::vector<std::string> child_environment(std::vector<std::string> variables) {
-  std::vector<std::string> dropped{"OMPI_", "PMIX_", "PMI_", "ORTE_", "PRTE_"};
-  for (const std::string& variable : variables)
-    dropped.push_back(variable.substr(0, variable.find('=') + 1));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (std::ranges::none_of(dropped,
-                             [&](const auto& prefix) { return variable.starts_with(prefix); })) {
-      variables.emplace_back(variable);
-    }
-  }
-  return variables;
-}
-
-/// Only posix_spawn is used, since some fabrics' libraries do not survive a fork.
-/// A child with a channel gets a process group of its own.
-pid_t spawn(std::vector<std::string> command, std::vector<std::string> variables, int output,
-            int channel) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  if (channel >= 0) posix_spawn_file_actions_adddup2(&actions, channel, kChannelDescriptor);
-  posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + (channel >= 0 ? 1 : 0));
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, channel >= 0
-                                            ? POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP
-                                            : POSIX_SPAWN_SETSIGMASK);
-  variables = child_environment(std::move(variables));
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, command.front().c_str(), &actions, &attributes,
-                                 pointers_to(command).data(), pointers_to(variables).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  errno = error;
-  if (error != 0) fail_errno("cannot start " + command.front());
-  return pid;
-}
-
-std::pair<Descriptor, Descriptor> make_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot make a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-Ending ending_of(int status) {
-  return WIFSIGNALED(status) ? Ending{WTERMSIG(status), 0} : Ending{0, WEXITSTATUS(status)};
-}
 
 extern "C" void kill_own_group(int /*signal*/) { ::kill(0, SIGKILL); }
 
 }  // namespace
 
-std::string Ending::describe() const {
-  if (signal == 0) return fmt::format("exited with status {}", exit_status);
-  return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
-}
-
-Child::Child(const std::vector<std::string>& command, const std::vector<std::string>& variables) {
+Child::Child(const std::vector<std::string>& command, Kind kind) : kind_(kind) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_errno("cannot make a socket");
@@ -105,12 +36,19 @@ Child::Child(const std::vector<std::string>& command, const std::vector<std::str
   // A child that stops reading must not hold the rank for ever.
   const timeval limit{kSendLimitS, 0};
   setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-  auto [reading, writing] = make_pipe();
-  fcntl(reading.get(), F_SETFL, O_NONBLOCK);
+  auto [reading, writing] = make_pipe(false);
   output_pipe_ = std::move(reading);
-  std::vector<std::string> all = variables;
-  all.push_back(fmt::format("{}={}", kSupervisorVariable, getpid()));
-  pid_ = spawn(command, std::move(all), writing.get(), theirs.get());
+  std::vector<std::string> variables{fmt::format("{}={}", kSupervisorVariable, getpid())};
+  if (kind != Kind::plain) {
+    const std::string folder = std::filesystem::absolute(folder_.emplace().path());
+    variables.push_back((kind == Kind::compiler ? "TMPDIR=" : "KSWEEP_SCRATCH=") + folder);
+  }
+  // comgr's own cache would only double ours.
+  if (kind == Kind::compiler) variables.emplace_back("AMD_COMGR_CACHE=0");
+  pid_ = spawn({.command = command,
+                .variables = variables,
+                .output = writing.get(),
+                .channel = theirs.get()});
 }
 
 void Child::watch(std::vector<pollfd>& descriptors) const {
@@ -134,12 +72,26 @@ void Child::forget_output() {
 }
 
 void Child::kill() const {
-  if (pid_ != 0) ::kill(-pid_, SIGKILL);
+  if (pid_ == 0) return;
+  if (kind_ == Kind::tool_runner) {
+    shutdown(channel_.descriptor(), SHUT_RDWR);
+  } else {
+    ::kill(-pid_, SIGKILL);
+  }
 }
 
 Ending Child::end() {
   if (pid_ == 0) return ending_;
   kill();
+  if (kind_ == Kind::tool_runner) {
+    // It is not reaped yet, so that its group's number stays its own.
+    siginfo_t ended{};
+    for (const double limit = now_s() + kTidyLimitS; ended.si_pid == 0 && now_s() < limit;) {
+      if (waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
+      usleep(500);
+    }
+    ::kill(-pid_, SIGKILL);
+  }
   // A process that is stuck in a GPU driver may never die.
   int status = SIGKILL;
   for (const double limit = now_s() + kReapLimitS;
@@ -147,7 +99,7 @@ Ending Child::end() {
     usleep(500);
   }
   pid_ = 0;
-  ending_ = ending_of(status);
+  ending_ = Ending::of(status);
   return ending_;
 }
 
@@ -169,14 +121,14 @@ Channel connect_to_supervisor() {
 }
 
 CommandResult run_command(const std::vector<std::string>& command) {
-  auto [reading, writing] = make_pipe();
-  const pid_t pid = spawn(command, {}, writing.get(), -1);
+  auto [reading, writing] = make_pipe(true);
+  const pid_t pid = spawn({.command = command, .output = writing.get()});
   writing = Descriptor();
   CommandResult result{{}, read_all(reading, command.front())};
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
-  result.ending = ending_of(status);
+  result.ending = Ending::of(status);
   return result;
 }
 

@@ -7,27 +7,25 @@
 #include <vector>
 
 #include "common/process/channel.hpp"
+#include "common/process/spawn.hpp"
 
 namespace ksweep {
-
-/// How a process ended.
-struct Ending {
-  int signal = 0;  ///< 0 if it exited.
-  int exit_status = 0;
-
-  [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
-  /// `was killed by signal 11 (Segmentation fault)`.
-  [[nodiscard]] std::string describe() const;
-};
 
 /// A supervised child: a compiler or an executor. It has its own process group, which keeps the
 /// launcher's signals from it and lets one kill end its descendants too. It inherits no descriptor
 /// and no MPI variable, and talks over descriptor 3, since kernels print to standard output.
 class Child {
  public:
-  /// `variables` are further `NAME=value` entries for its environment.
-  explicit Child(const std::vector<std::string>& command,
-                 const std::vector<std::string>& variables = {});
+  enum class Kind : std::uint8_t {
+    plain,
+    /// Its TMPDIR goes with this object, since a killed compiler cannot clean up.
+    compiler,
+    /// It has such a folder in KSWEEP_SCRATCH. Its tools may leave the process group, so it is
+    /// given time to end them itself, which it does when its channel closes.
+    tool_runner
+  };
+
+  explicit Child(const std::vector<std::string>& command, Kind kind = Kind::plain);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() { end(); }
@@ -46,6 +44,8 @@ class Child {
   Ending end();
 
  private:
+  Kind kind_;
+  std::optional<TemporaryFolder> folder_;
   pid_t pid_ = 0;
   Channel channel_;
   Descriptor output_pipe_;

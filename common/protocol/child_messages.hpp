@@ -22,8 +22,15 @@ struct Toolchain {
   static auto fields(auto& s) { return std::tie(s.identity); }
 };
 
+/// For the children of a command family.
+struct ScriptRequest {
+  Script script;
+  std::vector<NamedText> files;  ///< What the scratch folder starts with.
+  static auto fields(auto& s) { return std::tie(s.script, s.files); }
+};
+
 struct BuildRequest {
-  std::string source;
+  std::string source;  ///< Or the bytes of a ScriptRequest.
   std::string arch;
   std::vector<std::string> options;
   std::vector<std::string> entries;  ///< Kernels that may be launched, if the source has them.
@@ -41,7 +48,7 @@ struct KernelInfo {
 struct Binary {
   Status status = Status::built;  ///< Or `invalid`, `build_error` or `timeout`, with a message.
   std::string message{};
-  std::string code{};
+  std::string code{};  ///< From a script, the bytes of its output files or of its instances.
   std::vector<KernelInfo> kernels{};
   double build_s = 0;
   static auto fields(auto& s) {
@@ -56,10 +63,11 @@ struct DeviceList {
 };
 
 struct Open {
-  std::string device;        ///< Its identity: indices shift when a GPU drops out.
-  BinaryKey support = 0;     ///< The kernels that fill, check and time.
-  std::int64_t sharers = 1;  ///< The executors on this device, which take turns.
-  static auto fields(auto& s) { return std::tie(s.device, s.support, s.sharers); }
+  std::string device;                    ///< Its identity: indices shift when a GPU drops out.
+  BinaryKey support = 0;                 ///< The kernels that fill, check and time.
+  std::int64_t sharers = 1;              ///< The executors on this device, which take turns.
+  std::vector<std::string> variables{};  ///< With these, a command sees no other device.
+  static auto fields(auto& s) { return std::tie(s.device, s.support, s.sharers, s.variables); }
 };
 
 struct TimingPolicy {
@@ -77,8 +85,9 @@ struct Execute {
   std::uint64_t data_key = 0;       ///< Equal if the inputs and the reference's results are.
   std::uint64_t seed = 0;
   TimingPolicy timing;
+  ScriptRequest script{};  ///< A command family has this in place of the programs.
   static auto fields(auto& s) {
-    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing);
+    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing, s.script);
   }
 };
 
@@ -109,8 +118,8 @@ struct NeedBinary {
 /// The device reported an error. The executor is of no more use.
 struct Fault {
   std::string message;
-  bool miscalculates = false;  ///< The device failed the known-answer check in a fresh executor.
-  static auto fields(auto& s) { return std::tie(s.message, s.miscalculates); }
+  bool lasting = false;  ///< A fresh executor would do no better, as after a wrong known answer.
+  static auto fields(auto& s) { return std::tie(s.message, s.lasting); }
 };
 
 /// A trial was wrong, and then so was the known answer. The executor is of no more use.

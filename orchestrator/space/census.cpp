@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <unordered_set>
 #include <valarray>
 
 #include "common/support/random.hpp"
@@ -14,6 +15,7 @@ namespace {
 using Tally = std::valarray<double>;
 
 constexpr std::uint64_t kProbes = 20'000;
+constexpr std::size_t kMostListings = 32;
 
 double points_below(const Space& space, const Pinned& pinned, std::size_t depth) {
   double points = 1;
@@ -124,15 +126,38 @@ Tally estimate(const Space& space) {
   return sum;
 }
 
-}  // namespace
-
-Census take_census(const Space& space, std::uint64_t effort) {
+Census count(const Space& space, std::uint64_t effort) {
   const std::optional<Tally> exact = ExactCount(space, effort).total();
   const Tally tally = exact ? *exact : estimate(space);
   Census census{std::round(tally[tally.size() - 1]), {}, exact.has_value()};
   for (const Expression& constraint : space.sweep().constraints) {
     census.excluded.push_back({constraint.text(), std::round(tally[census.excluded.size()])});
   }
+  return census;
+}
+
+}  // namespace
+
+Census take_census(const Space& space, std::uint64_t effort) {
+  const auto& domains = space.sweep().domains;
+  const auto* listed = domains.empty() ? nullptr : std::get_if<ListedSpec>(&domains.back());
+  if (listed == nullptr || !listed->costly || !listed->values) return count(space, effort);
+  // A tool may list anew for each of countless problems, so its last answer stands for the rest.
+  std::unordered_set<std::uint64_t> asked;
+  Value last;
+  bool guessed = false;
+  Sweep thrifty = space.sweep();
+  std::get<ListedSpec>(thrifty.domains.back()).values = [&](Scope& scope) {
+    Point inputs;
+    for (const Expression& input : listed->inputs)
+      inputs.push_back(scope.evaluate(input, std::identity{}));
+    if (asked.size() < kMostListings) asked.insert(hash_point(inputs));
+    if (asked.contains(hash_point(inputs))) return last = listed->values(scope);
+    guessed = true;
+    return last;
+  };
+  Census census = count(Space(thrifty, space.device()), effort);
+  census.exact = census.exact && !guessed;
   return census;
 }
 

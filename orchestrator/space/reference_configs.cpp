@@ -14,6 +14,7 @@ ReferenceConfigs::ReferenceConfigs(const Family& family, const DeviceFacts& devi
     : whole_(whole_sweep(family)), space_(whole_, device) {}
 
 Point ReferenceConfigs::of(const Trial& trial) {
+  if (whole_.family.commands) return trial.config;
   if (known_.size() >= kMaxKnown) known_.clear();
   const auto [entry, fresh] = known_.try_emplace(hash_point(trial.problem));
   if (fresh) {

@@ -22,6 +22,7 @@ class Space {
   ~Space();
 
   [[nodiscard]] const Sweep& sweep() const { return *sweep_; }
+  [[nodiscard]] const DeviceFacts& device() const { return device_; }
   [[nodiscard]] std::size_t size() const { return sweep_->domains.size(); }
   [[nodiscard]] Scope scope() const { return {sweep_->family, device_}; }
 

@@ -44,7 +44,7 @@ Path backend_program(const std::string& backend, std::string_view role) {
     const Path program = Path(folder) / name;
     if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
   }
-  if (std::ranges::count(kBackends, backend) == 0)
+  if (std::ranges::count(kBackends, backend) == 0 && backend != kCommandBackend)
     fail("unknown back end '{}'; there are hip, cuda, host", backend);
   fail("this ksweep was built without the {} back end: there is no {}", backend,
        (own / name).string());
@@ -69,9 +69,16 @@ std::string await_greeting(const std::function<Child&()>& start, const std::stri
   fail("{} did not start within {}", what, format_duration(kGreetingLimitS));
 }
 
+std::unique_ptr<Child> start_compiler(const std::string& backend) {
+  return std::make_unique<Child>(
+      std::vector<std::string>{backend_program(backend, "compiler")},
+      backend == kCommandBackend ? Child::Kind::tool_runner : Child::Kind::compiler);
+}
+
 std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch) {
   return std::make_unique<Child>(
-      std::vector<std::string>{backend_program(backend, "executor"), arch});
+      std::vector<std::string>{backend_program(backend, "executor"), arch},
+      backend == kCommandBackend ? Child::Kind::tool_runner : Child::Kind::plain);
 }
 
 Probe probe_backend(const std::string& backend, const std::string& arch) {

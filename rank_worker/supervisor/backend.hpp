@@ -14,6 +14,9 @@ namespace ksweep {
 /// the folders of `KSWEEP_BACKEND_PATH` and then in `libexec/ksweep`. Throws if it is not there.
 Path backend_program(const std::string& backend, std::string_view role);
 
+/// Builds and runs command families, for the devices of any other back end.
+inline constexpr const char* kCommandBackend = "command";
+
 /// In order of preference.
 std::span<const std::string_view> backend_names();
 
@@ -25,6 +28,7 @@ struct Probe {
   std::unique_ptr<Child> executor{};
 };
 
+std::unique_ptr<Child> start_compiler(const std::string& backend);
 std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch);
 Probe probe_backend(const std::string& backend, const std::string& arch);
 

@@ -4,11 +4,13 @@
 
 #include "common/formats/kernel_source.hpp"
 #include "common/support/hash.hpp"
+#include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep {
 namespace {
 
 constexpr std::size_t kRecentBinaries = 256;
+constexpr std::size_t kRecentBytes = std::size_t{128} << 20U;
 
 constexpr const char* kSupportSource =
 #include "embedded/types.h.inc"
@@ -34,8 +36,13 @@ std::vector<std::string> entries_of(const Family& family, std::size_t source) {
 }  // namespace
 
 Builder::Builder(const Family& family, const std::string& backend, const RunOptions& options)
-    : pool_(backend, options.build_timeout_s),
-      cache_(options.binary_cache, options.binary_cache_bytes) {
+    : pool_(family.commands ? kCommandBackend : backend, options.build_timeout_s),
+      // What a command reads is not known, so its outputs cannot be trusted in a later run.
+      cache_(options.binary_cache, family.commands ? 0 : options.binary_cache_bytes) {
+  if (family.commands) {
+    files_ = family.files.sources;
+    return;
+  }
   std::vector<std::string> flags;
   for (const auto& [only_for, flag] : family.options) {
     if (only_for.empty() || only_for == backend) flags.push_back(flag);
@@ -62,23 +69,44 @@ std::shared_ptr<Build> Builder::kernel(const BinarySpec& spec) {
   return obtain(units_[spec.source], spec.preamble);
 }
 
-std::shared_ptr<Build> Builder::support() { return obtain(units_.back(), ""); }
+std::shared_ptr<Build> Builder::script(const Script& script) {
+  return obtain(hash_bytes(wire::encode(script)), [this, script] {
+    return BuildRequest{wire::encode(request_for(script)), arch_, {}, {}};
+  });
+}
+
+std::shared_ptr<Build> Builder::support() {
+  return units_.empty() ? std::make_shared<Build>(Build{.result = Binary{}})
+                        : obtain(units_.back(), "");
+}
 
 std::shared_ptr<Build> Builder::obtain(const Unit& unit, const std::string& preamble) {
-  const BinaryKey key = hash_bytes(wire::encode(unit.hash, preamble, arch_));
+  return obtain(hash_bytes(wire::encode(unit.hash, preamble, arch_)), [this, &unit, preamble] {
+    return BuildRequest{with_preamble(unit.text, preamble), arch_, unit.options, unit.entries};
+  });
+}
+
+std::shared_ptr<Build> Builder::obtain(BinaryKey key, std::function<BuildRequest()> request) {
   if (auto build = known_[key].lock()) return build;
   auto build = std::make_shared<Build>(Build{.key = key, .result = cache_.find(key)});
   known_[key] = build;
   build->cached = build->result.has_value();
   if (build->cached) {
-    recent_.push_back(build);
+    remember(build);
   } else {
-    build->request = [this, &unit, preamble] {
-      return BuildRequest{with_preamble(unit.text, preamble), arch_, unit.options, unit.entries};
-    };
+    build->request = std::move(request);
     pool_.submit(build);
   }
   return build;
+}
+
+void Builder::remember(std::shared_ptr<Build> build) {
+  recent_bytes_ += build->binary().code.size();
+  recent_.push_back(std::move(build));
+  if (recent_.size() <= 2 * kRecentBinaries && recent_bytes_ <= 2 * kRecentBytes) return;
+  for (; recent_.size() > kRecentBinaries || recent_bytes_ > kRecentBytes; recent_.pop_front())
+    recent_bytes_ -= recent_.front()->binary().code.size();
+  std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 bool Builder::step() {
@@ -87,11 +115,7 @@ bool Builder::step() {
     const Binary& binary = build->binary();
     if (binary.status == Status::built) cache_.store(build->key, binary);
     typical_build_s_ += (binary.build_s - typical_build_s_) / 8;
-    recent_.push_back(build);
-  }
-  if (recent_.size() > 2 * kRecentBinaries) {
-    recent_.erase(recent_.begin(), recent_.end() - kRecentBinaries);
-    std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+    remember(build);
   }
   return !ended.empty();
 }

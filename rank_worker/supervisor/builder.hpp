@@ -17,6 +17,7 @@ class Builder {
   void set_target(std::string arch, std::size_t compilers, const Cores& cores);
 
   std::shared_ptr<Build> kernel(const BinarySpec& spec);
+  std::shared_ptr<Build> script(const Script& script);
   /// The executor's own kernels.
   std::shared_ptr<Build> support();
 
@@ -24,6 +25,7 @@ class Builder {
   bool step();
   void finish();
 
+  [[nodiscard]] ScriptRequest request_for(const Script& script) const { return {script, files_}; }
   [[nodiscard]] const CompilerPool& pool() const { return pool_; }
   [[nodiscard]] const BinaryCache& cache() const { return cache_; }
   [[nodiscard]] double typical_build_s() const { return typical_build_s_; }
@@ -37,13 +39,17 @@ class Builder {
   };
 
   std::shared_ptr<Build> obtain(const Unit& unit, const std::string& preamble);
+  std::shared_ptr<Build> obtain(BinaryKey key, std::function<BuildRequest()> request);
+  void remember(std::shared_ptr<Build> build);
 
-  std::vector<Unit> units_;  ///< The family's sources, then the support kernels.
+  std::vector<Unit> units_;       ///< The family's sources, then the support kernels.
+  std::vector<NamedText> files_;  ///< A command family has these, and no units.
   std::string arch_;
   CompilerPool pool_;
   BinaryCache cache_;
   std::unordered_map<BinaryKey, std::weak_ptr<Build>> known_;
   std::deque<std::shared_ptr<Build>> recent_;  ///< Keeps binaries in memory between batches.
+  std::size_t recent_bytes_ = 0;
   double typical_build_s_ = 1;
 };
 

@@ -17,16 +17,14 @@ constexpr double kStartLimitS = 120;
 
 }  // namespace
 
-// comgr's own cache would only double ours.
-CompilerPool::Compiler::Compiler(const Path& program)
-    : child({program}, {"TMPDIR=" + folder.path().string(), "AMD_COMGR_CACHE=0"}),
-      started_s(awake_s()) {}
+CompilerPool::Compiler::Compiler(const std::string& backend)
+    : child(start_compiler(backend)), started_s(awake_s()) {}
 
 CompilerPool::CompilerPool(const std::string& backend, double timeout_s)
-    : program_(backend_program(backend, "compiler")), timeout_s_(timeout_s) {
+    : backend_(backend), timeout_s_(timeout_s) {
   const auto start = [&]() -> Child& {
     compilers_.clear();
-    return compilers_.emplace_back(program_).child;
+    return *compilers_.emplace_back(backend_).child;
   };
   toolchain_ =
       wire::decode<Toolchain>(await_greeting(start, "the " + backend + " back end's compiler"))
@@ -42,18 +40,18 @@ std::vector<std::shared_ptr<Build>> CompilerPool::step() {
 }
 
 bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build>>& ended) {
-  Channel& channel = compiler.child.channel();
+  Channel& channel = compiler.child->channel();
   const auto finish = [&](Binary binary) {
     // A full disk is not the config's fault.
     for (const char* sign : {"No space left on device", "Disk quota exceeded"}) {
       if (binary.message.find(sign) == std::string::npos) continue;
       fail("cannot build in {}: {}; free some space, or set TMPDIR",
-           compiler.folder.path().parent_path().string(), sign);
+           std::filesystem::temp_directory_path().string(), sign);
     }
     compiler.build->result = std::move(binary);
     ended.push_back(std::move(compiler.build));
   };
-  compiler.child.output();
+  compiler.child->output();
   if (!compiler.greeted) {
     compiler.greeted = channel.receive<Toolchain>(false).has_value();
     if (compiler.greeted) failed_starts_ = 0;
@@ -66,9 +64,9 @@ bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build
       compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kStartLimitS;
   if (!late && !channel.closed()) return true;
 
-  const Ending ending = compiler.child.end();
+  const Ending ending = compiler.child->end();
   const std::string report = std::string(trim(fmt::format(
-      "the compiler {}\n{}", ending.describe(), printable(compiler.child.output(), 2000))));
+      "the compiler {}\n{}", ending.describe(), printable(compiler.child->output(), 2000))));
   if (!compiler.greeted && ++failed_starts_ > kMaxFailedStarts)
     fail("no compiler starts: {}", report);
   if (!compiler.build) return false;
@@ -93,24 +91,24 @@ void CompilerPool::hand_out() {
     compiler.build = queue_.front().lock();
     queue_.pop_front();
     compiler.started_s = awake_s();
-    compiler.child.forget_output();
-    compiler.child.channel().send(compiler.build->request());
+    compiler.child->forget_output();
+    compiler.child->channel().send(compiler.build->request());
   }
   for (; starting < queue_.size() && compilers_.size() < size_; ++starting)
-    compilers_.emplace_back(program_);
+    compilers_.emplace_back(backend_);
 }
 
 void CompilerPool::place(std::size_t size, const Cores& cores) {
   size_ = size;
-  for (const Compiler& compiler : compilers_) bind_to(cores, compiler.child.pid());
+  for (const Compiler& compiler : compilers_) bind_to(cores, compiler.child->pid());
 }
 
 void CompilerPool::watch(std::vector<pollfd>& descriptors) const {
-  for (const Compiler& compiler : compilers_) compiler.child.watch(descriptors);
+  for (const Compiler& compiler : compilers_) compiler.child->watch(descriptors);
 }
 
 void CompilerPool::kill_all() const {
-  for (const Compiler& compiler : compilers_) compiler.child.kill();
+  for (const Compiler& compiler : compilers_) compiler.child->kill();
 }
 
 }  // namespace ksweep

@@ -47,9 +47,8 @@ class CompilerPool {
 
  private:
   struct Compiler {
-    explicit Compiler(const Path& program);
-    TemporaryFolder folder;  ///< Its TMPDIR, which a killed compiler cannot clean itself.
-    Child child;
+    explicit Compiler(const std::string& backend);
+    std::unique_ptr<Child> child;
     bool greeted = false;
     std::shared_ptr<Build> build;
     double started_s;
@@ -60,7 +59,7 @@ class CompilerPool {
   bool collect(Compiler& compiler, std::vector<std::shared_ptr<Build>>& ended);
   void hand_out();
 
-  Path program_;
+  std::string backend_;
   double timeout_s_;
   std::string toolchain_;
   std::size_t size_ = 1;

@@ -124,7 +124,7 @@ void ExecutorLink::take(FromExecutor message) {
                           replace();
                         },
                         [&](const Fault& fault) {
-                          if (fault.miscalculates) throw DeviceLost(fault.message);
+                          if (fault.lasting) throw DeviceLost(fault.message);
                           on_death(fault.message, false);
                         }},
              message);

@@ -8,9 +8,8 @@ FinalRound::FinalRound(std::vector<Job> finalists) {
   for (Job& job : finalists) finalists_.push_back({std::move(job)});
 }
 
-bool FinalRound::built() const {
-  return std::ranges::all_of(finalists_,
-                             [](const Finalist& finalist) { return finalist.job.built(); });
+bool FinalRound::built() {
+  return std::ranges::all_of(finalists_, [](Finalist& finalist) { return finalist.job.built(); });
 }
 
 const Job* FinalRound::current() const {

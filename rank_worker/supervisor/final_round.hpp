@@ -10,7 +10,7 @@ class FinalRound {
  public:
   explicit FinalRound(std::vector<Job> finalists);
 
-  [[nodiscard]] bool built() const;
+  [[nodiscard]] bool built();
   /// Whose turn it is; null once the round is over.
   [[nodiscard]] const Job* current() const;
   /// Ends the current turn. A finalist that does not pass takes no more turns.

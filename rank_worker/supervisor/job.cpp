@@ -26,7 +26,7 @@ std::vector<const Launch*> launches_of(const Program& program) {
 }  // namespace
 
 Job::Job(Task task, Planner& planner, Builder& builder, bool build_only)
-    : task_(std::move(task)), problem_key_(hash_point(task_.trial.problem)) {
+    : builder_(&builder), task_(std::move(task)), problem_key_(hash_point(task_.trial.problem)) {
   try {
     auto planned = planner.plan(task_.trial, task_.reference_config);
     if (const auto* refused = std::get_if<Refusal>(&planned)) {
@@ -39,6 +39,13 @@ Job::Job(Task task, Planner& planner, Builder& builder, bool build_only)
     refusal_ = {Status::build_error, error.what()};
     return;
   }
+  if (const auto& scripts = plan_.scripts) {
+    if (!scripts->applies.steps.empty()) builds_.push_back(builder.script(scripts->applies));
+    plan_.kernel_binaries = builds_.size();
+    build_deferred_ = !scripts->build.steps.empty();
+    static_cast<void>(built());
+    return;
+  }
   if (build_only) {
     plan_.binaries.resize(plan_.kernel_binaries);
     plan_.reference = {};
@@ -48,8 +55,15 @@ Job::Job(Task task, Planner& planner, Builder& builder, bool build_only)
   for (std::size_t i = builds_.size(); i-- > 0;) builds_[i] = builder.kernel(plan_.binaries[i]);
 }
 
-bool Job::built() const {
-  return std::ranges::all_of(builds_, [](const auto& build) { return build->result.has_value(); });
+bool Job::built() {
+  if (!std::ranges::all_of(builds_, [](const auto& build) { return build->result.has_value(); }))
+    return false;
+  if (!std::exchange(build_deferred_, false) || !plan_.scripts ||
+      (!builds_.empty() && builds_.front()->binary().status != Status::built))
+    return true;
+  builds_.push_back(builder_->script(plan_.scripts->build));
+  ++plan_.kernel_binaries;
+  return built();
 }
 
 std::optional<Outcome> Job::refusal(const DeviceFacts& device) const {
@@ -96,6 +110,7 @@ std::optional<Outcome> Job::mismatch(const Launch& launch, const DeviceFacts& de
 Execute Job::execution(std::uint64_t seed, const TimingPolicy& timing) const {
   Execute job{plan_.kernel, plan_.reference, {}, 0, seed, timing};
   for (const auto& build : builds_) job.binaries.push_back(build->key);
+  if (plan_.scripts) job.script = builder_->request_for(plan_.scripts->run);
   // Where the reference's binaries stand in the list depends on the config; their keys do not.
   Program reference = plan_.reference;
   for (Launch& launch : reference.launches) launch.binary = job.binaries[launch.binary];
@@ -117,7 +132,9 @@ double Job::credible_time_us(const std::vector<float>& samples_us,
 Record Job::record(Outcome outcome, const DeviceFacts& device) const {
   Record record{.trial = task_.trial, .outcome = std::move(outcome), .flops = plan_.flops};
   record.spread = summarise(record.outcome.samples_us).spread;
-  if (record.outcome.status == Status::pass) {
+  // A command need not report a time.
+  if (record.outcome.status == Status::pass &&
+      !(plan_.scripts && record.outcome.samples_us.empty())) {
     record.time_us = credible_time_us(record.outcome.samples_us, device);
     if (std::isnan(record.time_us)) {
       record.outcome.message =
@@ -127,7 +144,7 @@ Record Job::record(Outcome outcome, const DeviceFacts& device) const {
   }
   if (refusal_) return record;
   record.build_s = 0;
-  record.cached = true;
+  record.cached = !plan_.scripts;
   for (std::size_t i = 0; i < plan_.kernel_binaries; ++i) {
     record.build_s += builds_[i]->binary().build_s;
     record.cached = record.cached && builds_[i]->cached;

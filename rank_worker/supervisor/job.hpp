@@ -15,8 +15,8 @@ class Job {
   [[nodiscard]] std::uint64_t problem_key() const { return problem_key_; }
   [[nodiscard]] const std::vector<std::shared_ptr<Build>>& builds() const { return builds_; }
 
-  /// Nothing is left to build.
-  [[nodiscard]] bool built() const;
+  /// Nothing is left to build. A command family's build is ordered here, once the config applies.
+  [[nodiscard]] bool built();
   /// Once built: its outcome, if it cannot go to the device.
   [[nodiscard]] std::optional<Outcome> refusal(const DeviceFacts& device) const;
   [[nodiscard]] Execute execution(std::uint64_t seed, const TimingPolicy& timing) const;
@@ -31,6 +31,8 @@ class Job {
   [[nodiscard]] std::optional<Outcome> mismatch(const Launch& launch,
                                                 const DeviceFacts& device) const;
 
+  Builder* builder_;
+  bool build_deferred_ = false;
   Task task_;
   std::uint64_t problem_key_;
   Plan plan_;

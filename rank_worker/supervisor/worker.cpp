@@ -12,6 +12,7 @@
 #include "rank_worker/supervisor/backlog.hpp"
 #include "rank_worker/supervisor/executor_link.hpp"
 #include "rank_worker/supervisor/final_round.hpp"
+#include "rank_worker/supervisor/tools.hpp"
 
 namespace ksweep {
 namespace {
@@ -39,7 +40,8 @@ class Worker::Session {
                 allowed_cores(),
                 sysconf(_SC_NPROCESSORS_ONLN),
                 probe_.devices,
-                builder_.pool().toolchain(),
+                builder_.pool().toolchain() +
+                    identify_tools(family_, probe_.devices.front(), options_.build_only),
                 warnings_};
     for (const DeviceFacts& device : probe_.devices)
       hello.near_cores.push_back(cores_near(device.address));
@@ -59,10 +61,14 @@ class Worker::Session {
     if (options_.build_only) {
       probe_.executor.reset();
     } else {
+      if (family_.commands)
+        probe_ = {kCommandBackend, {}, {}, start_executor(kCommandBackend, options_.arch)};
       bind_to(place.cores, probe_.executor->pid());
-      executor_ = std::make_unique<ExecutorLink>(
-          std::move(probe_), options_.arch, Open{device_.identity(), support_->key, place.sharers},
-          support_, options_);
+      executor_ =
+          std::make_unique<ExecutorLink>(std::move(probe_), options_.arch,
+                                         Open{device_.identity(), support_->key, place.sharers,
+                                              only_device(device_, place.device)},
+                                         support_, options_);
     }
     if (!start.journal.empty()) {
       std::filesystem::create_directories(Path(start.journal).parent_path());

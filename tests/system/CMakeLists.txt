@@ -1,8 +1,8 @@
 ksweep_program(ksweep-system-tests tests
-  SOURCES attention_reference_test.cpp build_test.cpp commands_test.cpp devices_test.cpp
-          conv_reference_test.cpp conv_test.cpp
-          formats_test.cpp gemm_reference_test.cpp hunt_test.cpp kill_test.cpp plain_kernels.cpp
-          process_tree.cpp resume_test.cpp run_test.cpp system.cpp
+  SOURCES attention_reference_test.cpp build_test.cpp command_family_test.cpp commands_test.cpp
+          conv_reference_test.cpp conv_test.cpp devices_test.cpp formats_test.cpp
+          gemm_reference_test.cpp hunt_test.cpp instances_test.cpp kill_test.cpp plain_kernels.cpp
+          process_tree.cpp ready_tools_test.cpp resume_test.cpp run_test.cpp system.cpp
   LIBRARIES ksweep_test_support nlohmann_json::nlohmann_json GTest::gtest_main ${CMAKE_DL_LIBS})
 target_compile_definitions(ksweep-system-tests PRIVATE KSWEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 gtest_discover_tests(ksweep-system-tests

@@ -6,8 +6,9 @@ ksweep_program(ksweep-unit-tests tests
           common/rocmlir_attention_test.cpp common/support_test.cpp
           orchestrator/dealer_test.cpp orchestrator/hunt_test.cpp
           orchestrator/schedule_test.cpp orchestrator/search_test.cpp
-          rank_worker/worker_test.cpp
-  LIBRARIES ksweep_analysis ksweep_orchestrator ksweep_worker ksweep_measure GTest::gtest_main)
+          orchestrator/test_set_test.cpp rank_worker/transcript_test.cpp rank_worker/worker_test.cpp
+  LIBRARIES ksweep_analysis ksweep_orchestrator ksweep_worker ksweep_measure ksweep_command
+            GTest::gtest_main)
 # The code under test is optimised; the tests themselves take longer to build than to run.
 target_compile_options(ksweep-unit-tests PRIVATE -O0)
 set_source_files_properties(layering_test.cpp

@@ -58,9 +58,10 @@ TEST(Child, EndingItEndsItsDescendants) {
   EXPECT_FALSE(child.channel().receive_bytes(true));
 }
 
-TEST(Child, GetsItsVariablesButNotTheLaunchers) {
+TEST(Child, GetsOurVariablesButNotTheLaunchers) {
   setenv("OMPI_KSWEEP_TEST", "1", 1);
-  Child child({"sh", "-c", R"(echo "[$OMPI_KSWEEP_TEST] [$GIVEN]")"}, {"GIVEN=yes"});
+  setenv("GIVEN", "yes", 1);
+  Child child({"sh", "-c", R"(echo "[$OMPI_KSWEEP_TEST] [$GIVEN]")"});
   unsetenv("OMPI_KSWEEP_TEST");
   child.channel().receive_bytes(true);
   EXPECT_EQ(child.output(), "[] [yes]\n");

@@ -1,0 +1,114 @@
+#include "common/process/spawn.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// With a launcher's variables, a child that links MPI would try to join the job.
+std::vector<std::string> child_environment(const std::vector<std::string>& given) {
+  std::vector<std::string> variables;
+  std::vector<std::string> dropped;
+  const auto add = [&](std::string_view variable) {
+    if (std::ranges::any_of(dropped,
+                            [&](const auto& start) { return variable.starts_with(start); }))
+      return;
+    variables.emplace_back(variable);
+  };
+  for (const std::string& variable : given) {
+    add(variable);
+    dropped.push_back(variable.substr(0, variable.find('=') + 1));
+  }
+  dropped.insert(dropped.end(), {"OMPI_", "PMIX_", "PMI_", "ORTE_", "PRTE_"});
+  for (char** entry = environ; *entry != nullptr; ++entry) add(*entry);
+  return variables;
+}
+
+}  // namespace
+
+Ending Ending::of(int status) {
+  return WIFSIGNALED(status) ? Ending{WTERMSIG(status), 0} : Ending{0, WEXITSTATUS(status)};
+}
+
+std::string Ending::describe() const {
+  if (signal == 0) return fmt::format("exited with status {}", exit_status);
+  return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+}
+
+// Only posix_spawn is used, since some fabrics' libraries do not survive a fork.
+pid_t spawn(Spawn request) {
+  const bool supervised = request.channel >= 0;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, request.output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, request.errors < 0 ? request.output : request.errors,
+                                   STDERR_FILENO);
+  if (supervised) posix_spawn_file_actions_adddup2(&actions, request.channel, kChannelDescriptor);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + (supervised ? 1 : 0));
+  if (!request.folder.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, request.folder.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  if (request.default_signals) sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  constexpr short kFlags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  posix_spawnattr_setflags(&attributes, supervised ? kFlags | POSIX_SPAWN_SETPGROUP : kFlags);
+  std::vector<std::string> variables = child_environment(request.variables);
+  pid_t pid = 0;
+  const int error =
+      posix_spawnp(&pid, request.command.front().c_str(), &actions, &attributes,
+                   pointers_to(request.command).data(), pointers_to(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  if (error != 0) fail_errno("cannot start " + request.command.front());
+  return pid;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe(bool blocking) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("cannot make a pipe");
+  if (!blocking) fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<Path> find_program(const std::string& name, const Path& home) {
+  const std::string path = environment("PATH");
+  std::vector<Path> folders{home};
+  if (name.find('/') == std::string::npos) {
+    const auto entries = split(path, ':');
+    folders.assign(entries.begin(), entries.end());
+  }
+  for (const Path& folder : folders) {
+    const Path program = folder / name;
+    if (access(program.c_str(), X_OK) == 0 && !std::filesystem::is_directory(program))
+      return std::filesystem::absolute(program);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// Where a supervised child finds its channel.
+inline constexpr int kChannelDescriptor = 3;
+
+/// How a process ended.
+struct Ending {
+  int signal = 0;  ///< 0 if it exited.
+  int exit_status = 0;
+
+  /// From the status that `waitpid` gives.
+  static Ending of(int status);
+
+  [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
+  /// `was killed by signal 11 (Segmentation fault)`.
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Spawn {
+  std::vector<std::string> command;
+  std::vector<std::string>
+      variables{};  ///< Further `NAME=value` entries; the first of a name wins.
+  int output = -1;
+  int errors = -1;               ///< -1: with the output.
+  int channel = -1;              ///< A child with a channel gets a process group of its own.
+  Path folder{};                 ///< Empty: the current one.
+  bool default_signals = false;  ///< It does not inherit which signals are ignored.
+};
+
+/// The process inherits no other descriptor, and no MPI variable. Throws if it cannot start.
+pid_t spawn(Spawn request);
+
+/// The end to read, which does not block unless asked to, and the end to write.
+std::pair<Descriptor, Descriptor> make_pipe(bool blocking);
+
+/// The absolute path of a program in the PATH, or under `home` if its name has a slash.
+std::optional<Path> find_program(const std::string& name, const Path& home);
+
+}  // namespace ksweep

@@ -1,0 +1,103 @@
+#include "orchestrator/space/instances.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/walk.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::size_t kMostInstances = 5'000'000;
+constexpr std::uint64_t kCountingEffort = 20'000'000;
+
+/// Open parameters get a placeholder, and nothing is left that would read it.
+Sweep with_ranges_open(Sweep sweep, const std::vector<Expression>& named) {
+  const Family& family = sweep.family;
+  std::vector<bool> open(family.parameters.size());
+  const auto open_input = [&](const Expression& expression) -> const Parameter* {
+    for (const std::size_t i : family.parameters_of(expression)) {
+      if (open[i]) return &family.parameters[i];
+    }
+    return nullptr;
+  };
+  for (std::size_t i = 0; i < family.problem_size; ++i) {
+    if (std::ranges::all_of(sweep.problems, [&](const Pinned& p) { return p[i].has_value(); }))
+      continue;
+    open[i] = std::holds_alternative<RangeSpec>(sweep.domains[i]) ||
+              std::ranges::any_of(expressions_of(sweep.domains[i]), open_input);
+    if (!open[i]) continue;
+    sweep.domains[i] = ListedSpec{{}, [](Scope&) { return Value::list({0}); }};
+    sweep.narrowed[i] = false;
+  }
+  std::vector<Expression> needed = named;
+  for (const Domain& domain : std::span(sweep.domains).subspan(family.problem_size))
+    std::ranges::move(expressions_of(domain), std::back_inserter(needed));
+  for (const Expression& expression : needed) {
+    if (const Parameter* input = open_input(expression))
+      fail("{}: the instances depend on {}; give it values with --set", expression.origin(),
+           input->name);
+  }
+  std::erase_if(sweep.constraints, open_input);
+  return sweep;
+}
+
+bool value_before(const Value& a, const Value& b) {
+  if (a.is_text() != b.is_text()) return b.is_text();
+  return a.is_text() ? a.text() < b.text() : a.real() < b.real();
+}
+
+}  // namespace
+
+Instances::Instances(Sweep sweep, const DeviceFacts& device,
+                     const std::function<std::string(Scope&)>& group,
+                     const std::vector<Expression>& named)
+    : sweep_(with_ranges_open(std::move(sweep), named)), space_(sweep_, device) {
+  const std::size_t depth = sweep_.family.problem_size;
+  std::unordered_set<std::uint64_t> seen;
+  for (Walk walk(space_, sweep_.problems, depth); walk.next();) {
+    Point key{group ? group(walk.scope()) : ""};
+    for (const std::size_t i : space_.frontier(depth)) key.push_back(walk.scope().parameter(i));
+    if (seen.insert(hash_point(key)).second)
+      problems_[key.front().text()].push_back(pin_problem(sweep_.family, walk.scope().problem()));
+  }
+  if (problems_.empty())
+    fail("{}: the constraints leave no problem", sweep_.family.files.manifest.name);
+}
+
+std::vector<std::string> Instances::groups() const {
+  std::vector<std::string> names;
+  names.reserve(problems_.size());
+  for (const auto& entry : problems_) names.push_back(entry.first);
+  return names;
+}
+
+std::vector<Point> Instances::of(const std::string& group) const {
+  std::vector<Point> configs;
+  std::unordered_set<std::uint64_t> seen;
+  for (Walk walk(space_, problems_.at(group), space_.size()); walk.next();) {
+    Point config = walk.scope().config();
+    if (seen.insert(hash_point(config)).second) configs.push_back(std::move(config));
+    if (configs.size() > kMostInstances)
+      fail("there are over {} instances; narrow them with --set", kMostInstances);
+  }
+  if (!sweep_.family.lists_instances()) {
+    std::ranges::sort(configs, [](const Point& a, const Point& b) {
+      return std::ranges::lexicographical_compare(a, b, value_before);
+    });
+  }
+  return configs;
+}
+
+std::uint64_t Instances::count(const std::string& group) const {
+  if (problems_.at(group).size() == 1) {
+    Sweep one = sweep_;
+    one.problems = problems_.at(group);
+    const Census census = take_census(Space(one, space_.device()), kCountingEffort);
+    if (census.exact && census.valid < 0x1p53) return static_cast<std::uint64_t>(census.valid);
+  }
+  return of(group).size();
+}
+
+}  // namespace ksweep
