@@ -165,7 +165,8 @@ class Worker::Session {
     if (const auto refusal = finalist.refusal(device_)) {
       end_turn(*refusal);
     } else {
-      execute(finalist, {options_.warm, kSamplesPerTurn, 1});
+      execute(finalist,
+              {options_.warm, std::min<std::int64_t>(kSamplesPerTurn, options_.samples), 1});
     }
     return true;
   }

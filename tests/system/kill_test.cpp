@@ -43,11 +43,14 @@ class Kills : public System {
  protected:
   Kills() {
     // Among the trials are wrong ones, crashes, and some that do not count toward the limit.
-    plant("usleep(1000); if (n % 50 == 7) y[n] = 0; if (n % 100 == 9) __builtin_trap();");
+    // The slow config is seldom a finalist, so that the trials take longer than the finals.
+    plant(
+        "if (BLOCK == 64) usleep(15000); if (n % 50 == 7) y[n] = 0; if (n % 100 == 9) "
+        "__builtin_trap();");
     edit("kernel.toml", "ceil_div(n, BLOCK)", "ceil_div(n, BLOCK) if n % 10 else 0");
     write("sweep.toml", R"toml(kernel = "kernel.toml"
-problem.n = { min = 1, max = 200 }
-run = { strategy = "random", trials = 300, samples = 3 }
+problem.n = { min = 1, max = 160 }
+run = { strategy = "random", trials = 270, samples = 1 }
 )toml");
   }
 
@@ -68,7 +71,7 @@ run = { strategy = "random", trials = 300, samples = 3 }
   }
 
   /// False if the job had no such process at that moment.
-  bool strike(const Blow& blow, double after_s) {
+  bool strike(const Blow& blow, double after_s, std::size_t trials) {
     Process job = start(sweep("sweep.toml"), static_cast<int>(2 + random_.below(2)));
     std::this_thread::sleep_for(std::chrono::duration<double>(after_s));
     const std::vector<Row> seen = rows_so_far();
@@ -88,8 +91,11 @@ run = { strategy = "random", trials = 300, samples = 3 }
       EXPECT_TRUE(exited(program("h5dump -O /dev/null -o /dev/null results.h5"), 0));
     }
     if (!seen.empty()) expect_kept(seen, results());
+    if (!victims.empty() && !seen.empty() && seen.size() < trials) ++amid_trials_;
     return !victims.empty();
   }
+
+  [[nodiscard]] int amid_trials() const { return amid_trials_; }
 
   void resume_and_expect(const std::map<TrialId, Status>& undisturbed) {
     const std::vector<Row> left = rows_so_far();
@@ -105,6 +111,7 @@ run = { strategy = "random", trials = 300, samples = 3 }
   double random_share() { return static_cast<double>(random_.below(1000)) / 1000; }
 
  private:
+  int amid_trials_ = 0;
   Random random_{
       static_cast<std::uint64_t>(parse_integer(environment("KSWEEP_KILL_SEED")).value_or(1))};
 };
@@ -127,13 +134,14 @@ TEST_F(Kills, LoseNothingAndBlameNothing) {
       const Blow& blow = kBlows.at(kills % kBlows.size());
       const double after_s = random_share() * whole_s;
       SCOPED_TRACE(fmt::format("kill {}: {} after {:.2f} s", kills, blow.name, after_s));
-      if (!strike(blow, after_s)) break;
+      if (!strike(blow, after_s, undisturbed.size())) break;
       ++kills;
       ++dealt[blow.name];
     }
     resume_and_expect(undisturbed);
   }
   for (const auto& [name, count] : dealt) fmt::print("killed {}: {}\n", name, count);
+  fmt::print("with some trials done and some not: {}\n", amid_trials());
 }
 
 }  // namespace

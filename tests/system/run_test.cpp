@@ -132,6 +132,7 @@ TEST_F(Job, LosersStopEarlyAndFinalistsAreTimedAgain) {
   ASSERT_EQ(finalists.size(), all.contests().at(0).finalists().size());
   const Final::Entry fastest = std::ranges::min(finalists, {}, &Final::Entry::time_us);
   EXPECT_GT(fastest.samples_us.size(), 4U);
+  EXPECT_LE(fastest.samples_us.size(), 5 * 4U);
   EXPECT_EQ(all.winner(all.contests().at(0)).value_or(Winner{}).id, fastest.id);
 }
 
