@@ -50,6 +50,33 @@ extern)hip");
     expect_common_headers_build(arch);
     expect_gemm_builds(backend, arch);
     expect_attention_builds(arch);
+    expect_conv_builds(backend, arch);
+  }
+
+  /// Every direction and type, both widths of copies, and each number of dimensions.
+  void expect_conv_builds(const std::string& backend, const std::string& arch) {
+    write("conv.toml", R"toml(kernel = "conv"
+[problem]
+type = { values = "['f32', 'i8'] if forward else 'bf16' if for_data else 'f16'" }
+spatial_dims = { values = "3 if for_data else 2" }
+c = { values = "3 if type == 'bf16' else 32" }
+filter_h = { values = "1 if type == 'f32' else 3" }
+[tune]
+BLOCK_M = 32
+BLOCK_N = 32
+BLOCK_K = 32
+SPLIT_K = { values = "2 if for_weights else 1" }
+WAVE_M = 16
+WAVE_N = 32
+K_PACK = 1
+STAGES = 2
+)toml");
+    ASSERT_TRUE(exited(ksweep("run conv.toml -o conv.h5 --build-only --arch " + arch), 0));
+    EXPECT_EQ(results("conv.h5").count(Status::built), 4U);
+    // AMD's count includes scalar registers, which the many strides fill.
+    if (backend == "hip") return;
+    for (const Row& row : rows("conv.h5"))
+      EXPECT_EQ(row.resources.spill_bytes, 0) << row.describe();
   }
 
   void expect_attention_builds(const std::string& arch) {

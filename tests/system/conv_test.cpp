@@ -1,4 +1,4 @@
-// The conv family's ready sweeps, its problem lists, and its builds for GPUs that are not there.
+// The conv family's ready sweeps and its problem lists.
 
 #include <set>
 
@@ -13,41 +13,7 @@ class Conv : public System {
   static std::string ready(const std::string& name) {
     return shell_quote((install_prefix() / "share/ksweep/sweeps" / name).string());
   }
-
-  /// Every direction and type, both widths of copies, and each number of dimensions.
-  void expect_builds(const std::string& backend, const std::string& arch) {
-    const Path compiler = install_prefix() / ("libexec/ksweep/ksweep-" + backend + "-compiler");
-    if (!std::filesystem::exists(compiler)) {
-      ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), backend));
-      GTEST_SKIP() << "the " << backend << " back end was not built";
-    }
-    write("sweep.toml", R"toml(kernel = "conv"
-[problem]
-type = { values = "['f32', 'i8'] if forward else 'bf16' if for_data else 'f16'" }
-spatial_dims = { values = "3 if for_data else 2" }
-c = { values = "3 if type == 'bf16' else 32" }
-filter_h = { values = "1 if type == 'f32' else 3" }
-[tune]
-BLOCK_M = 32
-BLOCK_N = 32
-BLOCK_K = 32
-SPLIT_K = { values = "2 if for_weights else 1" }
-WAVE_M = 16
-WAVE_N = 32
-K_PACK = 1
-STAGES = 2
-)toml");
-    ASSERT_TRUE(exited(ksweep("run sweep.toml -o results.h5 --build-only --arch " + arch), 0));
-    EXPECT_EQ(results().count(Status::built), 4U);
-    // AMD's count includes scalar registers, which the many strides fill.
-    if (backend == "hip") return;
-    for (const Row& row : rows()) EXPECT_EQ(row.resources.spill_bytes, 0) << row.describe();
-  }
 };
-
-TEST_F(Conv, CompilesThroughHiprtc) { expect_builds("hip", "gfx90a"); }
-
-TEST_F(Conv, CompilesThroughNvrtc) { expect_builds("cuda", "sm_90"); }
 
 TEST_F(Conv, TheHuntFindsNothing) {
   ASSERT_TRUE(exited(ksweep(sweep(ready("hunt_conv.toml"), "--trials 24")), 0));
