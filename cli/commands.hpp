@@ -32,5 +32,6 @@ Command devices_command();
 
 std::string version();
 void print_error(std::string_view message);
+void print_warning(std::string_view message);
 
 }  // namespace ksweep::cli

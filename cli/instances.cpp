@@ -25,8 +25,6 @@ constexpr double kDefaultShare = 0.2;
 constexpr auto kSweepOptions = std::to_array<std::string_view>(
     {"set", "problems", "instances", "backend", "arch", "build-timeout"});
 
-void warn(const std::string& text) { fmt::print(stderr, "ksweep: warning: {}\n", text); }
-
 /// Empty if no rule was asked for.
 Picker picker_of(const Arguments& arguments) {
   const auto every = arguments.value("every");
@@ -38,7 +36,8 @@ Picker picker_of(const Arguments& arguments) {
     return [step](const Lines& lines) {
       Lines picks = every_nth(lines, static_cast<std::size_t>(step));
       if (picks.empty())
-        warn(fmt::format("--every {} picks none of {}", step, counted(lines.size(), "line")));
+        print_warning(
+            fmt::format("--every {} picks none of {}", step, counted(lines.size(), "line")));
       return picks;
     };
   }
@@ -98,7 +97,7 @@ Source load(const Arguments& arguments) {
   enable_listing(sweep);
   DeviceFacts device =
       choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings).devices.at(0);
-  std::ranges::for_each(sweep.warnings, warn);
+  std::ranges::for_each(sweep.warnings, print_warning);
   return {std::move(sweep), std::move(device)};
 }
 

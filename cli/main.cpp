@@ -58,6 +58,10 @@ void print_error(std::string_view message) {
   static_cast<void>(std::fputs(fmt::format("ksweep: error: {}\n", message).c_str(), stderr));
 }
 
+void print_warning(std::string_view message) {
+  fmt::print(stderr, "ksweep: warning: {}\n", message);
+}
+
 }  // namespace ksweep::cli
 
 int main(int argc, char** argv) try {

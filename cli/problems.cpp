@@ -59,8 +59,7 @@ int problems(const Arguments& arguments) {
   files.reserve(arguments.operands.size());
   for (const std::string& path : arguments.operands) files.push_back({path, read_text(path)});
   const ProblemList list = read_problem_lists(files);
-  for (const SkippedLines& lines : list.skipped)
-    fmt::print(stderr, "ksweep: warning: {}\n", lines.describe());
+  for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
   std::map<std::string, Family> families;
   std::vector<Entry> entries;
   for (const ListedProblem& listed : list.problems) {

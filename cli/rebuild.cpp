@@ -16,7 +16,7 @@ int rebuild(const Arguments& arguments) {
   }
   std::vector<std::string> notes;
   const Results results = output.salvage(notes);
-  for (const std::string& note : notes) fmt::print(stderr, "ksweep: warning: {}\n", note);
+  for (const std::string& note : notes) print_warning(note);
   output.publish(results);
   output.remove_journals();
   fmt::print("{}: rebuilt with {} ({})\n", file.string(), counted(results.size(), "trial"),
