@@ -13,9 +13,8 @@ std::string pattern_of(std::string_view message) {
   bool in_address = false;
   for (const char c : message.substr(0, message.find('\n'))) {
     const bool in_number = pattern.ends_with('#');
-    in_address = in_address
-                     ? std::isxdigit(static_cast<unsigned char>(c)) != 0
-                     : pattern.ends_with("#x") && std::isxdigit(static_cast<unsigned char>(c)) != 0;
+    in_address = (in_address || pattern.ends_with("#x")) &&
+                 std::isxdigit(static_cast<unsigned char>(c)) != 0;
     if (in_address || std::isdigit(static_cast<unsigned char>(c)) != 0) {
       if (pattern.ends_with('-')) pattern.pop_back();
       if (!pattern.ends_with('#')) pattern += '#';
