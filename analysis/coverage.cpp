@@ -121,7 +121,7 @@ Gaps find_gaps(const Results& results) {
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!applied(results.status_at(row))) continue;
     results.read(row, record);
-    coverage.add(record.trial);
+    if (record.family == results.runs().back().families.front().name) coverage.add(record.trial);
   }
   return coverage.gaps();
 }

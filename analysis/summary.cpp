@@ -34,46 +34,6 @@ std::string cut_note(std::size_t total, std::size_t most, const Path& file) {
                      shell_quote(file.string()));
 }
 
-std::string header(const Results& results, const Path& file) {
-  const RunInfo& last = results.runs().back();
-  double elapsed_s = 0;
-  std::set<std::string> devices;
-  for (const RunInfo& run : results.runs()) {
-    elapsed_s += run.elapsed_s;
-    for (const WorkerInfo& worker : run.workers)
-      devices.insert(worker.device.backend + ": " + worker.device.model());
-  }
-  std::string text =
-      fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(), counted(results.size(), "trial"),
-                  names_of(last.families), format_duration(elapsed_s),
-                  last.complete ? "" : " (not complete)", results.describe_counts());
-  for (const std::string& device : devices) {
-    text += fmt::format("  {}{}\n", device,
-                        device.starts_with("host") && last.mode != "build-only"
-                            ? "; these are CPU times, not GPU times"
-                            : "");
-  }
-  for (const RunInfo& run : results.runs()) {
-    for (const WorkerInfo& worker : run.workers) {
-      if (worker.retired.empty()) continue;
-      text += fmt::format("  retired in run {}: the device {} on {}: {}\n", run.index,
-                          worker.device.address, worker.host, split(worker.retired, '\n').front());
-    }
-  }
-  text += fmt::format("  {} search, seed {}, {}{}; the space has {}{:.9g} points\n", last.strategy,
-                      last.seed, last.mode, last.mode == "build-only" ? "" : " cache",
-                      last.census.exact ? "" : "about ", last.census.valid);
-  std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
-  for (const Exclusion& exclusion : last.census.excluded) {
-    if (exclusion.points > 0)
-      rows.push_back({fmt::format("{:.9g}", exclusion.points), one_line(exclusion.constraint)});
-  }
-  if (rows.size() > 1)
-    text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",
-                        format_table(rows));
-  return text;
-}
-
 /// Problem parameters with one value throughout are named once, above the table.
 std::string winners_table(const FamilyInfo& family, std::span<const Standing> shown,
                           std::size_t& not_retimed) {
@@ -165,7 +125,8 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
     for (const std::string_view line :
          std::span(lines).first(std::min(kMessageLines, lines.size())))
       text += fmt::format("    | {}\n", line);
-    if (failure) text += fmt::format("    {}\n", replay_command(file, example.trial.id));
+    if (failure && results.runs().back().mode != "imported")
+      text += fmt::format("    {}\n", replay_command(file, example.trial.id));
   }
   return text + cut_note(groups.size(), most, file);
 }
@@ -189,18 +150,62 @@ std::string never_reached(const Results& results, const Path& file, std::size_t 
 
 }  // namespace
 
+std::string header_text(const Results& results, const Path& file, bool with_constraints) {
+  const RunInfo& last = results.runs().back();
+  double elapsed_s = 0;
+  std::set<std::string> devices;
+  for (const RunInfo& run : results.runs()) {
+    elapsed_s += run.elapsed_s;
+    for (const WorkerInfo& worker : run.workers)
+      devices.insert(worker.device.backend + ": " + worker.device.model());
+  }
+  std::string text =
+      fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(), counted(results.size(), "trial"),
+                  names_of(last.families), format_duration(elapsed_s),
+                  last.complete ? "" : " (not complete)", results.describe_counts());
+  for (const std::string& device : devices) {
+    text += fmt::format("  {}{}\n", device,
+                        device.starts_with("host") && last.mode != "build-only"
+                            ? "; these are CPU times, not GPU times"
+                            : "");
+  }
+  for (const RunInfo& run : results.runs()) {
+    for (const WorkerInfo& worker : run.workers) {
+      if (worker.retired.empty()) continue;
+      text += fmt::format("  retired in run {}: the device {} on {}: {}\n", run.index,
+                          worker.device.address, worker.host, split(worker.retired, '\n').front());
+    }
+  }
+  if (last.mode == "imported") return text + fmt::format("  imported by: {}\n", last.command);
+  text += fmt::format("  {} search, seed {}, {}{}; the space has {}{:.9g} points\n", last.strategy,
+                      last.seed, last.mode, last.mode == "build-only" ? "" : " cache",
+                      last.census.exact ? "" : "about ", last.census.valid);
+  std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
+  for (const Exclusion& exclusion : last.census.excluded) {
+    if (exclusion.points > 0)
+      rows.push_back({fmt::format("{:.9g}", exclusion.points), one_line(exclusion.constraint)});
+  }
+  if (rows.size() > 1 && with_constraints)
+    text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",
+                        format_table(rows));
+  return text;
+}
+
 std::string describe_trial(const Results& results, const Record& record) {
   const FamilyInfo& family = results.family(record);
   return std::string(trim(describe(family.problem_names, record.trial.problem) + " " +
                           describe(family.config_names, record.trial.config)));
 }
 
-std::string summary_text(const Results& results, const Path& file, std::size_t most,
-                         bool with_gaps) {
+std::string summary_text(const Results& results, const Path& file, std::size_t most, bool with_gaps,
+                         const std::string& in_place_of_winners) {
   // A hunt seldom meets a problem twice, so its winners would only hide its failures.
   const bool hunt = results.runs().back().strategy == "hunt";
-  std::string text = header(results, file);
-  if (results.count(Status::pass) == 0) {
+  std::string text = header_text(results, file, true);
+  if (!in_place_of_winners.empty()) {
+    text += in_place_of_winners;
+    if (most == SIZE_MAX) text += winners(results, file, most);
+  } else if (results.count(Status::pass) == 0) {
     text += resources(results);
   } else if (!hunt || most == SIZE_MAX) {
     text += winners(results, file, most);

@@ -9,8 +9,10 @@ namespace ksweep {
 
 /// What `show` prints: the counts, the winners and the grouped failures. Each list is cut after
 /// `most` entries.
-std::string summary_text(const Results& results, const Path& file, std::size_t most,
-                         bool with_gaps);
+std::string summary_text(const Results& results, const Path& file, std::size_t most, bool with_gaps,
+                         const std::string& in_place_of_winners = {});
+/// Its first lines: the counts, the devices and the search.
+std::string header_text(const Results& results, const Path& file, bool with_constraints);
 /// The line that ends it: `Passed: 10, Invalid: 2, Failed: 0`.
 std::string tally_text(const Results& results);
 

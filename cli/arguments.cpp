@@ -2,8 +2,10 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
+#include <cmath>
 #include <sstream>
 
+#include "common/model/run_options.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -35,6 +37,46 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
   const NamedText* found = find_named(options, name);
   if (found == nullptr) return std::nullopt;
   return found->text;
+}
+
+std::vector<std::string> Arguments::values(std::string_view name) const {
+  std::vector<std::string> all;
+  for (const NamedText& option : options) {
+    if (option.name == name) all.push_back(option.text);
+  }
+  return all;
+}
+
+double Arguments::real(std::string_view name, double otherwise, double least, double most) const {
+  const auto text = value(name);
+  if (!text) return otherwise;
+  const double number =
+      parse_real(std::string_view(*text).substr(0, text->size() - (text->ends_with('%') ? 1 : 0)))
+          .value_or(NAN);
+  if (std::isnan(number) || number < least || number > most)
+    fail("--{} {}: expected a number from {} to {}", name, *text, least, most);
+  return number;
+}
+
+std::size_t Arguments::count(std::string_view name, std::size_t otherwise,
+                             std::int64_t least) const {
+  const auto text = value(name);
+  if (!text) return otherwise;
+  const std::int64_t number = parse_integer(*text).value_or(-1);
+  if (number < least) fail("--{} {}: expected a whole number from {} up", name, *text, least);
+  return static_cast<std::size_t>(number);
+}
+
+std::string Arguments::output() const {
+  std::string name = value("output").value_or("");
+  if (name.empty()) fail("name the output with -o");
+  return name;
+}
+
+Option option_of(std::string_view name) {
+  const RunOption& option = *find_named(run_options(), name);
+  return {std::string(name), std::string(option.argument), std::string(option.help),
+          option.repeats};
 }
 
 Arguments parse_arguments(const std::vector<std::string>& words,

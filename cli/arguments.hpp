@@ -23,7 +23,19 @@ struct Arguments {
 
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
   [[nodiscard]] bool has(std::string_view name) const { return value(name).has_value(); }
+  /// Every value of an option that may be repeated.
+  [[nodiscard]] std::vector<std::string> values(std::string_view name) const;
+  /// These two throw on a value outside the bounds.
+  [[nodiscard]] double real(std::string_view name, double otherwise, double least,
+                            double most) const;
+  [[nodiscard]] std::size_t count(std::string_view name, std::size_t otherwise,
+                                  std::int64_t least) const;
+  /// That of `-o`; throws if there is none.
+  [[nodiscard]] std::string output() const;
 };
+
+/// The option of `run` that has this name.
+Option option_of(std::string_view name);
 
 /// Throws an Error on an unknown option or a missing value. `--help` is always known.
 Arguments parse_arguments(const std::vector<std::string>& words,

@@ -20,8 +20,8 @@ struct Command {
   int (*action)(const Arguments&);
 };
 
-// One file each.
 Command run_command();
+Command tune_command();
 Command show_command();
 Command replay_command();
 Command shrink_command();
@@ -29,6 +29,17 @@ Command rebuild_command();
 Command problems_command();
 Command instances_command();
 Command devices_command();
+Command simulate_command();
+Command import_command();
+Command export_command();
+Command analyze_command();
+Command report_command();
+Command compare_command();
+Command shortlist_command();
+Command library_build_command();
+Command library_merge_command();
+Command library_lookup_command();
+Command library_verify_command();
 
 std::string version();
 void print_error(std::string_view message);

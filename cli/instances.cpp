@@ -8,6 +8,7 @@
 #include "common/formats/instance_list.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
+#include "common/formats/tuners/t1_file.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/space/test_set.hpp"
 #include "rank_worker/supervisor/backend.hpp"
@@ -93,10 +94,14 @@ Source load(const Arguments& arguments) {
   std::vector<NamedText> options = arguments.options;
   std::erase_if(options,
                 [](const NamedText& o) { return std::ranges::count(kSweepOptions, o.name) == 0; });
-  Sweep sweep = load_sweep(arguments.operands.front(), options);
+  Sweep sweep = load_sweep(arguments.operands.front(), options, Need::space);
   enable_listing(sweep);
+  // A T1 file's space is the same on every device.
   DeviceFacts device =
-      choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings).devices.at(0);
+      sweep.family.is_recorded()
+          ? DeviceFacts{}
+          : choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings)
+                .devices.at(0);
   std::ranges::for_each(sweep.warnings, print_warning);
   return {std::move(sweep), std::move(device)};
 }
@@ -135,10 +140,10 @@ void write_tree(const Arguments& arguments, const Path& root, const Picker& pick
     fmt::print("{}: {}\n", file.string(), counted(lines.size(), "instance"));
 }
 
-/// Anything but TOML is a list of lines.
+/// Anything but TOML or T1 is a list of lines.
 bool is_list(const Arguments& arguments) {
-  if (lower(find_family(arguments.operands.front(), {}).extension().string()) == ".toml")
-    return false;
+  const Path file = find_family(arguments.operands.front(), {});
+  if (lower(file.extension().string()) == ".toml" || is_t1_file(file)) return false;
   for (const NamedText& option : arguments.options) {
     if (option.name == "tree" || std::ranges::count(kSweepOptions, option.name) != 0)
       fail("--{} needs a family, and {} is a list of lines", option.name, arguments.operands[0]);
@@ -189,11 +194,8 @@ Command instances_command() {
       {"tree", "DIR", "write all lists and their test sets (default: --subset 0.2) under DIR"},
       {"tests-only", "", "with --tree: pick the test sets anew from the lists that are there"}};
   for (const std::string_view name : kSweepOptions) {
-    const RunOption& option = *find_named(run_options(), name);
-    options.push_back({std::string(name), std::string(option.argument),
-                       name == "arch" ? "list for this target, such as gfx90a or sm_90"
-                                      : std::string(option.help),
-                       option.repeats});
+    options.push_back(option_of(name));
+    if (name == "arch") options.back().help = "list for this target, such as gfx90a or sm_90";
   }
   return {"instances",
           "FILE",

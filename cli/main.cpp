@@ -22,18 +22,37 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 int dispatch(const std::vector<std::string>& words) {
-  const std::vector commands{run_command(),       show_command(),    replay_command(),
-                             shrink_command(),    rebuild_command(), problems_command(),
-                             instances_command(), devices_command()};
+  const std::vector commands{run_command(),
+                             tune_command(),
+                             show_command(),
+                             replay_command(),
+                             shrink_command(),
+                             rebuild_command(),
+                             problems_command(),
+                             instances_command(),
+                             devices_command(),
+                             simulate_command(),
+                             analyze_command(),
+                             report_command(),
+                             compare_command(),
+                             shortlist_command(),
+                             import_command(),
+                             export_command(),
+                             library_build_command(),
+                             library_merge_command(),
+                             library_lookup_command(),
+                             library_verify_command()};
   if (words.empty()) fail("no command given\n\n{}", overview(commands));
-  const std::string& name = words.front();
-  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+  const int length = words.front() == "library" && words.size() > 1 ? 2 : 1;
+  const std::string name = join(std::span(words.begin(), words.begin() + length), " ");
+  if (const std::string& last = *(words.begin() + length - 1);
+      last == "--help" || last == "-h" || last == "help" || name == "--version") {
     fmt::print("{}", name == "--version" ? "ksweep " + version() + "\n" : overview(commands));
     return kExitDone;
   }
   const Command* command = find_named(commands, name);
   if (command == nullptr) fail("unknown command '{}'; there are {}", name, names_of(commands));
-  Arguments arguments = parse_arguments({words.begin() + 1, words.end()}, command->options);
+  Arguments arguments = parse_arguments({words.begin() + length, words.end()}, command->options);
   const std::string usage = fmt::format("ksweep {} {}", name, command->operands);
   if (arguments.has("help")) {
     fmt::print("Usage: {}\n\n{}\n\n{}", usage, command->summary,

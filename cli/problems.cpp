@@ -3,9 +3,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "common/formats/manifest.hpp"
+#include "common/formats/logs/own_lines.hpp"
 #include "common/formats/problem_list.hpp"
-#include "common/model/choices.hpp"
+#include "common/formats/sweep_file.hpp"
+#include "common/model/scope.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {
@@ -13,23 +14,22 @@ namespace {
 
 struct Entry {
   const ListedProblem* listed;
-  Json problem = Json::object();  ///< With the family's values for what the list leaves out.
+  Point problem;  ///< With the family's values for what the list leaves out.
   double flops = 0;
 
   [[nodiscard]] double total_flops() const { return flops * static_cast<double>(listed->count); }
 };
 
-Entry complete(const ListedProblem& listed, const Family& family) {
-  Entry entry{&listed};
-  const Pinned pinned = pin(listed, family);
+Entry entry_of(const ListedProblem& listed, const Sweep& sweep) {
+  const Family& family = sweep.family;
+  Entry entry{&listed, complete(listed, sweep).value_or(Point())};
   Scope scope(family, DeviceFacts{});
-  for (std::size_t i = 0; i < family.problem_size; ++i) {
-    const Parameter& parameter = family.parameters[i];
-    const std::optional<Value>& given = pinned[i];
-    scope.set(i, given ? *given : Choices(parameter, parameter.domain, scope).at(0));
-    entry.problem[parameter.name] = to_json(scope.parameter(i));
+  scope.set(entry.problem, {});
+  try {
+    if (family.flops) entry.flops = scope.real(*family.flops);
+  } catch (const Error& error) {
+    fail("{}: {}", listed.origin, error.what());
   }
-  if (family.flops) entry.flops = scope.real(*family.flops);
   return entry;
 }
 
@@ -44,8 +44,8 @@ void print_table(std::vector<Entry> entries) {
   std::vector<std::vector<std::string>> rows{{"share", "calls", "gflop", "family", "problem"}};
   for (const Entry& entry : entries) {
     std::vector<std::string> values;
-    for (const auto& [name, value] : entry.listed->values)
-      values.push_back(name + "=" + value.str());
+    for (const NamedValue& given : entry.listed->values)
+      values.push_back(given.name + "=" + given.value.str());
     rows.push_back({fmt::format("{:.1f}%", 100 * entry.total_flops() / total_flops),
                     std::to_string(entry.listed->count), fmt::format("{:.4g}", entry.flops / 1e9),
                     entry.listed->family, join(values, " ")});
@@ -55,31 +55,34 @@ void print_table(std::vector<Entry> entries) {
 }
 
 int problems(const Arguments& arguments) {
-  std::vector<NamedText> files;
-  files.reserve(arguments.operands.size());
-  for (const std::string& path : arguments.operands) files.push_back({path, read_text(path)});
-  const ProblemList list = read_problem_lists(files);
+  const ProblemList list = read_problem_files(arguments.operands);
   for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
-  std::map<std::string, Family> families;
+  std::map<std::string, Sweep> sweeps;
   std::vector<Entry> entries;
   for (const ListedProblem& listed : list.problems) {
-    if (!families.contains(listed.family))
-      families.emplace(listed.family, load_family(builtin_family(listed.family)));
-    entries.push_back(complete(listed, families.at(listed.family)));
+    if (!sweeps.contains(listed.family))
+      sweeps.emplace(listed.family, whole_sweep(*listed_family(listed.family)));
+    entries.push_back(entry_of(listed, sweeps.at(listed.family)));
   }
   if (!arguments.has("json")) {
     print_table(std::move(entries));
     return kExitDone;
   }
-  Json json = Json::array();
+  // One at a time, since there may be many.
   for (const Entry& entry : entries) {
     const Value flops = entry.flops;
-    json.push_back({{"family", entry.listed->family},
-                    {"problem", entry.problem},
-                    {"count", entry.listed->count},
-                    {"flops", to_json(flops.is_whole() ? Value(flops.integer()) : flops)}});
+    const Family& family = sweeps.at(entry.listed->family).family;
+    Json problem = Json::object();
+    for (std::size_t i = 0; i < entry.problem.size(); ++i)
+      problem[family.parameters[i].name] = to_json(entry.problem[i]);
+    fmt::print("{}\n  {}", &entry == entries.data() ? "[" : ",",
+               json_text({{"family", family.name},
+                          {"problem", problem},
+                          {"count", entry.listed->count},
+                          {"flops", to_json(flops.is_whole() ? Value(flops.integer()) : flops)}},
+                         -1));
   }
-  print_json(json);
+  fmt::print("\n]\n");
   return kExitDone;
 }
 
@@ -90,7 +93,7 @@ Command problems_command() {
           "FILE...",
           1,
           SIZE_MAX,
-          "List the problems of rocMLIR lists, by their share of the FLOPs.",
+          "List the problems of logs and lists, by their share of the FLOPs.",
           {{"json", "", "print JSON"}},
           problems};
 }

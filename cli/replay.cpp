@@ -3,6 +3,7 @@
 #include "cli/rerun.hpp"
 #include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
+#include "common/formats/sweep_file.hpp"
 #include "common/model/planner.hpp"
 #include "common/store/output.hpp"
 #include "common/support/text.hpp"
@@ -42,8 +43,11 @@ void write_sources(const Family& family, const DeviceFacts& device, const Trial&
   if (family.commands) {
     sources.push_back({"ksweep-trial.sh", shell_script(*family.commands, scope)});
   } else {
-    for (NamedText& source : sources)
-      source.text = with_marked_preamble(source.text, preamble(family, scope));
+    for (std::size_t i = sources.size(); i-- > 0;) {
+      sources[i].text = family.is_data(i)
+                            ? bytes_of_data_source(sources[i].text)
+                            : with_marked_preamble(sources[i].text, preamble(family, scope));
+    }
   }
   for (const NamedText& source : sources) {
     if (std::filesystem::exists(path_of(source)))
@@ -64,6 +68,7 @@ int replay(const Arguments& arguments) {
   const Results results = read_results(arguments.operands[0]);
   const Record before = Rerun::find(results, arguments);
   const Family family = parse_family(results.family(before).files);
+  require_kernel(family);
   const Trial trial = with_settings(family, before.trial, arguments);
   if (const auto folder = arguments.value("write-source")) {
     write_sources(family, results.worker(before).device, trial, *folder);

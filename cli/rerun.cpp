@@ -4,14 +4,11 @@
 
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
-#include "common/process/child.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {
 namespace {
-
-constexpr double kTickS = 0.02;
 
 using Reader = std::string (*)(const Path&);
 
@@ -25,6 +22,7 @@ void replace_source(FamilyFiles& files, const Path& edited, Reader read) {
 
 Sweep sweep_of(const Results& results, const Record& record, const Arguments& arguments) {
   FamilyFiles files = results.family(record).files;
+  require_kernel(parse_family(files));
   const Reader read = parse_family(files).commands ? read_text : read_edited_source;
   for (const auto& [name, value] : arguments.options) {
     if (name != "source") continue;
@@ -82,51 +80,17 @@ Record Rerun::find(const Results& results, const Arguments& arguments) {
   return results.get(*id);
 }
 
-template <class Message>
-Message Rerun::await() {
-  while (true) {
-    for (worker_.step(); !inbox_.empty();) {
-      FromWorker message = std::move(inbox_.front());
-      inbox_.pop_front();
-      if (const auto* trouble = std::get_if<Trouble>(&message)) throw Error(trouble->message);
-      if (const auto* retired = std::get_if<Retired>(&message))
-        fail("the device cannot be used: {}", retired->message);
-      if (auto* wanted = std::get_if<Message>(&message)) return std::move(*wanted);
-    }
-    std::vector<pollfd> descriptors;
-    worker_.watch(descriptors);
-    wait_for(descriptors, kTickS);
-  }
-}
-
 Rerun::Rerun(const Results& results, const Record& record, const Arguments& arguments,
              RunOptions base)
     : sweep_(sweep_of(results, record, arguments)),
-      worker_([this](const FromWorker& message) { inbox_.push_back(message); }) {
-  worker_.handle(
-      Setup{sweep_.family.files, options_of(results, record, arguments, std::move(base))});
-  const auto hello = await<Hello>();
-  const DeviceFacts& recorded = results.worker(record).device;
-  const auto best = std::ranges::max_element(hello.devices, {}, [&](const DeviceFacts& device) {
-    return std::pair(device.model() == recorded.model(), device.identity() == recorded.identity());
-  });
-  device_ = *best;
-  references_ = std::make_unique<ReferenceConfigs>(sweep_.family, device_);
-  worker_.handle(Start{{.device = static_cast<std::size_t>(best - hello.devices.begin()),
-                        .compilers = std::ssize(hello.cores)}});
-}
+      worker_({{sweep_.family.files}, options_of(results, record, arguments, std::move(base))},
+              results.worker(record).device),
+      references_(sweep_.family, worker_.device()) {}
 
 std::vector<Record> Rerun::run(std::span<const Trial> trials) {
-  Batch batch;
-  for (const Trial& trial : trials) batch.tasks.push_back({trial, references_->of(trial)});
-  worker_.handle(std::move(batch));
-  std::vector<Record> records(trials.size());
-  for (std::size_t left = trials.size(); left > 0; --left) {
-    auto record = await<Record>();
-    const auto position = std::ranges::find(trials, record.trial.id, &Trial::id) - trials.begin();
-    records.at(static_cast<std::size_t>(position)) = std::move(record);
-  }
-  return records;
+  std::vector<Task> tasks;
+  for (const Trial& trial : trials) tasks.push_back({trial, references_.of(trial)});
+  return worker_.run(tasks);
 }
 
 }  // namespace ksweep::cli

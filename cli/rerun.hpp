@@ -1,16 +1,13 @@
 #pragma once
 
-#include <deque>
-
 #include "cli/arguments.hpp"
+#include "cli/local_worker.hpp"
 #include "common/model/results.hpp"
 #include "orchestrator/space/reference_configs.hpp"
-#include "rank_worker/supervisor/worker.hpp"
 
 namespace ksweep::cli {
 
 /// Runs trials of a stored record's family in this process, without MPI, as the record's run did.
-/// It plays the orchestrator to one worker.
 class Rerun {
  public:
   /// What changes the recorded set-up; these are options of every command that uses this class.
@@ -25,18 +22,12 @@ class Rerun {
   std::vector<Record> run(std::span<const Trial> trials);
 
   [[nodiscard]] const Sweep& sweep() const { return sweep_; }
-  [[nodiscard]] const DeviceFacts& device() const { return device_; }
-  [[nodiscard]] Point reference_config(const Trial& trial) { return references_->of(trial); }
+  [[nodiscard]] const DeviceFacts& device() const { return worker_.device(); }
 
  private:
-  template <class Message>
-  Message await();
-
   Sweep sweep_;
-  DeviceFacts device_;
-  std::unique_ptr<ReferenceConfigs> references_;
-  std::deque<FromWorker> inbox_;
-  Worker worker_;
+  LocalWorker worker_;
+  ReferenceConfigs references_;
 };
 
 }  // namespace ksweep::cli

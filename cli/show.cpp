@@ -5,6 +5,7 @@
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/outcome.hpp"
 #include "cli/reports.hpp"
 #include "common/store/output.hpp"
 #include "common/store/result_file.hpp"
@@ -25,9 +26,28 @@ Json trial_json(const Results& results, const Record& record) {
           {"device", results.worker(record).device.model()}};
 }
 
+Json tuning_json(const Results& results) {
+  Json all = Json::array();
+  const Tuning tuning(results, default_configs());
+  for (const Tuning::Device& device : tuning.devices()) {
+    for (const TunedProblem& tuned : device.problems) {
+      all.push_back({{"family", tuned.family->name},
+                     {"problem", to_json(info_of(*tuned.family).problem_names, tuned.problem)},
+                     {"device", device.facts.model()},
+                     {"calls", static_cast<std::uint64_t>(tuned.calls)},
+                     {"trials", tuned.standing ? tuned.standing->trials : 0},
+                     {"default_us", tuned.default_us},
+                     {"time_us", tuned.time_us()},
+                     {"baseline", tuned.baseline},
+                     {"baseline_us", tuned.baseline_us}});
+    }
+  }
+  return all;
+}
+
 Json summary_json(const Results& results, const Path& file) {
   Json json{{"complete", results.runs().back().complete},
-            {"ok", why_failed(results).empty()},
+            {"ok", why_run_failed(results).empty()},
             {"last_active_run", results.last_active_run()},
             {"trials", results.size()},
             {"counts", Json::object()},
@@ -66,6 +86,7 @@ Json summary_json(const Results& results, const Path& file) {
                  {"message", example.outcome.message},
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
+  if (is_tuning(results)) json["tuned"] = tuning_json(results);
   const Gaps gaps = find_gaps(results);
   json["never_reached"] = {{"values", gaps.values}, {"pairs", gaps.pairs}};
   return json;
@@ -80,7 +101,7 @@ int show(const Arguments& arguments) {
     print_json(summary_json(results, file));
   } else {
     fmt::print("{}{}",
-               summary_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown, true),
+               outcome_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown, true),
                tally_text(results));
   }
   return kExitDone;

@@ -41,7 +41,7 @@ if(depends MATCHES "libopenmpi")
 endif()
 
 # Only a packaged HIP can be named. CUDA's packages have other names in each repository.
-set(suggests slurm-client)
+set(suggests slurm-client coinor-cbc gnuplot-nox)
 file(GLOB programs "${staged}/libexec/ksweep/ksweep-hip-*")
 if(programs)
   find_packages_of(${programs})

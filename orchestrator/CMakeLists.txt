@@ -3,7 +3,9 @@ ksweep_library(ksweep_orchestrator
           schedule/finals.cpp schedule/placement.cpp schedule/roster.cpp schedule/scheduler.cpp
           schedule/suspects.cpp
           search/grid.cpp search/hunt.cpp search/random.cpp search/search.cpp search/shrink.cpp
-          search/strategy.cpp
+          search/model/catalogue.cpp search/model/experience.cpp search/model/model.cpp
+          search/model/process.cpp search/simulation.cpp search/strategy.cpp
           space/census.cpp space/dice.cpp space/instances.cpp space/reference_configs.cpp
           space/space.cpp space/test_set.cpp space/walk.cpp
-  PUBLIC ksweep_formats ksweep_store)
+  PUBLIC ksweep_formats ksweep_store
+  PRIVATE Eigen3::Eigen)

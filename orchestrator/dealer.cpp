@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
 #include "orchestrator/space/census.hpp"
@@ -12,6 +13,10 @@ namespace {
 constexpr std::size_t kWindow = 16384;
 constexpr std::size_t kWindowPerWorker = 64;
 constexpr std::size_t kTrialsCheckedFirst = 2048;
+/// Under a search that adapts, this many widths of trials are out, over all problems.
+constexpr std::size_t kWidthsOut = 4;
+/// Rank 0 has a device to keep busy too.
+constexpr double kProposingS = 0.002;
 
 std::vector<std::string> models_of(const std::vector<WorkerInfo>& workers) {
   std::vector<std::string> models(workers.size());
@@ -28,52 +33,117 @@ std::vector<std::size_t> compilers_of(const std::vector<WorkerInfo>& workers) {
   return counts;
 }
 
+std::vector<std::string> families_of(std::span<const Sweep> sweeps) {
+  std::vector<std::string> names;
+  for (const Sweep& sweep : sweeps) names.push_back(sweep.family.name);
+  return names;
+}
+
+std::size_t width_of(const std::vector<WorkerInfo>& workers) {
+  std::size_t width = 0;
+  for (const std::size_t compilers : compilers_of(workers)) width += compilers + 2;
+  return width;
+}
+
 }  // namespace
 
-Dealer::Dealer(const Sweep& sweep, const Results& results, const std::vector<WorkerInfo>& workers,
-               SendToWorker send)
-    : sweep_(&sweep),
+Dealer::Part::Part(const Sweep& sweep, const Results& results, const DeviceFacts& device,
+                   std::size_t width)
+    : space(sweep, device),
+      planner(sweep.family, device),
+      references(sweep.family, device),
+      search(space, results, width) {}
+
+Dealer::Dealer(std::span<const Sweep> sweeps, const Results& results,
+               const std::vector<WorkerInfo>& workers, SendToWorker send)
+    : sweeps_(sweeps),
       results_(&results),
       run_(std::ssize(results.runs())),
       send_(std::move(send)),
       models_(models_of(workers)),
-      space_(sweep, workers.front().device),
-      census_(take_census(space_)),
-      planner_(sweep.family, workers.front().device),
-      references_(sweep.family, workers.front().device),
-      search_(space_, results),
+      width_(width_of(workers)),
       scheduler_(compilers_of(workers)),
-      finals_(results, models_),
+      finals_(results, models_, families_of(sweeps)),
       suspects_(results),
       verdicts_(suspects_.verdicts_on_finalists(results)) {
+  for (const Sweep& sweep : sweeps) {
+    const Part& part = parts_.emplace_back(sweep, results, workers.front().device, width_);
+    if (sweep.baseline) continue;
+    const Census own = take_census(part.space);
+    census_.valid += own.valid;
+    census_.exact = census_.exact && own.exact;
+    census_.excluded.insert(census_.excluded.end(), own.excluded.begin(), own.excluded.end());
+  }
   if (census_.exact && census_.valid == 0) fail_empty();
   sample();
-  if (sampled_ == 0 && search_.resumed() == 0) fail_empty();
+  if (sampled_ == 0 && resumed() == 0) fail_empty();
   std::size_t checked = 0;
   for (const auto& [id, bytes] : trials_) {
     if (++checked > kTrialsCheckedFirst) break;
-    const auto trial = wire::decode<Trial>(bytes);
-    planner_.plan(trial, references_.of(trial));
+    const auto task = wire::decode<Task>(bytes);
+    Part& part = parts_[task.family];
+    part.planner.plan(task.trial, part.references.of(task.trial));
   }
 }
 
+double Dealer::resumed() const {
+  std::size_t sum = 0;
+  for (const Part& part : parts_) sum += part.search.resumed();
+  return static_cast<double>(sum);
+}
+
+double Dealer::limit() const {
+  double sum = 0;
+  for (const Part& part : parts_) sum += part.search.limit();
+  return sum;
+}
+
+std::vector<std::string> Dealer::warnings() const {
+  std::vector<std::string> all;
+  for (const Part& part : parts_)
+    std::ranges::copy(part.search.warnings(), std::back_inserter(all));
+  return all;
+}
+
 void Dealer::fail_empty() const {
+  const Sweep& sweep = sweeps_.front();
   std::string causes;
-  for (std::size_t i = 0; i < census_.excluded.size(); ++i) {
+  for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
     if (census_.excluded[i].points == 0) continue;
-    causes += fmt::format("\n  {}: \"{}\" excludes {:.15g}", sweep_->constraints[i].origin(),
+    causes += fmt::format("\n  {}: \"{}\" excludes {:.15g}", sweep.constraints[i].origin(),
                           census_.excluded[i].constraint, census_.excluded[i].points);
   }
   if (causes.empty()) {
-    causes = sweep_->options.problems.empty()
+    causes = sweep.options.problems.empty()
                  ? ": a parameter has no value"
                  : ": no listed problem has the values that were asked for";
   }
-  fail("{}: the space is empty{}", sweep_->family.files.manifest.name, causes);
+  fail("{}: the space is empty{}", sweep.family.files.manifest.name, causes);
 }
 
 /// The scheduler reorders a window's trials. Under a budget the windows start small and double,
 /// so that the trials done when time runs out are still spread over the whole space.
+std::size_t Dealer::wanted() const {
+  if (parts_.front().search.adapts()) {
+    const std::size_t most = kWidthsOut * width_;
+    return most - std::min(most, scheduler_.dealt() + scheduler_.undealt());
+  }
+  const std::size_t least = kWindowPerWorker * models_.size();
+  const std::size_t window =
+      std::max(least, sweeps_.front().options.time_s ? std::min(sampled_, kWindow) : kWindow);
+  return scheduler_.undealt() > window / 4 ? 0 : window;
+}
+
+std::optional<Task> Dealer::draw() {
+  while (true) {
+    const auto part = std::ranges::max_element(
+        parts_, {}, [](const Part& each) { return each.search.urgency(); });
+    if (part->search.urgency() == -INFINITY) return std::nullopt;
+    if (auto trial = part->search.next())
+      return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(part - parts_.begin())};
+  }
+}
+
 void Dealer::sample() {
   if (one_alone_ && scheduler_.dealt() + scheduler_.undealt() > 0) return;
   one_alone_ = !alone_.empty();
@@ -83,38 +153,38 @@ void Dealer::sample() {
     alone_.pop_back();
     return;
   }
-  const std::size_t least = kWindowPerWorker * models_.size();
-  const std::size_t window =
-      std::max(least, sweep_->options.time_s ? std::min(sampled_, kWindow) : kWindow);
-  if (scheduler_.undealt() > window / 4) return;
+  const double until_s = parts_.front().search.adapts() ? now_s() + kProposingS : INFINITY;
   std::vector<Scheduler::Item> items;
-  for (std::size_t taken = 0; taken < window; ++taken) {
-    std::optional<Trial> trial = search_.next();
-    if (!trial) break;
+  for (std::size_t left = wanted(); left > 0; --left) {
+    std::optional<Task> task = draw();
+    if (!task) break;
     ++sampled_;
-    if (auto verdict = verdict_on(*trial)) {
-      search_.finished(trial->id, verdict->outcome.status);
+    if (auto verdict = verdict_on(*task)) {
+      parts_[task->family].search.finished(*verdict);
       verdicts_.push_back(std::move(*verdict));
-    } else if (suspects_.must_run_alone(trial->id)) {
-      alone_.push_back(std::move(*trial));
+    } else if (suspects_.must_run_alone(task->trial.id)) {
+      alone_.push_back(std::move(*task));
     } else {
-      items.push_back(take_on(*trial));
+      items.push_back(take_on(*task));
     }
+    if (std::isfinite(until_s) && now_s() > until_s) break;
   }
   if (!items.empty()) scheduler_.add(items);
 }
 
 /// A hunt draws many shapes that cannot fit, so it works out their memory here. Otherwise that is
 /// left to the workers, who share the cost.
-std::optional<Record> Dealer::verdict_on(const Trial& trial) {
-  if (auto crash = suspects_.verdict(sweep_->family.name, trial)) return crash;
-  if (sweep_->options.strategy != "hunt") return std::nullopt;
+std::optional<Record> Dealer::verdict_on(const Task& task) {
+  const Sweep& sweep = sweeps_[task.family];
+  if (auto crash = suspects_.verdict(sweep.family.name, task.trial)) return crash;
+  if (sweep.options.strategy != "hunt") return std::nullopt;
   try {
-    const auto planned = planner_.plan(trial, references_.of(trial));
+    Part& part = parts_[task.family];
+    const auto planned = part.planner.plan(task.trial, part.references.of(task.trial));
     const auto* refusal = std::get_if<Refusal>(&planned);
     if (refusal == nullptr || refusal->status != Status::too_large) return std::nullopt;
-    return Record{.family = sweep_->family.name,
-                  .trial = trial,
+    return Record{.family = sweep.family.name,
+                  .trial = task.trial,
                   .outcome = {refusal->status, refusal->message},
                   .run = run_};
   } catch (const Error&) {
@@ -122,15 +192,22 @@ std::optional<Record> Dealer::verdict_on(const Trial& trial) {
   }
 }
 
-Scheduler::Item Dealer::take_on(const Trial& trial) {
-  const Scheduler::Item item{trial.id, planner_.binary_key(trial), hash_point(trial.problem)};
-  trials_.emplace(item.id, wire::encode(trial)).first->second.shrink_to_fit();
+Scheduler::Item Dealer::take_on(const Task& task) {
+  const Scheduler::Item item{task.trial.id,
+                             parts_[task.family].planner.binary_key(task.trial) + task.family,
+                             hash_point(task.trial.problem) + task.family};
+  trials_.emplace(item.id, wire::encode(task)).first->second.shrink_to_fit();
   return item;
+}
+
+std::size_t Dealer::part_of(const std::string& family) const {
+  const auto name = [](const Sweep& sweep) -> const std::string& { return sweep.family.name; };
+  return static_cast<std::size_t>(std::ranges::find(sweeps_, family, name) - sweeps_.begin());
 }
 
 void Dealer::on(std::size_t rank, const Record& record) {
   scheduler_.finished(rank, record.trial.id);
-  search_.finished(record.trial.id, record.outcome.status);
+  for (Part& part : parts_) part.search.finished(record, models_[rank]);
   trials_.erase(record.trial.id);
   finals_due_ = true;
 }
@@ -156,22 +233,23 @@ void Dealer::close_sweep() {
   scheduler_.drain();
 }
 
-Task Dealer::task_of(Trial trial, std::size_t rank) {
-  Point reference_config = references_.of(trial);
-  const double best_us = results_->best_us(sweep_->family.name, trial.problem, models_[rank]);
-  return {std::move(trial), std::move(reference_config), best_us};
+Task Dealer::for_rank(Task task, std::size_t rank) {
+  task.reference_config = parts_[task.family].references.of(task.trial);
+  task.best_us =
+      results_->best_us(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
+  return task;
 }
 
 bool Dealer::step() {
   if (!closed_) sample();
-  if (!closed_ && search_.over()) close_sweep();
+  if (!closed_ && std::ranges::all_of(parts_, &Search::over, &Part::search)) close_sweep();
   for (const Scheduler::Action& action : scheduler_.actions()) {
     std::visit(
         Overloaded{
             [&](const Scheduler::Deal& deal) {
               Batch batch;
               for (const TrialId id : deal.ids)
-                batch.tasks.push_back(task_of(wire::decode<Trial>(trials_.at(id)), deal.worker));
+                batch.tasks.push_back(for_rank(wire::decode<Task>(trials_.at(id)), deal.worker));
               send_(deal.worker, std::move(batch));
             },
             [&](const Scheduler::TakeBack& back) { send_(back.worker, Recall{back.count}); }},
@@ -181,7 +259,8 @@ bool Dealer::step() {
     for (FinalsSchedule::Deal& deal : finals_.deals()) {
       Retime retime;
       for (Trial& trial : deal.finalists)
-        retime.tasks.push_back(task_of(std::move(trial), deal.worker));
+        retime.tasks.push_back(
+            for_rank({std::move(trial), {}, NAN, part_of(deal.family)}, deal.worker));
       send_(deal.worker, std::move(retime));
     }
   }

@@ -19,8 +19,8 @@ class Dealer {
  public:
   /// Samples the first trials and evaluates their launches, so that an empty space or a broken
   /// expression throws before any work. The space is cut for the first worker's device.
-  Dealer(const Sweep& sweep, const Results& results, const std::vector<WorkerInfo>& workers,
-         SendToWorker send);
+  Dealer(std::span<const Sweep> sweeps, const Results& results,
+         const std::vector<WorkerInfo>& workers, SendToWorker send);
 
   void on(std::size_t rank, const Request& request) { scheduler_.request(rank, request.trials); }
   void on(std::size_t rank, const Returned& returned) { scheduler_.returned(rank, returned.ids); }
@@ -40,33 +40,48 @@ class Dealer {
 
   [[nodiscard]] bool retiming() const { return closed_; }
   [[nodiscard]] const Census& census() const { return census_; }
-  [[nodiscard]] const Search& search() const { return search_; }
+  /// These three are the sums of the searches' own.
+  [[nodiscard]] double resumed() const;
+  [[nodiscard]] double limit() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] const FinalsSchedule& finals() const { return finals_; }
 
  private:
-  void sample();
-  std::optional<Record> verdict_on(const Trial& trial);
-  Scheduler::Item take_on(const Trial& trial);
-  [[noreturn]] void fail_empty() const;
-  Task task_of(Trial trial, std::size_t rank);
+  /// One family's sweep.
+  struct Part {
+    Part(const Sweep& sweep, const Results& results, const DeviceFacts& device, std::size_t width);
+    Space space;
+    Planner planner;
+    ReferenceConfigs references;
+    Search search;
+  };
 
-  const Sweep* sweep_;
+  void sample();
+  /// How many trials to draw now.
+  [[nodiscard]] std::size_t wanted() const;
+  /// From the most urgent search.
+  std::optional<Task> draw();
+  std::optional<Record> verdict_on(const Task& task);
+  Scheduler::Item take_on(const Task& task);
+  [[noreturn]] void fail_empty() const;
+  [[nodiscard]] std::size_t part_of(const std::string& family) const;
+  Task for_rank(Task task, std::size_t rank);
+
+  std::span<const Sweep> sweeps_;
   const Results* results_;
   std::int64_t run_;
   SendToWorker send_;
   std::vector<std::string> models_;
-  Space space_;
+  std::size_t width_;  ///< How many trials keep the compilers and devices busy.
+  std::deque<Part> parts_;
   Census census_;
-  Planner planner_;
-  ReferenceConfigs references_;
-  Search search_;
   Scheduler scheduler_;
   FinalsSchedule finals_;
   /// Sampled and not finished, in their byte form, which is a tenth of the size.
   std::unordered_map<TrialId, std::string> trials_;
   Suspects suspects_;
-  std::vector<Trial> alone_;  ///< Each waits until no other trial is left in the scheduler.
-  bool one_alone_ = false;    ///< One of those is waiting or running, so nothing is sampled.
+  std::vector<Task> alone_;  ///< Each waits until no other trial is left in the scheduler.
+  bool one_alone_ = false;   ///< One of those is waiting or running, so nothing is sampled.
   std::vector<Record> verdicts_;
   std::size_t sampled_ = 0;
   bool closed_ = false;

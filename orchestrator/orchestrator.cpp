@@ -10,6 +10,7 @@
 #include "orchestrator/resume.hpp"
 #include "orchestrator/run_info.hpp"
 #include "orchestrator/schedule/placement.hpp"
+#include "orchestrator/space/census.hpp"
 
 namespace ksweep {
 namespace {
@@ -34,27 +35,31 @@ double time_to_leave_s() {
 
 }  // namespace
 
-Orchestrator::Orchestrator(Sweep sweep, Invocation invocation, SendToWorker send)
-    : sweep_(std::move(sweep)),
+Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, SendToWorker send)
+    : sweeps_(std::move(sweeps)),
       invocation_(std::move(invocation)),
       send_(std::move(send)),
       output_(invocation_.output),
       loading_since_s_(now_s()),
       results_(output_.load()),
-      display_(sweep_.options.heartbeat_s),
+      display_(options().heartbeat_s),
       hellos_(invocation_.ranks),
       roster_(invocation_.ranks, awake_s()),
-      budget_s_(sweep_.options.time_s.value_or(INFINITY) -
-                budget_used_s(results_, sweep_.options.time_s.value_or(NAN))),
+      budget_s_(options().time_s.value_or(INFINITY) -
+                budget_used_s(results_, options().time_s.value_or(NAN))),
       leave_s_(elapsed_s() + time_to_leave_s()) {
   // Writing a file takes about as long as reading it.
   if (results_.size() > 0) {
     publish_took_s_ = now_s() - loading_since_s_;
     publish_due_s_ = publish_took_s_ / kChoreShare;
   }
-  for (const std::string& warning : sweep_.warnings) display_.say("warning: " + warning);
-  for (std::size_t rank = 0; rank < invocation_.ranks; ++rank)
-    send_(rank, Setup{sweep_.family.files, sweep_.options});
+  if (invocation_.forget) results_ = results_.without(invocation_.forget);
+  Setup setup{{}, options()};
+  for (const Sweep& sweep : sweeps_) {
+    for (const std::string& warning : sweep.warnings) display_.say("warning: " + warning);
+    setup.families.push_back(sweep.family.files);
+  }
+  for (std::size_t rank = 0; rank < invocation_.ranks; ++rank) send_(rank, setup);
 }
 
 double Orchestrator::elapsed_s() const { return now_s() - invocation_.started_s; }
@@ -115,15 +120,17 @@ void Orchestrator::greet(std::size_t rank, const Hello& hello) {
 }
 
 void Orchestrator::begin() {
-  const RunOptions& options = sweep_.options;
   std::vector<std::string> warnings;
-  const std::vector<Placement> placements = place_ranks(hellos_, options, warnings);
-  RunInfo run = make_run_info(sweep_, hellos_, placements);
+  const std::vector<Placement> placements = place_ranks(hellos_, options(), warnings);
+  const DeviceFacts& device = hellos_.front().devices[placements.front().device];
+  while (sweeps_.back().baseline && take_census(Space(sweeps_.back(), device)).valid == 0)
+    sweeps_.pop_back();
+  RunInfo run = make_run_info(sweeps_, hellos_, placements);
   run.index = std::ssize(results_.runs());
   run.version = invocation_.version;
   run.command = invocation_.command;
-  check_resumable(results_, run, options.allow_changed, invocation_.output);
-  dealer_ = std::make_unique<Dealer>(sweep_, results_, run.workers, send_);
+  check_resumable(results_, run, options().allow_changed, invocation_.output);
+  dealer_ = std::make_unique<Dealer>(sweeps_, results_, run.workers, send_);
   run.census = dealer_->census();
 
   display_.say(describe_start(run));
@@ -131,9 +138,9 @@ void Orchestrator::begin() {
   if (results_.size() > 0)
     display_.say(fmt::format("resuming {}, which holds {}", invocation_.output.string(),
                              counted(results_.size(), "trial")));
-  if (options.time_s && budget_s_ < *options.time_s) {
+  if (options().time_s && budget_s_ < *options().time_s) {
     display_.say(fmt::format("earlier starts have used {} of the budget",
-                             format_duration(*options.time_s - budget_s_)));
+                             format_duration(*options().time_s - budget_s_)));
   }
   const bool interrupted = !results_.runs().empty() && !results_.runs().back().complete;
   results_.add(run);
@@ -157,7 +164,7 @@ void Orchestrator::step() {
   });
   if (end_ != End::running && !done_ &&
       (roster_.count(State::left) + roster_.count(State::stalled) == invocation_.ranks ||
-       awake_s() > stopped_s_ + sweep_.options.stall_timeout_s)) {
+       awake_s() > stopped_s_ + options().stall_timeout_s)) {
     done_ = true;
     guarded([&] { conclude(); });
   } else if (end_ != End::error && working_ && has_news_ && elapsed_s() >= publish_due_s_) {
@@ -194,7 +201,7 @@ void Orchestrator::call_roll() {
       fail("rank {} has not started within {}", mute.front(), format_duration(kHelloLimitS));
     return;
   }
-  const double limit_s = sweep_.options.stall_timeout_s;
+  const double limit_s = options().stall_timeout_s;
   for (const std::size_t rank : roster_.silent(State::working, awake_s() - limit_s)) {
     send_(rank, Abandon{});
     dismiss(rank, State::stalled, "has been silent for " + format_duration(limit_s));
@@ -226,11 +233,11 @@ void Orchestrator::readmit(std::size_t rank) {
 }
 
 void Orchestrator::keep_budget() {
-  if (!sweep_.options.time_s) return;
+  if (!options().time_s) return;
   const double now = elapsed_s();
   if (now >= reserve_due_s_) {
-    reserve_s_ = std::min(1.5 * dealer_->finals().estimate_s(),
-                          kMostOfBudgetForFinals * *sweep_.options.time_s);
+    reserve_s_ =
+        std::min(1.5 * dealer_->finals().estimate_s(), kMostOfBudgetForFinals * *options().time_s);
     reserve_due_s_ = now + ((elapsed_s() - now) / kChoreShare);
   }
   const double left_s = budget_s_ - now - publish_took_s_;
@@ -245,20 +252,19 @@ void Orchestrator::keep_budget() {
 void Orchestrator::show_progress() {
   const double now = elapsed_s();
   const double rate = static_cast<double>(records_) / (now - began_s_);
-  const Search& search = dealer_->search();
-  const auto resumed = static_cast<double>(search.resumed());
+  const double resumed = dealer_->resumed();
   const Census& census = dealer_->census();
   const double points = census.exact || census.valid > 0 ? census.valid : INFINITY;
   const double to_do =
       std::max(0.0, std::min(points - resumed - static_cast<double>(records_),
-                             search.limit() - resumed - static_cast<double>(applied_)));
+                             dealer_->limit() - resumed - static_cast<double>(applied_)));
   const double left_s = std::min(to_do / rate, budget_s_ - now);
   std::string ending =
       std::isfinite(left_s) ? format_duration(std::max(left_s, 0.0)) + " left" : "building";
   if (dealer_->retiming()) ending = "timing the finalists";
-  const double total = std::min(points, search.limit());
+  const double total = std::min(points, dealer_->limit());
   const std::string of =
-      sweep_.options.time_s && !sweep_.options.trials ? "" : fmt::format(" of {:.9g}", total);
+      options().time_s && !options().trials ? "" : fmt::format(" of {:.9g}", total);
   display_.show(now, fmt::format("{}  {}{} trials, {:.1f}/s  {}  {}", format_duration(now),
                                  results_.size(), of, rate, results_.describe_counts(), ending));
 }
@@ -289,8 +295,7 @@ void Orchestrator::conclude() {
     output_.cancel(results_.last_run().index);
     return;
   }
-  for (const std::string& warning : dealer_->search().warnings())
-    display_.say("warning: " + warning);
+  for (const std::string& warning : dealer_->warnings()) display_.say("warning: " + warning);
   results_.last_run().complete = end_ == End::complete;
   // A rank that did not answer may have journalled what never arrived, and may go on doing so.
   if (!all_left()) output_.catch_up(results_);

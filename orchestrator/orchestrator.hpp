@@ -23,10 +23,13 @@ class Orchestrator {
     Path output;
     double started_s;
     std::size_t ranks;
+    /// Picks the trials of earlier runs that are to be dropped from the file.
+    std::function<bool(const Record&)> forget{};
   };
 
-  /// Throws, having sent nothing, if the output cannot be used.
-  Orchestrator(Sweep sweep, Invocation invocation, SendToWorker send);
+  /// Throws, having sent nothing, if the output cannot be used. The sweeps are of different
+  /// families, with the baselines last, and the first one's options hold for the run.
+  Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, SendToWorker send);
 
   void handle(std::size_t rank, const FromWorker& message);
   void step();
@@ -37,7 +40,7 @@ class Orchestrator {
   [[nodiscard]] bool all_left() const;
   [[nodiscard]] const Results& results() const { return results_; }
 
-  [[nodiscard]] const RunOptions& options() const { return sweep_.options; }
+  [[nodiscard]] const RunOptions& options() const { return sweeps_.front().options; }
 
  private:
   void guarded(const std::function<void()>& action);
@@ -56,7 +59,7 @@ class Orchestrator {
   void conclude();
   [[nodiscard]] double elapsed_s() const;
 
-  Sweep sweep_;
+  std::vector<Sweep> sweeps_;
   Invocation invocation_;
   SendToWorker send_;
   Output output_;

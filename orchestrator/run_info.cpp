@@ -2,38 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
 #include <map>
 
+#include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
-namespace {
 
-std::string utc_now() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  static_cast<void>(
-      std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &parts)));
-  return fmt::format("{}.{:06}Z", text.data(), now.tv_nsec / 1000);
-}
-
-FamilyInfo info_of(const Family& family) {
-  FamilyInfo info{family.name, {}, {}, family.files};
-  for (const Parameter& parameter : family.parameters) {
-    (info.problem_names.size() < family.problem_size ? info.problem_names : info.config_names)
-        .push_back(parameter.name);
-  }
-  return info;
-}
-
-}  // namespace
-
-RunInfo make_run_info(const Sweep& sweep, const std::vector<Hello>& ranks,
+RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& ranks,
                       const std::vector<Placement>& placements) {
-  const RunOptions& options = sweep.options;
+  const RunOptions& options = sweeps.front().options;
   RunInfo run;
   run.started = utc_now();
   run.strategy = options.strategy;
@@ -41,8 +19,8 @@ RunInfo make_run_info(const Sweep& sweep, const std::vector<Hello>& ranks,
   run.mode = options.mode();
   run.timeout_s = options.timeout_s;
   run.build_timeout_s = options.build_timeout_s;
-  run.families = {info_of(sweep.family)};
-  run.inputs = sweep.inputs;
+  for (const Sweep& sweep : sweeps) run.families.push_back(info_of(sweep.family));
+  run.inputs = sweeps.front().inputs;
   run.budget_s = options.time_s.value_or(NAN);
   run.retry = options.retried();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
@@ -63,7 +41,7 @@ std::string describe_start(const RunInfo& run) {
   std::string devices;
   for (const auto& [model, count] : models) devices += fmt::format("{} x {}, ", count, model);
   return fmt::format("{} search of '{}' ({}{:.9g} points) on the {} back end: {}{}", run.strategy,
-                     run.families.front().name, run.census.exact ? "" : "about ", run.census.valid,
+                     names_of(run.families), run.census.exact ? "" : "about ", run.census.valid,
                      run.workers.front().device.backend, devices,
                      counted(static_cast<std::uint64_t>(compilers), "compiler"));
 }

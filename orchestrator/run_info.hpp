@@ -6,7 +6,7 @@
 namespace ksweep {
 
 /// What a run that starts now records of its sweep and its ranks.
-RunInfo make_run_info(const Sweep& sweep, const std::vector<Hello>& ranks,
+RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& ranks,
                       const std::vector<Placement>& placements);
 
 /// The line with which a run announces itself.

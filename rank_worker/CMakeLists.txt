@@ -12,22 +12,18 @@ ksweep_embed(ksweep_worker measure/checks.hip)
 ksweep_library(ksweep_measure
   SOURCES measure/bench.cpp measure/check.cpp measure/image.cpp measure/modules.cpp
           measure/stage.cpp measure/support.cpp measure/timing.cpp measure/turns.cpp
-  PUBLIC ksweep_model)
+  PUBLIC ksweep_launch)
 
 # A back end is a compiler and an executor: one of these, and the back end's own sources.
 ksweep_library(ksweep_compiler_main SOURCES backends/compiler_main.cpp PUBLIC ksweep_model ksweep_process)
 ksweep_library(ksweep_executor_main SOURCES measure/executor_main.cpp PUBLIC ksweep_measure ksweep_process)
 
-ksweep_library(ksweep_host_object SOURCES backends/host/shared_object.cpp PUBLIC ksweep_support ${CMAKE_DL_LIBS})
 ksweep_program(ksweep-host-compiler libexec/ksweep
   SOURCES backends/host/host_compiler.cpp
-  LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_formats)
-ksweep_embed(ksweep-host-compiler backends/host/context.hpp)
+  LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_manifest)
+ksweep_embed(ksweep-host-compiler ${PROJECT_SOURCE_DIR}/common/launch/host/context.hpp)
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
-ksweep_library(ksweep_host_device
-  SOURCES backends/host/grid_runner.cpp backends/host/host_device.cpp
-  PUBLIC ksweep_host_object
-  PRIVATE Boost::context)
+ksweep_library(ksweep_host_device SOURCES backends/host/host_device.cpp PUBLIC ksweep_host_launch)
 ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/host_executor.cpp
   LIBRARIES ksweep_executor_main ksweep_host_device)
@@ -44,32 +40,30 @@ ksweep_program(ksweep-command-executor libexec/ksweep
   LIBRARIES ksweep_command ksweep_measure)
 
 # Without a runtime library there is no executor.
-function(ksweep_gpu_backend name vendor definition include_dir rtc runtime)
+function(ksweep_gpu_backend name vendor rtc)
   ksweep_program(ksweep-${name}-compiler libexec/ksweep
     SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/${vendor}.cpp
-    LIBRARIES ksweep_compiler_main nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
-  set(targets ksweep-${name}-compiler)
-  if(runtime)
+    LIBRARIES ksweep_compiler_main ksweep_${name}_headers nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
+  if(name IN_LIST KSWEEP_GPU_RUNTIMES)
     ksweep_program(ksweep-${name}-executor libexec/ksweep
       SOURCES backends/gpu/gpu_device.cpp
-      LIBRARIES ksweep_executor_main ${runtime})
-    list(APPEND targets ksweep-${name}-executor)
+      LIBRARIES ksweep_executor_main ksweep_${name}_launch ${CMAKE_DL_LIBS})
   endif()
-  foreach(target IN LISTS targets)
-    target_compile_definitions(${target} PRIVATE ${definition})
-    target_include_directories(${target} SYSTEM PRIVATE ${include_dir})
-  endforeach()
 endfunction()
 
 if(hip IN_LIST KSWEEP_GPU_BACKENDS)
-  ksweep_gpu_backend(hip amd __HIP_PLATFORM_AMD__ ${HIP_INCLUDE_DIR} ${HIP_RTC_LIBRARY} ${HIP_RUNTIME_LIBRARY})
+  ksweep_gpu_backend(hip amd ${HIP_RTC_LIBRARY})
 endif()
 if(cuda IN_LIST KSWEEP_GPU_BACKENDS)
-  ksweep_gpu_backend(cuda nvidia KSWEEP_ON_CUDA ${CUDA_INCLUDE_DIR} ${CUDA_RTC_LIBRARY} ${CUDA_DRIVER_LIBRARY})
+  ksweep_gpu_backend(cuda nvidia ${CUDA_RTC_LIBRARY})
   # NVRTC opens libnvrtc-builtins by name. An RPATH applies to that search; a RUNPATH does not.
   target_link_options(ksweep-cuda-compiler PRIVATE LINKER:--disable-new-dtags)
 endif()
 if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.
   set_target_properties(ksweep-cuda-executor PROPERTIES SKIP_BUILD_RPATH ON)
+  if(EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h)
+    target_sources(ksweep-cuda-executor PRIVATE backends/gpu/cublaslt.cpp)
+    target_compile_definitions(ksweep-cuda-executor PRIVATE KSWEEP_WITH_CUBLASLT)
+  endif()
 endif()

@@ -8,42 +8,79 @@
 namespace ksweep {
 namespace {
 
-Value evaluate_node(const Syntax& node, Bindings& bindings);
+constexpr std::size_t kMaxItems = 4'000'000;
 
-Value::List evaluate_operands(const Syntax& node, Bindings& bindings) {
-  Value::List values;
-  values.reserve(node.operands.size());
-  for (const Syntax& operand : node.operands) values.push_back(evaluate_node(operand, bindings));
-  return values;
-}
+/// One evaluation of one expression.
+class Evaluation {
+ public:
+  explicit Evaluation(Bindings& bindings) : bindings_(&bindings) {}
 
-Value evaluate_node(const Syntax& node, Bindings& bindings) {
-  using enum Syntax::Kind;
-  const auto operand = [&](std::size_t i) { return evaluate_node(node.operands[i], bindings); };
-  switch (node.kind) {
-    case constant: return node.value;
-    case name: return bindings.lookup(node.slot);
-    case list: return Value::list(evaluate_operands(node, bindings));
-    case call: return node.function->apply(evaluate_operands(node, bindings));
-    case negation: return !operand(0).truthy();
-    case choice: return operand(operand(1).truthy() ? 0 : 2);
-    default: break;
-  }
-  Value left = operand(0);
-  for (std::size_t i = 1; i < node.operands.size(); ++i) {
-    if (node.kind == chain) {
-      left = node.operators[i - 1]->apply(left, operand(i));
-    } else if (node.kind == comparison) {
-      Value right = operand(i);
-      if (!node.operators[i - 1]->apply(left, right).truthy()) return false;
-      left = std::move(right);
-    } else {
-      if (left.truthy() == (node.kind == disjunction)) return left;
-      left = operand(i);
+  Value of(const Syntax& node) {
+    using enum Syntax::Kind;
+    switch (node.kind) {
+      case constant: return charged(node.value);
+      case name: return bindings_->lookup(node.slot);
+      case variable: return charged(variables_[node.slot]);
+      case list: return Value::list(operands(node));
+      case call: return charged(node.function->apply(operands(node)));
+      case negation: return !of(node.operands[0]).truthy();
+      case choice: return of(node.operands[of(node.operands[1]).truthy() ? 0 : 2]);
+      case comprehension: return comprehend(node);
+      default: return fold(node);
     }
   }
-  return node.kind == comparison ? Value(true) : left;
-}
+
+ private:
+  Value::List operands(const Syntax& node) {
+    Value::List values;
+    values.reserve(node.operands.size());
+    for (const Syntax& operand : node.operands) values.push_back(of(operand));
+    return values;
+  }
+
+  Value fold(const Syntax& node) {
+    using enum Syntax::Kind;
+    Value left = of(node.operands[0]);
+    for (std::size_t i = 1; i < node.operands.size(); ++i) {
+      if (node.kind == chain) {
+        left = charged(node.operators[i - 1]->apply(left, of(node.operands[i])));
+      } else if (node.kind == comparison) {
+        Value right = of(node.operands[i]);
+        if (!node.operators[i - 1]->apply(left, right).truthy()) return false;
+        left = std::move(right);
+      } else {
+        if (left.truthy() == (node.kind == disjunction)) return left;
+        left = of(node.operands[i]);
+      }
+    }
+    return node.kind == comparison ? Value(true) : left;
+  }
+
+  Value comprehend(const Syntax& node) {
+    const Value source = of(node.operands[1]);
+    Value::List items;
+    for (const Value& item : source.items()) {
+      variables_.push_back(item);
+      if (node.operands.size() < 3 || of(node.operands[2]).truthy())
+        items.push_back(of(node.operands[0]));
+      variables_.pop_back();
+    }
+    return Value::list(std::move(items));
+  }
+
+  /// Bounds the time and memory of a short text such as `[range(9999) for i in range(9999)]`.
+  Value charged(Value value) {
+    if (value.is_list()) items_ += value.items().size();
+    if (value.is_text()) items_ += value.text().size();
+    if (!variables_.empty()) ++items_;
+    if (items_ > kMaxItems) fail("it works through more than {} items", kMaxItems);
+    return value;
+  }
+
+  Bindings* bindings_;
+  Value::List variables_;
+  std::size_t items_ = 0;
+};
 
 }  // namespace
 
@@ -68,7 +105,16 @@ Expression::Expression(Value constant, std::string origin) {
 }
 
 Value Expression::evaluate(Bindings& bindings) const {
-  return evaluate_node(parsed_->root, bindings);
+  return Evaluation(bindings).of(parsed_->root);
+}
+
+Value evaluate_with(const Expression& expression, std::span<const Value> slots) {
+  struct Given final : Bindings {
+    std::span<const Value> values;
+    const Value& lookup(std::size_t slot) override { return values[slot]; }
+  } given;
+  given.values = slots;
+  return expression.evaluate(given);
 }
 
 }  // namespace ksweep

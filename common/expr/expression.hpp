@@ -40,4 +40,7 @@ class Expression {
   std::shared_ptr<const Parsed> parsed_;
 };
 
+/// For an expression outside any family, whose names stand for positions in `slots`.
+Value evaluate_with(const Expression& expression, std::span<const Value> slots);
+
 }  // namespace ksweep

@@ -224,6 +224,11 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"len", 1, 1, [](Arguments x) -> Value { return length(x[0]); }},
     {"list", 1, 1, [](Arguments x) { return Value::list(x[0].items()); }},
     {"range", 1, 3, range},
+    {"index", 2, 2,
+     [](Arguments x) -> Value {
+       if (!contains(x[0], x[1])) fail("{} is not in the list", x[1].repr());
+       return std::ranges::find(x[0].items(), x[1]) - x[0].items().begin();
+     }},
     {"dense_strides", 3, 3, dense_strides},
 });
 

@@ -173,7 +173,11 @@ class Parser {
     if (token_.empty()) fail("a value is missing at the end");
     const std::string_view token = advance();
     const char first = token.front();
-    if (first == '(' || first == '[') return bracketed(first == '(' ? ")" : "]");
+    if (first == '(') return bracketed(")");
+    if (first == '[') {
+      const auto variable = variable_ahead();
+      return variable ? comprehension(*variable) : bracketed("]");
+    }
     if (first == '\'' || first == '"') {
       if (token.find('\\') != std::string_view::npos) fail("text cannot hold a backslash");
       return constant(std::string(token.substr(1, token.size() - 2)));
@@ -182,7 +186,39 @@ class Parser {
     if (token == "True" || token == "False") return constant(token == "True");
     if (!is_identifier(token.substr(0, 1))) fail("unexpected '{}'", token);
     if (accept("(")) return call(token);
+    for (std::size_t i = variables_.size(); i-- > 0;) {
+      if (variables_[i] == token) return {.kind = Kind::variable, .slot = i};
+    }
     return {.kind = Kind::name, .slot = (*resolve_)(token)};
+  }
+
+  /// The name after `for`, if that follows the list's first item, which may already use it.
+  [[nodiscard]] std::optional<std::string_view> variable_ahead() const {
+    Parser scout = *this;
+    for (int depth = 0; !scout.token_.empty() && depth >= 0 && depth <= kMaxDepth;) {
+      const std::string_view token = scout.advance();
+      if (token == "[" || token == "(") ++depth;
+      if (token == "]" || token == ")") --depth;
+      if (depth == 0 && token == ",") break;
+      if (depth == 0 && token == "for") return scout.token_;
+    }
+    return std::nullopt;
+  }
+
+  Syntax comprehension(std::string_view variable) {
+    if (!is_identifier(variable)) fail("expected a name after 'for'");
+    Syntax node{.kind = Kind::comprehension};
+    variables_.push_back(variable);
+    node.operands.push_back(nested(&Parser::choice));
+    variables_.pop_back();
+    for (const std::string_view word : {std::string_view("for"), variable, std::string_view("in")})
+      expect(word);
+    node.operands.push_back(nested(&Parser::disjunction));
+    variables_.push_back(variable);
+    if (accept("if")) node.operands.push_back(nested(&Parser::disjunction));
+    variables_.pop_back();
+    expect("]");
+    return node;
   }
 
   /// Reads items up to `close`, and tells whether there was a comma.
@@ -230,6 +266,7 @@ class Parser {
   std::string_view token_;
   const NameResolver* resolve_;
   int depth_ = 0;
+  std::vector<std::string_view> variables_;  ///< Of the comprehensions around here.
 };
 
 }  // namespace

@@ -25,7 +25,9 @@ struct Syntax {
     negation,
     conjunction,
     disjunction,
-    choice,  ///< Operands: the value if true, the condition, the value if false.
+    choice,         ///< Operands: the value if true, the condition, the value if false.
+    comprehension,  ///< Operands: the item, the list to go through, and perhaps a condition.
+    variable,       ///< Of a comprehension; `slot` counts those around that one.
   };
 
   Kind kind = Kind::constant;

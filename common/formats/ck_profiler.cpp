@@ -124,7 +124,6 @@ LineContent read_ck_profiler_line(std::string_view line) {
     return Unsupported{"a convolution in " + conv.type};
   LineContent content;
   conv.add_to(content, operation->direction);
-  for (ListedProblem& problem : content.problems) problem.count = command.count();
   return content;
 }
 

@@ -26,11 +26,6 @@ std::vector<std::string> arguments_of(std::string_view text) {
 
 }  // namespace
 
-std::uint64_t LoggedCommand::count() const {
-  const std::int64_t number = parse_integer(prefix).value_or(1);
-  return number > 0 ? static_cast<std::uint64_t>(number) : 1;
-}
-
 std::optional<LoggedCommand> find_command(std::string_view line, std::string_view program) {
   const std::string wanted = lower(program);
   if (lower(line).find(wanted) == std::string::npos) return std::nullopt;

@@ -12,9 +12,6 @@ namespace ksweep {
 struct LoggedCommand {
   std::string_view prefix;             ///< What comes before the program's path.
   std::vector<std::string> arguments;  ///< Without a shell's quotes, redirections and pipes.
-
-  /// The calls that the line stands for: a prefix that is a lone number is that of `uniq -c`.
-  [[nodiscard]] std::uint64_t count() const;
 };
 
 /// Finds the program, in any letter case, with any folder and with or without `.exe`.

@@ -6,16 +6,18 @@
 
 #include "common/formats/command_manifest.hpp"
 #include "common/formats/domain.hpp"
+#include "common/formats/kernel_manifest.hpp"
 #include "common/formats/kernel_source.hpp"
 #include "common/model/element_type.hpp"
-#include "common/model/planner.hpp"
+#include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
 /// Gives the text of the source that an item names.
-using SourceLoader = std::function<std::string(const TomlItem& name, const TomlItem& root)>;
+using SourceLoader =
+    std::function<std::string(const TomlItem& name, const TomlItem& root, bool data)>;
 
 constexpr std::size_t kMaxNames = 256;
 constexpr auto kReservedNames =
@@ -23,8 +25,6 @@ constexpr auto kReservedNames =
                                      "not", "in", "if", "else", "for", "True", "False"});
 
 Path builtin_kernels() { return install_prefix() / "share/ksweep/kernels"; }
-
-bool is_type(std::string_view name) { return find_named(element_types(), name) != nullptr; }
 
 class ManifestReader {
  public:
@@ -35,14 +35,21 @@ class ManifestReader {
 
   Family read() {
     const TomlItem* command = root_.find("command");
-    if (command == nullptr) {
-      root_.allow_only({"name", "description", "source", "include_dirs", "options", "flops",
-                        "constraints", "specialize", "problem", "tune", "shrink", "derived",
-                        "instance_tree", "buffers", "launch", "reference", "command"});
+    const bool recorded = root_.find("recorded_by") != nullptr;
+    if (recorded) {
+      root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
+                        "tune", "default", "derived", "metrics", "sizes"});
+    } else if (command == nullptr) {
+      root_.allow_only({"name",   "description",   "source",     "include_dirs", "options",
+                        "flops",  "constraints",   "specialize", "baselines",    "problem",
+                        "tune",   "default",       "shrink",     "derived",      "metrics",
+                        "sizes",  "instance_tree", "buffers",    "launch",       "reference",
+                        "command"});
       source(root_.at("source"));
     } else {
       root_.allow_only({"name", "description", "files", "flops", "constraints", "problem", "tune",
-                        "shrink", "derived", "instance_tree", "command"});
+                        "default", "shrink", "derived", "metrics", "sizes", "instance_tree",
+                        "command"});
       read_files();
     }
     read_name();
@@ -54,12 +61,14 @@ class ManifestReader {
     if (const TomlItem* flops = root_.find("flops")) family_.flops = flops->expression(family_);
     read_macros();
     read_instance_tree();
-    if (command == nullptr) {
-      read_buffers();
-      family_.launches = launches(root_.at("launch"));
-      family_.references = launches(root_.at("reference"));
-    } else {
+    read_metrics();
+    for (const TomlItem& item : root_.list_at("baselines"))
+      family_.baselines.push_back(item.text());
+    if (command != nullptr) {
       read_commands(*command, family_);
+    } else if (!recorded) {
+      read_kernels(root_, family_,
+                   [this](const TomlItem& item, bool data) { return source(item, data); });
     }
     return std::move(family_);
   }
@@ -74,11 +83,11 @@ class ManifestReader {
     }
   }
 
-  std::size_t source(const TomlItem& item) {
+  std::size_t source(const TomlItem& item, bool data = false) {
     auto& sources = family_.files.sources;
     const NamedText* known = find_named(sources, item.text());
     if (known == nullptr)
-      known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_)});
+      known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_, data)});
     return static_cast<std::size_t>(known - sources.data());
   }
 
@@ -93,6 +102,16 @@ class ManifestReader {
                                   earlier.name, item.text()));
       }
       source(item);
+    }
+  }
+
+  void read_metrics() {
+    for (const TomlItem& item : root_.list_at("sizes"))
+      family_.sizes.push_back(item.located([&] { return family_.slot_of(item.text()); }));
+    for (const TomlItem& item : root_.entries_at("metrics")) {
+      check_new_name(item);
+      const Expression expression = item.expression(family_);
+      family_.metrics.push_back({item.name, expression, family_.parameters_of(expression)});
     }
   }
 
@@ -140,7 +159,8 @@ class ManifestReader {
   void check_new_name(const TomlItem& item) const {
     if (!is_identifier(item.name))
       item.reject(fmt::format("'{}' is not a C identifier", item.name));
-    if (std::ranges::count(kReservedNames, item.name) != 0 || is_type(item.name)) {
+    if (std::ranges::count(kReservedNames, item.name) != 0 ||
+        find_named(element_types(), item.name) != nullptr) {
       item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
                               item.name));
     }
@@ -182,6 +202,11 @@ class ManifestReader {
       const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
       family_.parameters[i].smaller = read_domain(item, family_, i);
     }
+    for (const TomlItem& item : root_.entries_at("default")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      if (i < family_.problem_size) item.reject("[default] is for the parameters of [tune]");
+      family_.parameters[i].preferred = read_domain(item, family_, i);
+    }
   }
 
   void read_macros() {
@@ -196,139 +221,6 @@ class ManifestReader {
     }
   }
 
-  /// `f32` and `out` stand for themselves; other text is an expression that gives such a word.
-  Expression word(const TomlItem& item, bool (*is_word)(std::string_view),
-                  std::string_view known) const {
-    const std::string& text = item.text();
-    if (is_word(text)) return Expression(text, item.origin);
-    if (is_identifier(text) && find_named(family_.parameters, text) == nullptr &&
-        find_named(family_.derived, text) == nullptr) {
-      item.reject(fmt::format("'{}' is neither a parameter nor one of {}", text, known));
-    }
-    return item.expression(family_);
-  }
-
-  [[nodiscard]] Expression type(const TomlItem& item) const {
-    return word(item, is_type, names_of(element_types()));
-  }
-
-  [[nodiscard]] std::vector<Expression> expressions(const TomlItem& list, std::size_t most) const {
-    std::vector<Expression> result;
-    for (const TomlItem& item : list.list()) result.push_back(item.expression(family_));
-    if (result.empty() || result.size() > most) {
-      list.reject(fmt::format("'{}' takes 1 to {} values, not {}", list.name, most, result.size()));
-    }
-    return result;
-  }
-
-  [[nodiscard]] std::optional<Expression> optional(const TomlItem& table,
-                                                   std::string_view key) const {
-    if (const TomlItem* item = table.find(key)) return item->expression(family_);
-    return std::nullopt;
-  }
-
-  void read_buffers() {
-    const TomlItem& table = root_.at("buffers");
-    // An initialising kernel may name any buffer.
-    for (const TomlItem& item : table.entries()) family_.buffers.push_back({.name = item.name});
-    bool any_output = false;
-    for (std::size_t i = 0; i < family_.buffers.size(); ++i) {
-      const TomlItem& item = table.entries()[i];
-      read_buffer(item, family_.buffers[i]);
-      const std::string& role = item.at("role").text();
-      any_output = any_output || (role != "in" && role != "scratch");
-    }
-    if (!any_output)
-      table.reject("no buffer has the role out or inout, so there is nothing to check");
-  }
-
-  void read_buffer(const TomlItem& item, BufferSpec& spec) {
-    item.allow_only({"type", "role", "size", "shape", "strides", "when", "init", "tolerance",
-                     "reduction", "accumulate", "scale"});
-    spec.when = optional(item, "when").value_or(spec.when);
-    spec.type = type(item.at("type"));
-    spec.role = word(item.at("role"), is_role, "in, out, inout, scratch");
-    const TomlItem* shape = item.find("shape");
-    if (shape != nullptr && item.find("size") != nullptr)
-      shape->reject("give 'size' or 'shape', not both");
-    spec.shape = shape == nullptr ? expressions(item.at("size"), 1) : expressions(*shape, kMaxAxes);
-    if (const TomlItem* strides = item.find("strides")) {
-      spec.strides = expressions(*strides, kMaxAxes);
-      if (spec.strides.size() != spec.shape.size())
-        strides->reject("give one stride for each axis");
-    }
-    if (const TomlItem* init = item.find("init")) read_init(*init, spec);
-    for (const std::string_view key : {"tolerance", "reduction", "accumulate", "scale"}) {
-      const std::string& role = item.at("role").text();
-      if (item.find(key) != nullptr && (role == "in" || role == "scratch"))
-        item.at(key).reject(fmt::format("'{}' applies only to an output", key));
-    }
-    spec.tolerance.reduction = optional(item, "reduction");
-    spec.tolerance.scale = optional(item, "scale");
-    if (const TomlItem* accumulate = item.find("accumulate"))
-      spec.tolerance.accumulate = type(*accumulate);
-    if (const TomlItem* tolerance = item.find("tolerance")) {
-      tolerance->allow_only({"absolute", "relative"});
-      spec.tolerance.absolute = optional(*tolerance, "absolute");
-      spec.tolerance.relative = optional(*tolerance, "relative");
-    }
-  }
-
-  void read_init(const TomlItem& init, BufferSpec& spec) {
-    if (init.kind != TomlItem::Kind::table) {
-      spec.init_min = spec.init_max = init.expression(family_);
-    } else if (init.find("entry") != nullptr) {
-      spec.init_kernel = launch(init);
-    } else {
-      init.allow_only({"min", "max", "entry"});
-      spec.init_min = init.at("min").expression(family_);
-      spec.init_max = init.at("max").expression(family_);
-    }
-  }
-
-  std::vector<LaunchSpec> launches(const TomlItem& list) {
-    std::vector<LaunchSpec> result;
-    for (const TomlItem& item : list.list()) result.push_back(launch(item));
-    if (result.empty()) list.reject(fmt::format("there must be at least one [[{}]]", list.name));
-    return result;
-  }
-
-  LaunchSpec launch(const TomlItem& item) {
-    item.allow_only({"entry", "source", "when", "grid", "block", "shared_bytes", "args"});
-    const TomlItem& entry = item.at("entry");
-    LaunchSpec spec{.entry = entry.text()};
-    if (const TomlItem* own = item.find("source")) spec.source = source(*own);
-    const NamedText& file = family_.files.sources[spec.source];
-    if (!is_identifier(spec.entry) || !may_define(file.text, spec.entry)) {
-      entry.reject(fmt::format("{} has no kernel '{}'", file.name, spec.entry));
-    }
-    spec.when = optional(item, "when").value_or(spec.when);
-    spec.grid = expressions(item.at("grid"), 3);
-    spec.block = expressions(item.at("block"), 3);
-    spec.shared_bytes = optional(item, "shared_bytes").value_or(spec.shared_bytes);
-    for (const TomlItem& given : item.at("args").list()) spec.arguments.push_back(argument(given));
-    return spec;
-  }
-
-  /// A buffer's name, or `TYPE(expression)`.
-  [[nodiscard]] ArgumentSpec argument(const TomlItem& item) const {
-    const std::string_view text = trim(item.text());
-    if (const BufferSpec* buffer = find_named(family_.buffers, text)) {
-      return BufferArgumentSpec{static_cast<std::size_t>(buffer - family_.buffers.data())};
-    }
-    const std::size_t bracket = text.find('(');
-    TomlItem head = item;
-    head.value = std::string(trim(text.substr(0, bracket)));
-    if (bracket == std::string_view::npos || !is_identifier(head.text())) {
-      item.reject(
-          fmt::format("the argument '{}' is neither a buffer ({}) nor a typed value such as i32(n)",
-                      text, names_of(family_.buffers)));
-    }
-    TomlItem tail = item;
-    tail.value = std::string(text.substr(bracket));
-    return ScalarArgumentSpec{type(head), tail.expression(family_)};
-  }
-
   TomlItem root_;
   SourceLoader load_source_;
   Family family_;
@@ -338,7 +230,8 @@ class ManifestReader {
 
 Family load_family(const Path& manifest) {
   const Path folder = manifest.parent_path();
-  const auto load = [&](const TomlItem& item, const TomlItem& root) {
+  const auto load = [&](const TomlItem& item, const TomlItem& root, bool data) {
+    if (data) return item.located([&] { return read_data_source(folder / item.text()); });
     std::vector<Path> include_dirs;
     for (const TomlItem& dir : root.list_at("include_dirs")) {
       include_dirs.push_back(folder / dir.text());
@@ -358,7 +251,7 @@ Family load_family(const Path& manifest) {
 }
 
 Family parse_family(const FamilyFiles& files) {
-  const auto load = [&](const TomlItem& item, const TomlItem& /*root*/) {
+  const auto load = [&](const TomlItem& item, const TomlItem& /*root*/, bool /*data*/) {
     const NamedText* source = find_named(files.sources, item.text());
     if (source == nullptr) item.reject(fmt::format("the source {} was not stored", item.text()));
     return source->text;

@@ -212,7 +212,6 @@ LineContent read_miopen_line(std::string_view line) {
   LineContent content;
   convolution_of(flags, std::get<std::string>(type))
       .add_to(content, directions_of(flags, command.prefix));
-  for (ListedProblem& problem : content.problems) problem.count = command.count();
   return content;
 }
 

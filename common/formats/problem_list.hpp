@@ -11,6 +11,9 @@ namespace ksweep {
 struct NamedValue {
   std::string name;
   Value value;
+  bool assumed = false;  ///< The line does not give it, so the sweep's own values go first.
+
+  static auto fields(auto& s) { return std::tie(s.name, s.value, s.assumed); }
 };
 
 /// A problem as a list gives it. Parameters that it leaves out take the family's values.
@@ -37,13 +40,16 @@ struct LineContent {
 
   std::vector<ListedProblem> problems;
   std::vector<std::string> skipped;  ///< Distinct reasons.
+  std::vector<std::string> notes;    ///< How the problems differ from what the line says.
 };
 
+/// Lines that were not read as they stand.
 struct SkippedLines {
+  enum class Kind : unsigned char { whole, part, changed };
   std::string reason;
   std::uint64_t count = 0;
-  std::string origin;   ///< Of the first.
-  bool partly = false;  ///< Their other problems were read.
+  std::string origin;  ///< Of the first.
+  Kind kind = Kind::whole;
 
   [[nodiscard]] std::string describe() const;
 };
@@ -53,10 +59,16 @@ struct ProblemList {
   std::vector<SkippedLines> skipped;
 };
 
-/// Throws on a malformed line, and on a file that holds no problem.
+/// Reads logs and lists, in any mix of formats. Throws on a file that holds no problem, and on a
+/// malformed line in a file that is no log.
+ProblemList read_problem_files(std::span<const std::string> paths);
 ProblemList read_problem_lists(const std::vector<NamedText>& files);
 
 /// Any family that has the problem's parameters can run it, whatever its name.
-Pinned pin(const ListedProblem& problem, const Family& family);
+Pinned pin(const ListedProblem& problem, const Sweep& sweep);
+
+/// The problem with the sweep's first value for each parameter that it leaves out. Nothing if the
+/// sweep is narrowed to other values.
+std::optional<Point> complete(const ListedProblem& problem, const Sweep& sweep);
 
 }  // namespace ksweep

@@ -1,5 +1,7 @@
 #include "common/formats/rocmlir.hpp"
 
+#include <cctype>
+
 #include "common/formats/rocmlir_attention.hpp"
 #include "common/formats/rocmlir_conv.hpp"
 #include "common/formats/rocmlir_gemm.hpp"
@@ -8,8 +10,11 @@
 namespace ksweep {
 
 bool is_rocmlir_line(std::string_view line) {
-  const bool rule = line.find_first_not_of("-= ") == std::string_view::npos;
-  return (line.starts_with('-') && !rule) || is_rocmlir_conv_line(line);
+  // An application's own output may start with a dash too, but hardly with one flag after another.
+  const bool flags = line.size() > 1 && line[0] == '-' &&
+                     std::isalpha(static_cast<unsigned char>(line[1])) != 0 &&
+                     line.find(" -") != std::string_view::npos;
+  return flags || is_rocmlir_conv_line(line);
 }
 
 LineContent read_rocmlir_line(std::string_view line) {

@@ -3,11 +3,14 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/formats/domain.hpp"
 #include "common/formats/instance_list.hpp"
+#include "common/formats/logs/own_lines.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/problem_list.hpp"
+#include "common/formats/tuners/t1_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -17,7 +20,7 @@ namespace {
 void apply_set(Sweep& sweep, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) fail("expected NAME=V1,V2");
-  const std::size_t index = sweep.family.parameter_index(trim(assignment.substr(0, equals)));
+  const std::size_t index = sweep.family.parameter_index(parameter_in(assignment));
   Value::List values;
   for (const std::string_view text : split(assignment.substr(equals + 1), ',')) {
     if (trim(text).empty()) fail("a value is empty");
@@ -111,17 +114,43 @@ std::vector<NamedText> read_lists(Sweep& sweep, const std::string& option,
   return files;
 }
 
+/// A log may hold problems of other families too.
 void read_problems(Sweep& sweep) {
-  const auto files = read_lists(sweep, "--problems", sweep.options.problems);
-  if (files.empty()) return;
-  const ProblemList list = read_problem_lists(files);
+  const std::vector<std::string>& paths = sweep.options.problems;
+  if (paths.empty()) return;
+  const ProblemList list = read_problem_files(paths);
   sweep.problems.clear();
-  for (const ListedProblem& problem : list.problems)
-    sweep.problems.push_back(pin(problem, sweep.family));
-  for (const SkippedLines& lines : list.skipped) sweep.warnings.push_back(lines.describe());
+  std::string lines;
+  std::map<std::string, std::pair<std::size_t, std::string>> foreign;
+  for (const ListedProblem& problem : list.problems) {
+    try {
+      sweep.problems.push_back(pin(problem, sweep));
+      lines += own_line(problem);
+    } catch (const Error& error) {
+      ++foreign.try_emplace(problem.family, 0, error.what()).first->second.first;
+    }
+  }
+  for (const SkippedLines& skipped : list.skipped) sweep.warnings.push_back(skipped.describe());
+  for (const auto& entry : foreign) {
+    const auto& [count, why] = entry.second;
+    if (sweep.problems.empty()) throw Error(why);
+    sweep.warnings.push_back(
+        fmt::format("skipped {}, the first at {}", counted(count, "problem"), why));
+  }
+  for (const std::string& path : paths) sweep.inputs.push_back({"--problems", path});
+  sweep.inputs.push_back({kListedProblems, lines});
 }
 
 }  // namespace
+
+std::string_view parameter_in(std::string_view assignment) {
+  return trim(assignment.substr(0, assignment.find('=')));
+}
+
+void require_kernel(const Family& family) {
+  if (family.is_recorded())
+    fail("'{}' has only results that another tool recorded, and no kernel to run", family.name);
+}
 
 Sweep whole_sweep(Family family) {
   Sweep sweep;
@@ -135,8 +164,7 @@ Sweep whole_sweep(Family family) {
   return sweep;
 }
 
-Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given) {
-  Sweep sweep = read_sweep_file(find_family(file, {}), given);
+void apply_options(Sweep& sweep, const std::vector<NamedText>& given) {
   for (const auto& [name, value] : given) {
     try {
       apply_option(sweep, *find_named(run_options(), name), value);
@@ -145,16 +173,24 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given) {
     }
   }
   RunOptions& options = sweep.options;
-  if (options.strategy.empty())
-    options.strategy = options.trials || options.time_s ? "random" : "grid";
   // Only the default minimum gives way to a smaller --samples.
   if (options.min_samples != RunOptions{}.min_samples)
     options.samples = std::max(options.samples, options.min_samples);
-  read_problems(sweep);
   if (options.max_flops) cap_work(sweep, *options.max_flops);
   if (!options.instances.empty())
     keep_to_instances(sweep, read_lists(sweep, "--instances", options.instances));
   for (const std::string& assignment : options.set) sweep.inputs.push_back({"--set", assignment});
+}
+
+Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, Need need) {
+  const Path path = find_family(file, {});
+  Sweep sweep = is_t1_file(path) ? read_t1_file(path, need) : read_sweep_file(path, given);
+  if (need == Need::kernel) require_kernel(sweep.family);
+  apply_options(sweep, given);
+  RunOptions& options = sweep.options;
+  if (options.strategy.empty())
+    options.strategy = options.trials || options.time_s ? "random" : "grid";
+  read_problems(sweep);
   return sweep;
 }
 
@@ -168,10 +204,12 @@ Sweep restore_sweep(const FamilyFiles& files, const std::vector<NamedText>& inpu
     if (name == "--problems") {
       sweep.options.problems.push_back(text);
     } else if (name == "--set") {
-      apply_set(sweep, text);
+      // `tune` gives each family the values that it has a use for.
+      if (find_named(sweep.family.parameters, parameter_in(text)) != nullptr)
+        apply_set(sweep, text);
     } else if (given_to("--instances", name)) {
       instances.push_back({name, text});
-    } else if (name != "--instances" && !given_to("--problems", name)) {
+    } else if (!name.starts_with("--") && !is_t1_file(name) && !given_to("--problems", name)) {
       read_space(parse_toml({name, text}), sweep);
     }
   }

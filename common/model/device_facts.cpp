@@ -15,6 +15,13 @@ Value get(const DeviceFacts& facts) {
 
 std::string_view without_features(std::string_view arch) { return arch.substr(0, arch.find(':')); }
 
+/// The schedulers of a multiprocessor, or the SIMDs of a compute unit. On RDNA, HIP counts pairs of
+/// compute units, which have two SIMDs each.
+Value execution_units(const DeviceFacts& device) {
+  if (device.backend == "host") return 1;
+  return device.arch == "sm_60" ? 2 : 4;
+}
+
 constexpr auto kFacts = std::to_array<DeviceFact>({
     {"device.backend", get<&DeviceFacts::backend>},
     {"device.name", get<&DeviceFacts::name>},
@@ -22,6 +29,7 @@ constexpr auto kFacts = std::to_array<DeviceFact>({
      [](const DeviceFacts& d) -> Value { return std::string(without_features(d.arch)); }},
     {"device.compute_capability", get<&DeviceFacts::compute_capability>},
     {"device.compute_units", get<&DeviceFacts::compute_units>},
+    {"device.execution_units", execution_units},
     {"device.wave_size", get<&DeviceFacts::wave_size>},
     {"device.max_block_size", get<&DeviceFacts::max_block_size>},
     {"device.max_shared_bytes", get<&DeviceFacts::max_shared_bytes>},
@@ -60,6 +68,7 @@ constexpr auto kArchitectures = std::to_array<Architecture>({
 
 std::string DeviceFacts::model() const {
   // Cards can share a name and an architecture and still differ in compute units.
+  if (arch.empty() && compute_units == 0) return name;
   if (backend == "host") return fmt::format("{} ({})", name, arch);
   return fmt::format("{} ({}, {} compute units)", name, arch, compute_units);
 }

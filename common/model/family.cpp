@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include "common/model/device_facts.hpp"
+#include "common/model/record.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -46,6 +46,10 @@ Value Parameter::parse(std::string_view text) const {
     if (const auto boolean = parse_boolean(text)) return coerce(*boolean);
   }
   return coerce(std::string(text));
+}
+
+bool Family::is_data(std::size_t source) const {
+  return std::ranges::count(buffers, source, &BufferSpec::init_file) > 0;
 }
 
 std::size_t Family::slot_of(std::string_view wanted) const {
@@ -90,6 +94,15 @@ std::vector<std::size_t> Family::parameters_of(std::size_t slot) const {
   const std::size_t index = slot - device_facts().size();
   return index < parameters.size() ? std::vector{index}
                                    : derived[index - parameters.size()].parameters;
+}
+
+FamilyInfo info_of(const Family& family) {
+  FamilyInfo info{family.name, {}, {}, family.files};
+  for (const Parameter& parameter : family.parameters) {
+    (info.problem_names.size() < family.problem_size ? info.problem_names : info.config_names)
+        .push_back(parameter.name);
+  }
+  return info;
 }
 
 }  // namespace ksweep

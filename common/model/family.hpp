@@ -52,8 +52,9 @@ enum class ValueKind : unsigned char { any, boolean, integer, real, text };
 struct Parameter {
   std::string name;
   Domain domain{};
-  ValueKind kind = ValueKind::any;  ///< `any` if the values are computed.
-  std::optional<Domain> smaller{};  ///< Further values that a shrunk case may have.
+  ValueKind kind = ValueKind::any;    ///< `any` if the values are computed.
+  std::optional<Domain> smaller{};    ///< Further values that a shrunk case may have.
+  std::optional<Domain> preferred{};  ///< Its values in the default config, the best first.
 
   /// `value` as this parameter's kind; throws if it is of another.
   [[nodiscard]] Value coerce(const Value& value) const;
@@ -77,6 +78,7 @@ using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec>;
 
 struct LaunchSpec {
   std::string entry{};
+  std::string library{};  ///< A vendor's, whose function stands in place of a kernel.
   std::size_t source = 0;
   Expression when{true};
   std::vector<Expression> grid{}, block{};
@@ -95,6 +97,9 @@ struct BufferSpec {
   std::vector<Expression> shape{}, strides{};  ///< Without strides, the last index runs fastest.
   std::optional<Expression> init_min{}, init_max{};
   std::optional<LaunchSpec> init_kernel{};
+  std::string init_element{};              ///< An expression over the element's index.
+  std::optional<std::size_t> init_file{};  ///< A source, which holds hexadecimal digits.
+  std::string symbol{};
   ToleranceSpec tolerance{};
 };
 
@@ -121,7 +126,14 @@ struct Family {
   std::vector<LaunchSpec> launches, references;
   std::optional<Commands> commands;  ///< In place of the buffers and launches.
   std::optional<InstanceTree> instance_tree;
+  std::vector<Derived> metrics;
+  std::vector<std::size_t> sizes;  ///< The slots that analyses set against the tuning parameters.
+  std::vector<std::string> baselines;  ///< Built-in families that `tune` times beside this one.
 
+  /// It only describes results that another tool recorded.
+  [[nodiscard]] bool is_recorded() const { return !commands && launches.empty(); }
+  /// Whether this source is the content of a buffer, and no code.
+  [[nodiscard]] bool is_data(std::size_t source) const;
   /// A command gives the values of the last parameter.
   [[nodiscard]] bool lists_instances() const { return commands && !commands->list.steps.empty(); }
 

@@ -37,11 +37,12 @@ struct Launch {
   Extent block{1, 1, 1};
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
+  std::string library{};  ///< If it is set, `entry` is its function, and there is no binary.
 
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
 
   static auto fields(auto& s) {
-    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments);
+    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library);
   }
 };
 
@@ -76,6 +77,9 @@ struct Buffer {
   std::optional<std::array<double, 2>> init_range{};
   std::optional<Launch> init_kernel{};
   ToleranceRule tolerance{};
+  std::string init_element{};
+  std::optional<std::size_t> init_file{};  ///< An index into `Plan::binaries`.
+  std::string symbol{};  ///< A variable of the kernels' own, which gets a copy before they run.
 
   [[nodiscard]] bool is_output() const {
     return present && (role == Role::out || role == Role::inout);
@@ -87,7 +91,7 @@ struct Buffer {
 
   static auto fields(auto& s) {
     return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
-                    s.tolerance);
+                    s.tolerance, s.init_element, s.init_file, s.symbol);
   }
 };
 

@@ -1,9 +1,8 @@
 #include "common/model/planner.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
+#include "common/model/elements.hpp"
 #include "common/model/tolerance.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
@@ -31,24 +30,10 @@ std::string macro_body(const Value& value) {
   return fmt::format("{:#}", value.real());
 }
 
-template <class T>
-std::string bytes_of(T value, std::int64_t size = sizeof(T)) {
-  return {std::bit_cast<std::array<char, sizeof(T)>>(value).data(), static_cast<std::size_t>(size)};
-}
-
 std::string scalar_bytes(ElementType type, const Value& value) {
-  const TypeInfo& facts = info(type);
-  if (value.real() < facts.lowest || value.real() > facts.highest) {
-    refuse(Status::invalid,
-           fmt::format("the argument {} does not fit in {}", value.str(), facts.name));
-  }
-  switch (type) {
-    case ElementType::f64: return bytes_of(value.real());
-    case ElementType::f32: return bytes_of(static_cast<float>(value.real()));
-    case ElementType::f16:
-    case ElementType::bf16: fail("pass a 16-bit real argument as f32");
-    default: return bytes_of(value.integer(), facts.bytes);
-  }
+  if (auto bytes = element_bytes(type, value)) return std::move(*bytes);
+  refuse(Status::invalid,
+         fmt::format("the argument {} does not fit in {}", value.str(), info(type).name));
 }
 
 /// Two elements of an output must not share an address.
@@ -99,7 +84,24 @@ class Evaluator {
       refuse(Status::invalid, fmt::format("elements of the output {} overlap", spec.name));
     }
     result.init_range = init_range(spec, result);
+    result.symbol = spec.symbol;
     return result;
+  }
+
+  /// Gives the buffer the formula or the file that its elements come from.
+  void set_content(const BufferSpec& spec, Buffer& buffer) {
+    buffer.init_element = spec.init_element;
+    if (!spec.init_element.empty()) {
+      const Expression formula = element_formula(spec.init_element, spec.type.origin());
+      for (const std::int64_t i : {std::int64_t{0}, buffer.elements() - 1})
+        make_elements(buffer.type, formula, i, std::min<std::int64_t>(buffer.elements(), 1));
+    }
+    if (!spec.init_file) return;
+    const NamedText& file = family_->files.sources[*spec.init_file];
+    const std::int64_t bytes = buffer.elements() * info(buffer.type).bytes;
+    if (std::ssize(file.text) != 2 * bytes)
+      fail("{} has {} bytes, but {} needs {}", file.name, file.text.size() / 2, spec.name, bytes);
+    buffer.init_file = binary({*spec.init_file, ""});
   }
 
   void set_tolerance(const ToleranceSpec& spec, Buffer& output, const std::vector<Buffer>& all) {
@@ -171,7 +173,8 @@ class Evaluator {
   }
 
   Launch launch(const LaunchSpec& spec) {
-    Launch result{.entry = spec.entry, .shared_bytes = count(spec.shared_bytes)};
+    Launch result{
+        .entry = spec.entry, .shared_bytes = count(spec.shared_bytes), .library = spec.library};
     for (std::size_t i = 0; i < spec.grid.size(); ++i) result.grid.at(i) = count(spec.grid[i]);
     for (std::size_t i = 0; i < spec.block.size(); ++i) result.block.at(i) = count(spec.block[i]);
     check_limits(result);
@@ -185,12 +188,16 @@ class Evaluator {
             BufferArgument{std::get<BufferArgumentSpec>(argument).buffer});
       }
     }
-    BinarySpec binary{spec.source, preamble_};
-    auto& binaries = plan_->binaries;
-    result.binary =
-        static_cast<std::size_t>(std::ranges::find(binaries, binary) - binaries.begin());
-    if (result.binary == binaries.size()) binaries.push_back(std::move(binary));
+    if (spec.library.empty()) result.binary = binary({spec.source, preamble_});
     return result;
+  }
+
+  std::size_t binary(BinarySpec spec) {
+    auto& binaries = plan_->binaries;
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(binaries, spec) - binaries.begin());
+    if (index == binaries.size()) binaries.push_back(std::move(spec));
+    return index;
   }
 
   void check_limits(const Launch& launch) const {
@@ -255,7 +262,10 @@ void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
       if (used) buffer = evaluator.buffer(spec);
       if (!used || !buffer.is_scratch()) buffer = {.name = spec.name};
     }
-    if (buffer.present) buffer.init_kernel = evaluator.init_kernel(spec);
+    if (buffer.present) {
+      buffer.init_kernel = evaluator.init_kernel(spec);
+      evaluator.set_content(spec, buffer);
+    }
     program.buffers.push_back(std::move(buffer));
   }
 }
@@ -301,11 +311,7 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
   kernel_scope_.set(trial.problem, trial.config);
   reference_scope_.set(trial.problem, reference_per_config_ ? trial.config : reference_config);
   // The space was cut for rank 0's device, which may be of another model.
-  for (const Expression& constraint : family_->constraints) {
-    if (!kernel_scope_.holds(constraint)) {
-      return Refusal{Status::invalid, "on this device, \"" + constraint.text() + "\" is false"};
-    }
-  }
+  if (auto refusal = broken_constraint()) return *refusal;
   Plan plan;
   if (const auto& commands = family_->commands) {
     plan.scripts = {commands->applies.evaluate(kernel_scope_),
@@ -315,6 +321,28 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
   }
   if (family_->flops) plan.flops = kernel_scope_.real(*family_->flops);
   return plan;
+}
+
+std::variant<Plan, Refusal> Planner::plan_kernel_alone(const Trial& trial) {
+  kernel_scope_.set(trial.problem, trial.config);
+  if (auto refusal = broken_constraint()) return *refusal;
+  Plan plan;
+  try {
+    Evaluator kernel(*family_, device_, kernel_scope_, plan);
+    plan_kernel(*family_, kernel, plan.kernel);
+  } catch (const Refused& refused) {
+    return refused.refusal;
+  }
+  plan.kernel_binaries = plan.binaries.size();
+  return plan;
+}
+
+std::optional<Refusal> Planner::broken_constraint() {
+  for (const Expression& constraint : family_->constraints) {
+    if (!kernel_scope_.holds(constraint))
+      return Refusal{Status::invalid, "on this device, \"" + constraint.text() + "\" is false"};
+  }
+  return std::nullopt;
 }
 
 std::optional<Refusal> Planner::plan_launches(Plan& plan) {

@@ -22,10 +22,14 @@ class Planner {
   /// Refuses a trial that is over a limit of the device. Throws if an expression is broken.
   std::variant<Plan, Refusal> plan(const Trial& trial, const Point& reference_config);
 
+  /// What an application runs: no reference, and no room for checking.
+  std::variant<Plan, Refusal> plan_kernel_alone(const Trial& trial);
+
   /// Equal for trials that share their binaries.
   std::uint64_t binary_key(const Trial& trial);
 
  private:
+  std::optional<Refusal> broken_constraint();
   std::optional<Refusal> plan_launches(Plan& plan);
 
   const Family* family_;

@@ -111,6 +111,8 @@ struct FamilyInfo {
   static auto fields(auto& s) { return std::tie(s.name, s.problem_names, s.config_names, s.files); }
 };
 
+FamilyInfo info_of(const Family& family);
+
 struct Exclusion {
   std::string constraint;
   double points = 0;

@@ -115,6 +115,19 @@ void Results::add(const Started& started) {
   last_started_[{started.run, started.rank}] = started;
 }
 
+Results Results::without(const std::function<bool(const Record&)>& unwanted) const {
+  Results rest;
+  for (const RunInfo& run : runs_) rest.add(run);
+  for (std::size_t row = 0; row < size(); ++row) {
+    if (const Record record = at(row); !unwanted(record)) rest.add(record);
+  }
+  for (const Final& final : finals_) {
+    if (rest.status(final.entries.front().id)) rest.add(final);
+  }
+  for (const Started& started : interruptions()) rest.add(started);
+  return rest;
+}
+
 bool Results::has_ended(const Started& started) const {
   if (!status(started.id)) return started.id == 0;
   if (!started.finalist) return run_of(started.id) >= started.run;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -50,6 +51,9 @@ class Results {
   /// Replaces what the same rank started before in that run.
   void add(const Started& started);
 
+  /// A copy without these trials and their finals.
+  [[nodiscard]] Results without(const std::function<bool(const Record&)>& unwanted) const;
+
   [[nodiscard]] const std::vector<RunInfo>& runs() const { return runs_; }
   RunInfo& last_run() { return runs_.back(); }
   [[nodiscard]] const std::deque<Final>& finals() const { return finals_; }
@@ -68,6 +72,9 @@ class Results {
   /// How many timings the records and the finals hold.
   [[nodiscard]] std::size_t samples() const;
   [[nodiscard]] Status status_at(std::size_t row) const { return rows_[row].status; }
+  [[nodiscard]] const Contest& contest_at(std::size_t row) const {
+    return contests_[rows_[row].contest];
+  }
   [[nodiscard]] bool has_message(std::size_t row) const { return rows_[row].has_message; }
   [[nodiscard]] Record get(TrialId id) const { return at(find_row(id)); }
   [[nodiscard]] std::optional<Status> status(TrialId id) const;

@@ -46,8 +46,8 @@ void integer(RunOptions& options, Text value) {
 }
 
 void strategy(RunOptions& options, Text value) {
-  if (value != "grid" && value != "random" && value != "hunt")
-    fail("expected grid, random or hunt, not '{}'", value);
+  if (value != "grid" && value != "random" && value != "model" && value != "hunt")
+    fail("expected grid, random, model or hunt, not '{}'", value);
   options.strategy = value;
 }
 
@@ -81,7 +81,8 @@ using O = RunOptions;
 constexpr auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
     {"strategy", "NAME",
-     "grid, random or hunt (default: random with --trials or --time, else grid)", false, strategy},
+     "grid, random, model or hunt (default: random with --trials or --time, else grid)", false,
+     strategy},
     {"trials", "N", "stop after N trials that pass, fail or are built", false,
      integer<&O::trials, 1>},
     {"per-problem", "", "count --trials for each problem", false, flag<&O::per_problem>},

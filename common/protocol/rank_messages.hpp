@@ -16,21 +16,32 @@
 #include "common/model/record.hpp"
 #include "common/model/run_options.hpp"
 #include "common/process/cores.hpp"
+#include "common/protocol/child_messages.hpp"
 
 namespace ksweep {
 
 struct Task {
   Trial trial;
   Point reference_config;
-  double best_us = NAN;  ///< The problem's best time so far on the worker's device model.
+  double best_us = NAN;    ///< The problem's best time so far on the worker's device model.
+  std::size_t family = 0;  ///< Among those of `Setup`.
 
-  static auto fields(auto& s) { return std::tie(s.trial, s.reference_config, s.best_us); }
+  static auto fields(auto& s) { return std::tie(s.trial, s.reference_config, s.best_us, s.family); }
+};
+
+/// A binary to use as it is, in place of building it.
+struct Prebuilt {
+  std::size_t family = 0;
+  BinarySpec spec;
+  Binary binary;
+  static auto fields(auto& s) { return std::tie(s.family, s.spec, s.binary); }
 };
 
 struct Setup {
-  FamilyFiles family;
+  std::vector<FamilyFiles> families;  ///< A command family comes alone.
   RunOptions options;
-  static auto fields(auto& s) { return std::tie(s.family, s.options); }
+  std::vector<Prebuilt> prebuilt{};
+  static auto fields(auto& s) { return std::tie(s.families, s.options, s.prebuilt); }
 };
 
 struct Placement {

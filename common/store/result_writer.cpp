@@ -1,5 +1,4 @@
 #include <map>
-#include <unordered_set>
 
 #include "common/store/result_file.hpp"
 #include "common/store/tables.hpp"
@@ -45,6 +44,7 @@ class ResultWriter {
  public:
   ResultWriter(const Results& results, const Path& path, Path published_as)
       : results_(&results),
+        table_(results),
         file_(path, Hdf5File::Mode::create),
         published_as_(std::move(published_as)) {}
 
@@ -95,9 +95,6 @@ class ResultWriter {
     for (const RunInfo& run : results_->runs()) {
       for (const FamilyInfo& family : run.families) families_[family.name].family = &family;
     }
-    for (const Contest& contest : results_->contests()) {
-      if (const auto winner = results_->winner(contest)) winners_.insert(winner->id);
-    }
     Record record;
     for (std::size_t row = 0; row < results_->size(); ++row) {
       results_->read(row, record);
@@ -115,18 +112,8 @@ class ResultWriter {
   /// Fills `row`, whose memory so serves a whole table.
   TrialRow& fill(TrialRow& row, std::size_t index) const {
     results_->read(index, row.record);
-    const Record& record = row.record;
-    row.id = to_hex(record.trial.id);
-    row.status = name_of(record.outcome.status);
-    row.tflops = record.flops / record.time_us / 1e6;
-
-    row.winner = winners_.contains(record.trial.id);
-    const Final::Entry* retimed = results_->retimed(record.trial.id);
-    row.final_time_us =
-        retimed != nullptr && record.outcome.status == Status::pass ? retimed->time_us : NAN;
+    table_.fill(row);
     row.samples = ranges_[index];
-    row.backend = results_->worker(record).device.backend;
-    row.device = results_->worker(record).device.name;
     return row;
   }
 
@@ -159,10 +146,10 @@ class ResultWriter {
   }
 
   const Results* results_;
+  TrialTable table_;
   Hdf5File file_;
   Path published_as_;
   std::map<std::string, Table> families_;
-  std::unordered_set<TrialId> winners_;
   std::vector<std::size_t> failures_, notes_;
   std::vector<SampleRange> ranges_;
 

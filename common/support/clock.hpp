@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <string>
 #include <utility>
 
 namespace ksweep {
+
+/// In ISO 8601, to the microsecond.
+std::string utc_now();
 
 /// Seconds on a monotonic clock with an arbitrary origin.
 inline double now_s() {

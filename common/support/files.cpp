@@ -63,8 +63,9 @@ std::string read_all(const Descriptor& file, const Path& name) {
   return bytes;
 }
 
-std::string read_text(const Path& path) {
-  const std::string bytes = read_file(path);
+std::string read_text(const Path& path) { return as_text(read_file(path), path); }
+
+std::string as_text(const std::string& bytes, const Path& path) {
   if (bytes.find('\0') != std::string::npos) {
     fail("{}: not a UTF-8 text file (it holds zero bytes); save it as UTF-8", path.string());
   }

@@ -54,6 +54,8 @@ std::string read_file(const Path& path);
 
 /// A user's text file without its byte-order mark or the carriage returns of its line ends.
 std::string read_text(const Path& path);
+/// The same for bytes that were read from `path`.
+std::string as_text(const std::string& bytes, const Path& path);
 
 /// Makes `from` durable and gives it the name `to` in one step.
 void replace_durably(const Path& from, const Path& to);

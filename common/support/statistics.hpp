@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace ksweep {
@@ -8,6 +10,15 @@ struct SampleSummary {
   double median;
   double spread;  ///< Interquartile range over the median.
 };
+
+/// Of rising values, with linear interpolation.
+template <class T>
+double quantile(const std::vector<T>& sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  return std::lerp(double{sorted[below]}, double{sorted[std::min(below + 1, sorted.size() - 1)]},
+                   position - std::floor(position));
+}
 
 /// Both are NaN if there are no samples.
 SampleSummary summarise(std::vector<float> samples);

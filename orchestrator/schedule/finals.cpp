@@ -12,10 +12,12 @@ constexpr std::size_t kHeldByWorker = 2;
 
 }  // namespace
 
-FinalsSchedule::FinalsSchedule(const Results& results, std::vector<std::string> models)
+FinalsSchedule::FinalsSchedule(const Results& results, std::vector<std::string> models,
+                               std::vector<std::string> families)
     : results_(&results),
       suspects_(results),
       models_(std::move(models)),
+      families_(std::move(families)),
       held_(models_.size()),
       absent_(models_.size()) {}
 
@@ -25,8 +27,11 @@ void FinalsSchedule::refill() {
   std::pair<std::string, const Contest*> alone;
   for (const Contest& contest : results_->contests()) {
     if (!results_->needs_final(contest)) continue;
-    std::string model = results_->worker(results_->get(contest.first)).device.model();
-    if (!has_worker(model)) continue;
+    const Record first = results_->get(contest.first);
+    std::string model = results_->worker(first).device.model();
+    if (!has_worker(model) ||
+        (!families_.empty() && std::ranges::count(families_, first.family) == 0))
+      continue;
     if (std::ranges::any_of(contest.finalists(), [&](const Contest::Entrant& e) {
           return suspects_.must_run_alone(e.id);
         })) {
@@ -53,7 +58,8 @@ std::vector<FinalsSchedule::Deal> FinalsSchedule::deals() {
       auto& queue = queues_[models_[worker]];
       while (!queue.empty() && !results_->needs_final(*queue.front())) queue.pop_front();
       if (queue.empty() || absent_[worker] || held_[worker] >= most) continue;
-      Deal& deal = result.emplace_back(Deal{worker, {}});
+      Deal& deal =
+          result.emplace_back(Deal{worker, {}, results_->get(queue.front()->first).family});
       for (const Contest::Entrant& entrant : queue.front()->finalists())
         deal.finalists.push_back(results_->get(entrant.id).trial);
       queue.pop_front();

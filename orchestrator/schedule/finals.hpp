@@ -14,10 +14,12 @@ class FinalsSchedule {
   struct Deal {
     std::size_t worker;
     std::vector<Trial> finalists;
+    std::string family{};
   };
 
-  /// `models` has each worker's device model.
-  FinalsSchedule(const Results& results, std::vector<std::string> models);
+  /// `models` has each worker's device model. They can run the `families`, or any if none is named.
+  FinalsSchedule(const Results& results, std::vector<std::string> models,
+                 std::vector<std::string> families = {});
 
   /// Once all that it dealt is back, it looks through the results again: a finalist that failed
   /// leaves its place to another.
@@ -38,7 +40,7 @@ class FinalsSchedule {
 
   const Results* results_;
   Suspects suspects_;
-  std::vector<std::string> models_;
+  std::vector<std::string> models_, families_;
   std::map<std::string, std::deque<const Contest*>> queues_;  ///< By model.
   std::vector<std::size_t> held_;
   std::vector<bool> absent_;

@@ -16,7 +16,7 @@
 namespace ksweep {
 namespace {
 
-constexpr int kDrawsBeforeWalk = 200;
+constexpr std::uint64_t kStepsPerDraw = 5;
 constexpr std::uint64_t kFirstEffort = 1000;
 
 class RandomSearch final : public Strategy {
@@ -25,13 +25,14 @@ class RandomSearch final : public Strategy {
       : space_(&space), problems_(problems), seed_(seed) {}
 
   std::optional<Trial> ask() override {
-    for (int i = 0; i < kDrawsBeforeWalk; ++i) {
-      Random random(seed_, draws_++);
-      auto trial = space_->dice().draw(problems_[random.below(problems_.size())], random);
-      if (trial && is_new(*trial)) return trial;
-    }
-    // A walk can lose itself under one bad choice, so it starts afresh with ever more patience.
+    // A walk can lose itself under one bad choice, such as a size that a cap on the work excludes.
+    // So draws and walks take turns, with ever more patience.
     for (std::uint64_t patience = kFirstEffort; patience < kMaxEffort; patience *= 2) {
+      for (std::uint64_t i = 0; i < patience / kStepsPerDraw; ++i) {
+        Random random(seed_, draws_++);
+        auto trial = space_->dice().draw(problems_[random.below(problems_.size())], random);
+        if (trial && is_new(*trial)) return trial;
+      }
       Walk walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
       std::uint64_t effort = patience;
       Walk::Step step{};

@@ -1,8 +1,9 @@
 #include "orchestrator/search/search.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
+#include "common/formats/tuning_sweeps.hpp"
+#include "orchestrator/space/reference_configs.hpp"
 #include "orchestrator/space/walk.hpp"
 
 namespace ksweep {
@@ -11,6 +12,13 @@ namespace {
 constexpr std::size_t kMaxProblems = 100'000;
 /// Trials that do not apply are replaced; with a limit on trials, that must end somewhere.
 constexpr std::int64_t kInapplicablePerTrial = 1000;
+/// A problem's trials go out a few at a time, which shares out the cost of a proposal and of the
+/// reference.
+constexpr std::int64_t kBatch = 4;
+/// Without a budget of time, this many problems are searched side by side. The devices then keep
+/// their data, and the later ones start from finished searches.
+constexpr std::size_t kSideBySide = 32;
+constexpr double kUrgent = 1e100;
 
 /// An interrupted retry goes on where it was, and does not repeat what it has repeated.
 std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
@@ -23,80 +31,178 @@ std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
 
 }  // namespace
 
-Search::Search(const Space& space, const Results& results)
+Search::Search(const Space& space, const Results& results, std::size_t width)
     : space_(&space),
       results_(&results),
-      trials_(space.sweep().options.trials.value_or(INT64_MAX)),
-      retry_before_(start_of_retry(results, space.sweep().options)) {
-  const RunOptions& options = space.sweep().options;
-  const MakeStrategy make = find_strategy(options.strategy);
-  const auto seed = static_cast<std::uint64_t>(options.seed);
-  if (options.per_problem) {
+      width_(width),
+      learns_(find_strategy(options().strategy).learns),
+      retry_before_(start_of_retry(results, options())) {
+  (learns_ && !options().per_problem ? total_limit_ : stream_limit_) =
+      options().trials.value_or(INT64_MAX);
+  const MakeStrategy make = find_strategy(options().strategy).maker();
+  const auto seed = static_cast<std::uint64_t>(options().seed);
+  if (options().per_problem || learns_) {
     list_problems();
-    for (const Pinned& problem : problems_) streams_.push_back({make(space, {&problem, 1}, seed)});
+    for (Stream& stream : streams_) stream.strategy = make(space, stream.entries, seed);
   } else {
-    streams_.push_back({make(space, space.sweep().problems, seed)});
+    streams_.push_back({.strategy = make(space, space.sweep().problems, seed)});
   }
-  for (std::size_t i = 0; i < streams_.size(); ++i) open_.push_back(i);
+  if (learns_) learn_from_results();
+  if (options().tuning) put_defaults_first();
+  for (std::size_t i = 0; i < streams_.size(); ++i) requeue(i);
 }
 
 void Search::list_problems() {
   const Sweep& sweep = space_->sweep();
-  std::unordered_set<std::uint64_t> seen;
   for (Walk walk(*space_, sweep.problems, sweep.family.problem_size); walk.next();) {
     const Point problem = walk.scope().problem();
-    if (seen.insert(hash_point(problem)).second)
-      problems_.push_back(pin_problem(sweep.family, problem));
-    if (problems_.size() > kMaxProblems)
-      fail("--per-problem takes at most {} problems; list them, or narrow the ranges",
-           kMaxProblems);
+    const auto [known, fresh] = stream_of_.try_emplace(hash_point(problem), streams_.size());
+    if (fresh) streams_.emplace_back();
+    Stream& stream = streams_[known->second];
+    stream.calls += sweep.calls.empty() ? 1 : sweep.calls[walk.entry()];
+    Pinned entry = sweep.problems[walk.entry()];
+    std::ranges::copy(problem, entry.begin());
+    if (fresh || entry != stream.entries.back()) stream.entries.push_back(std::move(entry));
+    if (streams_.size() > kMaxProblems) {
+      fail("{} takes at most {} problems; list them, or narrow the ranges",
+           learns_ ? "--strategy model" : "--per-problem", kMaxProblems);
+    }
+  }
+}
+
+void Search::learn_from_results() {
+  Scope scope = space_->scope();
+  Record record;
+  for (std::size_t row = 0; row < results_->size(); ++row) {
+    results_->read(row, record);
+    const auto found = stream_of_.find(hash_point(record.trial.problem));
+    if (record.family != space_->sweep().family.name || found == stream_of_.end()) continue;
+    Stream& stream = streams_[found->second];
+    scope.set(record.trial.problem, record.trial.config);
+    if (!space_->holds(stream.entries.front(), scope)) continue;
+    stream.firsts.insert(record.trial.id);
+    if (done(record.trial.id)) {
+      take(stream, record, results_->worker(record).device.model());
+      ++resumed_;
+    } else {
+      stream.first.push_back(record.trial);
+    }
+  }
+}
+
+void Search::put_defaults_first() {
+  const Family& family = space_->sweep().family;
+  ReferenceConfigs defaults(family, space_->device());
+  for (Stream& stream : streams_) {
+    Point problem = problem_of(family, stream.entries.front());
+    const std::optional<Point> config = defaults.default_config(problem);
+    if (!config) continue;
+    Trial trial = make_trial(family, std::move(problem), *config);
+    if (stream.firsts.insert(trial.id).second) stream.first.push_back(std::move(trial));
   }
 }
 
 double Search::limit() const {
-  return static_cast<double>(trials_) * static_cast<double>(streams_.size());
+  return std::min(static_cast<double>(stream_limit_) * static_cast<double>(streams_.size()),
+                  static_cast<double>(total_limit_));
 }
 
-bool Search::wants_more(const Stream& stream) const {
-  return stream.strategy && stream.counted + stream.in_flight < trials_ &&
-         (stream.in_flight == 0 || !hopeless(stream));
+std::int64_t Search::room(const Stream& stream) const {
+  if (!stream.strategy || (stream.in_flight > 0 && hopeless(stream))) return 0;
+  std::int64_t most = stream_limit_ - stream.counted;
+  if (adapts()) most = std::min(most, static_cast<std::int64_t>(width_));
+  // The default config's time gives the problem its weight.
+  if (options().tuning && stream.asked() == stream.in_flight) most = 1;
+  return most - stream.in_flight;
 }
 
 /// What is in flight counts as not applying, so the answer does not depend on when trials end.
 bool Search::hopeless(const Stream& stream) const {
-  const bool replaces = trials_ != INT64_MAX || space_->sweep().options.strategy == "hunt";
+  const bool replaces = options().trials || options().strategy == "hunt";
   return replaces &&
          (stream.inapplicable + stream.in_flight) / kInapplicablePerTrial > stream.counted;
 }
 
+/// A search gains less with each trial, about as the square of their number. So a problem's share
+/// of the trials follows the root of its share of the application's time.
+double Search::urgency(std::size_t index) const {
+  const Stream& stream = streams_[index];
+  const auto asked = static_cast<double>(stream.asked());
+  if (options().tuning && asked == 0) return kUrgent * stream.calls;
+  if (options().tuning && options().time_s)
+    return stream.calls * std::fmax(stream.best_us, 1) / (asked * asked);
+  const bool in_groups = learns_ && !options().time_s && options().per_problem;
+  const std::size_t group = in_groups ? index / kSideBySide : 0;
+  return -asked - (0x1p32 * static_cast<double>(group));
+}
+
+double Search::urgency() const {
+  if (open_.empty() || counted_ + std::ssize(in_flight_) >= total_limit_) return -INFINITY;
+  return batch_ > 0 ? INFINITY : -open_.begin()->first;
+}
+
+void Search::requeue(std::size_t index) {
+  Stream& stream = streams_[index];
+  if (!std::isnan(stream.place)) open_.erase({stream.place, index});
+  stream.place = room(stream) > 0 ? -urgency(index) : NAN;
+  if (!std::isnan(stream.place)) {
+    open_.emplace(stream.place, index);
+  } else if (index == current_) {
+    batch_ = 0;
+  }
+  // A strategy that learns holds much memory.
+  if (stream.counted >= stream_limit_) stream.strategy.reset();
+}
+
 std::optional<Status> Search::done(TrialId id) const {
   const std::optional<Status> status = results_->status(id);
-  const bool again = status && std::ranges::count(space_->sweep().options.retry, *status) > 0 &&
+  const bool again = status && std::ranges::count(options().retry, *status) > 0 &&
                      results_->run_of(id) < retry_before_;
   return again ? std::nullopt : status;
 }
 
+std::optional<Trial> Search::ask(std::size_t index) {
+  Stream& stream = streams_[index];
+  if (!stream.first.empty()) {
+    Trial trial = std::move(stream.first.back());
+    stream.first.pop_back();
+    return trial;
+  }
+  if (hopeless(stream)) {
+    warnings_.push_back(fmt::format("gave up sampling: {} trials did not apply, and {} did",
+                                    stream.inapplicable, stream.counted));
+    return std::nullopt;
+  }
+  // With the trials limited, an idle device is better than a trial spent to keep it busy.
+  stream.strategy->expect({static_cast<std::size_t>(batch_), options().trials ? SIZE_MAX : width_});
+  std::optional<Trial> trial;
+  do {
+    trial = stream.strategy->ask();
+  } while (trial && stream.firsts.contains(trial->id));
+  return trial;
+}
+
 std::optional<Trial> Search::next() {
-  while (!open_.empty()) {
-    const std::size_t index = open_.front();
-    Stream& stream = streams_[index];
-    open_.pop_front();
-    stream.open = wants_more(stream);
-    if (!stream.open) continue;
-    open_.push_back(index);
-    std::optional<Trial> trial = hopeless(stream) ? std::nullopt : stream.strategy->ask();
-    if (hopeless(stream))
-      warnings_.push_back(fmt::format("gave up sampling: {} trials did not apply, and {} did",
-                                      stream.inapplicable, stream.counted));
-    if (!trial) {
-      close(index);
-    } else if (const auto status = done(trial->id)) {
-      count(stream, *status);
-      ++resumed_;
-    } else if (in_flight_.try_emplace(trial->id, index).second) {
-      ++stream.in_flight;
-      return trial;
+  while (urgency() > -INFINITY) {
+    if (batch_ == 0) {
+      current_ = open_.begin()->second;
+      batch_ = learns_ ? std::min(room(streams_[current_]), kBatch) : 1;
     }
+    Stream& stream = streams_[current_];
+    std::optional<Trial> trial = ask(current_);
+    --batch_;
+    bool starts = false;
+    if (!trial) {
+      close(current_);
+    } else if (const auto status = done(trial->id)) {
+      take(stream, adapts() ? results_->get(trial->id) : Record{.outcome = {*status}}, {});
+      ++resumed_;
+    } else if (in_flight_.try_emplace(trial->id, current_).second) {
+      ++stream.in_flight;
+      starts = true;
+    }
+    requeue(current_);
+    if (starts) return trial;
   }
   return std::nullopt;
 }
@@ -104,29 +210,30 @@ std::optional<Trial> Search::next() {
 void Search::close(std::size_t index) {
   Stream& stream = streams_[index];
   stream.strategy.reset();
-  if (problems_.empty() || stream.counted + stream.inapplicable + stream.in_flight > 0) return;
+  if (stream.entries.empty() || stream.asked() > 0 || space_->sweep().baseline) return;
   std::string problem;
-  for (std::size_t i = 0; i < problems_[index].size(); ++i) {
-    if (const auto& value = problems_[index][i])
+  for (std::size_t i = 0; i < stream.entries.front().size(); ++i) {
+    if (const auto& value = stream.entries.front()[i])
       problem += fmt::format(" {}={}", space_->sweep().family.parameters[i].name, value->str());
   }
   warnings_.push_back("the constraints leave no config for" + problem);
 }
 
-void Search::finished(TrialId id, Status status) {
-  const auto entry = in_flight_.extract(id);
+void Search::finished(const Record& record, const std::string& model) {
+  const auto entry = in_flight_.extract(record.trial.id);
   if (entry.empty()) return;
   Stream& stream = streams_[entry.mapped()];
   --stream.in_flight;
-  count(stream, status);
-  if (!stream.open && wants_more(stream)) {
-    stream.open = true;
-    open_.push_back(entry.mapped());
-  }
+  take(stream, record, model);
+  requeue(entry.mapped());
 }
 
-void Search::count(Stream& stream, Status status) {
-  ++(applied(status) ? stream.counted : stream.inapplicable);
+void Search::take(Stream& stream, const Record& record, const std::string& model) {
+  const bool counts = applied(record.outcome.status);
+  ++(counts ? stream.counted : stream.inapplicable);
+  counted_ += counts ? 1 : 0;
+  stream.best_us = std::fmin(stream.best_us, record.time_us);
+  if (stream.strategy) stream.strategy->tell(record.trial, record.time_us, model);
 }
 
 }  // namespace ksweep

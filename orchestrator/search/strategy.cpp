@@ -7,23 +7,24 @@
 namespace ksweep {
 namespace {
 
-struct NamedStrategy {
-  std::string_view name;
-  MakeStrategy make;
-};
+template <auto Make>
+MakeStrategy plain() {
+  return Make;
+}
 
 constexpr auto kStrategies = std::to_array<NamedStrategy>({
-    {"grid", make_grid},
-    {"random", make_random},
-    {"hunt", make_hunt},
+    {"grid", false, plain<make_grid>},
+    {"random", false, plain<make_random>},
+    {"model", true, model_maker},
+    {"hunt", false, plain<make_hunt>},
 });
 
 }  // namespace
 
-MakeStrategy find_strategy(const std::string& name) {
+const NamedStrategy& find_strategy(const std::string& name) {
   const NamedStrategy* found = find_named(kStrategies, name);
   if (found == nullptr) fail("unknown strategy '{}'; there are {}", name, names_of(kStrategies));
-  return found->make;
+  return *found;
 }
 
 }  // namespace ksweep

@@ -6,14 +6,16 @@
 
 namespace ksweep {
 
-/// The config with which a problem's reference is built and launched: the first valid one of the
-/// manifest's own space, so that narrowing a sweep to broken configs leaves the reference sound.
+/// Each problem's default config, with which its reference is built and launched: the first valid
+/// one of the manifest's own space, with the values of `[default]` first. Narrowing a sweep to
+/// broken configs so leaves the reference sound.
 class ReferenceConfigs {
  public:
   ReferenceConfigs(const Family& family, const DeviceFacts& device);
   ReferenceConfigs(const ReferenceConfigs&) = delete;
   ReferenceConfigs& operator=(const ReferenceConfigs&) = delete;
 
+  std::optional<Point> default_config(const Point& problem);
   /// The trial's own config if the manifest has none for its problem.
   Point of(const Trial& trial);
 

@@ -77,6 +77,14 @@ std::optional<std::size_t> Space::violated(std::size_t depth, Scope& scope) cons
   return std::nullopt;
 }
 
+bool Space::holds(const Pinned& pinned, Scope& scope) const {
+  for (std::size_t depth = 0; !violated(depth, scope); ++depth) {
+    if (depth == size()) return true;
+    if (!choices(pinned, depth, scope).contains(scope.parameter(depth))) break;
+  }
+  return false;
+}
+
 Pinned pin_problem(const Family& family, const Point& problem) {
   Pinned pinned(problem.begin(), problem.end());
   pinned.resize(family.parameters.size());

@@ -41,6 +41,9 @@ class Space {
     return !constraints_[depth].empty();
   }
 
+  /// Whether the space, under these pins, has the point that `scope` is at.
+  [[nodiscard]] bool holds(const Pinned& pinned, Scope& scope) const;
+
   /// The parameters that the constraints of this depth name.
   [[nodiscard]] const std::vector<std::size_t>& constrained(std::size_t depth) const {
     return constrained_[depth];

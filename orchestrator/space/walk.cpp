@@ -15,8 +15,7 @@ bool Walk::descend() {
   const std::size_t depth = levels_.size();
   if (space_->violated(depth, scope_)) return false;
   if (depth == depth_) return true;
-  const Pinned& pinned = problems_[(first_problem_ + problems_taken_ - 1) % problems_.size()];
-  Choices choices = space_->choices(pinned, depth, scope_);
+  Choices choices = space_->choices(problems_[entry()], depth, scope_);
   const std::uint64_t first = shuffle_ && choices.size() > 1 ? shuffle_->below(choices.size()) : 0;
   levels_.push_back({std::move(choices), first});
   return false;

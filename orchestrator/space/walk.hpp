@@ -23,6 +23,10 @@ class Walk {
   bool next();
 
   Scope& scope() { return scope_; }
+  /// The entry of `problems` that the point comes from.
+  [[nodiscard]] std::size_t entry() const {
+    return (first_problem_ + problems_taken_ - 1) % problems_.size();
+  }
 
  private:
   struct Level {

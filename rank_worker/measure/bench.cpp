@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/model/elements.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
 #include "rank_worker/measure/check.hpp"
@@ -25,7 +26,7 @@ Bench::Bench(Device& device, const DeviceFacts& facts, BinaryKey support,
       timer_(support_),
       announce_(std::move(announce)) {}
 
-Outcome Bench::run(const Execute& job) {
+Outcome Bench::run(const Execute& job) try {
   modules_.trim();
   for (const Program* program : {&job.kernel, &job.reference}) {
     if (Outcome refusal = over_limit(*program, job); refusal.status != Status::pass) return refusal;
@@ -46,12 +47,13 @@ Outcome Bench::run(const Execute& job) {
     announce_({Phase::setup});
   }
   return {Status::too_large, "its buffers do not fit in the device's free memory"};
+} catch (const NotOffered& refusal) {
+  return {Status::invalid, refusal.what()};
 }
 
 Outcome Bench::over_limit(const Program& program, const Execute& job) {
   for (const Launch& launch : program.launches) {
-    const std::int64_t most =
-        modules_.kernel(job.binaries[launch.binary], launch.entry).max_block_size();
+    const std::int64_t most = modules_.kernel(launch, job.binaries).max_block_size();
     if (launch.threads() <= most) continue;
     return {Status::invalid,
             fmt::format("{}: the block's size is {}; its registers and launch bounds allow {}",
@@ -79,6 +81,13 @@ Outcome Bench::prepare(const Execute& job) {
     images.initial = Memory(support_.device(), image_bytes(buffer));
     if (buffer.is_output()) images.expected = Memory(support_.device(), image_bytes(buffer));
     make_initial_image(support_, buffer, images.initial.data(), job.seed);
+    if (!buffer.init_file && buffer.init_element.empty()) continue;
+    const std::string content =
+        buffer.init_file
+            ? modules_.data(job.binaries[*buffer.init_file])
+            : make_elements(buffer.type, element_formula(buffer.init_element, buffer.name), 0,
+                            buffer.elements());
+    support_.device().upload(data_of(images.initial.data()), content.data(), content.size());
   }
   Outcome outcome = run_reference(job, data);
   if (outcome.status == Status::pass) problems_.push_front(std::move(data));
@@ -97,6 +106,7 @@ Outcome Bench::run_reference(const Execute& job, ProblemData& data) {
     stage_.launch(*init);
     device.copy(stage_.initial(i), stage_.live(i), image_bytes(buffers[i]));
   }
+  stage_.set_variables();
   stage_.initialise_scratch();
   stage_.execute();
   device.synchronize();
@@ -121,6 +131,7 @@ Outcome Bench::run_reference(const Execute& job, ProblemData& data) {
 
 Outcome Bench::run_kernel(const Execute& job, const ProblemData& data) {
   stage_.set(job.kernel, job, data);
+  stage_.set_variables();
   announce_({Phase::kernel});
   const double started_s = now_s();
   stage_.initialise_scratch();

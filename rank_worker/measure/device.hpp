@@ -3,28 +3,18 @@
 // What a back end provides to run kernels. Everything goes to the current stream, in order.
 
 #include <memory>
-#include <span>
 #include <string>
 
+#include "common/launch/kernel.hpp"
 #include "common/protocol/child_messages.hpp"
+#include "common/support/error.hpp"
 
 namespace ksweep {
 
-class Kernel {
+/// A vendor's library is absent, or has nothing for these arguments. The device is sound.
+class NotOffered : public Error {
  public:
-  virtual ~Kernel() = default;
-  /// The largest block that its registers and launch bounds allow.
-  [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
-  /// `arguments` points at each argument's bytes.
-  virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
-                      std::span<void*> arguments) = 0;
-};
-
-class Module {
- public:
-  virtual ~Module() = default;
-  /// The kernel must not outlive the module.
-  virtual std::unique_ptr<Kernel> kernel(const KernelInfo& info) = 0;
+  using Error::Error;
 };
 
 /// A flag in host memory that a running kernel can see change.
@@ -43,13 +33,19 @@ class Device {
   virtual void release(char* memory, std::size_t bytes) = 0;
   virtual void zero(void* memory, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  /// Waits for all that is queued.
+  /// These two wait for all that is queued.
+  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
+  virtual Stream stream() { return nullptr; }
   /// Waits for all that is queued, and goes on in another stream, if there are several.
   virtual void change_stream() { synchronize(); }
 
   virtual std::unique_ptr<Module> load(const std::string& code) = 0;
+  /// What stands in for a kernel in a launch with a `library`.
+  virtual std::unique_ptr<Kernel> library_call(const Launch& launch) {
+    throw NotOffered(fmt::format("this back end was built without {}", launch.library));
+  }
 
   /// Null pointers if launches run at once, so that there is no queue to hold.
   virtual SharedFlag gate_flag() = 0;

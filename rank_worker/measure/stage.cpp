@@ -90,20 +90,25 @@ void Stage::execute() {
 }
 
 void Stage::launch(const Launch& launch) {
-  const std::size_t count = launch.arguments.size();
-  std::vector<std::uint64_t> values(count);
-  std::vector<void*> pointers(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    pointers[i] = &values[i];
-    if (const auto* scalar = std::get_if<ScalarArgument>(&launch.arguments[i])) {
-      scalar->bytes.copy(static_cast<char*>(pointers[i]), sizeof values[i]);
-    } else if (const std::size_t buffer = std::get<BufferArgument>(launch.arguments[i]).buffer;
-               program_->buffers[buffer].present) {
-      values[i] = reinterpret_cast<std::uintptr_t>(data_of(live(buffer)));
+  std::vector<void*> buffers(program_->buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (program_->buffers[i].present) buffers[i] = data_of(live(i));
+  }
+  start(modules_->kernel(launch, job_->binaries), launch, buffers, support_->device().stream());
+}
+
+void Stage::set_variables() {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    if (buffer.symbol.empty()) continue;
+    for (const Launch& user : program_->launches) {
+      if (!user.library.empty()) continue;
+      modules_->module(job_->binaries[user.binary])
+          .set_variable(buffer.symbol, data_of(live(i)),
+                        static_cast<std::size_t>(buffer.span() * info(buffer.type).bytes),
+                        support_->device().stream());
     }
   }
-  modules_->kernel(job_->binaries[launch.binary], launch.entry)
-      .launch(launch.grid, launch.block, launch.shared_bytes, pointers);
 }
 
 char* Stage::initial(std::size_t buffer) const {

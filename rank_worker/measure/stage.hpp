@@ -33,6 +33,8 @@ class Stage {
   void set(const Program& program, const Execute& job, const ProblemData& data);
   /// Runs the kernels that give scratch its initial values; due after `set`.
   void initialise_scratch();
+  /// Copies the buffers that have a `symbol` into the kernels' modules; due once they are filled.
+  void set_variables();
   /// Returns to their start the buffers that the last execution has used up. Outputs that are
   /// only written are left alone unless `outputs_too`.
   void rewind(bool outputs_too);

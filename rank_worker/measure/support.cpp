@@ -18,7 +18,7 @@ void Support::launch(const std::string& entry, std::int64_t items, std::span<voi
   const std::int64_t block = items <= 1 ? 1 : device::kBlockSize;
   const std::int64_t grid = std::clamp<std::int64_t>((items + block - 1) / block, 1,
                                                      facts_.compute_units * kBlocksPerUnit);
-  modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments);
+  modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments, device_->stream());
 }
 
 bool Support::gives_known_answer() {

@@ -22,7 +22,8 @@ constexpr const char* kSupportSource =
 std::vector<std::string> entries_of(const Family& family, std::size_t source) {
   std::vector<std::string> entries;
   const auto add = [&](const LaunchSpec& launch) {
-    if (launch.source == source && std::ranges::count(entries, launch.entry) == 0)
+    if (launch.source == source && launch.library.empty() &&
+        std::ranges::count(entries, launch.entry) == 0)
       entries.push_back(launch.entry);
   };
   std::ranges::for_each(family.launches, add);
@@ -35,20 +36,25 @@ std::vector<std::string> entries_of(const Family& family, std::size_t source) {
 
 }  // namespace
 
-Builder::Builder(const Family& family, const std::string& backend, const RunOptions& options)
-    : pool_(family.commands ? kCommandBackend : backend, options.build_timeout_s),
+Builder::Builder(std::span<const Family> families, const std::string& backend,
+                 const RunOptions& options)
+    : pool_(families.front().commands ? kCommandBackend : backend, options.build_timeout_s),
       // What a command reads is not known, so its outputs cannot be trusted in a later run.
-      cache_(options.binary_cache, family.commands ? 0 : options.binary_cache_bytes) {
-  if (family.commands) {
-    files_ = family.files.sources;
+      cache_(options.binary_cache, families.front().commands ? 0 : options.binary_cache_bytes) {
+  if (families.front().commands) {
+    files_ = families.front().files.sources;
     return;
   }
-  std::vector<std::string> flags;
-  for (const auto& [only_for, flag] : family.options) {
-    if (only_for.empty() || only_for == backend) flags.push_back(flag);
+  for (const Family& family : families) {
+    std::vector<std::string> flags;
+    for (const auto& [only_for, flag] : family.options) {
+      if (only_for.empty() || only_for == backend) flags.push_back(flag);
+    }
+    first_units_.push_back(units_.size());
+    for (std::size_t i = 0; i < family.files.sources.size(); ++i)
+      units_.push_back(
+          {family.files.sources[i].text, flags, entries_of(family, i), family.is_data(i)});
   }
-  for (const NamedText& source : family.files.sources)
-    units_.push_back({source.text, flags, entries_of(family, units_.size())});
   units_.push_back(
       {kSupportSource,
        {},
@@ -65,8 +71,21 @@ void Builder::set_target(std::string arch, std::size_t compilers, const Cores& c
   pool_.place(compilers, cores);
 }
 
-std::shared_ptr<Build> Builder::kernel(const BinarySpec& spec) {
-  return obtain(units_[spec.source], spec.preamble);
+std::shared_ptr<Build> Builder::kernel(std::size_t family, const BinarySpec& spec) {
+  const Unit& unit = units_[first_units_[family] + spec.source];
+  if (unit.data && known_[key_of(unit, spec.preamble)].expired())
+    adopt(family, spec, {.code = bytes_of_data_source(unit.text)});
+  return obtain(unit, spec.preamble);
+}
+
+void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
+  const BinaryKey key = key_of(units_.at(first_units_.at(family) + spec.source), spec.preamble);
+  known_[key] = adopted_.emplace_back(
+      std::make_shared<Build>(Build{.key = key, .result = std::move(binary), .cached = true}));
+}
+
+BinaryKey Builder::key_of(const Unit& unit, const std::string& preamble) const {
+  return hash_bytes(wire::encode(unit.hash, preamble, arch_));
 }
 
 std::shared_ptr<Build> Builder::script(const Script& script) {
@@ -81,7 +100,7 @@ std::shared_ptr<Build> Builder::support() {
 }
 
 std::shared_ptr<Build> Builder::obtain(const Unit& unit, const std::string& preamble) {
-  return obtain(hash_bytes(wire::encode(unit.hash, preamble, arch_)), [this, &unit, preamble] {
+  return obtain(key_of(unit, preamble), [this, &unit, preamble] {
     return BuildRequest{with_preamble(unit.text, preamble), arch_, unit.options, unit.entries};
   });
 }

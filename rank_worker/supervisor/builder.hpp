@@ -11,12 +11,14 @@ namespace ksweep {
 /// Gives each binary from memory, from the disk cache or from the pool, and builds it only once.
 class Builder {
  public:
-  Builder(const Family& family, const std::string& backend, const RunOptions& options);
+  Builder(std::span<const Family> families, const std::string& backend, const RunOptions& options);
 
   /// Must come before any binary is asked for.
   void set_target(std::string arch, std::size_t compilers, const Cores& cores);
 
-  std::shared_ptr<Build> kernel(const BinarySpec& spec);
+  std::shared_ptr<Build> kernel(std::size_t family, const BinarySpec& spec);
+  /// Makes `kernel` give this binary from now on.
+  void adopt(std::size_t family, const BinarySpec& spec, Binary binary);
   std::shared_ptr<Build> script(const Script& script);
   /// The executor's own kernels.
   std::shared_ptr<Build> support();
@@ -35,14 +37,18 @@ class Builder {
     std::string text;
     std::vector<std::string> options;
     std::vector<std::string> entries;
+    bool data = false;
     std::uint64_t hash = 0;
   };
 
+  [[nodiscard]] BinaryKey key_of(const Unit& unit, const std::string& preamble) const;
   std::shared_ptr<Build> obtain(const Unit& unit, const std::string& preamble);
   std::shared_ptr<Build> obtain(BinaryKey key, std::function<BuildRequest()> request);
   void remember(std::shared_ptr<Build> build);
 
-  std::vector<Unit> units_;       ///< The family's sources, then the support kernels.
+  std::vector<Unit> units_;               ///< The families' sources, then the support kernels.
+  std::vector<std::size_t> first_units_;  ///< Of each family.
+  std::vector<std::shared_ptr<Build>> adopted_;
   std::vector<NamedText> files_;  ///< A command family has these, and no units.
   std::string arch_;
   CompilerPool pool_;

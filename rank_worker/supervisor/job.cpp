@@ -13,6 +13,7 @@ constexpr std::int64_t kPointerBytes = 8;
 /// Operations of one compute unit in a microsecond: twenty times an H100's dense 8-bit rate.
 constexpr double kImpossibleOperationsPerUs = 3e8;
 
+/// Those that have a binary.
 std::vector<const Launch*> launches_of(const Program& program) {
   std::vector<const Launch*> all;
   all.reserve(program.launches.size());
@@ -20,13 +21,16 @@ std::vector<const Launch*> launches_of(const Program& program) {
   for (const Buffer& buffer : program.buffers) {
     if (buffer.init_kernel) all.push_back(&*buffer.init_kernel);
   }
+  std::erase_if(all, [](const Launch* launch) { return !launch->library.empty(); });
   return all;
 }
 
 }  // namespace
 
 Job::Job(Task task, Planner& planner, Builder& builder, bool build_only)
-    : builder_(&builder), task_(std::move(task)), problem_key_(hash_point(task_.trial.problem)) {
+    : builder_(&builder),
+      task_(std::move(task)),
+      problem_key_(hash_point(task_.trial.problem) + task_.family) {
   try {
     auto planned = planner.plan(task_.trial, task_.reference_config);
     if (const auto* refused = std::get_if<Refusal>(&planned)) {
@@ -52,7 +56,8 @@ Job::Job(Task task, Planner& planner, Builder& builder, bool build_only)
   }
   // The reference comes last in the plan, but many trials wait for it.
   builds_.resize(plan_.binaries.size());
-  for (std::size_t i = builds_.size(); i-- > 0;) builds_[i] = builder.kernel(plan_.binaries[i]);
+  for (std::size_t i = builds_.size(); i-- > 0;)
+    builds_[i] = builder.kernel(task_.family, plan_.binaries[i]);
 }
 
 bool Job::built() {
@@ -113,9 +118,12 @@ Execute Job::execution(std::uint64_t seed, const TimingPolicy& timing) const {
   if (plan_.scripts) job.script = builder_->request_for(plan_.scripts->run);
   // Where the reference's binaries stand in the list depends on the config; their keys do not.
   Program reference = plan_.reference;
-  for (Launch& launch : reference.launches) launch.binary = job.binaries[launch.binary];
+  for (Launch& launch : reference.launches) {
+    if (launch.library.empty()) launch.binary = job.binaries[launch.binary];
+  }
   for (Buffer& buffer : reference.buffers) {
     if (buffer.init_kernel) buffer.init_kernel->binary = job.binaries[buffer.init_kernel->binary];
+    if (buffer.init_file) buffer.init_file = job.binaries[*buffer.init_file];
   }
   job.data_key = hash_bytes(wire::encode(reference, seed));
   return job;
@@ -151,6 +159,7 @@ Record Job::record(Outcome outcome, const DeviceFacts& device) const {
   }
   Resources& most = record.resources;
   for (const Launch& launch : plan_.kernel.launches) {
+    if (!launch.library.empty()) continue;
     const KernelInfo* kernel = find_named(builds_[launch.binary]->binary().kernels, launch.entry);
     if (kernel == nullptr || kernel->resources.registers < 0) continue;
     most.registers = std::max(most.registers, kernel->resources.registers);

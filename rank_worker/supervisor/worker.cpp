@@ -24,6 +24,12 @@ constexpr double kCarefulS = 3 * kJournalSyncS;
 constexpr double kBeatsPerStall = 5;
 constexpr double kMaxHeldTrials = 4096;
 
+std::vector<Family> parse_families(const std::vector<FamilyFiles>& files) {
+  std::vector<Family> families;
+  std::ranges::transform(files, std::back_inserter(families), parse_family);
+  return families;
+}
+
 }  // namespace
 
 /// The worker from `Setup` to `Finish`.
@@ -31,17 +37,18 @@ class Worker::Session {
  public:
   Session(const Setup& setup, Send send)
       : send_(std::move(send)),
-        family_(parse_family(setup.family)),
+        families_(parse_families(setup.families)),
+        prebuilt_(setup.prebuilt),
         options_(setup.options),
         probe_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_)),
-        builder_(family_, probe_.backend, options_) {
+        builder_(families_, probe_.backend, options_) {
     if (!builder_.cache().trouble().empty()) warnings_.push_back(builder_.cache().trouble());
     Hello hello{host_name(),
                 allowed_cores(),
                 sysconf(_SC_NPROCESSORS_ONLN),
                 probe_.devices,
                 builder_.pool().toolchain() +
-                    identify_tools(family_, probe_.devices.front(), options_.build_only),
+                    identify_tools(families_.front(), probe_.devices.front(), options_.build_only),
                 warnings_};
     for (const DeviceFacts& device : probe_.devices)
       hello.near_cores.push_back(cores_near(device.address));
@@ -54,14 +61,16 @@ class Worker::Session {
     const Placement& place = start.placement;
     device_ = probe_.devices.at(place.device);
     bind_to(place.cores);
-    planner_ = std::make_unique<Planner>(family_, device_);
+    for (const Family& family : families_) planners_.emplace_back(family, device_);
     builder_.set_target(device_.arch, static_cast<std::size_t>(place.compilers), place.cores);
+    for (Prebuilt& given : std::exchange(prebuilt_, {}))
+      builder_.adopt(given.family, given.spec, std::move(given.binary));
     // Built under --build-only too: a compiler that cannot build for the target then fails once.
     support_ = builder_.support();
     if (options_.build_only) {
       probe_.executor.reset();
     } else {
-      if (family_.commands)
+      if (families_.front().commands)
         probe_ = {kCommandBackend, {}, {}, start_executor(kCommandBackend, options_.arch)};
       bind_to(place.cores, probe_.executor->pid());
       executor_ =
@@ -97,7 +106,7 @@ class Worker::Session {
   }
 
   void step() {
-    if (!planner_) return;
+    if (planners_.empty()) return;
     if (now_s() > alive_due_s_) {
       alive_due_s_ = now_s() + (options_.stall_timeout_s / kBeatsPerStall);
       send_(Alive{});
@@ -135,7 +144,10 @@ class Worker::Session {
   }
 
  private:
-  Job make_job(Task task) { return {std::move(task), *planner_, builder_, options_.build_only}; }
+  Job make_job(Task task) {
+    Planner& planner = planners_.at(task.family);
+    return {std::move(task), planner, builder_, options_.build_only};
+  }
 
   void sort_built() {
     for (Job& job : backlog_.take_built()) {
@@ -212,7 +224,7 @@ class Worker::Session {
 
   void report(const Job& job, Outcome outcome, double run_s) {
     Record record = job.record(std::move(outcome), device_);
-    record.family = family_.name;
+    record.family = families_[job.task().family].name;
     record.run_s = run_s;
     if (record.time_us > 0) {
       double& best = best_us_.try_emplace(job.problem_key(), record.time_us).first->second;
@@ -246,7 +258,8 @@ class Worker::Session {
   }
 
   Send send_;
-  Family family_;
+  std::vector<Family> families_;
+  std::vector<Prebuilt> prebuilt_;
   RunOptions options_;
   std::vector<std::string> warnings_;
   Probe probe_;
@@ -255,7 +268,7 @@ class Worker::Session {
   Start start_;
   double origin_s_ = 0;
   DeviceFacts device_;
-  std::unique_ptr<Planner> planner_;
+  std::vector<Planner> planners_;
   std::shared_ptr<Build> support_;
   std::unique_ptr<ExecutorLink> executor_;
   std::unique_ptr<JournalWriter> journal_;

@@ -34,6 +34,7 @@ class StandIn final : public Device {
   void release(char* memory, std::size_t bytes) override { cpu_->release(memory, bytes); }
   void zero(void* memory, std::size_t bytes) override { cpu_->zero(memory, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override { cpu_->copy(to, from, bytes); }
+  void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
   void synchronize() override { cpu_->synchronize(); }
   std::unique_ptr<Module> load(const std::string& code) override { return cpu_->load(code); }
   SharedFlag gate_flag() override { return cpu_->gate_flag(); }

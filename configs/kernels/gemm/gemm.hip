@@ -1,4 +1,5 @@
-// C = alpha * A * B + beta * C for each matrix of a batch, all row-major. See docs/gemm.md.
+// C = activation(alpha * A * B + beta * C + bias) for each matrix of a batch, all row-major. See
+// docs/gemm.md.
 
 #include <ksweep/block_product.h>
 
@@ -7,6 +8,7 @@ using namespace ks;
 using In = IN_TYPE;
 using Out = OUT_TYPE;
 using Sum = SUM_TYPE;
+using Bias = BIAS_TYPE;
 
 struct Shape {
   static constexpr int kBlockM = BLOCK_M, kBlockN = BLOCK_N, kBlockK = BLOCK_K;
@@ -26,8 +28,16 @@ constexpr u32 kBandRows = 8;
 KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 
 // With beta 0, C is not read: it may hold anything.
-KS_INLINE Out scaled(Sum sum, const Out* old, Sum alpha, Sum beta) {
-  return cast<Out>(beta == 0 ? alpha * sum : alpha * sum + beta * cast<Sum>(*old));
+KS_INLINE Out finished(Sum sum, const Out* old, Sum alpha, Sum beta, const Bias* bias, i64 column) {
+  Sum x = beta == 0 ? alpha * sum : alpha * sum + beta * cast<Sum>(*old);
+  if constexpr (BIAS) x += cast<Sum>(bias[column]);
+  if constexpr (ACTIVATION == 1) x = x < 0 ? 0 : x;
+  if constexpr (ACTIVATION == 2) {
+    // GELU's tanh form, as a sigmoid.
+    const Sum y = Sum(-1.5957691216057308) * (x + Sum(0.044715) * x * x * x);
+    x /= 1 + (sizeof(Sum) == 8 ? Sum(exp(f64(y))) : Sum(expf(f32(y))));
+  }
+  return cast<Out>(x);
 }
 
 // Writes the first `count` of a run, in one access if it can.
@@ -37,11 +47,11 @@ KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
   if (count >= Product::kRun && reinterpret_cast<u64>(to) % alignof(Whole) == 0) {
     Whole whole;
 #pragma unroll
-    for (int i = 0; i < Product::kRun; ++i) whole.item[i] = convert(run.item[i], to + i);
+    for (int i = 0; i < Product::kRun; ++i) whole.item[i] = convert(run.item[i], to + i, i);
     *reinterpret_cast<Whole*>(to) = whole;
   } else {
 #pragma unroll 1
-    for (int i = 0; i < Product::kRun && i < count; ++i) to[i] = convert(run.item[i], to + i);
+    for (int i = 0; i < Product::kRun && i < count; ++i) to[i] = convert(run.item[i], to + i, i);
   }
 }
 
@@ -49,7 +59,7 @@ KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
 // which `gemm_reduce` adds in a fixed order.
 extern "C" __global__ void __launch_bounds__(Product::kThreads)
     gemm(Out* c, Sum* partials, const In* a, const In* b, i64 m, i64 n, i64 k, i64 lda, i64 ldb,
-         i64 ldc, i64 stride_a, i64 stride_b, i64 stride_c, Sum alpha, Sum beta) {
+         i64 ldc, i64 stride_a, i64 stride_b, i64 stride_c, Sum alpha, Sum beta, const Bias* bias) {
   extern __shared__ __attribute__((aligned(128))) char shared[];
 
   const u32 tile_rows = ceil_div(m, BLOCK_M), tile_columns = ceil_div(n, BLOCK_N);
@@ -76,17 +86,20 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads)
     if (row >= m) return;
     if constexpr (SPLIT_K > 1) {
       store_run(partials + (layer * m + row) * n + column, run, n - column,
-                [](Sum sum, const Sum*) { return sum; });
+                [](Sum sum, const Sum*, int) { return sum; });
     } else {
       store_run(c + matrix * stride_c + row * ldc + column, run, n - column,
-                [&](Sum sum, const Out* old) { return scaled(sum, old, alpha, beta); });
+                [&](Sum sum, const Out* old, int i) {
+                  return finished(sum, old, alpha, beta, bias, column + i);
+                });
     }
   });
 }
 
 #if SPLIT_K > 1
 extern "C" __global__ void gemm_reduce(Out* c, const Sum* partials, i64 batch, i64 m, i64 n,
-                                       i64 ldc, i64 stride_c, Sum alpha, Sum beta) {
+                                       i64 ldc, i64 stride_c, Sum alpha, Sum beta,
+                                       const Bias* bias) {
   const i64 index = i64{blockIdx.x} * blockDim.x + threadIdx.x;
   if (index >= batch * m * n) return;
   const i64 matrix = index / (m * n), within = index % (m * n);
@@ -95,6 +108,6 @@ extern "C" __global__ void gemm_reduce(Out* c, const Sum* partials, i64 batch, i
   for (int split = 0; split < SPLIT_K; ++split)
     sum += partials[(matrix * SPLIT_K + split) * m * n + within];
   Out* const out = c + matrix * stride_c + within / n * ldc + within % n;
-  *out = scaled(sum, out, alpha, beta);
+  *out = finished(sum, out, alpha, beta, bias, within % n);
 }
 #endif

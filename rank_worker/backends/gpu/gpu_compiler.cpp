@@ -44,6 +44,8 @@ std::vector<NamedText> stand_in_headers() {
   std::vector<NamedText> headers = vendor::headers();
   headers.insert(headers.end(), {{"math.h", "\n"},
                                  {"cmath", "\n"},
+                                 {"stdio.h", "\n"},
+                                 {"cstdio", "\n"},
                                  {"stdint.h", kIntegers},
                                  {"cstdint", "#include <stdint.h>\n"},
                                  {"float.h", kRealLimits},

@@ -1,27 +1,17 @@
 // The hip and cuda back ends' device, written against the HIP API.
 
-#include <algorithm>
 #include <array>
-#include <type_traits>
 
+#include "common/launch/gpu/gpu_module.hpp"
 #include "common/support/error.hpp"
-#include "common/support/text.hpp"
-#include "rank_worker/backends/gpu/hip_api.hpp"
+#include "rank_worker/backends/gpu/cublaslt.hpp"
 #include "rank_worker/measure/device.hpp"
 
 namespace ksweep {
 namespace {
 
-void check(hipError_t error) {
-  if (error != hipSuccess) fail("{} ({})", hipGetErrorString(error), hipGetErrorName(error));
-}
-
-template <auto Destroy>
-struct Destroyer {
-  void operator()(auto* handle) const { static_cast<void>(Destroy(handle)); }
-};
-template <class Handle, auto Destroy>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+using gpu::check;
+using gpu::Owned;
 
 /// As many streams as CUDA has hardware queues by default, of which one is in use at a time.
 class Streams {
@@ -40,55 +30,6 @@ class Streams {
  private:
   std::array<Owned<hipStream_t, hipStreamDestroy>, 8> streams_;
   std::size_t index_ = 0;
-};
-
-class GpuKernel final : public Kernel {
- public:
-  GpuKernel(hipFunction_t function, const Streams& streams)
-      : function_(function), streams_(&streams) {
-    check(
-        hipFuncGetAttribute(&max_block_size_, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
-  }
-
-  [[nodiscard]] std::int64_t max_block_size() const override { return max_block_size_; }
-
-  void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
-              std::span<void*> arguments) override {
-    if (shared_bytes > allowed_shared_bytes_) {
-      check(allow_dynamic_shared(function_, static_cast<int>(shared_bytes)));
-      allowed_shared_bytes_ = shared_bytes;
-    }
-    const auto u = [](std::int64_t value) { return static_cast<unsigned>(value); };
-    check(hipModuleLaunchKernel(function_, u(grid[0]), u(grid[1]), u(grid[2]), u(block[0]),
-                                u(block[1]), u(block[2]), u(shared_bytes), streams_->current(),
-                                arguments.data(), nullptr));
-  }
-
- private:
-  hipFunction_t function_;
-  const Streams* streams_;
-  int max_block_size_ = 0;
-  std::int64_t allowed_shared_bytes_ = 0;
-};
-
-class GpuModule final : public Module {
- public:
-  GpuModule(std::string code, const Streams& streams) : code_(std::move(code)), streams_(&streams) {
-    hipModule_t module = nullptr;
-    check(hipModuleLoadData(&module, code_.data()));
-    module_.reset(module);
-  }
-
-  std::unique_ptr<Kernel> kernel(const KernelInfo& info) override {
-    hipFunction_t function = nullptr;
-    check(hipModuleGetFunction(&function, module_.get(), info.symbol.c_str()));
-    return std::make_unique<GpuKernel>(function, *streams_);
-  }
-
- private:
-  std::string code_;  ///< HIP may read it as late as a kernel's first launch.
-  Owned<hipModule_t, hipModuleUnload> module_;
-  const Streams* streams_;
 };
 
 class GpuDevice final : public Device {
@@ -126,6 +67,11 @@ class GpuDevice final : public Device {
     check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, streams_.current()));
   }
 
+  void upload(void* to, const void* host, std::size_t bytes) override {
+    check(hipMemcpyHtoDAsync(to, const_cast<void*>(host), bytes, streams_.current()));
+    synchronize();
+  }
+
   void download(void* host, const void* from, std::size_t bytes) override {
     check(hipMemcpyDtoHAsync(host, const_cast<void*>(from), bytes, streams_.current()));
     synchronize();
@@ -133,14 +79,21 @@ class GpuDevice final : public Device {
 
   void synchronize() override { check(hipStreamSynchronize(streams_.current())); }
 
+  Stream stream() override { return streams_.current(); }
+
   void change_stream() override {
     synchronize();
     streams_.advance();
   }
 
-  std::unique_ptr<Module> load(const std::string& code) override {
-    return std::make_unique<GpuModule>(code, streams_);
+  std::unique_ptr<Module> load(const std::string& code) override { return gpu::load_module(code); }
+
+#ifdef KSWEEP_WITH_CUBLASLT
+  std::unique_ptr<Kernel> library_call(const Launch& launch) override {
+    return launch.library == "cublaslt" ? cublaslt_call(launch, *this)
+                                        : Device::library_call(launch);
   }
+#endif
 
   SharedFlag gate_flag() override { return flag_; }
 
@@ -166,48 +119,6 @@ class GpuDevice final : public Device {
   std::vector<Owned<hipEvent_t, hipEventDestroy>> events_;
 };
 
-/// HIP reports the L2, but many AMD cards have a larger cache behind it.
-std::int64_t last_level_cache(const hipDeviceProp_t& properties) {
-  constexpr std::int64_t kLargestKnown = std::int64_t{256} << 20U;
-  if (kBackendName == std::string_view("cuda")) return properties.l2CacheSize;
-  return std::max<std::int64_t>(
-      properties.l2CacheSize,
-      cache_bytes_of_architecture(properties.gcnArchName).value_or(kLargestKnown));
-}
-
-DeviceFacts facts_of(int index) {
-  hipDeviceProp_t properties{};
-  check(hipGetDeviceProperties(&properties, index));
-  int device = 0;
-  check(hipDeviceGet(&device, index));
-  std::array<char, 64> address{};
-  check(hipDeviceGetPCIBusId(address.data(), static_cast<int>(address.size()), device));
-  std::string uuid;
-  // Some AMD cards have none.
-  if (hipUUID id{}; hipDeviceGetUuid(&id, device) == hipSuccess) {
-    for (const char byte : id.bytes)
-      uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
-  int driver = 0;
-  check(hipDriverGetVersion(&driver));
-  return {.backend = kBackendName,
-          .name = properties.name,
-          .arch = properties.gcnArchName,
-          .address = lower(address.data()),
-          .uuid = uuid,
-          .driver = std::to_string(driver),
-          .compute_capability = kBackendName == std::string_view("cuda")
-                                    ? (properties.major * 10) + properties.minor
-                                    : 0,
-          .compute_units = properties.multiProcessorCount,
-          .wave_size = properties.warpSize,
-          .max_block_size = properties.maxThreadsPerBlock,
-          .max_shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock),
-          .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
-          .cache_bytes = last_level_cache(properties),
-          .clock_khz = properties.clockRate};
-}
-
 }  // namespace
 
 DeviceList list_devices(const std::string& /*arch*/) {
@@ -216,7 +127,7 @@ DeviceList list_devices(const std::string& /*arch*/) {
     int count = 0;
     check(hipInit(0));
     check(hipGetDeviceCount(&count));
-    for (int index = 0; index < count; ++index) list.devices.push_back(facts_of(index));
+    for (int index = 0; index < count; ++index) list.devices.push_back(gpu::facts_of(index));
   } catch (const Error& error) {
     return {{}, error.what()};
   }

@@ -56,7 +56,8 @@ std::string_view prelude() { return kPrelude; }
 std::vector<NamedText> headers() {
   return {{"hip/hip_runtime.h", ""},
           {"hip/hip_fp16.h", "#include <cuda_fp16.h>\n"},
-          {"cuda_runtime.h", ""}};
+          {"cuda_runtime.h", ""},
+          {"cuda.h", ""}};
 }
 
 std::vector<std::string> options(const std::string& arch) {

@@ -4,11 +4,11 @@
 #include <csignal>
 
 #include "common/formats/kernel_source.hpp"
+#include "common/launch/host/shared_object.hpp"
 #include "common/process/child.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
-#include "rank_worker/backends/host/shared_object.hpp"
 
 namespace ksweep {
 namespace {
@@ -84,7 +84,8 @@ Binary compile(const BuildRequest& request) {
   const TemporaryFolder folder;
   const Path& here = folder.path();
   std::filesystem::create_directory(here / "hip");
-  for (const char* name : {"hip/hip_runtime.h", "cuda_runtime.h"}) write_file(here / name, "");
+  for (const char* name : {"hip/hip_runtime.h", "cuda_runtime.h", "cuda.h"})
+    write_file(here / name, "");
   write_file(here / "hip/hip_fp16.h", kHalf);
   write_file(here / "cuda_fp16.h", "#include <hip/hip_fp16.h>\n");
   std::string source = fmt::format("#define KSWEEP_WAVE_SIZE {}\n{}{}{}\n#line 1 \"entries\"\n",

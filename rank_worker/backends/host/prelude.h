@@ -11,7 +11,7 @@ __attribute__((visibility("protected"))) ksweep::host::Context ksweep_context;
 #define __global__
 #define __device__
 #define __host__
-#define __constant__
+#define __constant__ __attribute__((visibility("protected")))  // For a buffer's `symbol`.
 #define __grid_constant__
 #define __shared__ static  // Blocks run one after another.
 #define __forceinline__ inline __attribute__((always_inline))

@@ -15,7 +15,7 @@ Texts listed(const std::string& text) {
     EXPECT_EQ(problem.family, "conv");
     std::string line = std::to_string(problem.count);
     std::string last;
-    for (const auto& [name, value] : problem.values) {
+    for (const auto& [name, value, assumed] : problem.values) {
       const bool spatial = name.size() > 2 && name[name.size() - 2] == '_';
       const std::string stem = spatial ? name.substr(0, name.size() - 2) : name;
       if (name == "spatial_dims") continue;

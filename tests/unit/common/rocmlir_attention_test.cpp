@@ -17,7 +17,7 @@ Texts listed(const std::string& text) {
   Texts lines;
   for (const ListedProblem& problem : read_problem_lists({{"list", text}}).problems) {
     Texts parts{problem.family};
-    for (const auto& [name, value] : problem.values) {
+    for (const auto& [name, value, assumed] : problem.values) {
       if (value.str() != "false") parts.push_back(name + "=" + value.str());
     }
     lines.push_back(join(parts, " "));

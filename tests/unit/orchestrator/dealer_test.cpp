@@ -34,7 +34,7 @@ class Dealing : public ::testing::Test {
   /// Plays a new run. Each round holds the trials that were out at the same time.
   std::vector<Blocks> rounds() {
     std::vector<std::pair<std::size_t, Trial>> out;
-    Dealer dealer(sweep, results, run_of(0, {"card", "card"}).workers,
+    Dealer dealer({&sweep, 1}, results, run_of(0, {"card", "card"}).workers,
                   [&](std::size_t rank, const ToWorker& message) {
                     if (const auto* batch = std::get_if<Batch>(&message))
                       for (const Task& task : batch->tasks) out.emplace_back(rank, task.trial);

@@ -24,7 +24,7 @@ Census census_of(const Sweep& sweep) { return take_census(Space(sweep, test_devi
 std::vector<Point> ask(const std::string& name, const Sweep& sweep, std::size_t most = SIZE_MAX,
                        std::uint64_t seed = 0) {
   const Space space(sweep, test_device());
-  const auto strategy = find_strategy(name)(space, sweep.problems, seed);
+  const auto strategy = find_strategy(name).maker()(space, sweep.problems, seed);
   std::vector<Point> configs;
   for (std::optional<Trial> trial; configs.size() < most && (trial = strategy->ask());)
     configs.push_back(trial->config);
@@ -181,7 +181,7 @@ class Quota : public ::testing::Test {
       if (flying.empty()) break;
       EXPECT_FALSE(search.over());
       const bool applies = flying.back().config[0].integer() % invalid != 0;
-      search.finished(flying.back().id, applies ? Status::wrong : Status::invalid);
+      search.finished(ended(flying.back().id, applies ? Status::wrong : Status::invalid));
     }
     EXPECT_TRUE(search.over());
     warnings = search.warnings();
@@ -236,10 +236,10 @@ TEST(Search, GivingUpDoesNotDependOnWhichTrialsEndFirst) {
         if (applies && passes_are_slow) {
           slow.push_back(trial->id);
         } else {
-          search.finished(trial->id, applies ? Status::pass : Status::invalid);
+          search.finished(ended(trial->id, applies ? Status::pass : Status::invalid));
         }
       }
-      for (const TrialId id : std::exchange(slow, {})) search.finished(id, Status::pass);
+      for (const TrialId id : std::exchange(slow, {})) search.finished(ended(id, Status::pass));
     }
     EXPECT_EQ(asked, 4003U);
     EXPECT_TRUE(contains(search.warnings().at(0), "4000 trials did not apply, and 3 did"));

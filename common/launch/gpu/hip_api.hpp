@@ -27,9 +27,11 @@ using hipEvent_t = CUevent;
 using hipModule_t = CUmodule;
 using hipFunction_t = CUfunction;
 using hipUUID = CUuuid;
+using hipDeviceptr_t = void*;
 
 inline constexpr auto hipSuccess = CUDA_SUCCESS;
 inline constexpr auto hipErrorOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
+inline constexpr auto hipErrorNotFound = CUDA_ERROR_NOT_FOUND;
 inline constexpr auto hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
 inline constexpr auto hipHostMallocMapped = CU_MEMHOSTALLOC_DEVICEMAP;
 inline constexpr auto hipHostMallocCoherent = 0;
@@ -78,6 +80,13 @@ inline hipError_t hipMemsetD8Async(void* to, unsigned char value, size_t bytes,
 inline hipError_t hipMemcpyDtoDAsync(void* to, void* from, size_t bytes, hipStream_t stream) {
   return cuMemcpyDtoDAsync(address_of(to), address_of(from), bytes, stream);
 }
+inline hipError_t hipMemcpyHtoDAsync(void* to, void* from, size_t bytes, hipStream_t stream) {
+  return cuMemcpyHtoDAsync(address_of(to), from, bytes, stream);
+}
+inline hipError_t hipModuleGetGlobal(void** pointer, size_t* bytes, hipModule_t module,
+                                     const char* name) {
+  return cuModuleGetGlobal(reinterpret_cast<CUdeviceptr*>(pointer), bytes, module, name);
+}
 inline hipError_t hipMemcpyDtoHAsync(void* to, void* from, size_t bytes, hipStream_t stream) {
   return cuMemcpyDtoHAsync(to, address_of(from), bytes, stream);
 }
@@ -98,6 +107,12 @@ inline hipError_t hipSetDevice(int index) {
   hipError_t error = cuDeviceGet(&device, index);
   if (error == hipSuccess) error = cuDevicePrimaryCtxRetain(&context, device);
   return error == hipSuccess ? cuCtxSetCurrent(context) : error;
+}
+
+/// As in the runtime API, a thread without a context gets the first device.
+inline hipError_t hipGetDevice(int* index) {
+  const hipError_t error = cuCtxGetDevice(index);
+  return error == CUDA_ERROR_INVALID_CONTEXT ? hipSetDevice(*index = 0) : error;
 }
 
 struct hipDeviceProp_t {

@@ -1,6 +1,7 @@
-#include "rank_worker/backends/host/shared_object.hpp"
+#include "common/launch/host/shared_object.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #include "common/support/error.hpp"
@@ -21,6 +22,18 @@ SharedObject::SharedObject(const std::string& code) : file_(memfd_create("kernel
 }
 
 SharedObject::~SharedObject() { dlclose(handle_); }
+
+std::span<char> SharedObject::variable(const std::string& name) const {
+  void* const address = dlsym(handle_, name.c_str());
+  Dl_info found{};
+  Dl_info own{};
+  void* entry = nullptr;
+  // The search also covers the libraries that this one needs.
+  if (address == nullptr || dladdr1(address, &found, &entry, RTLD_DL_SYMENT) == 0 ||
+      dladdr(&context(), &own) == 0 || found.dli_fbase != own.dli_fbase)
+    return {};
+  return {static_cast<char*>(address), static_cast<const ElfW(Sym)*>(entry)->st_size};
+}
 
 void* SharedObject::symbol(const std::string& name) const {
   void* address = dlsym(handle_, name.c_str());

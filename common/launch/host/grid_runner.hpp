@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rank_worker/backends/host/context.hpp"
+#include "common/launch/host/context.hpp"
 
 namespace ksweep::host {
 

@@ -2,7 +2,7 @@
 // one of them must wait, so a kernel without barriers never switches. Each wave runs as far as it
 // can before the next one starts, which makes a missing barrier show.
 
-#include "rank_worker/backends/host/grid_runner.hpp"
+#include "common/launch/host/grid_runner.hpp"
 
 #include <algorithm>
 #include <boost/context/fiber.hpp>

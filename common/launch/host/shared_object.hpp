@@ -1,9 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 
+#include "common/launch/host/context.hpp"
 #include "common/support/files.hpp"
-#include "rank_worker/backends/host/context.hpp"
 
 namespace ksweep::host {
 
@@ -21,6 +22,8 @@ class SharedObject {
   [[nodiscard]] const Entry& entry(const std::string& name) const {
     return *static_cast<const Entry*>(symbol("ksweep_entry_" + name));
   }
+  /// Empty if it has none of that name.
+  [[nodiscard]] std::span<char> variable(const std::string& name) const;
 
  private:
   [[nodiscard]] void* symbol(const std::string& name) const;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "analysis/families.hpp"
+
+namespace ksweep {
+
+/// Two result files, problem by problem.
+struct Comparison {
+  enum class Verdict : unsigned char { faster, slower, undecided };
+  struct Pair {
+    const Family* family;
+    Point problem;
+    std::string device;  ///< The second file's.
+    double before_us, after_us;
+    Verdict verdict;
+    bool regression;
+    bool same_config;
+  };
+
+  /// Two runs differ by more than their own samples show. `noise` allows for that, and like
+  /// `threshold` it is a share of the time.
+  Comparison(const Results& before, const Results& after, double noise, double threshold);
+  Comparison(const Comparison&) = delete;
+  Comparison& operator=(const Comparison&) = delete;
+
+  std::map<std::string, Family> families;       ///< The second file's.
+  std::vector<Pair> pairs;                      ///< The worst first.
+  std::size_t only_before = 0, only_after = 0;  ///< Problems with a winner.
+  /// As the second file has them. A failure is new unless the first file has it too.
+  std::vector<Record> new_failures, fixed_failures;
+  std::size_t broken = 0;  ///< The new failures that passed in the first file.
+};
+
+std::string_view name_of(Comparison::Verdict verdict);
+
+}  // namespace ksweep

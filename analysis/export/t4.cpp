@@ -1,0 +1,55 @@
+#include <array>
+
+#include "analysis/export/export.hpp"
+#include "common/formats/json.hpp"
+
+namespace ksweep {
+namespace {
+
+/// By status. T4 has no word for a trial that was only built.
+constexpr std::array<std::string_view, kStatusCount> kInvalidity{
+    "correct", "", "constraints", "constraints", "compile", "runtime", "timeout", "correctness"};
+
+/// The schema has no place for a problem or a device, but allows further keys.
+Json result_of(const Results& results, const Record& record, std::string_view invalidity) {
+  const FamilyInfo& family = results.family(record);
+  Json result{{"configuration", to_json(family.config_names, record.trial.config)},
+              {"times", Json::object()},
+              {"invalidity", invalidity},
+              {"correctness", record.outcome.status == Status::pass ? 1 : 0},
+              {"objectives", {"time"}},
+              {"measurements", Json::array()},
+              {"family", record.family},
+              {"problem", to_json(family.problem_names, record.trial.problem)},
+              {"device", results.worker(record).device.model()}};
+  if (std::isfinite(record.build_s)) result["times"]["compilation_time"] = record.build_s * 1e3;
+  for (const float sample_us : record.outcome.samples_us)
+    result["times"]["runtimes"].push_back(sample_us / 1e3);
+  if (record.time_us > 0)
+    result["measurements"].push_back(
+        {{"name", "time"}, {"value", record.time_us / 1e3}, {"unit", "ms"}});
+  return result;
+}
+
+}  // namespace
+
+void export_t4(Export& job) {
+  const Results& results = *job.results;
+  if (job.family) choose_family(results, job.family);
+  if (results.count(Status::built) > 0)
+    job.warnings.emplace_back("trials that were only built are left out");
+  job.write(
+      R"({"schema_version": "1.0.0", "metadata": {"timeunit": "milliseconds"}, "results": [)");
+  bool first = true;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    const Record record = results.at(row);
+    const std::string_view invalidity =
+        kInvalidity.at(static_cast<std::size_t>(record.outcome.status));
+    if (invalidity.empty() || (job.family && record.family != *job.family)) continue;
+    job.write(std::exchange(first, false) ? "\n" : ",\n");
+    job.write(json_text(result_of(results, record, invalidity), -1));
+  }
+  job.write("\n]}\n");
+}
+
+}  // namespace ksweep

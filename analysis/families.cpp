@@ -1,0 +1,60 @@
+#include "analysis/families.hpp"
+
+#include <algorithm>
+
+#include "common/formats/manifest.hpp"
+#include "common/model/choices.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+
+std::map<std::string, Family> families_of(const Results& results) {
+  std::map<std::string, Family> families;
+  for (auto run = results.runs().rbegin(); run != results.runs().rend(); ++run) {
+    for (const FamilyInfo& family : run->families) {
+      if (!families.contains(family.name))
+        families.emplace(family.name, parse_family(family.files));
+    }
+  }
+  return families;
+}
+
+FamilyInfo choose_family(const Results& results, const std::optional<std::string>& name) {
+  std::map<std::string, Family> families = families_of(results);
+  if (name && families.contains(*name)) return info_of(families.at(*name));
+  std::vector<std::string> names;
+  std::vector<std::string> baselines;
+  for (const auto& [each, family] : families) {
+    names.push_back(each);
+    baselines.insert(baselines.end(), family.baselines.begin(), family.baselines.end());
+  }
+  if (name) fail("the file has no family '{}'; it has {}", *name, join(names, ", "));
+  for (const std::string& baseline : baselines) families.erase(baseline);
+  if (families.size() != 1)
+    fail("the file has the families {}; choose one with --family", join(names, ", "));
+  return info_of(families.begin()->second);
+}
+
+std::string type_of(const Family& family, const Point& problem) {
+  for (std::size_t i = 0; i < family.problem_size; ++i) {
+    if (family.parameters[i].name == "type") return problem[i].str();
+  }
+  return {};
+}
+
+std::string short_form(const Family& family, const Point& problem) {
+  Scope scope(family, DeviceFacts{});
+  scope.set(problem, {});
+  std::string text = family.name;
+  for (std::size_t i = 0; i < family.problem_size; ++i) {
+    const Parameter& parameter = family.parameters[i];
+    const Choices usual(parameter, parameter.domain, scope);
+    const bool size = std::ranges::count(family.sizes, family.slot_of(parameter.name)) > 0;
+    if (size || parameter.name == "type" || usual.size() != 1 || usual.at(0) != problem[i])
+      text += fmt::format(" {}={}", parameter.name, problem[i].str());
+  }
+  return text;
+}
+
+}  // namespace ksweep

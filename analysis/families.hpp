@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+
+#include "common/model/results.hpp"
+
+namespace ksweep {
+
+/// Each as the last run that had it knew it.
+std::map<std::string, Family> families_of(const Results& results);
+
+/// The named family of the file, or its only one. Throws if that is not clear.
+FamilyInfo choose_family(const Results& results, const std::optional<std::string>& name);
+
+/// The family and the problem, without the values that are the manifest's only ones.
+std::string short_form(const Family& family, const Point& problem);
+
+/// The value of its parameter `type`; empty if it has none.
+std::string type_of(const Family& family, const Point& problem);
+
+}  // namespace ksweep

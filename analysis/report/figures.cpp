@@ -1,0 +1,231 @@
+#include "analysis/report/figures.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+using Points = std::vector<std::array<double, 2>>;
+
+/// These bound the page's size: a point takes about 16 bytes.
+constexpr std::size_t kPointsInGrids = 400'000, kPointsInRooflines = 50'000, kSpans = 40'000;
+constexpr std::size_t kMostInPlot = 1500;
+constexpr std::size_t kFewTicks = 8;
+
+std::string with_unit(const std::string& name) {
+  constexpr auto kUnits = std::to_array<std::array<std::string_view, 2>>(
+      {{"arithmetic_intensity", "products / element"},
+       {"occupancy", "waves / slot"},
+       {"work_imbalance", "share of slots"},
+       {"block_occupancy", "blocks / CU"},
+       {"idle_share", "share of slots"},
+       {"flops_per_byte", "FLOP / byte"}});
+  for (const auto& [metric, unit] : kUnits) {
+    if (metric == name) return fmt::format("{}\n({})", name, unit);
+  }
+  return name;
+}
+
+Points thinned(Points points, std::size_t most) {
+  std::erase_if(points, [](const auto& point) {
+    return !std::isfinite(point[0]) || !std::isfinite(point[1]);
+  });
+  std::ranges::sort(points);
+  points.erase(std::ranges::unique(points).begin(), points.end());
+  if (points.size() <= most) return points;
+  Points some;
+  for (std::size_t i = 0; i < most; ++i)
+    some.push_back(points[i * (points.size() - 1) / (most - 1)]);
+  return some;
+}
+
+Plot::Axis axis_of(std::string label, const Points& points, std::size_t side) {
+  std::set<double> values;
+  for (const auto& point : points) values.insert(point.at(side));
+  Plot::Axis axis{std::move(label), !values.empty() && *values.begin() > 0 &&
+                                        *values.rbegin() >= (side == 0 ? 4 : 20) * *values.begin()};
+  if (side == 0 && values.size() <= kFewTicks) axis.ticks.assign(values.begin(), values.end());
+  return axis;
+}
+
+/// Only the parameters that have more than one value anywhere in the view.
+Figure grid_of(Figure figure, std::span<const NamedColumn> measures, const Findings& findings,
+               bool sizes, std::size_t most) {
+  std::vector<const NamedColumn*> settings;
+  for (const NamedColumn& setting : findings.settings) {
+    const auto influence =
+        std::ranges::find(findings.influences, setting.name, &Findings::Influence::parameter);
+    const auto& values = setting.column.values;
+    const bool varies = std::ranges::any_of(
+        values, [&](double value) { return std::isfinite(value) && value != values.front(); });
+    if (influence != findings.influences.end() &&
+        (varies || (influence->share >= 0 && std::isfinite(values.front()))))
+      settings.push_back(&setting);
+  }
+  figure.columns = settings.size();
+  for (const NamedColumn& measure : measures) {
+    if (std::ranges::none_of(measure.column.values,
+                             [](double value) { return std::isfinite(value); }))
+      continue;
+    for (const NamedColumn* setting : settings) {
+      Points points;
+      for (std::size_t i = 0; i < measure.column.values.size(); ++i)
+        points.push_back({setting->column.values[i], measure.column.values[i]});
+      points = thinned(std::move(points), most);
+      figure.plots.push_back(
+          {axis_of(setting->name, points, 0),
+           axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
+           {{"", Series::Kind::points, points}}});
+    }
+  }
+  return figure;
+}
+
+Figure roofline_of(Study& study, const View& view, const FigureOptions& options) {
+  Figure figure{"roofline", "Roofline",
+                "Each problem's fastest trial. The roof is at the highest arithmetic and memory "
+                "rates that were measured, unless peaks were given."};
+  const Derived* metric = find_named(view.family->metrics, "flops_per_byte");
+  const std::size_t most = std::min(kPointsInRooflines / study.views().size(), 2 * kMostInPlot) + 2;
+  Points points;
+  for (std::size_t i = 0; metric != nullptr && i < view.problems.size();
+       i += (view.problems.size() / most) + 1) {
+    const Record best = study.results().at(
+        std::ranges::min(view.problems[i].trials, {}, &View::Timed::time_us).row);
+    points.push_back(
+        {study.metrics().of(best)[static_cast<std::size_t>(metric - view.family->metrics.data())],
+         best.flops / best.time_us / 1e6});
+  }
+  std::erase_if(points, [](const auto& point) { return !(point[0] > 0) || !(point[1] > 0); });
+  points = thinned(std::move(points), most);
+  if (points.empty()) return figure;
+  double tflops = 0;
+  double tb_per_s = 0;
+  for (const auto& [intensity, speed] : points) {
+    tflops = std::max(tflops, speed);
+    tb_per_s = std::max(tb_per_s, speed / intensity);
+  }
+  if (options.peak_tflops > 0) tflops = options.peak_tflops;
+  if (options.peak_gb_per_s > 0) tb_per_s = options.peak_gb_per_s / 1e3;
+  const double ridge = tflops / tb_per_s;
+  const double left = std::min(points.front()[0], ridge) / 2;
+  const Points roof{
+      {left, left * tb_per_s}, {ridge, tflops}, {2 * std::max(points.back()[0], ridge), tflops}};
+  figure.plots = {{{"operations over the fewest bytes moved (FLOP / byte)", true},
+                   {"speed (TFLOP/s)", true},
+                   {{"fastest trial", Series::Kind::points, points},
+                    {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
+                     Series::Kind::line, roof}}}};
+  return figure;
+}
+
+Figure progress_of(const View& view) {
+  Figure figure{"progress", "Search progress",
+                "The best speed after a number of timed trials, over the best at the end."};
+  std::size_t longest = 0;
+  for (const View::Problem& problem : view.problems)
+    longest = std::max(longest, problem.trials.size());
+  if (longest < 2) return figure;
+  std::vector<double> logs(longest);
+  std::vector<double> worst(longest, 1);
+  for (const View::Problem& problem : view.problems) {
+    double best_us = INFINITY;
+    for (std::size_t i = 0; best_us > problem.best_us; ++i) {
+      best_us = std::min(best_us, problem.trials[i].time_us);
+      logs[i] += std::log(problem.best_us / best_us) / static_cast<double>(view.problems.size());
+      worst[i] = std::min(worst[i], problem.best_us / best_us);
+    }
+  }
+  Series mean{"geometric mean of the problems", Series::Kind::line};
+  Series least{"worst problem", Series::Kind::line};
+  for (std::size_t i = 0; i < longest;
+       i = i + 1 == longest ? longest : std::min(i + 1 + (i / 30), longest - 1)) {
+    mean.points.push_back({static_cast<double>(i + 1), 100 * std::exp(logs[i])});
+    least.points.push_back({static_cast<double>(i + 1), 100 * worst[i]});
+  }
+  figure.plots = {
+      {{"timed trials of a problem", true}, {"speed (% of the final best)"}, {mean, least}}};
+  return figure;
+}
+
+}  // namespace
+
+std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptions& options) {
+  const Findings findings = study.analyze(view, options.keep);
+  const std::string kept =
+      fmt::format("{}: {}.", counted(findings.kept, "trial"), options.keep.describe());
+  const std::size_t plots =
+      (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
+  const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);
+  Figure heat{"correlations", "Spearman correlations",
+              kept + " A blank cell is not defined, since one side is constant."};
+  HeatMap map;
+  for (const NamedColumn& setting : findings.settings) map.columns.push_back(setting.name);
+  for (const NamedColumn& measure : findings.measures) {
+    auto& line = map.values.emplace_back();
+    for (const Correlation& correlation : findings.correlations[map.rows.size()])
+      line.push_back(correlation.spearman);
+    map.rows.push_back(measure.name);
+  }
+  if (!map.rows.empty() && findings.kept > 2) heat.heat = std::move(map);
+  const std::span measures = findings.measures;
+  std::vector figures{roofline_of(study, view, options), progress_of(view), std::move(heat),
+                      grid_of({"metrics", "Metrics against the tuning parameters", kept},
+                              measures.first(findings.metrics), findings, false, most),
+                      grid_of({"sizes", "Sizes against the tuning parameters", kept},
+                              measures.subspan(findings.metrics), findings, true, most)};
+  std::erase_if(figures, [](const Figure& figure) { return figure.plots.empty() && !figure.heat; });
+  return figures;
+}
+
+std::optional<Figure> timeline_of(const Results& results) {
+  std::vector<double> starts_s{0};
+  std::size_t ranks = 1;
+  for (const RunInfo& run : results.runs()) {
+    starts_s.push_back(starts_s.back() + run.elapsed_s);
+    ranks = std::max(ranks, run.workers.size());
+  }
+  if (!(starts_s.back() > 0) || results.size() == 0) return std::nullopt;
+  const double gap_s =
+      starts_s.back() / static_cast<double>(std::clamp<std::size_t>(kSpans / ranks, 1, 600));
+  std::vector<Points> held(ranks);
+  Series failures{"failure"};
+  Record record;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    results.read(row, record);
+    const double end_s = starts_s[static_cast<std::size_t>(record.run)] + record.finished_s;
+    if (record.run_s > 0)
+      held[static_cast<std::size_t>(record.rank)].push_back({end_s - record.run_s, end_s});
+    if (is_failure(record.outcome.status))
+      failures.points.push_back({end_s, static_cast<double>(record.rank)});
+  }
+  Series busy{"in trials", Series::Kind::spans};
+  Plot::Axis y{"rank"};
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    const auto height = static_cast<double>(rank);
+    if (rank % ((ranks / kFewTicks) + 1) == 0) y.ticks.push_back(height);
+    std::ranges::sort(held[rank]);
+    for (const auto& [from_s, to_s] : held[rank]) {
+      if (!busy.points.empty() && busy.points.back()[1] == height &&
+          from_s - busy.points.back()[0] < gap_s) {
+        busy.points.back()[0] = to_s;
+      } else {
+        busy.points.insert(busy.points.end(), {{from_s, height}, {to_s, height}});
+      }
+    }
+  }
+  failures.points = thinned(std::move(failures.points), kMostInPlot);
+  Plot plot{{"time since the start (s)"}, y, {busy}};
+  if (!failures.points.empty()) plot.series.push_back(failures);
+  return Figure{"timeline",
+                "Each rank's timeline",
+                fmt::format("Runs follow one another. Pauses under {} are not shown.",
+                            format_duration(gap_s)),
+                1,
+                {plot}};
+}
+
+}  // namespace ksweep

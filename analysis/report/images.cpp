@@ -1,0 +1,136 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "analysis/report/report.hpp"
+#include "common/formats/tuners/manifest_text.hpp"
+#include "common/process/child.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::array kColours{"1f6fb5", "d1542a", "3a8f5c"};
+constexpr double kDotsPerInch = 100;
+
+/// Within single quotes gnuplot substitutes nothing.
+std::string in_quotes(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  return "'" + boost::replace_all_copy(text, "'", "''") + "'";
+}
+
+std::string axis_commands(char name, const Plot::Axis& axis, bool labelled) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(labelled ? axis.label : std::string_view(), '\n'))
+    lines.push_back(in_quotes(std::string(line)));
+  std::string text = fmt::format("set {0}label {1}\n{2} logscale {0}\n", name,
+                                 join(lines, ".\"\\n\"."), axis.log ? "set" : "unset");
+  if (axis.ticks.empty())
+    return text + fmt::format("set {0}tics autofreq\nset autoscale {0}\n", name);
+  const double least = axis.ticks.front();
+  const double most = axis.ticks.back();
+  const double margin = std::max((most - least) / 8, 0.5);
+  return text +
+         fmt::format("set {0}tics ({1})\nset {0}range [{2}:{3}]\n", name,
+                     fmt::join(axis.ticks, ","), axis.log ? least / 1.3 : least - margin,
+                     name == 'y' ? "*" : fmt::format("{}", axis.log ? most * 1.3 : most + margin));
+}
+
+std::string plot_commands(const Plot& plot, bool first_in_row) {
+  constexpr std::array kStyles{"points pt 7 ps 0.7", "lines lw 2", "lines lw 8"};
+  std::vector<std::string> parts;
+  std::string data;
+  for (const Series& series : plot.series) {
+    if (series.points.empty()) continue;
+    parts.push_back(fmt::format(
+        "'-' with {} lc rgb '#{}' title {}", kStyles.at(static_cast<std::size_t>(series.kind)),
+        kColours.at(parts.size() % kColours.size()), in_quotes(series.name)));
+    for (std::size_t i = 0; i < series.points.size(); ++i)
+      data += fmt::format("{}\n{}", fmt::join(series.points[i], " "),
+                          series.kind == Series::Kind::spans && i % 2 == 1 ? "\n" : "");
+    data += "e\n";
+  }
+  if (parts.empty()) return "set multiplot next\n";
+  return axis_commands('x', plot.x, true) + axis_commands('y', plot.y, first_in_row) + "plot " +
+         join(parts, ", ") + "\n" + data;
+}
+
+std::string heat_commands(const HeatMap& heat) {
+  const auto ticks = [](const std::vector<std::string>& names) {
+    std::vector<std::string> parts;
+    parts.reserve(names.size());
+    for (const std::string& name : names)
+      parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
+    return join(parts, ",");
+  };
+  std::string cells = "0 0 0 ''\n";
+  for (std::size_t row = 0; row < heat.rows.size(); ++row) {
+    for (std::size_t column = 0; column < heat.columns.size(); ++column) {
+      if (const double r = heat.values[row][column]; std::isfinite(r))
+        cells += fmt::format("{0} {1} {2} {2:.2f}\n", column, row, r);
+    }
+  }
+  return fmt::format(
+      "unset grid\nset xtics ({}) rotate by 30 right\nset ytics ({})\nset xrange [-0.5:{}.5]\nset "
+      "yrange [{}.5:-0.5]\n"
+      "set cbrange [-1:1]\nset cblabel 'Spearman correlation'\nset palette defined (-1 '#5793c8', "
+      "0 'white', 1 '#dc7f5f')\n"
+      "plot '-' using 1:2:(0.5):(0.5):3 with boxxyerror fill solid palette notitle, '-' using "
+      "1:2:4 with labels notitle\n{}e\n{}e\n",
+      ticks(heat.columns), ticks(heat.rows), heat.columns.size() - 1, heat.rows.size() - 1, cells,
+      boost::replace_first_copy(cells, "''", "\"\""));
+}
+
+std::string script_of(const Figure& figure, const std::string& title, const Path& file,
+                      const std::string& format) {
+  const std::size_t rows = std::max<std::size_t>(figure.plots.size() / figure.columns, 1);
+  const bool many = figure.plots.size() > 1;
+  const double width = many ? std::max(260.0 * static_cast<double>(figure.columns), 1000.0) : 1000;
+  const double height = many ? (210.0 * static_cast<double>(rows)) + 50 : 600;
+  const double scale = format == "pdf" ? kDotsPerInch : 1;
+  std::string text = fmt::format(
+      "set terminal {} noenhanced size {},{} background 'white'\nset output {}\nset grid\nset key "
+      "bottom right\nset multiplot layout {},{} title {}\n",
+      format == "svg" ? "svg" : format + "cairo", width / scale, height / scale, in_quotes(file),
+      rows, figure.columns, in_quotes(title));
+  if (figure.heat) text += heat_commands(*figure.heat);
+  for (std::size_t i = 0; i < figure.plots.size(); ++i)
+    text += plot_commands(figure.plots[i], i % figure.columns == 0);
+  return text + "unset multiplot\n";
+}
+
+}  // namespace
+
+std::vector<Path> write_images(const Report& report, const Path& folder,
+                               const std::string& format) {
+  if (format != "png" && format != "svg" && format != "pdf")
+    fail("images are png, svg or pdf, not '{}'", format);
+  if (!find_program("gnuplot", {}))
+    fail("gnuplot is not in the PATH; Debian has it in gnuplot-nox");
+  std::filesystem::create_directories(folder);
+  const TemporaryFolder scratch;
+  std::vector<Path> files;
+  const auto draw = [&](const Figure& figure, const std::string& prefix,
+                        const std::string& subject) {
+    Path file = folder / (as_family_name(prefix + figure.id) + "." + format);
+    for (int copy = 2; std::ranges::count(files, file) > 0; ++copy)
+      file = folder / fmt::format("{}-{}.{}", as_family_name(prefix + figure.id), copy, format);
+    const Path script = scratch.path() / "figure.gp";
+    write_file(script, script_of(figure, figure.title + subject, scratch.path() / "image", format));
+    const CommandResult result = run_command({"gnuplot", "--default-settings", script});
+    if (!result.ending.succeeded())
+      fail("gnuplot {}: {}", result.ending.describe(), printable(result.output, 1000));
+    write_file(files.emplace_back(file), read_file(scratch.path() / "image"));
+  };
+  for (std::size_t i = 0; i < report.figures.size(); ++i) {
+    const View& view = report.study->views()[i];
+    for (const Figure& figure : report.figures[i])
+      draw(figure, view.family->name + "-" + (view.type.empty() ? "" : view.type + "-"),
+           ": " + view.title());
+  }
+  if (report.timeline) draw(*report.timeline, "", "");
+  return files;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,162 @@
+// The page's script builds every element from one block of JSON, and sets text only as text.
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <set>
+
+#include "analysis/conditions.hpp"
+#include "analysis/report/report.hpp"
+#include "analysis/summary.hpp"
+#include "common/formats/json.hpp"
+#include "common/store/result_file.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::string_view kPage =
+#include "embedded/page.html.inc"
+    ;
+constexpr std::string_view kScript =
+#include "embedded/page.js.inc"
+    ;
+#ifdef KSWEEP_WITH_CHART_JS
+constexpr std::string_view kChartJs =
+#include "embedded/chart.min.js.inc"
+    ;
+#else
+constexpr std::string_view kChartJs;
+#endif
+
+constexpr std::size_t kWinnersInAll = 10'000, kMostWinners = 500;
+constexpr std::size_t kMostGroups = 50, kLongestMessage = 4000;
+
+double rounded(double value) { return parse_real(fmt::format("{:.5g}", value)).value_or(NAN); }
+
+Json json_of(const Plot::Axis& axis) {
+  return {{"label", axis.label}, {"log", axis.log}, {"ticks", axis.ticks}};
+}
+
+Json json_of(const Figure& figure) {
+  constexpr std::array kKinds{"points", "line", "spans"};
+  Json json{{"id", figure.id},
+            {"title", figure.title},
+            {"caption", figure.caption},
+            {"columns", figure.columns},
+            {"plots", Json::array()}};
+  for (const Plot& plot : figure.plots) {
+    Json all = Json::array();
+    for (const Series& series : plot.series) {
+      Json points = Json::array();
+      for (const auto& [x, y] : series.points) points.push_back({rounded(x), rounded(y)});
+      all.push_back({{"name", series.name},
+                     {"kind", kKinds.at(static_cast<std::size_t>(series.kind))},
+                     {"points", std::move(points)}});
+    }
+    json["plots"].push_back(
+        {{"x", json_of(plot.x)}, {"y", json_of(plot.y)}, {"series", std::move(all)}});
+  }
+  if (const auto& heat = figure.heat)
+    json["heat"] = {{"rows", heat->rows}, {"columns", heat->columns}, {"values", heat->values}};
+  return json;
+}
+
+/// The problems that take longest, with the winners that `show` names.
+Json winners_of(const Study& study, const View& view) {
+  const Results& results = study.results();
+  std::vector<const View::Problem*> problems;
+  problems.reserve(view.problems.size());
+  for (const View::Problem& problem : view.problems) problems.push_back(&problem);
+  const std::size_t most =
+      std::min({problems.size(), kMostWinners, (kWinnersInAll / study.views().size()) + 1});
+  std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
+                            std::greater{}, &View::Problem::best_us);
+  Json rows = Json::array({{"problem", "time (us)", "TFLOP/s", "trials"}});
+  for (const std::string& name : info_of(*view.family).config_names) rows[0].push_back(name);
+  rows[0].push_back("id");
+  for (const View::Problem* problem : std::span(problems).first(most)) {
+    const std::optional<Winner> winner =
+        results.winner(results.contest_at(problem->trials.front().row));
+    if (!winner) continue;
+    const Record record = results.get(winner->id);
+    const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
+    const std::string named = short_form(*view.family, record.trial.problem);
+    Json row{std::string(trim(std::string_view(named).substr(view.family->name.size()))),
+             rounded(time_us), rounded(record.flops / time_us / 1e6), problem->trials.size()};
+    for (const Value& value : record.trial.config) row.push_back(to_json(value));
+    row.push_back(to_hex(record.trial.id));
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Json failures_of(Study& study, const Path& file, std::size_t& left_out) {
+  const Results& results = study.results();
+  Json groups = Json::array();
+  if (results.failures() == 0) return groups;
+  const ConditionFinder conditions(results);
+  for (const MessageGroup& group : group_messages(results)) {
+    const Record& example = group.example;
+    if (!is_failure(example.outcome.status)) continue;
+    if (groups.size() == kMostGroups) {
+      ++left_out;
+      continue;
+    }
+    std::set<std::array<std::string, 2>> kinds;
+    for (const std::size_t row : group.rows) {
+      const Record record = results.at(row);
+      kinds.insert(
+          {record.family, type_of(study.metrics().family(record.family), record.trial.problem)});
+    }
+    Json& json = groups.emplace_back(
+        Json{{"title", fmt::format("{} x {}", group.rows.size(), name_of(example.outcome.status))},
+             {"example", example.family + " " + describe_trial(results, example)},
+             {"when", conditions.of(group).describe()},
+             {"message", printable(example.outcome.message, kLongestMessage)},
+             {"command", study.metrics().family(example.family).is_recorded()
+                             ? ""
+                             : replay_command(file, example.trial.id)}});
+    for (const auto& [family, type] : kinds)
+      json["kinds"].push_back({{"family", family}, {"type", type}});
+  }
+  return groups;
+}
+
+}  // namespace
+
+Report::Report(Study& of, const FigureOptions& options)
+    : study(&of), timeline(timeline_of(of.results())) {
+  for (const View& view : of.views()) figures.push_back(figures_of(of, view, options));
+}
+
+std::string report_page(const Report& report, const Path& file) {
+  if (kChartJs.empty())
+    fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");
+  Study& study = *report.study;
+  std::size_t left_out = 0;
+  Json data{{"title", file.filename().string()},
+            {"summary", header_text(study.results(), file, false)},
+            {"failures", failures_of(study, file, left_out)},
+            {"views", Json::array()}};
+  data["more_failures"] = left_out;
+  if (report.timeline) data["timeline"] = json_of(*report.timeline);
+  for (const View& view : study.views()) {
+    Json json{{"family", view.family->name},
+              {"type", view.type},
+              {"title", view.title()},
+              {"problems", view.problems.size()},
+              {"winners", winners_of(study, view)},
+              {"figures", Json::array()}};
+    for (const Figure& figure : report.figures[data["views"].size()])
+      json["figures"].push_back(json_of(figure));
+    data["views"].push_back(std::move(json));
+  }
+  // Without a `<`, no text can end the script element.
+  return fmt::format(
+      "{}<script id=\"data\" "
+      "type=\"application/json\">{}</script>\n<script>{}</script>\n<script>{}</script>\n",
+      kPage, boost::replace_all_copy(json_text(data, -1), "<", "\\u003c"), kChartJs, kScript);
+}
+
+}  // namespace ksweep

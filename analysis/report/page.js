@@ -1,0 +1,151 @@
+'use strict';
+
+const data = JSON.parse(document.getElementById('data').textContent);
+const colours = ['#1f6fb5', '#d1542a', '#3a8f5c'];
+const filters = ['family', 'type'];
+Chart.defaults.animation = false;
+Chart.defaults.color = '#394555';
+Chart.defaults.maintainAspectRatio = false;
+
+function add(parent, tag, text, className) {
+  const element = parent.appendChild(document.createElement(tag));
+  if (text !== undefined) element.textContent = text === null ? '-' : text;
+  if (className) element.className = className;
+  return element;
+}
+
+function shortNumber(value) {
+  return Math.abs(value) >= 1e5 ? value.toExponential(0).replace('+', '') : String(+value.toPrecision(4));
+}
+
+// A logarithmic axis gets 1, 2 and 5, or only powers of ten where it is long.
+function logTicks(scale, few) {
+  const decades = Math.log10(scale.max / scale.min);
+  const steps = decades > (few ? 1.5 : 3) ? [1] : [1, 2, 5];
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(scale.min)); 10 ** power <= scale.max; ++power)
+    ticks.push(...steps.map(step => step * 10 ** power));
+  return ticks.filter(value => value >= scale.min && value <= scale.max);
+}
+
+function scaleOf(axis, values, labelled, small) {
+  const scale = {
+    type: axis.log ? 'logarithmic' : 'linear',
+    title: {display: labelled, text: axis.label.split('\n'), padding: 1},
+    ticks: {callback: shortNumber, maxRotation: 0, autoSkipPadding: 4, maxTicksLimit: small && !axis.ticks.length ? 5 : 11},
+    grid: {color: '#e7ebf0'},
+  };
+  if (axis.log || axis.ticks.length) {
+    const least = values.reduce((a, b) => Math.min(a, b)), most = values.reduce((a, b) => Math.max(a, b));
+    const margin = (most - least) / 8 || 1;
+    [scale.min, scale.max] = axis.log ? [least / 1.3, most * 1.3] : [least - margin, most + margin];
+    scale.afterBuildTicks = built => {
+      built.ticks = (axis.ticks.length ? axis.ticks : logTicks(built, small)).map(value => ({value}));
+    };
+  }
+  return scale;
+}
+
+function datasetOf(series, index, small) {
+  const points = series.points.map(([x, y]) => ({x, y}));
+  const colour = colours[index % colours.length];
+  const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + '88', order: -index};
+  if (series.kind === 'points') return {...set, pointRadius: small ? 2 : 3.5, borderWidth: 0};
+  if (series.kind === 'line') return {...set, showLine: true, pointRadius: 0, borderWidth: 2};
+  const gapped = points.flatMap((point, i) => i % 2 ? [point, {x: point.x, y: NaN}] : [point]);
+  const rows = new Set(points.map(point => point.y)).size;
+  return {...set, data: gapped, showLine: true, pointRadius: 0, borderWidth: Math.max(1, Math.min(24, 140 / rows))};
+}
+
+function draw(box) {
+  const {plot, small, first} = box.content;
+  const values = side => plot.series.flatMap(series => series.points.map(point => point[side]));
+  if (!values(0).length) return;
+  new Chart(add(box, 'canvas'), {
+    type: 'scatter',
+    data: {datasets: plot.series.map((series, i) => datasetOf(series, i, small))},
+    options: {
+      plugins: {legend: {display: !small, labels: {boxWidth: 14}, reverse: true}},
+      scales: {x: scaleOf(plot.x, values(0), true, small), y: scaleOf(plot.y, values(1), first, small)},
+    },
+  });
+}
+
+// There may be thousands of plots, so each is drawn as it comes near the window.
+const watcher = new IntersectionObserver(entries => {
+  for (const entry of entries.filter(each => each.isIntersecting)) {
+    watcher.unobserve(entry.target);
+    draw(entry.target);
+  }
+}, {rootMargin: '800px'});
+
+function addTable(parent, [heads, ...rows], className) {
+  const table = add(parent, 'table', undefined, className);
+  const head = add(table, 'tr');
+  heads.forEach(text => add(head, 'th', text));
+  return rows.map(row => {
+    const line = add(table, 'tr');
+    return row.map(text => add(line, 'td', text));
+  });
+}
+
+function addHeatMap(parent, heat) {
+  const rows = heat.values.map((line, i) => [heat.rows[i], ...line.map(r => r === null ? '' : r.toFixed(2))]);
+  addTable(parent, [['', ...heat.columns], ...rows], 'heat').forEach((cells, i) => heat.values[i].forEach((r, j) => {
+    cells[j + 1].style.background = r === null ? '#f3f5f8' : `rgba(${r < 0 ? '31,111,181' : '209,84,42'},${Math.abs(r) * 0.75})`;
+  }));
+}
+
+function addFigure(parent, figure) {
+  const small = figure.plots.length > 1;
+  const element = add(parent, 'figure', undefined, small || figure.heat ? 'wide' : '');
+  add(element, 'h3', figure.title);
+  add(element, 'p', figure.caption);
+  if (figure.heat) addHeatMap(element, figure.heat);
+  const plots = add(element, 'div', undefined, small ? 'plots many' : 'plots');
+  plots.style.gridTemplateColumns = figure.columns > 1 ? `minmax(175px, 1.25fr) repeat(${figure.columns - 1}, minmax(135px, 1fr))` : '1fr';
+  figure.plots.forEach((plot, i) => {
+    const box = add(plots, 'div', undefined, 'plot');
+    box.content = {plot, small, first: i % figure.columns === 0};
+    watcher.observe(box);
+  });
+}
+
+const sections = [];  // Each with the families and types that it is about.
+
+for (const group of data.failures) {
+  const parent = document.getElementById('failures');
+  if (!parent.children.length) add(parent, 'h2', 'Failures');
+  const element = add(parent, 'section', undefined, 'failure');
+  add(element, 'h3', group.title + (group.when ? ', ' + group.when : ''));
+  add(element, 'p', 'such as ' + group.example);
+  for (const text of [group.message, group.command].filter(Boolean)) add(element, 'pre', text);
+  sections.push({element, kinds: group.kinds});
+}
+if (data.more_failures) add(document.getElementById('failures'), 'p', `... and ${data.more_failures} more groups: ksweep show --all`);
+
+for (const view of data.views) {
+  const element = add(document.getElementById('views'), 'section', undefined, 'view');
+  add(element, 'h2', view.title);
+  const shown = view.winners.length - 1;
+  add(element, 'h3', shown < view.problems ? `Winners of the ${shown} longest of ${view.problems} problems` : 'Winners');
+  addTable(add(element, 'div', undefined, 'scroll'), view.winners);
+  const figures = add(element, 'div', undefined, 'figures');
+  view.figures.forEach(figure => addFigure(figures, figure));
+  sections.push({element, kinds: [view]});
+}
+if (data.timeline) addFigure(document.getElementById('timeline'), data.timeline);
+
+function applyFilters() {
+  const matches = kind => filters.every(name => ['', kind[name]].includes(document.getElementById(name).value));
+  for (const {element, kinds} of sections) element.hidden = !kinds.some(matches);
+}
+
+for (const name of filters) {
+  const select = document.getElementById(name);
+  const values = new Set(sections.flatMap(section => section.kinds.map(kind => kind[name])).filter(Boolean));
+  select.append(new Option('all', ''), ...[...values].sort().map(value => new Option(value, value)));
+  select.addEventListener('change', applyFilters);
+}
+document.title = document.getElementById('title').textContent = 'ksweep: ' + data.title;
+document.getElementById('summary').textContent = data.summary;

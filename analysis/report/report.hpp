@@ -1,0 +1,22 @@
+#pragma once
+
+#include "analysis/report/figures.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+struct Report {
+  Report(Study& of, const FigureOptions& options);
+
+  Study* study;
+  std::vector<std::vector<Figure>> figures;  ///< For each view.
+  std::optional<Figure> timeline;
+};
+
+/// One page that needs no other file. Its replay commands name `file`.
+std::string report_page(const Report& report, const Path& file);
+
+/// Draws each figure with gnuplot, as `png`, `svg` or `pdf`. Returns the files.
+std::vector<Path> write_images(const Report& report, const Path& folder, const std::string& format);
+
+}  // namespace ksweep

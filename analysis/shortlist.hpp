@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analysis/study.hpp"
+
+namespace ksweep {
+
+/// The fewest configs that serve all problems of one family and type, on every device model.
+struct Shortlist {
+  struct Rule {
+    double threshold = 0.93;  ///< A config serves a problem with this share of its best speed.
+    bool split_k = true;
+    double limit_s = 60;
+  };
+  struct Pick {
+    Point config;
+    std::size_t serves = 0;
+  };
+
+  const Family* family;
+  std::string type;
+  std::size_t problems = 0;
+  std::size_t unserved = 0;   ///< Those that have no config without split-K.
+  std::vector<Pick> picks{};  ///< Those that serve the most first.
+  bool smallest = true;
+};
+
+std::vector<Shortlist> make_shortlists(const Study& study, const Shortlist::Rule& rule);
+
+}  // namespace ksweep

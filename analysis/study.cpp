@@ -1,0 +1,189 @@
+#include "analysis/study.hpp"
+
+#include <algorithm>
+
+#include "common/support/statistics.hpp"
+
+namespace ksweep {
+namespace {
+
+/// Of all views together. A correlation over this many is good to about 0.003.
+constexpr std::size_t kMostCorrelated = 100'000;
+
+/// As pandas' quantile, `top` interpolates between the speeds.
+double slowest_kept_us(const View::Problem& problem, const Keep& keep) {
+  constexpr double kRounding = 1 + 1e-12;
+  if (keep.rule != Keep::Rule::top) return kRounding * problem.best_us / (1 - (keep.percent / 100));
+  std::vector<double> speeds;
+  speeds.reserve(problem.trials.size());
+  for (const View::Timed& trial : problem.trials) speeds.push_back(1 / trial.time_us);
+  std::ranges::sort(speeds);
+  return kRounding / quantile(speeds, 1 - (keep.percent / 100));
+}
+
+std::vector<std::uint32_t> kept_rows(const View& view, const Keep& keep) {
+  std::vector<std::uint32_t> rows;
+  for (const View::Problem& problem : view.problems) {
+    const double limit_us = slowest_kept_us(problem, keep);
+    for (const View::Timed& trial : problem.trials) {
+      if (trial.time_us <= limit_us) rows.push_back(trial.row);
+    }
+  }
+  return rows;
+}
+
+/// One-way analysis of variance for each parameter, less what its number of values explains by
+/// chance. Each problem's mean is taken out first.
+std::vector<Findings::Influence> influences_in(const View& view) {
+  struct Sum {
+    double value = 0, count = 0;
+  };
+  std::vector<Sum> by_config(view.configs.size());
+  double squares = 0;
+  for (const View::Problem& problem : view.problems) {
+    if (problem.trials.size() < 2) continue;
+    double mean = 0;
+    for (const View::Timed& trial : problem.trials)
+      mean += std::log(trial.time_us) / static_cast<double>(problem.trials.size());
+    for (const View::Timed& trial : problem.trials) {
+      const double deviation = std::log(trial.time_us) - mean;
+      squares += deviation * deviation;
+      by_config[trial.config].value += deviation;
+      ++by_config[trial.config].count;
+    }
+  }
+  std::vector<Findings::Influence> influences;
+  for (const Parameter& parameter :
+       std::span(view.family->parameters).subspan(view.family->problem_size)) {
+    std::unordered_map<std::string, Sum> by_value;
+    for (std::size_t i = 0; i < by_config.size(); ++i) {
+      if (by_config[i].count == 0) continue;
+      Sum& sum = by_value[view.configs[i][influences.size()].str()];
+      sum = {sum.value + by_config[i].value, sum.count + by_config[i].count};
+    }
+    double explained = 0;
+    double freedom = 0;
+    for (const auto& [value, sum] : by_value) {
+      explained += sum.value * sum.value / sum.count;
+      freedom += sum.count - 1;
+    }
+    const double chance =
+        freedom > 0 ? (static_cast<double>(by_value.size()) - 1) * (squares - explained) / freedom
+                    : explained;
+    // An imported config's whole text is no parameter.
+    const bool defined = by_value.size() > 1 && squares > 0 && parameter.name != "perfConfig";
+    influences.push_back(
+        {parameter.name, defined ? std::max(0.0, (explained - chance) / squares) : NAN});
+  }
+  std::ranges::stable_sort(influences, std::greater{},
+                           [](const auto& each) { return std::fmax(each.share, -1); });
+  return influences;
+}
+
+/// Those that the manifest names, or else the problem's numbers.
+std::vector<std::size_t> sizes_of(const Family& family) {
+  std::vector<std::size_t> slots = family.sizes;
+  for (const Parameter& parameter :
+       std::span(family.parameters).first(slots.empty() ? family.problem_size : 0)) {
+    if (parameter.kind != ValueKind::text && parameter.kind != ValueKind::boolean)
+      slots.push_back(family.slot_of(parameter.name));
+  }
+  return slots;
+}
+
+/// An imported config has -1 for a field that its layout lacks.
+double number_of(const Value& value, const Family& family) {
+  return !value.is_number() || (family.is_recorded() && value == -1) ? NAN : value.real();
+}
+
+}  // namespace
+
+std::string Keep::describe() const {
+  if (rule == Rule::best) return "each problem's best";
+  return fmt::format(fmt::runtime(rule == Rule::top ? "each problem's top {}%"
+                                                    : "within {}% of each problem's best"),
+                     percent);
+}
+
+std::string View::title() const {
+  return fmt::format("{}{}{} on {}", family->name, type.empty() ? "" : " ", type, device);
+}
+
+Study::Study(const Results& results, const std::string& family, const std::string& type)
+    : results_(&results), metrics_(results) {
+  struct Index {
+    View* view = nullptr;
+    std::unordered_map<std::uint64_t, std::uint32_t> problems, configs;
+  };
+  std::map<std::array<std::string, 3>, Index> indices;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::string> models;
+  Record record;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    if (results.status_at(row) != Status::pass) continue;
+    results.read(row, record);
+    const Family& own = metrics_.family(record.family);
+    const std::string own_type = type_of(own, record.trial.problem);
+    if (!(record.time_us > 0) || (!family.empty() && family != own.name) ||
+        (!type.empty() && type != own_type))
+      continue;
+    std::string& model = models[{record.run, record.rank}];
+    if (model.empty()) model = results.worker(record).device.model();
+    Index& index = indices[{own.name, own_type, model}];
+    if (index.view == nullptr) index.view = &views_.emplace_back(View{&own, own_type, model});
+    View& view = *index.view;
+    const auto [config, new_config] =
+        index.configs.try_emplace(hash_point(record.trial.config), view.configs.size());
+    if (new_config) view.configs.push_back(record.trial.config);
+    const auto [number, new_problem] =
+        index.problems.try_emplace(hash_point(record.trial.problem), view.problems.size());
+    View::Problem& problem =
+        new_problem ? view.problems.emplace_back() : view.problems[number->second];
+    problem.trials.push_back({static_cast<std::uint32_t>(row), config->second, record.time_us});
+    problem.best_us = std::min(problem.best_us, record.time_us);
+    ++view.trials;
+  }
+  std::ranges::sort(views_, {}, [](const View& view) {
+    return std::tie(view.family->name, view.type, view.device);
+  });
+}
+
+Findings Study::analyze(const View& view, const Keep& keep) {
+  const Family& family = *view.family;
+  const std::vector<std::uint32_t> rows = kept_rows(view, keep);
+  const std::vector<std::size_t> sizes = sizes_of(family);
+  std::vector<std::string> names;
+  for (const Derived& metric : family.metrics) names.push_back(metric.name);
+  for (const std::size_t slot : sizes) names.emplace_back(family.name_of(slot));
+  const std::size_t measures = names.size();
+  std::ranges::copy(info_of(family).config_names, std::back_inserter(names));
+  names.emplace_back(family.flops ? "tflops" : "calls_per_s");
+  std::vector<std::vector<double>> columns(names.size());
+  const std::size_t most = std::max<std::size_t>(kMostCorrelated / views_.size(), 10'000);
+  Record record;
+  for (std::size_t i = 0; i < std::min(rows.size(), most); ++i) {
+    results_->read(rows[rows.size() > most ? i * rows.size() / most : i], record);
+    std::vector<double> row = metrics_.of(record);
+    Scope& scope = metrics_.scope_at(record);
+    for (const std::size_t slot : sizes) row.push_back(number_of(scope.lookup(slot), family));
+    for (const Value& value : record.trial.config) row.push_back(number_of(value, family));
+    row.push_back(family.flops ? record.flops / record.time_us / 1e6 : 1e6 / record.time_us);
+    for (std::size_t column = 0; column < row.size(); ++column)
+      columns[column].push_back(row[column]);
+  }
+  Findings findings{rows.size(), {}, {}, family.metrics.size(), {}, influences_in(view)};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const bool absent =
+        std::ranges::all_of(columns[i], [](double value) { return std::isnan(value); });
+    if (i >= measures && absent && family.is_recorded()) continue;
+    (i < measures ? findings.measures : findings.settings)
+        .push_back({names[i], Ranked(std::move(columns[i]))});
+  }
+  for (const NamedColumn& measure : findings.measures) {
+    auto& line = findings.correlations.emplace_back();
+    for (const NamedColumn& setting : findings.settings)
+      line.push_back(correlate(measure.column, setting.column));
+  }
+  return findings;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,79 @@
+#pragma once
+
+// The timed trials of a result file, sorted for analysis.
+
+#include <deque>
+
+#include "analysis/correlation.hpp"
+#include "analysis/metrics.hpp"
+
+namespace ksweep {
+
+/// Which of a problem's trials count as good.
+struct Keep {
+  enum class Rule : unsigned char { best, within, top };
+  Rule rule = Rule::best;
+  double percent = 0;
+
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The trials of one family and type on one device model.
+struct View {
+  struct Timed {
+    std::uint32_t row;
+    std::uint32_t config;  ///< Into `configs`.
+    double time_us;
+  };
+  struct Problem {
+    std::vector<Timed> trials;  ///< In the order in which they ended.
+    double best_us = INFINITY;
+  };
+
+  const Family* family;
+  std::string type, device;
+  std::vector<Point> configs{};
+  std::vector<Problem> problems{};
+  std::size_t trials = 0;
+
+  /// `gemm f16 on ...`
+  [[nodiscard]] std::string title() const;
+};
+
+struct NamedColumn {
+  std::string name;
+  Ranked column;
+};
+
+struct Findings {
+  struct Influence {
+    std::string parameter;
+    double share;  ///< Of the variance in log speed within problems; NaN if it is constant.
+  };
+
+  std::size_t kept = 0;
+  /// A row for each kept trial, or for an even sample of very many. The first `metrics` of the
+  /// measures are metrics and the rest are sizes. The last of the settings is the speed.
+  std::vector<NamedColumn> measures, settings;
+  std::size_t metrics = 0;
+  std::vector<std::vector<Correlation>> correlations;  ///< By measure and setting.
+  std::vector<Influence> influences;                   ///< The greatest first.
+};
+
+class Study {
+ public:
+  /// An empty name lets every family or type in.
+  Study(const Results& results, const std::string& family, const std::string& type);
+
+  [[nodiscard]] const Results& results() const { return *results_; }
+  [[nodiscard]] const std::deque<View>& views() const { return views_; }
+  Metrics& metrics() { return metrics_; }
+  Findings analyze(const View& view, const Keep& keep);
+
+ private:
+  const Results* results_;
+  Metrics metrics_;
+  std::deque<View> views_;
+};
+
+}  // namespace ksweep

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/winners.hpp"
+
+namespace ksweep {
+
+/// The default config of a problem, if it has one.
+using DefaultConfig =
+    std::function<std::optional<Point>(const Family&, const DeviceFacts&, const Point& problem)>;
+
+/// How one problem ended on one device model, beside what there is to compare it with.
+struct TunedProblem {
+  const Family* family;
+  Point problem;
+  double calls = 1;
+  std::optional<Standing> standing{};  ///< Nothing if none of its trials ran.
+  double default_us = NAN;
+  std::string baseline{};
+  double baseline_us = NAN;
+  std::string baseline_trouble{};  ///< Why it has no time.
+
+  [[nodiscard]] double time_us() const { return standing ? standing->time_us : NAN; }
+};
+
+/// The problems of a result file. Those that `tune` was last given have their calls.
+class Tuning {
+ public:
+  struct Device {
+    DeviceFacts facts;
+    std::vector<TunedProblem> problems{};  ///< Those that take the most time first.
+  };
+
+  Tuning(const Results& results, const DefaultConfig& default_config);
+  Tuning(const Tuning&) = delete;
+  Tuning& operator=(const Tuning&) = delete;
+
+  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
+  /// The tables of `tune`, each cut after `most` rows.
+  [[nodiscard]] std::string text(std::size_t most) const;
+  /// The problems that have no winner on any device.
+  [[nodiscard]] std::size_t unsolved() const;
+
+ private:
+  std::map<std::string, Family> families_;
+  std::vector<Device> devices_;
+};
+
+/// Whether its last run was one of `tune`.
+bool is_tuning(const Results& results);
+
+}  // namespace ksweep

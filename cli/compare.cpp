@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "analysis/comparison.hpp"
+#include "analysis/summary.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/study_options.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+constexpr double kThresholdPercent = 3, kNoisePercent = 2;
+constexpr std::size_t kFailuresShown = 20;
+
+/// Of the first file's time over the second's, for `all` and for each family and type.
+std::map<std::string, double> geometric_means(const Comparison& comparison) {
+  std::map<std::string, std::pair<double, double>> sums;
+  for (const Comparison::Pair& pair : comparison.pairs) {
+    for (const std::string& key :
+         {std::string("all"),
+          std::string(trim(pair.family->name + " " + type_of(*pair.family, pair.problem)))}) {
+      sums[key].first += std::log(pair.before_us / pair.after_us);
+      ++sums[key].second;
+    }
+  }
+  std::map<std::string, double> means;
+  for (const auto& [key, sum] : sums) means[key] = std::exp(sum.first / sum.second);
+  return means;
+}
+
+Json json_of(const Comparison& comparison, const Results& after) {
+  Json json{{"problems", Json::array()},
+            {"geometric_means", geometric_means(comparison)},
+            {"only_in_a", comparison.only_before},
+            {"only_in_b", comparison.only_after}};
+  for (const Comparison::Pair& pair : comparison.pairs) {
+    json["problems"].push_back(
+        {{"family", pair.family->name},
+         {"problem", to_json(info_of(*pair.family).problem_names, pair.problem)},
+         {"device", pair.device},
+         {"a_us", pair.before_us},
+         {"b_us", pair.after_us},
+         {"speedup", pair.before_us / pair.after_us},
+         {"verdict", name_of(pair.verdict)},
+         {"regression", pair.regression},
+         {"same_config", pair.same_config}});
+  }
+  for (const auto& [key, records] : {std::pair("new_failures", &comparison.new_failures),
+                                     std::pair("fixed_failures", &comparison.fixed_failures)}) {
+    json[key] = Json::array();
+    for (const Record& record : *records)
+      json[key].push_back({{"id", to_hex(record.trial.id)},
+                           {"status", name_of(record.outcome.status)},
+                           {"trial", describe_trial(after, record)}});
+  }
+  return json;
+}
+
+std::string text_of(const Comparison& comparison, const Results& after) {
+  std::vector<std::vector<std::string>> rows{
+      {"a_us", "b_us", "speedup", "verdict", "config", "problem"}};
+  std::array<std::size_t, 3> counts{};
+  for (const Comparison::Pair& pair : comparison.pairs) {
+    ++counts.at(static_cast<std::size_t>(pair.verdict));
+    rows.push_back({fmt::format("{:.2f}", pair.before_us), fmt::format("{:.2f}", pair.after_us),
+                    fmt::format("{:.3f}", pair.before_us / pair.after_us),
+                    std::string(name_of(pair.verdict)) + (pair.regression ? ": regression" : ""),
+                    pair.same_config ? "same" : "other", short_form(*pair.family, pair.problem)});
+  }
+  std::string text =
+      fmt::format("{}\n{} faster, {} slower, {} undecided; {} only in A, {} only in B\n",
+                  comparison.pairs.empty() ? "" : format_table(rows), counts[0], counts[1],
+                  counts[2], comparison.only_before, comparison.only_after);
+  for (const auto& [key, mean] : geometric_means(comparison))
+    text += fmt::format("Geometric mean speedup, {}: {:.3f}\n", key, mean);
+  for (const auto& [title, records] : {std::pair("New", &comparison.new_failures),
+                                       std::pair("Fixed", &comparison.fixed_failures)}) {
+    text += fmt::format("{} failures: {}\n", title, records->size());
+    for (const Record& record :
+         std::span(*records).first(std::min(records->size(), kFailuresShown)))
+      text += fmt::format("  {} {} {}\n", to_hex(record.trial.id), name_of(record.outcome.status),
+                          describe_trial(after, record));
+  }
+  return text;
+}
+
+int compare(const Arguments& arguments) {
+  const double threshold = arguments.real("threshold", kThresholdPercent, 0, 1e6);
+  const double noise = arguments.real("noise", std::min(kNoisePercent, threshold), 0, 1e6);
+  const Results before = load_results(arguments.operands[0]);
+  const Results after = load_results(arguments.operands[1]);
+  const RunInfo& a = before.runs().back();
+  const RunInfo& b = after.runs().back();
+  if (a.mode != b.mode)
+    print_warning(fmt::format("A's results are {}, and B's are {}", a.mode, b.mode));
+  if (a.workers.front().device.model() != b.workers.front().device.model())
+    print_warning(fmt::format("A ran on {}, and B on {}", a.workers.front().device.model(),
+                              b.workers.front().device.model()));
+  const Comparison comparison(before, after, noise / 100, threshold / 100);
+  const bool timed = comparison.only_before + comparison.only_after > 0;
+  if (comparison.pairs.empty() && comparison.broken == 0 && comparison.fixed_failures.empty() &&
+      timed)
+    fail("no problem has a winner in both files");
+  fmt::print("{}", arguments.has("json") ? json_text(json_of(comparison, after)) + "\n"
+                                         : text_of(comparison, after));
+  const auto regressions = static_cast<std::size_t>(
+      std::ranges::count_if(comparison.pairs, &Comparison::Pair::regression));
+  if (regressions + comparison.broken == 0) return kExitDone;
+  fmt::print(stderr, "ksweep: {} slower by over {}%, and {} that passed in A and failed in B\n",
+             counted(regressions, "problem"), threshold, counted(comparison.broken, "trial"));
+  return kExitFailed;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"compare",
+          "A.h5 B.h5",
+          2,
+          2,
+          "Say for each problem whether B is faster or slower than A; exit 1 on a regression.",
+          {{"threshold", "PERCENT",
+            "a problem that takes this much longer is a regression (default: 3)"},
+           {"noise", "PERCENT", "a smaller difference is undecided (default: 2)"},
+           {"json", "", "print JSON"}},
+          compare};
+}
+
+}  // namespace ksweep::cli

@@ -1,0 +1,78 @@
+#include "analysis/export/export.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/commands.hpp"
+#include "cli/reports.hpp"
+#include "cli/study_options.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+struct Format {
+  std::string_view name;
+  std::string_view ending;
+  void (*write)(Export&);
+};
+
+constexpr auto kFormats = std::to_array<Format>({
+    {"csv", ".csv", export_csv},
+    {"t4", "t4.json", export_t4},
+    {"json", ".json", export_json},
+    {"tsv", ".tsv", export_rocmlir_winners},
+    {"tsv.debug", ".debug", export_rocmlir_debug},
+    {"tsv.debug-indexed", ".debug", export_rocmlir_indexed},
+});
+
+const Format& format_of(const Arguments& arguments) {
+  if (const auto name = arguments.value("format")) {
+    const Format* format = find_named(kFormats, lower(*name));
+    if (format == nullptr) fail("unknown format '{}'; there are {}", *name, names_of(kFormats));
+    return *format;
+  }
+  const std::string output = lower(arguments.value("output").value_or(".csv"));
+  for (const Format& format : kFormats) {
+    if (output.ends_with(format.ending)) return format;
+  }
+  fail("name the format with --format; there are {}", names_of(kFormats));
+}
+
+int export_results(const Arguments& arguments) {
+  const Format& format = format_of(arguments);
+  const Path file = arguments.operands.front();
+  const auto output = arguments.value("output");
+  if (output) check_report(*output, file);
+  const Results results = load_results(file);
+  std::string text;
+  Export job{&results, arguments.value("family"), [&](std::string_view part) {
+               if (output) {
+                 text += part;
+               } else {
+                 fmt::print("{}", part);
+               }
+             }};
+  format.write(job);
+  if (output) write_report(*output, file, text);
+  std::ranges::for_each(job.warnings, print_warning);
+  return kExitDone;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {"export",
+          "OUT.h5",
+          1,
+          1,
+          "Write the trials as CSV, JSON, T4 or rocMLIR's tuning files.",
+          {{"format", "NAME",
+            "csv, json, t4, tsv, tsv.debug or tsv.debug-indexed (default: by the output's name, "
+            "else csv)"},
+           {"output,o", "FILE", "write this file, and not to standard output"},
+           {"family", "NAME", "only this family"}},
+          export_results};
+}
+
+}  // namespace ksweep::cli

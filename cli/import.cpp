@@ -1,0 +1,43 @@
+#include <algorithm>
+
+#include "analysis/importing.hpp"
+#include "cli/commands.hpp"
+#include "common/store/output.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+int import_files(const Arguments& arguments) {
+  const Path file = arguments.output();
+  const auto units = static_cast<std::int64_t>(arguments.count("compute-units", 0, 1));
+  Recorded recorded;
+  for (const std::string& path : arguments.operands) import_file(path, units, recorded);
+  const Results results = recorded.take(version(), arguments.whole_command);
+  std::ranges::for_each(recorded.warnings, print_warning);
+  const Output output(file);
+  for (const Results earlier = output.load(); const RunInfo& run : earlier.runs()) {
+    if (run.mode != "imported" || run.command != arguments.whole_command)
+      fail("{}: holds other results; remove it, or choose another output", file.string());
+  }
+  output.publish(results);
+  fmt::print("{}: {} of '{}' ({})\n", file.string(), counted(results.size(), "trial"),
+             names_of(results.runs().back().families), results.describe_counts());
+  return kExitDone;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {"import",
+          "FILE... -o OUT.h5",
+          1,
+          SIZE_MAX,
+          "Make a result file of Kernel Tuner caches, T4 files, or rocMLIR's .tsv and .tsv.debug.",
+          {{"output,o", "OUT.h5", "the new result file"},
+           {"compute-units", "N", "for rocMLIR's files without a numCU column"}},
+          import_files};
+}
+
+}  // namespace ksweep::cli

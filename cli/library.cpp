@@ -1,0 +1,217 @@
+// `library build`, `merge` and `lookup`.
+
+#include <algorithm>
+
+#include "analysis/shelving.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/outcome.hpp"
+#include "common/process/cores.hpp"
+#include "common/store/output.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/supervisor/builder.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+constexpr double kTickS = 0.02;
+
+void compile(Shelf& shelf, const Results& results, const RunOptions& options) {
+  Builder builder(shelf.families, shelf.device.backend, options);
+  const auto& workers = results.runs().back().workers;
+  if (std::ranges::count(workers, builder.pool().toolchain(), &WorkerInfo::toolchain) == 0)
+    print_warning(
+        "this is not the compiler that the kernels were tuned with; run 'ksweep library verify'");
+  const Cores cores = allowed_cores();
+  builder.set_target(shelf.device.arch, cores.size(), cores);
+  std::vector<std::shared_ptr<Build>> builds;
+  builds.reserve(shelf.codes.size());
+  for (const Shelf::Code& code : shelf.codes)
+    builds.push_back(builder.kernel(code.family, code.spec));
+  for (std::size_t i = 0; i < builds.size(); ++i) {
+    for (builder.step(); !builds[i]->result; builder.step()) {
+      std::vector<pollfd> descriptors;
+      builder.pool().watch(descriptors);
+      wait_for(descriptors, kTickS);
+    }
+    shelf.codes[i].binary = builds[i]->binary();
+    if (shelf.codes[i].binary.status != Status::built)
+      fail("a winner no longer builds: {}", shelf.codes[i].binary.message);
+  }
+  builder.finish();
+}
+
+void write(const std::vector<Shelf>& shelves, const Path& library) {
+  for (const Shelf& shelf : shelves) {
+    fmt::print("{}: {} and {} for {}\n", write_shelf(shelf, library).string(),
+               counted(shelf.entries.size(), "problem"), counted(shelf.codes.size(), "code object"),
+               shelf.device.model());
+  }
+}
+
+int build(const Arguments& arguments) {
+  const Path library = arguments.output();
+  const Results results = read_results(arguments.operands.front());
+  RunOptions options;
+  options.binary_cache = arguments.value("binary-cache").value_or("");
+  const Tuning tuning(results, default_configs());
+  std::vector<Shelf> shelves;
+  std::vector<std::string> left_out;
+  for (const Tuning::Device& device : tuning.devices()) {
+    Shelf shelf = shelve(device, results.runs().back().mode, left_out);
+    if (shelf.entries.empty()) continue;
+    compile(shelf, results, options);
+    shelves.push_back(std::move(shelf));
+  }
+  std::map<std::string, std::size_t> reasons;
+  for (const std::string& reason : left_out) ++reasons[reason];
+  for (const auto& [reason, count] : reasons)
+    print_warning(fmt::format("left out {}: {}", counted(count, "problem"), reason));
+  if (shelves.empty()) fail("{}: has no winner to put in a library", arguments.operands.front());
+  write(shelves, library);
+  return kExitDone;
+}
+
+int merge(const Arguments& arguments) {
+  const Path library = arguments.output();
+  std::vector<std::string> folders = arguments.operands;
+  // What the output already holds is not lost.
+  if (std::filesystem::exists(library) && !std::filesystem::is_empty(library))
+    folders.push_back(library);
+  std::deque<Shelf> all;
+  std::map<std::string, std::vector<const Shelf*>> by_model;
+  for (const std::string& folder : folders) {
+    for (Shelf& shelf : read_library(folder)) {
+      const Shelf& kept = all.emplace_back(std::move(shelf));
+      by_model[kept.device.model()].push_back(&kept);
+    }
+  }
+  std::vector<Shelf> merged;
+  merged.reserve(by_model.size());
+  for (const auto& [model, shelves] : by_model) merged.push_back(merge_shelves(shelves));
+  write(merged, library);
+  return kExitDone;
+}
+
+/// A family's name and its values, in the words of whichever family of the library has that name.
+ListedProblem typed_problem(const Shelf& shelf, const std::vector<std::string>& typed) {
+  const bool named = typed.front().find('=') == std::string::npos;
+  ListedProblem problem{named ? typed.front() : shelf.families.at(0).name, {}};
+  const Family* family = find_named(shelf.families, problem.family);
+  for (const std::string& word : std::span(typed).subspan(named ? 1 : 0)) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) fail("expected NAME=VALUE, not '{}'", word);
+    const std::string name = word.substr(0, equals);
+    const std::string text = word.substr(equals + 1);
+    problem.values.push_back(
+        {name,
+         family == nullptr ? text : family->parameters[family->parameter_index(name)].parse(text)});
+  }
+  return problem;
+}
+
+Json answer_json(const Shelf& shelf, const ListedProblem& asked, const Selection& selection) {
+  Json json{{"device", shelf.device.model()},
+            {"family", asked.family},
+            {"problem", Json::object()},
+            {"match", selection.match_name()}};
+  for (const NamedValue& given : asked.values) json["problem"][given.name] = to_json(given.value);
+  if (const Shelf::Entry* entry = selection.entry) {
+    const FamilyInfo family = info_of(shelf.families[entry->family]);
+    json.update({{"config", to_json(family.config_names, entry->config)},
+                 {"tuned_problem", to_json(family.problem_names, entry->problem)},
+                 {"tuned_time_us", entry->time_us},
+                 {"distance", selection.distance}});
+  }
+  return json;
+}
+
+std::string answer_text(const Shelf& shelf, const ListedProblem& asked,
+                        const Selection& selection) {
+  std::string text = fmt::format("{}: {}", selection.match_name(), asked.family);
+  for (const NamedValue& given : asked.values)
+    text += fmt::format(" {}={}", given.name, given.value.str());
+  if (selection.entry == nullptr) return text + "\n";
+  const Shelf::Entry& entry = *selection.entry;
+  const FamilyInfo family = info_of(shelf.families[entry.family]);
+  text += fmt::format("\n  {}\n  {:.2f} us", describe(family.config_names, entry.config),
+                      entry.time_us);
+  for (std::size_t i = 0, shown = 0; selection.distance > 0 && i < entry.problem.size(); ++i) {
+    if (entry.problem[i] != selection.trial.problem[i])
+      text += fmt::format("{} {}={}", shown++ == 0 ? " with" : "", family.problem_names[i],
+                          entry.problem[i].str());
+  }
+  return text + "\n";
+}
+
+int lookup(const Arguments& arguments) {
+  const std::vector<Shelf> shelves = read_library(arguments.operands.front());
+  std::vector<std::string> files = arguments.values("problems");
+  std::vector<std::string> typed;
+  for (const std::string& operand : std::span(arguments.operands).subspan(1)) {
+    if (std::filesystem::is_regular_file(operand)) {
+      files.push_back(operand);
+    } else {
+      for (const std::string_view word : words(operand)) typed.emplace_back(word);
+    }
+  }
+  std::ranges::copy(arguments.values("set"), std::back_inserter(typed));
+  if (files.empty() && typed.empty()) fail("name a log, or a problem such as: gemm m=64 n=64 k=64");
+  if (typed.size() == 1 && typed.front().find('=') == std::string::npos)
+    files.push_back(std::exchange(typed, {}).front());
+  const ProblemList list = read_problem_files(files);
+  for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
+  Json json = Json::array();
+  bool missed = false;
+  for (const Shelf& shelf : shelves) {
+    if (shelves.size() > 1 && !arguments.has("json")) fmt::print("On {}\n", shelf.device.model());
+    std::vector<ListedProblem> problems = list.problems;
+    if (!typed.empty()) problems.push_back(typed_problem(shelf, typed));
+    Selector selector(shelf);
+    for (const ListedProblem& problem : problems) {
+      const Selection selection = selector.select(problem.family, problem.values);
+      missed = missed || selection.entry == nullptr;
+      json.push_back(answer_json(shelf, problem, selection));
+      if (!arguments.has("json")) fmt::print("{}", answer_text(shelf, problem, selection));
+    }
+  }
+  if (arguments.has("json")) print_json(json);
+  return missed ? kExitFailed : kExitDone;
+}
+
+}  // namespace
+
+Command library_build_command() {
+  return {"library build",
+          "OUT.h5 -o DIR",
+          1,
+          1,
+          "Write the winners' code objects and their index.",
+          {{"output,o", "DIR", "the library; what it holds for these device models is replaced"},
+           option_of("binary-cache")},
+          build};
+}
+
+Command library_merge_command() {
+  return {"library merge",
+          "DIR... -o DIR",
+          1,
+          SIZE_MAX,
+          "Join libraries, and keep each problem's faster entry.",
+          {{"output,o", "DIR", "the library to add them to"}},
+          merge};
+}
+
+Command library_lookup_command() {
+  return {"library lookup",
+          "DIR PROBLEM...",
+          1,
+          SIZE_MAX,
+          "Say exact, nearest or miss, for a log or for words such as: gemm m=64 n=64 k=64.",
+          {{"set", "NAME=VALUE", "a value of the problem; may be repeated", true},
+           option_of("problems"),
+           {"json", "", "print JSON"}},
+          lookup};
+}
+
+}  // namespace ksweep::cli

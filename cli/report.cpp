@@ -1,0 +1,52 @@
+#include "analysis/report/report.hpp"
+
+#include "cli/commands.hpp"
+#include "cli/reports.hpp"
+#include "cli/study_options.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+constexpr Keep kUsualKeep{Keep::Rule::within, 5};
+
+int report(const Arguments& arguments) {
+  const Path file = arguments.operands.front();
+  const auto page = arguments.value("output");
+  const auto folder = arguments.value("images");
+  if (!page && !folder) fail("name the page with -o report.html, or a folder with --images DIR");
+  if (page) check_report(*page, file);
+  const FigureOptions options{keep_of(arguments, kUsualKeep),
+                              arguments.real("peak-tflops", NAN, 1e-9, 1e9),
+                              arguments.real("peak-gbs", NAN, 1e-9, 1e9)};
+  const Results results = load_results(file);
+  Study study = study_of(results, arguments, false);
+  const Report made(study, options);
+  if (page) {
+    write_report(*page, file, report_page(made, file));
+    fmt::print("{}\n", *page);
+  }
+  if (!folder) return kExitDone;
+  for (const Path& image :
+       write_images(made, *folder, arguments.value("image-format").value_or("png")))
+    fmt::print("{}\n", image.string());
+  return kExitDone;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {"report",
+          "OUT.h5 -o report.html",
+          1,
+          1,
+          "Write one self-contained page of tables and plots, or the plots as images.",
+          with_keep_rules(
+              {{"output,o", "FILE", "the page"},
+               {"images", "DIR", "write each plot into this folder"},
+               {"image-format", "NAME", "png, svg or pdf (default: png)"},
+               {"peak-tflops", "N", "the roofline's ceiling (default: the highest measured)"},
+               {"peak-gbs", "N", "its memory bandwidth in GB/s (default: the highest measured)"}}),
+          report};
+}
+
+}  // namespace ksweep::cli

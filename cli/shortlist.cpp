@@ -1,0 +1,64 @@
+#include "analysis/shortlist.hpp"
+
+#include "cli/commands.hpp"
+#include "cli/reports.hpp"
+#include "cli/study_options.hpp"
+#include "common/formats/instance_list.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::cli {
+namespace {
+
+std::string text_of(const Shortlist& list, double threshold) {
+  const Family& family = *list.family;
+  std::string text = fmt::format(
+      "# {}: {} for {} at {:g}% of the best speed{}\n", trim(family.name + " " + list.type),
+      counted(list.picks.size(), "config"), counted(list.problems, "problem"), 100 * threshold,
+      list.smallest ? "" : "; time ran out, so fewer may do");
+  if (list.unserved > 0)
+    print_warning(fmt::format("left out {} with no config but for split-K",
+                              counted(list.unserved, "problem")));
+  for (const Shortlist::Pick& pick : list.picks)
+    text += (family.parameters.back().name == "perfConfig" ? pick.config.back().str()
+                                                           : instance_line(family, pick.config)) +
+            "\n";
+  return text;
+}
+
+int shortlist(const Arguments& arguments) {
+  Shortlist::Rule rule;
+  // 93 and 0.93 mean the same.
+  rule.threshold = arguments.real("threshold", rule.threshold, 0, 100);
+  if (rule.threshold > 1) rule.threshold /= 100;
+  rule.split_k = !arguments.has("no-split-k");
+  if (const auto time = arguments.value("time")) rule.limit_s = parse_duration_s(*time);
+  const Results results = load_results(arguments.operands.front());
+  const Study study = study_of(results, arguments, true);
+  std::string text;
+  for (const Shortlist& list : make_shortlists(study, rule)) text += text_of(list, rule.threshold);
+  if (text.empty()) fail("{}: has no tuning parameter", arguments.operands.front());
+  if (const auto output = arguments.value("output")) {
+    write_report(*output, arguments.operands.front(), text);
+  } else {
+    fmt::print("{}", text);
+  }
+  return kExitDone;
+}
+
+}  // namespace
+
+Command shortlist_command() {
+  return {"shortlist",
+          "OUT.h5",
+          1,
+          1,
+          "Find a quick-tuning list: the fewest configs that serve every problem, for --instances.",
+          with_filters({{"threshold", "PERCENT",
+                         "the share of a problem's best speed that serves it (default: 93)"},
+                        {"no-split-k", "", "leave out the configs that split k"},
+                        {"time", "TIME", "the solver's limit (default: 1m)"},
+                        {"output,o", "FILE", "write this file"}}),
+          shortlist};
+}
+
+}  // namespace ksweep::cli

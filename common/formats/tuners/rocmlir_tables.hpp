@@ -1,0 +1,39 @@
+#pragma once
+
+// The columns of rocMLIR's tuning files, for reading and for writing them.
+
+#include "common/formats/json.hpp"
+
+namespace ksweep::rocmlir {
+
+struct Column {
+  std::string_view heading;         ///< In a .tsv.debug; empty if it has none.
+  std::string_view name;            ///< The imported family's parameter.
+  std::string_view flag;            ///< In a problem line.
+  std::string_view otherwise;       ///< Its value where it is absent; empty if it cannot be.
+  bool in_oldest = true;            ///< Whether the dialect with an index column has it.
+  std::string_view from_builtin{};  ///< An expression over the built-in family, if not `name`.
+};
+
+struct Operation {
+  std::string_view
+      name;  ///< That of the built-in family. The imported one has `rocmlir_` before it.
+  std::string_view mark;  ///< A heading that only it has.
+  std::span<const Column> columns;
+  std::size_t before_chip;    ///< The columns that come before those of the device.
+  std::string_view manifest;  ///< JSON: its flops, sizes and derived values.
+};
+std::span<const Operation> operations();
+
+/// The operation's manifest, with the metrics.
+Json manifest_of(const Operation& operation);
+
+/// Every field of any layout, in one order, and last `perfConfig`, which keeps the text. A field
+/// that the layout lacks is -1; `known` is false if that holds for all.
+Json parse_perf_config(const std::string& text, std::string_view chip, bool& known);
+
+/// Between a problem line's spelling of a value, such as `NCHW`, and a column's, such as `kcyx`.
+std::string column_text(std::string_view name, std::string_view in_line);
+std::string line_text(std::string_view name, std::string_view in_column);
+
+}  // namespace ksweep::rocmlir

@@ -1,0 +1,180 @@
+#include "common/formats/tuners/tuner_results.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "common/formats/tuners/manifest_text.hpp"
+#include "common/formats/tuners/t1_parts.hpp"
+#include "common/support/error.hpp"
+#include "common/support/files.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+using t1::list_at;
+using t1::text_at;
+
+struct Verdict {
+  std::string_view name;
+  Status status;
+};
+
+/// T4's words, and then Kernel Tuner's.
+constexpr auto kVerdicts = std::to_array<Verdict>({
+    {"correct", Status::pass},
+    {"compile", Status::build_error},
+    {"runtime", Status::crash},
+    {"correctness", Status::wrong},
+    {"constraints", Status::invalid},
+    {"timeout", Status::timeout},
+    {"InvalidConfig", Status::invalid},
+    {"CompilationFailedConfig", Status::build_error},
+    {"RuntimeFailedConfig", Status::crash},
+});
+
+Outcome outcome_of(const std::string& word) {
+  const Verdict* verdict = find_named(kVerdicts, word);
+  if (word == "correct") return {};
+  return {verdict == nullptr ? Status::crash : verdict->status,
+          "recorded as " + printable(word, 200)};
+}
+
+double number_at(const Json& object, const std::string& key) {
+  return object.contains(key) && object[key].is_number() ? object[key].get<double>() : NAN;
+}
+
+/// The hub's files have `miliseconds`.
+double microseconds_in(const std::string& unit) {
+  const std::string word = lower(unit);
+  if (word.empty() || word == "ms" || word.starts_with("mil")) return 1e3;
+  if (word == "us" || word.starts_with("micro")) return 1;
+  if (word == "ns" || word.starts_with("nano")) return 1e-3;
+  if (word == "s" || word.starts_with("sec")) return 1e6;
+  fail("unknown unit of time '{}'", printable(unit, 40));
+}
+
+void set_samples(Record& record, const Json& times, double unit_us) {
+  double sum_us = 0;
+  for (const Json& time : times) {
+    if (!time.is_number()) continue;
+    sum_us += time.get<double>() * unit_us;
+    record.outcome.samples_us.push_back(static_cast<float>(time.get<double>() * unit_us));
+  }
+  if (std::isnan(record.time_us) && sum_us > 0)
+    record.time_us = sum_us / static_cast<double>(record.outcome.samples_us.size());
+}
+
+Recorded::Entry cache_entry(const Json& header, const Json& item) {
+  Recorded::Entry entry;
+  for (const Json& key : t1::required(header, "tune_params_keys"))
+    entry.config[from_json(key).str()] = t1::required(item, from_json(key).str());
+  const Json sizes = list_at(header, "problem_size");
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    entry.problem[fmt::format("problem_size_{}", i)] = sizes[i];
+  Record& record = entry.record;
+  // Old caches have the error in place of the objective, whatever that is.
+  for (const auto& [key, value] : item.items()) {
+    if (value.is_string() && !entry.config.contains(key) &&
+        (key == "__error__" || key == "time" ||
+         find_named(kVerdicts, value.get<std::string>()) != nullptr))
+      record.outcome = outcome_of(value);
+  }
+  record.time_us = number_at(item, "time") * 1e3;
+  record.build_s = number_at(item, "compile_time") / 1e3;
+  set_samples(record, list_at(item, "times"), 1e3);
+  return entry;
+}
+
+/// ksweep's own T4 files also give each result's family, problem and device.
+Recorded::Entry t4_entry(const Json& metadata, const Json& item) {
+  Recorded::Entry entry{.family = text_at(item, "family"),
+                        .config = t1::required(item, "configuration")};
+  if (!entry.config.is_object()) fail("'configuration' is no object");
+  if (item.contains("problem") && item["problem"].is_object()) entry.problem = item["problem"];
+  entry.device.name = text_at(item, "device");
+  Record& record = entry.record;
+  record.outcome = outcome_of(text_at(item, "invalidity", "correct"));
+  const double unit_us = microseconds_in(text_at(metadata, "timeunit"));
+  for (const Json& measurement : list_at(item, "measurements")) {
+    const std::string unit = text_at(measurement, "unit");
+    if (text_at(measurement, "name") == "time")
+      record.time_us =
+          number_at(measurement, "value") * (unit.empty() ? unit_us : microseconds_in(unit));
+  }
+  const Json times = item.value("times", Json::object());
+  record.build_s =
+      std::fmax(number_at(times, "compilation_time"), number_at(times, "compilation")) * unit_us /
+      1e6;
+  set_samples(record, list_at(times, "runtimes"), unit_us);
+  return entry;
+}
+
+/// The top-level values, and apart from them the entries of `cache` or `results`.
+struct Document {
+  Json header = Json::object();
+  std::string table;
+  std::vector<Json> items;
+  bool whole = true;
+};
+
+Document parse_document(const NamedText& file) {
+  Document document;
+  std::string top;
+  const auto take = [&](int depth, Json::parse_event_t event, Json& parsed) {
+    using enum Json::parse_event_t;
+    if (depth == 1 && event == key) top = parsed;
+    const bool in_table = top == "cache" || top == "results";
+    if (in_table) document.table = top;
+    if (depth == 1 && !in_table && (event == value || event == object_end || event == array_end))
+      document.header[top] = parsed;
+    if (depth != 2 || !in_table || event != object_end) return true;
+    document.items.push_back(std::move(parsed));
+    return false;
+  };
+  const std::string text = standard_json(file.text, file.name);
+  try {
+    const Json rest = Json::parse(text, take);
+  } catch (const Json::parse_error& error) {
+    document.whole = false;
+    if (error.byte < text.size()) parse_json(file.text, file.name);
+  } catch (const Json::exception&) {
+    parse_json(file.text, file.name);
+  }
+  return document;
+}
+
+}  // namespace
+
+void read_tuner_results(const NamedText& file, Recorded& recorded) {
+  const Document document = parse_document(file);
+  const Json& header = document.header;
+  if (document.table.empty())
+    fail("{}: has neither the 'cache' of Kernel Tuner nor the 'results' of T4", file.name);
+  if (document.items.empty()) fail("{}: holds no result", file.name);
+  if (!document.whole) {
+    recorded.warnings.push_back(fmt::format("{}: is cut off after {}", file.name,
+                                            counted(document.items.size(), "result")));
+  }
+  const bool cache = document.table == "cache";
+  const std::string stem = Path(file.name).filename().string();
+  const std::string name = text_at(header, "kernel_name", stem.substr(0, stem.find('.')));
+  std::size_t number = 0;
+  for (const Json& item : document.items) {
+    try {
+      ++number;
+      Recorded::Entry entry =
+          cache ? cache_entry(header, item) : t4_entry(header.value("metadata", Json()), item);
+      entry.family = as_family_name(entry.family.empty() ? name : entry.family);
+      entry.device.backend = "recorded";
+      if (entry.device.name.empty()) entry.device.name = text_at(header, "device_name");
+      if (entry.device.name.empty()) entry.device.name = "the device of " + stem;
+      recorded.describe(entry.family, cache ? "Kernel Tuner" : "T4");
+      recorded.add(std::move(entry));
+    } catch (const std::exception& error) {
+      fail("{}: result {}: {}", file.name, number, error.what());
+    }
+  }
+}
+
+}  // namespace ksweep

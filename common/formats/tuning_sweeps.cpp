@@ -1,0 +1,121 @@
+#include "common/formats/tuning_sweeps.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "common/formats/logs/own_lines.hpp"
+#include "common/formats/manifest.hpp"
+#include "common/formats/sweep_file.hpp"
+#include "common/model/record.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+constexpr std::int64_t kUsualTrials = 100;
+
+Sweep sweep_of(const Family& family, std::vector<NamedText> given) {
+  Sweep sweep = whole_sweep(family);
+  sweep.problems.clear();
+  std::erase_if(given, [&](const NamedText& option) {
+    return option.name == "set" &&
+           find_named(family.parameters, parameter_in(option.text)) == nullptr;
+  });
+  apply_options(sweep, given);
+  RunOptions& options = sweep.options;
+  options.tuning = options.per_problem = true;
+  if (options.strategy.empty()) options.strategy = "model";
+  if (!options.trials && !options.time_s) options.trials = kUsualTrials;
+  return sweep;
+}
+
+/// Problems that differ only in what their lines leave out are one.
+void add_problems(Sweep& sweep, const ProblemList& list) {
+  std::unordered_map<std::uint64_t, std::size_t> positions;
+  for (const ListedProblem& listed : list.problems) {
+    const auto problem =
+        listed.family == sweep.family.name ? complete(listed, sweep) : std::nullopt;
+    if (!problem) continue;
+    const auto [known, fresh] = positions.try_emplace(hash_point(*problem), sweep.problems.size());
+    if (fresh) {
+      sweep.problems.emplace_back(problem->begin(), problem->end()).resize(sweep.domains.size());
+      sweep.calls.push_back(0);
+    }
+    sweep.calls[known->second] += static_cast<double>(listed.count);
+  }
+}
+
+std::string lines_of(const Sweep& sweep) {
+  std::string lines;
+  for (std::size_t i = 0; i < sweep.problems.size(); ++i) {
+    ListedProblem listed{sweep.family.name, {}, static_cast<std::uint64_t>(sweep.calls[i])};
+    for (const Value& value : problem_of(sweep.family, sweep.problems[i]))
+      listed.values.push_back({sweep.family.parameters[listed.values.size()].name, value});
+    lines += own_line(listed);
+  }
+  return lines;
+}
+
+Sweep baseline_of(const Sweep& tuned, const std::string& name) {
+  Sweep sweep = whole_sweep(load_family(builtin_family(name)));
+  if (info_of(sweep.family).problem_names != info_of(tuned.family).problem_names)
+    fail("the baseline '{}' has other problem parameters than '{}'", name, tuned.family.name);
+  sweep.baseline = true;
+  sweep.options = tuned.options;
+  sweep.calls = tuned.calls;
+  sweep.problems = tuned.problems;
+  for (Pinned& pinned : sweep.problems) pinned.resize(sweep.domains.size());
+  return sweep;
+}
+
+}  // namespace
+
+Point problem_of(const Family& family, const Pinned& pinned) {
+  Point problem;
+  for (const auto& value : std::span(pinned).first(family.problem_size))
+    problem.push_back(value.value_or(Value()));
+  return problem;
+}
+
+std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
+                               const std::vector<NamedText>& given) {
+  const ProblemList list = read_problem_files(logs);
+  std::vector<std::string> names;
+  for (const ListedProblem& problem : list.problems) {
+    if (std::ranges::count(names, problem.family) == 0) names.push_back(problem.family);
+  }
+  std::vector<NamedText> inputs{{kTunedProblems, ""}};
+  for (const std::string& log : logs) inputs.push_back({"--problems", log});
+  for (const auto& [option, text] : given) {
+    const auto knows = [&, &assignment = text](const std::string& name) {
+      return find_named(listed_family(name)->parameters, parameter_in(assignment)) != nullptr;
+    };
+    if (option == "instances" && names.size() > 1)
+      fail("--instances needs problems of one family, and these are of {}", join(names, ", "));
+    if (option == "set" && std::ranges::none_of(names, knows))
+      fail("--set {}: {} has no such parameter", text, join(names, " or "));
+  }
+  std::vector<Sweep> sweeps;
+  for (const std::string& name : names) {
+    Sweep sweep = sweep_of(*listed_family(name), given);
+    add_problems(sweep, list);
+    if (sweep.problems.empty()) continue;
+    inputs.front().text += lines_of(sweep);
+    for (const NamedText& input : sweep.inputs) {
+      if (std::ranges::count(inputs, input) == 0) inputs.push_back(input);
+    }
+    sweeps.push_back(std::move(sweep));
+  }
+  if (sweeps.empty()) fail("no problem of the logs has the values that were asked for");
+  sweeps.front().inputs = inputs;
+  for (const SkippedLines& lines : list.skipped)
+    sweeps.front().warnings.push_back(lines.describe());
+  for (std::size_t i = 0, tuned = sweeps.size(); i < tuned && !sweeps[i].options.build_only; ++i) {
+    for (const std::string& name : std::vector(sweeps[i].family.baselines))
+      sweeps.push_back(baseline_of(sweeps[i], name));
+  }
+  return sweeps;
+}
+
+}  // namespace ksweep

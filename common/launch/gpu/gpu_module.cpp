@@ -1,0 +1,124 @@
+#include "common/launch/gpu/gpu_module.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::gpu {
+namespace {
+
+class GpuKernel final : public Kernel {
+ public:
+  explicit GpuKernel(hipFunction_t function) : function_(function) {
+    check(
+        hipFuncGetAttribute(&max_block_size_, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+  }
+
+  [[nodiscard]] std::int64_t max_block_size() const override { return max_block_size_; }
+
+  void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
+              std::span<void*> arguments, Stream stream) override {
+    if (shared_bytes > allowed_shared_bytes_) {
+      check(allow_dynamic_shared(function_, static_cast<int>(shared_bytes)));
+      allowed_shared_bytes_ = shared_bytes;
+    }
+    const auto u = [](std::int64_t value) { return static_cast<unsigned>(value); };
+    check(hipModuleLaunchKernel(function_, u(grid[0]), u(grid[1]), u(grid[2]), u(block[0]),
+                                u(block[1]), u(block[2]), u(shared_bytes),
+                                static_cast<hipStream_t>(stream), arguments.data(), nullptr));
+  }
+
+ private:
+  hipFunction_t function_;
+  int max_block_size_ = 0;
+  std::int64_t allowed_shared_bytes_ = 0;
+};
+
+class GpuModule final : public Module {
+ public:
+  explicit GpuModule(std::string code) : code_(std::move(code)) {
+    hipModule_t module = nullptr;
+    check(hipModuleLoadData(&module, code_.data()));
+    module_.reset(module);
+  }
+
+  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+    hipFunction_t function = nullptr;
+    check(hipModuleGetFunction(&function, module_.get(), symbol.c_str()));
+    return std::make_unique<GpuKernel>(function);
+  }
+
+  void set_variable(const std::string& name, const void* from, std::size_t bytes,
+                    Stream stream) override {
+    hipDeviceptr_t to = nullptr;
+    std::size_t size = 0;
+    const hipError_t error = hipModuleGetGlobal(&to, &size, module_.get(), name.c_str());
+    if (error == hipErrorNotFound) {
+      static_cast<void>(hipGetLastError());
+      return;
+    }
+    check(error);
+    require_room(name, size, bytes);
+    check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, static_cast<hipStream_t>(stream)));
+  }
+
+ private:
+  std::string code_;  ///< HIP may read it as late as a kernel's first launch.
+  Owned<hipModule_t, hipModuleUnload> module_;
+};
+
+/// HIP reports the L2, but many AMD cards have a larger cache behind it.
+std::int64_t last_level_cache(const hipDeviceProp_t& properties) {
+  constexpr std::int64_t kLargestKnown = std::int64_t{256} << 20U;
+  if (kBackendName == std::string_view("cuda")) return properties.l2CacheSize;
+  return std::max<std::int64_t>(
+      properties.l2CacheSize,
+      cache_bytes_of_architecture(properties.gcnArchName).value_or(kLargestKnown));
+}
+
+}  // namespace
+
+void check(hipError_t error) {
+  if (error != hipSuccess) fail("{} ({})", hipGetErrorString(error), hipGetErrorName(error));
+}
+
+std::unique_ptr<Module> load_module(std::string code) {
+  return std::make_unique<GpuModule>(std::move(code));
+}
+
+DeviceFacts facts_of(int index) {
+  hipDeviceProp_t properties{};
+  check(hipGetDeviceProperties(&properties, index));
+  int device = 0;
+  check(hipDeviceGet(&device, index));
+  std::array<char, 64> address{};
+  check(hipDeviceGetPCIBusId(address.data(), static_cast<int>(address.size()), device));
+  std::string uuid;
+  // Some AMD cards have none.
+  if (hipUUID id{}; hipDeviceGetUuid(&id, device) == hipSuccess) {
+    for (const char byte : id.bytes)
+      uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  int driver = 0;
+  check(hipDriverGetVersion(&driver));
+  return {.backend = kBackendName,
+          .name = properties.name,
+          .arch = properties.gcnArchName,
+          .address = lower(address.data()),
+          .uuid = uuid,
+          .driver = std::to_string(driver),
+          .compute_capability = kBackendName == std::string_view("cuda")
+                                    ? (properties.major * 10) + properties.minor
+                                    : 0,
+          .compute_units = properties.multiProcessorCount,
+          .wave_size = properties.warpSize,
+          .max_block_size = properties.maxThreadsPerBlock,
+          .max_shared_bytes = static_cast<std::int64_t>(properties.sharedMemPerBlock),
+          .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
+          .cache_bytes = last_level_cache(properties),
+          .clock_khz = properties.clockRate};
+}
+
+}  // namespace ksweep::gpu

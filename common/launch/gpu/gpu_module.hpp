@@ -1,0 +1,28 @@
+#pragma once
+
+// Written against the HIP API, and built once for each vendor.
+
+#include <type_traits>
+
+#include "common/launch/gpu/hip_api.hpp"
+#include "common/launch/kernel.hpp"
+#include "common/model/device_facts.hpp"
+
+namespace ksweep::gpu {
+
+/// Throws an Error with the vendor's words.
+void check(hipError_t error);
+
+template <auto Destroy>
+struct Destroyer {
+  void operator()(auto* handle) const { static_cast<void>(Destroy(handle)); }
+};
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+/// On the current device.
+std::unique_ptr<Module> load_module(std::string code);
+
+DeviceFacts facts_of(int index);
+
+}  // namespace ksweep::gpu

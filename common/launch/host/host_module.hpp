@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/launch/kernel.hpp"
+#include "common/model/device_facts.hpp"
+
+namespace ksweep::host {
+
+/// Its kernels run at once, on the calling thread, and only one in a process may run at a time.
+std::unique_ptr<Module> load_module(const std::string& code, int wave_size);
+
+/// `arch` is `wave32` or `wave64`.
+DeviceFacts facts_of(const std::string& arch);
+
+}  // namespace ksweep::host

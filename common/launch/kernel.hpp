@@ -1,0 +1,42 @@
+#pragma once
+
+// Loaded code, as the executor and an application's runtime both use it.
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "common/model/plan.hpp"
+
+namespace ksweep {
+
+/// The back end's own handle; the host has none.
+using Stream = void*;
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  /// The largest block that its registers and launch bounds allow.
+  [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
+  /// `arguments` points at each argument's bytes.
+  virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
+                      std::span<void*> arguments, Stream stream) = 0;
+};
+
+class Module {
+ public:
+  virtual ~Module() = default;
+  /// The kernel must not outlive the module.
+  virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
+  /// Copies device memory to the start of a variable of the module, if it has one of that name.
+  virtual void set_variable(const std::string& name, const void* from, std::size_t bytes,
+                            Stream stream) = 0;
+};
+
+/// `buffers` has each buffer's first element, or null for an absent one.
+void start(Kernel& kernel, const Launch& launch, std::span<void* const> buffers, Stream stream);
+
+/// Throws unless a variable of `size` bytes can take that many.
+void require_room(const std::string& variable, std::size_t size, std::size_t bytes);
+
+}  // namespace ksweep

@@ -1,0 +1,263 @@
+#include "common/library/shelf.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "common/formats/json.hpp"
+#include "common/formats/manifest.hpp"
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kFormatVersion = 1;
+constexpr const char* kIndex = "index.json";
+constexpr const char* kFiles = "files";
+
+/// Letters and digits, with a dash for each run of anything else.
+std::string plain_name(std::string_view text) {
+  std::string name;
+  for (const char c : text) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.') {
+      name += c;
+    } else if (!name.empty() && name.back() != '-') {
+      name += '-';
+    }
+  }
+  return name.substr(0, name.find_last_not_of('-') + 1);
+}
+
+/// Lists the keys of a device once, for writing and reading.
+void device_keys(auto& device, auto visit) {
+  visit("backend", device.backend);
+  visit("name", device.name);
+  visit("arch", device.arch);
+  visit("compute_capability", device.compute_capability);
+  visit("compute_units", device.compute_units);
+  visit("wave_size", device.wave_size);
+  visit("max_block_size", device.max_block_size);
+  visit("max_shared_bytes", device.max_shared_bytes);
+  visit("memory_bytes", device.memory_bytes);
+  visit("cache_bytes", device.cache_bytes);
+}
+
+std::string checksum_of(Json index) {
+  index.erase("checksum");
+  return to_hex(hash_bytes(json_text(index, -1)));
+}
+
+void write_whole(const Path& path, std::string_view bytes) {
+  const Path draft = fmt::format("{}.{}.tmp", path.string(), getpid());
+  write_file(draft, bytes);
+  replace_durably(draft, path);
+}
+
+class ShelfWriter {
+ public:
+  explicit ShelfWriter(Path folder) : folder_(std::move(folder)) {
+    fs::create_directories(folder_ / kFiles);
+  }
+
+  /// A file's name starts with the hash of its bytes, so the old index holds until it is replaced.
+  void write(const Shelf& shelf) {
+    Json index{{"format_version", kFormatVersion},
+               {"checksum", ""},
+               {"model", shelf.device.model()},
+               {"cache", shelf.mode}};
+    device_keys(shelf.device,
+                [&](const char* key, const auto& value) { index["device"][key] = value; });
+    for (const char* list : {"entries", "families", "binaries"}) index[list] = Json::array();
+    for (const Shelf::Entry& entry : shelf.entries)
+      index["entries"].push_back(json_of(entry, shelf));
+    for (const Family& family : shelf.families) index["families"].push_back(json_of(family));
+    for (const Shelf::Code& code : shelf.codes) index["binaries"].push_back(json_of(code, shelf));
+    index["checksum"] = checksum_of(index);
+    write_whole(folder_ / kIndex, json_text(index) + "\n");
+    for (const auto& file : fs::directory_iterator(folder_ / kFiles)) {
+      const std::string name = file.path().filename();
+      if (!kept_.contains(name) && from_hex(name.substr(0, name.find('-')))) fs::remove(file);
+    }
+  }
+
+ private:
+  std::string keep(const std::string& name, std::string_view bytes) {
+    std::string file = to_hex(hash_bytes(bytes)) + "-" + plain_name(Path(name).filename().string());
+    if (kept_.insert(file).second) write_whole(folder_ / kFiles / file, bytes);
+    return file;
+  }
+
+  static Json json_of(const Shelf::Entry& entry, const Shelf& shelf) {
+    const FamilyInfo family = info_of(shelf.families[entry.family]);
+    return {{"family", family.name},
+            {"family_index", entry.family},
+            {"problem", to_json(family.problem_names, entry.problem)},
+            {"config", to_json(family.config_names, entry.config)},
+            {"calls", entry.calls},
+            {"time_us", entry.time_us},
+            {"default_us", entry.default_us},
+            {"baseline", entry.baseline},
+            {"baseline_us", entry.baseline_us}};
+  }
+
+  Json json_of(const Family& family) {
+    Json sources = Json::array();
+    for (const auto& [name, text] : family.files.sources)
+      sources.push_back({{"name", name}, {"file", keep(name, text)}});
+    return {{"name", family.name},
+            {"manifest", keep(family.name + ".toml", family.files.manifest.text)},
+            {"sources", sources}};
+  }
+
+  Json json_of(const Shelf::Code& code, const Shelf& shelf) {
+    const std::string& backend = shelf.device.backend;
+    const std::string extension = backend == "cuda"  ? ".cubin"
+                                  : backend == "hip" ? ".hsaco"
+                                                     : ".so";
+    Json kernels = Json::array();
+    for (const KernelInfo& kernel : code.binary.kernels)
+      kernels.push_back({{"name", kernel.name},
+                         {"symbol", kernel.symbol},
+                         {"parameter_bytes", kernel.parameter_bytes}});
+    return {{"file", keep(shelf.families[code.family].name + extension, code.binary.code)},
+            {"family_index", code.family},
+            {"source", code.spec.source},
+            {"macros", code.spec.preamble},
+            {"kernels", kernels}};
+  }
+
+  Path folder_;
+  std::set<std::string> kept_;
+};
+
+std::string read_kept(const Path& folder, const std::string& file) {
+  const Path path = folder / kFiles / Path(file).filename();
+  std::string bytes = read_file(path);
+  if (!file.starts_with(to_hex(hash_bytes(bytes))))
+    fail("{}: is damaged: its content does not have the hash in its name", path.string());
+  return bytes;
+}
+
+double time_at(const Json& entry, const char* key) {
+  return entry.at(key).is_null() ? NAN : entry.at(key).get<double>();
+}
+
+Shelf shelf_of(const Json& index, const Path& folder) {
+  Shelf shelf{{}, index.at("cache")};
+  device_keys(shelf.device,
+              [&](const char* key, auto& value) { index.at("device").at(key).get_to(value); });
+  for (const Json& family : index.at("families")) {
+    FamilyFiles files{{family.at("manifest"), read_kept(folder, family.at("manifest"))}, {}};
+    for (const Json& source : family.at("sources"))
+      files.sources.push_back({source.at("name"), read_kept(folder, source.at("file"))});
+    shelf.families.push_back(parse_family(files));
+  }
+  for (const Json& binary : index.at("binaries")) {
+    Shelf::Code& code =
+        shelf.codes.emplace_back(Shelf::Code{binary.at("family_index"),
+                                             {binary.at("source"), binary.at("macros")},
+                                             {.code = read_kept(folder, binary.at("file"))}});
+    for (const Json& kernel : binary.at("kernels"))
+      code.binary.kernels.push_back(
+          {kernel.at("name"), kernel.at("symbol"), kernel.at("parameter_bytes")});
+  }
+  for (const Json& item : index.at("entries")) {
+    Shelf::Entry& entry = shelf.entries.emplace_back(Shelf::Entry{item.at("family_index"),
+                                                                  {},
+                                                                  {},
+                                                                  time_at(item, "time_us"),
+                                                                  time_at(item, "default_us"),
+                                                                  item.at("calls"),
+                                                                  item.at("baseline"),
+                                                                  time_at(item, "baseline_us")});
+    const FamilyInfo family = info_of(shelf.families.at(entry.family));
+    for (const std::string& name : family.problem_names)
+      entry.problem.push_back(from_json(item.at("problem").at(name)));
+    for (const std::string& name : family.config_names)
+      entry.config.push_back(from_json(item.at("config").at(name)));
+  }
+  return shelf;
+}
+
+Shelf read_shelf(const Path& folder) {
+  const std::string name = folder / kIndex;
+  const Json index = parse_json(read_text(name), name + ": is damaged");
+  try {
+    if (const std::int64_t version = index.at("format_version"); version > kFormatVersion)
+      fail("{}: has format version {}, and this ksweep reads up to {}", name, version,
+           kFormatVersion);
+    if (index.at("checksum") != checksum_of(index))
+      fail("{}: is damaged or was edited: its checksum is wrong", name);
+    return shelf_of(index, folder);
+  } catch (const Json::exception& error) {
+    fail("{}: is damaged: {}", name, error.what());
+  }
+}
+
+std::vector<Path> shelves_in(const Path& library) {
+  if (fs::exists(library / kIndex)) return {library};
+  if (!fs::is_directory(library)) fail("{}: there is no such folder", library.string());
+  std::vector<Path> folders;
+  for (const auto& entry : fs::directory_iterator(library)) {
+    if (entry.is_directory() &&
+        (fs::exists(entry.path() / kIndex) || fs::exists(entry.path() / kFiles)))
+      folders.push_back(entry.path());
+  }
+  if (folders.empty())
+    fail("{}: is no kernel library: no folder in it has an {}", library.string(), kIndex);
+  std::ranges::sort(folders);
+  return folders;
+}
+
+}  // namespace
+
+std::size_t Shelf::add(const Family& family) {
+  const auto same = [&](const Family& known) {
+    return known.files.manifest.text == family.files.manifest.text &&
+           known.files.sources == family.files.sources;
+  };
+  const auto index =
+      static_cast<std::size_t>(std::ranges::find_if(families, same) - families.begin());
+  if (index == families.size()) families.push_back(family);
+  return index;
+}
+
+const Shelf::Code* Shelf::code_for(std::size_t family, const BinarySpec& spec) const {
+  const auto found = std::ranges::find_if(
+      codes, [&](const Code& code) { return code.family == family && code.spec == spec; });
+  return found == codes.end() ? nullptr : &*found;
+}
+
+std::vector<Shelf> read_library(const Path& folder) {
+  std::vector<Shelf> shelves;
+  std::ranges::transform(shelves_in(folder), std::back_inserter(shelves), read_shelf);
+  return shelves;
+}
+
+Shelf read_shelf_for(const Path& folder, const DeviceFacts& device) {
+  std::vector<Path> folders = shelves_in(folder);
+  if (const Path own = folder / plain_name(device.model()); fs::exists(own)) folders = {own};
+  std::vector<std::string> others;
+  for (const Path& each : folders) {
+    Shelf shelf = read_shelf(each);
+    if (shelf.device.backend == device.backend && shelf.device.model() == device.model())
+      return shelf;
+    others.push_back(shelf.device.model());
+  }
+  fail("{}: was tuned for {}, and this device is {}", folder.string(), join(others, " and "),
+       device.model());
+}
+
+Path write_shelf(const Shelf& shelf, const Path& library) {
+  Path folder = library / plain_name(shelf.device.model());
+  ShelfWriter(folder).write(shelf);
+  return folder;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,47 @@
+#pragma once
+
+// A kernel library is a folder with a subfolder for each device model: a shelf. See
+// docs/library.md.
+
+#include "common/protocol/child_messages.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+struct Shelf {
+  struct Code {
+    std::size_t family = 0;
+    BinarySpec spec;
+    Binary binary;
+  };
+  struct Entry {
+    std::size_t family = 0;
+    Point problem, config;
+    double time_us = NAN;
+    double default_us = NAN;
+    double calls = 1;
+    std::string baseline{};
+    double baseline_us = NAN;
+  };
+
+  /// The index of a family with these files. A merged shelf may have several of one name.
+  std::size_t add(const Family& family);
+  /// Null if it has none.
+  [[nodiscard]] const Code* code_for(std::size_t family, const BinarySpec& spec) const;
+
+  DeviceFacts device;
+  std::string mode;  ///< Of the timings: `cold` or `warm`.
+  std::vector<Family> families{};
+  std::vector<Code> codes{};
+  std::vector<Entry> entries{};
+};
+
+/// Each reader throws an Error that names the file, if anything is missing or damaged.
+std::vector<Shelf> read_library(const Path& folder);
+/// Only that of the device's model, whatever the state of the others.
+Shelf read_shelf_for(const Path& folder, const DeviceFacts& device);
+
+/// Replaces the shelf of its model, in one step, and leaves the others alone. Returns its folder.
+Path write_shelf(const Shelf& shelf, const Path& library);
+
+}  // namespace ksweep

@@ -1,0 +1,160 @@
+#include "rank_worker/backends/gpu/cublaslt.hpp"
+
+#include <cublasLt.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <cstring>
+
+#include "rank_worker/measure/memory.hpp"
+
+/// The library's function of this name.
+#define LT(name) reinterpret_cast<decltype(&(name))>(function(#name))
+
+namespace ksweep {
+namespace {
+
+/// What NVIDIA recommends for Hopper, and more than earlier GPUs use.
+constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20U;
+/// In the order of ElementType.
+constexpr std::array kTypes{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F,
+                            CUDA_R_8I,  CUDA_R_16I,  CUDA_R_32I};
+/// Without a bias and with one, for each activation.
+constexpr std::array kEpilogues{CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_EPILOGUE_BIAS,
+                                CUBLASLT_EPILOGUE_RELU,    CUBLASLT_EPILOGUE_RELU_BIAS,
+                                CUBLASLT_EPILOGUE_GELU,    CUBLASLT_EPILOGUE_GELU_BIAS};
+
+void* function(const char* name) {
+  static const std::string file = fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
+  static void* const library = dlopen(file.c_str(), RTLD_LAZY);
+  void* const address = library == nullptr ? nullptr : dlsym(library, name);
+  if (address == nullptr) throw NotOffered(file + " is not on the library path");
+  return address;
+}
+
+void check(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
+    throw NotOffered("cuBLASLt does not offer this problem");
+  if (status != CUBLAS_STATUS_SUCCESS) fail("cuBLASLt: {}", LT(cublasLtGetStatusName)(status));
+}
+
+/// The arguments in their order, eight bytes each.
+struct Call {
+  void *c, *a, *b, *bias;
+  struct Problem {
+    std::int64_t batch, m, n, k, lda, ldb, ldc, stride_a, stride_b, stride_c;
+    std::uint64_t trans_a, trans_b, in_type, out_type, sum_type, bias_type, epilogue;
+    bool operator==(const Problem&) const = default;
+  } problem;
+  std::uint64_t alpha, beta;  ///< The bytes of a sum.
+};
+constexpr std::size_t kArguments = sizeof(Call) / sizeof(std::uint64_t);
+
+using Layout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
+
+Layout layout(std::uint64_t type, std::int64_t rows, std::int64_t columns, std::int64_t pitch,
+              std::int64_t batch, std::int64_t stride) {
+  cublasLtMatrixLayout_t made = nullptr;
+  check(LT(cublasLtMatrixLayoutCreate)(&made, kTypes.at(type), static_cast<std::uint64_t>(rows),
+                                       static_cast<std::uint64_t>(columns), pitch));
+  Layout owned(made, LT(cublasLtMatrixLayoutDestroy));
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+    check(LT(cublasLtMatrixLayoutSetAttribute)(made, attribute, &value, sizeof value));
+  };
+  if (batch > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(batch));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, stride);
+  }
+  return owned;
+}
+
+/// The library is column-major, so it gets B as its first operand and A as its second.
+class Matmul final : public Kernel {
+ public:
+  explicit Matmul(Device& device) : workspace_(device, kWorkspaceBytes) {
+    cublasLtHandle_t handle = nullptr;
+    check(LT(cublasLtCreate)(&handle));
+    handle_.reset(handle, LT(cublasLtDestroy));
+  }
+
+  [[nodiscard]] std::int64_t max_block_size() const override { return 1; }
+
+  void launch(const Extent& /*grid*/, const Extent& /*block*/, std::int64_t /*shared_bytes*/,
+              std::span<void*> arguments, Stream stream) override {
+    std::array<std::uint64_t, kArguments> words{};
+    for (std::size_t i = 0; i < kArguments; ++i)
+      std::memcpy(&words.at(i), arguments[i], sizeof(std::uint64_t));
+    const auto call = std::bit_cast<Call>(words);
+    if (call.problem != prepared_) prepare(call);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias);
+    check(LT(cublasLtMatmul)(handle_.get(), operation_.get(), &call.alpha, call.b, b_.get(), call.a,
+                             a_.get(), &call.beta, call.c, c_.get(), call.c, c_.get(),
+                             &choice_.algo, workspace_.data(), kWorkspaceBytes,
+                             static_cast<cudaStream_t>(stream)));
+  }
+
+ private:
+  void set(cublasLtMatmulDescAttributes_t attribute, auto value) {
+    check(LT(cublasLtMatmulDescSetAttribute)(operation_.get(), attribute,
+                                             static_cast<const void*>(&value), sizeof value));
+  }
+
+  void prepare(const Call& call) {
+    const Call::Problem& p = call.problem;
+    prepared_.reset();
+    const cudaDataType_t sum = kTypes.at(p.sum_type);
+    cublasComputeType_t compute = sum == CUDA_R_64F ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+    if (sum == CUDA_R_32I) compute = CUBLAS_COMPUTE_32I;
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(LT(cublasLtMatmulDescCreate)(&operation, compute, sum));
+    operation_.reset(operation, LT(cublasLtMatmulDescDestroy));
+    set(CUBLASLT_MATMUL_DESC_TRANSA, p.trans_b != 0 ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_TRANSB, p.trans_a != 0 ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, kEpilogues.at(p.epilogue));
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, call.bias);
+    if (p.bias_type != p.out_type) set(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, kTypes.at(p.bias_type));
+    b_ = layout(p.in_type, p.trans_b != 0 ? p.k : p.n, p.trans_b != 0 ? p.n : p.k, p.ldb, p.batch,
+                p.stride_b);
+    a_ = layout(p.in_type, p.trans_a != 0 ? p.m : p.k, p.trans_a != 0 ? p.k : p.m, p.lda, p.batch,
+                p.stride_a);
+    c_ = layout(p.out_type, p.n, p.m, p.ldc, p.batch, p.stride_c);
+    choose(p.out_type == p.sum_type);
+    prepared_ = p;
+  }
+
+  /// The library's first choice, as an application gets it, among those that sum as exactly as
+  /// ours.
+  void choose(bool output_holds_sums) {
+    cublasLtMatmulPreference_t wishes = nullptr;
+    check(LT(cublasLtMatmulPreferenceCreate)(&wishes));
+    const std::shared_ptr<void> owner(wishes, LT(cublasLtMatmulPreferenceDestroy));
+    const auto wish = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+      check(LT(cublasLtMatmulPreferenceSetAttribute)(wishes, attribute, &value, sizeof value));
+    };
+    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
+    if (!output_holds_sums)
+      wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+    int found = 0;
+    check(LT(cublasLtMatmulAlgoGetHeuristic)(handle_.get(), operation_.get(), b_.get(), a_.get(),
+                                             c_.get(), c_.get(), wishes, 1, &choice_, &found));
+    if (found == 0) check(CUBLAS_STATUS_NOT_SUPPORTED);
+  }
+
+  Memory workspace_;
+  std::shared_ptr<cublasLtContext> handle_;
+  std::optional<Call::Problem> prepared_;
+  std::shared_ptr<cublasLtMatmulDescOpaque_t> operation_;
+  Layout a_, b_, c_;
+  cublasLtMatmulHeuristicResult_t choice_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> cublaslt_call(const Launch& launch, Device& device) {
+  if (launch.entry != "matmul" || launch.arguments.size() != kArguments)
+    throw NotOffered(
+        fmt::format("of cuBLASLt there is only matmul, with {} arguments", kArguments));
+  return std::make_unique<Matmul>(device);
+}
+
+}  // namespace ksweep
