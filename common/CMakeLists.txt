@@ -45,7 +45,8 @@ ksweep_library(ksweep_formats
           formats/logs/shape_table.cpp formats/logs/tally.cpp
           formats/tuners/manifest_text.cpp formats/tuners/recorded.cpp formats/tuners/rocmlir_results.cpp
           formats/tuners/rocmlir_tables.cpp formats/tuners/t1_arguments.cpp
-          formats/tuners/t1_file.cpp formats/tuners/t1_source.cpp formats/tuners/tuner_results.cpp
+          formats/tuners/t1_draft.cpp formats/tuners/t1_file.cpp
+          formats/tuners/t1_source.cpp formats/tuners/tuner_results.cpp
   PUBLIC ksweep_manifest ksweep_json)
 
 ksweep_library(ksweep_process

@@ -1,4 +1,5 @@
 #include <array>
+#include <unordered_set>
 
 #include "analysis/export/export.hpp"
 #include "common/formats/json.hpp"
@@ -40,16 +41,21 @@ void export_t4(Export& job) {
     job.warnings.emplace_back("trials that were only built are left out");
   job.write(
       R"({"schema_version": "1.0.0", "metadata": {"timeunit": "milliseconds"}, "results": [)");
-  bool first = true;
+  std::unordered_set<const Contest*> contests;
   for (std::size_t row = 0; row < results.size(); ++row) {
     const Record record = results.at(row);
     const std::string_view invalidity =
         kInvalidity.at(static_cast<std::size_t>(record.outcome.status));
     if (invalidity.empty() || (job.family && record.family != *job.family)) continue;
-    job.write(std::exchange(first, false) ? "\n" : ",\n");
+    job.write(contests.empty() ? "\n" : ",\n");
+    contests.insert(&results.contest_at(row));
     job.write(json_text(result_of(results, record, invalidity), -1));
   }
   job.write("\n]}\n");
+  if (contests.size() > 1) {
+    job.warnings.emplace_back(
+        "the results are of several problems or devices, which other readers of T4 take for one");
+  }
 }
 
 }  // namespace ksweep

@@ -214,6 +214,7 @@ constexpr auto kFunctions = std::to_array<Function>({
        return std::gcd(strict_integer(absolute(x[0])), strict_integer(absolute(x[1])));
      }},
     {"log2", 1, 1, [](Arguments x) -> Value { return std::log2(positive(x[0]).real()); }},
+    {"pow", 2, 2, [](Arguments x) { return power(x[0], x[1]); }},
     {"sqrt", 1, 1, [](Arguments x) { return power(x[0], 0.5); }},
     {"int", 1, 1,
      [](Arguments x) -> Value {

@@ -24,6 +24,7 @@ Json to_json(std::span<const std::string> names, const Point& point) {
 
 Value from_json(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_unsigned() && json.get<std::uint64_t>() > INT64_MAX) return json.get<double>();
   if (json.is_number_integer()) return json.get<std::int64_t>();
   if (json.is_number()) return json.get<double>();
   return json.is_string() ? json.get<std::string>() : json_text(json, -1);
@@ -47,7 +48,9 @@ std::string standard_json(std::string_view text, const std::string& name) {
     if (!quoted && (first == ']' || first == '}')) --depth;
     bool special = false;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (quoted || first != word.front() || !text.starts_with(word)) continue;
+      // A file that is cut off may end within the word.
+      if (quoted || first != word.front() || !word.starts_with(text.substr(0, word.size())))
+        continue;
       special = true;
       length = word.size();
     }

@@ -91,8 +91,8 @@ class KernelReader {
       spec.symbol = symbol->text();
       const NamedText& main = family_->files.sources.front();
       if (item.at("role").text() != "in") symbol->reject("'symbol' applies only to an input");
-      if (!is_identifier(spec.symbol) || !may_define(main.text, spec.symbol))
-        symbol->reject(fmt::format("{} has no variable '{}'", main.name, spec.symbol));
+      if (!is_identifier(spec.symbol) || !may_define_constant(main.text, spec.symbol))
+        symbol->reject(no_such_constant(main.name, spec.symbol));
     }
     for (const std::string_view key : {"tolerance", "reduction", "accumulate", "scale"}) {
       const std::string& role = item.at("role").text();

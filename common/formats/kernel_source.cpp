@@ -54,6 +54,18 @@ std::string line_directive(std::size_t line, std::string name) {
   return fmt::format("#line {} \"{}\"\n", line, name);
 }
 
+/// Outside the file names of `#line`.
+bool has_word(std::string_view code, std::string_view word) {
+  const auto continues_name = [&](std::size_t at) {
+    return at < code.size() && is_identifier(std::string{'_', code[at]});
+  };
+  for (std::size_t at = 0; (at = code.find(word, at)) != std::string::npos; ++at) {
+    if (code.substr(code.rfind('\n', at) + 1).starts_with("#line")) continue;
+    if (!continues_name(at - 1) && !continues_name(at + word.size())) return true;
+  }
+  return false;
+}
+
 class Expander {
  public:
   explicit Expander(const std::vector<Path>& include_dirs) : include_dirs_(&include_dirs) {}
@@ -181,16 +193,27 @@ std::string without_preamble(std::string text) {
 
 bool may_define(std::string_view source, std::string_view entry) {
   const std::string code = without_comments(source);
-  if (code.find("##") != std::string::npos) return true;  // Macros may paste the name together.
-  const auto continues_name = [&](std::size_t at) {
-    return at < code.size() && is_identifier(std::string{'_', code[at]});
-  };
-  for (std::size_t at = 0; (at = code.find(entry, at + 1)) != std::string::npos;) {
-    const std::size_t line_start = code.rfind('\n', at) + 1;
-    if (code.compare(line_start, 5, "#line") == 0) continue;
-    if (!continues_name(at - 1) && !continues_name(at + entry.size())) return true;
+  // Macros may paste the name together.
+  return code.find("##") != std::string::npos || has_word(code, entry);
+}
+
+bool may_define_constant(std::string_view source, std::string_view variable) {
+  const std::string code = without_comments(source);
+  for (const Directive& directive : directives(code)) {
+    if (directive.word == "define" && has_word(directive.rest, "__constant__"))
+      return may_define(source, variable);
+  }
+  for (std::size_t at = 0; (at = code.find("__constant__", at)) != std::string::npos; ++at) {
+    const std::size_t begin = code.find_last_of(";{}\n", at) + 1;
+    const std::string declaration = code.substr(begin, code.find(';', at) - begin);
+    if (has_word(declaration, variable) && !has_word(declaration, "static")) return true;
   }
   return false;
+}
+
+std::string no_such_constant(std::string_view source_name, std::string_view variable) {
+  return fmt::format("{} has no __constant__ variable '{}' that is not static", source_name,
+                     variable);
 }
 
 }  // namespace ksweep

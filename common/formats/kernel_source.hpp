@@ -31,6 +31,10 @@ std::string without_preamble(std::string text);
 /// False only if the source cannot define a function of this name.
 bool may_define(std::string_view source, std::string_view entry);
 
+/// False only if the source has no `__constant__` variable of this name that a loader can find.
+bool may_define_constant(std::string_view source, std::string_view variable);
+std::string no_such_constant(std::string_view source_name, std::string_view variable);
+
 /// The source with spaces in place of its comments.
 std::string without_comments(std::string_view source);
 

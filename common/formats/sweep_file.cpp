@@ -85,7 +85,7 @@ void cap_work(Sweep& sweep, double flops) {
                                  [&](std::string_view name) { return family.slot_of(name); });
 }
 
-Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
+Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given, Need need) {
   const NamedText file{path.string(), read_text(path)};
   const TomlItem root = parse_toml(file);
   const auto has = [&](std::string_view key) { return root.find(key) != nullptr; };
@@ -95,8 +95,8 @@ Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given) {
   root.allow_only({"kernel", "constraints", "problem", "tune", "run"});
   const TomlItem& kernel = root.at("kernel");
   const std::string& name = kernel.text();
-  Sweep sweep = whole_sweep(
-      load_family(kernel.located([&] { return find_family(name, path.parent_path()); })));
+  const Path family = kernel.located([&] { return find_family(name, path.parent_path()); });
+  Sweep sweep = is_t1_file(family) ? read_t1_file(family, need) : whole_sweep(load_family(family));
   sweep.inputs.push_back(file);
   read_space(root, sweep);
   read_run_table(root, path.parent_path(), given, sweep);
@@ -184,7 +184,7 @@ void apply_options(Sweep& sweep, const std::vector<NamedText>& given) {
 
 Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, Need need) {
   const Path path = find_family(file, {});
-  Sweep sweep = is_t1_file(path) ? read_t1_file(path, need) : read_sweep_file(path, given);
+  Sweep sweep = is_t1_file(path) ? read_t1_file(path, need) : read_sweep_file(path, given, need);
   if (need == Need::kernel) require_kernel(sweep.family);
   apply_options(sweep, given);
   RunOptions& options = sweep.options;

@@ -1,35 +1,45 @@
 #include <algorithm>
+#include <array>
 
 #include "common/formats/kernel_source.hpp"
-#include "common/formats/tuners/t1_parts.hpp"
-#include "common/support/error.hpp"
+#include "common/formats/tuners/t1_draft.hpp"
+#include "common/support/pattern.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::t1 {
 namespace {
 
-/// Returns the folders of headers.
-std::vector<Path> add_options(const Json& kernel, Draft& draft) {
-  const std::string vendor = lower(text_at(kernel, "Language"));
-  std::vector<std::string> given;
+/// Each with its value, also where that is a word of its own.
+std::vector<std::string> options_of(const Json& kernel) {
+  constexpr auto kTakeValues = std::to_array<std::string_view>(
+      {"-I", "-D", "-U", "-std", "--std", "-arch", "--gpu-architecture", "--include-path"});
+  std::vector<std::string> options;
   for (const Json& option : list_at(kernel, "CompilerOptions")) {
     const std::string text = from_json(option).str();
     for (const std::string_view word : words(text)) {
-      const bool continues = !given.empty() && (given.back() == "-I" || given.back() == "-D");
-      (continues ? given.back() : given.emplace_back()) += word;
+      if (options.empty() || std::ranges::count(kTakeValues, options.back()) == 0) {
+        options.emplace_back(word);
+      } else {
+        options.back().append(options.back().size() > 2 ? "=" : "").append(word);
+      }
     }
   }
+  return options;
+}
+
+/// Returns the folders of headers.
+std::vector<Path> add_options(const Json& kernel, Draft& draft) {
+  static const Pattern kFolder("^(?:-I|--include-path=)(.*)");
+  static const Pattern kOurs("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
+  const std::string vendor = lower(text_at(kernel, "Language"));
   std::vector<Path> folders;
-  for (const std::string& option : given) {
-    const std::string_view name =
-        std::string_view(option).substr(std::min(option.find_first_not_of('-'), option.size()));
-    if (option.starts_with("-I")) {
-      folders.push_back(draft.folder / option.substr(2));
+  for (const std::string& option : options_of(kernel)) {
+    if (const auto folder = kFolder.find(option)) {
+      folders.push_back(draft.find(std::string(folder->value)));
     } else if (option.starts_with("-D") || option.starts_with("-U")) {
       for (const char* backend : {"hip", "cuda", "host"})
         draft.manifest["options"][backend].push_back(option);
-    } else if (name.starts_with("std=") || name.starts_with("arch") ||
-               name.starts_with("gpu-arch") || name.starts_with("O")) {
+    } else if (kOurs.find(option)) {
       draft.warnings.push_back(fmt::format(
           "the option {} is not used: kernels are optimised C++20, for the device at hand",
           option));
@@ -42,48 +52,108 @@ std::vector<Path> add_options(const Json& kernel, Draft& draft) {
   return folders;
 }
 
-/// `#pragma unroll` expands no macro in CUDA, and takes no 0. So in Kernel Tuner, a parameter with
-/// such a name is a constant, and 0 removes its pragmas.
+/// `#pragma unroll` takes no 0. In Kernel Tuner, that value of such a parameter removes the pragma.
 std::string with_unroll_factor(const std::string& source, const std::string& name) {
-  std::string text = fmt::format(
-      "#if {0}\n#define KSWEEP_UNROLL_{0} _Pragma(\"unroll {0}\")\n#else\n#define "
-      "KSWEEP_UNROLL_{0}\n#endif\n"
-      "constexpr int ksweep_{0} = {0};\n#undef {0}\nconstexpr int {0} = ksweep_{0};\n#define {0} "
-      "{0}\n",
-      name);
+  std::string text = fmt::format(R"(#define KSWEEP_PRAGMA(text) _Pragma(#text)
+#define KSWEEP_UNROLL(count) KSWEEP_PRAGMA(unroll count)
+#if {0}
+#define KSWEEP_UNROLL_{0} KSWEEP_UNROLL({0})
+#else
+#define KSWEEP_UNROLL_{0}
+#endif
+)",
+                                 name);
+  const Pattern pragma(fmt::format(R"(^\s*#\s*pragma\s+unroll[\s(]+{}[\s)]*(/[/*].*)?$)", name));
   for (const std::string_view line : split(source, '\n')) {
-    const auto parts = words(line.substr(0, line.find("//")));
-    const bool pragma =
-        parts.size() == 3 && parts[0] == "#pragma" && parts[1] == "unroll" && parts[2] == name;
-    text += (pragma ? "KSWEEP_UNROLL_" + name : std::string(line)) + "\n";
+    const bool found = pragma.find(line).has_value();
+    if (found) text += "KSWEEP_UNROLL_" + name + " ";
+    text.append(found ? line.substr(std::min(line.find('/'), line.size())) : line).append("\n");
   }
   return text;
+}
+
+void define(const std::string& macro, const Json& value, Json& manifest) {
+  if (manifest["tune"].contains(macro)) return;
+  manifest["derived"][macro] = value;
+  manifest["specialize"].push_back(macro);
+}
+
+/// Cuts `__launch_bounds__(...)` out of a declaration, and gives it.
+std::string take_launch_bounds(std::string& declaration) {
+  const std::size_t begin = declaration.find("__launch_bounds__");
+  if (begin == std::string::npos) return {};
+  std::size_t end = declaration.find('(', begin) + 1;
+  for (int depth = 1; depth > 0 && end < declaration.size(); ++end) {
+    if (declaration[end] == '(') ++depth;
+    if (declaration[end] == ')') --depth;
+  }
+  std::string bounds = declaration.substr(begin, end - begin);
+  declaration.replace(begin, bounds.size(),
+                      static_cast<std::size_t>(std::ranges::count(bounds, '\n')), '\n');
+  return bounds;
 }
 
 }  // namespace
 
 void add_source(const Json& kernel, const Json& launch, Draft& draft) {
-  const std::string name = from_json(required(kernel, "KernelFile")).str();
-  std::string source = read_kernel_source(draft.folder / name, name, add_options(kernel, draft));
+  const std::string name = required_text(kernel, "KernelFile");
+  std::string source = read_kernel_source(draft.find(name), name, add_options(kernel, draft));
   Json& manifest = draft.manifest;
-  const Json parameters = manifest["tune"];
-  // Kernel Tuner defines these for every kernel.
+  define("kernel_tuner", 1, manifest);
   for (const std::string part : {"block", "grid"}) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::string macro = fmt::format("{}_size_{}", part, "xyz"[axis]);
-      if (parameters.contains(macro) || !kernel.contains("ProblemSize") ||
-          source.find(macro) == std::string::npos)
-        continue;
-      manifest["derived"][macro] = launch[part][axis];
-      manifest["specialize"].push_back(macro);
+      if (has(kernel, "ProblemSize") && may_define(source, macro))
+        define(macro, launch[part][axis], manifest);
     }
   }
-  for (const auto& [parameter, values] : parameters.items()) {
-    if (parameter.find("loop_unroll_factor") != std::string::npos && kernel.contains("ProblemSize"))
+  for (const auto& [parameter, values] : manifest["tune"].items()) {
+    if (parameter.find("loop_unroll_factor") != std::string::npos)
       source = with_unroll_factor(source, parameter);
   }
+  // The keyword is gone since C++17, and these kernels are often older.
+  if (Pattern::literal("register").find(without_comments(source)))
+    source.insert(0, "#define register\n");
   manifest["source"] = name;
-  draft.sources.push_back({name, "#define kernel_tuner 1\n" + source});
+  draft.sources.push_back({name, source});
+}
+
+void wrap_kernel(const std::string& name, const std::string& entry, Draft& draft) {
+  constexpr std::string_view kGlobal = "__global__";
+  const std::string path = name.substr(0, name.find('<'));
+  const std::string_view plain = trim(split(path, ':').back());
+  if (!is_identifier(plain)) fail("the KernelName {} is no function's name", name);
+  const Pattern function(fmt::format(R"(\b{}\s*(?:[(<]|$))", plain));
+  std::string source = without_comments(draft.sources.front().text);
+  std::optional<std::string> bounds;
+  for (std::size_t at = 0; (at = source.find(kGlobal, at)) != std::string::npos; ++at) {
+    const std::size_t begin = source.find_last_of(">;{}", at) + 1;
+    const std::size_t length = source.find_first_of("{;", at) - begin;
+    std::string declaration = source.substr(begin, length);
+    if (!function.find(declaration)) continue;
+    bounds = std::max(bounds.value_or(""), take_launch_bounds(declaration));
+    declaration.replace(declaration.find(kGlobal), kGlobal.size(), "__device__ __forceinline__");
+    source.replace(begin, length, declaration);
+    at = begin;
+  }
+  if (!bounds) fail("{} has no kernel '{}'", draft.sources.front().name, path);
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (const std::string& type : draft.parameter_types) {
+    const std::string parameter = fmt::format("ksweep_{}", parameters.size());
+    parameters.push_back(fmt::format("{} {}", type, parameter));
+    arguments.push_back(type == "void*" ? "ksweep_pointer{" + parameter + "}" : parameter);
+  }
+  draft.sources.front().text =
+      source + fmt::format(R"(#line 1 "the call of the KernelName"
+struct ksweep_pointer {{
+  void* ksweep_address;
+  template <class ksweep_item>
+  __device__ operator ksweep_item*() const {{ return static_cast<ksweep_item*>(ksweep_address); }}
+}};
+extern "C" __global__ void {} {}({}) {{ {}({}); }}
+)",
+                           *bounds, entry, join(parameters, ", "), name, join(arguments, ", "));
 }
 
 }  // namespace ksweep::t1

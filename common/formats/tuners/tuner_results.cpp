@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "common/formats/tuners/json_members.hpp"
 #include "common/formats/tuners/manifest_text.hpp"
-#include "common/formats/tuners/t1_parts.hpp"
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 #include "common/support/text.hpp"
@@ -12,8 +12,8 @@
 namespace ksweep {
 namespace {
 
-using t1::list_at;
-using t1::text_at;
+/// Old releases of Kernel Tuner give a failure this time.
+constexpr double kFailedTime = 1e20;
 
 struct Verdict {
   std::string_view name;
@@ -54,59 +54,84 @@ double microseconds_in(const std::string& unit) {
   fail("unknown unit of time '{}'", printable(unit, 40));
 }
 
-void set_samples(Record& record, const Json& times, double unit_us) {
+/// In place of a time there may be a failure. Without one, the mean of the samples serves.
+void set_times(Record& record, const Json& time, const Json& samples, double time_unit_us,
+               double sample_unit_us) {
   double sum_us = 0;
-  for (const Json& time : times) {
-    if (!time.is_number()) continue;
-    sum_us += time.get<double>() * unit_us;
-    record.outcome.samples_us.push_back(static_cast<float>(time.get<double>() * unit_us));
+  for (const Json& sample : samples) {
+    if (!sample.is_number()) continue;
+    sum_us += sample.get<double>() * sample_unit_us;
+    record.outcome.samples_us.push_back(static_cast<float>(sample.get<double>() * sample_unit_us));
   }
-  if (std::isnan(record.time_us) && sum_us > 0)
+  if (time.is_string() || (time.is_number() && time >= kFailedTime)) {
+    if (record.outcome.status == Status::pass) record.outcome = outcome_of(from_json(time).str());
+  } else if (time.is_number()) {
+    record.time_us = time.get<double>() * time_unit_us;
+  } else if (sum_us > 0) {
     record.time_us = sum_us / static_cast<double>(record.outcome.samples_us.size());
+  }
 }
 
 Recorded::Entry cache_entry(const Json& header, const Json& item) {
   Recorded::Entry entry;
-  for (const Json& key : t1::required(header, "tune_params_keys"))
-    entry.config[from_json(key).str()] = t1::required(item, from_json(key).str());
+  for (const Json& key : required(header, "tune_params_keys")) {
+    const std::string name = from_json(key).str();
+    if (!item.contains(name)) fail("'{}' is missing", name);
+    entry.config[name] = item[name];
+  }
   const Json sizes = list_at(header, "problem_size");
   for (std::size_t i = 0; i < sizes.size(); ++i)
     entry.problem[fmt::format("problem_size_{}", i)] = sizes[i];
+  entry.device.name = text_at(header, "device_name");
   Record& record = entry.record;
   // Old caches have the error in place of the objective, whatever that is.
   for (const auto& [key, value] : item.items()) {
-    if (value.is_string() && !entry.config.contains(key) &&
-        (key == "__error__" || key == "time" ||
-         find_named(kVerdicts, value.get<std::string>()) != nullptr))
-      record.outcome = outcome_of(value);
+    if (!value.is_string() || entry.config.contains(key)) continue;
+    const std::string word = value;
+    if (key == "__error__" || (word.ends_with("Config") && find_named(kVerdicts, word) != nullptr))
+      record.outcome = outcome_of(word);
   }
-  record.time_us = number_at(item, "time") * 1e3;
   record.build_s = number_at(item, "compile_time") / 1e3;
-  set_samples(record, list_at(item, "times"), 1e3);
+  set_times(record, item.value("time", Json()), list_at(item, "times"), 1e3, 1e3);
   return entry;
+}
+
+/// KTT writes numbers as text.
+void read_numbers(Json& config) {
+  for (Json& value : config) {
+    const std::string text = from_json(value).str();
+    if (const auto integer = parse_integer(text)) {
+      value = *integer;
+    } else if (const auto real = parse_real(text); real && std::isfinite(*real)) {
+      value = *real;
+    }
+  }
 }
 
 /// ksweep's own T4 files also give each result's family, problem and device.
 Recorded::Entry t4_entry(const Json& metadata, const Json& item) {
   Recorded::Entry entry{.family = text_at(item, "family"),
-                        .config = t1::required(item, "configuration")};
+                        .config = required(item, "configuration")};
   if (!entry.config.is_object()) fail("'configuration' is no object");
+  if (text_at(metadata, "autotuner") == "KTT") read_numbers(entry.config);
   if (item.contains("problem") && item["problem"].is_object()) entry.problem = item["problem"];
-  entry.device.name = text_at(item, "device");
+  entry.device.name = text_at(item, "device", text_at(metadata, "device"));
   Record& record = entry.record;
   record.outcome = outcome_of(text_at(item, "invalidity", "correct"));
   const double unit_us = microseconds_in(text_at(metadata, "timeunit"));
+  Json time;
+  double time_unit_us = unit_us;
   for (const Json& measurement : list_at(item, "measurements")) {
+    if (lower(text_at(measurement, "name")) != "time") continue;
+    time = measurement.value("value", Json());
     const std::string unit = text_at(measurement, "unit");
-    if (text_at(measurement, "name") == "time")
-      record.time_us =
-          number_at(measurement, "value") * (unit.empty() ? unit_us : microseconds_in(unit));
+    if (!unit.empty()) time_unit_us = microseconds_in(unit);
   }
   const Json times = item.value("times", Json::object());
   record.build_s =
       std::fmax(number_at(times, "compilation_time"), number_at(times, "compilation")) * unit_us /
       1e6;
-  set_samples(record, list_at(times, "runtimes"), unit_us);
+  set_times(record, time, list_at(times, "runtimes"), time_unit_us, unit_us);
   return entry;
 }
 
@@ -157,17 +182,24 @@ void read_tuner_results(const NamedText& file, Recorded& recorded) {
                                             counted(document.items.size(), "result")));
   }
   const bool cache = document.table == "cache";
+  for (const Json& objective :
+       cache ? list_at(header, "objective") : list_at(document.items.front(), "objectives")) {
+    const std::string word = from_json(objective).str();
+    if (lower(word) != "time")
+      recorded.warnings.push_back(
+          fmt::format("{}: its objective {} is not read; ksweep ranks by time", file.name,
+                      printable(word, 60)));
+  }
+  const Json metadata = header.value("metadata", Json());
   const std::string stem = Path(file.name).filename().string();
   const std::string name = text_at(header, "kernel_name", stem.substr(0, stem.find('.')));
   std::size_t number = 0;
   for (const Json& item : document.items) {
     try {
       ++number;
-      Recorded::Entry entry =
-          cache ? cache_entry(header, item) : t4_entry(header.value("metadata", Json()), item);
+      Recorded::Entry entry = cache ? cache_entry(header, item) : t4_entry(metadata, item);
       entry.family = as_family_name(entry.family.empty() ? name : entry.family);
       entry.device.backend = "recorded";
-      if (entry.device.name.empty()) entry.device.name = text_at(header, "device_name");
       if (entry.device.name.empty()) entry.device.name = "the device of " + stem;
       recorded.describe(entry.family, cache ? "Kernel Tuner" : "T4");
       recorded.add(std::move(entry));

@@ -164,15 +164,21 @@ extern "C" double fma(double, double, double) noexcept;
 
 #define INFINITY (__builtin_inff())
 #define NAN (__builtin_nanf(""))
-#define rsqrtf(x) (1.0f / sqrtf(x))
-#define rsqrt(x) (1 / sqrt(x))
 #define __expf(x) expf(x)
 #define __logf(x) logf(x)
 #define __log2f(x) log2f(x)
 #define __sinf(x) sinf(x)
 #define __cosf(x) cosf(x)
+#define __sincosf(...) sincosf(__VA_ARGS__)
 #define __powf(x, y) powf(x, y)
 
+extern "C" inline float rsqrtf(float x) noexcept { return 1 / sqrtf(x); }
+extern "C" inline double rsqrt(double x) noexcept { return 1 / sqrt(x); }
+extern "C" void sincosf(float, float*, float*) noexcept;
+extern "C" void sincos(double, double*, double*) noexcept;
+inline float __fadd_rn(float x, float y) { return x + y; }
+inline float __fmul_rn(float x, float y) { return x * y; }
+inline float __fsqrt_rn(float x) { return sqrtf(x); }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __frcp_rn(float x) { return 1 / x; }
 inline float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
@@ -213,6 +219,8 @@ inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 inline int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(x); }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
+inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ull * a * b >> 32; }
 inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
