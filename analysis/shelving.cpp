@@ -1,16 +1,18 @@
 #include "analysis/shelving.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
+#include "common/formats/manifest.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
-/// Smaller values, such as those of a filter or a stride, are left as they are.
-constexpr std::int64_t kLeastSize = 32;
+/// Smaller values, such as those of a filter or its step, are left as they are.
+constexpr std::int64_t kLeastSize = 8;
+/// A size that keeps its remainder by this keeps its alignment.
+constexpr std::int64_t kAlignment = 16;
 
 /// Empty if an application can launch it.
 std::string why_unfit(const Family& family, const Plan& plan) {
@@ -25,39 +27,58 @@ std::string why_unfit(const Family& family, const Plan& plan) {
   return {};
 }
 
-/// The geometric mean, or without a difference three quarters. It keeps the alignment that the
-/// first has, on which a kernel may depend.
-Value between(const Value& a, const Value& b, bool same) {
-  if (!a.is_integer() || !b.is_integer() || a.is_bool() ||
-      std::max(a.integer(), b.integer()) < kLeastSize || a.integer() < 1)
-    return a;
-  const std::int64_t unit = std::gcd(a.integer(), std::int64_t{16});
-  const double size = same ? 0.75 * a.real() : std::sqrt(a.real() * std::abs(b.real()));
-  return std::max<std::int64_t>(std::llround(size / static_cast<double>(unit)), 1) * unit;
+/// The geometric mean of the entry's size and the next smaller one on the shelf, or half of it.
+std::int64_t size_below(const Shelf& shelf, const Shelf::Entry& entry, std::size_t parameter) {
+  const std::int64_t own = entry.problem[parameter].integer();
+  std::int64_t next = 0;
+  for (const Shelf::Entry& other : shelf.entries) {
+    if (other.family != entry.family || !other.problem[parameter].is_integer()) continue;
+    if (const std::int64_t size = other.problem[parameter].integer(); size < own)
+      next = std::max(next, size);
+  }
+  const auto real = static_cast<double>(own);
+  return std::llround(std::sqrt(real * (next > 0 ? static_cast<double>(next) : real / 2)));
 }
 
-const Shelf::Entry& nearest_other(const Shelf& shelf, Selector& selector,
-                                  const Shelf::Entry& entry) {
-  const std::vector<bool> follows = selector.followers(entry.family, entry.problem);
-  return *std::ranges::min_element(shelf.entries, {}, [&](const Shelf::Entry& other) {
-    if (&other == &entry) return 100.0;  // Nearer than one of another type or layout.
-    if (other.family != entry.family) return std::numeric_limits<double>::infinity();
-    return problem_distance(entry.problem, follows, other.problem,
-                            selector.followers(other.family, other.problem));
-  });
+/// Changes each value as far as the entry's kernel allows. An odd size leaves partial tiles. The
+/// strides stay, so the problem is a block of the entry's own.
+Point problem_below(const Shelf& shelf, Selector& selector, const Shelf::Entry& entry) {
+  Point problem = entry.problem;
+  for (std::size_t i = 0; i < problem.size(); ++i) {
+    const Value& own = entry.problem[i];
+    if (!own.is_number() || own.is_bool() || is_stride(shelf.families[entry.family], i)) continue;
+    std::vector<Value> wishes;
+    if (!own.is_integer() && is_special(own.real())) wishes.emplace_back(2.0);
+    if (own.is_integer() && own.integer() >= kLeastSize) {
+      const std::int64_t size = size_below(shelf, entry, i);
+      const std::int64_t steps = std::max<std::int64_t>((own.integer() - size) / kAlignment, 1);
+      wishes.emplace_back((size - 1) | 1);
+      if (own.integer() > kAlignment) wishes.emplace_back(own.integer() - (steps * kAlignment));
+    }
+    wishes.push_back(own);
+    for (const Value& wish : wishes) {
+      problem[i] = wish;
+      if (selector.apply(entry, problem).entry != nullptr) break;
+    }
+  }
+  return problem;
 }
 
 }  // namespace
 
-Shelf shelve(const Tuning::Device& device, const std::string& mode,
+Shelf shelve(const Results& results, const Tuning::Device& device,
              std::vector<std::string>& left_out) {
-  Shelf shelf{device.facts, mode};
+  Shelf shelf{device.facts, results.runs().back().mode};
+  std::map<const FamilyInfo*, Family> versions;
   for (const TunedProblem& tuned : device.problems) {
-    const Family& family = *tuned.family;
     if (!tuned.standing || !tuned.standing->won) {
-      left_out.emplace_back("it has no winner");
+      left_out.emplace_back("there is no winner");
       continue;
     }
+    // After --allow-changed, the source that was checked need not be the last.
+    const FamilyInfo& checked = results.family(tuned.standing->record);
+    if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));
+    const Family& family = versions.at(&checked);
     if (family.launches.empty()) {
       left_out.push_back(family.name + " has no kernel of its own");
       continue;
@@ -120,28 +141,17 @@ Shelf merge_shelves(std::span<const Shelf* const> shelves) {
 std::vector<Selection> shapes_between(const Shelf& shelf, Selector& selector, std::size_t count) {
   std::vector<Selection> found;
   std::set<std::uint64_t> seen;
-  const std::size_t step =
-      std::max<std::size_t>(shelf.entries.size() / std::max<std::size_t>(count, 1), 1);
-  for (std::size_t i = 0; i < shelf.entries.size() && found.size() < count; i += step) {
-    const Shelf::Entry& entry = shelf.entries[i];
+  const std::size_t entries = shelf.entries.size();
+  count = std::min(count, entries);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Shelf::Entry& entry = shelf.entries[i * entries / count];
     const Family& family = shelf.families[entry.family];
-    for (const Shelf::Entry* other : {&nearest_other(shelf, selector, entry), &entry}) {
-      std::vector<NamedValue> values;
-      for (std::size_t p = 0; p < family.problem_size; ++p) {
-        const auto depends = [&](const Expression& e) { return !family.parameters_of(e).empty(); };
-        // A leading dimension or a stride must follow its new sizes.
-        if (entry.problem[p].is_integer() &&
-            std::ranges::any_of(expressions_of(family.parameters[p].domain), depends))
-          continue;
-        values.push_back({family.parameters[p].name,
-                          between(entry.problem[p], other->problem[p], other == &entry)});
-      }
-      Selection selection = selector.select(family.name, values);
-      if (selection.match != Selection::Match::nearest || !seen.insert(selection.trial.id).second)
-        continue;
+    std::vector<NamedValue> values;
+    for (Value& value : problem_below(shelf, selector, entry))
+      values.push_back({family.parameters[values.size()].name, std::move(value)});
+    Selection selection = selector.select(family.name, values);
+    if (selection.match == Selection::Match::nearest && seen.insert(selection.trial.id).second)
       found.push_back(std::move(selection));
-      break;
-    }
   }
   return found;
 }

@@ -9,7 +9,7 @@ namespace ksweep {
 
 /// The device's winners, and the binaries that they need, whose code is still to be filled in.
 /// `left_out` learns of the problems that cannot be in a library.
-Shelf shelve(const Tuning::Device& device, const std::string& mode,
+Shelf shelve(const Results& results, const Tuning::Device& device,
              std::vector<std::string>& left_out);
 
 /// Of entries for one problem the faster stays, and the first if they are equal.

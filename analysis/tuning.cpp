@@ -90,6 +90,12 @@ struct Totals {
   }
 };
 
+std::string why_unsolved(const TunedProblem& tuned) {
+  if (tuned.time_us() > 0) return {};
+  return fmt::format(" (no winner: {})",
+                     tuned.standing ? name_of(tuned.standing->record.outcome.status) : "not tried");
+}
+
 std::string table_of(const Tuning::Device& device, std::size_t most) {
   Totals defaults;
   Totals baselines;
@@ -111,10 +117,10 @@ std::string table_of(const Tuning::Device& device, std::size_t most) {
         number(tuned.default_us), number(tuned.time_us()),
         number(tuned.default_us / tuned.time_us())});
     const bool theirs = tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us);
+    const std::string ours = tuned.time_us() > 0 ? "tuned" : "-";
     if (baselines.problems > 0)
-      row.insert(row.end(), {number(tuned.baseline_us), theirs ? baseline : "tuned"});
-    row.push_back(short_form(*tuned.family, tuned.problem) +
-                  (tuned.time_us() > 0 ? "" : " (no winner)"));
+      row.insert(row.end(), {number(tuned.baseline_us), theirs ? baseline : ours});
+    row.push_back(short_form(*tuned.family, tuned.problem) + why_unsolved(tuned));
   }
   std::string text = fmt::format("\nTuned for {}\n{}", device.facts.model(), format_table(rows));
   if (device.problems.size() > most)

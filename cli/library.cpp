@@ -1,6 +1,7 @@
 // `library build`, `merge` and `lookup`.
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/shelving.hpp"
 #include "cli/commands.hpp"
@@ -49,6 +50,19 @@ void write(const std::vector<Shelf>& shelves, const Path& library) {
   }
 }
 
+void warn_of_loss(const Shelf& shelf, const Path& library) try {
+  const std::optional<Shelf> old = shelf_to_replace(library, shelf.device);
+  if (!old) return;
+  std::set<std::uint64_t> lost;
+  for (const Shelf::Entry& entry : old->entries) lost.insert(hash_point(entry.problem));
+  for (const Shelf::Entry& entry : shelf.entries) lost.erase(hash_point(entry.problem));
+  if (lost.empty()) return;
+  print_warning(fmt::format("{} loses {}; 'ksweep library merge' adds to a library",
+                            library.string(), counted(lost.size(), "earlier problem")));
+} catch (const Error& error) {
+  print_warning(fmt::format("replacing what cannot be read: {}", error.what()));
+}
+
 int build(const Arguments& arguments) {
   const Path library = arguments.output();
   const Results results = read_results(arguments.operands.front());
@@ -58,7 +72,7 @@ int build(const Arguments& arguments) {
   std::vector<Shelf> shelves;
   std::vector<std::string> left_out;
   for (const Tuning::Device& device : tuning.devices()) {
-    Shelf shelf = shelve(device, results.runs().back().mode, left_out);
+    Shelf shelf = shelve(results, device, left_out);
     if (shelf.entries.empty()) continue;
     compile(shelf, results, options);
     shelves.push_back(std::move(shelf));
@@ -68,19 +82,16 @@ int build(const Arguments& arguments) {
   for (const auto& [reason, count] : reasons)
     print_warning(fmt::format("left out {}: {}", counted(count, "problem"), reason));
   if (shelves.empty()) fail("{}: has no winner to put in a library", arguments.operands.front());
+  for (const Shelf& shelf : shelves) warn_of_loss(shelf, library);
   write(shelves, library);
   return kExitDone;
 }
 
 int merge(const Arguments& arguments) {
   const Path library = arguments.output();
-  std::vector<std::string> folders = arguments.operands;
-  // What the output already holds is not lost.
-  if (std::filesystem::exists(library) && !std::filesystem::is_empty(library))
-    folders.push_back(library);
   std::deque<Shelf> all;
   std::map<std::string, std::vector<const Shelf*>> by_model;
-  for (const std::string& folder : folders) {
+  for (const std::string& folder : arguments.operands) {
     for (Shelf& shelf : read_library(folder)) {
       const Shelf& kept = all.emplace_back(std::move(shelf));
       by_model[kept.device.model()].push_back(&kept);
@@ -88,24 +99,31 @@ int merge(const Arguments& arguments) {
   }
   std::vector<Shelf> merged;
   merged.reserve(by_model.size());
-  for (const auto& [model, shelves] : by_model) merged.push_back(merge_shelves(shelves));
+  for (auto& [model, shelves] : by_model) {
+    if (auto old = shelf_to_replace(library, shelves.front()->device))
+      shelves.insert(shelves.begin(), &all.emplace_back(std::move(*old)));
+    merged.push_back(merge_shelves(shelves));
+  }
   write(merged, library);
   return kExitDone;
 }
 
-/// A family's name and its values, in the words of whichever family of the library has that name.
-ListedProblem typed_problem(const Shelf& shelf, const std::vector<std::string>& typed) {
-  const bool named = typed.front().find('=') == std::string::npos;
-  ListedProblem problem{named ? typed.front() : shelf.families.at(0).name, {}};
-  const Family* family = find_named(shelf.families, problem.family);
-  for (const std::string& word : std::span(typed).subspan(named ? 1 : 0)) {
+/// The family's name, which may be left out, and its values.
+ListedProblem typed_problem(const Shelf& shelf, const std::string& typed) {
+  const auto parts = words(typed);
+  const bool named = parts.front().find('=') == std::string::npos;
+  ListedProblem problem{named ? std::string(parts.front()) : shelf.families.at(0).name, {}};
+  for (const std::string_view word : std::span(parts).subspan(named ? 1 : 0)) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos) fail("expected NAME=VALUE, not '{}'", word);
-    const std::string name = word.substr(0, equals);
-    const std::string text = word.substr(equals + 1);
-    problem.values.push_back(
-        {name,
-         family == nullptr ? text : family->parameters[family->parameter_index(name)].parse(text)});
+    const std::string name(word.substr(0, equals));
+    const Parameter unknown{name};
+    const Parameter* parameter = &unknown;
+    for (const Family& family : shelf.families) {
+      const Parameter* own = find_named(family.parameters, name);
+      if (family.name == problem.family && own != nullptr) parameter = own;
+    }
+    problem.values.push_back({name, parameter->parse(word.substr(equals + 1))});
   }
   return problem;
 }
@@ -122,6 +140,8 @@ Json answer_json(const Shelf& shelf, const ListedProblem& asked, const Selection
                  {"tuned_problem", to_json(family.problem_names, entry->problem)},
                  {"tuned_time_us", entry->time_us},
                  {"distance", selection.distance}});
+  } else {
+    json["reason"] = selection.why_missed;
   }
   return json;
 }
@@ -131,12 +151,12 @@ std::string answer_text(const Shelf& shelf, const ListedProblem& asked,
   std::string text = fmt::format("{}: {}", selection.match_name(), asked.family);
   for (const NamedValue& given : asked.values)
     text += fmt::format(" {}={}", given.name, given.value.str());
-  if (selection.entry == nullptr) return text + "\n";
+  if (selection.entry == nullptr) return fmt::format("{}\n  {}\n", text, selection.why_missed);
   const Shelf::Entry& entry = *selection.entry;
   const FamilyInfo family = info_of(shelf.families[entry.family]);
-  text += fmt::format("\n  {}\n  {:.2f} us", describe(family.config_names, entry.config),
+  text += fmt::format("\n  {}\n  tuned to {:.2f} us", describe(family.config_names, entry.config),
                       entry.time_us);
-  for (std::size_t i = 0, shown = 0; selection.distance > 0 && i < entry.problem.size(); ++i) {
+  for (std::size_t i = 0, shown = 0; i < entry.problem.size(); ++i) {
     if (entry.problem[i] != selection.trial.problem[i])
       text += fmt::format("{} {}={}", shown++ == 0 ? " with" : "", family.problem_names[i],
                           entry.problem[i].str());
@@ -146,27 +166,18 @@ std::string answer_text(const Shelf& shelf, const ListedProblem& asked,
 
 int lookup(const Arguments& arguments) {
   const std::vector<Shelf> shelves = read_library(arguments.operands.front());
-  std::vector<std::string> files = arguments.values("problems");
-  std::vector<std::string> typed;
-  for (const std::string& operand : std::span(arguments.operands).subspan(1)) {
-    if (std::filesystem::is_regular_file(operand)) {
-      files.push_back(operand);
-    } else {
-      for (const std::string_view word : words(operand)) typed.emplace_back(word);
-    }
-  }
-  std::ranges::copy(arguments.values("set"), std::back_inserter(typed));
-  if (files.empty() && typed.empty()) fail("name a log, or a problem such as: gemm m=64 n=64 k=64");
-  if (typed.size() == 1 && typed.front().find('=') == std::string::npos)
-    files.push_back(std::exchange(typed, {}).front());
-  const ProblemList list = read_problem_files(files);
+  const auto operands = std::span(arguments.operands).subspan(1);
+  const bool typed = std::ranges::any_of(operands, [](const std::string& operand) {
+    return operand.find('=') != std::string::npos && !std::filesystem::exists(operand);
+  });
+  const ProblemList list = typed ? ProblemList{} : read_problem_files(operands);
   for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
   Json json = Json::array();
   bool missed = false;
   for (const Shelf& shelf : shelves) {
     if (shelves.size() > 1 && !arguments.has("json")) fmt::print("On {}\n", shelf.device.model());
     std::vector<ListedProblem> problems = list.problems;
-    if (!typed.empty()) problems.push_back(typed_problem(shelf, typed));
+    if (typed) problems.push_back(typed_problem(shelf, join(operands, " ")));
     Selector selector(shelf);
     for (const ListedProblem& problem : problems) {
       const Selection selection = selector.select(problem.family, problem.values);
@@ -205,12 +216,10 @@ Command library_merge_command() {
 Command library_lookup_command() {
   return {"library lookup",
           "DIR PROBLEM...",
-          1,
+          2,
           SIZE_MAX,
-          "Say exact, nearest or miss, for a log or for words such as: gemm m=64 n=64 k=64.",
-          {{"set", "NAME=VALUE", "a value of the problem; may be repeated", true},
-           option_of("problems"),
-           {"json", "", "print JSON"}},
+          "Say exact, nearest or miss, for logs or for words such as: gemm type=f32 m=64 n=8 k=64.",
+          {{"json", "", "print JSON"}},
           lookup};
 }
 

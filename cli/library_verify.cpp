@@ -12,7 +12,7 @@ namespace ksweep::cli {
 namespace {
 
 constexpr std::size_t kShapesBetween = 16;
-constexpr std::int64_t kSamples = 48;
+constexpr std::int64_t kSamples = 36;
 /// Run to run, a time moves by less than this.
 constexpr double kSlower = 1.05;
 
@@ -29,6 +29,7 @@ LocalWorker worker_for(const Shelf& shelf, const Arguments& arguments) {
   setup.options.arch = shelf.device.backend == "host" ? shelf.device.arch : "";
   setup.options.warm = shelf.mode == "warm";
   setup.options.samples = kSamples;
+  setup.options.seed = 1;  // Other inputs than those of a tune.
   for (const auto& [name, value] : arguments.options) {
     if (const RunOption* option = find_named(run_options(), name))
       option->apply(setup.options, value);

@@ -68,12 +68,14 @@ int tune(const Arguments& arguments) {
     for (const NamedText& option : given) {
       if (option.name == "problems" || option.name == "redo") {
         (option.name == "redo" ? choices : logs).push_back(option.text);
-      } else {
+      } else if (option.name != "no-baselines") {
         options.push_back(option);
       }
     }
     if (logs.empty()) fail("name a log; usage: ksweep tune LOG... -o OUT.h5");
     JobInput input{load_tuning(logs, options)};
+    if (arguments.has("no-baselines"))
+      std::erase_if(input.sweeps, [](const Sweep& sweep) { return sweep.baseline; });
     if (!choices.empty()) keep_to(choices, input);
     return input;
   });
@@ -85,9 +87,11 @@ Command tune_command() {
   std::vector<Option> options = job_options({"per-binary"});
   for (Option& option : options) {
     if (option.name == "strategy") option.help = "grid, random or model (default: model)";
+    if (option.name == "samples") option.help = "the most timings of a trial (default: 18)";
     if (option.name == "trials")
       option.help = "the trials of each problem (default: 100, or no limit with --time)";
   }
+  options.push_back({"no-baselines", "", "do not time the vendor's library"});
   options.push_back({"redo", "VALUES",
                      "drop the trials of the problems with these values, such as 'm=64 n=128' or "
                      "'all', and tune only those; may be repeated",

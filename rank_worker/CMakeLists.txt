@@ -62,7 +62,11 @@ endif()
 if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.
   set_target_properties(ksweep-cuda-executor PROPERTIES SKIP_BUILD_RPATH ON)
-  if(EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h)
+  if(EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h AND EXISTS ${CUDA_INCLUDE_DIR}/crt/host_defines.h)
+    # cuBLASLt is opened by name, and lies beside NVRTC.
+    cmake_path(GET CUDA_RTC_LIBRARY PARENT_PATH folder)
+    set_target_properties(ksweep-cuda-executor PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+    set_property(TARGET ksweep-cuda-executor APPEND PROPERTY INSTALL_RPATH ${folder})
     target_sources(ksweep-cuda-executor PRIVATE backends/gpu/cublaslt.cpp)
     target_compile_definitions(ksweep-cuda-executor PRIVATE KSWEEP_WITH_CUBLASLT)
   endif()

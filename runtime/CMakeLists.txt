@@ -19,8 +19,37 @@ foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
   install(TARGETS ${target} EXPORT ksweep LIBRARY DESTINATION lib)
 endforeach()
 
+if(TARGET ksweep_runtime_cuda)
+  # An application can then be linked where there is no driver.
+  target_link_options(ksweep_runtime_cuda INTERFACE LINKER:--allow-shlib-undefined)
+endif()
+
 install(DIRECTORY include/ DESTINATION include
   DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
 install(EXPORT ksweep NAMESPACE ksweep:: FILE ksweep-config.cmake DESTINATION lib/cmake/ksweep)
 # The build tree serves find_package too.
 export(EXPORT ksweep NAMESPACE ksweep:: FILE ${PROJECT_BINARY_DIR}/lib/cmake/ksweep/ksweep-config.cmake)
+include(CMakePackageConfigHelpers)
+set(version_file ${PROJECT_BINARY_DIR}/lib/cmake/ksweep/ksweep-config-version.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
+install(FILES ${version_file} DESTINATION lib/cmake/ksweep)
+
+# The example application, as examples/tuned_gemm_NAME. Users build it by its own CMakeLists.txt.
+function(ksweep_example name definition)
+  ksweep_program(tuned_gemm_${name} examples
+    SOURCES ${PROJECT_SOURCE_DIR}/examples/application/tuned_gemm.cpp
+    LIBRARIES ksweep::runtime_${name} ${ARGN})
+  target_compile_definitions(tuned_gemm_${name} PRIVATE ${definition})
+  set_target_properties(tuned_gemm_${name} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+endfunction()
+ksweep_example(host WITH_HOST)
+if(hip IN_LIST KSWEEP_GPU_RUNTIMES)
+  ksweep_example(hip WITH_HIP ksweep_hip_driver)
+endif()
+if(cuda IN_LIST KSWEEP_GPU_RUNTIMES AND EXISTS ${CUDA_INCLUDE_DIR}/crt/host_defines.h)
+  cmake_path(GET CUDA_RTC_LIBRARY PARENT_PATH folder)
+  find_library(CUDA_RUNTIME_LIBRARY cudart_static HINTS ${folder})
+  if(CUDA_RUNTIME_LIBRARY)
+    ksweep_example(cuda WITH_CUDA ksweep_cuda_headers ${CUDA_RUNTIME_LIBRARY} ${CMAKE_DL_LIBS} pthread rt)
+  endif()
+endif()

@@ -2,13 +2,19 @@
 
 // What each back end's build of the runtime defines.
 
+#include <mutex>
+
 #include "common/launch/kernel.hpp"
 #include "common/library/shelf.hpp"
 
 namespace ksweep::runtime::backend {
 
-/// The library's shelf for the current device.
-Shelf read_shelf(const Path& library);
+/// The calling thread's.
+int current_device();
+/// The library's shelf for that device.
+Shelf read_shelf(const Path& library, int device);
+/// What a library's launches must hold.
+std::shared_ptr<std::mutex> launch_mutex();
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& device);
 void zero(void* memory, std::size_t bytes, Stream stream);
 

@@ -1,14 +1,24 @@
 #include "common/launch/gpu/gpu_module.hpp"
+#include "common/support/error.hpp"
 #include "runtime/backend.hpp"
 
 namespace ksweep::runtime::backend {
 
-Shelf read_shelf(const Path& library) {
+int current_device() {
+  static const hipError_t started = hipInit(0);
+  if (started != hipSuccess)
+    fail("the {} driver has no device: {}", kBackendName, hipGetErrorString(started));
   int device = 0;
-  gpu::check(hipInit(0));
   gpu::check(hipGetDevice(&device));
-  return read_shelf_for(library, gpu::facts_of(device));
+  return device;
 }
+
+Shelf read_shelf(const Path& library, int device) {
+  return read_shelf_for(library, {gpu::facts_of(device)});
+}
+
+/// A launch may raise its kernel's limit on shared memory, or set its module's variables.
+std::shared_ptr<std::mutex> launch_mutex() { return std::make_shared<std::mutex>(); }
 
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& /*device*/) {
   return gpu::load_module(code);

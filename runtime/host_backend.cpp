@@ -5,12 +5,17 @@
 
 namespace ksweep::runtime::backend {
 
-Shelf read_shelf(const Path& library) {
+int current_device() { return 0; }
+
+Shelf read_shelf(const Path& library, int /*device*/) {
   // Any CPU can pose as either kind of device.
-  for (Shelf& shelf : read_library(library)) {
-    if (shelf.device.backend == "host") return std::move(shelf);
-  }
-  return read_shelf_for(library, host::facts_of("wave32"));
+  return read_shelf_for(library, {host::facts_of("wave32"), host::facts_of("wave64")});
+}
+
+/// A process has one set of fibers.
+std::shared_ptr<std::mutex> launch_mutex() {
+  static const auto mutex = std::make_shared<std::mutex>();
+  return mutex;
 }
 
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& device) {

@@ -1,8 +1,6 @@
 #include "ksweep/runtime.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <map>
 #include <mutex>
 #include <shared_mutex>
@@ -38,17 +36,28 @@ std::size_t scratch_bytes(const ksweep::Buffer& buffer) {
              : 0;
 }
 
-void append_key(std::string& key, const Parameter& parameter) {
-  key.append(parameter.name).push_back(static_cast<char>(parameter.value.index()));
-  std::visit(
-      [&]<class T>(const T& value) {
-        if constexpr (std::is_same_v<T, std::string_view>) {
-          key.append(value).push_back('\0');
-        } else {
-          key.append(std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value);
-        }
-      },
-      parameter.value);
+/// The bytes of a call, which stay valid until this thread's next one.
+std::string_view key_of(std::string_view family, std::span<const Parameter> problem) {
+  thread_local std::string buffer;
+  const auto bytes = []<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, std::string_view>) return value;
+    return std::string_view(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  std::size_t size = family.size() + 1;
+  for (const Parameter& parameter : problem)
+    size += parameter.name.size() + std::visit(bytes, parameter.value).size() + 2;
+  if (buffer.size() < size) buffer.resize(size);
+  char* next = buffer.data();
+  const auto put = [&](std::string_view part, std::size_t end) {
+    next += part.copy(next, part.size());
+    *next++ = static_cast<char>(end);
+  };
+  put(family, 0);
+  for (const Parameter& parameter : problem) {
+    put(parameter.name, parameter.value.index());
+    put(std::visit(bytes, parameter.value), 0);
+  }
+  return {buffer.data(), size};
 }
 
 Value value_of(const Parameter& parameter) {
@@ -64,7 +73,19 @@ Value value_of(const Parameter& parameter) {
 }
 
 struct KeyHash {
-  std::size_t operator()(const std::string& key) const { return hash_bytes(key); }
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name.
+  std::size_t operator()(std::string_view key) const { return hash_bytes(key); }
+};
+
+/// Code that is loaded on one device cannot run on another.
+struct Home {
+  int device = backend::current_device();
+  std::shared_ptr<std::mutex> launch_mutex = backend::launch_mutex();
+
+  void require() const {
+    if (const int current = backend::current_device(); current != device)
+      fail("the library was opened on device {}, but this thread uses device {}", device, current);
+  }
 };
 
 /// A binary on the device. Its kernels are shared, since a launch may raise their limits.
@@ -76,6 +97,9 @@ struct Loaded {
 }  // namespace
 
 struct Kernel::Prepared {
+  explicit Prepared(Home where) : home(std::move(where)) {}
+
+  Home home;
   Match match = Match::miss;
   std::string config;
   bool vendor_is_faster = false;
@@ -83,8 +107,7 @@ struct Kernel::Prepared {
   std::vector<std::shared_ptr<Loaded>> binaries;
   std::size_t workspace_bytes = 0;
 
-  [[nodiscard]] std::vector<void*> addresses(std::initializer_list<Buffer> given,
-                                             void* workspace) const {
+  [[nodiscard]] std::vector<void*> addresses(std::span<const Buffer> given, void* workspace) const {
     for (const Buffer& buffer : given) {
       if (find_named(program.buffers, buffer.name) == nullptr)
         fail("there is no buffer '{}'; there are {}", buffer.name, names_of(program.buffers));
@@ -113,9 +136,8 @@ struct Kernel::Prepared {
     const auto run = [&](const Launch& next) {
       start(*binaries[next.binary]->kernels.at(next.entry), next, buffers, stream);
     };
-    // The host has one set of fibers, and a module one set of variables.
-    static std::mutex one_at_a_time;
-    const std::scoped_lock lock(one_at_a_time);
+    home.require();
+    const std::scoped_lock lock(*home.launch_mutex);
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const ksweep::Buffer& buffer = program.buffers[i];
       if (buffer.is_scratch() && buffer.init_range)
@@ -136,18 +158,21 @@ std::size_t Kernel::workspace_bytes() const noexcept {
   return prepared_ ? prepared_->workspace_bytes : 0;
 }
 
-void Kernel::launch(std::initializer_list<Buffer> buffers, void* workspace, void* stream) const {
+void Kernel::enqueue(const Buffer* buffers, std::size_t count, void* workspace,
+                     void* stream) const {
   with_public_errors([&] {
     if (!prepared_) fail("the library has no kernel for this problem");
-    prepared_->launch(prepared_->addresses(buffers, workspace), stream);
+    prepared_->launch(prepared_->addresses({buffers, count}, workspace), stream);
   });
 }
 
 struct Library::State {
-  explicit State(const std::string& folder) : shelf(backend::read_shelf(folder)), selector(shelf) {}
+  explicit State(const std::string& folder)
+      : shelf(backend::read_shelf(folder, home.device)), selector(shelf) {}
 
   std::shared_ptr<Loaded> load(const Shelf::Code& code) {
     if (const auto found = loaded.find(&code); found != loaded.end()) return found->second;
+    home.require();
     auto binary = std::make_shared<Loaded>(Loaded{backend::load(code.binary.code, shelf.device)});
     for (const KernelInfo& kernel : code.binary.kernels)
       binary->kernels[kernel.name] = binary->module->kernel(kernel.symbol);
@@ -158,10 +183,10 @@ struct Library::State {
     std::vector<NamedValue> values;
     for (const Parameter& parameter : problem)
       values.push_back({std::string(parameter.name), value_of(parameter)});
-    Selection selection = selector.select(family, values);
+    Selection selection = selector.select(family, values, Selector::Optional::settled);
     if (selection.entry == nullptr) return {};
     const Shelf::Entry& entry = *selection.entry;
-    auto prepared = std::make_shared<Kernel::Prepared>();
+    auto prepared = std::make_shared<Kernel::Prepared>(home);
     prepared->match = selection.match == Selection::Match::exact ? Match::exact : Match::nearest;
     prepared->config = describe(info_of(shelf.families[entry.family]).config_names, entry.config);
     prepared->vendor_is_faster = entry.baseline_us < entry.time_us;
@@ -174,10 +199,11 @@ struct Library::State {
     return kernel;
   }
 
+  Home home;
   Shelf shelf;
   Selector selector;
   std::map<const Shelf::Code*, std::shared_ptr<Loaded>> loaded;
-  std::unordered_map<std::string, Kernel, KeyHash> known;
+  std::unordered_map<std::string, Kernel, KeyHash, std::equal_to<>> known;
   std::shared_mutex mutex;
 };
 
@@ -186,9 +212,7 @@ Library::Library(const std::string& folder)
 
 Kernel Library::find(std::string_view family, const Parameter* problem, std::size_t count) const {
   const std::span parameters(problem, count);
-  thread_local std::string key;
-  key.assign(family).push_back('\0');
-  for (const Parameter& parameter : parameters) append_key(key, parameter);
+  const std::string_view key = key_of(family, parameters);
   {
     const std::shared_lock lock(state_->mutex);
     if (const auto found = state_->known.find(key); found != state_->known.end())
@@ -197,7 +221,7 @@ Kernel Library::find(std::string_view family, const Parameter* problem, std::siz
   const std::scoped_lock lock(state_->mutex);
   if (state_->known.size() >= kMostKnown) state_->known.clear();
   Kernel kernel = with_public_errors([&] { return state_->prepare(family, parameters); });
-  return state_->known[key] = std::move(kernel);
+  return state_->known[std::string(key)] = std::move(kernel);
 }
 
 }  // namespace ksweep::runtime

@@ -14,10 +14,13 @@ namespace ksweep {
 namespace {
 
 constexpr std::int64_t kUsualTrials = 100;
+/// Enough to pick the finalists. More would leave little of a budget that many problems share.
+constexpr std::int64_t kUsualSamples = 18;
 
 Sweep sweep_of(const Family& family, std::vector<NamedText> given) {
   Sweep sweep = whole_sweep(family);
   sweep.problems.clear();
+  sweep.options.samples = kUsualSamples;
   std::erase_if(given, [&](const NamedText& option) {
     return option.name == "set" &&
            find_named(family.parameters, parameter_in(option.text)) == nullptr;
@@ -63,6 +66,7 @@ Sweep baseline_of(const Sweep& tuned, const std::string& name) {
     fail("the baseline '{}' has other problem parameters than '{}'", name, tuned.family.name);
   sweep.baseline = true;
   sweep.options = tuned.options;
+  sweep.options.strategy = "grid";
   sweep.calls = tuned.calls;
   sweep.problems = tuned.problems;
   for (Pinned& pinned : sweep.problems) pinned.resize(sweep.domains.size());

@@ -1,27 +1,76 @@
 #include "common/library/selector.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "common/model/choices.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
-/// More than any difference in size: an entry of another type, layout or option is the last resort.
-constexpr double kOtherKind = 1000;
-/// Less than any difference in size.
-constexpr double kOtherScalar = 1e-13;
+/// How two problems differ, the weightiest first.
+struct Distance {
+  int kinds = 0;  ///< Types, layouts and options.
+  double sizes = 0;
+  int details = 0;  ///< Strides, and special scalars.
+  int trifles = 0;  ///< Other scalars, and strides that are never taken.
 
-/// Real numbers are scalars such as alpha, whose only special values are these.
-double class_of(double scalar) { return scalar == 0 || std::abs(scalar) == 1 ? scalar : 2; }
+  auto operator<=>(const Distance&) const = default;
+};
 
-double distance(const Value& a, const Value& b) {
-  if (a == b) return 0;
-  if (!a.is_number() || !b.is_number() || a.is_bool() || b.is_bool()) return kOtherKind;
-  if (!a.is_integer() || !b.is_integer())
-    return class_of(a.real()) == class_of(b.real()) ? 0 : kOtherScalar;
-  const auto size = [](const Value& value) { return std::max(std::abs(value.real()), 0.5); };
-  return std::max(std::abs(std::log(size(a) / size(b))), kOtherScalar);
+enum class Use : unsigned char { value, stride, idle_stride };
+
+bool names(const Expression& expression, const Parameter& parameter) {
+  return trim(expression.text()) == parameter.name;
+}
+
+/// The scope holds the problem. A stride along an axis of one element is idle.
+std::vector<Use> uses_in(const Family& family, Scope& scope) {
+  const auto is_single = [&](const Expression& size) {
+    const auto needed = family.parameters_of(size);
+    return (needed.empty() || needed.back() < family.problem_size) && scope.integer(size) == 1;
+  };
+  std::vector<Use> uses(family.problem_size, Use::value);
+  for (const BufferSpec& buffer : family.buffers) {
+    for (std::size_t axis = 0; axis < buffer.strides.size(); ++axis) {
+      for (std::size_t i = 0; i < uses.size(); ++i) {
+        if (uses[i] != Use::stride && names(buffer.strides[axis], family.parameters[i]))
+          uses[i] = is_single(buffer.shape[axis]) ? Use::idle_stride : Use::stride;
+      }
+    }
+  }
+  return uses;
+}
+
+bool is_quantity(const Value& value) { return value.is_number() && !value.is_bool(); }
+
+Distance distance(const Point& a, const Point& b, const std::vector<Use>& uses) {
+  const auto log_of = [](const Value& size) { return std::log(std::max(size.real(), 0.5)); };
+  Distance sum;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] == b[i]) continue;
+    if (!is_quantity(a[i]) || !is_quantity(b[i])) {
+      ++sum.kinds;
+    } else if (uses[i] != Use::value) {
+      ++(uses[i] == Use::stride ? sum.details : sum.trifles);
+    } else if (a[i].is_integer() && b[i].is_integer()) {
+      sum.sizes += std::abs(log_of(a[i]) - log_of(b[i]));
+      ++sum.details;
+    } else {
+      ++(is_special(a[i].real()) || is_special(b[i].real()) ? sum.details : sum.trifles);
+    }
+  }
+  return sum;
+}
+
+std::string other_kinds(const Family& family, const Point& own, const Point& wanted) {
+  std::string text = "the nearest entry has";
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i] != wanted[i] && !is_quantity(own[i]))
+      text += fmt::format(" {}={}", family.parameters[i].name, own[i].str());
+  }
+  return text;
 }
 
 }  // namespace
@@ -31,12 +80,12 @@ std::string_view Selection::match_name() const {
   return kNames.at(static_cast<std::size_t>(match));
 }
 
-double problem_distance(const Point& a, const std::vector<bool>& a_follows, const Point& b,
-                        const std::vector<bool>& b_follows) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i)
-    sum += a_follows[i] && b_follows[i] ? 0 : distance(a[i], b[i]);
-  return sum;
+bool is_stride(const Family& family, std::size_t parameter) {
+  return std::ranges::any_of(family.buffers, [&](const BufferSpec& buffer) {
+    return std::ranges::any_of(buffer.strides, [&](const Expression& stride) {
+      return names(stride, family.parameters[parameter]);
+    });
+  });
 }
 
 Selector::Selector(const Shelf& shelf) : shelf_(&shelf) {
@@ -44,26 +93,10 @@ Selector::Selector(const Shelf& shelf) : shelf_(&shelf) {
     planners_.emplace_back(family, shelf.device);
     scopes_.emplace_back(family, shelf.device);
   }
-  for (const Shelf::Entry& entry : shelf.entries)
-    followers_.push_back(followers(entry.family, entry.problem));
 }
 
-std::vector<bool> Selector::followers(std::size_t family, const Point& problem) {
-  const Family& own = shelf_->families[family];
-  Scope& scope = scopes_[family];
-  scope.set(problem, {});
-  std::vector<bool> follows(problem.size());
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    const Parameter& parameter = own.parameters[i];
-    const auto depends = [&](const Expression& e) { return !own.parameters_of(e).empty(); };
-    if (std::ranges::none_of(expressions_of(parameter.domain), depends)) continue;
-    const Choices choices(parameter, parameter.domain, scope);
-    follows[i] = choices.size() == 1 && choices.at(0) == problem[i];
-  }
-  return follows;
-}
-
-Point Selector::complete(std::size_t family, std::span<const NamedValue> values) {
+Point Selector::complete(std::size_t family, std::span<const NamedValue> values,
+                         Optional optional) {
   const Family& own = shelf_->families[family];
   Pinned given(own.problem_size);
   for (const NamedValue& value : values) {
@@ -73,50 +106,88 @@ Point Selector::complete(std::size_t family, std::span<const NamedValue> values)
   }
   Scope& scope = scopes_[family];
   for (std::size_t i = 0; i < given.size(); ++i) {
-    const std::optional<Value>& value = given[i];
-    scope.set(i,
-              value ? *value : Choices(own.parameters[i], own.parameters[i].domain, scope).at(0));
+    const Parameter& parameter = own.parameters[i];
+    if (!given[i]) {
+      const Choices usual(parameter, parameter.domain, scope);
+      const bool settled =
+          usual.size() == 1 && std::ranges::count(own.sizes, own.slot_of(parameter.name)) == 0;
+      if (usual.size() == 0 || (optional == Optional::settled && !settled))
+        fail("a problem of '{}' needs a value of {}", own.name, parameter.name);
+      given[i] = usual.at(0);
+    }
+    scope.set(i, *given[i]);
   }
   return scope.problem();
 }
 
+std::string Selector::other_macros(const Shelf::Entry& entry, const BinarySpec& wanted) {
+  Scope& scope = scopes_[entry.family];
+  scope.set(entry.problem, entry.config);
+  const std::string own = preamble(shelf_->families[entry.family], scope);
+  std::string text;
+  for (const std::string_view line : split(wanted.preamble, '\n')) {
+    const auto parts = words(line);
+    if (parts.size() > 2 && own.find(std::string(line) + "\n") == std::string::npos)
+      text += fmt::format("{} {}={}", text.empty() ? " with" : "", parts[1], parts[2]);
+  }
+  return text;
+}
+
 Selection Selector::apply(const Shelf::Entry& entry, const Point& problem) {
-  Selection selection{Selection::Match::nearest, &entry, 0,
-                      make_trial(shelf_->families[entry.family], problem, entry.config)};
+  Selection selection{.match = Selection::Match::nearest,
+                      .entry = &entry,
+                      .trial = make_trial(shelf_->families[entry.family], problem, entry.config)};
   auto planned = planners_[entry.family].plan_kernel_alone(selection.trial);
-  if (!std::holds_alternative<Plan>(planned)) return {};
+  if (const auto* refusal = std::get_if<Refusal>(&planned)) return {.why_missed = refusal->message};
   selection.plan = std::get<Plan>(std::move(planned));
   for (const BinarySpec& spec : selection.plan.binaries) {
     selection.codes.push_back(shelf_->code_for(entry.family, spec));
-    if (selection.codes.back() == nullptr) return {};
+    if (selection.codes.back() == nullptr)
+      return {.why_missed = "it needs a code object built" + other_macros(entry, spec)};
   }
   return selection;
 }
 
-Selection Selector::select(std::string_view family, std::span<const NamedValue> values) {
+Selection Selector::select(std::string_view family, std::span<const NamedValue> values,
+                           Optional optional) {
   std::vector<Point> problems(shelf_->families.size());
-  std::vector<std::pair<double, std::size_t>> order;
+  std::vector<std::pair<Distance, const Shelf::Entry*>> order;
+  std::string objection;
   for (std::size_t index = 0; index < problems.size(); ++index) {
     if (shelf_->families[index].name != family) continue;
-    problems[index] = complete(index, values);
-    const std::vector<bool> follows = followers(index, problems[index]);
-    for (std::size_t i = 0; i < shelf_->entries.size(); ++i) {
-      const Shelf::Entry& entry = shelf_->entries[i];
+    // After a merge, another version of the family may have parameters that this one lacks.
+    try {
+      problems[index] = complete(index, values, optional);
+    } catch (const Error& error) {
+      objection = error.what();
+      continue;
+    }
+    const std::vector<Use> uses = uses_in(shelf_->families[index], scopes_[index]);
+    for (const Shelf::Entry& entry : shelf_->entries) {
       if (entry.family == index)
-        order.emplace_back(problem_distance(problems[index], follows, entry.problem, followers_[i]),
-                           i);
+        order.emplace_back(distance(problems[index], entry.problem, uses), &entry);
     }
   }
+  if (order.empty() && !objection.empty()) throw Error(objection);
+  if (order.empty()) return {.why_missed = fmt::format("the library has no '{}'", family)};
   std::ranges::sort(order);
-  for (const auto& [apart, i] : order) {
-    const Shelf::Entry& entry = shelf_->entries[i];
-    Selection selection = apply(entry, problems[entry.family]);
-    if (selection.match == Selection::Match::miss) continue;
-    selection.distance = apart;
-    if (apart == 0) selection.match = Selection::Match::exact;
-    return selection;
+  std::set<std::pair<std::size_t, std::uint64_t>> tried;
+  Selection miss;
+  for (const auto& [apart, entry] : order) {
+    if (!tried.emplace(entry->family, hash_point(entry->config)).second) continue;
+    const Point& problem = problems[entry->family];
+    Selection selection = apply(*entry, problem);
+    if (selection.entry != nullptr) {
+      selection.distance = apart.sizes;
+      if (apart.kinds + apart.details == 0) selection.match = Selection::Match::exact;
+      return selection;
+    }
+    if (tried.size() > 1) continue;
+    miss.why_missed = apart.kinds == 0
+                          ? selection.why_missed
+                          : other_kinds(shelf_->families[entry->family], entry->problem, problem);
   }
-  return {};
+  return miss;
 }
 
 }  // namespace ksweep

@@ -11,40 +11,47 @@ namespace ksweep {
 struct Selection {
   enum class Match : unsigned char { exact, nearest, miss };
   Match match = Match::miss;
+  std::string why_missed{};
   const Shelf::Entry* entry = nullptr;
-  double distance = 0;
-  Trial trial{};  ///< The problem that was asked for, with the entry's config.
+  double distance = 0;  ///< The sum of the sizes' log ratios.
+  Trial trial{};        ///< The problem that was asked for, with the entry's config.
   Plan plan{};
   std::vector<const Shelf::Code*> codes{};  ///< For each of the plan's binaries.
 
   [[nodiscard]] std::string_view match_name() const;
 };
 
-/// Finds the entry of a shelf that serves a problem best.
+/// Finds the nearest entry of a shelf that can run a problem.
 class Selector {
  public:
+  /// What may be left out of a problem, and then takes the manifest's first value.
+  enum class Optional : unsigned char {
+    all,
+    settled,  ///< No size, and nothing of which the manifest has several values.
+  };
+
   /// The shelf must outlive it.
   explicit Selector(const Shelf& shelf);
 
-  /// Parameters that are left out take the family's first values. Throws on an unknown one.
-  Selection select(std::string_view family, std::span<const NamedValue> values);
+  /// Throws on a parameter that is unknown, missing or of the wrong kind.
+  Selection select(std::string_view family, std::span<const NamedValue> values,
+                   Optional optional = Optional::all);
   /// A miss unless the entry's config is valid for the problem, and its binaries are there.
   Selection apply(const Shelf::Entry& entry, const Point& problem);
 
-  /// For each parameter of the problem, whether it only follows from the others.
-  std::vector<bool> followers(std::size_t family, const Point& problem);
-  /// The problem with these values, and the family's first for the others.
-  Point complete(std::size_t family, std::span<const NamedValue> values);
-
  private:
+  Point complete(std::size_t family, std::span<const NamedValue> values, Optional optional);
+  std::string other_macros(const Shelf::Entry& entry, const BinarySpec& wanted);
+
   const Shelf* shelf_;
   std::deque<Planner> planners_;
   std::deque<Scope> scopes_;
-  std::vector<std::vector<bool>> followers_;  ///< Of each entry.
 };
 
-/// The sum of the sizes' log ratios. A size counts unless it follows from the others in both.
-double problem_distance(const Point& a, const std::vector<bool>& a_follows, const Point& b,
-                        const std::vector<bool>& b_follows);
+/// Whether a buffer has this parameter for a stride, as it has a leading dimension.
+bool is_stride(const Family& family, std::size_t parameter);
+
+/// Of a real number such as alpha, only these values set a problem apart from the others.
+inline bool is_special(double scalar) { return scalar == 0 || std::abs(scalar) == 1; }
 
 }  // namespace ksweep

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 #include "common/formats/json.hpp"
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t kFormatVersion = 1;
 constexpr const char* kIndex = "index.json";
 constexpr const char* kFiles = "files";
+constexpr std::size_t kHashDigits = 16;
 
 /// Letters and digits, with a dash for each run of anything else.
 std::string plain_name(std::string_view text) {
@@ -62,7 +64,8 @@ void write_whole(const Path& path, std::string_view bytes) {
 class ShelfWriter {
  public:
   explicit ShelfWriter(Path folder) : folder_(std::move(folder)) {
-    fs::create_directories(folder_ / kFiles);
+    if (std::error_code error; !fs::create_directories(folder_ / kFiles, error) && error)
+      fail("{}: cannot write: {}", folder_.string(), error.message());
   }
 
   /// A file's name starts with the hash of its bytes, so the old index holds until it is replaced.
@@ -82,7 +85,8 @@ class ShelfWriter {
     write_whole(folder_ / kIndex, json_text(index) + "\n");
     for (const auto& file : fs::directory_iterator(folder_ / kFiles)) {
       const std::string name = file.path().filename();
-      if (!kept_.contains(name) && from_hex(name.substr(0, name.find('-')))) fs::remove(file);
+      const bool ours = name.find('-') == kHashDigits && from_hex(name.substr(0, kHashDigits));
+      if (ours && !kept_.contains(name)) fs::remove(file);
     }
   }
 
@@ -202,7 +206,8 @@ Shelf read_shelf(const Path& folder) {
 
 std::vector<Path> shelves_in(const Path& library) {
   if (fs::exists(library / kIndex)) return {library};
-  if (!fs::is_directory(library)) fail("{}: there is no such folder", library.string());
+  if (!fs::is_directory(library))
+    fail("{}: there is no such folder; 'ksweep library build' makes a library", library.string());
   std::vector<Path> folders;
   for (const auto& entry : fs::directory_iterator(library)) {
     if (entry.is_directory() &&
@@ -240,21 +245,30 @@ std::vector<Shelf> read_library(const Path& folder) {
   return shelves;
 }
 
-Shelf read_shelf_for(const Path& folder, const DeviceFacts& device) {
+Shelf read_shelf_for(const Path& folder, const std::vector<DeviceFacts>& devices) {
   std::vector<Path> folders = shelves_in(folder);
-  if (const Path own = folder / plain_name(device.model()); fs::exists(own)) folders = {own};
+  for (const DeviceFacts& device : devices | std::views::reverse) {
+    if (const Path own = folder / plain_name(device.model()); fs::exists(own)) folders = {own};
+  }
   std::vector<std::string> others;
   for (const Path& each : folders) {
     Shelf shelf = read_shelf(each);
-    if (shelf.device.backend == device.backend && shelf.device.model() == device.model())
-      return shelf;
+    if (std::ranges::count(devices, shelf.device.model(), &DeviceFacts::model) > 0) return shelf;
     others.push_back(shelf.device.model());
   }
   fail("{}: was tuned for {}, and this device is {}", folder.string(), join(others, " and "),
-       device.model());
+       devices.front().model());
+}
+
+std::optional<Shelf> shelf_to_replace(const Path& library, const DeviceFacts& device) {
+  const Path folder = library / plain_name(device.model());
+  return fs::exists(folder / kIndex) ? std::optional(read_shelf(folder)) : std::nullopt;
 }
 
 Path write_shelf(const Shelf& shelf, const Path& library) {
+  if (fs::exists(library / kIndex))
+    fail("{}: holds the kernels of one device model; name the library, which is the folder above",
+         library.string());
   Path folder = library / plain_name(shelf.device.model());
   ShelfWriter(folder).write(shelf);
   return folder;

@@ -38,8 +38,11 @@ struct Shelf {
 
 /// Each reader throws an Error that names the file, if anything is missing or damaged.
 std::vector<Shelf> read_library(const Path& folder);
-/// Only that of the device's model, whatever the state of the others.
-Shelf read_shelf_for(const Path& folder, const DeviceFacts& device);
+/// Only that of the first of these models that has one, whatever the state of the others.
+Shelf read_shelf_for(const Path& folder, const std::vector<DeviceFacts>& devices);
+
+/// The one that `write_shelf` would replace, if there is one.
+std::optional<Shelf> shelf_to_replace(const Path& library, const DeviceFacts& device);
 
 /// Replaces the shelf of its model, in one step, and leaves the others alone. Returns its folder.
 Path write_shelf(const Shelf& shelf, const Path& library);

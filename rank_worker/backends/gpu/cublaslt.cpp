@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "rank_worker/measure/memory.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// What NVIDIA recommends for Hopper, and more than earlier GPUs use.
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20U;
-/// In the order of ElementType.
+/// In the order of the manifest's `types`.
 constexpr std::array kTypes{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F,
                             CUDA_R_8I,  CUDA_R_16I,  CUDA_R_32I};
 /// Without a bias and with one, for each activation.

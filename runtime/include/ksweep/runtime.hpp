@@ -69,21 +69,30 @@ class Kernel {
   /// Queues the kernel on a hipStream_t or cudaStream_t, and does not wait. The host runs it at
   /// once.
   void launch(std::initializer_list<Buffer> buffers, void* workspace = nullptr,
-              void* stream = nullptr) const;
+              void* stream = nullptr) const {
+    enqueue(buffers.begin(), buffers.size(), workspace, stream);
+  }
+  void launch(const std::vector<Buffer>& buffers, void* workspace = nullptr,
+              void* stream = nullptr) const {
+    enqueue(buffers.data(), buffers.size(), workspace, stream);
+  }
 
  private:
+  void enqueue(const Buffer* buffers, std::size_t count, void* workspace, void* stream) const;
+
   friend class Library;
   struct Prepared;
   std::shared_ptr<const Prepared> prepared_;
 };
 
-/// The kernels for the calling thread's current device. Several threads may share one.
+/// The kernels for the calling thread's current device. Threads on that device may share one.
 class Library {
  public:
   /// Throws if the library is damaged, or has nothing for this model of device.
   explicit Library(const std::string& folder);
 
-  /// Parameters that are left out take the family's defaults. Throws on an unknown one.
+  /// Options that are left out take the family's defaults. Throws on an unknown parameter, and on
+  /// a missing size or type.
   [[nodiscard]] Kernel lookup(std::string_view family,
                               std::initializer_list<Parameter> problem) const {
     return find(family, problem.begin(), problem.size());
