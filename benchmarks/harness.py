@@ -17,6 +17,7 @@ import pandas
 
 HERE = Path(__file__).resolve().parent
 TILED_GEMM = HERE / "workloads" / "tiled_gemm.toml"
+MANY_GEMMS = HERE / "workloads" / "many_gemms.toml"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -80,6 +81,15 @@ def _note_memory(pid: int, peak_bytes: dict[str, int]) -> None:
 def mpirun(ranks: int) -> list[str]:
     as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
     return ["mpirun", *as_root, "--bind-to", "none", "-n", str(ranks)]
+
+
+def stand_in_variables(ksweep: Path, trial_ms: int, samples: int) -> dict[str, str]:
+    """The environment for `--backend=stand_in`."""
+    return {
+        "KSWEEP_BACKEND_PATH": str(ksweep.resolve().parent.parent / "benchmarks"),
+        "STAND_IN_TRIAL_MS": str(trial_ms),
+        "STAND_IN_SAMPLES": str(samples),
+    }
 
 
 def run_ksweep(ksweep: Path, arguments: Sequence[object], output: Path, cache: Path) -> Run:
