@@ -1,5 +1,7 @@
 #include "analysis/comparison.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
 #include <set>
@@ -13,9 +15,11 @@ namespace {
 constexpr std::size_t kLeastSamples = 3;
 /// On each side.
 constexpr double kRisk = 0.005;
+/// How far a time may be off if it has too few samples to tell.
+constexpr double kBlindMargin = 1.05;
 
 struct Interval {
-  double low = 0, high = INFINITY;
+  double low, high;
 };
 
 /// For the median, from the order of the samples alone. Of a few, it is their whole range.
@@ -23,7 +27,8 @@ Interval confidence(const Results& results, const Standing& standing) {
   std::vector<float> samples = standing.retimed
                                    ? results.retimed(standing.record.trial.id)->samples_us
                                    : standing.record.outcome.samples_us;
-  if (samples.size() < kLeastSamples) return {};
+  if (samples.size() < kLeastSamples)
+    return {standing.time_us / kBlindMargin, standing.time_us * kBlindMargin};
   std::ranges::sort(samples);
   const boost::math::binomial below(static_cast<double>(samples.size()), 0.5);
   const auto outside = static_cast<std::size_t>(std::max(0.0, quantile(below, kRisk)));
@@ -38,25 +43,41 @@ bool has_one_model(const Results& results) {
   return models.size() == 1;
 }
 
-/// A parameter that only one file has is left out, so that a family may grow.
-std::map<std::string, Standing> winners_by_key(const Results& results,
-                                               const std::map<std::string, Family>& others,
-                                               bool by_model) {
-  std::map<std::string, Standing> winners;
+using Problems = std::multimap<std::string, Standing>;
+
+/// A parameter that only one file has is left out of the key, so that a family may grow.
+Problems problems_of(const Results& results, const std::map<std::string, Family>& others,
+                     bool by_model) {
+  Problems problems;
   for (auto& [key, group] : standings(results)) {
     const auto other = others.find(key.first);
     const FamilyInfo& family = results.family(group.front().record);
+    std::map<std::string, std::size_t> shared;
+    for (std::size_t i = 0; i < family.problem_names.size(); ++i) {
+      if (other == others.end() ||
+          find_named(other->second.parameters, family.problem_names[i]) != nullptr)
+        shared[family.problem_names[i]] = i;
+    }
     for (Standing& standing : group) {
-      std::string text = key.first + "\n" + (by_model ? key.second : "");
-      for (std::size_t i = 0; i < family.problem_names.size(); ++i) {
-        if (other == others.end() ||
-            find_named(other->second.parameters, family.problem_names[i]) != nullptr)
-          text += "\n" + standing.record.trial.problem[i].str();
-      }
-      if (standing.won) winners.emplace(std::move(text), std::move(standing));
+      Point values;
+      for (const auto& [name, i] : shared) values.push_back(standing.record.trial.problem[i]);
+      problems.emplace(
+          fmt::format("{} {} {}", key.first, hash_point(values), by_model ? key.second : ""),
+          std::move(standing));
     }
   }
-  return winners;
+  return problems;
+}
+
+std::size_t count_winners(const Problems& problems) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(problems, [](const auto& each) { return each.second.won; }));
+}
+
+Comparison::Verdict verdict_of(Interval was, Interval is, double slowdown, double noise) {
+  if (is.low > was.high && slowdown > 1 + noise) return Comparison::Verdict::slower;
+  if (is.high < was.low && 1 / slowdown > 1 + noise) return Comparison::Verdict::faster;
+  return Comparison::Verdict::undecided;
 }
 
 }  // namespace
@@ -69,34 +90,43 @@ std::string_view name_of(Comparison::Verdict verdict) {
 Comparison::Comparison(const Results& before, const Results& after, double noise, double threshold)
     : families(families_of(after)) {
   const bool by_model = !has_one_model(before) || !has_one_model(after);
-  const auto old_winners = winners_by_key(before, families, by_model);
-  const auto new_winners = winners_by_key(after, families_of(before), by_model);
-  for (const auto& [key, now] : new_winners) {
-    const auto found = old_winners.find(key);
-    if (found == old_winners.end()) continue;
-    const Standing& then = found->second;
-    const Interval was = confidence(before, then);
-    const Interval is = confidence(after, now);
-    Verdict verdict = Verdict::undecided;
-    if (is.low > was.high && now.time_us > then.time_us * (1 + noise)) verdict = Verdict::slower;
-    if (is.high < was.low && then.time_us > now.time_us * (1 + noise)) verdict = Verdict::faster;
+  const Problems old_problems = problems_of(before, families, by_model);
+  const Problems new_problems = problems_of(after, families_of(before), by_model);
+  for (const auto& [key, now] : new_problems) {
+    // Problems that only a left-out parameter tells apart have no one partner.
+    if (old_problems.count(key) != 1 || new_problems.count(key) != 1) continue;
+    const Standing& then = old_problems.find(key)->second;
+    if (!then.won) continue;
+    if (!now.won) {
+      if (now.record.outcome.status != Status::built) lost.push_back(now.record);
+      continue;
+    }
+    const double slowdown = now.time_us / then.time_us;
+    const Verdict verdict =
+        verdict_of(confidence(before, then), confidence(after, now), slowdown, noise);
     pairs.push_back({&families.at(now.record.family), now.record.trial.problem,
                      after.worker(now.record).device.model(), then.time_us, now.time_us, verdict,
-                     verdict == Verdict::slower && now.time_us > then.time_us * (1 + threshold),
+                     verdict == Verdict::slower && slowdown > 1 + threshold,
                      then.record.trial.config == now.record.trial.config});
   }
   std::ranges::stable_sort(pairs, {},
                            [](const Pair& pair) { return pair.before_us / pair.after_us; });
-  only_before = old_winners.size() - pairs.size();
-  only_after = new_winners.size() - pairs.size();
+  only_before = count_winners(old_problems) - pairs.size() - lost.size();
+  only_after = count_winners(new_problems) - pairs.size();
+  compare_trials(before, after);
+}
+
+void Comparison::compare_trials(const Results& before, const Results& after) {
+  Record record;
   for (std::size_t row = 0; row < after.size(); ++row) {
     const Status status = after.status_at(row);
-    if (!applied(status) || (!is_failure(status) && before.failures() == 0)) continue;
-    Record record = after.at(row);
+    if (!applied(status)) continue;
+    after.read(row, record);
     const std::optional<Status> earlier = before.status(record.trial.id);
+    if (earlier) ++common_trials;
     if (is_failure(status) == (earlier && is_failure(*earlier))) continue;
     if (is_failure(status) && earlier && applied(*earlier)) ++broken;
-    (is_failure(status) ? new_failures : fixed_failures).push_back(std::move(record));
+    (is_failure(status) ? new_failures : fixed_failures).push_back(record);
   }
 }
 

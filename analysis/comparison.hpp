@@ -26,9 +26,15 @@ struct Comparison {
   std::map<std::string, Family> families;       ///< The second file's.
   std::vector<Pair> pairs;                      ///< The worst first.
   std::size_t only_before = 0, only_after = 0;  ///< Problems with a winner.
+  /// A trial of each problem that had a winner, and that the second file tried without finding one.
+  std::vector<Record> lost;
   /// As the second file has them. A failure is new unless the first file has it too.
   std::vector<Record> new_failures, fixed_failures;
   std::size_t broken = 0;  ///< The new failures that passed in the first file.
+  std::size_t common_trials = 0;
+
+ private:
+  void compare_trials(const Results& before, const Results& after);
 };
 
 std::string_view name_of(Comparison::Verdict verdict);

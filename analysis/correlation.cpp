@@ -7,6 +7,9 @@
 namespace ksweep {
 namespace {
 
+/// An imported speed goes by way of a time, and comes back with other last digits.
+bool tied(double a, double b) { return std::abs(a - b) <= 1e-14 * std::abs(a); }
+
 bool varies(const std::vector<double>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end();
 }
@@ -20,7 +23,7 @@ Ranked::Ranked(std::vector<double> column) : values(std::move(column)) {
   std::ranges::sort(order, {}, [&](std::size_t i) { return values[i]; });
   ranks.resize(values.size());
   for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    while (end < order.size() && values[order[end]] == values[order[first]]) ++end;
+    while (end < order.size() && tied(values[order[end]], values[order[first]])) ++end;
     for (std::size_t i = first; i < end; ++i)
       ranks[order[i]] = static_cast<double>(first + end + 1) / 2;
   }
@@ -37,7 +40,7 @@ Correlation correlate(const Ranked& x, const Ranked& y) {
     }
     return correlate(Ranked(std::move(xs)), Ranked(std::move(ys)));
   }
-  if (!varies(x.values) || !varies(y.values)) return {.n = x.values.size()};
+  if (!varies(x.ranks) || !varies(y.ranks)) return {.n = x.values.size()};
   using boost::math::statistics::correlation_coefficient;
   return {correlation_coefficient(x.values, y.values), correlation_coefficient(x.ranks, y.ranks),
           x.values.size()};

@@ -11,16 +11,19 @@ Scope& Metrics::scope_at(const Record& record) {
   return scope;
 }
 
-std::vector<double> Metrics::of(const Record& record) {
+std::vector<double> Metrics::of(const Record& record, std::span<const std::size_t> slots) {
   Scope& scope = scope_at(record);
   std::vector<double> values;
-  for (const Derived& metric : family(record.family).metrics) {
+  const auto add = [&](auto value) {
     try {
-      values.push_back(metric.expression.evaluate(scope).real());
+      values.push_back(value().real());
     } catch (const Error&) {
       values.push_back(NAN);
     }
-  }
+  };
+  for (const Derived& metric : family(record.family).metrics)
+    add([&] { return metric.expression.evaluate(scope); });
+  for (const std::size_t slot : slots) add([&] { return scope.lookup(slot); });
   return values;
 }
 

@@ -13,8 +13,9 @@ class Metrics {
   [[nodiscard]] const Family& family(const std::string& name) const { return families_.at(name); }
   /// Valid until the next call.
   Scope& scope_at(const Record& record);
-  /// One for each of its family's metrics; NaN where the expression breaks, as for want of a fact.
-  std::vector<double> of(const Record& record);
+  /// Its family's metrics, and then the values of `slots`. NaN where an expression breaks, as for
+  /// want of a fact, or gives no number.
+  std::vector<double> of(const Record& record, std::span<const std::size_t> slots = {});
 
  private:
   const Results* results_;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "common/process/child.hpp"
@@ -22,6 +23,24 @@ std::string program_of(const std::vector<std::vector<std::size_t>>& needs) {
   }
   return fmt::format("Minimize\n x{}\nSubject To\n{}Binaries\n x{}\nEnd\n",
                      fmt::join(items, "\n + x"), constraints, fmt::join(items, "\n x"));
+}
+
+/// Adds the item that meets the most open needs, until none is open.
+std::vector<std::size_t> completed(std::vector<std::size_t> picks,
+                                   std::vector<std::vector<std::size_t>> open) {
+  for (std::size_t done = 0;; ++done) {
+    if (open.empty()) return picks;
+    if (done == picks.size()) {
+      std::map<std::size_t, std::size_t> meets;
+      for (const auto& need : open) {
+        for (const std::size_t item : need) ++meets[item];
+      }
+      picks.push_back(
+          std::ranges::max_element(meets, {}, [](const auto& each) { return each.second; })->first);
+    }
+    std::erase_if(open,
+                  [&](const auto& need) { return std::ranges::count(need, picks[done]) > 0; });
+  }
 }
 
 }  // namespace
@@ -46,15 +65,10 @@ Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double 
       cover.picks.push_back(
           static_cast<std::size_t>(parse_integer(parts[1].substr(1)).value_or(0)));
   }
-  // Cut short, it may have no whole solution yet.
-  std::set picked(cover.picks.begin(), cover.picks.end());
-  for (const auto& need : needs) {
-    if (std::ranges::any_of(need, [&](std::size_t item) { return picked.contains(item); }))
-      continue;
-    picked.insert(cover.picks.emplace_back(need.front()));
-    cover.smallest = false;
-  }
-  return cover;
+  if (cover.smallest) return cover;
+  // Cut short, the solver may have a poor solution, or a part of one.
+  return {std::min(completed(cover.picks, needs), completed({}, needs),
+                   [](const auto& a, const auto& b) { return a.size() < b.size(); })};
 }
 
 }  // namespace ksweep

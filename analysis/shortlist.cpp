@@ -9,6 +9,9 @@
 namespace ksweep {
 namespace {
 
+constexpr double kRounding = 1e-12;
+constexpr double kLeastSolverS = 0.1;
+
 bool splits_k(const Family& family, const Point& config) {
   for (std::size_t i = 0; i < config.size(); ++i) {
     std::string name = lower(family.parameters[family.problem_size + i].name);
@@ -18,66 +21,49 @@ bool splits_k(const Family& family, const Point& config) {
   return false;
 }
 
-/// The configs that serve each problem.
-struct Needs {
-  std::vector<Point> configs;
-  std::unordered_map<std::uint64_t, std::size_t> numbers;
-  std::vector<std::vector<std::size_t>> sets;
-  std::size_t unserved = 0;
-
-  void add(const View& view, const Shortlist::Rule& rule) {
-    std::vector<bool> allowed;
-    for (const Point& config : view.configs)
-      allowed.push_back(rule.split_k || !splits_k(*view.family, config));
-    for (const View::Problem& problem : view.problems) {
-      double best_us = INFINITY;
-      for (const View::Timed& trial : problem.trials) {
-        if (allowed[trial.config]) best_us = std::min(best_us, trial.time_us);
-      }
-      std::vector<std::size_t> set;
-      for (const View::Timed& trial : problem.trials) {
-        if (!allowed[trial.config] || best_us / trial.time_us < rule.threshold - 1e-12) continue;
-        const auto [number, fresh] =
-            numbers.try_emplace(hash_point(view.configs[trial.config]), configs.size());
-        if (fresh) configs.push_back(view.configs[trial.config]);
-        set.push_back(number->second);
-      }
-      if (set.empty()) {
-        ++unserved;
-      } else {
-        sets.push_back(std::move(set));
-      }
+/// The configs that serve each problem, if any does.
+std::vector<std::vector<std::size_t>> needs_of(const View& view, const Shortlist::Rule& rule) {
+  std::vector<bool> allowed;
+  allowed.reserve(view.configs.size());
+  for (const Point& config : view.configs)
+    allowed.push_back(rule.split_k || !splits_k(*view.family, config));
+  std::vector<std::vector<std::size_t>> needs;
+  for (const View::Problem& problem : view.problems) {
+    double best_us = INFINITY;
+    for (const View::Timed& trial : problem.trials) {
+      if (allowed[trial.config]) best_us = std::min(best_us, trial.time_us);
     }
+    std::vector<std::size_t> need;
+    for (const View::Timed& trial : problem.trials) {
+      if (allowed[trial.config] && best_us / trial.time_us >= rule.threshold - kRounding)
+        need.push_back(trial.config);
+    }
+    std::ranges::sort(need);
+    if (!need.empty()) needs.push_back(std::move(need));
   }
-};
+  return needs;
+}
 
 }  // namespace
 
 std::vector<Shortlist> make_shortlists(const Study& study, const Shortlist::Rule& rule) {
-  std::map<std::pair<std::string, std::string>, std::pair<const Family*, Needs>> groups;
-  for (const View& view : study.views()) {
-    if (view.family->parameters.size() == view.family->problem_size) continue;
-    auto& [family, needs] = groups[{view.family->name, view.type}];
-    family = view.family;
-    needs.add(view, rule);
-  }
   const double deadline_s = now_s() + rule.limit_s;
+  std::size_t views_left = study.views().size();
   std::vector<Shortlist> lists;
-  for (const auto& [key, group] : groups) {
-    const auto& [family, needs] = group;
-    const double share_s =
-        (deadline_s - now_s()) / static_cast<double>(groups.size() - lists.size());
-    Shortlist& list =
-        lists.emplace_back(Shortlist{family, key.second, needs.sets.size(), needs.unserved});
-    if (needs.sets.empty()) continue;
-    const Cover cover = smallest_cover(needs.sets, std::max(share_s, 0.1));
-    std::vector<std::size_t> serves(needs.configs.size());
-    for (const auto& set : needs.sets) {
-      for (const std::size_t config : set) ++serves[config];
+  for (const View& view : study.views()) {
+    const double share_s = (deadline_s - now_s()) / static_cast<double>(views_left--);
+    if (view.configs.front().empty()) continue;
+    const auto needs = needs_of(view, rule);
+    Shortlist& list = lists.emplace_back(Shortlist{&view, needs.size()});
+    if (needs.empty()) continue;
+    const Cover cover = smallest_cover(needs, std::max(share_s, kLeastSolverS));
+    std::vector<std::size_t> serves(view.configs.size());
+    for (const auto& need : needs) {
+      for (const std::size_t config : need) ++serves[config];
     }
     list.smallest = cover.smallest;
     for (const std::size_t pick : cover.picks)
-      list.picks.push_back({needs.configs[pick], serves[pick]});
+      list.picks.push_back({view.configs[pick], serves[pick]});
     std::ranges::stable_sort(list.picks, std::greater{}, &Shortlist::Pick::serves);
   }
   return lists;

@@ -4,7 +4,7 @@
 
 namespace ksweep {
 
-/// The fewest configs that serve all problems of one family and type, on every device model.
+/// The fewest configs that serve all problems of a view.
 struct Shortlist {
   struct Rule {
     double threshold = 0.93;  ///< A config serves a problem with this share of its best speed.
@@ -16,10 +16,8 @@ struct Shortlist {
     std::size_t serves = 0;
   };
 
-  const Family* family;
-  std::string type;
-  std::size_t problems = 0;
-  std::size_t unserved = 0;   ///< Those that have no config without split-K.
+  const View* view;
+  std::size_t served = 0;     ///< The view's other problems have no config without split-K.
   std::vector<Pick> picks{};  ///< Those that serve the most first.
   bool smallest = true;
 };

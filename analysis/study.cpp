@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
@@ -30,6 +32,16 @@ std::vector<std::uint32_t> kept_rows(const View& view, const Keep& keep) {
     }
   }
   return rows;
+}
+
+/// In their order. Every n-th row would fall in step with a parameter of a grid search.
+std::vector<std::uint32_t> sample_of(const std::vector<std::uint32_t>& rows, std::size_t most) {
+  Random random(0);
+  std::vector<std::uint32_t> sample;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (random.below(rows.size() - i) < most - sample.size()) sample.push_back(rows[i]);
+  }
+  return sample;
 }
 
 /// One-way analysis of variance for each parameter, less what its number of values explains by
@@ -70,13 +82,14 @@ std::vector<Findings::Influence> influences_in(const View& view) {
     const double chance =
         freedom > 0 ? (static_cast<double>(by_value.size()) - 1) * (squares - explained) / freedom
                     : explained;
-    // An imported config's whole text is no parameter.
-    const bool defined = by_value.size() > 1 && squares > 0 && parameter.name != "perfConfig";
-    influences.push_back(
-        {parameter.name, defined ? std::max(0.0, (explained - chance) / squares) : NAN});
+    const bool defined = by_value.size() > 1 && squares > 0 && !is_perf_config(parameter);
+    influences.push_back({parameter.name, defined ? (explained - chance) / squares : NAN});
   }
   std::ranges::stable_sort(influences, std::greater{},
-                           [](const auto& each) { return std::fmax(each.share, -1); });
+                           [](const auto& each) { return std::fmax(each.share, -INFINITY); });
+  for (Findings::Influence& each : influences) {
+    if (each.share < 0) each.share = 0;
+  }
   return influences;
 }
 
@@ -103,6 +116,17 @@ std::string Keep::describe() const {
   return fmt::format(fmt::runtime(rule == Rule::top ? "each problem's top {}%"
                                                     : "within {}% of each problem's best"),
                      percent);
+}
+
+bool is_perf_config(const Parameter& parameter) { return parameter.name == "perfConfig"; }
+
+std::string Findings::describe_influences() const {
+  std::vector<std::string> shares;
+  for (const auto& [parameter, share] : influences) {
+    if (share >= 0) shares.push_back(fmt::format("{} {:.0f}%", parameter, 100 * share));
+  }
+  return "What matters most, by its share of the variance in speed over all trials: " +
+         (shares.empty() ? "not defined" : join(shares, ", "));
 }
 
 std::string View::title() const {
@@ -158,13 +182,11 @@ Findings Study::analyze(const View& view, const Keep& keep) {
   std::ranges::copy(info_of(family).config_names, std::back_inserter(names));
   names.emplace_back(family.flops ? "tflops" : "calls_per_s");
   std::vector<std::vector<double>> columns(names.size());
-  const std::size_t most = std::max<std::size_t>(kMostCorrelated / views_.size(), 10'000);
+  const std::size_t most = std::max(kMostCorrelated / views_.size(), kMostCorrelated / 10);
   Record record;
-  for (std::size_t i = 0; i < std::min(rows.size(), most); ++i) {
-    results_->read(rows[rows.size() > most ? i * rows.size() / most : i], record);
-    std::vector<double> row = metrics_.of(record);
-    Scope& scope = metrics_.scope_at(record);
-    for (const std::size_t slot : sizes) row.push_back(number_of(scope.lookup(slot), family));
+  for (const std::uint32_t kept : sample_of(rows, most)) {
+    results_->read(kept, record);
+    std::vector<double> row = metrics_.of(record, sizes);
     for (const Value& value : record.trial.config) row.push_back(number_of(value, family));
     row.push_back(family.flops ? record.flops / record.time_us / 1e6 : 1e6 / record.time_us);
     for (std::size_t column = 0; column < row.size(); ++column)

@@ -40,6 +40,9 @@ struct View {
   [[nodiscard]] std::string title() const;
 };
 
+/// It holds the whole text of a config of rocMLIR's, whose fields are the other parameters.
+bool is_perf_config(const Parameter& parameter);
+
 struct NamedColumn {
   std::string name;
   Ranked column;
@@ -52,12 +55,14 @@ struct Findings {
   };
 
   std::size_t kept = 0;
-  /// A row for each kept trial, or for an even sample of very many. The first `metrics` of the
+  /// A row for each kept trial, or for a random sample of very many. The first `metrics` of the
   /// measures are metrics and the rest are sizes. The last of the settings is the speed.
   std::vector<NamedColumn> measures, settings;
   std::size_t metrics = 0;
   std::vector<std::vector<Correlation>> correlations;  ///< By measure and setting.
   std::vector<Influence> influences;                   ///< The greatest first.
+
+  [[nodiscard]] std::string describe_influences() const;
 };
 
 class Study {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/study_options.hpp"
@@ -26,29 +28,47 @@ Json json_of(const View& view, const Findings& findings) {
   return json;
 }
 
-std::string text_of(const View& view, const Findings& findings, const Keep& keep) {
+/// Without the rows and columns in which nothing is defined. `undefined` learns their names.
+std::string table_of(const Findings& findings, std::string title, double Correlation::* which,
+                     std::vector<std::string>& undefined) {
+  const auto& all = findings.correlations;
+  const auto defined = [](const Correlation& r) { return !std::isnan(r.pearson); };
   const std::size_t n = findings.settings.back().column.values.size();
-  std::vector<std::vector<std::string>> rows{{"Pearson / Spearman"}};
-  for (const NamedColumn& setting : findings.settings) rows[0].push_back(setting.name);
-  for (std::size_t i = 0; i < findings.measures.size(); ++i) {
+  std::vector<std::vector<std::string>> rows{{std::move(title)}};
+  std::vector<std::size_t> columns;
+  undefined.clear();
+  for (std::size_t j = 0; j < findings.settings.size(); ++j) {
+    const bool shown = std::ranges::any_of(all, defined, [&](const auto& line) { return line[j]; });
+    (shown ? rows[0] : undefined).push_back(findings.settings[j].name);
+    if (shown) columns.push_back(j);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (std::ranges::none_of(all[i], defined)) {
+      undefined.push_back(findings.measures[i].name);
+      continue;
+    }
     auto& row = rows.emplace_back(1, findings.measures[i].name);
-    for (const Correlation& r : findings.correlations[i]) {
-      row.push_back(std::isnan(r.pearson)
-                        ? "not defined"
-                        : fmt::format("{:+.2f} / {:+.2f}{}", r.pearson, r.spearman,
-                                      r.n == n ? "" : fmt::format(" (n = {})", r.n)));
+    for (const std::size_t j : columns) {
+      const Correlation& r = all[i][j];
+      row.push_back(defined(r) ? fmt::format("{:.3f}{}", r.*which,
+                                             r.n == n ? "" : fmt::format(" (n = {})", r.n))
+                               : "not defined");
     }
   }
-  std::vector<std::string> shares;
-  for (const auto& [parameter, share] : findings.influences) {
-    if (share >= 0) shares.push_back(fmt::format("{} {:.0f}%", parameter, 100 * share));
-  }
-  return fmt::format(
-      "{}\n  {} of {}; kept {}: {}; n = {}\n{}  What matters most, by its share of the variance in "
-      "speed over all trials: {}\n",
-      view.title(), counted(view.trials, "timed trial"), counted(view.problems.size(), "problem"),
-      findings.kept, keep.describe(), n, rows.size() > 1 ? format_table(rows) : "",
-      shares.empty() ? "not defined" : join(shares, ", "));
+  return columns.empty() ? "" : format_table(rows) + "\n";
+}
+
+std::string text_of(const View& view, const Findings& findings, const Keep& keep) {
+  std::string text =
+      fmt::format("{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(),
+                  counted(view.trials, "timed trial"), counted(view.problems.size(), "problem"),
+                  findings.kept, keep.describe(), findings.settings.back().column.values.size());
+  std::vector<std::string> undefined;
+  text += table_of(findings, "Pearson", &Correlation::pearson, undefined);
+  text += table_of(findings, "Spearman", &Correlation::spearman, undefined);
+  if (!undefined.empty())
+    text += fmt::format("  Correlations are not defined for: {}\n", join(undefined, ", "));
+  return fmt::format("{}  {}\n", text, findings.describe_influences());
 }
 
 int analyze(const Arguments& arguments) {

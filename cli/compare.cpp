@@ -14,6 +14,18 @@ namespace {
 constexpr double kThresholdPercent = 3, kNoisePercent = 2;
 constexpr std::size_t kFailuresShown = 20;
 
+struct List {
+  const char* key;
+  const char* title;
+  std::vector<Record> Comparison::* records;
+};
+
+constexpr auto kLists = std::to_array<List>({
+    {"lost", "Problems that lost their winner", &Comparison::lost},
+    {"new_failures", "New failures", &Comparison::new_failures},
+    {"fixed_failures", "Fixed failures", &Comparison::fixed_failures},
+});
+
 /// Of the first file's time over the second's, for `all` and for each family and type.
 std::map<std::string, double> geometric_means(const Comparison& comparison) {
   std::map<std::string, std::pair<double, double>> sums;
@@ -47,10 +59,9 @@ Json json_of(const Comparison& comparison, const Results& after) {
          {"regression", pair.regression},
          {"same_config", pair.same_config}});
   }
-  for (const auto& [key, records] : {std::pair("new_failures", &comparison.new_failures),
-                                     std::pair("fixed_failures", &comparison.fixed_failures)}) {
+  for (const auto& [key, title, records] : kLists) {
     json[key] = Json::array();
-    for (const Record& record : *records)
+    for (const Record& record : comparison.*records)
       json[key].push_back({{"id", to_hex(record.trial.id)},
                            {"status", name_of(record.outcome.status)},
                            {"trial", describe_trial(after, record)}});
@@ -75,11 +86,11 @@ std::string text_of(const Comparison& comparison, const Results& after) {
                   counts[2], comparison.only_before, comparison.only_after);
   for (const auto& [key, mean] : geometric_means(comparison))
     text += fmt::format("Geometric mean speedup, {}: {:.3f}\n", key, mean);
-  for (const auto& [title, records] : {std::pair("New", &comparison.new_failures),
-                                       std::pair("Fixed", &comparison.fixed_failures)}) {
-    text += fmt::format("{} failures: {}\n", title, records->size());
-    for (const Record& record :
-         std::span(*records).first(std::min(records->size(), kFailuresShown)))
+  for (const List& list : kLists) {
+    const std::span records = comparison.*list.records;
+    text += fmt::format("{}: {}{}\n", list.title, records.size(),
+                        records.size() > kFailuresShown ? " (--json lists all)" : "");
+    for (const Record& record : records.first(std::min(records.size(), kFailuresShown)))
       text += fmt::format("  {} {} {}\n", to_hex(record.trial.id), name_of(record.outcome.status),
                           describe_trial(after, record));
   }
@@ -99,17 +110,18 @@ int compare(const Arguments& arguments) {
     print_warning(fmt::format("A ran on {}, and B on {}", a.workers.front().device.model(),
                               b.workers.front().device.model()));
   const Comparison comparison(before, after, noise / 100, threshold / 100);
-  const bool timed = comparison.only_before + comparison.only_after > 0;
-  if (comparison.pairs.empty() && comparison.broken == 0 && comparison.fixed_failures.empty() &&
-      timed)
-    fail("no problem has a winner in both files");
+  if (comparison.pairs.empty() && comparison.lost.empty() && comparison.common_trials == 0)
+    fail("the files have no timed problem and no trial in common");
   fmt::print("{}", arguments.has("json") ? json_text(json_of(comparison, after)) + "\n"
                                          : text_of(comparison, after));
   const auto regressions = static_cast<std::size_t>(
       std::ranges::count_if(comparison.pairs, &Comparison::Pair::regression));
-  if (regressions + comparison.broken == 0) return kExitDone;
-  fmt::print(stderr, "ksweep: {} slower by over {}%, and {} that passed in A and failed in B\n",
-             counted(regressions, "problem"), threshold, counted(comparison.broken, "trial"));
+  if (regressions + comparison.lost.size() + comparison.broken == 0) return kExitDone;
+  fmt::print(stderr,
+             "ksweep: {} slower by over {}%, {} left without a winner, and {} that passed in A and "
+             "failed in B\n",
+             counted(regressions, "problem"), threshold, comparison.lost.size(),
+             counted(comparison.broken, "trial"));
   return kExitFailed;
 }
 

@@ -10,17 +10,18 @@ namespace ksweep::cli {
 namespace {
 
 std::string text_of(const Shortlist& list, double threshold) {
-  const Family& family = *list.family;
-  std::string text = fmt::format(
-      "# {}: {} for {} at {:g}% of the best speed{}\n", trim(family.name + " " + list.type),
-      counted(list.picks.size(), "config"), counted(list.problems, "problem"), 100 * threshold,
-      list.smallest ? "" : "; time ran out, so fewer may do");
-  if (list.unserved > 0)
-    print_warning(fmt::format("left out {} with no config but for split-K",
-                              counted(list.unserved, "problem")));
+  const Family& family = *list.view->family;
+  const std::string title = printable(list.view->title(), 300);
+  std::string text =
+      fmt::format("# {}: {} for {} at {:g}% of the best speed{}\n", title,
+                  counted(list.picks.size(), "config"), counted(list.served, "problem"),
+                  100 * threshold, list.smallest ? "" : "; time ran out, so fewer may do");
+  if (const std::size_t unserved = list.view->problems.size() - list.served; unserved > 0)
+    print_warning(fmt::format("{}: left out {} with no config but for split-K", title,
+                              counted(unserved, "problem")));
   for (const Shortlist::Pick& pick : list.picks)
-    text += (family.parameters.back().name == "perfConfig" ? pick.config.back().str()
-                                                           : instance_line(family, pick.config)) +
+    text += (is_perf_config(family.parameters.back()) ? pick.config.back().str()
+                                                      : instance_line(family, pick.config)) +
             "\n";
   return text;
 }
@@ -32,12 +33,14 @@ int shortlist(const Arguments& arguments) {
   if (rule.threshold > 1) rule.threshold /= 100;
   rule.split_k = !arguments.has("no-split-k");
   if (const auto time = arguments.value("time")) rule.limit_s = parse_duration_s(*time);
+  const auto output = arguments.value("output");
+  if (output) check_report(*output, arguments.operands.front());
   const Results results = load_results(arguments.operands.front());
   const Study study = study_of(results, arguments, true);
   std::string text;
   for (const Shortlist& list : make_shortlists(study, rule)) text += text_of(list, rule.threshold);
   if (text.empty()) fail("{}: has no tuning parameter", arguments.operands.front());
-  if (const auto output = arguments.value("output")) {
+  if (output) {
     write_report(*output, arguments.operands.front(), text);
   } else {
     fmt::print("{}", text);

@@ -19,6 +19,7 @@ build_packages=(
 hip_packages=(libamdhip64-dev hipcc)
 test_packages=(
   libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
+  python3-scipy
 )
 slurm_packages=(slurmctld slurmd slurm-client munge slurm-wlm-basic-plugins libpmix-dev)
 

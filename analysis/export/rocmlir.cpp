@@ -14,31 +14,36 @@ using rocmlir::Column;
 
 /// The order of a canonical problem line, which is the key of rocMLIR's tuning database.
 constexpr std::string_view kFlagOrder =
-    "t out_datatype transA transB transQ transK transV transO causal return_lse split_kv g m n k "
-    "seq_len_q seq_len_k num_heads_q "
-    "num_heads_kv head_dim_qk head_dim_v with-attn-scale with-attn-bias transBias scaledGemm "
-    "scale_a_dtype scale_b_dtype transScaleA transScaleB";
+    "t out_datatype transA transB transQ transK transV transO causal return_lse split_kv "
+    "sliding_window_look_back g m n k seq_len_q seq_len_k num_heads_q num_heads_kv head_dim_qk "
+    "head_dim_v with-attn-scale with-attn-bias transBias scaledGemm scale_a_dtype scale_b_dtype "
+    "transScaleA transScaleB";
 constexpr std::string_view kConvFlagOrder = "F f I O n c H W k y x p q u v l j";
 
-std::string number(double value) { return std::isfinite(value) ? fmt::format("{}", value) : ""; }
+/// The last digits are only those of the way from a speed to a time and back.
+std::string number(double value) {
+  return std::isfinite(value) ? fmt::format("{:.13g}", value) : "";
+}
 
 /// One family's trials in rocMLIR's terms: a built-in one, or one that was imported.
 class Rows {
  public:
   explicit Rows(const Export& job)
       : metrics_(*job.results),
-        family_(&metrics_.family(choose_family(*job.results, job.family).name)) {
-    const std::string& name = family_->name;
-    operation_ = find_named(rocmlir::operations(),
-                            name.starts_with("rocmlir_") ? name.substr(name.find('_') + 1) : name);
-    if (operation_ == nullptr) fail("rocMLIR's files hold gemm, conv or attention, not '{}'", name);
-    for (const Column& column : operation_->columns) {
-      const std::string text(family_->is_recorded() || column.from_builtin.empty()
-                                 ? column.name
-                                 : column.from_builtin);
-      values_.emplace_back(text, "export",
-                           [&](std::string_view word) { return family_->slot_of(word); });
-    }
+        family_(&metrics_.family(choose_family(*job.results, job.family).name)),
+        imported_(family_->name.starts_with(rocmlir::kImported)),
+        operation_(find_named(rocmlir::operations(),
+                              family_->name.substr(imported_ ? rocmlir::kImported.size() : 0))) {
+    const auto parse = [&](std::string_view text) {
+      return Expression(std::string(text), fmt::format("rocMLIR's columns of '{}'", family()),
+                        [&](std::string_view word) { return family_->slot_of(word); });
+    };
+    if (operation_ == nullptr)
+      fail("rocMLIR's files hold gemm, conv or attention, not '{}'", family());
+    for (const Column& column : operation_->columns)
+      values_.push_back(
+          parse(imported_ || column.from_builtin.empty() ? column.name : column.from_builtin));
+    if (!imported_) expressible_ = parse(operation_->expressible);
   }
 
   [[nodiscard]] const rocmlir::Operation& operation() const { return *operation_; }
@@ -47,11 +52,7 @@ class Rows {
   /// A value for each column; nothing if rocMLIR has no way to say the problem.
   std::optional<Point> values(const Record& record) {
     Scope& scope = metrics_.scope_at(record);
-    const auto is = [&](std::string_view name) { return scope.lookup(family_->slot_of(name)); };
-    if (family_->name == "conv" &&
-        (is("spatial_dims") != 2 || is("pad_left_h") != is("pad_right_h") ||
-         is("pad_left_w") != is("pad_right_w")))
-      return std::nullopt;
+    if (!scope.holds(expressible_)) return std::nullopt;
     Point values;
     for (const Expression& value : values_) {
       values.push_back(value.evaluate(scope));
@@ -61,9 +62,9 @@ class Rows {
   }
 
   [[nodiscard]] std::string perf_config(const Record& record) const {
-    return text_cell(family_->is_recorded() ? record.trial.config.back().str()
-                                            : instance_line(*family_, record.trial.config),
-                     '\t');
+    return text_cell(
+        imported_ ? record.trial.config.back().str() : instance_line(*family_, record.trial.config),
+        '\t');
   }
 
   [[nodiscard]] std::string test_vector(const Point& values) const {
@@ -76,7 +77,8 @@ class Rows {
         conv ? rocmlir::line_text("operation", text(*find_named(columns, "type"))) : "";
     for (const std::string_view flag : words(conv ? kConvFlagOrder : kFlagOrder)) {
       const auto column = std::ranges::find(columns, flag, &Column::flag);
-      if (column == columns.end() || (!column->in_oldest && text(*column) == column->otherwise))
+      if (column == columns.end() ||
+          (column->age != Column::Age::oldest && text(*column) == column->otherwise))
         continue;
       line += fmt::format(" -{}", flag) +
               (flag == "scaledGemm" ? "" : " " + rocmlir::line_text(column->name, text(*column)));
@@ -87,14 +89,17 @@ class Rows {
  private:
   Metrics metrics_;
   const Family* family_;
+  bool imported_;
   const rocmlir::Operation* operation_;
+  Expression expressible_{true};
   std::vector<Expression> values_;
 };
 
 void warn_of(Export& job, std::size_t left_out) {
   if (left_out > 0)
-    job.warnings.push_back(fmt::format(
-        "left out {}: rocMLIR has no 3-D convolution or uneven padding", counted(left_out, "row")));
+    job.warnings.push_back(
+        fmt::format("left out {}: rocMLIR's files have no column for a part of the problem",
+                    counted(left_out, "row")));
 }
 
 /// pandas writes True and False.
@@ -103,18 +108,35 @@ std::string debug_cell(const Value& value) {
   return value == "-" ? "" : text_cell(value.str(), '\t');
 }
 
+/// The dialect's columns, and any other without which a problem would become another.
+std::vector<bool> columns_to_write(const Results& results, Rows& rows, Column::Age dialect) {
+  const auto columns = rows.operation().columns;
+  std::vector<bool> written;
+  for (const Column& column : columns) written.push_back(column.age <= dialect);
+  for (const Contest& contest : results.contests()) {
+    if (contest.trials == 0) continue;
+    const Record record = results.get(contest.first);
+    const auto values = record.family == rows.family() ? rows.values(record) : std::nullopt;
+    for (std::size_t i = 0; values && i < columns.size(); ++i) {
+      if ((*values)[i].str() != columns[i].otherwise) written[i] = true;
+    }
+  }
+  return written;
+}
+
 void export_debug(Export& job, bool indexed) {
   const Results& results = *job.results;
   Rows rows(job);
   const auto columns = rows.operation().columns;
+  const std::vector<bool> written =
+      columns_to_write(results, rows, indexed ? Column::Age::oldest : Column::Age::later);
   const auto write = [&](std::string first, auto cell_of, std::string_view device,
                          std::string_view rest) {
     std::vector<std::string> cells;
     if (indexed) cells.push_back(std::move(first));
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (i == rows.operation().before_chip) cells.emplace_back(device);
-      if (!columns[i].heading.empty() && (columns[i].in_oldest || !indexed))
-        cells.push_back(cell_of(i));
+      if (written[i]) cells.push_back(cell_of(i));
     }
     job.write(fmt::format("{}\t{}\n", join(cells, "\t"), rest));
   };

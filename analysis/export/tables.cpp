@@ -11,32 +11,37 @@
 namespace ksweep {
 namespace {
 
-using Row = std::function<void(std::span<const std::string> names, std::span<const Value> cells)>;
+/// Each family's columns. One of ksweep's own gives way to a parameter of its name.
+std::map<std::string, std::vector<std::string>> columns_of(const Export& job) {
+  if (job.family) choose_family(*job.results, job.family);
+  std::map<std::string, std::vector<std::string>> columns;
+  for (const auto& [name, family] : families_of(*job.results)) {
+    if (job.family && name != *job.family) continue;
+    std::vector<std::string>& names = columns[name] = TrialTable::names(info_of(family));
+    const auto add = [&](const std::string& own) {
+      names.push_back(std::ranges::count(names, own) > 0 ? "ksweep." + own : own);
+    };
+    add("family");
+    for (const Derived& metric : family.metrics) add(metric.name);
+    add("message");
+  }
+  return columns;
+}
 
-void for_each_row(const Export& job, const Row& take) {
+void for_each_row(const Export& job,
+                  const std::function<void(const std::string& family, const Point& cells)>& take) {
   const Results& results = *job.results;
-  if (job.family) choose_family(results, job.family);
   Metrics metrics(results);
-  TrialTable table(results);
-  std::map<std::string, std::vector<std::string>> names_of_family;
+  const TrialTable table(results);
+  Record record;
   for (std::size_t row = 0; row < results.size(); ++row) {
-    const Record record = results.at(row);
+    results.read(row, record);
     if (job.family && record.family != *job.family) continue;
-    std::vector<std::string>& names = names_of_family[record.family];
-    if (names.empty()) {
-      names = TrialTable::names(results.family(record));
-      const auto add = [&](const std::string& name) {
-        names.push_back(std::ranges::count(names, name) > 0 ? "ksweep." + name : name);
-      };
-      add("family");
-      for (const Derived& metric : metrics.family(record.family).metrics) add(metric.name);
-      add("message");
-    }
-    std::vector<Value> cells = table.cells(record);
+    Point cells = table.cells(record);
     cells.emplace_back(record.family);
     for (const double value : metrics.of(record)) cells.emplace_back(value);
     cells.emplace_back(record.outcome.message);
-    take(names, cells);
+    take(record.family, cells);
   }
 }
 
@@ -50,34 +55,30 @@ std::string csv_cell(const Value& value) {
 /// With several families, a row is empty in the columns that only others have.
 void export_csv(Export& job) {
   std::vector<std::string> header;
-  std::map<const std::string*, std::vector<std::size_t>> positions;
-  const auto place = [&](std::span<const std::string> names) -> const std::vector<std::size_t>& {
-    std::vector<std::size_t>& own = positions[names.data()];
-    for (const std::string& name : names.subspan(own.size())) {
-      own.push_back(static_cast<std::size_t>(std::ranges::find(header, name) - header.begin()));
-      if (own.back() == header.size()) header.push_back(name);
+  std::map<std::string, std::vector<std::size_t>> positions;
+  for (const auto& [family, names] : columns_of(job)) {
+    for (const std::string& name : names) {
+      const auto at = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+      if (at == header.size()) header.push_back(name);
+      positions[family].push_back(at);
     }
-    return own;
-  };
-  if (!job.family && families_of(*job.results).size() > 1)
-    for_each_row(job, [&](auto names, auto /*cells*/) { place(names); });
-  positions.clear();
-  for_each_row(job, [&](std::span<const std::string> names, std::span<const Value> cells) {
-    const bool first = positions.empty();
-    const std::vector<std::size_t>& own = place(names);
-    if (first) job.write(join(header, ",") + "\n");
+  }
+  job.write(join(header, ",") + "\n");
+  for_each_row(job, [&](const std::string& family, const Point& cells) {
+    const std::vector<std::size_t>& own = positions.at(family);
     std::vector<std::string> line(header.size());
-    for (std::size_t i = 0; i < cells.size(); ++i) line[own[i]] = csv_cell(cells[i]);
+    for (std::size_t i = 0; i < cells.size(); ++i) line[own.at(i)] = csv_cell(cells[i]);
     job.write(join(line, ",") + "\n");
   });
 }
 
 void export_json(Export& job) {
+  const auto columns = columns_of(job);
   bool first = true;
   job.write("[");
-  for_each_row(job, [&](std::span<const std::string> names, std::span<const Value> cells) {
+  for_each_row(job, [&](const std::string& family, const Point& cells) {
     job.write(std::exchange(first, false) ? "\n" : ",\n");
-    job.write(json_text(to_json(names, {cells.begin(), cells.end()}), -1));
+    job.write(json_text(to_json(columns.at(family), cells), -1));
   });
   job.write("\n]\n");
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/support/random.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -37,6 +38,7 @@ Points thinned(Points points, std::size_t most) {
   points.erase(std::ranges::unique(points).begin(), points.end());
   if (points.size() <= most) return points;
   Points some;
+  some.reserve(most);
   for (std::size_t i = 0; i < most; ++i)
     some.push_back(points[i * (points.size() - 1) / (most - 1)]);
   return some;
@@ -84,23 +86,36 @@ Figure grid_of(Figure figure, std::span<const NamedColumn> measures, const Findi
   return figure;
 }
 
-Figure roofline_of(Study& study, const View& view, const FigureOptions& options) {
-  Figure figure{"roofline", "Roofline",
-                "Each problem's fastest trial. The roof is at the highest arithmetic and memory "
-                "rates that were measured, unless peaks were given."};
-  const Derived* metric = find_named(view.family->metrics, "flops_per_byte");
-  const std::size_t most = std::min(kPointsInRooflines / study.views().size(), 2 * kMostInPlot) + 2;
+/// Each problem's fastest trial, or else a random one, for at most about `most` problems.
+Points speeds_of(Study& study, const View& view, std::size_t metric, std::size_t most,
+                 bool fastest) {
+  Random random(0);
+  const std::size_t count = std::min(most, fastest ? view.problems.size() : view.trials);
   Points points;
-  for (std::size_t i = 0; metric != nullptr && i < view.problems.size();
-       i += (view.problems.size() / most) + 1) {
-    const Record best = study.results().at(
-        std::ranges::min(view.problems[i].trials, {}, &View::Timed::time_us).row);
-    points.push_back(
-        {study.metrics().of(best)[static_cast<std::size_t>(metric - view.family->metrics.data())],
-         best.flops / best.time_us / 1e6});
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto& trials = view.problems[i * view.problems.size() / count].trials;
+    const Record record =
+        study.results().at(fastest ? std::ranges::min(trials, {}, &View::Timed::time_us).row
+                                   : trials[random.below(trials.size())].row);
+    const double intensity = study.metrics().of(record)[metric];
+    if (intensity > 0 && record.flops > 0)
+      points.push_back({intensity, record.flops / record.time_us / 1e6});
   }
-  std::erase_if(points, [](const auto& point) { return !(point[0] > 0) || !(point[1] > 0); });
-  points = thinned(std::move(points), most);
+  return thinned(std::move(points), most);
+}
+
+Figure roofline_of(Study& study, const View& view, const FigureOptions& options) {
+  Figure figure{
+      "roofline", "Roofline",
+      options.peak_tflops > 0 && options.peak_gb_per_s > 0
+          ? "The roof is at the peaks that were given."
+          : "Where no peak was given, the roof is at the highest rate that was measured."};
+  const Derived* found = find_named(view.family->metrics, "flops_per_byte");
+  if (found == nullptr) return figure;
+  const auto metric = static_cast<std::size_t>(found - view.family->metrics.data());
+  const std::size_t most =
+      std::clamp<std::size_t>(kPointsInRooflines / study.views().size(), 2, kMostInPlot);
+  const Points points = speeds_of(study, view, metric, most, true);
   if (points.empty()) return figure;
   double tflops = 0;
   double tb_per_s = 0;
@@ -114,11 +129,13 @@ Figure roofline_of(Study& study, const View& view, const FigureOptions& options)
   const double left = std::min(points.front()[0], ridge) / 2;
   const Points roof{
       {left, left * tb_per_s}, {ridge, tflops}, {2 * std::max(points.back()[0], ridge), tflops}};
-  figure.plots = {{{"operations over the fewest bytes moved (FLOP / byte)", true},
-                   {"speed (TFLOP/s)", true},
-                   {{"fastest trial", Series::Kind::points, points},
-                    {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
-                     Series::Kind::line, roof}}}};
+  figure.plots = {
+      {{"operations over the fewest bytes moved (FLOP / byte)", true},
+       {"speed (TFLOP/s)", true},
+       {{"fastest", Series::Kind::points, points},
+        {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
+         Series::Kind::line, roof},
+        {"other trials", Series::Kind::points, speeds_of(study, view, metric, most, false)}}}};
   return figure;
 }
 
@@ -161,7 +178,8 @@ std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptio
       (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
   const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);
   Figure heat{"correlations", "Spearman correlations",
-              kept + " A blank cell is not defined, since one side is constant."};
+              fmt::format("{} A blank cell is not defined, since one side is constant. {}.", kept,
+                          findings.describe_influences())};
   HeatMap map;
   for (const NamedColumn& setting : findings.settings) map.columns.push_back(setting.name);
   for (const NamedColumn& measure : findings.measures) {
@@ -211,7 +229,7 @@ std::optional<Figure> timeline_of(const Results& results) {
     for (const auto& [from_s, to_s] : held[rank]) {
       if (!busy.points.empty() && busy.points.back()[1] == height &&
           from_s - busy.points.back()[0] < gap_s) {
-        busy.points.back()[0] = to_s;
+        busy.points.back()[0] = std::max(busy.points.back()[0], to_s);
       } else {
         busy.points.insert(busy.points.end(), {{from_s, height}, {to_s, height}});
       }

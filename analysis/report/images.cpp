@@ -11,7 +11,7 @@
 namespace ksweep {
 namespace {
 
-constexpr std::array kColours{"1f6fb5", "d1542a", "3a8f5c"};
+constexpr std::array kColours{"1f6fb5", "d1542a", "9aa5b1"};
 constexpr double kDotsPerInch = 100;
 
 /// Within single quotes gnuplot substitutes nothing.
@@ -64,22 +64,29 @@ std::string heat_commands(const HeatMap& heat) {
       parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
     return join(parts, ",");
   };
-  std::string cells = "0 0 0 ''\n";
+  // gnuplot refuses to plot no data.
+  std::string cells = "0 0 0 \"\"\n";
   for (std::size_t row = 0; row < heat.rows.size(); ++row) {
     for (std::size_t column = 0; column < heat.columns.size(); ++column) {
       if (const double r = heat.values[row][column]; std::isfinite(r))
         cells += fmt::format("{0} {1} {2} {2:.2f}\n", column, row, r);
     }
   }
-  return fmt::format(
-      "unset grid\nset xtics ({}) rotate by 30 right\nset ytics ({})\nset xrange [-0.5:{}.5]\nset "
-      "yrange [{}.5:-0.5]\n"
-      "set cbrange [-1:1]\nset cblabel 'Spearman correlation'\nset palette defined (-1 '#5793c8', "
-      "0 'white', 1 '#dc7f5f')\n"
-      "plot '-' using 1:2:(0.5):(0.5):3 with boxxyerror fill solid palette notitle, '-' using "
-      "1:2:4 with labels notitle\n{}e\n{}e\n",
-      ticks(heat.columns), ticks(heat.rows), heat.columns.size() - 1, heat.rows.size() - 1, cells,
-      boost::replace_first_copy(cells, "''", "\"\""));
+  return fmt::format(R"(unset grid
+set xtics ({0}) rotate by 30 right
+set ytics ({1})
+set xrange [-0.5:{2}.5]
+set yrange [{3}.5:-0.5]
+set cbrange [-1:1]
+set cblabel 'Spearman correlation'
+set palette defined (-1 '#5793c8', 0 'white', 1 '#dc7f5f')
+plot '-' using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid linecolor palette notitle, \
+     '-' using 1:2:4 with labels notitle
+{4}e
+{4}e
+)",
+                     ticks(heat.columns), ticks(heat.rows), heat.columns.size() - 1,
+                     heat.rows.size() - 1, cells);
 }
 
 std::string script_of(const Figure& figure, const std::string& title, const Path& file,

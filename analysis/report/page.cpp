@@ -62,7 +62,8 @@ Json json_of(const Figure& figure) {
   return json;
 }
 
-/// The problems that take longest, with the winners that `show` names.
+/// The problems that take longest, with the winners that `show` names. A parameter that has one
+/// value in all of them is named once, and has no column.
 Json winners_of(const Study& study, const View& view) {
   const Results& results = study.results();
   std::vector<const View::Problem*> problems;
@@ -72,23 +73,39 @@ Json winners_of(const Study& study, const View& view) {
       std::min({problems.size(), kMostWinners, (kWinnersInAll / study.views().size()) + 1});
   std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
                             std::greater{}, &View::Problem::best_us);
-  Json rows = Json::array({{"problem", "time (us)", "TFLOP/s", "trials"}});
-  for (const std::string& name : info_of(*view.family).config_names) rows[0].push_back(name);
-  rows[0].push_back("id");
+  const FamilyInfo family = info_of(*view.family);
+  std::vector<std::string> names = family.problem_names;
+  names.insert(names.end(), {"time (us)", "TFLOP/s"});
+  names.insert(names.end(), family.config_names.begin(), family.config_names.end());
+  names.insert(names.end(), {"trials", "id"});
+  std::vector<Point> rows;
   for (const View::Problem* problem : std::span(problems).first(most)) {
     const std::optional<Winner> winner =
         results.winner(results.contest_at(problem->trials.front().row));
     if (!winner) continue;
     const Record record = results.get(winner->id);
     const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
-    const std::string named = short_form(*view.family, record.trial.problem);
-    Json row{std::string(trim(std::string_view(named).substr(view.family->name.size()))),
-             rounded(time_us), rounded(record.flops / time_us / 1e6), problem->trials.size()};
-    for (const Value& value : record.trial.config) row.push_back(to_json(value));
-    row.push_back(to_hex(record.trial.id));
-    rows.push_back(std::move(row));
+    Point& row = rows.emplace_back(record.trial.problem);
+    row.insert(row.end(), {rounded(time_us), rounded(record.flops / time_us / 1e6)});
+    row.insert(row.end(), record.trial.config.begin(), record.trial.config.end());
+    row.insert(row.end(), {std::ssize(problem->trials), to_hex(record.trial.id)});
   }
-  return rows;
+  Json table(rows.size() + 1, Json::array());
+  std::vector<std::string> common;
+  for (std::size_t i = 0; i < names.size() && !rows.empty(); ++i) {
+    const auto all_are = [&](const Value& value) {
+      return std::ranges::all_of(rows, [&](const Point& row) { return row[i] == value; });
+    };
+    if (view.family->is_recorded() && all_are(-1)) continue;
+    if (i < family.problem_names.size() && all_are(rows[0][i])) {
+      common.push_back(names[i] + "=" + rows[0][i].str());
+      continue;
+    }
+    table[0].push_back(names[i]);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      table[row + 1].push_back(to_json(rows[row][i]));
+  }
+  return {{"table", std::move(table)}, {"common", join(common, " ")}};
 }
 
 Json failures_of(Study& study, const Path& file, std::size_t& left_out) {

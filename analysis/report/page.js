@@ -1,7 +1,7 @@
 'use strict';
 
 const data = JSON.parse(document.getElementById('data').textContent);
-const colours = ['#1f6fb5', '#d1542a', '#3a8f5c'];
+const colours = ['#1f6fb5', '#d1542a', '#9aa5b1'];
 const filters = ['family', 'type'];
 Chart.defaults.animation = false;
 Chart.defaults.color = '#394555';
@@ -127,9 +127,10 @@ if (data.more_failures) add(document.getElementById('failures'), 'p', `... and $
 for (const view of data.views) {
   const element = add(document.getElementById('views'), 'section', undefined, 'view');
   add(element, 'h2', view.title);
-  const shown = view.winners.length - 1;
+  const shown = view.winners.table.length - 1;
   add(element, 'h3', shown < view.problems ? `Winners of the ${shown} longest of ${view.problems} problems` : 'Winners');
-  addTable(add(element, 'div', undefined, 'scroll'), view.winners);
+  if (view.winners.common) add(element, 'p', 'All have ' + view.winners.common);
+  addTable(add(element, 'div', undefined, 'scroll'), view.winners.table);
   const figures = add(element, 'div', undefined, 'figures');
   view.figures.forEach(figure => addFigure(figures, figure));
   sections.push({element, kinds: [view]});

@@ -1,5 +1,6 @@
 ksweep_program(ksweep-unit-tests tests
   SOURCES fixtures.cpp layering_test.cpp analysis/conditions_test.cpp
+          analysis/set_cover_test.cpp
           common/expr_test.cpp common/formats_test.cpp common/owner_lock_test.cpp
           common/conv_lines_test.cpp common/planner_test.cpp
           common/process_test.cpp common/results_test.cpp common/store_test.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/formats/tuners/rocmlir_tables.hpp"
 #include "common/support/cells.hpp"
@@ -21,22 +22,58 @@ std::string cell(const Cells& cells, std::string_view heading) {
   return found == cells.end() ? "" : found->second;
 }
 
-Json value_of(const Column& column, std::string text) {
-  const std::string_view called = column.heading.empty() ? column.flag : column.heading;
-  if (text.empty() || text == "None" || lower(text) == "nan") text = column.otherwise;
-  if (text.empty()) fail("{} is missing", called);
-  if (column.otherwise == "false") {
-    const auto on = parse_boolean(text);
-    if (!on) fail("{} must be True or False, not '{}'", called, printable(text, 40));
-    return *on;
-  }
-  if (column.name.ends_with("type") || column.name.ends_with("layout") ||
-      column.name == "direction")
-    return text;
+/// What pandas and rocMLIR write for no value.
+bool is_blank(std::string_view text) {
+  constexpr auto kBlanks =
+      std::to_array<std::string_view>({"", "none", "nan", "n/a", "inf", "-inf"});
+  return std::ranges::count(kBlanks, lower(text)) > 0;
+}
+
+/// A spreadsheet may write a count as `64.0`.
+std::int64_t count_of(std::string_view heading, const std::string& text) {
   const Value number = parse_real(text).value_or(-1);
   if (!number.is_whole() || number.integer() < 0)
-    fail("{} must be a whole number, not '{}'", called, printable(text, 40));
+    fail("{} must be a whole number, not '{}'", heading, printable(text, 40));
   return number.integer();
+}
+
+Json value_of(const Column& column, std::string text) {
+  if (is_blank(text)) text = column.otherwise;
+  if (text.empty()) fail("{} is missing", column.heading);
+  if (column.otherwise == "false") {
+    const auto on = parse_boolean(text);
+    if (!on) fail("{} must be True or False, not '{}'", column.heading, printable(text, 40));
+    return *on;
+  }
+  if (column.name.ends_with("type") || column.name.ends_with("layout")) {
+    // It goes into problem lines as it is.
+    if (text != column.otherwise && !is_identifier("_" + text))
+      fail("{} must be a plain name, not '{}'", column.heading, printable(text, 40));
+    return text;
+  }
+  if (column.name == "direction") {
+    if (text != "fwd" && text != "bwd" && text != "wrw")
+      fail("the direction must be fwd, bwd or wrw, not '{}'", printable(text, 40));
+    return text;
+  }
+  return column.otherwise == "-1" && parse_real(text) == -1 ? -1 : count_of(column.heading, text);
+}
+
+double speed_of(std::string text) {
+  if (is_blank(text)) return NAN;
+  if (std::ranges::count(text, '.') == 0) std::ranges::replace(text, ',', '.');
+  const std::optional<double> speed = parse_real(text);
+  if (!speed || *speed < 0) fail("TFlops must be a speed, not '{}'", printable(text, 40));
+  return *speed;
+}
+
+std::vector<float> samples_us_of(std::string list) {
+  std::ranges::replace_if(list, [](char c) { return c == '[' || c == ']' || c == ','; }, ' ');
+  std::vector<float> samples_us;
+  for (const std::string_view sample : words(list)) {
+    if (const auto ms = parse_real(sample)) samples_us.push_back(static_cast<float>(*ms * 1e3));
+  }
+  return samples_us;
 }
 
 /// A problem line as the cells that a .tsv.debug would have. Null for an operation that is fused.
@@ -57,8 +94,7 @@ const Operation* add_test_vector(const std::string& line, Cells& cells) {
       std::string_view value =
           part + 1 == parts.end() || part[1].starts_with('-') ? "true" : part[1];
       if (part->size() > flag.size()) value = part->substr(flag.size() + 1);
-      cells[lower(column.heading.empty() ? column.name : column.heading)] =
-          rocmlir::column_text(column.name, value);
+      cells[lower(column.heading)] = rocmlir::column_text(column.name, value);
     }
   }
   return operation;
@@ -81,6 +117,7 @@ class Reader {
         note("the last row is cut off");
       }
     }
+    for (Recorded::Entry& winner : winners_) recorded_->add(std::move(winner));
     if (rows_ == 0) {
       fail(
           "{}: no result found; ksweep imports Kernel Tuner caches, T4 files, and rocMLIR's .tsv "
@@ -102,9 +139,11 @@ class Reader {
     if (lowered.find("perfconfig") == std::string::npos || line.starts_with("###")) return false;
     const std::size_t mark = lowered.find_first_of("\t,;");
     if (mark == std::string::npos) return false;
+    std::vector<std::string> headings = split_cells(lowered, lowered[mark]);
+    for (std::string& heading : headings) heading = heading.substr(0, heading.find(" ("));
+    if (std::ranges::count(headings, "perfconfig") == 0) return false;
     separator_ = lowered[mark];
-    headings_ = split_cells(lowered, separator_);
-    for (std::string& heading : headings_) heading = heading.substr(0, heading.find(" ("));
+    headings_ = std::move(headings);
     return true;
   }
 
@@ -124,7 +163,7 @@ class Reader {
         line.find_first_not_of(" \t,;") == std::string_view::npos)
       return;
     const std::vector<std::string> row = split_cells(line, separator_);
-    if (row.size() < 3 && (rows_ == 0 || headings_.empty())) {
+    if (std::ssize(row) - std::ranges::count(row, "") < 3 && (rows_ == 0 || headings_.empty())) {
       note("it is no row of results");
       return;
     }
@@ -132,7 +171,11 @@ class Reader {
     Cells cells;
     for (std::size_t i = 0; i < std::min(row.size(), headings.size()); ++i)
       cells[headings[i]] = row[i];
-    if (cell(cells, "perfConfig").empty()) fail("the row ends before its perfConfig");
+    if (!cells.contains("perfconfig")) fail("the row ends before its perfConfig");
+    if (is_blank(cells["perfconfig"])) {
+      note("it has no perfConfig, and is left out");
+      return;
+    }
     const Operation* operation = nullptr;
     if (cells.contains("testvector")) {
       operation = add_test_vector(cells["testvector"], cells);
@@ -153,45 +196,52 @@ class Reader {
   DeviceFacts device_of(const Cells& cells) {
     const std::string arch = printable(cell(cells, "Chip") + cell(cells, "arch"), 100);
     if (arch.empty()) fail("the chip is missing");
-    const std::int64_t units =
-        parse_integer(cell(cells, "numCU") + cell(cells, "numCUs")).value_or(compute_units_);
-    if (units <= 0) note("there is no numCU, so occupancy is not defined; give --compute-units");
+    const std::string given = cell(cells, "numCU") + cell(cells, "numCUs");
+    const std::int64_t units = is_blank(given) ? compute_units_ : count_of("numCU", given);
+    if (units == 0)
+      note("there is no numCU, so occupancy is not defined; import it with --compute-units");
     return {.backend = "recorded",
             .name = arch.substr(0, arch.find(':')),
             .arch = arch,
-            .compute_units = std::max<std::int64_t>(units, 0),
+            .compute_units = units,
             .wave_size = arch.starts_with("gfx9") ? 64 : 32};
   }
 
   void add(const Operation& operation, Cells& cells) {
-    Recorded::Entry entry{.family = "rocmlir_" + std::string(operation.name),
+    Recorded::Entry entry{.family = fmt::format("{}{}", rocmlir::kImported, operation.name),
                           .device = device_of(cells)};
-    if (cell(cells, "OutDataType").empty())
-      cells["outdatatype"] = cell(cells, "DataType") == "i8" ? "i32" : cell(cells, "DataType");
+    if (const std::string type = cell(cells, "DataType"); cell(cells, "OutDataType").empty())
+      cells["outdatatype"] = type == "i8"                          ? "i32"
+                             : type.find('8') == std::string::npos ? type
+                                                                   : "f32";
     for (const Column& column : operation.columns)
-      entry.problem[std::string(column.name)] =
-          value_of(column, cell(cells, column.heading.empty() ? column.name : column.heading));
+      entry.problem[std::string(column.name)] = value_of(column, cell(cells, column.heading));
     bool known = false;
     entry.config = rocmlir::parse_perf_config(cell(cells, "perfConfig"), entry.device.name, known);
     if (!known) note("the perfConfig has an unknown layout, and stays text");
-    std::string speed = cell(cells, "TFlops");
-    std::ranges::replace(speed, ',', '.');
-    entry.tflops = parse_real(speed).value_or(NAN);
-    if (std::isnan(entry.tflops) && !speed.empty() && lower(speed) != "nan" &&
-        lower(speed) != "inf" && speed != "N/A")
-      fail("TFlops must be a number, not '{}'", printable(speed, 40));
-    if (!(entry.tflops > 0) && !cells.contains("testvector"))
-      entry.record.outcome = {Status::invalid, "rocMLIR recorded no time"};
-    std::string samples = cell(cells, "MeasurementsMs");
-    std::ranges::replace_if(samples, [](char c) { return c == '[' || c == ']' || c == ','; }, ' ');
-    for (const std::string_view sample : words(samples)) {
-      if (const auto ms = parse_real(sample))
-        entry.record.outcome.samples_us.push_back(static_cast<float>(*ms * 1e3));
-    }
-    if (!std::exchange(described_[entry.family], true))
+    entry.tflops = speed_of(cell(cells, "TFlops"));
+    entry.record.outcome.samples_us = samples_us_of(cell(cells, "MeasurementsMs"));
+    if (described_.insert(entry.family).second)
       recorded_->describe(entry.family, "rocMLIR", rocmlir::manifest_of(operation));
-    recorded_->add(std::move(entry));
     ++rows_;
+    if (cells.contains("testvector")) {
+      add_winner(std::move(entry));
+      return;
+    }
+    if (!(entry.tflops > 0)) entry.record.outcome = {Status::invalid, "rocMLIR recorded no time"};
+    recorded_->add(std::move(entry));
+  }
+
+  /// As for rocMLIR, a problem's last row stands.
+  void add_winner(Recorded::Entry entry) {
+    const auto [position, fresh] = positions_.try_emplace(
+        entry.device.model() + json_text(entry.problem, -1), winners_.size());
+    if (fresh) {
+      winners_.push_back(std::move(entry));
+    } else {
+      note("it replaces an earlier winner of its problem");
+      winners_[position->second] = std::move(entry);
+    }
   }
 
   std::string name_;
@@ -200,9 +250,11 @@ class Reader {
   std::size_t number_ = 0, rows_ = 0;
   char separator_ = '\t';
   std::vector<std::string> headings_;
-  std::map<std::string, bool> described_;
-  std::map<std::string, std::pair<std::size_t, std::size_t>>
-      notes_;  ///< The first line, and how many.
+  std::set<std::string> described_;
+  std::vector<Recorded::Entry> winners_;
+  std::map<std::string, std::size_t> positions_;  ///< In `winners_`, by device and problem.
+  /// Each with its first line, and how many have it.
+  std::map<std::string, std::pair<std::size_t, std::size_t>> notes_;
 };
 
 }  // namespace

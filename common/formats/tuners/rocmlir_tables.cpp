@@ -2,50 +2,52 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "common/support/text.hpp"
 
 namespace ksweep::rocmlir {
 namespace {
 
+using enum Column::Age;
+
 constexpr auto kGemm = std::to_array<Column>({
     {"DataType", "type", "t", ""},
     {"OutDataType", "out_type", "out_datatype", "-"},
     {"TransA", "trans_a", "transA", "false"},
     {"TransB", "trans_b", "transB", "false"},
-    {"TransO", "trans_o", "transO", "false", false, "False"},
+    {"TransO", "trans_o", "transO", "false", later, "False"},
     {"G", "batch", "g", ""},
     {"M", "m", "m", ""},
     {"K", "k", "k", ""},
     {"N", "n", "n", ""},
-    {"ScaledGemm", "scaled", "scaledGemm", "false", false, "False"},
-    {"ScaleADtype", "scale_a_type", "scale_a_dtype", "-", false, "'-'"},
-    {"ScaleBDtype", "scale_b_type", "scale_b_dtype", "-", false, "'-'"},
-    {"TransScaleA", "trans_scale_a", "transScaleA", "false", false, "False"},
-    {"TransScaleB", "trans_scale_b", "transScaleB", "false", false, "False"},
+    {"ScaledGemm", "scaled", "scaledGemm", "false", later, "False"},
+    {"ScaleADtype", "scale_a_type", "scale_a_dtype", "-", later, "'-'"},
+    {"ScaleBDtype", "scale_b_type", "scale_b_dtype", "-", later, "'-'"},
+    {"TransScaleA", "trans_scale_a", "transScaleA", "false", later, "False"},
+    {"TransScaleB", "trans_scale_b", "transScaleB", "false", later, "False"},
 });
 
 constexpr auto kConv = std::to_array<Column>({
-    {"Direction", "direction", "F", "", true, "'fwd' if forward else 'bwd' if for_data else 'wrw'"},
+    {"Direction", "direction", "F", "", oldest,
+     "'fwd' if forward else 'bwd' if for_data else 'wrw'"},
     {"DataType", "type", "", ""},
     {"FilterLayout", "filter_layout", "f", ""},
     {"InputLayout", "in_layout", "I", ""},
     {"OutputLayout", "out_layout", "O", ""},
     {"N", "batch", "n", ""},
-    {"C", "channels", "c", "", true, "groups * c"},
+    {"C", "channels", "c", "", oldest, "groups * c"},
     {"H", "in_h", "H", ""},
     {"W", "in_w", "W", ""},
-    {"K", "filters", "k", "", true, "groups * k"},
+    {"K", "filters", "k", "", oldest, "groups * k"},
     {"Y", "filter_h", "y", ""},
     {"X", "filter_w", "x", ""},
     {"DilationH", "dilation_h", "l", ""},
     {"DilationW", "dilation_w", "j", ""},
     {"StrideH", "stride_h", "u", ""},
     {"StrideW", "stride_w", "v", ""},
-    {"PaddingH", "pad_h", "p", "", true, "pad_left_h"},
-    {"PaddingW", "pad_w", "q", "", true, "pad_left_w"},
-    {"", "groups", "g", "1"},
+    {"PaddingH", "pad_h", "p", "", oldest, "pad_left_h"},
+    {"PaddingW", "pad_w", "q", "", oldest, "pad_left_w"},
+    {"G", "groups", "g", "1", rare},
 });
 
 constexpr auto kAttention = std::to_array<Column>({
@@ -57,9 +59,10 @@ constexpr auto kAttention = std::to_array<Column>({
     {"Causal", "causal", "causal", "false"},
     {"ReturnLSE", "return_lse", "return_lse", "false"},
     {"SplitKV", "split_kv", "split_kv", "1"},
+    {"SlidingWindowLookBack", "look_back", "sliding_window_look_back", "-1", rare, "-1"},
     {"WithAttnScale", "with_scale", "with-attn-scale", "false"},
     {"WithAttnBias", "with_bias", "with-attn-bias", "false"},
-    {"TransBias", "trans_bias", "transBias", "false", false, "False"},
+    {"TransBias", "trans_bias", "transBias", "false", later, "False"},
     {"G", "batch", "g", ""},
     {"SeqLenQ", "seq_len_q", "seq_len_q", ""},
     {"SeqLenK", "seq_len_k", "seq_len_k", ""},
@@ -69,9 +72,10 @@ constexpr auto kAttention = std::to_array<Column>({
     {"HeadDimV", "head_dim_v", "head_dim_v", ""},
 });
 
-// Each gives the product's M, N and K, its tiles, and the elements that it must move.
+// Each gives the product's M, N and K, its tiles, and the bytes that it must move.
 constexpr auto kOperations = std::to_array<Operation>({
-    {"conv", "Direction", kConv, 2, R"json({
+    {"conv", "Direction", kConv, 2,
+     "spatial_dims == 2 and pad_left_h == pad_right_h and pad_left_w == pad_right_w", R"json({
       "flops": "2.0 * pixels * filters * depth", "sizes": ["M", "N", "K"], "derived": {
       "out_h": "(in_h + 2 * pad_h - (filter_h - 1) * dilation_h - 1) // stride_h + 1",
       "out_w": "(in_w + 2 * pad_w - (filter_w - 1) * dilation_w - 1) // stride_w + 1",
@@ -80,26 +84,29 @@ constexpr auto kOperations = std::to_array<Operation>({
       "N": "pixels if direction == 'fwd' else batch * in_h * in_w if direction == 'bwd' else depth",
       "K": "depth if direction == 'fwd' else pixels if direction == 'wrw' else filters // groups * filter_h * filter_w",
       "tiles": "groups * ceil_div(M, max(mPerBlock, 0)) * ceil_div(N, nPerBlock)",
-      "elements": "batch * channels * in_h * in_w + filters * (depth + pixels)"}})json"},
-    {"attention", "TransQ", kAttention, 1, R"json({
+      "bytes": "width * (batch * channels * in_h * in_w + filters * depth) + (4 if width == 1 else width) * filters * pixels"}})json"},
+    {"attention", "TransQ", kAttention, 1, "not kv_cache", R"json({
       "flops": "2.0 * batch * max(heads_q, heads_kv) * seq_len_q * seq_len_k * (head_dim_qk + head_dim_v)",
       "sizes": ["seq_len_q", "seq_len_k", "head_dim_qk"], "derived": {
       "M": "seq_len_k", "N": "seq_len_q", "K": "head_dim_qk",
       "tiles": "batch * heads_q * split_kv * ceil_div(N, max(nPerBlock, 0))",
-      "elements": "batch * (heads_q * seq_len_q + heads_kv * seq_len_k) * (head_dim_qk + head_dim_v)"}})json"},
-    {"gemm", "TransA", kGemm, 2, R"json({
+      "bytes": "batch * ((heads_q * seq_len_q + heads_kv * seq_len_k) * (head_dim_qk * width + head_dim_v * max(width, 2)) + (with_scale + with_bias) * heads_q * seq_len_q * seq_len_k * max(width, 2))"}})json"},
+    {"gemm", "TransA", kGemm, 2,
+     "alpha == 1 and beta == 0 and not bias and activation == 'none' and "
+     "[lda, ldb, ldc] == [a_columns, b_columns, n] and "
+     "(batch == 1 or [stride_a, stride_b, stride_c] == [m * k, k * n, m * n])",
+     R"json({
       "flops": "2.0 * batch * m * n * k", "sizes": ["m", "n", "k"], "derived": {
       "M": "m", "N": "n", "K": "k",
       "tiles": "batch * ceil_div(m, max(mPerBlock, 0)) * ceil_div(n, nPerBlock)",
-      "elements": "batch * (m * k + k * n + m * n)"}})json"},
+      "bytes": "batch * (width * k * (m + n) + m * n * (4 if '32' in out_type else 2 if '16' in out_type else 1))"}})json"},
 });
 
 // As in rocMLIR's script, the field after mPerWave counts as nPerWave on every chip.
 constexpr std::string_view kShared = R"json({"derived": {
     "blocks": "tiles * splitKFactor",
     "waves": "blocks * (blockSize // device.wave_size if blockSize > 0 else mPerBlock * nPerBlock // (mPerWave * (nPerWave if nPerWave > 0 else mnPerXdl)))",
-    "slots": "device.compute_units * 4",
-    "bytes": "elements * (4 if type == 'f32' else 2 if type in ['f16', 'bf16'] else 0.5 if 'f4' in type else 1)"},
+    "slots": "device.compute_units * 4"},
   "metrics": {
     "arithmetic_intensity": "1.0 * M * N * K / (1.0 * M * N + M * K + N * K)",
     "occupancy": "waves / slots", "work_imbalance": "waves % slots / slots",
@@ -159,7 +166,10 @@ constexpr auto kWords = std::to_array<Spelling>({{"direction", "1", "fwd"},
                                                  {"operation", "convbfp16", "bf16"},
                                                  {"operation", "convint8", "i8"},
                                                  {"operation", "convfp8", "fp8"},
-                                                 {"operation", "convfp8_fp8", "fp8_fp8"}});
+                                                 {"operation", "convfp8_fp8", "fp8_fp8"},
+                                                 {"operation", "convfp8_bf8", "fp8_bf8"},
+                                                 {"operation", "convbf8_fp8", "bf8_fp8"},
+                                                 {"operation", "convbf8_bf8", "bf8_bf8"}});
 
 std::string respell(std::string_view name, std::string_view text, std::string_view Spelling::* from,
                     std::string_view Spelling::* to) {
@@ -181,7 +191,10 @@ std::string respell(std::string_view name, std::string_view text, std::string_vi
 std::span<const Operation> operations() { return kOperations; }
 
 Json manifest_of(const Operation& operation) {
-  Json manifest = Json::parse(operation.manifest);
+  Json manifest;
+  manifest["derived"]["width"] =
+      "4 if '32' in type else 2 if '16' in type else 0.5 if 'f4' in type else 1";
+  manifest.merge_patch(Json::parse(operation.manifest));
   manifest.merge_patch(Json::parse(kShared));
   manifest["metrics"]["flops_per_byte"] = manifest["flops"].get<std::string>() + " / bytes";
   return manifest;

@@ -7,22 +7,28 @@
 namespace ksweep::rocmlir {
 
 struct Column {
-  std::string_view heading;         ///< In a .tsv.debug; empty if it has none.
-  std::string_view name;            ///< The imported family's parameter.
-  std::string_view flag;            ///< In a problem line.
-  std::string_view otherwise;       ///< Its value where it is absent; empty if it cannot be.
-  bool in_oldest = true;            ///< Whether the dialect with an index column has it.
+  /// The dialect with an index column has the `oldest`, and today's has the `later` too.
+  enum class Age : unsigned char { oldest, later, rare };
+
+  std::string_view heading;    ///< In a .tsv.debug.
+  std::string_view name;       ///< The imported family's parameter.
+  std::string_view flag;       ///< In a problem line.
+  std::string_view otherwise;  ///< Its value where it is absent; empty if it cannot be.
+  Age age = Age::oldest;
   std::string_view from_builtin{};  ///< An expression over the built-in family, if not `name`.
 };
 
 struct Operation {
-  std::string_view
-      name;  ///< That of the built-in family. The imported one has `rocmlir_` before it.
+  /// That of the built-in family. The imported one has `kImported` before it.
+  std::string_view name;
   std::string_view mark;  ///< A heading that only it has.
   std::span<const Column> columns;
-  std::size_t before_chip;    ///< The columns that come before those of the device.
+  std::size_t before_chip;  ///< The columns that come before those of the device.
+  /// An expression over the built-in family: whether the columns can say its problem.
+  std::string_view expressible;
   std::string_view manifest;  ///< JSON: its flops, sizes and derived values.
 };
+inline constexpr std::string_view kImported = "rocmlir_";
 std::span<const Operation> operations();
 
 /// The operation's manifest, with the metrics.

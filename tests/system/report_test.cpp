@@ -1,0 +1,103 @@
+// The report, in a real browser.
+
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+#include "tests/system/analysis_fixture.hpp"
+
+namespace ksweep::test {
+namespace {
+
+constexpr const char* kH100Sweep [[maybe_unused]] = KSWEEP_SOURCE_DIR "/tests/recorded/h100.h5.gz";
+
+class Page : public Analysis {
+ protected:
+  void SetUp() override {
+    if (environment("CI") != "true" && program("sh -c 'command -v chromium'").exit_status != 0)
+      GTEST_SKIP() << "there is no chromium";
+  }
+
+  /// See `browse.py`.
+  Json browse(const std::vector<std::string>& expressions) {
+    std::string command =
+        shell_quote(KSWEEP_SOURCE_DIR "/tests/support/browse.py") + " report.html";
+    for (const std::string& expression : expressions) command += " " + shell_quote(expression);
+    const Finished browser = python(command);
+    EXPECT_TRUE(exited(browser, 0));
+    return Json::parse(browser.out);
+  }
+
+  /// The page must load with no error and no request.
+  Json values_of(const std::vector<std::string>& expressions) {
+    const Json seen = browse(expressions);
+    EXPECT_EQ(seen["errors"], Json::array());
+    EXPECT_EQ(seen["requests"], Json::array());
+    return seen["values"];
+  }
+};
+
+/// An expression: the texts of the elements that are shown.
+std::string shown(const std::string& selector) {
+  return fmt::format(
+      "[...document.querySelectorAll('{}')].filter(e => e.offsetParent).map(e => e.textContent)",
+      selector);
+}
+
+/// An expression: the headings that are left after a choice in a filter.
+std::string after_choosing(const std::string& filter, const std::string& value) {
+  return fmt::format(
+      "{{ const box = document.getElementById('{}'); box.value = '{}'; "
+      "box.dispatchEvent(new Event('change')); {} }}",
+      filter, value, shown(".view h2, .failure h3"));
+}
+
+TEST_F(Page, TheBrowserSeesErrorsAndRequests) {
+  write("report.html", "<img src='missing.png'><script>nothing()</script>");
+  const Json seen = browse({});
+  EXPECT_TRUE(contains(seen["errors"].dump(), "nothing is not defined"));
+  EXPECT_TRUE(contains(seen["requests"].dump(), "missing.png"));
+}
+
+TEST_F(Page, MarkupInNamesAndMessagesStaysText) {
+  const std::string markup = "</script><!--<script>hit()</script><img src=x onerror=hit()>&amp;";
+  DeviceFacts device = facts_of_architecture("gfx942");
+  device.name = "card " + markup;
+  MadeUp made("gemm", device);
+  for (const int m : {64, 128})
+    made.add({{"m", m}, {"activation", fmt::format("Gemm<{}>{}", m, markup)}}, 10);
+  const TrialId id =
+      made.fail({{"type", "f32"}}, Status::build_error, "error: no Tile<T> " + markup).trial.id;
+  made.save(path("<b>.h5"));
+  output("report '<b>.h5' -o report.html");
+  const Json values = values_of({"document.body.innerText",
+                                 "document.querySelectorAll('img, b, body script').length",
+                                 after_choosing("type", "f16"), after_choosing("type", "f32")});
+  for (const std::string& text :
+       {"card " + markup, "Gemm<64>" + markup, "no Tile<T> " + markup, "<b>.h5' " + to_hex(id)})
+    EXPECT_TRUE(contains(values[0], text));
+  EXPECT_EQ(values[1], 3) << "the data, Chart.js and the page's own script";
+  EXPECT_EQ(values[2], Json{"gemm f16 on " + device.model()});
+  ASSERT_EQ(values[3].size(), 1U);
+  EXPECT_TRUE(contains(values[3][0], "1 x build_error"));
+}
+
+TEST_F(Analysis, PlotsAreWrittenAsImagesAndNamesStayText) {
+  DeviceFacts device = facts_of_architecture("gfx942");
+  device.name = "it's `touch hit` <b> @x";
+  MadeUp made("gemm", device);
+  for (int i = 1; i <= 8; ++i) made.add({{"m", 64 * (1 + (i % 2))}, {"BLOCK_M", 16 * i}}, 10 + i);
+  made.save(path("a.h5"));
+  const std::string files = output("report a.h5 --top 100 --images plots --image-format svg");
+  for (const char* name : {"roofline", "progress", "correlations", "metrics", "sizes"}) {
+    const std::string file = fmt::format("plots/gemm-f16-{}.svg", name);
+    ASSERT_TRUE(contains(files, file));
+    EXPECT_TRUE(contains(read_file(path(file)), "it's `touch hit` &lt;b> @x")) << name;
+  }
+  EXPECT_FALSE(std::filesystem::exists(path("hit")));
+  EXPECT_TRUE(contains(read_file(path("plots/gemm-f16-roofline.svg")), "speed (TFLOP/s)"));
+  output("report a.h5 --images plots");
+  EXPECT_TRUE(read_file(path("plots/gemm-f16-roofline.png")).starts_with("\x89PNG"));
+  EXPECT_TRUE(refuses("report a.h5 --images plots --image-format bmp", "png, svg or pdf"));
+}
+
+}  // namespace
+}  // namespace ksweep::test
