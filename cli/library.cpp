@@ -108,11 +108,14 @@ int merge(const Arguments& arguments) {
   return kExitDone;
 }
 
-/// The family's name, which may be left out, and its values.
+/// The family's name, unless the library has only one, and its values.
 ListedProblem typed_problem(const Shelf& shelf, const std::string& typed) {
   const auto parts = words(typed);
   const bool named = parts.front().find('=') == std::string::npos;
   ListedProblem problem{named ? std::string(parts.front()) : shelf.families.at(0).name, {}};
+  if (!named && std::ranges::count(shelf.families, problem.family, &Family::name) <
+                    std::ssize(shelf.families))
+    fail("start the problem with its family; the library has {}", names_of(shelf.families));
   for (const std::string_view word : std::span(parts).subspan(named ? 1 : 0)) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos) fail("expected NAME=VALUE, not '{}'", word);

@@ -38,7 +38,7 @@ void keep_to(const std::vector<std::string>& choices, JobInput& input) {
     }
     if (!any)
       fail(
-          "--redo {}: no problem is so; give 'all', or values such as 'm=64 n=128' as 'ksweep "
+          "--redo {}: matches no problem; give 'all', or values such as 'm=64 n=128' as 'ksweep "
           "problems' lists them",
           choice);
   }

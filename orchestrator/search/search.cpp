@@ -19,6 +19,8 @@ constexpr std::int64_t kBatch = 4;
 /// their data, and the later ones start from finished searches.
 constexpr std::size_t kSideBySide = 32;
 constexpr double kUrgent = 1e100;
+/// The weight of a problem whose default config failed, which must not starve for want of a time.
+constexpr double kUntimedUs = 1e4;
 
 /// An interrupted retry goes on where it was, and does not repeat what it has repeated.
 std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
@@ -130,7 +132,7 @@ double Search::urgency(std::size_t index) const {
   const auto asked = static_cast<double>(stream.asked());
   if (options().tuning && asked == 0) return kUrgent * stream.calls;
   if (options().tuning && options().time_s)
-    return stream.calls * std::fmax(stream.best_us, 1) / (asked * asked);
+    return stream.calls * (stream.best_us > 0 ? stream.best_us : kUntimedUs) / (asked * asked);
   const bool in_groups = learns_ && !options().time_s && options().per_problem;
   const std::size_t group = in_groups ? index / kSideBySide : 0;
   return -asked - (0x1p32 * static_cast<double>(group));
@@ -233,6 +235,9 @@ void Search::take(Stream& stream, const Record& record, const std::string& model
   ++(counts ? stream.counted : stream.inapplicable);
   counted_ += counts ? 1 : 0;
   stream.best_us = std::fmin(stream.best_us, record.time_us);
+  // If the default config does not fit in memory, the problem's own buffers are the cause.
+  if (options().tuning && record.outcome.status == Status::too_large && stream.counted == 0)
+    stream.strategy.reset();
   if (stream.strategy) stream.strategy->tell(record.trial, record.time_us, model);
 }
 

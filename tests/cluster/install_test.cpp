@@ -22,11 +22,35 @@ class Install : public ::testing::Test, protected Workspace {
       EXPECT_TRUE(fs::is_regular_file(path(prefix) / name)) << name;
     }
     for (const auto& entry : fs::recursive_directory_iterator(path(prefix)))
-      EXPECT_FALSE(entry.is_symlink()) << entry.path();
+      EXPECT_FALSE(entry.is_symlink() && fs::read_symlink(entry).has_parent_path()) << entry.path();
     EXPECT_FALSE(fs::exists(path(prefix) / "tests"));
     for (const char* folder : {"bin", "libexec/ksweep"}) {
       for (const auto& built : fs::directory_iterator(install_prefix() / folder))
         expect_self_contained(path(prefix) / folder / built.path().filename());
+    }
+  }
+
+  void expect_an_application_to_launch(const std::string& prefix) {
+    const std::string ksweep = shell_quote(path(prefix + "/bin/ksweep").string());
+    const std::string cmake = shell_quote(KSWEEP_CMAKE);
+    write("calls.log",
+          "./rocblas-bench -f gemm -r f32_r -m 8 -n 4 -k 12 --lda 8 --ldb 12 --ldc 8\n");
+    for (const std::string& command :
+         {ksweep + " tune calls.log -o tuned.h5 --backend host --trials 1",
+          ksweep + " library build tuned.h5 -o library",
+          fmt::format("{} -S {} -B application -DCMAKE_PREFIX_PATH={}", cmake,
+                      shell_quote(prefix + "/share/ksweep/examples/application"),
+                      shell_quote(path(prefix).string())),
+          cmake + " --build application"})
+      ASSERT_TRUE(exited(program(command), 0)) << command;
+    const Finished launched = program("application/tuned_gemm library f32 NN 8 4 12");
+    EXPECT_TRUE(exited(launched, 0));
+    EXPECT_TRUE(contains(launched.out, "exact: "));
+    const std::string needed = program("ldd application/tuned_gemm").out;
+    EXPECT_TRUE(contains(needed, prefix + "/lib/libksweep_runtime_host.so.1"));
+    for (const char* name : {"libmpi", "libhdf5"}) EXPECT_FALSE(contains(needed, name));
+    for (const auto& entry : fs::directory_iterator(path(prefix + "/lib"))) {
+      if (entry.is_regular_file()) expect_self_contained(entry.path());
     }
   }
 
@@ -61,13 +85,14 @@ class Install : public ::testing::Test, protected Workspace {
   }
 };
 
-TEST_F(Install, AMovedInstallationRunsASweep) {
+TEST_F(Install, AMovedInstallationRunsASweepAndServesAnApplication) {
   ASSERT_TRUE(
       exited(program(fmt::format("{} --install {} --prefix first", shell_quote(KSWEEP_CMAKE),
                                  shell_quote(install_prefix().string()))),
              0));
   fs::rename(path("first"), path("second place"));
   expect_whole("second place");
+  expect_an_application_to_launch("second place");
   expect_a_sweep_under_mpirun("second place");
 }
 

@@ -28,6 +28,9 @@ stride_b = { values = "[0, b_rows * ldb]" }
 stride_c = { values = "[m * ldc, m * ldc + 9]" }
 alpha = [1.0, -2.0, 0.25]
 beta = [0.0, 1.0, -0.5]
+bias = [false, true]
+bias_type = { values = "[out_type, 'f32'] if bias else out_type" }
+activation = ["none", "relu", "gelu"]
 )toml");
   const std::size_t trials = on_host() ? 3 : 200;
   const int seed = GetParam() == "host_wave64" ? 2 : 1;
@@ -87,6 +90,29 @@ STAGES = 2
   EXPECT_EQ(types.size(), 5U);
   EXPECT_EQ(layouts.size(), 4U);
   EXPECT_EQ(splits.size(), 2U);
+}
+
+TEST_P(Contract, GemmAddsItsBiasAndThenActivatesWithAndWithoutASplit) {
+  write("sweep.toml", R"toml(
+kernel = "gemm"
+[problem]
+type = "bf16"
+batch = 2
+m = 19
+n = [24, 40]
+k = 72
+beta = [0.0, -0.5]
+bias = true
+activation = ["relu", "gelu"]
+bias_type = "f32"
+[tune]
+SPLIT_K = { values = "2 if activation == 'gelu' else 1" }
+)toml");
+  ASSERT_TRUE(exited(sweep("sweep.toml",
+                           "--set BLOCK_M=16 --set BLOCK_N=16 --set BLOCK_K=32 --set K_PACK=1 "
+                           "--set STAGES=2"),
+                     0));
+  EXPECT_EQ(results().describe_counts(), "8 pass");
 }
 
 TEST_P(Contract, GemmWithOneKStepDroppedInOneTileIsCaught) {

@@ -1,0 +1,223 @@
+// From an application's log to a launched kernel.
+
+#include <fmt/format.h>
+
+#include <ksweep/runtime.hpp>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "common/support/text.hpp"
+#include "tests/system/system.hpp"
+
+namespace ksweep::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr const char* kFiveTypes = R"(starting the solver
+./rocblas-bench -f gemm_ex --transposeA T --transposeB N -m 48 -n 24 -k 64 --alpha 1 --a_type f16_r --lda 64 --b_type f16_r --ldb 64 --beta 0 --c_type f16_r --ldc 48 --d_type f16_r --ldd 48 --compute_type f32_r
+- { rocblas_function: "rocblas_gemm_ex", a_type: "f16_r", b_type: "f16_r", c_type: "f32_r", d_type: "f32_r", compute_type: "f32_r", transA: 'T', transB: 'N', M: 48, N: 24, K: 64, alpha: 1.0, lda: 64, ldb: 64, beta: 0.0, ldc: 48, ldd: 48, flags: none, call_count: 30 }
+hipblaslt-bench --api_method c -m 32 -n 8 -k 40 --lda 32 --ldb 40 --ldc 32 --ldd 32 --alpha 1.0 --beta 0.0 --transA N --transB N --batch_count 1 --a_type bf16_r --b_type bf16_r --c_type bf16_r --d_type bf16_r --bias_vector --bias_type f32_r --compute_type f32_r --activation_type relu
+- { rocblas_function: "rocblas_gemm_ex", a_type: "i8_r", b_type: "i8_r", c_type: "i_r32", d_type: "i_r32", compute_type: "i_r32", transA: 'N', transB: 'N', M: 32, N: 16, K: 48, alpha: 1, lda: 32, ldb: 48, beta: 1, ldc: 32, ldd: 32, call_count: 4 }
+- { rocblas_function: "rocblas_dgemm", transA: 'N', transB: 'T', M: 37, N: 21, K: 19, alpha: 2.0, lda: 41, ldb: 23, beta: -1.0, ldc: 45, call_count: 7 }
+)";
+
+class Tune : public ::testing::Test, protected Workspace {
+ protected:
+  /// Two problems, whose two configs need two builds in all.
+  Tune() {
+    write("calls.txt", "gemm type=f32 m=8 n=16 k=32 calls=9\ngemm type=f32 m=24 n=16 k=32\n");
+  }
+
+  static std::string tune(const std::string& options) {
+    return "tune calls.txt -o results.h5 --backend host --set BLOCK_M=16 --set BLOCK_N=16 "
+           "--set BLOCK_K=16 --set SPLIT_K=1 --set K_PACK=1 --set STAGES=1 " +
+           options;
+  }
+
+  Finished example(const std::string& arguments) {
+    return program(shell_quote((install_prefix() / "examples/tuned_gemm_host").string()) + " " +
+                   arguments);
+  }
+
+  /// A copy of ksweep whose baseline runs on the host, with the reference for the vendor's library.
+  std::string with_host_baseline() {
+    fs::create_directories(path("copy/bin"));
+    fs::create_directories(path("copy/share"));
+    fs::copy(install_prefix() / "bin/ksweep", path("copy/bin"));
+    fs::copy(install_prefix() / "share/ksweep", path("copy/share/ksweep"),
+             fs::copy_options::recursive);
+    fs::create_directory_symlink(install_prefix() / "libexec", path("copy/libexec"));
+    const std::string manifest = "copy/share/ksweep/kernels/cublaslt/kernel.toml";
+    edit(manifest, "== 'cuda'", "== 'host'");
+    edit(manifest, "[[launch]]\n", "[[launch]]\nwhen = 'm > 8'\n");
+    const std::string text = read_file(path(manifest));
+    const std::string reference = text.substr(text.find('\n', text.find("[[reference]]")));
+    write(manifest, text + "[[launch]]\nwhen = 'm <= 8'" + reference);
+    return "copy/bin/ksweep ";
+  }
+};
+
+/// The words of the table's row that holds this text.
+std::vector<std::string> row_with(const std::string& table, const std::string& text) {
+  for (const std::string_view line : split(table, '\n')) {
+    const auto parts = words(line);
+    if (line.find(text) != std::string_view::npos) return {parts.begin(), parts.end()};
+  }
+  return {};
+}
+
+/// The log's dgemm: C = 2 * A * B' - C, column-major and with gaps between the columns.
+void expect_column_major_product(const Path& folder) {
+  constexpr std::size_t kM = 37;
+  constexpr std::size_t kN = 21;
+  constexpr std::size_t kK = 19;
+  const auto numbers = [](std::size_t count, std::size_t modulus) {
+    std::vector<double> all(count);
+    for (std::size_t i = 0; i < count; ++i) all[i] = static_cast<double>(i * i % modulus) - 5;
+    return all;
+  };
+  const std::vector<double> a = numbers(41 * kK, 13);
+  const std::vector<double> b = numbers(23 * kK, 11);
+  std::vector<double> c = numbers(45 * kN, 17);
+  std::vector<double> expected = c;
+  for (std::size_t j = 0; j < kN; ++j) {
+    for (std::size_t i = 0; i < kM; ++i) {
+      double sum = 0;
+      for (std::size_t l = 0; l < kK; ++l) sum += a[i + (l * 41)] * b[j + (l * 23)];
+      expected[i + (j * 45)] = (2 * sum) - c[i + (j * 45)];
+    }
+  }
+  const runtime::Kernel kernel = runtime::Library(folder).lookup("gemm", {{"type", "f64"},
+                                                                          {"trans_a", true},
+                                                                          {"m", kN},
+                                                                          {"n", kM},
+                                                                          {"k", kK},
+                                                                          {"lda", 23},
+                                                                          {"ldb", 41},
+                                                                          {"ldc", 45},
+                                                                          {"alpha", 2},
+                                                                          {"beta", -1}});
+  ASSERT_EQ(kernel.match(), runtime::Match::exact);
+  std::vector<char> workspace(kernel.workspace_bytes());
+  kernel.launch({{"A", b.data()}, {"B", a.data()}, {"C", c.data()}}, workspace.data());
+  EXPECT_EQ(c, expected);
+}
+
+TEST_F(Tune, ALogOfFiveTypeCombinationsBecomesALibraryThatAnApplicationLaunches) {
+  write("app.log", kFiveTypes);
+  const Finished tuned = ksweep("tune app.log -o results.h5 --backend host --trials 2");
+  ASSERT_TRUE(exited(tuned, 0));
+  std::multiset<std::string> types;
+  for (const Row& row : rows()) {
+    if (row.outcome.status == Status::pass)
+      types.insert(row["type"].text() + row["out_type"].text());
+  }
+  EXPECT_EQ(types.size(), 10U);
+  for (const char* pair : {"f16f16", "f16f32", "bf16bf16", "i8i32", "f64f64"})
+    EXPECT_EQ(types.count(pair), 2U) << pair;
+  EXPECT_EQ(row_with(tuned.out, "out_type=f32").at(0), "30");
+  EXPECT_TRUE(contains(tuned.out, "bias=true bias_type=f32 activation=relu"));
+
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  fs::remove(path("results.h5"));
+  double default_us = 0;
+  double tuned_us = 0;
+  const Json index = Json::parse(read_file(path("library/host-CPU-wave32/index.json")));
+  for (const Json& entry : index.at("entries")) {
+    default_us += entry.at("calls").get<double>() * entry.at("default_us").get<double>();
+    tuned_us += entry.at("calls").get<double>() * entry.at("time_us").get<double>();
+  }
+  EXPECT_TRUE(contains(tuned.out, fmt::format("a gain of {:.2f}x", default_us / tuned_us)));
+
+  const Finished verified = ksweep("library verify library");
+  EXPECT_TRUE(exited(verified, 0));
+  EXPECT_TRUE(contains(verified.out, "10 of 10 pass: 5 tuned problems and 5 in between"));
+  const Json answers = Json::parse(ksweep("library lookup library app.log --json").out);
+  EXPECT_EQ(answers.size(), 5U);
+  for (const Json& answer : answers) EXPECT_EQ(answer.at("match"), "exact");
+
+  for (const auto& [call, match] : {std::pair("f64 NT 37 21 19 2 -1 41 23 45", "exact: "),
+                                    std::pair("f16 TN 48 24 64", "exact: "),
+                                    std::pair("f16 TN 70 5 96 0.5 0.25", "nearest: ")}) {
+    const Finished launched = example(std::string("library ") + call);
+    EXPECT_TRUE(exited(launched, 0));
+    EXPECT_TRUE(contains(launched.out, match));
+    EXPECT_TRUE(contains(launched.out, "agrees with a column-major loop"));
+  }
+  EXPECT_TRUE(exited(example("library f32 NN 8 8 8"), 1));
+  expect_column_major_product(path("library"));
+}
+
+TEST_F(Tune, ItResumesAndRedoesOnlyTheChosenProblems) {
+  ASSERT_TRUE(exited(ksweep(tune("--trials 1")), 0));
+  const std::vector<Row> defaults = rows();
+  ASSERT_EQ(defaults.size(), 2U);
+  for (const Row& row : defaults) EXPECT_EQ(row["BLOCK_M"], 64);
+
+  ASSERT_TRUE(exited(ksweep(tune("--trials 2"), 2), 0));
+  EXPECT_EQ(results().describe_counts(), "4 pass");
+  expect_kept(defaults, results());
+
+  std::vector<Row> others = rows();
+  const Finished refused = ksweep(tune("--redo m=9"));
+  EXPECT_TRUE(exited(refused, 2));
+  EXPECT_TRUE(contains(refused.err, "--redo m=9: matches no problem"));
+  expect_kept(others, results());
+
+  const Finished redone = ksweep(tune("--trials 1 --redo 'm=24 n=16'"));
+  ASSERT_TRUE(exited(redone, 0));
+  std::erase_if(others, [](const Row& row) { return row["m"] == 24; });
+  expect_kept(others, results());
+  EXPECT_EQ(results().size(), 3U);
+  for (const Row& row : rows()) EXPECT_EQ(row.run == 2, row["m"] == 24) << row.describe();
+  EXPECT_EQ(row_with(redone.out, "m=8 ").at(0), "9");
+}
+
+TEST_F(Tune, TheVendorsLibraryIsTimedBesideTheKernelButStaysOutOfTheLibrary) {
+  const std::string copy = with_host_baseline();
+  ASSERT_TRUE(exited(program(copy + tune("--trials 1 --no-baselines")), 0));
+  EXPECT_EQ(results().size(), 2U);
+
+  const Finished tuned = program(copy + tune("--trials 1"));
+  ASSERT_TRUE(exited(tuned, 0));
+  EXPECT_EQ(results().describe_counts(), "3 pass, 1 invalid");
+  EXPECT_EQ(row_with(tuned.out, "default_us").at(5), "cublaslt_us");
+  const auto timed = row_with(tuned.out, "gemm type=f32 m=8 ");
+  const bool theirs = std::stod(timed.at(5)) < std::stod(timed.at(3));
+  EXPECT_EQ(timed.at(6), theirs ? "cublaslt" : "tuned");
+  EXPECT_EQ(row_with(tuned.out, "gemm type=f32 m=24 ").at(6), "tuned");
+  EXPECT_TRUE(contains(tuned.out, "cublaslt has no time for 1 problem: "));
+
+  EXPECT_TRUE(
+      contains(ksweep("library build results.h5 -o library").out, "2 problems and 1 code object"));
+  const runtime::Library library(path("library"));
+  for (const int m : {8, 24}) {
+    EXPECT_EQ(library.lookup("gemm", {{"type", "f32"}, {"m", m}, {"n", 16}, {"k", 32}})
+                  .vendor_is_faster(),
+              theirs && m == 8);
+  }
+}
+
+TEST_F(Tune, EachFamilyOfALogIsTunedAndAProblemWithoutAWinnerGivesItsReason) {
+  write("calls.txt",
+        "MIOpenDriver conv -n 1 -c 8 -H 8 -W 8 -k 8 -y 3 -x 3 -p 1 -q 1 -F 1\n"
+        "gemm type=f32 m=900000 n=900000 k=4\n");
+  const Finished tuned = ksweep("tune calls.txt -o results.h5 --backend host --trials 1");
+  EXPECT_TRUE(exited(tuned, 1));
+  EXPECT_TRUE(contains(tuned.out, "m=900000 n=900000 k=4 (no winner: too_large)"));
+  EXPECT_TRUE(contains(tuned.err, "there is no winner for 1 problem"));
+  EXPECT_EQ(results().describe_counts(), "1 pass, 1 too_large");
+
+  const Finished built = ksweep("library build results.h5 -o library");
+  EXPECT_TRUE(exited(built, 0));
+  EXPECT_TRUE(contains(built.err, "left out 1 problem"));
+  const Finished answers = ksweep("library lookup library calls.txt");
+  EXPECT_TRUE(exited(answers, 1));
+  EXPECT_TRUE(contains(answers.out, "exact: conv"));
+  EXPECT_TRUE(contains(answers.out, "miss: gemm"));
+}
+
+}  // namespace
+}  // namespace ksweep::test
