@@ -5,7 +5,7 @@ ksweep_library(ksweep_orchestrator
           search/grid.cpp search/hunt.cpp search/random.cpp search/search.cpp search/shrink.cpp
           search/model/catalogue.cpp search/model/experience.cpp search/model/model.cpp
           search/model/process.cpp search/simulation.cpp search/strategy.cpp
-          space/census.cpp space/dice.cpp space/instances.cpp space/reference_configs.cpp
+          space/census.cpp space/count.cpp space/dice.cpp space/instances.cpp space/reference_configs.cpp
           space/space.cpp space/test_set.cpp space/walk.cpp
   PUBLIC ksweep_formats ksweep_store
   PRIVATE Eigen3::Eigen)

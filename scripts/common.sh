@@ -20,6 +20,7 @@ hip_packages=(libamdhip64-dev hipcc)
 test_packages=(
   libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
   python3-scipy
+  python3-jsonschema
 )
 slurm_packages=(slurmctld slurmd slurm-client munge slurm-wlm-basic-plugins libpmix-dev)
 

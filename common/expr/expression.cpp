@@ -26,6 +26,9 @@ class Evaluation {
       case negation: return !of(node.operands[0]).truthy();
       case choice: return of(node.operands[of(node.operands[1]).truthy() ? 0 : 2]);
       case comprehension: return comprehend(node);
+      case chain:
+        if (std::int64_t result = 0; plain_integer(node, result)) return result;
+        [[fallthrough]];
       default: return fold(node);
     }
   }
@@ -36,6 +39,28 @@ class Evaluation {
     values.reserve(node.operands.size());
     for (const Syntax& operand : node.operands) values.push_back(of(operand));
     return values;
+  }
+
+  /// Sums and products of integers, the bulk of most constraints, without a `Value` for each step.
+  /// False for anything else, and on overflow.
+  bool plain_integer(const Syntax& node, std::int64_t& result) {
+    using enum Syntax::Kind;
+    if (node.kind == name || node.kind == constant) {
+      const Value& value = node.kind == name ? bindings_->lookup(node.slot) : node.value;
+      if (value.is_integer()) result = value.integer();
+      return value.is_integer();
+    }
+    if (node.kind != chain || !plain_integer(node.operands[0], result)) return false;
+    for (std::size_t i = 1; i < node.operands.size(); ++i) {
+      const std::string_view sign = node.operators[i - 1]->name;
+      std::int64_t right = 0;
+      if (!plain_integer(node.operands[i], right)) return false;
+      const bool done = (sign == "*" && !__builtin_mul_overflow(result, right, &result)) ||
+                        (sign == "+" && !__builtin_add_overflow(result, right, &result)) ||
+                        (sign == "-" && !__builtin_sub_overflow(result, right, &result));
+      if (!done) return false;
+    }
+    return true;
   }
 
   Value fold(const Syntax& node) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/walk.hpp"
 
 namespace ksweep {
@@ -92,10 +92,8 @@ std::vector<Point> Instances::of(const std::string& group) const {
 
 std::uint64_t Instances::count(const std::string& group) const {
   if (problems_.at(group).size() == 1) {
-    Sweep one = sweep_;
-    one.problems = problems_.at(group);
-    const Census census = take_census(Space(one, space_.device()), kCountingEffort);
-    if (census.exact && census.valid < 0x1p53) return static_cast<std::uint64_t>(census.valid);
+    const auto points = count_points(space_, problems_.at(group).front(), kCountingEffort);
+    if (points && *points < 0x1p53) return static_cast<std::uint64_t>(*points);
   }
   return of(group).size();
 }

@@ -5,6 +5,7 @@ ksweep_program(ksweep-system-tests tests
           process_tree.cpp ready_tools_test.cpp resume_test.cpp run_test.cpp system.cpp
           analysis_fixture.cpp analyze_test.cpp compare_test.cpp report_test.cpp
           rocmlir_files_test.cpp
+          tuner_formats_test.cpp
   LIBRARIES ksweep_test_support nlohmann_json::nlohmann_json GTest::gtest_main ${CMAKE_DL_LIBS})
 target_compile_definitions(ksweep-system-tests PRIVATE KSWEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 gtest_discover_tests(ksweep-system-tests

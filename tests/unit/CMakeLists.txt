@@ -5,6 +5,8 @@ ksweep_program(ksweep-unit-tests tests
           common/conv_lines_test.cpp common/library_test.cpp common/planner_test.cpp
           common/process_test.cpp common/results_test.cpp common/store_test.cpp
           common/rocmlir_attention_test.cpp common/support_test.cpp
+          common/manifest_keys_test.cpp common/t1_test.cpp common/tuner_results_test.cpp
+          orchestrator/count_test.cpp
           orchestrator/dealer_test.cpp orchestrator/hunt_test.cpp
           orchestrator/schedule_test.cpp orchestrator/search_test.cpp
           orchestrator/test_set_test.cpp rank_worker/transcript_test.cpp rank_worker/worker_test.cpp

@@ -63,6 +63,19 @@ TEST(Expression, DivisionRoundsDownAndTheRemainderHasTheDivisorsSign) {
                  {"ceil_div(-7, 2)", "-3"}});
 }
 
+TEST(Expression, ComprehensionsBindTheirOwnName) {
+  expect_values({{"[2**i for i in range(0, 4)]", "[1, 2, 4, 8]"},
+                 {"[1] + [pow(i, 2) for i in range(6) if i % 2]", "[1, 1, 9, 25]"},
+                 {"[1 if i else 2 for i in [0, 1]]", "[2, 1]"},
+                 {"[[i * j for j in range(i)] for i in (1, 3)]", "[[0], [0, 3, 6]]"},
+                 {"[a + 1 for a in [a, 5]] + [a]", "[1, 6, 0]"},
+                 {"[i for i in []]", "[]"}});
+  expect_errors({{"[i for i in range(3)] + [i]", "unknown name 'i'"},
+                 {"[i for i in 3]", "expected a list"},
+                 {"[i for 1 in [1]]", "expected a name after 'for'"},
+                 {"[range(9999) for i in range(9999)]", "more than 4000000 items"}});
+}
+
 TEST(Expression, QuotientAndRemainderRebuildTheDividend) {
   Random random(1);
   for (int i = 0; i < 500; ++i) {
