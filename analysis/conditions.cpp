@@ -42,8 +42,12 @@ class Candidates {
     std::vector<std::size_t> sizes;
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const auto is_size = [&](const Point& p) { return p[i].is_integer() && !p[i].is_bool(); };
-      if (std::ranges::all_of(failures, is_size) && std::ranges::all_of(passes, is_size))
-        sizes.push_back(i);
+      // A parameter of 0 and 1 is a switch, which neither divides nor exceeds anything.
+      const auto is_switch = [&](const Point& p) { return p[i] == 0 || p[i] == 1; };
+      const auto always = [&](const auto& holds) {
+        return std::ranges::all_of(failures, holds) && std::ranges::all_of(passes, holds);
+      };
+      if (always(is_size) && !always(is_switch)) sizes.push_back(i);
       add_values(i);
     }
     for (const std::size_t i : sizes) add_bounds(i);
@@ -128,6 +132,14 @@ class Candidates {
   const Points* passes_;
 };
 
+/// The chance that all the failures meet a term if they and the passes are alike: Fisher's test.
+double luck_of(double failures, std::size_t meeting, std::size_t passes) {
+  double luck = 1;
+  for (std::size_t count = meeting + 1; count <= passes; ++count)
+    luck *= static_cast<double>(count) / (static_cast<double>(count) + failures);
+  return luck;
+}
+
 /// How many separate witnesses a term has. A hunt draws a binary once for many trials, so for the
 /// parameters that make it, only the binaries count.
 class Evidence {
@@ -190,6 +202,8 @@ Conditions ConditionFinder::of(const MessageGroup& group) const {
   const std::vector<Term> terms = Candidates(names, failures, passes).terms;
 
   const Evidence evidence(*results_, group);
+  const bool exhaustive =
+      results_->runs().at(static_cast<std::size_t>(group.example.run)).strategy == "grid";
   Conditions found{{}, passes.size()};
   while (found.terms.size() < kMostTerms && !passes.empty()) {
     const Term* best = nullptr;
@@ -197,9 +211,10 @@ Conditions ConditionFinder::of(const MessageGroup& group) const {
     for (const Term& term : terms) {
       const auto left = static_cast<std::size_t>(std::ranges::count_if(passes, term.holds));
       if (left >= fewest) continue;
-      const double share = static_cast<double>(left + 1) / static_cast<double>(passes.size() + 1);
-      const double luck = std::pow(share, evidence.of(term));
-      const bool clean_cut = left == 0 && term.parameters.size() == 1;
+      const double luck = luck_of(evidence.of(term), left, passes.size());
+      // The last pass or two of a sample lie beyond some bound, whatever the cause.
+      const bool clean_cut = left == 0 && term.parameters.size() == 1 &&
+                             (found.terms.empty() || exhaustive || passes.size() > 2);
       if (!clean_cut && luck * static_cast<double>(terms.size()) > kChance) continue;
       best = &term;
       fewest = left;

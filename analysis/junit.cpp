@@ -17,9 +17,9 @@ std::string junit_xml(const Results& results, const Path& file) {
   Tree document;
   Tree& suite = document.add_child("testsuites.testsuite", {});
   const std::string family = names_of(results.runs().back().families);
-  const auto add_case = [&](const std::string& name) -> Tree& {
+  const auto add_case = [&](const std::string& group, const std::string& name) -> Tree& {
     Tree& test = suite.add_child("testcase", {});
-    test.put("<xmlattr>.classname", family);
+    test.put("<xmlattr>.classname", group);
     test.put("<xmlattr>.name", clean(name));
     return test;
   };
@@ -27,7 +27,7 @@ std::string junit_xml(const Results& results, const Path& file) {
   for (std::size_t row = 0; row < results.size(); ++row) {
     const Record record = results.at(row);
     const Outcome& outcome = record.outcome;
-    Tree& test = add_case(describe_trial(results, record));
+    Tree& test = add_case(record.family, describe_trial(results, record));
     test.put("<xmlattr>.time", fmt::format("{:.6f}", record.run_s));
     const std::string headline = clean(outcome.message.substr(0, outcome.message.find('\n')));
     if (is_failure(outcome.status)) {
@@ -41,7 +41,8 @@ std::string junit_xml(const Results& results, const Path& file) {
   }
   const std::size_t vacuous = skipped == results.size() ? 1 : 0;
   if (vacuous > 0)
-    add_case("some trial applies").put("failure.<xmlattr>.message", clean(why_failed(results)));
+    add_case(family, "some trial applies")
+        .put("failure.<xmlattr>.message", clean(why_failed(results)));
   suite.put("<xmlattr>.name", family);
   suite.put("<xmlattr>.tests", results.size() + vacuous);
   suite.put("<xmlattr>.failures", results.failures() + vacuous);

@@ -4,10 +4,12 @@
 #include <cctype>
 #include <map>
 
+#include "common/support/pattern.hpp"
+
 namespace ksweep {
 namespace {
 
-/// The first line, with `#` in place of each number.
+/// The first line, with `#` in place of each number but an exit status.
 std::string pattern_of(std::string_view message) {
   std::string pattern;
   bool in_address = false;
@@ -22,6 +24,8 @@ std::string pattern_of(std::string_view message) {
       pattern += c;
     }
   }
+  static const Pattern kExit(R"(exited with status \d+)");
+  if (const auto exit = kExit.find(message.substr(0, message.find('\n')))) pattern += exit->whole;
   return pattern;
 }
 
@@ -44,7 +48,8 @@ std::vector<MessageGroup> group_messages(const Results& results) {
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!results.has_message(row)) continue;
     const Record record = results.at(row);
-    const auto [position, fresh] = positions.try_emplace(kind_of(record.outcome), groups.size());
+    const auto [position, fresh] =
+        positions.try_emplace(record.family + " " + kind_of(record.outcome), groups.size());
     MessageGroup& group =
         fresh ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
     if (group.example.outcome.flaky && !record.outcome.flaky) group.example = record;

@@ -71,6 +71,7 @@ int replay(const Arguments& arguments) {
   require_kernel(family);
   const Trial trial = with_settings(family, before.trial, arguments);
   if (const auto folder = arguments.value("write-source")) {
+    if (arguments.has("source")) fail("give --write-source or --source, not both");
     write_sources(family, results.worker(before).device, trial, *folder);
     return kExitDone;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
 #include "common/support/hash.hpp"
@@ -10,31 +11,35 @@
 namespace ksweep::cli {
 namespace {
 
-using Reader = std::string (*)(const Path&);
-
-void replace_source(FamilyFiles& files, const Path& edited, Reader read) {
-  if (files.sources.empty()) fail("--source: {} names no files", files.manifest.name);
-  const auto found =
-      std::ranges::find(files.sources, edited.filename(),
-                        [](const NamedText& source) { return Path(source.name).filename(); });
-  (found == files.sources.end() ? files.sources.front() : *found).text = read(edited);
+void replace_source(const Family& family, std::size_t index, const Path& edited,
+                    FamilyFiles& files) {
+  std::string& text = files.sources[index].text;
+  if (family.is_data(index)) {
+    text = read_data_source(edited);
+  } else {
+    text = family.commands ? read_text(edited) : read_edited_source(edited);
+  }
 }
 
 Sweep sweep_of(const Results& results, const Record& record, const Arguments& arguments) {
   FamilyFiles files = results.family(record).files;
-  require_kernel(parse_family(files));
-  const Reader read = parse_family(files).commands ? read_text : read_edited_source;
+  const Family family = parse_family(files);
+  require_kernel(family);
+  std::vector<Path> names;
+  for (const NamedText& source : files.sources) names.push_back(Path(source.name).filename());
   for (const auto& [name, value] : arguments.options) {
     if (name != "source") continue;
+    if (names.empty()) fail("--source: {} names no files", files.manifest.name);
     if (!std::filesystem::is_directory(value)) {
-      replace_source(files, value, read);
+      const auto found = std::ranges::find(names, Path(value).filename());
+      const auto index = found == names.end() ? 0 : found - names.begin();
+      replace_source(family, static_cast<std::size_t>(index), value, files);
       continue;
     }
     bool any = false;
-    for (NamedText& source : files.sources) {
-      const Path edited = value / Path(source.name).filename();
-      if (!std::filesystem::exists(edited)) continue;
-      source.text = read(edited);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!std::filesystem::exists(value / names[i])) continue;
+      replace_source(family, i, value / names[i], files);
       any = true;
     }
     if (!any) fail("{}: holds none of {}", value, names_of(files.sources));

@@ -145,9 +145,10 @@ Record Job::record(Outcome outcome, const DeviceFacts& device) const {
       !(plan_.scripts && record.outcome.samples_us.empty())) {
     record.time_us = credible_time_us(record.outcome.samples_us, device);
     if (std::isnan(record.time_us)) {
-      record.outcome.message =
-          fmt::format("its time of {:.4g} us for {:.4g} operations is impossible, so it cannot win",
-                      summarise(record.outcome.samples_us).median, plan_.flops);
+      record.outcome.message = fmt::format(
+          "its time of {:.4g} us{} is impossible, so it cannot win",
+          summarise(record.outcome.samples_us).median,
+          std::isnan(plan_.flops) ? "" : fmt::format(" for {:.4g} operations", plan_.flops));
     }
   }
   if (refusal_) return record;

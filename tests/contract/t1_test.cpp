@@ -1,5 +1,6 @@
 // T1 files, as the users of Kernel Tuner and KTT write them.
 
+#include "common/support/hash.hpp"
 #include "tests/contract/contract.hpp"
 
 namespace ksweep::test {
@@ -56,6 +57,18 @@ TEST_P(Contract, AT1ConfigIsComparedWithTheDefaultOne) {
   write_files(*this);
   EXPECT_TRUE(contains(expect_mode_one_wrong(*this, sweep("weigh.json")),
                        "compared with the default config's: block_size_x=32 mode=0"));
+}
+
+TEST_P(Contract, AT1FixIsConfirmedOnTheSourceAndDataThatWereWrittenOut) {
+  write_files(*this);
+  ASSERT_TRUE(exited(sweep("weigh.json", "--set mode=1 --set loop_unroll_factor=0"), 1));
+  const std::string replay = "replay results.h5 " + to_hex(rows().at(0).trial.id);
+  ASSERT_TRUE(exited(ksweep(replay + " --write-source case"), 0));
+  EXPECT_EQ(read_file(path("case/weights.bin")), read_file(path("weights.bin")));
+  EXPECT_TRUE(exited(ksweep(replay + " --source case"), 1));
+  EXPECT_TRUE(exited(ksweep(replay + " --source case --write-source other"), 2));
+  edit("case/weigh.cu", "Mode == 1", "false");
+  EXPECT_TRUE(exited(ksweep(replay + " --source case"), 0));
 }
 
 TEST_P(Contract, AT1ReferenceWinsOverTheDefaultConfig) {

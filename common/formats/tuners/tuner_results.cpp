@@ -40,8 +40,14 @@ Outcome outcome_of(const std::string& word) {
           "recorded as " + printable(word, 200)};
 }
 
+/// NaN if it is no number, also not as text.
+double number_of(const Json& value) {
+  if (value.is_string()) return parse_real(from_json(value).text()).value_or(NAN);
+  return value.is_number() ? value.get<double>() : NAN;
+}
+
 double number_at(const Json& object, const std::string& key) {
-  return object.contains(key) && object[key].is_number() ? object[key].get<double>() : NAN;
+  return has(object, key) ? number_of(object[key]) : NAN;
 }
 
 /// The hub's files have `miliseconds`.
@@ -59,14 +65,15 @@ void set_times(Record& record, const Json& time, const Json& samples, double tim
                double sample_unit_us) {
   double sum_us = 0;
   for (const Json& sample : samples) {
-    if (!sample.is_number()) continue;
-    sum_us += sample.get<double>() * sample_unit_us;
-    record.outcome.samples_us.push_back(static_cast<float>(sample.get<double>() * sample_unit_us));
+    const double sample_us = number_of(sample) * sample_unit_us;
+    if (std::isnan(sample_us)) continue;
+    sum_us += sample_us;
+    record.outcome.samples_us.push_back(static_cast<float>(sample_us));
   }
-  if (time.is_string() || (time.is_number() && time >= kFailedTime)) {
+  if (number_of(time) < kFailedTime) {
+    record.time_us = number_of(time) * time_unit_us;
+  } else if (time.is_string() || time.is_number()) {
     if (record.outcome.status == Status::pass) record.outcome = outcome_of(from_json(time).str());
-  } else if (time.is_number()) {
-    record.time_us = time.get<double>() * time_unit_us;
   } else if (sum_us > 0) {
     record.time_us = sum_us / static_cast<double>(record.outcome.samples_us.size());
   }
@@ -159,7 +166,7 @@ Document parse_document(const NamedText& file) {
   };
   const std::string text = standard_json(file.text, file.name);
   try {
-    const Json rest = Json::parse(text, take);
+    const Json rest = Json::parse(text, take, true, true);
   } catch (const Json::parse_error& error) {
     document.whole = false;
     if (error.byte < text.size()) parse_json(file.text, file.name);

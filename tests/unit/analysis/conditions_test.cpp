@@ -49,6 +49,63 @@ TEST(Conditions, ChanceIsSeldomTakenForACause) {
   EXPECT_LE(named, 2);
 }
 
+/// Of a sample whose points are `n` and `BLOCK`.
+std::string conditions_of(const std::vector<Point>& failures, const std::vector<Point>& passes) {
+  RunInfo run = run_of(0);
+  run.strategy = "random";
+  Results results;
+  results.add(run);
+  for (const auto* points : {&failures, &passes}) {
+    for (const Point& point : *points) {
+      const TrialId id = results.size() + 1;
+      Record record = points == &failures ? ended(id, Status::wrong) : passed(id, 1);
+      record.outcome.message = points == &failures ? "differs" : "";
+      record.trial = {id, {point[0]}, {point[1]}};
+      results.add(record);
+    }
+  }
+  return ConditionFinder(results).of(group_messages(results).at(0)).describe();
+}
+
+TEST(Conditions, ALastPassGetsNoTermOfItsOwn) {
+  std::vector<Point> failures;
+  std::vector<Point> passes{{1000, "a"}};
+  for (int n = 1; n <= 8; ++n) {
+    failures.push_back({n, "a"});
+    passes.push_back({n, "b"});
+  }
+  EXPECT_EQ(conditions_of(failures, passes), "only when BLOCK == 'a', like 1 of 9 passes");
+}
+
+TEST(Conditions, ASwitchIsNotComparedWithASize) {
+  std::vector<Point> failures;
+  std::vector<Point> passes;
+  for (int n = 0; n < 60; ++n) {
+    for (const int on : {0, 1}) (n % 30 > on ? failures : passes).push_back({n % 30, on});
+  }
+  EXPECT_FALSE(contains(conditions_of(failures, passes), "n > BLOCK"));
+}
+
+TEST(MessageGroups, FamiliesDoNotShareAGroup) {
+  RunInfo run = run_of(0);
+  run.families.push_back({"other", {}, {"BLOCK"}, {}});
+  Results results;
+  results.add(run);
+  Record record = ended(1, Status::timeout);
+  record.outcome.message = "it overran";
+  results.add(record);
+  record.family = "other";
+  record.trial = {2, {}, {2}};
+  results.add(record);
+  EXPECT_EQ(group_messages(results).size(), 2U);
+}
+
+TEST(MessageGroups, ExitStatusesSplitAKind) {
+  const auto kind = [](const std::string& message) { return kind_of({Status::crash, message}); };
+  EXPECT_NE(kind("tool exited with status 3"), kind("tool exited with status 4"));
+  EXPECT_EQ(kind("tool exited with status 3: error 1"), kind("tool exited with status 3: error 2"));
+}
+
 TEST(MessageGroups, NumbersAndExamplesDoNotSplitAKind) {
   const auto kind = [](const std::string& message) { return kind_of({Status::wrong, message}); };
   EXPECT_EQ(kind("1 of 8 elements of y differ; the worst is y[1] = -inf"),

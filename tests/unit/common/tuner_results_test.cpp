@@ -84,6 +84,7 @@ TEST(TunerResults, T4TimesHaveTheirOwnUnitOrTheFiles) {
   EXPECT_EQ(time_us(t4(R"("timeunit": "miliseconds")", timed)), 2000);
   EXPECT_EQ(time_us(t4(R"("timeunit": "microseconds")", timed)), 2);
   EXPECT_EQ(time_us(t4("", replaced(timed, R"("")", R"("s")"))), 2e6);
+  EXPECT_EQ(time_us(t4("", replaced(timed, "2", R"("2.5")"))), 2500);
   EXPECT_EQ(time_us(t4("", R"("times": {"runtimes": [1, 2]})")), 1500);
   EXPECT_TRUE(fails_with("unit of time 'days'", [&] { read(t4(R"("timeunit": "days")", timed)); }));
 }
