@@ -1,88 +1,152 @@
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
+#include "common/formats/json.hpp"
 #include "common/formats/logs/own_lines.hpp"
-#include "common/formats/problem_list.hpp"
+#include "common/formats/logs/problem_reader.hpp"
 #include "common/formats/sweep_file.hpp"
-#include "common/model/scope.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {
 namespace {
 
-struct Entry {
-  const ListedProblem* listed;
-  Point problem;  ///< With the family's values for what the list leaves out.
-  double flops = 0;
+bool needs_only_problem(const Family& family, const Expression& expression) {
+  return std::ranges::all_of(expression.slots(), [&](std::size_t slot) {
+    if (slot < device_facts().size()) return false;
+    const std::size_t index = slot - device_facts().size();
+    if (index < family.parameters.size()) return index < family.problem_size;
+    return needs_only_problem(family, family.derived[index - family.parameters.size()].expression);
+  });
+}
 
-  [[nodiscard]] double total_flops() const { return flops * static_cast<double>(listed->count); }
+/// Gives a family's values to what its problems leave out.
+struct Completer {
+  explicit Completer(const Family& family)
+      : sweep(whole_sweep(family)), scope(family, DeviceFacts{}) {
+    std::erase_if(sweep.constraints,
+                  [&](const Expression& rule) { return !needs_only_problem(family, rule); });
+  }
+
+  Sweep sweep;
+  Scope scope;
 };
 
-Entry entry_of(const ListedProblem& listed, const Sweep& sweep) {
-  const Family& family = sweep.family;
-  Entry entry{&listed, complete(listed, sweep).value_or(Point())};
-  Scope scope(family, DeviceFacts{});
-  scope.set(entry.problem, {});
-  try {
-    if (family.flops) entry.flops = scope.real(*family.flops);
-  } catch (const Error& error) {
-    fail("{}: {}", listed.origin, error.what());
-  }
-  return entry;
-}
+struct Entry {
+  std::size_t index;  ///< In the tally.
+  std::uint64_t calls;
+  double flops;
 
-void print_table(std::vector<Entry> entries) {
-  std::ranges::stable_sort(entries, std::greater{}, &Entry::total_flops);
-  double total_flops = 0;
-  std::uint64_t calls = 0;
-  for (const Entry& entry : entries) {
-    total_flops += entry.total_flops();
-    calls += entry.listed->count;
+  [[nodiscard]] double total_flops() const { return flops * static_cast<double>(calls); }
+};
+
+/// There may be very many problems, so only one is unpacked at a time.
+class Listing {
+ public:
+  explicit Listing(Tally tally) : tally_(std::move(tally)), warnings_(tally_.skipped()) {
+    std::unordered_map<std::uint64_t, std::size_t> positions;
+    for (std::size_t index = 0; index < tally_.size(); ++index) {
+      const ListedProblem listed = tally_.problem(index);
+      Completer& point = completed(listed);
+      // Problems that differ only in what their lines leave out are one.
+      const auto [known, fresh] =
+          positions.try_emplace(hash_point(point.scope.problem()), entries_.size());
+      if (fresh) entries_.push_back({index, 0, checked_flops(point, listed.origin)});
+      entries_[known->second].calls += listed.count;
+    }
+    for (const SkippedLines& lines : warnings_) print_warning(lines.describe());
   }
-  std::vector<std::vector<std::string>> rows{{"share", "calls", "gflop", "family", "problem"}};
-  for (const Entry& entry : entries) {
-    std::vector<std::string> values;
-    for (const NamedValue& given : entry.listed->values)
-      values.push_back(given.name + "=" + given.value.str());
-    rows.push_back({fmt::format("{:.1f}%", 100 * entry.total_flops() / total_flops),
-                    std::to_string(entry.listed->count), fmt::format("{:.4g}", entry.flops / 1e9),
-                    entry.listed->family, join(values, " ")});
+
+  void print_table() {
+    std::ranges::stable_sort(entries_, std::greater{}, &Entry::total_flops);
+    double flops = 0;
+    std::uint64_t calls = 0;
+    for (const Entry& entry : entries_) {
+      flops += entry.total_flops();
+      calls += entry.calls;
+    }
+    const auto print_row = [&](const auto& share, const auto& count, const auto& gflop,
+                               std::string_view problem) {
+      fmt::print("  {:>6}  {:>{}}  {:>9}  {}\n", share, count,
+                 std::max<std::size_t>(std::to_string(calls).size(), 5), gflop, problem);
+    };
+    print_row("share", "calls", "gflop", "problem");
+    for (const Entry& entry : entries_) {
+      print_row(fmt::format("{:.1f}%", 100 * entry.total_flops() / std::max(flops, 1.0)),
+                entry.calls, fmt::format("{:.4g}", entry.flops / 1e9),
+                problem_words(tally_.problem(entry.index)));
+    }
+    fmt::print("{}, {}, {:.15g} FLOPs\n", counted(entries_.size(), "problem"),
+               counted(calls, "call"), flops);
   }
-  fmt::print("{}{}, {}, {:.15g} FLOPs\n", format_table(rows), counted(entries.size(), "problem"),
-             counted(calls, "call"), total_flops);
-}
+
+  void print_json() {
+    std::string values;
+    for (const Entry& entry : entries_) {
+      Completer& point = completed(tally_.problem(entry.index));
+      const Family& family = point.sweep.family;
+      values.clear();
+      for (std::size_t i = 0; i < family.problem_size; ++i) {
+        values.append(i == 0 ? "\"" : ",\"").append(family.parameters[i].name).append("\":");
+        values += as_json(point.scope.parameter(i));
+      }
+      fmt::print(R"({}  {{"family":"{}","problem":{{{}}},"count":{},"flops":{:.0f}}})",
+                 &entry == entries_.data() ? "[\n" : ",\n", family.name, values, entry.calls,
+                 entry.flops);
+    }
+    fmt::print("\n]\n");
+  }
+
+ private:
+  static std::string as_json(const Value& value) {
+    if (value.is_text() && is_identifier(value.text())) return '"' + value.text() + '"';
+    if (value.is_integer()) return value.str();
+    return value.is_whole() ? fmt::format("{}.0", value.integer()) : json_text(to_json(value), -1);
+  }
+
+  Completer& completed(const ListedProblem& listed) {
+    Completer& point =
+        completers_.try_emplace(listed.family, *listed_family(listed.family)).first->second;
+    try {
+      complete(listed, point.sweep, point.scope);
+    } catch (const Error& error) {
+      fail("{}: {}", listed.origin, error.what());
+    }
+    return point;
+  }
+
+  double checked_flops(Completer& point, const std::string& origin) {
+    try {
+      for (const Expression& rule : point.sweep.constraints) {
+        if (point.scope.holds(rule)) continue;
+        const std::string reason = fmt::format("{} cannot tune it, since it needs {}",
+                                               point.sweep.family.name, rule.text());
+        auto known = std::ranges::find(warnings_, reason, &SkippedLines::reason);
+        if (known == warnings_.end())
+          known = warnings_.insert(known, {reason, 0, origin, SkippedLines::Kind::problems});
+        ++known->count;
+        break;
+      }
+      return point.scope.real(*point.sweep.family.flops);
+    } catch (const Error& error) {
+      fail("{}: {}", origin, error.what());
+    }
+  }
+
+  Tally tally_;
+  std::vector<SkippedLines> warnings_;
+  std::map<std::string, Completer> completers_;
+  std::vector<Entry> entries_;
+};
 
 int problems(const Arguments& arguments) {
-  const ProblemList list = read_problem_files(arguments.operands);
-  for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
-  std::map<std::string, Sweep> sweeps;
-  std::vector<Entry> entries;
-  for (const ListedProblem& listed : list.problems) {
-    if (!sweeps.contains(listed.family))
-      sweeps.emplace(listed.family, whole_sweep(*listed_family(listed.family)));
-    entries.push_back(entry_of(listed, sweeps.at(listed.family)));
+  Listing listing(tally_files(arguments.operands));
+  if (arguments.has("json")) {
+    listing.print_json();
+  } else {
+    listing.print_table();
   }
-  if (!arguments.has("json")) {
-    print_table(std::move(entries));
-    return kExitDone;
-  }
-  // One at a time, since there may be many.
-  for (const Entry& entry : entries) {
-    const Value flops = entry.flops;
-    const Family& family = sweeps.at(entry.listed->family).family;
-    Json problem = Json::object();
-    for (std::size_t i = 0; i < entry.problem.size(); ++i)
-      problem[family.parameters[i].name] = to_json(entry.problem[i]);
-    fmt::print("{}\n  {}", &entry == entries.data() ? "[" : ",",
-               json_text({{"family", family.name},
-                          {"problem", problem},
-                          {"count", entry.listed->count},
-                          {"flops", to_json(flops.is_whole() ? Value(flops.integer()) : flops)}},
-                         -1));
-  }
-  fmt::print("\n]\n");
   return kExitDone;
 }
 

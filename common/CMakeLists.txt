@@ -33,21 +33,24 @@ foreach(name IN LISTS KSWEEP_GPU_RUNTIMES)
   ksweep_library(ksweep_${name}_launch SOURCES launch/gpu/gpu_module.cpp PUBLIC ksweep_launch ksweep_${name}_driver)
 endforeach()
 
-ksweep_library(ksweep_formats
-  SOURCES formats/instance_list.cpp
-          formats/problem_list.cpp formats/rocmlir.cpp formats/rocmlir_attention.cpp
+ksweep_library(ksweep_problems
+  SOURCES formats/problem_list.cpp formats/rocmlir.cpp formats/rocmlir_attention.cpp
           formats/rocmlir_conv.cpp formats/rocmlir_flags.cpp formats/rocmlir_gemm.cpp
           formats/ck_profiler.cpp formats/convolution.cpp formats/logged_command.cpp
           formats/miopen.cpp
-          formats/sweep_file.cpp formats/tuning_sweeps.cpp
           formats/logs/blas_call.cpp formats/logs/blas_logs.cpp formats/logs/line_formats.cpp
           formats/logs/log_line.cpp formats/logs/own_lines.cpp formats/logs/problem_reader.cpp
           formats/logs/shape_table.cpp formats/logs/tally.cpp
+  PUBLIC ksweep_manifest
+  PRIVATE Boost::headers)
+
+ksweep_library(ksweep_formats
+  SOURCES formats/instance_list.cpp formats/sweep_file.cpp formats/tuning_sweeps.cpp
           formats/tuners/manifest_text.cpp formats/tuners/recorded.cpp formats/tuners/rocmlir_results.cpp
           formats/tuners/rocmlir_tables.cpp formats/tuners/t1_arguments.cpp
           formats/tuners/t1_draft.cpp formats/tuners/t1_file.cpp
           formats/tuners/t1_source.cpp formats/tuners/tuner_results.cpp
-  PUBLIC ksweep_manifest ksweep_json)
+  PUBLIC ksweep_problems ksweep_json)
 
 ksweep_library(ksweep_process
   SOURCES process/channel.cpp process/child.cpp process/cores.cpp process/job_end.cpp

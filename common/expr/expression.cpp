@@ -21,7 +21,7 @@ class Evaluation {
       case constant: return charged(node.value);
       case name: return bindings_->lookup(node.slot);
       case variable: return charged(variables_[node.slot]);
-      case list: return Value::list(operands(node));
+      case list: return weighed(Value::list(operands(node)));
       case call: return charged(node.function->apply(operands(node)));
       case negation: return !of(node.operands[0]).truthy();
       case choice: return of(node.operands[of(node.operands[1]).truthy() ? 0 : 2]);
@@ -68,7 +68,7 @@ class Evaluation {
     Value left = of(node.operands[0]);
     for (std::size_t i = 1; i < node.operands.size(); ++i) {
       if (node.kind == chain) {
-        left = charged(node.operators[i - 1]->apply(left, of(node.operands[i])));
+        left = weighed(node.operators[i - 1]->apply(left, of(node.operands[i])));
       } else if (node.kind == comparison) {
         Value right = of(node.operands[i]);
         if (!node.operators[i - 1]->apply(left, right).truthy()) return false;
@@ -90,7 +90,7 @@ class Evaluation {
         items.push_back(of(node.operands[0]));
       variables_.pop_back();
     }
-    return Value::list(std::move(items));
+    return weighed(Value::list(std::move(items)));
   }
 
   /// Bounds the time and memory of a short text such as `[range(9999) for i in range(9999)]`.
@@ -100,6 +100,16 @@ class Evaluation {
     if (!variables_.empty()) ++items_;
     if (items_ > kMaxItems) fail("it works through more than {} items", kMaxItems);
     return value;
+  }
+
+  /// Lists share their items, so one that is cheap to make may be endless to compare or print.
+  Value weighed(Value value) {
+    if (value.is_list()) {
+      for (const Value& item : value.items()) {
+        if (!item.is_number()) weighed(item);
+      }
+    }
+    return charged(std::move(value));
   }
 
   Bindings* bindings_;

@@ -105,7 +105,7 @@ bool is_ck_profiler_line(std::string_view line) {
 LineContent read_ck_profiler_line(std::string_view line) {
   LoggedCommand command = read_command(line, kProgram);
   std::vector<std::string>& all = command.arguments;
-  if (all.empty()) return Unsupported{"not a problem line"};
+  if (all.empty()) return Unsupported{kOtherOutput};
   const Operation* operation = find_named(kOperations, lower(all[0]));
   if (operation == nullptr)
     return Unsupported{fmt::format("ckProfiler's {}", printable(all[0], 40))};

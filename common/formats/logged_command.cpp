@@ -27,15 +27,14 @@ std::vector<std::string> arguments_of(std::string_view text) {
 }  // namespace
 
 std::optional<LoggedCommand> find_command(std::string_view line, std::string_view program) {
+  const std::string lowered = lower(line);
   const std::string wanted = lower(program);
-  if (lower(line).find(wanted) == std::string::npos) return std::nullopt;
-  for (const std::string_view word : words(line)) {
-    // With no separator, npos + 1 is the word's start.
-    const std::string name = lower(unquoted(word.substr(word.find_last_of("/\\:") + 1)));
-    if (name != wanted && name != wanted + ".exe") continue;
-    const auto start = static_cast<std::size_t>(word.data() - line.data());
-    return LoggedCommand{trim(line.substr(0, start)),
-                         arguments_of(line.substr(start + word.size()))};
+  for (std::size_t at = 0; (at = lowered.find(wanted, at)) != std::string::npos; ++at) {
+    std::size_t end = at + wanted.size();
+    if (lowered.compare(end, 4, ".exe") == 0) end += 4;
+    end = std::min(line.find_first_not_of("\"'}", end), line.size());
+    if (end == line.size() || line[end] == ' ' || line[end] == '\t')
+      return LoggedCommand{line.substr(0, at), arguments_of(line.substr(end))};
   }
   return std::nullopt;
 }

@@ -10,7 +10,7 @@ namespace ksweep {
 
 /// A program's command line, as it stands in a log or a script.
 struct LoggedCommand {
-  std::string_view prefix;             ///< What comes before the program's path.
+  std::string_view prefix;             ///< What comes before the program's name.
   std::vector<std::string> arguments;  ///< Without a shell's quotes, redirections and pipes.
 };
 

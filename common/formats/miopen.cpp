@@ -81,11 +81,26 @@ class Flags {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const std::string& word = arguments[i];
       const std::string_view flag = std::string_view(word).substr(0, word.find('='));
-      const std::string_view name = find(flag).name;
+      const std::string_view name = find(flag);
       const bool attached = flag.size() < word.size();
       if (!attached && ++i == arguments.size()) fail("{} has no value", flag);
       given_[name] = lower(attached ? word.substr(flag.size() + 1) : arguments[i]);
+      if (name.empty()) unknown_ = printable(flag, 40);
+      if (!name.empty() && name.find("_d") == std::string_view::npos && !name.ends_with("layout"))
+        letters_ += find_named(kFlags, name)->letter;
     }
+    // Every release adds flags, but this one may be a misspelt size.
+    if (!unknown_.empty() && ending() != LineContent::Ending::as_logged)
+      fail("unknown MIOpenDriver flag '{}'", unknown_);
+  }
+
+  [[nodiscard]] const std::string& unknown() const { return unknown_; }
+
+  [[nodiscard]] LineContent::Ending ending() const {
+    constexpr std::string_view kLogged = "ncHWkyxpquvljmg";
+    if (letters_.starts_with(kLogged) && (has("forw") || has("time")))
+      return LineContent::Ending::as_logged;
+    return kLogged.starts_with(letters_) ? LineContent::Ending::early : LineContent::Ending::other;
   }
 
   [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
@@ -104,21 +119,26 @@ class Flags {
   }
 
  private:
-  static const Flag& find(std::string_view word) {
-    if (!word.starts_with('-')) fail("expected a flag such as -n, not '{}'", printable(word, 40));
+  /// Empty if it is unknown.
+  static std::string_view find(std::string_view word) {
+    if (word.size() < 2 || word[0] != '-')
+      fail("expected a flag such as -n, not '{}'", printable(word, 40));
+    const std::string name = lower(word.substr(word[1] == '-' ? 2 : 1));
     for (const Flag& flag : kFlags) {
-      if (word.size() == 2 ? word[1] == flag.letter : lower(word) == fmt::format("--{}", flag.name))
-        return flag;
+      if (word.size() == 2 ? word[1] == flag.letter : name == flag.name) return flag.name;
     }
-    fail("unknown MIOpenDriver flag '{}'", printable(word, 40));
+    return {};
   }
 
   std::map<std::string_view, std::string> given_;
+  std::string letters_;  ///< Of the flags in their order, but for those that are not always logged.
+  std::string unknown_;
 };
 
 std::optional<Unsupported> beyond_the_family(const Flags& flags) {
   if (flags.text("mode") == "trans") return Unsupported{"a transposed convolution"};
-  if (flags.text("mode") != "conv")
+  // Old releases name grouped and depthwise convolutions.
+  if (flags.text("mode") != "conv" && flags.text("mode") != "group" && flags.text("mode") != "dw")
     fail("-m (--mode) takes conv or trans, not '{}'", printable(flags.text("mode"), 40));
   if (flags.number("tensor_vect") != 0)
     return Unsupported{"a convolution in a vectorised layout, such as NCHWc4"};
@@ -134,7 +154,7 @@ unsigned directions_of(const Flags& flags, std::string_view prefix) {
       std::to_array<std::string_view>({"miopenconvolutionforward", "miopenconvolutionbackwarddata",
                                        "miopenconvolutionbackwardweights"});
   for (std::size_t bit = 0; !flags.has("forw") && bit < kFunctions.size(); ++bit) {
-    if (lower(prefix).find(kFunctions.at(bit)) != std::string::npos) return 1U << bit;
+    if (prefix.find(kFunctions.at(bit)) != std::string::npos) return 1U << bit;
   }
   const std::int64_t mask = flags.number("forw");
   if (mask < 0 || mask > 7) fail("-F (--forw) takes 0, or a sum of 1, 2 and 4, not {}", mask);
@@ -198,11 +218,11 @@ LineContent read_miopen_line(std::string_view line) {
   const LoggedCommand command = read_command(line, kProgram);
   const std::span<const std::string> arguments = command.arguments;
   // The driver also names itself in its messages.
-  if (arguments.size() < 2 || !arguments[1].starts_with('-'))
-    return Unsupported{"not a problem line"};
+  if (arguments.size() < 2 || !arguments[1].starts_with('-')) return Unsupported{kOtherOutput};
   if (!is_conv_word(arguments[0]))
     return Unsupported{fmt::format("MIOpenDriver's {}", printable(arguments[0], 40))};
-  if (lower(command.prefix).find("logcmdfind") != std::string::npos)
+  const std::string prefix = lower(command.prefix);
+  if (prefix.find("logcmdfind") != std::string::npos)
     return Unsupported{"MIOpen's search for an algorithm, which is not a call"};
   const auto type = conv_type_of(arguments[0]);
   if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
@@ -210,8 +230,14 @@ LineContent read_miopen_line(std::string_view line) {
   if (const auto unsupported = beyond_the_family(flags)) return *unsupported;
 
   LineContent content;
-  convolution_of(flags, std::get<std::string>(type))
-      .add_to(content, directions_of(flags, command.prefix));
+  content.ending = flags.ending();
+  if (content.ending == LineContent::Ending::early && prefix.find("[logcmd") != std::string::npos)
+    fail("it ends before -F");
+  if (!flags.has("forw") && prefix.find("miopenfindconvolution") != std::string::npos)
+    content.notes.emplace_back("an old log's search counts as its command runs: in all directions");
+  if (!flags.unknown().empty())
+    content.notes.push_back(fmt::format("MIOpenDriver's flag {} is not used", flags.unknown()));
+  convolution_of(flags, std::get<std::string>(type)).add_to(content, directions_of(flags, prefix));
   return content;
 }
 

@@ -4,39 +4,45 @@
 
 #include "common/formats/logs/problem_reader.hpp"
 #include "common/model/choices.hpp"
-#include "common/support/gzip.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
+namespace {
+
+ProblemList unpacked(const Tally& tally) {
+  ProblemList list{{}, tally.skipped()};
+  for (std::size_t i = 0; i < tally.size(); ++i) list.problems.push_back(tally.problem(i));
+  return list;
+}
+
+}  // namespace
 
 void LineContent::skip(Unsupported part) {
   if (std::ranges::count(skipped, part.reason) == 0) skipped.push_back(std::move(part.reason));
 }
 
 std::string SkippedLines::describe() const {
-  const std::string_view what = kind == Kind::changed ? "in"
-                                : kind == Kind::part  ? "skipped part of"
-                                                      : "skipped";
-  return fmt::format("{} {}, the first at {}: {}", what, counted(count, "line"), origin, reason);
+  const std::string_view what = kind == Kind::changed || kind == Kind::problems ? "in"
+                                : kind == Kind::part                            ? "skipped part of"
+                                                                                : "skipped";
+  const std::string_view noun = kind == Kind::problems ? "problem"
+                                : kind == Kind::torn   ? "torn or malformed line"
+                                                       : "line";
+  return fmt::format("{} {}, the first at {}: {}", what, counted(count, noun), origin, reason);
 }
 
 ProblemList read_problem_files(std::span<const std::string> paths) {
-  ProblemReader reader;
-  for (const std::string& path : paths) {
-    reader.begin(path);
-    reader.end(read_pieces(path, [&](std::string_view piece) { reader.feed(piece); }));
-  }
-  return reader.take();
+  return unpacked(tally_files(paths));
 }
 
 ProblemList read_problem_lists(const std::vector<NamedText>& files) {
-  ProblemReader reader;
+  Tally tally;
   for (const NamedText& file : files) {
-    reader.begin(file.name);
+    ProblemReader reader(file.name, tally);
     reader.feed(file.text);
     reader.end(true);
   }
-  return reader.take();
+  return unpacked(tally);
 }
 
 Pinned pin(const ListedProblem& problem, const Sweep& sweep) {
@@ -55,18 +61,23 @@ Pinned pin(const ListedProblem& problem, const Sweep& sweep) {
 }
 
 std::optional<Point> complete(const ListedProblem& problem, const Sweep& sweep) {
+  Scope scope(sweep.family, DeviceFacts{});
+  return complete(problem, sweep, scope) ? std::optional(scope.problem()) : std::nullopt;
+}
+
+bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope) {
   const Family& family = sweep.family;
-  const Pinned pinned = pin(problem, sweep);
-  Scope scope(family, DeviceFacts{});
+  Pinned pinned = pin(problem, sweep);
   for (std::size_t i = 0; i < family.problem_size; ++i) {
-    const std::optional<Value>& given = pinned[i];
-    const Choices choices = given && !sweep.narrowed[i]
-                                ? Choices(*given)
-                                : Choices(family.parameters[i], sweep.domains[i], scope);
-    if (choices.size() == 0 || (given && !choices.contains(*given))) return std::nullopt;
-    scope.set(i, given.value_or(choices.at(0)));
+    std::optional<Value>& given = pinned[i];
+    if (!given || sweep.narrowed[i]) {
+      const Choices choices(family.parameters[i], sweep.domains[i], scope);
+      if (choices.size() == 0 || (given && !choices.contains(*given))) return false;
+      if (!given) given = choices.at(0);
+    }
+    scope.set(i, std::move(*given));
   }
-  return scope.problem();
+  return true;
 }
 
 }  // namespace ksweep

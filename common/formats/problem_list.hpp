@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/scope.hpp"
 #include "common/model/sweep.hpp"
 
 namespace ksweep {
@@ -29,8 +30,13 @@ struct Unsupported {
   std::string reason;
 };
 
+inline constexpr const char* kOtherOutput = "not a problem line";
+
 /// A line may stand for several problems, of which ksweep can run only some.
 struct LineContent {
+  /// Against a line as its library logs it; `other` if it is laid out in another way.
+  enum class Ending : unsigned char { other, early, as_logged };
+
   LineContent() = default;
   // Not explicit: most readers give one or the other.
   LineContent(std::vector<ListedProblem> all) : problems(std::move(all)) {}
@@ -41,14 +47,16 @@ struct LineContent {
   std::vector<ListedProblem> problems;
   std::vector<std::string> skipped;  ///< Distinct reasons.
   std::vector<std::string> notes;    ///< How the problems differ from what the line says.
+  std::string fault;                 ///< Why it could not be read.
+  Ending ending = Ending::other;
 };
 
 /// Lines that were not read as they stand.
 struct SkippedLines {
-  enum class Kind : unsigned char { whole, part, changed };
+  enum class Kind : unsigned char { whole, part, torn, changed, problems };
   std::string reason;
-  std::uint64_t count = 0;
-  std::string origin;  ///< Of the first.
+  std::uint64_t count = 0;  ///< Of lines, unless the kind is `problems`.
+  std::string origin;       ///< Of the first.
   Kind kind = Kind::whole;
 
   [[nodiscard]] std::string describe() const;
@@ -70,5 +78,7 @@ Pinned pin(const ListedProblem& problem, const Sweep& sweep);
 /// The problem with the sweep's first value for each parameter that it leaves out. Nothing if the
 /// sweep is narrowed to other values.
 std::optional<Point> complete(const ListedProblem& problem, const Sweep& sweep);
+/// The same, into a scope of the sweep's family, which is costly to make.
+bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
 
 }  // namespace ksweep

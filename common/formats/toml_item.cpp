@@ -11,6 +11,40 @@
 namespace ksweep {
 namespace {
 
+constexpr std::size_t kLargestFile = std::size_t{4} << 20U;
+constexpr int kDeepest = 32;
+
+/// Where the comment or quoted text that starts at `at` ends.
+std::size_t end_of_text(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  if (quote == '#') return text.find('\n', at);
+  const std::size_t width = text.substr(at, 3) == std::string(3, quote) ? 3 : 1;
+  const std::string_view mark = text.substr(at, width);
+  for (at += width; at < text.size() && text.substr(at, width) != mark; ++at) {
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  // Text of several lines may end with quotes of its own.
+  return width == 1 ? at + 1 : text.find_first_not_of(quote, at);
+}
+
+/// toml++ 3.4 does not limit the parts of a key, and recurses over them.
+void check_limits(const NamedText& file) {
+  const std::string_view text = file.text;
+  if (text.size() > kLargestFile) fail("{}: a TOML file may have at most 4 MiB", file.name);
+  int dots = 0;
+  int brackets = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    dots = c == '\n' || c == ',' || c == '=' ? 0 : dots + (c == '.' ? 1 : 0);
+    brackets += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+    if (dots >= kDeepest || brackets > kDeepest) {
+      fail("{}:{}: keys or values are nested more than {} deep", file.name,
+           std::ranges::count(text.substr(0, at), '\n') + 1, kDeepest);
+    }
+    at = c == '#' || c == '"' || c == '\'' ? end_of_text(text, at) : at + 1;
+  }
+}
+
 TomlItem convert(const toml::node& node, const std::string& name, const std::string& file) {
   TomlItem item{name, fmt::format("{}:{}", file, node.source().begin.line)};
   if (const auto* table = node.as_table()) {
@@ -45,6 +79,7 @@ TomlItem convert(const toml::node& node, const std::string& name, const std::str
 }  // namespace
 
 TomlItem parse_toml(const NamedText& file) {
+  check_limits(file);
   try {
     return convert(toml::parse(file.text), "", file.name);
   } catch (const toml::parse_error& error) {

@@ -5,12 +5,30 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <system_error>
 
 #include "common/support/error.hpp"
 
 namespace ksweep {
+namespace {
+
+constexpr std::size_t kLargestText = std::size_t{128} << 20U;
+
+std::string read_at_most(const Descriptor& file, const Path& name, std::size_t limit) {
+  std::string bytes;
+  std::array<char, 65536> block{};
+  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) fail_errno(name.string() + ": cannot read");
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    if (bytes.size() > limit)
+      fail("{}: the file is larger than {} MiB", name.string(), limit >> 20U);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
@@ -54,16 +72,12 @@ void write_file(const Path& path, std::string_view bytes) {
 std::string read_file(const Path& path) { return read_all(open_file(path, O_RDONLY), path); }
 
 std::string read_all(const Descriptor& file, const Path& name) {
-  std::string bytes;
-  std::array<char, 65536> block{};
-  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) fail_errno(name.string() + ": cannot read");
-    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-  }
-  return bytes;
+  return read_at_most(file, name, SIZE_MAX);
 }
 
-std::string read_text(const Path& path) { return as_text(read_file(path), path); }
+std::string read_text(const Path& path) {
+  return as_text(read_at_most(open_file(path, O_RDONLY), path, kLargestText), path);
+}
 
 std::string as_text(const std::string& bytes, const Path& path) {
   if (bytes.find('\0') != std::string::npos) {

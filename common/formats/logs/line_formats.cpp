@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstring>
+#include <bit>
 
 #include "common/formats/ck_profiler.hpp"
 #include "common/formats/logs/blas_logs.hpp"
@@ -15,96 +15,183 @@
 namespace ksweep {
 namespace {
 
+using enum LineFormat::Trait;
+
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-std::size_t at_marker(const LogLine& /*line*/, std::size_t marker) { return marker; }
+/// A line, around a word that may mark a record.
+struct Around {
+  std::string_view before, after;
+};
 
-std::size_t at_brace(const LogLine& line, std::size_t marker) {
-  return line.lowered.rfind('{', marker);
+std::string_view without_any(std::string_view text, std::string_view letters) {
+  return text.substr(std::min(text.find_first_not_of(letters), text.size()));
 }
 
-std::size_t at_matmul_brace(const LogLine& line, std::size_t marker) {
-  return line.lowered.find("function") < marker ? at_brace(line, marker) : kNowhere;
+// Each of these gives the record's start, or npos if the word marks none after all.
+
+std::size_t as_program(Around word) {
+  const std::string_view rest = word.after.substr(word.after.starts_with(".exe") ? 4 : 0);
+  const std::string_view gap = without_any(rest, "\"'}");
+  return gap.starts_with(' ') || gap.starts_with('\t') ? word.before.size() : kNowhere;
 }
 
-/// `rocblas_sgemm,N,T,...`
-std::size_t before_comma(const LogLine& line, std::size_t marker) {
-  const std::size_t end =
-      line.lowered.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789", marker);
-  return end != kNowhere && line.lowered[end] == ',' ? marker : kNowhere;
+std::size_t as_bench(Around word) {
+  const bool flags = without_any(word.after, ".ex\"' \t").starts_with('-');
+  return flags ? as_program(word) : kNowhere;
 }
 
-template <bool Traced>
-std::size_t at_level(const LogLine& line, std::size_t marker) {
-  return line.lowered.rfind(Traced ? "[trace]" : "[api]", marker);
+std::size_t in_braces(Around word) { return word.before.rfind('{'); }
+
+std::size_t before_gemm(Around word) {
+  return without_any(word.after, "\"': ").starts_with("gemm") ? in_braces(word) : kNowhere;
 }
 
-std::size_t at_word(const LogLine& line, std::size_t marker) {
-  return line.lowered.find_last_of(" \t\"", marker) + 1;
+template <bool Extended>
+std::size_t before_matmul(Around word) {
+  if (!without_any(word.after, "\"': ").starts_with("matmul")) return kNowhere;
+  return !Extended || word.after.find("kernel_name") != kNowhere ? in_braces(word) : kNowhere;
 }
 
-/// The versions at the top of a TunableOp file.
-std::size_t at_start(const LogLine& /*line*/, std::size_t marker) {
-  return marker <= 1 ? 0 : kNowhere;
+/// `rocblas_sgemm,N,T,...` or `rocblas_sdot,64,0x...`, but no heading or cell of a table.
+std::size_t before_comma(Around word) {
+  const std::string_view cells = without_any(word.after, "abcdefghijklmnopqrstuvwxyz_0123456789");
+  if (!cells.starts_with(',')) return kNowhere;
+  const bool gemm =
+      word.after.substr(0, 5).find("gemm") != kNowhere && (cells.size() < 3 || cells[2] == ',');
+  return gemm || cells.find(",0x") != kNowhere ? word.before.size() : kNowhere;
 }
 
-/// Lines without a marker are told by how they start.
-template <bool (*Recognises)(std::string_view)>
-std::size_t whole_line(const LogLine& line, std::size_t /*marker*/) {
-  const std::string_view text = line.lowered;
-  const bool may_be = text.starts_with('-') || text.starts_with("conv") || text.starts_with("g") ||
-                      text.starts_with("attention");
-  return may_be && Recognises(line.text) ? 0 : kNowhere;
+std::size_t as_matmul(Around word) {
+  return word.after.substr(0, word.after.find(']')).ends_with("matmul") ? word.before.size()
+                                                                        : kNowhere;
 }
 
-template <bool (*Recognises)(std::string_view)>
-std::size_t command(const LogLine& line, std::size_t marker) {
-  // Most lines of a log pass the quick test.
-  const std::string_view word =
-      line.lowered.substr(marker, line.lowered.find(' ', marker) - marker);
-  const bool plain = word == "miopendriver" && line.lowered.substr(0, marker).ends_with('/');
-  return plain || Recognises(line.text) ? marker : kNowhere;
+/// `GemmTunableOp_Half_TN,`, but neither a file's name nor a line of PyTorch's verbose output.
+std::size_t as_operator(Around word) {
+  const std::size_t start = word.before.find_last_not_of("abcdefghijklmnopqrstuvwxyz") + 1;
+  const std::size_t end = word.after.find_first_of(",;\t( ");
+  const bool prose = end != kNowhere && (word.after[end] == '(' || word.after[end] == ' ');
+  return prose || word.before.find("gemm", start) == kNowhere ? kNowhere : start;
 }
 
-constexpr auto kFormats = std::to_array<LineFormat>({
-    {"rocBLAS bench logs", "rocBLAS", "rocblas-bench", at_marker, read_rocblas_bench},
-    {"rocBLAS profile logs", "rocBLAS", "rocblas_function", at_brace, read_blas_profile},
-    {"rocBLAS trace logs", "rocBLAS", "rocblas_", before_comma, read_rocblas_trace},
-    {"hipBLASLt bench logs", "BLASLt", "hipblaslt-bench", at_marker, read_hipblaslt_bench},
-    {"cuBLASLt and hipBLASLt trace logs", "BLASLt", "matmul]", at_level<true>, read_blaslt_trace},
-    {"their API logs", "BLASLt", "matmul]", at_level<false>, read_blaslt_trace},
-    {"hipBLASLt profile logs", "BLASLt", "matmul", at_matmul_brace, read_blas_profile},
-    {"PyTorch TunableOp files", "TunableOp", "tunableop_", at_word, read_tunable_op},
-    {"", "", "validator", at_start, [](std::string_view) { return LineContent(); }},
-    {"MIOpenDriver convolutions", "MIOpen", "miopendriver", command<is_miopen_line>,
-     read_miopen_line, true},
-    {"ckProfiler grouped convolutions", "", "ckprofiler", command<is_ck_profiler_line>,
-     read_ck_profiler_line, true},
-    {"lines such as gemm m=64 n=64 k=64", "", "", whole_line<is_own_line>, read_own_line, true},
-    {"", "", "", whole_line<is_miopen_line>, read_miopen_line, true},
-    {"", "", "", whole_line<is_ck_profiler_line>, read_ck_profiler_line, true},
-    {"rocMLIR GEMM, attention and convolution lines (-t f16 -g 1 -m 64 -n 64 -k 64)", "", "",
-     whole_line<is_rocmlir_line>, read_rocmlir_line, true},
+std::size_t at_start(Around word) { return word.before.size() <= 1 ? 0 : kNowhere; }
+
+LineContent nothing(std::string_view /*record*/) { return {}; }
+
+struct Named {
+  std::string_view word;
+  std::size_t (*start)(Around);
+  LineFormat format;
+};
+
+constexpr auto kNamed = std::to_array<Named>({
+    {"rocblas-bench", as_bench, {"rocBLAS bench logs", "rocBLAS", read_rocblas_bench, is_shared}},
+    {"rocblas_function",
+     in_braces,
+     {"rocBLAS profile logs", "rocBLAS", read_blas_profile, is_shared}},
+    {"function", before_gemm, {"", "", read_blas_profile}},
+    {"rocblas_",
+     before_comma,
+     {"rocBLAS trace logs", "rocBLAS", read_rocblas_trace, is_shared | varies}},
+    {"hipblaslt-bench",
+     as_bench,
+     {"hipBLASLt bench logs", "hipBLASLt", read_hipblaslt_bench, is_shared}},
+    {"function", before_matmul<true>, {"", "hipBLASLt", read_blas_profile, is_shared}},
+    {"function",
+     before_matmul<false>,
+     {"hipBLASLt profile logs", "hipBLASLt", read_blas_profile, is_shared}},
+    {"[trace][rocblaslt",
+     as_matmul,
+     {"hipBLASLt trace logs", "hipBLASLt", read_blaslt_trace, is_shared}},
+    {"[trace][cublaslt", as_matmul, {"cuBLASLt logs", "cuBLASLt", read_blaslt_trace, is_shared}},
+    {"tunableop_", as_operator, {"PyTorch TunableOp files", "TunableOp", read_tunable_op, varies}},
+    {"validator", at_start, {"", "", nothing}},  // The versions atop a TunableOp file.
+    {"miopendriver",
+     as_program,
+     {"MIOpenDriver convolutions", "MIOpen", read_miopen_line, keeps_case | is_shared}},
+    {"ckprofiler",
+     as_program,
+     {"ckProfiler grouped convolutions", "", read_ck_profiler_line, keeps_case}},
+});
+
+/// For each of a word's first letters, the bits of the formats whose word has it there. So one pass
+/// over a line finds them all.
+constexpr auto kLetters = [] {
+  static_assert(kNamed.size() <= 16);
+  std::array<std::array<std::uint16_t, 256>, 4> letters{};
+  for (std::size_t place = 0; place < letters.size(); ++place) {
+    for (std::size_t i = 0; i < kNamed.size(); ++i) {
+      letters.at(place).at(static_cast<unsigned char>(kNamed.at(i).word[place])) |=
+          static_cast<std::uint16_t>(1U << i);
+    }
+  }
+  return letters;
+}();
+
+struct Bare {
+  std::string_view start;  ///< A quick test, since it sees all of an application's own output.
+  bool (*recognises)(std::string_view line);
+  LineFormat format;
+};
+
+/// A script may keep the program's name in a variable.
+bool is_bench_line(std::string_view line) { return line.find(" -f gemm") != kNowhere; }
+
+constexpr LineFormat kOwn{"", "", read_own_line, keeps_case};
+constexpr auto kBare = std::to_array<Bare>({
+    {"", is_bench_line, {"", "", read_rocblas_bench}},
+    {"gemm", is_own_line, {"lines such as gemm m=64 n=64 k=64", "", read_own_line, keeps_case}},
+    {"attention", is_own_line, kOwn},
+    {"conv", is_own_line, kOwn},
+    {"conv", is_miopen_line, {"", "", read_miopen_line, keeps_case}},
+    {"grouped_conv_", is_ck_profiler_line, {"", "", read_ck_profiler_line, keeps_case}},
+    {"conv", is_rocmlir_line, {"", "", read_rocmlir_line, keeps_case}},
+    {"-",
+     is_rocmlir_line,
+     {"rocMLIR GEMM, attention and convolution lines (-t f16 -g 1 -m 64 -n 64 -k 64)", "",
+      read_rocmlir_line, keeps_case}},
 });
 
 }  // namespace
 
-std::size_t LineFormat::find(const LogLine& line) const {
-  if (marker.empty()) return start(line, 0);
-  const std::string_view text = line.lowered;
-  const void* found =
-      text.empty() ? nullptr : memmem(text.data(), text.size(), marker.data(), marker.size());
-  if (found == nullptr) return kNowhere;
-  return start(line, static_cast<std::size_t>(static_cast<const char*>(found) - text.data()));
+FoundRecord find_named_record(std::string_view lowered, std::size_t from) {
+  const auto bits = [&](std::size_t at, std::size_t place) -> unsigned {
+    return kLetters[place][static_cast<unsigned char>(lowered[at + place])];
+  };
+  for (std::size_t at = from; at + kLetters.size() <= lowered.size(); ++at) {
+    for (unsigned likely = bits(at, 0) & bits(at, 1) & bits(at, 2) & bits(at, 3); likely != 0;
+         likely &= likely - 1) {
+      const Named& named = kNamed.at(static_cast<std::size_t>(std::countr_zero(likely)));
+      if (!lowered.substr(at).starts_with(named.word)) continue;
+      // No record is longer, and looking further would make a line of such words slow.
+      constexpr std::size_t kReach = 2048;
+      const std::size_t first = std::max(from, at - std::min(at, kReach));
+      const std::size_t end = at + named.word.size();
+      const std::size_t start =
+          named.start({lowered.substr(first, at - first), lowered.substr(end, kReach)});
+      if (start != kNowhere) return {&named.format, first + start, end};
+    }
+  }
+  return {};
 }
 
-std::span<const LineFormat> line_formats() { return kFormats; }
+const LineFormat* find_bare_format(const LogLine& line) {
+  for (const Bare& bare : kBare) {
+    if (line.lowered.starts_with(bare.start) && bare.recognises(line.text)) return &bare.format;
+  }
+  return nullptr;
+}
 
 std::string format_names() {
   std::string names;
-  for (const LineFormat& format : kFormats) {
-    if (!format.name.empty()) names += fmt::format("{}, ", format.name);
-  }
+  const auto add = [&](const auto& rows) {
+    for (const auto& row : rows) {
+      if (!row.format.name.empty()) names += fmt::format("{}, ", row.format.name);
+    }
+  };
+  add(kNamed);
+  add(kBare);
   return fmt::format("{}and {}", names, kTableFormat.name);
 }
 

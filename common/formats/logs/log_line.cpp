@@ -7,67 +7,98 @@
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kUniqWidth = 7;
 constexpr std::size_t kNowhere = std::string_view::npos;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_space(char c) { return c == ' ' || c == '\t'; }
 
 /// Where the line's first number ends, after any spaces; 0 if it starts with none.
 std::size_t end_of_number(std::string_view text) {
   std::size_t end = 0;
   while (end < text.size() && text[end] == ' ') ++end;
   const std::size_t start = end;
-  while (end < text.size() && text[end] >= '0' && text[end] <= '9') ++end;
+  while (end < text.size() && is_digit(text[end])) ++end;
   return end == start ? 0 : end;
+}
+
+/// Of the escape sequence that the text starts with, as ECMA-48 has them.
+std::size_t escape_length(std::string_view text) {
+  const char last_inner = text.starts_with("\x1b[") ? '?' : '/';
+  std::size_t end = last_inner == '?' ? 2 : 1;
+  while (end < text.size() && text[end] >= ' ' && text[end] <= last_inner) ++end;
+  return std::min(end + 1, text.size());
 }
 
 }  // namespace
 
 std::string_view without_control_codes(std::string_view line, std::string& buffer) {
-  if (line.find('\x1b') == kNowhere && line.find('\0') == kNowhere && line.find('\xc2') == kNowhere)
-    return line;
+  const auto has = [&](char c) { return line.find(c) != kNowhere; };
+  if (!has('\x1b') && !has('\0') && !has('\xc2') && !has('\xef')) return line;
   buffer.clear();
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line.substr(i).starts_with("\x1b[")) {
-      i = std::min(line.find_first_not_of("0123456789;?", i + 2), line.size());
-    } else if (line.substr(i).starts_with("\xc2\xa0")) {
+  while (true) {
+    const auto* const special = std::ranges::find_if(
+        line, [](char c) { return c == '\x1b' || c == '\0' || c == '\xc2' || c == '\xef'; });
+    buffer.append(line.begin(), special);
+    line = {special, line.end()};
+    if (line.empty()) return buffer;
+    std::size_t length = 1;
+    if (line.starts_with('\x1b')) {
+      length = escape_length(line);
+    } else if (line.starts_with("\xef\xbb\xbf")) {
+      length = 3;
+    } else if (line.starts_with("\xc2\xa0")) {
       buffer += ' ';
-      ++i;
-    } else if (line[i] != '\0') {
-      buffer += line[i];
+      length = 2;
+    } else if (line[0] != '\0') {
+      buffer += line[0];
     }
+    line.remove_prefix(length);
   }
-  return buffer;
 }
 
 LogLine without_label(LogLine line) {
   const std::string_view text = line.lowered;
-  std::size_t colon = end_of_number(text);
-  if (text.starts_with("[rank") || text.starts_with("[default")) colon = text.find(']') + 1;
-  if (text.starts_with('[') && colon == 0) {
-    const std::size_t tag = text.find(']') + 1;
-    if (text.substr(tag).starts_with("<std")) colon = text.find('>', tag) + 1;
+  if (!text.starts_with('[')) {
+    const std::size_t end = end_of_number(text);
+    return end > 0 && text.substr(end).starts_with(": ") ? line.part(end + 2) : line;
   }
-  if (colon == 0 || !text.substr(colon).starts_with(':')) return line;
-  return line.from(colon + (text.substr(colon).starts_with(": ") ? 2 : 1));
+  // `[0] `, `[1,0]<stderr>:`, `[rank0]: ` or `[default0]:`
+  const std::size_t name = text.starts_with("[rank") ? 5 : text.starts_with("[default") ? 8 : 1;
+  std::size_t end = text.find_first_not_of("0123456789,", name);
+  if (end == kNowhere || end == name || text[end++] != ']') return line;
+  for (const std::string_view part : {"<stdout>", "<stderr>", ":", " "}) {
+    if (text.substr(end).starts_with(part)) end += part.size();
+  }
+  return line.part(end);
 }
 
 LogLine without_prefix(LogLine line) {
   line = without_label(line);
   const std::size_t end = end_of_number(line.text);
-  const bool number =
-      end > 0 && end < line.text.size() && (line.text[end] == ' ' || line.text[end] == '\t');
-  const std::int64_t count = number ? parse_integer(trim(line.text.substr(0, end))).value_or(1) : 1;
-  const bool padded = number && end == kUniqWidth && line.text.starts_with(' ');
-  if (number) line = without_label(line.from(end + 1));
-  const std::string_view text = trim(line.text);
-  return {
-      text,
-      line.lowered.substr(static_cast<std::size_t>(text.data() - line.text.data()), text.size()),
-      static_cast<std::uint64_t>(std::max<std::int64_t>(count, 1)), padded};
+  if (end > 0 && end < line.text.size() && is_space(line.text[end])) {
+    const std::int64_t count = parse_integer(trim(line.text.substr(0, end))).value_or(1);
+    line.count = static_cast<std::uint64_t>(std::max<std::int64_t>(count, 1));
+    line.padded = line.text.starts_with(' ') && (end == 7 || end == 4);  // GNU's and BSD's widths.
+    line = without_label(line.part(end + 1));
+  }
+  std::size_t first = 0;
+  std::size_t last = line.text.size();
+  while (first < last && is_space(line.text[first])) ++first;
+  while (first < last && is_space(line.text[last - 1])) --last;
+  return line.part(first, last - first);
 }
 
 bool could_follow_count(std::string_view lowered) {
-  if (lowered.empty() || lowered == "- " || lowered.find(' ') == kNowhere) return true;
+  if (lowered == "- " || lowered.find(' ') == kNowhere) return true;
   return lowered.starts_with("miopenconvolution") || lowered.starts_with('[');
+}
+
+std::size_t find_comment(std::string_view line) {
+  if (line.starts_with('#')) return 0;
+  for (std::size_t at = 1; (at = line.find('#', at)) != kNowhere; ++at) {
+    if (is_space(line[at - 1]) && (at + 1 == line.size() || !is_digit(line[at + 1]))) return at;
+  }
+  return kNowhere;
 }
 
 }  // namespace ksweep

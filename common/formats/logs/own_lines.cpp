@@ -1,7 +1,9 @@
 #include "common/formats/logs/own_lines.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <map>
 
+#include "common/formats/logs/blas_call.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -22,23 +24,34 @@ const Family* listed_family(std::string_view name) {
   return &loaded.find(name)->second;
 }
 
-NamedValue read_value(const Family& family, std::string_view name, std::string_view text) {
-  const std::size_t index = family.parameter_index(name);
-  if (index >= family.problem_size) fail("{} belongs to the config, not to the problem", name);
-  const std::string plain = printable(text, 40);
-  return {std::string(name),
-          family.parameters[index].parse(name.ends_with("layout") ? plain : lower(plain))};
-}
-
-std::uint64_t read_calls(std::string_view text) {
-  const Value calls = parse_real(text).value_or(0);
-  if (!calls.is_whole() || calls.integer() < 1)
-    fail("the calls must be a whole number from 1 up, not '{}'", printable(text, 40));
-  return static_cast<std::uint64_t>(calls.integer());
+LineContent read_named_values(const Family& family, const std::vector<NamedText>& given) {
+  ListedProblem problem{family.name, {}};
+  for (const auto& [name, raw] : given) {
+    if (name == "calls") {
+      problem.count = read_calls(raw);
+      continue;
+    }
+    const std::size_t index = family.parameter_index(name);
+    if (index >= family.problem_size) fail("{} belongs to the config, not to the problem", name);
+    if (find_named(problem.values, name) != nullptr) fail("{} is given twice", name);
+    std::string text = lower(printable(raw, 40));
+    if (name.ends_with("layout")) boost::to_upper(text, std::locale::classic());
+    if (name.ends_with("type")) {
+      const auto type = type_named(text);
+      if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
+      text = std::get<std::string_view>(type);
+    }
+    const Parameter& parameter = family.parameters[index];
+    const Value value = parameter.kind == ValueKind::integer
+                            ? Value(read_whole(name, text, kLargestSize))
+                            : parameter.parse(text);
+    problem.values.push_back({name, value});
+  }
+  return std::vector{std::move(problem)};
 }
 
 bool is_own_line(std::string_view line) {
-  const std::size_t end = line.find_first_of(" \t");
+  const std::size_t end = line.find_first_of(" \t\f\v");
   if (end == std::string_view::npos || !is_family(lower(line.substr(0, end)))) return false;
   const std::string_view rest = trim(line.substr(end));
   return rest.find('=') != std::string_view::npos && is_identifier(rest.substr(0, rest.find('=')));
@@ -46,27 +59,26 @@ bool is_own_line(std::string_view line) {
 
 LineContent read_own_line(std::string_view line) {
   const auto parts = words(line);
-  ListedProblem problem{lower(parts.front()), {}};
+  std::vector<NamedText> given;
   for (const std::string_view word : std::span(parts).subspan(1)) {
     const std::size_t equals = word.find('=');
     if (equals == std::string_view::npos)
       fail("expected NAME=VALUE, not '{}'", printable(word, 40));
-    const std::string name = lower(printable(word.substr(0, equals), 40));
-    if (name == "calls") {
-      problem.count = read_calls(word.substr(equals + 1));
-    } else {
-      problem.values.push_back(
-          read_value(*listed_family(problem.family), name, word.substr(equals + 1)));
-    }
+    given.push_back(
+        {lower(printable(word.substr(0, equals), 40)), std::string(word.substr(equals + 1))});
   }
-  return std::vector{std::move(problem)};
+  return read_named_values(*listed_family(lower(parts.front())), given);
+}
+
+std::string problem_words(const ListedProblem& problem) {
+  std::string line = problem.family;
+  for (const NamedValue& given : problem.values)
+    line.append(" ").append(given.name).append("=").append(given.value.str());
+  return line;
 }
 
 std::string own_line(const ListedProblem& problem) {
-  std::string line = problem.family;
-  for (const NamedValue& given : problem.values)
-    line += fmt::format(" {}={}", given.name, given.value.str());
-  return fmt::format("{} calls={}\n", line, problem.count);
+  return fmt::format("{} calls={}\n", problem_words(problem), problem.count);
 }
 
 }  // namespace ksweep

@@ -8,13 +8,13 @@ namespace ksweep {
 
 bool is_own_line(std::string_view line);
 LineContent read_own_line(std::string_view line);
+/// Without its calls.
+std::string problem_words(const ListedProblem& problem);
 std::string own_line(const ListedProblem& problem);
 
 /// `gemm`, `attention` or `conv`, loaded once; null for any other name.
 const Family* listed_family(std::string_view name);
-/// From the text of a cell, as in `True`, `1.0` or `F16`.
-NamedValue read_value(const Family& family, std::string_view name, std::string_view text);
-/// From a count of calls, which is at least 1.
-std::uint64_t read_calls(std::string_view text);
+/// From the names of parameters, or `calls`, with texts such as `True`, `1.0` or `FP16`.
+LineContent read_named_values(const Family& family, const std::vector<NamedText>& given);
 
 }  // namespace ksweep

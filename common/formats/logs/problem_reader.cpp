@@ -1,189 +1,230 @@
 #include "common/formats/logs/problem_reader.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <bit>
+#include <cstring>
 
 #include "common/support/error.hpp"
+#include "common/support/gzip.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kMaxLine = std::size_t{1} << 20U;
-constexpr std::uint64_t kMostWrappedLines = 64;
-constexpr std::size_t kMostKnown = 100'000;
-constexpr std::string_view kOtherOutput = "not a problem line";
+using Ending = LineContent::Ending;
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::size_t kLongestLine = std::size_t{1} << 20U;
+constexpr std::size_t kLongestWrapped = 8192;
+constexpr std::size_t kMostKnown = std::size_t{1} << 19U;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// `-#` is a flag of MIOpenDriver, which a script may write as `-\#`.
-std::string_view without_comment(std::string_view line) {
-  for (std::size_t at = 0; (at = line.find('#', at)) != std::string_view::npos; ++at) {
-    const std::string_view before = line.substr(0, at);
-    if (!before.ends_with('-') && !before.ends_with("-\\")) return before;
+/// Whole blocks let the compiler use vector instructions.
+std::string_view to_lower(std::string_view text, std::string& buffer) {
+  std::array<char, 16> block{};
+  if (buffer.size() < text.size() + block.size()) buffer.resize(text.size() + block.size());
+  text.copy(buffer.data(), text.size());
+  for (std::size_t at = 0; at < text.size(); at += block.size()) {
+    std::memcpy(block.data(), &buffer[at], block.size());
+    for (char& c : block) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+    std::memcpy(&buffer[at], block.data(), block.size());
   }
-  return line;
+  return {buffer.data(), text.size()};
 }
 
 /// What can matter of a record: no process id or time before it, and no address in it.
-void append_essence(std::string_view lowered, std::size_t start, std::string& key) {
-  std::ranges::remove_copy_if(lowered.substr(0, start), std::back_inserter(key), is_digit);
-  for (std::string_view rest = lowered.substr(start); !rest.empty();) {
-    const std::size_t x = rest.find('x');
-    key += rest.substr(0, x);
-    if (x == std::string_view::npos) break;
-    const bool address = x > 1 && rest[x - 1] == '0' && (rest[x - 2] == '=' || rest[x - 2] == ',');
-    rest.remove_prefix(x + 1);
-    key += 'x';
-    while (address && !rest.empty() && std::isxdigit(static_cast<unsigned char>(rest[0])) != 0)
-      rest.remove_prefix(1);
+void copy_essence(std::string_view text, std::size_t start, std::string& essence) {
+  essence.clear();
+  std::ranges::remove_copy_if(text.substr(0, start), std::back_inserter(essence), is_digit);
+  std::size_t kept = start;
+  for (std::size_t x = start + 2; (x = text.find('x', x)) != kNowhere;) {
+    const bool address = text[x - 1] == '0' && (text[x - 2] == '=' || text[x - 2] == ',');
+    ++x;
+    if (!address) continue;
+    essence += text.substr(kept, x - kept);
+    while (x < text.size() && (is_digit(text[x]) || (text[x] >= 'a' && text[x] <= 'f'))) ++x;
+    kept = x;
   }
+  essence += text.substr(kept);
+}
+
+bool is_blank(std::string_view row) {
+  return std::ranges::all_of(
+      row, [](char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"'; });
 }
 
 }  // namespace
 
-void ProblemReader::begin(std::string name) {
-  name_ = std::move(name);
-  number_ = 0;
-  table_.reset();
-  known_.clear();
-  after_return_ = has_problem_ = is_log_ = false;
-  first_error_.clear();
-  why_none_.clear();
-}
-
+/// A carriage return ends a line too, as a progress bar's does. But lines are numbered as editors
+/// number them.
 void ProblemReader::feed(std::string_view piece) {
-  if (number_ == 0 && unfinished_.empty()) {
-    if (piece.starts_with("\xff\xfe") || piece.starts_with("\xfe\xff"))
-      fail("{}: this is UTF-16 text; save it as UTF-8", name_);
-    if (piece.starts_with("\xef\xbb\xbf")) piece.remove_prefix(3);
-  }
   for (std::size_t feed = piece.find('\n'); !piece.empty();) {
     const std::size_t end = std::min(feed, piece.substr(0, feed).find('\r'));
     const std::string_view part = piece.substr(0, end);
-    if (unfinished_.size() + part.size() > kMaxLine)
-      fail("{}:{}: the line is longer than 1 MiB", name_, number_ + 1);
+    if (unfinished_.size() + part.size() > kLongestLine)
+      fail("{}:{}: the line is longer than 1 MiB", name_, number_);
     const bool rest_of_crlf = std::exchange(after_return_, false) && feed == 0;
-    if (end == std::string_view::npos) {
+    if (end == kNowhere) {
       unfinished_ += part;
       return;
     }
     if (!rest_of_crlf) take_line(unfinished_.empty() ? part : unfinished_ += part);
     unfinished_.clear();
     after_return_ = end != feed;
+    if (has_line_feeds_ ? !after_return_ : !rest_of_crlf) ++number_;
+    has_line_feeds_ = has_line_feeds_ || !after_return_;
     piece.remove_prefix(end + 1);
-    if (feed != std::string_view::npos) feed = end == feed ? piece.find('\n') : feed - end - 1;
+    if (feed != kNowhere) feed = end == feed ? piece.find('\n') : feed - end - 1;
   }
 }
 
 void ProblemReader::end(bool whole) {
+  unterminated_ = !unfinished_.empty();
+  forget();
   if (whole) take_line(unfinished_);
-  unfinished_.clear();
   gather("");
-  if (!whole) tally_.skip("the compressed file is cut short", {name_, number_ + 1});
+  if (!whole) tally_->skip("the compressed file is cut short", {name_, number_});
   if (!is_log_ && !first_error_.empty()) throw Error(first_error_);
-  if (!has_problem_) {
-    fail("{}: no problem found{}; ksweep reads {}", name_,
-         why_none_.empty() ? "" : " (" + why_none_ + ")", format_names());
-  }
+  if (!has_problem_)
+    fail("{}: no problem found{}; ksweep reads {}", name_, why_none_, format_names());
 }
 
 void ProblemReader::take_line(std::string_view raw) {
-  ++number_;
+  if (number_ == 1 && (raw.starts_with("\xff\xfe") || raw.starts_with("\xfe\xff")))
+    fail("{}: this is UTF-16 text; save it as UTF-8", name_);
   const std::string_view line = without_control_codes(raw, clean_);
-  if (!gather(line)) read_line(line, number_);
+  if (!gather(line)) read_line(line, {name_, number_});
 }
 
 bool ProblemReader::gather(std::string_view line) {
-  const std::string_view text = trim(line);
-  const bool closes = line.find('}') != std::string_view::npos;
-  const bool goes_on = !wrapped_.empty() && line.starts_with(' ') &&
-                       line.find('{') == std::string_view::npos &&
-                       number_ - wrapped_at_ < kMostWrappedLines;
-  if (goes_on) wrapped_ += line;
-  if (!wrapped_.empty() && (!goes_on || closes))
-    read_line(std::exchange(wrapped_, {}), wrapped_at_);
-  if (goes_on || closes || !text.starts_with("- {") || !text.ends_with(',')) return goes_on;
+  const auto opens = [](std::string_view text) {
+    return text.ends_with(" \\") ||
+           (text.ends_with(',') && text.find("- {") != kNowhere && text.find('}') == kNowhere);
+  };
+  bool taken = false;
+  if (!wrapped_.empty()) {
+    const bool command = wrapped_.ends_with('\\');
+    const bool flag = trim(line).starts_with('-') && !trim(line).starts_with("- ");
+    taken = wrapped_.size() < kLongestWrapped &&
+            (command ? flag : line.starts_with(' ') && line.find('{') == kNowhere);
+    if (command) wrapped_.pop_back();
+    if (taken) wrapped_ += line;
+    if (!taken || !opens(wrapped_)) read_line(std::exchange(wrapped_, {}), {name_, wrapped_at_});
+  }
+  if (taken || !opens(line) || trim(line).starts_with('#')) return taken;
   wrapped_ = line;
   wrapped_at_ = number_;
   return true;
 }
 
-void ProblemReader::read_line(std::string_view line, std::uint64_t number) {
-  const Place place{name_, number};
-  lowered_.resize(line.size());
-  std::ranges::transform(line, lowered_.begin(), [](char c) {
-    return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
-  });
-  const std::string_view content = without_comment(line);
-  const LogLine whole{content, std::string_view(lowered_).substr(0, content.size())};
-  const LogLine record = without_prefix(whole);
-  for (const LineFormat& format : line_formats()) {
-    if (const std::size_t start = format.find(record); start != std::string_view::npos) {
-      read_record(format, record, start, place);
-      return;
+void ProblemReader::read_line(std::string_view text, const Place& place) {
+  const LogLine whole{text, to_lower(text, lowered_)};
+  LogLine line = without_prefix(whole);
+  line = line.part(0, find_comment(line.text));
+  FoundRecord found = find_named_record(line.lowered, 0);
+  if (found.format == nullptr) found.format = find_bare_format(line);
+  if (found.format != nullptr) {
+    read_record(found, line, place);
+  } else if (!read_table_line(whole, place) && !is_blank(line.text)) {
+    tally_->skip(kOtherOutput, place);
+    if (why_none_.empty()) why_none_ = fmt::format(" (line {} is in no known format)", place.line);
+  }
+}
+
+void ProblemReader::read_record(FoundRecord found, LogLine line, const Place& place) {
+  if (!line.padded && !could_follow_count(line.lowered.substr(0, found.start))) line.count = 1;
+  while (found.format->has(LineFormat::is_shared)) {
+    const FoundRecord inner = find_named_record(line.lowered, found.known_to);
+    if (inner.format == nullptr) break;
+    tally_->skip("another line starts inside it", place, SkippedLines::Kind::torn);
+    line = line.part(found.known_to);
+    if (!line.padded) line.count = 1;
+    found = {inner.format, inner.start - found.known_to, inner.known_to - found.known_to};
+  }
+  const LineFormat& format = *found.format;
+  const bool as_it_is = format.has(LineFormat::keeps_case);
+  const std::string_view record = as_it_is ? line.text : line.lowered.substr(found.start);
+  copy_essence(record, as_it_is ? found.start : 0, essence_);
+  apply(essence_, format, line.count, place, [&] { return format.read(record); });
+}
+
+bool ProblemReader::read_table_line(const LogLine& line, const Place& place) {
+  if (auto header = ShapeTable::of_header(line)) {
+    // A bench program prints again what its library has just logged.
+    if (is_log_ && header->holds_bench_results()) {
+      table_.reset();
+      return false;
     }
-  }
-  if (auto header = ShapeTable::of_header(without_label({line, lowered_}).lowered)) {
+    if (table_ != header) forget();
     table_ = std::move(header);
-    known_.clear();
-  } else if (!read_row(whole, place) &&
-             content.find_first_not_of(" \t,;\"") != std::string_view::npos) {
-    const SkippedLines& other = tally_.skip(kOtherOutput, place);
-    if (why_none_.empty()) why_none_ = other.describe();
+    return true;
   }
-}
-
-void ProblemReader::read_record(const LineFormat& format, LogLine line, std::size_t start,
-                                const Place& place) {
-  if (!line.surely_counted && !could_follow_count(line.lowered.substr(0, start))) line.count = 1;
-  // Processes that share a file may write into one another's lines.
-  while (!format.library.empty()) {
-    const std::size_t space = std::min(line.text.find(' ', start), line.text.size());
-    const std::size_t again =
-        format.marker.empty() ? std::string_view::npos : format.find(line.from(space));
-    if (again == std::string_view::npos) break;
-    tally_.skip("it is torn: another line starts inside it", place, SkippedLines::Kind::part);
-    line = line.from(space + again);
-    start = 0;
-  }
-  key_ = format.name;
-  append_essence(format.keeps_case ? line.text : line.lowered, start, key_);
-  apply(hash_bytes(key_), format, line.count, place,
-        [&] { return format.read(format.keeps_case ? line.text : line.lowered.substr(start)); });
-}
-
-bool ProblemReader::read_row(const LogLine& line, const Place& place) {
   if (!table_) return false;
-  const ShapeTable& table = *table_;
-  const LogLine row = table.row_in(line);
-  if (row.text.find_first_of("0123456789") == std::string_view::npos) return false;
-  apply(hash_bytes(row.text), kTableFormat, row.count, place, [&] { return table.read(row.text); });
+  const LogLine row = table_->row_in(line);
+  if (std::ranges::none_of(row.text, is_digit)) return false;
+  apply(row.text, kTableFormat, row.count, place, [&] { return table_->read(row.text); });
   return true;
 }
 
 template <class Read>
-void ProblemReader::apply(std::uint64_t key, const LineFormat& format, std::uint64_t calls,
+void ProblemReader::apply(std::string_view essence, const LineFormat& format, std::uint64_t calls,
                           const Place& place, Read read) {
-  if (known_.size() >= kMostKnown) known_.clear();
-  const auto [known, fresh] = known_.try_emplace(key);
-  Tally::Effect& effect = known->second;
-  if (fresh) {
-    LineContent content;
-    try {
-      content = read();
-    } catch (const Error& error) {
-      content = Unsupported{fmt::format("it is torn or malformed: {}", error.what())};
-      if (first_error_.empty())
-        first_error_ = fmt::format("{}:{}: {}", place.file, place.line, error.what());
-    }
-    effect = tally_.prepare(content, format, place);
+  const std::uint64_t key = hash_bytes(essence) ^ std::bit_cast<std::uintptr_t>(&format);
+  if (const auto known = known_.find(key); known != known_.end()) {
+    tally_->add(std::span(addends_).subspan(known->second.first, known->second.second), calls);
+    return;
   }
-  tally_.add(effect, calls);
-  has_problem_ = has_problem_ || !effect.problems.empty();
-  is_log_ = is_log_ || (!effect.problems.empty() && !format.library.empty());
-  if (fresh && !effect.skips.empty()) why_none_ = tally_.skipped(effect.skips.front()).describe();
+  LineContent content;
+  try {
+    content = read();
+  } catch (const Error& error) {
+    content.fault = error.what();
+  }
+  judge(content, format, place);
+  if (std::max(known_.size(), addends_.size() / 2) >= kMostKnown) forget();
+  const std::size_t first = addends_.size();
+  tally_->prepare(content, format, place, addends_);
+  known_.try_emplace(key, first, addends_.size() - first);
+  tally_->add(std::span(addends_).subspan(first), calls);
+}
+
+/// Some lines are well formed however early they end, since their programs have defaults. Such a
+/// line is torn if the file's earlier ones go on.
+void ProblemReader::judge(LineContent& content, const LineFormat& format, const Place& place) {
+  if (content.ending == Ending::as_logged && seen_in_full_.insert(&format).second) forget();
+  if (content.ending == Ending::early && seen_in_full_.contains(&format) &&
+      (unterminated_ || !format.has(LineFormat::varies))) {
+    content = {};
+    content.fault = "it ends sooner than the lines before it";
+  }
+  if (std::ranges::count(content.problems, 0U, &ListedProblem::count) > 0)
+    content = Unsupported{"a problem without calls"};
+  // Even a list may be cut short.
+  if (!content.fault.empty() && first_error_.empty() && !(unterminated_ && has_problem_))
+    first_error_ = fmt::format("{}: {}", place.describe(), content.fault);
+  if (!content.problems.empty()) {
+    has_problem_ = true;
+    is_log_ = is_log_ || !format.library.empty();
+  } else if (!has_problem_ && !content.skipped.empty() && content.skipped[0] != kOtherOutput &&
+             !why_none_.starts_with(" (skipped")) {
+    why_none_ = fmt::format(" (skipped line {}: {})", place.line, content.skipped[0]);
+  }
+}
+
+void ProblemReader::forget() {
+  if (!known_.empty()) known_ = decltype(known_)();
+  addends_.clear();
+}
+
+Tally tally_files(std::span<const std::string> paths) {
+  Tally tally;
+  for (const std::string& path : paths) {
+    ProblemReader reader(path, tally);
+    reader.end(read_pieces(path, [&](std::string_view piece) { reader.feed(piece); }));
+  }
+  return tally;
 }
 
 }  // namespace ksweep

@@ -1,48 +1,58 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
-#include "common/formats/logs/line_formats.hpp"
 #include "common/formats/logs/shape_table.hpp"
 #include "common/formats/logs/tally.hpp"
 
 namespace ksweep {
 
-/// Reads files of any length, in pieces of any size. Its memory grows only with the distinct
-/// problems.
+/// Reads a file of any length, in pieces of any size. Memory grows only with the distinct problems.
 class ProblemReader {
  public:
-  void begin(std::string name);
+  ProblemReader(std::string name, Tally& tally) : name_(std::move(name)), tally_(&tally) {}
+
   void feed(std::string_view piece);
   /// Throws if the file held no problem. `whole` is false for one that is known to be cut short.
   void end(bool whole);
-  ProblemList take() { return tally_.take(); }
 
  private:
   void take_line(std::string_view raw);
-  /// Gathers a profile entry that a YAML writer has wrapped. True if it took the line.
+  /// Joins the lines of a wrapped profile entry or shell command. True if it took the line.
   bool gather(std::string_view line);
-  void read_line(std::string_view line, std::uint64_t number);
-  void read_record(const LineFormat& format, LogLine line, std::size_t start, const Place& place);
-  bool read_row(const LogLine& line, const Place& place);
+  void read_line(std::string_view text, const Place& place);
+  void read_record(FoundRecord found, LogLine line, const Place& place);
+  bool read_table_line(const LogLine& line, const Place& place);
   /// A log repeats itself, so each distinct record is parsed once.
   template <class Read>
-  void apply(std::uint64_t key, const LineFormat& format, std::uint64_t calls, const Place& place,
-             Read read);
-
-  Tally tally_;
-  std::unordered_map<std::uint64_t, Tally::Effect> known_;
+  void apply(std::string_view essence, const LineFormat& format, std::uint64_t calls,
+             const Place& place, Read read);
+  void judge(LineContent& content, const LineFormat& format, const Place& place);
+  void forget();
 
   std::string name_;
-  std::uint64_t number_ = 0;
+  Tally* tally_;
+
+  std::uint64_t number_ = 1;
   std::string unfinished_;
-  bool after_return_ = false;
+  bool after_return_ = false, has_line_feeds_ = false;
+  bool unterminated_ = false;  ///< This is the last line, and it has no end.
   std::string wrapped_;
   std::uint64_t wrapped_at_ = 0;
-  std::string clean_, lowered_, key_;
+  std::string clean_, lowered_, essence_;
+
+  /// Ranges of `addends_`, by the hash of a record.
+  std::unordered_map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>> known_;
+  std::vector<Tally::Addend> addends_;
+  std::set<const LineFormat*> seen_in_full_;
   std::optional<ShapeTable> table_;
+
   bool has_problem_ = false, is_log_ = false;
   std::string first_error_, why_none_;
 };
+
+/// What `read_problem_files` reads, before it is unpacked.
+Tally tally_files(std::span<const std::string> paths);
 
 }  // namespace ksweep

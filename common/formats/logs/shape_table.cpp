@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "common/formats/logs/blas_call.hpp"
 #include "common/formats/logs/own_lines.hpp"
@@ -12,116 +13,151 @@
 namespace ksweep {
 namespace {
 
+using F = BlasField;
+
+constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kLongestHeader = 4096;
+constexpr std::string_view kCalls = "call_count";
+constexpr std::string_view kTransposes = "transposes";  ///< Both in one cell, as in `TN`.
 
-struct Column {
-  std::string_view field;
-  std::string_view headings;  ///< Without underscores, and each between spaces.
-};
-
-constexpr Column kCalls{"call_count", " calls count counts callcount ncalls numcalls "};
-constexpr auto kGemmColumns = std::to_array<Column>({
-    kCalls,
-    {"m", " m sizem "},
-    {"n", " n sizen "},
-    {"k", " k sizek "},
-    {"batch_count", " batch batchcount batches batchsize b g "},
-    {"transa", " transa transposea ta "},
-    {"transb", " transb transposeb tb "},
-    {"lda", " lda "},
-    {"ldb", " ldb "},
-    {"ldc", " ldc "},
-    {"ldd", " ldd "},
-    {"stride_a", " stridea "},
-    {"stride_b", " strideb "},
-    {"stride_c", " stridec "},
-    {"stride_d", " strided "},
-    {"alpha", " alpha "},
-    {"beta", " beta "},
-    {"type", " type dtype datatype precision inputtype intype "},
-    {"a_type", " atype "},
-    {"b_type", " btype "},
-    {"c_type", " ctype "},
-    {"d_type", " outtype outputtype outdtype outdatatype "},
-    {"compute_type", " computetype "},
-    {"bias_vector", " bias biasvector "},
-    {"bias_type", " biastype "},
-    {"activation_type", " activation activationtype "},
-    {"order", " order "},
+/// Each gives a field, and then its headings without spaces and underscores.
+constexpr auto kGemmColumns = std::to_array<std::string_view>({
+    "call_count calls count counts callcount ncalls numcalls",
+    "iters iters",
+    "m m sizem dimm",
+    "n n sizen dimn",
+    "k k sizek dimk",
+    "batch_count batch batchcount batches batchsize b g",
+    "transa transa transposea ta at",
+    "transb transb transposeb tb bt",
+    "transposes trans transab transpose transposes",
+    "lda lda",
+    "ldb ldb",
+    "ldc ldc",
+    "ldd ldd",
+    "stride_a stridea",
+    "stride_b strideb",
+    "stride_c stridec",
+    "stride_d strided",
+    "alpha alpha",
+    "beta beta",
+    "type type dtype datatype precision inputtype intype indtype",
+    "a_type atype",
+    "b_type btype",
+    "c_type ctype",
+    "d_type outtype outputtype outdtype outdatatype",
+    "compute_type computetype",
+    "bias_vector bias biasvector",
+    "bias_type biastype",
+    "activation_type activation activationtype",
+    "grouped_gemm groupedgemm",
+    "order order",
 });
 
+/// Without a remark in brackets, spaces, dashes and underscores.
 std::string squeezed(std::string_view heading) {
-  std::string text(heading);
+  std::string text(heading.substr(0, heading.find_first_of("([")));
   std::erase_if(text, [](char c) { return c == '_' || c == ' ' || c == '-'; });
   return text;
 }
 
-bool heads(const Column& column, std::string_view heading) {
-  return !heading.empty() &&
-         column.headings.find(" " + squeezed(heading) + " ") != std::string_view::npos;
-}
-
 /// Empty if the family has no use for the column.
-std::string field_of(const Family& family, std::string_view heading) {
-  if (heads(kCalls, heading)) return std::string(kCalls.field);
-  if (family.name != "gemm") {
-    for (const Parameter& parameter : std::span(family.parameters).first(family.problem_size)) {
-      if (squeezed(parameter.name) == squeezed(heading)) return parameter.name;
+std::string_view field_of(std::string_view family, std::string_view heading) {
+  static const auto gemm_fields = [] {
+    std::unordered_map<std::string_view, std::string_view> fields;
+    for (const std::string_view column : kGemmColumns) {
+      const auto names = words(column);
+      for (const std::string_view name : std::span(names).subspan(1)) fields[name] = names[0];
     }
-    return {};
-  }
-  if (heading == "d_type") return "d_type";  // Not dtype.
-  const auto* column =
-      std::ranges::find_if(kGemmColumns, [&](const Column& c) { return heads(c, heading); });
-  return column == kGemmColumns.end() ? "" : std::string(column->field);
-}
-
-/// A quick test, since it sees all of an application's own output.
-std::string_view family_named_in(std::string_view line) {
-  if (line.find("seq_len_q") != std::string_view::npos) return "attention";
-  if (line.find("filter_h") != std::string_view::npos) return "conv";
-  const auto is_letter = [&](std::size_t at) {
-    return at < line.size() && line[at] >= 'a' && line[at] <= 'z';
-  };
-  for (std::size_t at = 0; (at = line.find('k', at)) != std::string_view::npos; ++at) {
-    if (!is_letter(at + 1) && (!is_letter(at - 1) || line.substr(0, at).ends_with("size")))
-      return "gemm";
+    return fields;
+  }();
+  const std::string key = squeezed(heading);
+  const auto known = gemm_fields.find(key);
+  const std::string_view field = known == gemm_fields.end() ? "" : known->second;
+  if (family == "gemm") return heading == "d_type" ? "d_type" : field;  // That is not dtype.
+  if (field == kCalls || field == "type") return field;
+  const Family& named = *listed_family(family);
+  for (const Parameter& parameter : std::span(named.parameters).first(named.problem_size)) {
+    if (squeezed(parameter.name) == key) return parameter.name;
   }
   return {};
 }
 
+/// A quick test, since it sees all of an application's own output.
+std::string_view family_named_in(std::string_view line) {
+  if (line.size() > kLongestHeader || line.find('=') != kNowhere) return {};
+  const auto is_letter = [&](std::size_t at) {
+    return at < line.size() && line[at] >= 'a' && line[at] <= 'z';
+  };
+  const auto has = [&](char size) {
+    for (std::size_t at = 0; (at = line.find(size, at)) != kNowhere; ++at) {
+      const std::string_view before = line.substr(0, at);
+      if (!is_letter(at + 1) &&
+          (!is_letter(at - 1) || before.ends_with("size") || before.ends_with("dim")))
+        return true;
+    }
+    return false;
+  };
+  if (line.find("seq_len_q") != kNowhere || line.find("seq len q") != kNowhere) return "attention";
+  if (line.find("filter_h") != kNowhere || line.find("filter h") != kNowhere) return "conv";
+  return has('k') && has('m') && has('n') ? "gemm" : "";
+}
+
 }  // namespace
 
-std::optional<ShapeTable> ShapeTable::of_header(std::string_view line) {
-  const std::string_view family = line.size() > kLongestHeader ? "" : family_named_in(line);
+std::optional<ShapeTable> ShapeTable::of_header(const LogLine& line) {
+  const std::string_view family = family_named_in(line.lowered);
   if (family.empty()) return std::nullopt;
-  const bool comment = trim(line).starts_with('#');
-  if (comment) line.remove_prefix(line.find('#') + 1);
-  ShapeTable table;
-  table.family_ = listed_family(family);
-  const std::size_t mark = line.find_first_of(",;\t|");
-  table.separator_ = mark == std::string_view::npos ? ' ' : line[mark];
-  for (const std::string& heading : split_cells(line, table.separator_)) {
-    const std::string field = field_of(*table.family_, heading);
-    const bool unused = field.empty() || std::ranges::count(table.fields_, field) > 0;
-    table.fields_.push_back(unused ? "" : field);
-    if (unused && !heading.empty()) table.unused_.push_back(printable(heading, 40));
+  const LogLine counted = without_prefix(line);
+  std::string_view text = (counted.padded ? counted : without_label(line)).lowered;
+  const bool comment = trim(text).starts_with('#');
+  if (comment) text.remove_prefix(text.find('#') + 1);
+  for (const char separator : std::string_view(",;\t| ")) {
+    auto table =
+        text.find(separator) == kNowhere ? std::nullopt : of_headings(family, text, separator);
+    // A sentence may mention m, n and k.
+    if (table && (table->unused_.empty() || (!comment && separator != ' '))) return table;
   }
+  return std::nullopt;
+}
+
+std::optional<ShapeTable> ShapeTable::of_headings(std::string_view family, std::string_view line,
+                                                  char separator) {
+  ShapeTable table;
+  table.family_ = family;
+  table.separator_ = separator;
   const auto has = [&](std::string_view field) {
     return std::ranges::count(table.fields_, field) > 0;
   };
-  const bool whole =
-      family == "gemm" ? has("m") && has("n") && has("k") : has("seq_len_q") || has("filter_h");
-  // A sentence may mention m, n and k.
-  const bool prose = (comment || table.separator_ == ' ') && !table.unused_.empty();
-  return whole && !prose ? std::optional(std::move(table)) : std::nullopt;
+  std::vector<std::string> unused;
+  for (std::string& heading : split_cells(line, separator)) {
+    const std::string_view field = field_of(family, heading);
+    table.fields_.push_back(has(field) ? "" : field);
+    if (table.fields_.back().empty() && !heading.empty()) unused.push_back(std::move(heading));
+  }
+  if (family == "gemm" ? !has("m") || !has("n") || !has("k")
+                       : !has("seq_len_q") && !has("filter_h"))
+    return std::nullopt;
+  table.unused_ = printable(join(unused, ", "), 200);
+  return table;
+}
+
+bool ShapeTable::holds_bench_results() const {
+  return unused_.find("blas-gflops") != kNowhere || unused_.find("blaslt-gflops") != kNowhere;
 }
 
 LogLine ShapeTable::row_in(const LogLine& line) const {
   const LogLine counted = without_prefix(line);
-  const bool has_count = counted.surely_counted && separator_ != ' ' && separator_ != '\t' &&
-                         !counted.text.starts_with(separator_);
-  return has_count ? counted : without_label(line);
+  const bool has_count =
+      counted.padded && separator_ != ' ' && !counted.text.starts_with(separator_);
+  const LogLine row = has_count ? counted : without_label(line);
+  const std::size_t comment = find_comment(row.text);
+  if (comment == kNowhere) return row;
+  // A cell may hold a # too.
+  const std::string_view before = row.text.substr(0, comment);
+  const bool in_cell =
+      !trim(before).empty() && split_cells(before, separator_).size() < fields_.size();
+  return in_cell ? row : row.part(0, comment);
 }
 
 LineContent ShapeTable::read(std::string_view row) const {
@@ -129,50 +165,53 @@ LineContent ShapeTable::read(std::string_view row) const {
   while (cells.size() > fields_.size() && cells.back().empty()) cells.pop_back();
   std::size_t numbers = 0;
   for (std::size_t i = 0; i < std::min(cells.size(), fields_.size()); ++i) {
-    const bool counts = !fields_[i].empty() && fields_[i] != kCalls.field;
-    if (counts && parse_real(cells[i])) ++numbers;
+    const bool digit_first = !cells[i].empty() && cells[i][0] >= '0' && cells[i][0] <= '9';
+    if (digit_first && !fields_[i].empty() && fields_[i] != kCalls) ++numbers;
   }
   if (numbers == 0 || (numbers == 1 && cells.size() != fields_.size()))
-    return Unsupported{"not a problem line"};
+    return Unsupported{kOtherOutput};
   if (cells.size() > fields_.size())
     fail("the row has {} cells, and the header {}", cells.size(), fields_.size());
   // Some programs leave out a row's empty last cells, which matters only in a column that is used.
   if (std::ranges::any_of(std::span(fields_).subspan(cells.size()),
-                          [](const auto& f) { return !f.empty(); }))
-    return Unsupported{"it is torn: the row has fewer cells than the header"};
+                          [](std::string_view field) { return !field.empty(); }))
+    return Unsupported{"a torn row, with fewer cells than the header"};
   cells.resize(fields_.size());
-  LineContent content = family_->name == "gemm" ? read_gemm(cells) : read_by_name(cells);
+  LineContent content = family_ == "gemm" ? read_gemm(std::move(cells)) : read_by_name(cells);
   if (!unused_.empty() && !content.problems.empty())
-    content.notes.push_back("these columns are not used: " + join(unused_, ", "));
+    content.notes.push_back("these columns are not used: " + unused_);
   return content;
 }
 
 /// Only BLAS, which is column-major, spells a transpose as N or T.
-LineContent ShapeTable::read_gemm(const std::vector<std::string>& cells) const {
-  std::vector<std::string> lowered(cells.size());
-  std::ranges::transform(cells, lowered.begin(), lower);
+LineContent ShapeTable::read_gemm(std::vector<std::string> cells) const {
   BlasCall call;
-  for (std::size_t i = 0; i < cells.size(); ++i) call.set(fields_[i], lowered[i]);
-  const std::string_view order = call.text("order");
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (fields_[i].empty() || cells[i].empty()) continue;
+    const std::string_view cell = cells[i] = lower(cells[i]);
+    call.set(blas_field(fields_[i]), cell);
+    if (fields_[i] != kTransposes) continue;
+    if (cell.size() != 2)
+      fail("the transposes must be NN, NT, TN or TT, not '{}'", printable(cell, 40));
+    call.set(F::transa, cell.substr(0, 1));
+    call.set(F::transb, cell.substr(1));
+  }
+  const std::string_view order = call.text(F::order);
   if (!order.empty() && !order.starts_with("row") && !order.starts_with("col"))
     fail("order must be row or column, not '{}'", printable(order, 40));
-  const std::string_view trans = call.text("transa", call.text("transb"));
+  const std::string_view trans = call.text(F::transa, call.text(F::transb));
   call.column_major =
       order.empty() ? trans == "n" || trans == "t" || trans == "c" : order.starts_with("col");
   return call.content();
 }
 
 LineContent ShapeTable::read_by_name(const std::vector<std::string>& cells) const {
-  ListedProblem problem{family_->name, {}};
+  std::vector<NamedText> given;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (fields_[i].empty() || cells[i].empty()) continue;
-    if (fields_[i] == kCalls.field) {
-      problem.count = read_calls(cells[i]);
-    } else {
-      problem.values.push_back(read_value(*family_, fields_[i], cells[i]));
-    }
+    if (!fields_[i].empty() && !cells[i].empty())
+      given.push_back({std::string(fields_[i] == kCalls ? "calls" : fields_[i]), cells[i]});
   }
-  return std::vector{std::move(problem)};
+  return read_named_values(*listed_family(family_), given);
 }
 
 }  // namespace ksweep

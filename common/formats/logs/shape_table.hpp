@@ -8,21 +8,26 @@ namespace ksweep {
 /// A CSV or TSV table of one family's problems, known by its header.
 class ShapeTable {
  public:
-  /// Nothing if the line, which is in lower case, is no header.
-  static std::optional<ShapeTable> of_header(std::string_view line);
+  /// Nothing if the line is no header.
+  static std::optional<ShapeTable> of_header(const LogLine& line);
 
-  /// The line without what stands before its first cell.
+  /// The line without what stands before its first cell, or a comment after its last.
   [[nodiscard]] LogLine row_in(const LogLine& line) const;
   [[nodiscard]] LineContent read(std::string_view row) const;
 
+  [[nodiscard]] bool holds_bench_results() const;
+  bool operator==(const ShapeTable&) const = default;
+
  private:
-  [[nodiscard]] LineContent read_gemm(const std::vector<std::string>& cells) const;
+  static std::optional<ShapeTable> of_headings(std::string_view family, std::string_view line,
+                                               char separator);
+  [[nodiscard]] LineContent read_gemm(std::vector<std::string> cells) const;
   [[nodiscard]] LineContent read_by_name(const std::vector<std::string>& cells) const;
 
-  const Family* family_ = nullptr;
+  std::string_view family_;
   char separator_ = ',';
-  std::vector<std::string> fields_;  ///< For each column; empty if it is not used.
-  std::vector<std::string> unused_;
+  std::vector<std::string_view> fields_;  ///< For each column; empty if it is not used.
+  std::string unused_;                    ///< Their headings.
 };
 
 }  // namespace ksweep

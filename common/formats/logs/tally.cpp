@@ -1,105 +1,187 @@
 #include "common/formats/logs/tally.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
+#include "common/support/error.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
-#include "common/support/wire.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kMostProblems = 100'000;
-constexpr std::size_t kMostReasons = 100;
+constexpr std::size_t kMostProblems = 500'000;
+constexpr std::ptrdiff_t kMostReasons = 100;
+constexpr std::ptrdiff_t kMostFaults = 10;
 constexpr std::uint64_t kMostCalls = std::uint64_t{1} << 53U;
 
 using Kind = SkippedLines::Kind;
 
-std::string origin_of(const Place& place) { return fmt::format("{}:{}", place.file, place.line); }
+enum class Packed : unsigned char { boolean, integer, real, text };
+
+/// Seven bits to a byte, whose eighth says that more follow.
+void put_number(std::string& bytes, std::uint64_t number) {
+  for (; number >= 0x80; number >>= 7U) bytes += static_cast<char>(number | 0x80U);
+  bytes += static_cast<char>(number);
+}
+
+std::uint64_t take_number(std::string_view& bytes) {
+  std::uint64_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    const auto byte = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return number;
+  }
+}
 
 }  // namespace
 
+std::string Place::describe() const { return fmt::format("{}:{}", file, line); }
+
+std::size_t Tally::word_index(std::string_view word) {
+  if (const auto known = word_indices_.find(word); known != word_indices_.end())
+    return known->second;
+  words_.emplace_back(word);
+  return word_indices_[words_.back()] = words_.size() - 1;
+}
+
+void Tally::pack(const ListedProblem& problem) {
+  packed_.clear();
+  put_number(packed_, word_index(problem.family));
+  for (const NamedValue& given : problem.values) {
+    const auto put = [&](Packed kind, std::uint64_t bits) {
+      put_number(packed_, 8 * word_index(given.name) + (given.assumed ? 4 : 0) +
+                              static_cast<std::size_t>(kind));
+      put_number(packed_, bits);
+    };
+    const Value& value = given.value;
+    if (value.is_integer()) {
+      put(value.is_bool() ? Packed::boolean : Packed::integer,
+          static_cast<std::uint64_t>(value.integer()));
+    } else if (value.is_number()) {
+      put(Packed::real, std::bit_cast<std::uint64_t>(value.real()));
+    } else {
+      put(Packed::text, word_index(value.text()));
+    }
+  }
+}
+
+ListedProblem Tally::problem(std::size_t index) const {
+  const Entry& entry = entries_[index];
+  std::string_view bytes = entry.packed;
+  ListedProblem problem{words_[take_number(bytes)],
+                        {},
+                        calls_of(entry).first,
+                        Place{words_[entry.file], entry.line}.describe()};
+  problem.values.reserve(bytes.size() / 2);
+  while (!bytes.empty()) {
+    const std::uint64_t tag = take_number(bytes);
+    const std::uint64_t bits = take_number(bytes);
+    const auto kind = static_cast<Packed>(tag % 4);
+    problem.values.push_back({words_[tag / 8],
+                              kind == Packed::boolean   ? Value(bits != 0)
+                              : kind == Packed::integer ? Value(static_cast<std::int64_t>(bits))
+                              : kind == Packed::real    ? Value(std::bit_cast<double>(bits))
+                                                        : Value(words_[bits]),
+                              (tag & 4U) != 0});
+  }
+  return problem;
+}
+
+/// Faults are told apart by their values, so they have a limit of their own.
 std::size_t Tally::skip_index(std::string_view reason, const Place& place, Kind kind) {
   const auto find = [&] {
     return std::ranges::find_if(skipped_, [&](const SkippedLines& lines) {
       return lines.kind == kind && lines.reason == reason;
     });
   };
-  if (find() == skipped_.end() && skipped_.size() >= kMostReasons) reason = "for further reasons";
-  if (find() == skipped_.end())
-    skipped_.push_back({std::string(reason), 0, origin_of(place), kind});
-  return static_cast<std::size_t>(find() - skipped_.begin());
+  auto known = find();
+  if (known == skipped_.end() && std::ranges::count(skipped_, kind, &SkippedLines::kind) >=
+                                     (kind == Kind::torn ? kMostFaults : kMostReasons)) {
+    reason = "for further reasons";
+    known = find();
+  }
+  if (known == skipped_.end())
+    known = skipped_.insert(known, {std::string(reason), 0, place.describe(), kind});
+  return static_cast<std::size_t>(known - skipped_.begin());
 }
 
-const SkippedLines& Tally::skip(std::string_view reason, const Place& place, Kind kind) {
-  SkippedLines& lines = skipped_[skip_index(reason, place, kind)];
-  ++lines.count;
-  return lines;
+void Tally::skip(std::string_view reason, const Place& place, Kind kind) {
+  ++skipped_[skip_index(reason, place, kind)].count;
 }
 
 std::size_t Tally::counter_of(const ListedProblem& problem, const LineFormat& format,
                               const Place& place) {
-  std::string bytes = wire::encode(problem.family, problem.values);
-  const auto [known, fresh] = positions_.try_emplace(hash_bytes(bytes), entries_.size());
-  if (fresh && entries_.size() == kMostProblems)
-    fail("{}: there are over {} distinct problems; split the file", origin_of(place),
-         kMostProblems);
-  if (fresh) entries_.emplace_back(Entry{std::move(bytes), origin_of(place)}).bytes.shrink_to_fit();
-  std::vector<std::size_t>& own = entries_[known->second].counters;
-  for (const std::size_t counter : own) {
-    if (counters_[counter].format == &format) return counter;
+  pack(problem);
+  const auto [known, fresh] = positions_.try_emplace(hash_bytes(packed_), entries_.size());
+  if (fresh) {
+    if (entries_.size() == kMostProblems) {
+      fail("{}: there are over {} distinct problems; split the file", place.describe(),
+           kMostProblems);
+    }
+    entries_.push_back({packed_, word_index(place.file), place.line, counters_.size()});
+  } else {
+    std::size_t index = entries_[known->second].counter;
+    while (counters_[index].format != &format && counters_[index].next != 0)
+      index = counters_[index].next;
+    if (counters_[index].format == &format) return index;
+    counters_[index].next = counters_.size();
   }
   counters_.push_back({&format});
-  return own.emplace_back(counters_.size() - 1);
+  return counters_.size() - 1;
 }
 
-Tally::Effect Tally::prepare(const LineContent& content, const LineFormat& format,
-                             const Place& place) {
-  Effect effect;
+void Tally::prepare(const LineContent& content, const LineFormat& format, const Place& place,
+                    std::vector<Addend>& addends) {
+  const auto count_line = [&](std::string_view reason, Kind kind) {
+    addends.push_back({skip_index(reason, place, kind), 0});
+  };
   for (const ListedProblem& problem : content.problems)
-    effect.problems.emplace_back(counter_of(problem, format, place), problem.count);
+    addends.push_back({counter_of(problem, format, place), problem.count});
   for (const std::string& reason : content.skipped)
-    effect.skips.push_back(
-        skip_index(reason, place, content.problems.empty() ? Kind::whole : Kind::part));
-  for (const std::string& note : content.notes)
-    effect.skips.push_back(skip_index(note, place, Kind::changed));
-  return effect;
+    count_line(reason, content.problems.empty() ? Kind::whole : Kind::part);
+  for (const std::string& note : content.notes) count_line(note, Kind::changed);
+  if (!content.fault.empty()) count_line(content.fault, Kind::torn);
 }
 
-void Tally::add(const Effect& effect, std::uint64_t times) {
-  for (const auto& [counter, calls] : effect.problems) {
-    std::uint64_t& sum = counters_[counter].calls;
+void Tally::add(std::span<const Addend> addends, std::uint64_t times) {
+  for (const auto& [index, calls] : addends) {
+    if (calls == 0) {
+      ++skipped_[index].count;
+      continue;
+    }
+    std::uint64_t& sum = counters_[index].calls;
     sum = std::min(kMostCalls, sum + (calls > kMostCalls / times ? kMostCalls : calls * times));
   }
-  for (const std::size_t skip : effect.skips) ++skipped_[skip].count;
 }
 
-ProblemList Tally::take() {
-  ProblemList list;
-  SkippedLines repeats{"calls that are logged in two formats count once", 0, {}, Kind::changed};
-  for (; !entries_.empty(); entries_.pop_front()) {
-    const Entry& entry = entries_.front();
-    ListedProblem& problem = list.problems.emplace_back(ListedProblem{{}, {}, 0, entry.origin});
-    wire::Reader reader(entry.bytes);
-    reader.get(problem.family);
-    reader.get(problem.values);
-    std::map<std::string_view, std::uint64_t> by_library;
-    for (const std::size_t index : entry.counters) {
-      const auto& [format, calls] = counters_[index];
-      if (format->library.empty()) {
-        problem.count += calls;
-        continue;
-      }
-      std::uint64_t& most = by_library[format->library];
-      if (most > 0 && repeats.count++ == 0) repeats.origin = entry.origin;
-      most = std::max(most, calls);
-    }
-    for (const auto& [library, calls] : by_library) problem.count += calls;
+std::pair<std::uint64_t, bool> Tally::calls_of(const Entry& entry) const {
+  const Counter* counter = &counters_[entry.counter];
+  if (counter->next == 0) return {counter->calls, false};
+  std::map<std::string_view, std::uint64_t> by_library;
+  bool twice = false;
+  for (; counter != nullptr; counter = counter->next == 0 ? nullptr : &counters_[counter->next]) {
+    const bool logged = !counter->format->library.empty();
+    std::uint64_t& calls = by_library[counter->format->library];
+    twice = twice || (logged && calls > 0);
+    calls = logged ? std::max(calls, counter->calls) : calls + counter->calls;
   }
-  if (repeats.count > 0) skipped_.push_back(repeats);
-  list.skipped = std::move(skipped_);
-  return list;
+  std::uint64_t sum = 0;
+  for (const auto& [library, calls] : by_library) sum += calls;
+  return {std::min(sum, kMostCalls), twice};
+}
+
+std::vector<SkippedLines> Tally::skipped() const {
+  SkippedLines repeats{
+      "calls that one library logged in two formats count once", 0, {}, Kind::problems};
+  for (const Entry& entry : entries_) {
+    if (calls_of(entry).second && repeats.count++ == 0)
+      repeats.origin = Place{words_[entry.file], entry.line}.describe();
+  }
+  std::vector<SkippedLines> all = skipped_;
+  if (repeats.count > 0) all.push_back(repeats);
+  return all;
 }
 
 }  // namespace ksweep

@@ -10,6 +10,8 @@ namespace ksweep {
 struct Place {
   std::string_view file;
   std::uint64_t line;
+
+  [[nodiscard]] std::string describe() const;
 };
 
 /// Adds up the calls of equal problems, and the lines that are skipped for one reason.
@@ -18,39 +20,52 @@ struct Place {
 /// takes the highest count, and only different libraries add up.
 class Tally {
  public:
-  /// What a line adds.
-  struct Effect {
-    std::vector<std::pair<std::size_t, std::uint64_t>> problems;  ///< A counter, and its calls.
-    std::vector<std::size_t> skips;
+  /// A part of what a line adds: calls to a counter, or with 0 calls, one to the skipped lines.
+  struct Addend {
+    std::size_t index;
+    std::uint64_t calls;
   };
 
-  Effect prepare(const LineContent& content, const LineFormat& format, const Place& place);
-  void add(const Effect& effect, std::uint64_t times);
-  const SkippedLines& skip(std::string_view reason, const Place& place,
-                           SkippedLines::Kind kind = SkippedLines::Kind::whole);
-  [[nodiscard]] const SkippedLines& skipped(std::size_t index) const { return skipped_[index]; }
+  /// Appends what the line adds. Throws if there are too many problems.
+  void prepare(const LineContent& content, const LineFormat& format, const Place& place,
+               std::vector<Addend>& addends);
+  void add(std::span<const Addend> addends, std::uint64_t times);
+  void skip(std::string_view reason, const Place& place,
+            SkippedLines::Kind kind = SkippedLines::Kind::whole);
 
-  ProblemList take();
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  /// They are in the order of their first lines.
+  [[nodiscard]] ListedProblem problem(std::size_t index) const;
+  [[nodiscard]] std::vector<SkippedLines> skipped() const;
 
  private:
   /// One problem's calls in one format.
   struct Counter {
     const LineFormat* format;
     std::uint64_t calls = 0;
+    std::size_t next = 0;  ///< The same problem's next counter; 0 after the last.
   };
   struct Entry {
-    std::string bytes;  ///< Its family and values, which take ten times the room when unpacked.
-    std::string origin;
-    std::vector<std::size_t> counters{};
+    std::string packed;  ///< Its family and values, which take twenty times the room when unpacked.
+    std::size_t file;
+    std::uint64_t line;
+    std::size_t counter;
   };
 
+  std::size_t word_index(std::string_view word);
+  void pack(const ListedProblem& problem);
   std::size_t skip_index(std::string_view reason, const Place& place, SkippedLines::Kind kind);
   std::size_t counter_of(const ListedProblem& problem, const LineFormat& format,
                          const Place& place);
+  /// The calls, and whether some were logged twice.
+  [[nodiscard]] std::pair<std::uint64_t, bool> calls_of(const Entry& entry) const;
 
   std::deque<Entry> entries_;
-  std::unordered_map<std::uint64_t, std::size_t> positions_;
-  std::vector<Counter> counters_;
+  std::unordered_map<std::uint64_t, std::size_t> positions_;  ///< By the hash of `packed`.
+  std::deque<Counter> counters_;
+  std::deque<std::string> words_;
+  std::unordered_map<std::string_view, std::size_t> word_indices_;
+  std::string packed_;
   std::vector<SkippedLines> skipped_;
 };
 

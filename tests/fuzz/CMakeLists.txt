@@ -1,0 +1,15 @@
+# scripts/fuzz builds and runs these. A build of the tests only compiles them, so that they keep up.
+function(ksweep_fuzzer name library)
+  if(KSWEEP_FUZZ)
+    ksweep_program(fuzz-${name} tests SOURCES ${name}.cpp LIBRARIES ${library})
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.cpp)
+    target_link_libraries(fuzz-${name} PRIVATE ${library})
+    target_compile_options(fuzz-${name} PRIVATE -O0)
+  endif()
+endfunction()
+
+ksweep_fuzzer(expression ksweep_model)
+ksweep_fuzzer(manifest ksweep_manifest)
+ksweep_fuzzer(logs ksweep_problems)
+ksweep_fuzzer(sweep ksweep_formats)
