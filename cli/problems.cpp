@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <unordered_map>
 
 #include "cli/commands.hpp"
 #include "common/formats/json.hpp"
@@ -45,15 +44,14 @@ struct Entry {
 class Listing {
  public:
   explicit Listing(Tally tally) : tally_(std::move(tally)), warnings_(tally_.skipped()) {
-    std::unordered_map<std::uint64_t, std::size_t> positions;
+    IdIndex positions;
     for (std::size_t index = 0; index < tally_.size(); ++index) {
       const ListedProblem listed = tally_.problem(index);
       Completer& point = completed(listed);
       // Problems that differ only in what their lines leave out are one.
-      const auto [known, fresh] =
-          positions.try_emplace(hash_point(point.scope.problem()), entries_.size());
+      const auto [position, fresh] = positions.insert(hash_point(point.scope.problem()));
       if (fresh) entries_.push_back({index, 0, checked_flops(point, listed.origin)});
-      entries_[known->second].calls += listed.count;
+      entries_[position].calls += listed.count;
     }
     for (const SkippedLines& lines : warnings_) print_warning(lines.describe());
   }

@@ -1,9 +1,10 @@
 #include "common/formats/logs/blas_call.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/id_index.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -42,14 +43,25 @@ constexpr auto kExtras = std::to_array<std::pair<F, std::string_view>>({
     {F::grouped_gemm, "a grouped GEMM"},
 });
 
-/// The row of each spelling.
-std::unordered_map<std::string_view, std::size_t> index_of(std::span<const std::string_view> rows) {
-  std::unordered_map<std::string_view, std::size_t> index;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    for (const std::string_view spelling : words(rows[row])) index.emplace(spelling, row);
+class Spellings {
+ public:
+  explicit Spellings(std::span<const std::string_view> rows) {
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (const std::string_view spelling : words(rows[row])) {
+        if (index_.insert(hash_bytes(spelling)).second) rows_.push_back(row);
+      }
+    }
   }
-  return index;
-}
+
+  [[nodiscard]] std::optional<std::size_t> row_of(std::string_view spelling) const {
+    const auto number = index_.find(hash_bytes(spelling));
+    return number ? std::optional(rows_[*number]) : std::nullopt;
+  }
+
+ private:
+  IdIndex index_;
+  std::vector<std::size_t> rows_;
+};
 
 std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
 
@@ -66,9 +78,8 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 }  // namespace
 
 BlasField blas_field(std::string_view name) {
-  static const auto index = index_of(kFieldNames);
-  const auto found = index.find(name);
-  return found == index.end() ? F::unused : static_cast<F>(found->second);
+  static const Spellings spellings(kFieldNames);
+  return static_cast<F>(spellings.row_of(name).value_or(kFieldNames.size()));
 }
 
 std::string_view name_of(BlasField field) {
@@ -76,10 +87,9 @@ std::string_view name_of(BlasField field) {
 }
 
 std::variant<std::string_view, Unsupported> type_named(std::string_view lowered) {
-  static const auto index = index_of(kTypeNames);
+  static const Spellings spellings(kTypeNames);
   for (const std::string_view prefix : {"torch.", "cuda_", "hip_"}) take_prefix(lowered, prefix);
-  if (const auto found = index.find(lowered); found != index.end())
-    return first_word(kTypeNames.at(found->second));
+  if (const auto row = spellings.row_of(lowered)) return first_word(kTypeNames.at(*row));
   if (lowered == "c" || lowered == "z" || lowered.ends_with("_c") || lowered.starts_with("c_") ||
       contains(lowered, "complex"))
     return Unsupported{"complex numbers"};
@@ -148,7 +158,8 @@ std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
 }
 
 bool BlasCall::is_on(F field) const {
-  const std::string_view value = text(field, "no");
+  if (!has(field)) return false;
+  const std::string_view value = text(field);
   const auto on = value == "yes" || value == "no" ? value == "yes" : parse_boolean(value);
   if (!on) fail("{} must be true or false, not '{}'", name_of(field), printable(value, 40));
   return *on;
@@ -167,6 +178,7 @@ bool BlasCall::transposed(F field) const {
 /// value but those and -1, such as one that lay on the device.
 double BlasCall::scalar_class(F field, double otherwise) const {
   if (!has(field)) return otherwise;
+  if (text(field) == "0" || text(field) == "1") return text(field) == "1" ? 1 : 0;
   std::string digits(text(field));
   std::ranges::replace(digits, ',', '.');
   const std::optional<double> value = parse_real(digits);

@@ -172,8 +172,9 @@ template <class Read>
 void ProblemReader::apply(std::string_view essence, const LineFormat& format, std::uint64_t calls,
                           const Place& place, Read read) {
   const std::uint64_t key = hash_bytes(essence) ^ std::bit_cast<std::uintptr_t>(&format);
-  if (const auto known = known_.find(key); known != known_.end()) {
-    tally_->add(std::span(addends_).subspan(known->second.first, known->second.second), calls);
+  if (const auto known = known_.find(key)) {
+    const std::size_t first = starts_[*known];
+    tally_->add(std::span(addends_).subspan(first, starts_[*known + 1] - first), calls);
     return;
   }
   LineContent content;
@@ -183,10 +184,11 @@ void ProblemReader::apply(std::string_view essence, const LineFormat& format, st
     content.fault = error.what();
   }
   judge(content, format, place);
-  if (std::max(known_.size(), addends_.size() / 2) >= kMostKnown) forget();
+  if (std::max(starts_.size(), addends_.size() / 2) > kMostKnown) forget();
   const std::size_t first = addends_.size();
   tally_->prepare(content, format, place, addends_);
-  known_.try_emplace(key, first, addends_.size() - first);
+  known_.insert(key);
+  starts_.push_back(addends_.size());
   tally_->add(std::span(addends_).subspan(first), calls);
 }
 
@@ -214,7 +216,8 @@ void ProblemReader::judge(LineContent& content, const LineFormat& format, const 
 }
 
 void ProblemReader::forget() {
-  if (!known_.empty()) known_ = decltype(known_)();
+  known_ = {};
+  starts_.resize(1);
   addends_.clear();
 }
 

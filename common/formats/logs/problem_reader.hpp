@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <unordered_map>
 
 #include "common/formats/logs/shape_table.hpp"
 #include "common/formats/logs/tally.hpp"
@@ -42,8 +41,8 @@ class ProblemReader {
   std::uint64_t wrapped_at_ = 0;
   std::string clean_, lowered_, essence_;
 
-  /// Ranges of `addends_`, by the hash of a record.
-  std::unordered_map<std::uint64_t, std::pair<std::uint32_t, std::uint32_t>> known_;
+  IdIndex known_;                       ///< The hashes of records.
+  std::vector<std::size_t> starts_{0};  ///< Where each one's addends start, and where they all end.
   std::vector<Tally::Addend> addends_;
   std::set<const LineFormat*> seen_in_full_;
   std::optional<ShapeTable> table_;

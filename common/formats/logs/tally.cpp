@@ -40,10 +40,9 @@ std::uint64_t take_number(std::string_view& bytes) {
 std::string Place::describe() const { return fmt::format("{}:{}", file, line); }
 
 std::size_t Tally::word_index(std::string_view word) {
-  if (const auto known = word_indices_.find(word); known != word_indices_.end())
-    return known->second;
-  words_.emplace_back(word);
-  return word_indices_[words_.back()] = words_.size() - 1;
+  const auto [index, fresh] = word_indices_.insert(hash_bytes(word));
+  if (fresh) words_.emplace_back(word);
+  return index;
 }
 
 void Tally::pack(const ListedProblem& problem) {
@@ -114,7 +113,7 @@ void Tally::skip(std::string_view reason, const Place& place, Kind kind) {
 std::size_t Tally::counter_of(const ListedProblem& problem, const LineFormat& format,
                               const Place& place) {
   pack(problem);
-  const auto [known, fresh] = positions_.try_emplace(hash_bytes(packed_), entries_.size());
+  const auto [position, fresh] = positions_.insert(hash_bytes(packed_));
   if (fresh) {
     if (entries_.size() == kMostProblems) {
       fail("{}: there are over {} distinct problems; split the file", place.describe(),
@@ -122,7 +121,7 @@ std::size_t Tally::counter_of(const ListedProblem& problem, const LineFormat& fo
     }
     entries_.push_back({packed_, word_index(place.file), place.line, counters_.size()});
   } else {
-    std::size_t index = entries_[known->second].counter;
+    std::size_t index = entries_[position].counter;
     while (counters_[index].format != &format && counters_[index].next != 0)
       index = counters_[index].next;
     if (counters_[index].format == &format) return index;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
-#include <unordered_map>
 
 #include "common/formats/logs/line_formats.hpp"
+#include "common/support/id_index.hpp"
 
 namespace ksweep {
 
@@ -61,10 +61,10 @@ class Tally {
   [[nodiscard]] std::pair<std::uint64_t, bool> calls_of(const Entry& entry) const;
 
   std::deque<Entry> entries_;
-  std::unordered_map<std::uint64_t, std::size_t> positions_;  ///< By the hash of `packed`.
+  IdIndex positions_;  ///< By the hash of `packed`.
   std::deque<Counter> counters_;
-  std::deque<std::string> words_;
-  std::unordered_map<std::string_view, std::size_t> word_indices_;
+  std::vector<std::string> words_;
+  IdIndex word_indices_;
   std::string packed_;
   std::vector<SkippedLines> skipped_;
 };
