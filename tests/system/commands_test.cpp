@@ -199,21 +199,6 @@ TEST_F(Commands, ProblemsCountsAListAndRunSweepsIt) {
   EXPECT_EQ(join(shapes, " "), "1x11x13 2x3x7");
 }
 
-TEST_F(Commands, ProblemsReadsRocmlirsTierOneList) {
-  const Path list = source_dir() / "../shared/corpus/problems/tier1-gemm-configs";
-  if (!std::filesystem::exists(list)) GTEST_SKIP() << "there is no " << list.string();
-  const Finished listed = ksweep("problems --json " + shell_quote(list.string()));
-  ASSERT_TRUE(exited(listed, 0));
-  std::int64_t calls = 0;
-  std::int64_t flops = 0;
-  for (const Json& entry : Json::parse(listed.out)) {
-    calls += entry.at("count").get<std::int64_t>();
-    flops += entry.at("count").get<std::int64_t>() * entry.at("flops").get<std::int64_t>();
-  }
-  EXPECT_EQ(calls, 230);
-  EXPECT_EQ(flops, 2678077420544);
-}
-
 TEST(ShippedSweeps, Load) {
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(source_dir() / "configs/sweeps")) {

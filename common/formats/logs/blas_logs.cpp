@@ -73,18 +73,18 @@ BenchLine read_flags(std::string_view rest) {
 /// Whether the line has all that rocBLAS logs, or stops on the way there.
 Ending ending_of(const BenchLine& line) {
   const bool batched = line.call.text(F::function).find("batched") != kNowhere;
-  F before = F::function;
-  for (const F field : {F::transa, F::transb, F::m, F::n, F::k, F::alpha, F::lda, F::ldb, F::beta,
-                        F::ldc, batched ? F::batch_count : F::ldc}) {
-    if (!line.call.has(field)) {
-      const bool stops =
-          line.last == F::type ? field == F::transa : line.last >= before && line.last < field;
-      if (stops && field != F::alpha && field != F::lda) fail("it ends before {}", name_of(field));
-      return stops ? Ending::early : Ending::other;
-    }
-    before = field;
-  }
-  return Ending::as_logged;
+  const std::array logged{F::function, F::transa, F::transb, F::m,
+                          F::n,        F::k,      F::alpha,  F::lda,
+                          F::ldb,      F::beta,   F::ldc,    batched ? F::batch_count : F::ldc};
+  const auto has = [&](F field) { return line.call.has(field); };
+  const auto* const missing = std::ranges::find_if_not(logged, has);
+  if (missing == logged.end()) return Ending::as_logged;
+  const F last = line.last == F::type ? F::function : line.last;
+  if (missing == logged.begin() || std::any_of(missing, logged.end(), has) ||
+      last < *(missing - 1) || last > *missing)
+    return Ending::other;
+  if (*missing != F::alpha && *missing != F::lda) fail("it ends before {}", name_of(*missing));
+  return Ending::early;
 }
 
 LineContent bench_content(BlasCall& call, std::string_view usual_type, Ending ending) {

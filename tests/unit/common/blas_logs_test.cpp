@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <random>
 
 #include "common/support/text.hpp"
@@ -45,14 +47,14 @@ TEST(RocblasLogs, EachEntryOfAProfileKeepsItsOwnTypeAndCount) {
 }
 
 TEST(RocblasLogs, ATraceHasALayoutForEachFunction) {
-  EXPECT_EQ(problems_in(
-                "rocblas_sgemm,N,T,6,5,4,1,0x1,7,0x2,8,0,0x3,9\n"
-                "rocblas_dgemm_batched,N,N,6,5,4,0x9f,0x1,6,0x2,4,0,0x3,6,2,atomics_allowed\n"
-                "rocblas_hgemm_strided_batched,N,N,6,5,4,1,0x1,6,30,0x2,4,20,1,0x3,6,30,2\n"
-                "rocblas_gemm_batched_ex,T,N,6,5,4,1,0x1,f16_r,4,0x2,f16_r,4,0,0x3,f32_r,6,0x3,"
-                "f32_r,6,96,f32_r,0,0,none\n"),
-            (Texts{"1 x f32 f32 TN 1 5 6 4 lda=8 ldb=7 ldc=9", "1 x f64 f64 NN 2 5 6 4 alpha=2",
-                   "1 x f16 f16 NN 2 5 6 4 stride_b=30 beta=1", "1 x f16 f32 NT 96 5 6 4"}));
+  EXPECT_EQ(
+      problems_in("rocblas_sgemm,N,T,6,5,4,1,0x1,7,0x2,8,0,0x3,9\n"
+                  "rocblas_dgemm_batched,N,N,6,5,4,0x9f,0x1,6,0x2,4,0,0x3,6,2,atomics_allowed\n"
+                  "rocblas_hgemm_strided_batched,N,N,6,5,4,1,0x1,6,30,0x2,4,20,1,0x3,6,30,2\n"
+                  "rocblas_gemm_batched_ex,T,N,6,5,4,1,0x1,f16_r,4,0x2,f16_r,4,0,0x3,f32_r,6,0x3,"
+                  "f32_r,6,96,f32_r,0,0,none\n"),
+      (Texts{"1 x f32 f32 TN 1 5 6 4 lda=8 ldb=7 ldc=9", "1 x f64 f64 NN 2 5 6 4 alpha=2",
+             "1 x f16 f16 NN 2 5 6 4 stride_b=30 beta=1", "1 x f16 f32 NT 96 5 6 4"}));
 }
 
 TEST(LtLogs, AllFormatsGiveTheSameProblemWithItsBias) {
@@ -65,9 +67,9 @@ TEST(LtLogs, AllFormatsGiveTheSameProblemWithItsBias) {
 TEST(LtLogs, OnlyTheVectorsFlagMeansABiasAndItKeepsItsType) {
   EXPECT_EQ(problems_in(replaced(kLtBench, "--bias_vector", "")),
             Texts{"1 x bf16 bf16 NT 1 40 96 200 lda=216"});
-  EXPECT_EQ(problems_in(replaced(replaced(kLtBench, "bias_type bf16", "bias_type f32"), "none",
-                                 "gelu")),
-            Texts{"1 x " + kLtProblem + " bias_type=f32 activation=gelu"});
+  EXPECT_EQ(
+      problems_in(replaced(replaced(kLtBench, "bias_type bf16", "bias_type f32"), "none", "gelu")),
+      Texts{"1 x " + kLtProblem + " bias_type=f32 activation=gelu"});
   EXPECT_EQ(problems_in(replaced(kCublasLt, "_BIAS", "_RELU_BIAS")),
             Texts{"1 x " + kLtProblem + " activation=relu"});
 }
@@ -171,9 +173,8 @@ TEST(BlasLogs, TheRowMajorProblemTouchesWhatTheColumnMajorCallDoes) {
     const int lda = (ta ? k : m) + up_to(3);
     const int ldb = (tb ? n : k) + up_to(3);
     const int ldc = m + up_to(3);
-    const std::string line =
-        fmt::format("rocblas_sgemm,{},{},{},{},{},1,0x1,{},0x2,{},0,0x3,{}", ta ? 'T' : 'N',
-                    tb ? 'T' : 'N', m, n, k, lda, ldb, ldc);
+    const std::string line = fmt::format("rocblas_sgemm,{},{},{},{},{},1,0x1,{},0x2,{},0,0x3,{}",
+                                         ta ? 'T' : 'N', tb ? 'T' : 'N', m, n, k, lda, ldb, ldc);
     const ListedProblem problem = read_problem_lists({{"log", line}}).problems.at(0);
     const auto of = [&](const char* name) {
       return find_named(problem.values, name)->value.integer();

@@ -141,6 +141,18 @@ TEST(MiopenLines, OnlyALoneNumberInFrontIsACount) {
             Texts{"42 forward f32" + kShape + kChannelsFirst});
 }
 
+TEST(MiopenLines, OldModesAndAScriptsVariablesAreRead) {
+  for (const std::string start : {"$MIOpenDriver conv -m group", "${BIN}MIOpenDriver conv -m dw",
+                                  "${MIOpenDriver} conv -in_layout=NCHW"}) {
+    EXPECT_EQ(listed(start + " -F 1" + kSizes), Texts{"1 forward f32" + kShape + kChannelsFirst});
+  }
+}
+
+TEST(MiopenLines, ANewFlagOnAWholeLoggedLineIsOnlyNoted) {
+  EXPECT_EQ(skipped("MIOpenDriver conv" + replaced(kSizes, "-g", "-m conv -g") + " -F 1 --new 1"),
+            Texts{"in: MIOpenDriver's flag --new is not used"});
+}
+
 TEST(MiopenLines, PadModesFollowTheDriver) {
   const std::string start = "MIOpenDriver conv -F 1 -p 9 -y 7 ";
   EXPECT_EQ(column("pad_right_h", start + "-z valid"), Texts{"0"});

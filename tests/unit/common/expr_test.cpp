@@ -213,6 +213,12 @@ TEST(Expression, DepthAndLengthAreBounded) {
   expect_errors({{"range(10 ** 12)", "longer than 1000000"}});
 }
 
+TEST(Expression, ListsThatShareTheirItemsAreBoundedToo) {
+  std::string doubled = "[1]";
+  for (int i = 0; i < 40; ++i) doubled = "[[x, x] for x in " + doubled + "]";
+  EXPECT_TRUE(fails_with("more than 4000000 items", [&] { evaluate(doubled); }));
+}
+
 TEST(Expression, GivesTheStridesOfALayout) {
   expect_values({{"dense_strides('HWC', 'CHW', [3, 4, 5])", "[1, 15, 3]"},
                  {"dense_strides('WC', 'CHW', [1, 1, 5])", "[0, 0, 1]"}});

@@ -172,6 +172,19 @@ TEST_F(SweepFile, AMistakeNamesTheFileTheLineAndTheCause) {
   }
 }
 
+TEST_F(SweepFile, PastItsLimitsItIsRefused) {
+  std::string key = "a";
+  for (int i = 0; i < 100'000; ++i) key += ".'=,'";
+  for (const std::string& text : {key + " = 1", "a = " + std::string(33, '[')}) {
+    EXPECT_TRUE(
+        fails_with("sweep.toml:2: keys or values are nested more than 32", [&] { sweep(text); }));
+  }
+  EXPECT_TRUE(fails_with("at most 4 MiB", [&] { sweep(std::string(std::size_t{4} << 20U, ' ')); }));
+  const std::string many = std::string(40, '.') + std::string(40, '[');
+  EXPECT_EQ(sweep("# " + many + "\nconstraints = [\"n != '" + many + "'\"]").constraints.size(),
+            2U);
+}
+
 TEST_F(SweepFile, AMistakeOnTheCommandLineNamesTheOption) {
   EXPECT_TRUE(fails_with("--set n: expected NAME=V1,V2", [&] { sweep("", {{"set", "n"}}); }));
   EXPECT_TRUE(fails_with("--set n=1.5: n takes integers", [&] { sweep("", {{"set", "n=1.5"}}); }));

@@ -1,5 +1,6 @@
 #include "common/formats/logs/problem_reader.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "common/support/text.hpp"
@@ -11,7 +12,8 @@ namespace {
 const Texts kLogged{kRocblasBench, kRocblasTrace, kRocblasProfile, kLtBench, kLtProfile,
                     kLtTrace,      kCublasLt,     kTunableOp,      kMiopen};
 const Texts kListed{"-t f16 -transA true -transB false -g 1 -m 6 -n 5 -k 4", "gemm m=6 n=5 k=4",
-                    "convfp16 -n 2 -F 1", "ckProfiler grouped_conv_fwd 1 1 1 1 0 1 1 1 2 3 4 3 8 1 1 0 0"};
+                    "convfp16 -n 2 -F 1",
+                    "ckProfiler grouped_conv_fwd 1 1 1 1 0 1 1 1 2 3 4 3 8 1 1 0 0"};
 
 Texts all_lines() {
   Texts lines = kLogged;
@@ -51,11 +53,12 @@ TEST(LogLines, OtherOutputInFrontIsNeitherACountNorAComment) {
 
 TEST(LogLines, ColoursMarksAndCommentsChangeNothing) {
   for (const std::string& line : all_lines()) {
-    std::string coloured = "\x1b[1;38:5:2m\x1b[K" + line + "\x1b(B\x1b[m";
-    coloured.insert(coloured.find('1', 16), "\x1b[31m");
+    const std::string coloured =
+        "\x1b[1;38:5:2m\x1b[K" + line.substr(0, 8) + "\x1b[31m" + line.substr(8) + "\x1b(B\x1b[m";
     for (const std::string& text :
          {coloured, "\xef\xbb\xbf" + line + "\r\n\r\n", "\n\xef\xbb\xbf" + line,
-          "\xc2\xa0" + line + "  ", std::string(9, '\0') + line, "# " + line + "\n" + line + " # x"}) {
+          "\xc2\xa0" + line + "  ", std::string(9, '\0') + line,
+          "# " + line + "\n" + line + " # x"}) {
       EXPECT_EQ(problems_in(text), times(1, line)) << text;
       EXPECT_EQ(warnings_of(text), Texts{}) << text;
     }
@@ -168,8 +171,9 @@ TEST(TornLines, ManyDoNotCrowdOutOtherReasons) {
 }
 
 TEST(Refusals, AFileWithoutAProblemNamesTheFormats) {
-  for (const char* part : {"b: no problem found (skipped line 2: complex numbers)", "rocBLAS trace",
-                           "hipBLASLt", "cuBLASLt", "TunableOp", "MIOpenDriver", "rocMLIR", "CSV"}) {
+  for (const char* part :
+       {"b: no problem found (skipped line 2: complex numbers)", "rocBLAS trace", "hipBLASLt",
+        "cuBLASLt", "TunableOp", "MIOpenDriver", "rocMLIR", "CSV"}) {
     EXPECT_TRUE(fails_with(part, [] {
       read_problem_lists({{"a", kLtBench}, {"b", "hello\nrocblas-bench -f gemm -r z -m 1\n"}});
     }));
