@@ -24,8 +24,9 @@ std::string pattern_of(std::string_view message) {
       pattern += c;
     }
   }
-  static const Pattern kExit(R"(exited with status \d+)");
-  if (const auto exit = kExit.find(message.substr(0, message.find('\n')))) pattern += exit->whole;
+  static const Pattern exit_status(R"(exited with status \d+)");
+  if (const auto exit = exit_status.find(message.substr(0, message.find('\n'))))
+    pattern += exit->whole;
   return pattern;
 }
 

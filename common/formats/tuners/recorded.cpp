@@ -47,7 +47,7 @@ Json values_at(std::vector<Record>& records, Point Trial::* part, std::size_t in
     }
     if (seen.insert(value(record).str()).second) values.push_back(to_json(value(record)));
   }
-  if (!text) std::sort(values.begin(), values.end());
+  if (!text) std::ranges::sort(values.get_ref<Json::array_t&>(), std::less{});
   return values;
 }
 

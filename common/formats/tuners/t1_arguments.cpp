@@ -45,8 +45,8 @@ extern "C" __global__ void ksweep_expect(char* ksweep_to, const char* ksweep_fro
 
 Type type_named(const std::string& name) {
   if (const Type* plain = find_named(kTypes, name)) return *plain;
-  static const Pattern kVector("^(half|float|double)(?:2|4|8|16)$");
-  const auto vector = kVector.find(name);
+  static const Pattern vector_name("^(half|float|double)(?:2|4|8|16)$");
+  const auto vector = vector_name.find(name);
   if (!vector) {
     fail("the Type {} is not supported; there are {}, and vectors such as float4", name,
          names_of(kTypes));
@@ -178,8 +178,7 @@ class Arguments {
     if (fill == "Constant" || fill == "Random") {
       const Json given =
           has(argument, "FillValue") ? argument["FillValue"] : Json(fill == "Random" ? 1 : 0);
-      const Json value =
-          draft_->constant(draft_->expression(given, "FillValue"), "FillValue").real();
+      Json value = draft_->constant(draft_->expression(given, "FillValue"), "FillValue").real();
       if (fill == "Constant") return value;
       return {{"min", std::min(value, Json(0))}, {"max", std::max(value, Json(0))}};
     }

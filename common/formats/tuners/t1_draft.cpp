@@ -21,13 +21,13 @@ std::string Draft::expression(const Json& item, const std::string& key) const {
   if (item.is_boolean()) return item == true ? "True" : "False";
   std::string text = from_json(item).str();
   const Json& parameters = manifest["tune"];
-  static const Pattern kExtreme(R"(\b(?:max|min) *\( *(\w+) *\))");
-  for (std::size_t from = 0; const auto call = kExtreme.find(text, from);) {
+  static const Pattern extreme(R"(\b(?:max|min) *\( *(\w+) *\))");
+  for (std::size_t from = 0; const auto call = extreme.find(text, from);) {
     const auto at = static_cast<std::size_t>(call->whole.data() - text.data());
-    const Json values = list_at(parameters, std::string(call->value));
+    const Json::array_t values = list_at(parameters, std::string(call->value));
     from = at + 1;
     if (values.empty()) continue;
-    const auto [least, most] = std::minmax_element(values.begin(), values.end());
+    const auto [least, most] = std::ranges::minmax_element(values, std::less{});
     text.replace(at, call->whole.size(),
                  json_text(call->whole.starts_with("max") ? *most : *least));
   }

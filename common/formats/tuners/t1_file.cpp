@@ -41,13 +41,11 @@ void add_parameter(const Json& parameter, Draft& draft) {
   draft.use_only(parameter, {"Name", "Type", "Values", "Default"});
   const std::string name = required_text(parameter, "Name");
   if (draft.manifest["tune"].contains(name)) fail("the parameter {} is given twice", name);
-  const Json values = values_of(parameter, name);
+  const Json::array_t values = values_of(parameter, name);
   draft.manifest["tune"][name] = values;
   const Json given = list_at(parameter, "Default");
   if (given.empty()) return;
-  const auto usual = std::find_if(values.begin(), values.end(), [&](const Json& value) {
-    return from_json(value) == from_json(given[0]);
-  });
+  const auto usual = std::ranges::find(values, from_json(given[0]), from_json);
   if (usual != values.end()) {
     draft.manifest["default"][name] = *usual;
   } else {
@@ -94,7 +92,7 @@ std::string grid_side(const Json& kernel, std::size_t axis, const std::string& b
     return fmt::format("ceil_div({}, {})", draft.count(sizes[axis], "ProblemSize"),
                        factors.empty() ? block : join(factors, " * "));
   }
-  const std::string size =
+  std::string size =
       draft.count(text_at(required(kernel, "GlobalSize"), letter, "1"), "GlobalSize");
   const std::string type = text_at(kernel, "GlobalSizeType", "CUDA");
   if (lower(type) == "opencl") return fmt::format("ceil_div({}, {})", size, block);

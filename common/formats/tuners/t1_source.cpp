@@ -29,17 +29,17 @@ std::vector<std::string> options_of(const Json& kernel) {
 
 /// Returns the folders of headers.
 std::vector<Path> add_options(const Json& kernel, Draft& draft) {
-  static const Pattern kFolder("^(?:-I|--include-path=)(.*)");
-  static const Pattern kOurs("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
+  static const Pattern names_folder("^(?:-I|--include-path=)(.*)");
+  static const Pattern set_by_ksweep("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
   const std::string vendor = lower(text_at(kernel, "Language"));
   std::vector<Path> folders;
   for (const std::string& option : options_of(kernel)) {
-    if (const auto folder = kFolder.find(option)) {
+    if (const auto folder = names_folder.find(option)) {
       folders.push_back(draft.find(std::string(folder->value)));
     } else if (option.starts_with("-D") || option.starts_with("-U")) {
       for (const char* backend : {"hip", "cuda", "host"})
         draft.manifest["options"][backend].push_back(option);
-    } else if (kOurs.find(option)) {
+    } else if (set_by_ksweep.find(option)) {
       draft.warnings.push_back(fmt::format(
           "the option {} is not used: kernels are optimised C++20, for the device at hand",
           option));

@@ -43,8 +43,8 @@ Plan plan_of(const Family& family) {
 }
 
 TEST(ManifestKeys, TheDefaultConfigIsTheFirstValidOneWithPreferredValuesFirst) {
-  const Family family =
-      family_with("[buffers]", "[default]\nBLOCK = { values = 'n // 2' }\nROWS = [4, 2]\n[buffers]");
+  const Family family = family_with(
+      "[buffers]", "[default]\nBLOCK = { values = 'n // 2' }\nROWS = [4, 2]\n[buffers]");
   ReferenceConfigs configs(family, test_device());
   EXPECT_EQ(configs.default_config({128}), (Point{64, 2}));
   EXPECT_TRUE(fails_with("[default] is for the parameters of [tune]",
@@ -86,8 +86,9 @@ TEST(ManifestKeys, ElementsComeFromAFormulaOfTheIndex) {
 TEST(ManifestKeys, ASymbolIsAConstantThatALoaderCanFind) {
   EXPECT_TRUE(may_define_constant("__constant__ float a[2],\n  w[3];", "w"));
   EXPECT_TRUE(may_define_constant("#define C __constant__\nC float w[3];", "w"));
-  for (const char* source : {"static __constant__ float w[3];", "__device__ float w[3];",
-                             "__constant__ float ww[3]; // w", "__constant__ int a; void f(int w);"})
+  for (const char* source :
+       {"static __constant__ float w[3];", "__device__ float w[3];",
+        "__constant__ float ww[3]; // w", "__constant__ int a; void f(int w);"})
     EXPECT_FALSE(may_define_constant(source, "w")) << source;
   EXPECT_TRUE(fails_with("has no __constant__ variable 'w'",
                          [] { family_with("size = 4", "size = 4, symbol = 'w'"); }));

@@ -16,12 +16,12 @@ class T1 : public ::testing::Test {
   Json& kernel(const std::string& pointer) { return at("/KernelSpecification/" + pointer); }
   Json& block_values() { return at("/ConfigurationSpace/TuningParameters/0/Values"); }
 
-  Sweep read(Need need = Need::kernel) const {
+  [[nodiscard]] Sweep read(Need need = Need::kernel) const {
     return load_sweep(folder_.write("add.json", root_.dump()), {}, need);
   }
-  std::string warnings() const { return join(read().warnings, "\n"); }
+  [[nodiscard]] std::string warnings() const { return join(read().warnings, "\n"); }
 
-  Plan plan() const {
+  [[nodiscard]] Plan plan() const {
     const Family family = read().family;
     const Trial trial = make_trial(family, {}, {64, 3});
     Planner planner(family, test_device());
@@ -33,7 +33,7 @@ class T1 : public ::testing::Test {
                                      const std::string& message) {
     const Json before = root_;
     at(pointer) = value;
-    const auto result = fails_with(message, [&] { plan(); });
+    const auto result = fails_with(message, [&] { static_cast<void>(plan()); });
     root_ = before;
     return result;
   }
@@ -136,11 +136,10 @@ TEST_F(T1, WhatIsLeftAsideIsNamed) {
         "Profiling", "-std=c++11", "-arch=sm_70", "-use_fast_math goes only to the cuda",
         "RandomSeed", "no __constant__ variable 'x'"})
     EXPECT_TRUE(contains(warnings(), part));
-  EXPECT_EQ(read().family.options,
-            (std::vector<NamedText>{{"cuda", "-use_fast_math"},
-                                    {"cuda", "-DA=1"},
-                                    {"hip", "-DA=1"},
-                                    {"host", "-DA=1"}}));
+  EXPECT_EQ(
+      read().family.options,
+      (std::vector<NamedText>{
+          {"cuda", "-use_fast_math"}, {"cuda", "-DA=1"}, {"hip", "-DA=1"}, {"host", "-DA=1"}}));
 }
 
 TEST_F(T1, WhatCannotRunIsRefusedByName) {
