@@ -172,7 +172,8 @@ Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
       device.problems.push_back(std::move(tuned));
     }
     std::ranges::stable_sort(device.problems, std::greater{}, [](const TunedProblem& tuned) {
-      return tuned.time_us() > 0 ? tuned.calls * tuned.time_us() : INFINITY;
+      const bool solved = tuned.time_us() > 0;
+ return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
     });
   }
 }

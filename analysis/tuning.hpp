@@ -29,7 +29,7 @@ class Tuning {
  public:
   struct Device {
     DeviceFacts facts;
-    std::vector<TunedProblem> problems{};  ///< Those that take the most time first.
+    std::vector<TunedProblem> problems{};  ///< Those without a winner, then by calls times time.
   };
 
   Tuning(const Results& results, const DefaultConfig& default_config);

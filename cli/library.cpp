@@ -109,7 +109,8 @@ int merge(const Arguments& arguments) {
 }
 
 /// The family's name, unless the library has only one, and its values.
-ListedProblem typed_problem(const Shelf& shelf, const std::string& typed) {
+ListedProblem typed_problem(const Shelf& shelf, std::string typed) {
+  std::ranges::replace(typed, ',', ' ');
   const auto parts = words(typed);
   const bool named = parts.front().find('=') == std::string::npos;
   ListedProblem problem{named ? std::string(parts.front()) : shelf.families.at(0).name, {}};

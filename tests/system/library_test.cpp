@@ -58,7 +58,7 @@ class Library : public System {
 TEST_F(Library, ALookUpSaysExactNearestOrMiss) {
   edit("kernel.toml", "constraints = [", "constraints = ['n < 1000', ");
   make("library");
-  EXPECT_EQ(lookup("library twice n=257").at("match"), "exact");
+  EXPECT_EQ(lookup("library twice,n=257").at("match"), "exact");
   // By difference, 170 is nearer to 100.
   const Json nearest = lookup("library n=170");
   EXPECT_EQ(nearest.at("match"), "nearest");
