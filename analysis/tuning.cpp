@@ -173,7 +173,7 @@ Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
     }
     std::ranges::stable_sort(device.problems, std::greater{}, [](const TunedProblem& tuned) {
       const bool solved = tuned.time_us() > 0;
- return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
+      return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
     });
   }
 }
