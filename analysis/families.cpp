@@ -1,6 +1,7 @@
 #include "analysis/families.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/formats/manifest.hpp"
 #include "common/model/choices.hpp"
@@ -11,8 +12,8 @@ namespace ksweep {
 
 std::map<std::string, Family> families_of(const Results& results) {
   std::map<std::string, Family> families;
-  for (auto run = results.runs().rbegin(); run != results.runs().rend(); ++run) {
-    for (const FamilyInfo& family : run->families) {
+  for (const RunInfo& run : std::views::reverse(results.runs())) {
+    for (const FamilyInfo& family : run.families) {
       if (!families.contains(family.name))
         families.emplace(family.name, parse_family(family.files));
     }

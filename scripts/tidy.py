@@ -80,7 +80,10 @@ def units_of(sources: set[Path], build: Path) -> list[Unit]:
         flags = tuple(words[1 : words.index("-o")])
         portable = " ".join(flags).replace(str(build), "BUILD").replace(str(ROOT), "ROOT")
         stamp = stamp_of(inputs[source], version + portable) if source in inputs else None
-        units.append(Unit(source, flags, configs_of(source)[0], stamp))
+        unit = Unit(source, flags, configs_of(source)[0], stamp)
+        # Several targets may build a source alike, and a batch can include it only once.
+        if unit not in units:
+            units.append(unit)
     return units
 
 
