@@ -10,7 +10,7 @@ ksweep_library(ksweep_model
           model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
           model/elements.cpp model/family.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
-          model/tolerance.cpp model/trial.cpp
+          model/tensor_map.cpp model/tolerance.cpp model/trial.cpp
   PUBLIC ksweep_support)
 
 ksweep_library(ksweep_manifest

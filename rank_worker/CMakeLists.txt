@@ -23,6 +23,7 @@ ksweep_program(ksweep-host-compiler libexec/ksweep
   LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_manifest)
 ksweep_embed(ksweep-host-compiler ${PROJECT_SOURCE_DIR}/common/launch/host/context.hpp)
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
+ksweep_embed(ksweep-host-compiler backends/host/amd_matrix.h)
 ksweep_library(ksweep_host_device SOURCES backends/host/host_device.cpp PUBLIC ksweep_host_launch)
 ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/host_executor.cpp

@@ -17,6 +17,9 @@ class KernelReader {
 
   void read() {
     read_buffers();
+    if (const TomlItem* maps = root_->find("tensor_maps")) {
+      for (const TomlItem& item : maps->entries()) maps_.push_back(tensor_map(item));
+    }
     family_->launches = launches(root_->at("launch"));
     family_->references = launches(root_->at("reference"));
   }
@@ -130,6 +133,29 @@ class KernelReader {
     }
   }
 
+  [[nodiscard]] TensorMapSpec tensor_map(const TomlItem& item) const {
+    item.allow_only({"buffer", "shape", "strides", "box", "swizzle"});
+    const auto& buffers = family_->buffers;
+    if (find_named(buffers, item.name) != nullptr)
+      item.reject(fmt::format("'{}' is the name of a buffer too", item.name));
+    const BufferSpec* buffer = find_named(buffers, item.at("buffer").text());
+    if (buffer == nullptr)
+      item.at("buffer").reject(fmt::format("'buffer' must be one of {}", names_of(buffers)));
+    TensorMapSpec spec{item.name, static_cast<std::size_t>(buffer - buffers.data()), buffer->shape,
+                       buffer->strides, expressions(item.at("box"), TensorMap::kMostAxes)};
+    if (const TomlItem* shape = item.find("shape")) {
+      spec.shape = expressions(*shape, TensorMap::kMostAxes);
+      spec.strides.clear();
+    }
+    if (const TomlItem* strides = item.find("strides"))
+      spec.strides = expressions(*strides, TensorMap::kMostAxes);
+    if (spec.box.size() != spec.shape.size() ||
+        (!spec.strides.empty() && spec.strides.size() != spec.shape.size()))
+      item.at("box").reject("give one stride and one side of the box for each axis");
+    spec.swizzle = optional(item, "swizzle").value_or(spec.swizzle);
+    return spec;
+  }
+
   std::vector<LaunchSpec> launches(const TomlItem& list) {
     std::vector<LaunchSpec> result;
     for (const TomlItem& item : list.list()) result.push_back(launch(item));
@@ -160,12 +186,13 @@ class KernelReader {
     return spec;
   }
 
-  /// A buffer's name, or `TYPE(expression)`.
+  /// The name of a buffer or a tensor map, or `TYPE(expression)`.
   [[nodiscard]] ArgumentSpec argument(const TomlItem& item) const {
     const std::string_view text = trim(item.text());
     if (const BufferSpec* buffer = find_named(family_->buffers, text)) {
       return BufferArgumentSpec{static_cast<std::size_t>(buffer - family_->buffers.data())};
     }
+    if (const TensorMapSpec* map = find_named(maps_, text)) return *map;
     const std::size_t bracket = text.find('(');
     TomlItem head = item;
     head.value = std::string(trim(text.substr(0, bracket)));
@@ -182,6 +209,7 @@ class KernelReader {
   const TomlItem* root_;
   Family* family_;
   AddSource source_;
+  std::vector<TensorMapSpec> maps_;
 };
 
 }  // namespace

@@ -40,11 +40,11 @@ class ManifestReader {
       root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
                         "tune", "default", "derived", "metrics", "sizes"});
     } else if (command == nullptr) {
-      root_.allow_only({"name",   "description",   "source",     "include_dirs", "options",
-                        "flops",  "constraints",   "specialize", "baselines",    "problem",
-                        "tune",   "default",       "shrink",     "derived",      "metrics",
-                        "sizes",  "instance_tree", "buffers",    "launch",       "reference",
-                        "command"});
+      root_.allow_only({"name",    "description",   "source",     "include_dirs", "options",
+                        "flops",   "constraints",   "specialize", "baselines",    "problem",
+                        "tune",    "default",       "shrink",     "derived",      "metrics",
+                        "sizes",   "instance_tree", "buffers",    "launch",       "reference",
+                        "command", "tensor_maps"});
       source(root_.at("source"));
     } else {
       root_.allow_only({"name", "description", "files", "flops", "constraints", "problem", "tune",

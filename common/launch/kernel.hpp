@@ -18,6 +18,8 @@ class Kernel {
   virtual ~Kernel() = default;
   /// The largest block that its registers and launch bounds allow.
   [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
+  /// Writes the argument that stands for `map` over the buffer at `data`.
+  virtual void encode(const TensorMap& map, void* data, void* argument) const;
   /// `arguments` points at each argument's bytes.
   virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
                       std::span<void*> arguments, Stream stream) = 0;

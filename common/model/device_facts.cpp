@@ -22,6 +22,10 @@ Value execution_units(const DeviceFacts& device) {
   return device.arch == "sm_60" ? 2 : 4;
 }
 
+Value matrix_cores(const DeviceFacts& device) {
+  return device.compute_capability >= 80 ? "mma" : std::string(amd_matrix_cores(device.arch));
+}
+
 constexpr auto kFacts = std::to_array<DeviceFact>({
     {"device.backend", get<&DeviceFacts::backend>},
     {"device.name", get<&DeviceFacts::name>},
@@ -30,6 +34,7 @@ constexpr auto kFacts = std::to_array<DeviceFact>({
     {"device.compute_capability", get<&DeviceFacts::compute_capability>},
     {"device.compute_units", get<&DeviceFacts::compute_units>},
     {"device.execution_units", execution_units},
+    {"device.matrix_cores", matrix_cores},
     {"device.wave_size", get<&DeviceFacts::wave_size>},
     {"device.max_block_size", get<&DeviceFacts::max_block_size>},
     {"device.max_shared_bytes", get<&DeviceFacts::max_shared_bytes>},
@@ -71,6 +76,18 @@ std::string DeviceFacts::model() const {
   if (arch.empty() && compute_units == 0) return name;
   if (backend == "host") return fmt::format("{} ({})", name, arch);
   return fmt::format("{} ({}, {} compute units)", name, arch, compute_units);
+}
+
+std::string_view amd_matrix_cores(std::string_view arch) {
+  arch = without_features(arch);
+  if (arch == "gfx90a") return "cdna2";
+  if (arch == "gfx942" || arch == "gfx950") return "cdna3";
+  if (arch.starts_with("gfx11")) return "rdna3";
+  return arch.starts_with("gfx120") ? "rdna4" : "";
+}
+
+std::int64_t host_wave_size(std::string_view arch) {
+  return arch == "wave64" || amd_matrix_cores(arch).starts_with("cdna") ? 64 : 32;
 }
 
 std::span<const DeviceFact> device_facts() { return kFacts; }

@@ -46,6 +46,12 @@ struct DeviceFact {
 };
 std::span<const DeviceFact> device_facts();
 
+/// `cdna2`, `cdna3`, `rdna3` or `rdna4`; empty if the kernels know no matrix instructions for it.
+std::string_view amd_matrix_cores(std::string_view arch);
+
+/// Of the host back end, when it stands in for this architecture.
+std::int64_t host_wave_size(std::string_view arch);
+
 /// The facts of a device that is not there, for `--build-only --arch`. Throws on an unknown one.
 DeviceFacts facts_of_architecture(std::string_view arch);
 std::optional<std::int64_t> cache_bytes_of_architecture(std::string_view arch);

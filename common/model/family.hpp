@@ -74,7 +74,13 @@ struct BufferArgumentSpec {
 struct ScalarArgumentSpec {
   Expression type, value;
 };
-using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec>;
+struct TensorMapSpec {
+  std::string name;
+  std::size_t buffer = 0;
+  std::vector<Expression> shape{}, strides{}, box{};
+  Expression swizzle{0};
+};
+using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec>;
 
 struct LaunchSpec {
   std::string entry{};

@@ -18,6 +18,13 @@ namespace ksweep {
 
 enum class Role : std::uint8_t { in, out, inout, scratch };
 
+struct Axis {
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  static auto fields(auto& s) { return std::tie(s.size, s.stride); }
+};
+inline constexpr std::size_t kMaxAxes = 8;
+
 struct BufferArgument {
   std::size_t buffer = 0;
   static auto fields(auto& s) { return std::tie(s.buffer); }
@@ -26,7 +33,21 @@ struct ScalarArgument {
   std::string bytes;
   static auto fields(auto& s) { return std::tie(s.bytes); }
 };
-using Argument = std::variant<BufferArgument, ScalarArgument>;
+/// Tells NVIDIA's copy engine how a buffer is cut into boxes. The slowest axis comes first.
+struct TensorMap {
+  static constexpr std::size_t kBytes = 128, kMostAxes = 5;
+
+  std::size_t buffer = 0;
+  std::int64_t element_bytes = 0;
+  std::vector<Axis> axes{};
+  std::vector<std::int64_t> box{};
+  std::int64_t swizzle_bytes = 0;
+
+  static auto fields(auto& s) {
+    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes);
+  }
+};
+using Argument = std::variant<BufferArgument, ScalarArgument, TensorMap>;
 
 using Extent = std::array<std::int64_t, 3>;
 
@@ -45,13 +66,6 @@ struct Launch {
     return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library);
   }
 };
-
-struct Axis {
-  std::int64_t size = 0;
-  std::int64_t stride = 0;
-  static auto fields(auto& s) { return std::tie(s.size, s.stride); }
-};
-inline constexpr std::size_t kMaxAxes = 8;
 
 /// What the manifest says of an output's error; `tolerance.hpp` turns it into numbers.
 struct ToleranceRule {

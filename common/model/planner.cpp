@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/model/elements.hpp"
+#include "common/model/tensor_map.hpp"
 #include "common/model/tolerance.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
@@ -138,7 +139,8 @@ class Evaluator {
     });
   }
 
-  std::vector<Axis> axes(const BufferSpec& spec) {
+  /// Of a buffer or a tensor map.
+  std::vector<Axis> axes(const auto& spec) {
     std::vector<Axis> result(spec.shape.size());
     double elements = 1;
     double span = 1;
@@ -183,6 +185,8 @@ class Evaluator {
         const ElementType as = type(scalar->type);
         result.arguments.emplace_back(ScalarArgument{
             scope_->evaluate(scalar->value, [&](const Value& v) { return scalar_bytes(as, v); })});
+      } else if (const auto* map = std::get_if<TensorMapSpec>(&argument)) {
+        result.arguments.emplace_back(tensor_map(*map));
       } else {
         result.arguments.emplace_back(
             BufferArgument{std::get<BufferArgumentSpec>(argument).buffer});
@@ -190,6 +194,17 @@ class Evaluator {
     }
     if (spec.library.empty()) result.binary = binary({spec.source, preamble_});
     return result;
+  }
+
+  TensorMap tensor_map(const TensorMapSpec& spec) {
+    const BufferSpec& buffer = family_->buffers[spec.buffer];
+    if (!scope_->holds(buffer.when))
+      fail("{}: the buffer {} is absent", spec.box.front().origin(), buffer.name);
+    TensorMap map{spec.buffer, info(type(buffer.type)).bytes, axes(spec), {}, count(spec.swizzle)};
+    for (const Expression& side : spec.box) map.box.push_back(count(side));
+    if (const auto flaw = flaw_of(map, *device_))
+      refuse(Status::invalid, fmt::format("the tensor map {}: {}", spec.name, *flaw));
+    return map;
   }
 
   std::size_t binary(BinarySpec spec) {
@@ -229,7 +244,9 @@ class Evaluator {
 bool uses(const Launch& launch, std::size_t buffer) {
   return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
     const auto* pointer = std::get_if<BufferArgument>(&argument);
-    return pointer != nullptr && pointer->buffer == buffer;
+    const auto* map = std::get_if<TensorMap>(&argument);
+    return (pointer != nullptr && pointer->buffer == buffer) ||
+           (map != nullptr && map->buffer == buffer);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/support/hash.hpp"
+#include "common/support/overloaded.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
 
@@ -99,8 +100,11 @@ std::optional<Outcome> Job::mismatch(const Launch& launch, const DeviceFacts& de
                     counted(kernel->parameter_bytes.size(), "argument"), launch.arguments.size())};
   }
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const auto* scalar = std::get_if<ScalarArgument>(&launch.arguments[i]);
-    const std::int64_t bytes = scalar == nullptr ? kPointerBytes : std::ssize(scalar->bytes);
+    const std::int64_t bytes =
+        std::visit(Overloaded{[](const BufferArgument&) { return kPointerBytes; },
+                              [](const ScalarArgument& scalar) { return std::ssize(scalar.bytes); },
+                              [](const TensorMap&) { return std::int64_t{TensorMap::kBytes}; }},
+                   launch.arguments[i]);
     if (bytes == kernel->parameter_bytes[i]) continue;
     return Outcome{Status::build_error,
                    fmt::format("argument {} of {} has {} bytes, but the manifest passes {}", i + 1,

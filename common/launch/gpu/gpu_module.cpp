@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -17,6 +18,37 @@ class GpuKernel final : public Kernel {
   }
 
   [[nodiscard]] std::int64_t max_block_size() const override { return max_block_size_; }
+
+#ifdef KSWEEP_ON_CUDA
+  void encode(const TensorMap& map, void* data, void* argument) const override {
+    static_assert(sizeof(CUtensorMap) == TensorMap::kBytes);
+    std::array<cuuint64_t, TensorMap::kMostAxes> sizes{};
+    std::array<cuuint64_t, TensorMap::kMostAxes> strides{};
+    std::array<cuuint32_t, TensorMap::kMostAxes> box{};
+    std::array<cuuint32_t, TensorMap::kMostAxes> steps{};
+    // CUDA starts with the fastest axis, and wants a valid stride even for an axis of one element.
+    for (std::size_t i = 0, last = map.axes.size() - 1; i <= last; ++i) {
+      const Axis& axis = map.axes[last - i];
+      sizes.at(i) = static_cast<cuuint64_t>(axis.size);
+      strides.at(i) = static_cast<cuuint64_t>(axis.size > 1 ? axis.stride * map.element_bytes : 16);
+      box.at(i) = static_cast<cuuint32_t>(map.box[last - i]);
+      steps.at(i) = 1;
+    }
+    constexpr std::array kTypes{CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
+    constexpr std::array kSwizzles{CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
+                                   CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_128B};
+    const auto bits = [](std::int64_t number) {
+      return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(number)));
+    };
+    check(cuTensorMapEncodeTiled(
+        static_cast<CUtensorMap*>(argument), kTypes.at(bits(map.element_bytes / 2)),
+        static_cast<cuuint32_t>(map.axes.size()), data, sizes.data(), strides.data() + 1,
+        box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+        kSwizzles.at(bits(map.swizzle_bytes / 32)), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+  }
+#endif
 
   void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
               std::span<void*> arguments, Stream stream) override {

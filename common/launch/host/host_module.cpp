@@ -70,7 +70,7 @@ DeviceFacts facts_of(const std::string& arch) {
           .name = "host CPU",
           .arch = arch,
           .compute_units = 1,
-          .wave_size = arch == "wave64" ? 64 : 32,
+          .wave_size = host_wave_size(arch),
           .max_block_size = kMaxBlockSize,
           .max_shared_bytes = kSharedBytes,
           .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4,

@@ -1,14 +1,17 @@
 // O = softmax(Q * K * score_scale * scale + bias) * V, fused, with an online softmax. See
 // docs/attention.md.
 //
-// Scores and weights pass through shared memory, so the softmax is the same code for every Tile.
+// In the schedule below, scores and weights pass through shared memory, so the softmax is the same
+// code for every Tile.
 
+#include "problem.h"
+
+#if BULK
+#include "bulk.h"
+#elif THIN
+#include "thin.h"
+#else
 #include "wave_product.h"
-
-using namespace ks;
-
-using Key = QK_TYPE;   // Of Q and K.
-using Value = V_TYPE;  // Of V, O, the scale, the bias and the weights.
 
 constexpr int kThreads = BLOCK_M / WAVE_M * WAVES_N * WAVE_SIZE;
 constexpr int kTeam = kThreads / BLOCK_M;  // Neighbouring lanes that share a row's softmax.
@@ -37,25 +40,6 @@ struct Shared {
 };
 static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
 
-KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
-KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
-
-template <class Combine>
-KS_INLINE f32 over_team(f32 value, Combine combine) {
-#pragma unroll
-  for (int distance = 1; distance < kTeam; distance *= 2) {
-#ifdef __CUDA_ARCH__
-    value = combine(value, __shfl_xor_sync(~0u, value, distance));
-#else
-    value = combine(value, __shfl_xor(value, distance));
-#endif
-  }
-  return value;
-}
-
-// What to take off scores before the exponential. Without any key, -inf - -inf would be NaN.
-KS_INLINE f32 shift_for(f32 peak) { return peak == -INFINITY ? 0.0f : peak; }
-
 // The softmax of one query, over the keys so far. Each member of its team takes every kTeam-th key.
 class RowSoftmax {
  public:
@@ -73,7 +57,7 @@ class RowSoftmax {
       scores[key] = key < visible ? adjust(scores[key], key) : -INFINITY;
       peak = fmaxf(peak, scores[key]);
     }
-    peak = over_team(peak, [](f32 a, f32 b) { return fmaxf(a, b); });
+    peak = team_peak<kTeam>(peak);
 
     const f32 shift = shift_for(peak), decay = __expf(peak_ - shift);
     f32 added = 0;
@@ -85,7 +69,7 @@ class RowSoftmax {
       *reinterpret_cast<Value*>(step.p + LayoutP::offset(row, key * sizeof(Value))) =
           cast<Value>(weight);
     }
-    total_ = total_ * decay + over_team(added, [](f32 a, f32 b) { return a + b; });
+    total_ = total_ * decay + team_total<kTeam>(added);
     peak_ = peak;
     return decay;
   }
@@ -111,43 +95,22 @@ KS_INLINE void store_tile(To* to, const Shared& shared, i64 rows, i64 columns, i
   }
 }
 
-// One block for each tile of O and split of the keys. A `matrix` is one query head of one batch
-// entry. With `split_kv` above 1, each split's O and log-sum-exp go to `split_o` and `split_lse`.
-// `lse`, `scale`, `bias` and `kv_lengths` may be null.
 extern "C" __global__ void __launch_bounds__(kThreads)
-    attention(Value* o, f32* lse, f32* split_o, f32* split_lse, const Key* q, const Key* k,
-              const Value* v, const Value* scale, const Value* bias, const i32* kv_lengths,
-              u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k, i32 head_dim_qk,
-              i32 head_dim_v, u32 split_kv, i32 trans_o, i32 causal, f32 score_scale) {
+    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
   extern __shared__ __attribute__((aligned(128))) char memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
   Shared::Step& step = shared.step;
 
-  const u32 tile_rows = ceil_div(seq_len_q, BLOCK_M), tile_columns = ceil_div(head_dim_v, BLOCK_V);
-  const u32 tile = blockIdx.x % (tile_rows * tile_columns),
-            layer = blockIdx.x / (tile_rows * tile_columns);
-  const u32 split = layer % split_kv, matrix = layer / split_kv;
-  const u32 entry = matrix / heads_q, head = matrix % heads_q;
-  const i64 kv_matrix = i64{entry} * heads_kv + head / (heads_q / heads_kv);
-  const i64 m0 = i64{tile / tile_columns} * BLOCK_M, v0 = tile % tile_columns * BLOCK_V;
-  const i64 rows = least(seq_len_q - m0, BLOCK_M), columns = head_dim_v - v0;
+  const Place place = OWN_PLACE;
+  const i64 matrix = place.matrix, m0 = place.m0, v0 = place.v0;
+  const i64 rows = place.rows, columns = place.columns, begin = place.begin, end = place.end;
   q += matrix * seq_len_q * head_dim_qk;
-  k += kv_matrix * seq_len_k * head_dim_qk;
-  v += kv_matrix * seq_len_k * head_dim_v;
-
-  // Splits start at whole steps, which keeps the copies aligned. The last ones may be empty.
-  const i64 length = kv_lengths ? kv_lengths[entry] : seq_len_k;
-  const i64 share = ceil_div(ceil_div(length, BLOCK_N), split_kv) * BLOCK_N;
-  const i64 begin = split * share, split_end = least(begin + share, length);
-  const i64 diagonal = kv_lengths ? length - seq_len_q : 0;
-  const auto end_for = [&](i64 query) {
-    return causal ? least(split_end, query + diagonal + 1) : split_end;
-  };
-  const i64 end = end_for(m0 + rows - 1);
+  k += place.kv_matrix * seq_len_k * head_dim_qk;
+  v += place.kv_matrix * seq_len_k * head_dim_v;
 
   RowSoftmax softmax;
   const i64 query = m0 + softmax.row;
-  const i64 row_end = softmax.row < rows ? end_for(query) : 0;
+  const i64 row_end = softmax.row < rows ? place.end_for(query) : 0;
   const i64 row_start = (matrix * seq_len_q + query) * seq_len_k;
 
   const int lane = threadIdx.x % WAVE_SIZE, wave = threadIdx.x / WAVE_SIZE;
@@ -199,7 +162,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   if (softmax.member == 0) shared.factor[softmax.row] = softmax.normaliser();
   __syncthreads();
 
-  const i64 first_row = layer * seq_len_q + m0;
+  const i64 first_row = place.layer * seq_len_q + m0;
   if (split_kv > 1) {
     store_tile(split_o + first_row * head_dim_v + v0, shared, rows, columns, head_dim_v, false);
   } else {
@@ -210,26 +173,4 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   if (lse_out && v0 == 0 && softmax.member == 0 && softmax.row < rows)
     lse_out[first_row + softmax.row] = softmax.log_sum_exp();
 }
-
-// One thread for each element of O. A split counts by its share of the softmax's denominator.
-extern "C" __global__ void attention_merge(Value* o, f32* lse, const f32* split_o,
-                                           const f32* split_lse, i64 matrices, i64 seq_len_q,
-                                           i32 head_dim_v, i32 split_kv, i32 trans_o) {
-  const i64 index = i64{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= matrices * seq_len_q * head_dim_v) return;
-  const i64 row = index / head_dim_v, column = index % head_dim_v;
-  const i64 matrix = row / seq_len_q, query = row % seq_len_q;
-  const auto row_of = [&](int split) { return (matrix * split_kv + split) * seq_len_q + query; };
-
-  f32 peak = -INFINITY;
-  for (int split = 0; split < split_kv; ++split) peak = fmaxf(peak, split_lse[row_of(split)]);
-  f32 total = 0, sum = 0;
-  for (int split = 0; split < split_kv; ++split) {
-    const f32 weight = __expf(split_lse[row_of(split)] - shift_for(peak));
-    total += weight;
-    sum += weight * split_o[row_of(split) * head_dim_v + column];
-  }
-  o[trans_o ? (matrix * head_dim_v + column) * seq_len_q + query : index] =
-      cast<Value>(total == 0 ? 0.0f : sum / total);
-  if (lse && column == 0) lse[row] = peak + logf(total);
-}
+#endif

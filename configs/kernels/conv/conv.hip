@@ -1,6 +1,7 @@
 // Grouped convolution and its two gradients, each as an implicit GEMM. See docs/conv.md.
 
 #include <ksweep/block_product.h>
+#include <ksweep/group_product.h>
 
 #include "directions.h"
 #include "gather.h"
@@ -25,8 +26,12 @@ struct Shape {
 constexpr bool kAKMajor = VECTOR_A > sizeof(In) && !kForWeights;
 constexpr bool kBKMajor = VECTOR_B > sizeof(In) && kForward;
 
+#if GROUPS
+using Product = GroupProduct<In, Sum, Shape, kAKMajor, kBKMajor>;
+#else
 using Product = BlockProduct<In, Sum, Tile<In, Sum, K_PACK, WAVE_SIZE, TENSOR_CORES>, Shape,
                              kAKMajor, kBKMajor>;
+#endif
 using Offsets = Scatter<BLOCK_M, BLOCK_N>;
 static_assert(Product::kSharedBytes + Offsets::kSharedBytes <= SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
@@ -46,7 +51,7 @@ KS_INLINE Problem with_pixels_as_images(Problem p) {
 extern "C" __global__ void __launch_bounds__(Product::kThreads)
     conv(In* input, In* filter, Out* output, Sum* partials, i64 result_elements, u32 tile_columns,
          u32 phases, CONV_PARAMETERS) {
-  extern __shared__ __attribute__((aligned(128))) char shared[];
+  extern __shared__ __attribute__((aligned(1024))) char shared[];
 
   const Problem problem = kDims == 0 ? with_pixels_as_images(CONV_PROBLEM) : CONV_PROBLEM;
   u32 block = blockIdx.x;

@@ -61,8 +61,10 @@ std::vector<NamedText> headers() {
 }
 
 std::vector<std::string> options(const std::string& arch) {
-  std::vector<std::string> result{"--gpu-architecture=" + arch, "--std=c++20", "--ptxas-options=-v",
-                                  "--device-as-default-execution-space"};
+  // Only the second target has Hopper's own instructions, and both run on the same devices.
+  const std::string target = arch == "sm_90" ? "sm_90a" : arch;
+  std::vector<std::string> result{"--gpu-architecture=" + target, "--std=c++20",
+                                  "--ptxas-options=-v", "--device-as-default-execution-space"};
   int major = 0;
   int minor = 0;
   nvrtcVersion(&major, &minor);

@@ -19,6 +19,9 @@ constexpr std::string_view kContext =
 constexpr std::string_view kPrelude =
 #include "embedded/prelude.h.inc"
     ;
+constexpr std::string_view kAmdMatrix =
+#include "embedded/amd_matrix.h.inc"
+    ;
 constexpr std::string_view kHalf = R"(#pragma once
 using __half = _Float16;
 using half = __half;
@@ -68,6 +71,14 @@ std::string with_host_shared_memory(std::string_view source) {
   return text;
 }
 
+/// The matrix instructions of an AMD architecture, and the macros by which a kernel knows of them.
+std::string emulation_of(const std::string& arch) {
+  const std::string_view cores = amd_matrix_cores(arch);
+  if (cores.empty()) return {};
+  const char* family = cores == "rdna3" ? "GFX11" : cores == "rdna4" ? "GFX12" : "GFX9";
+  return fmt::format("#define __{}__ 1\n#define __{}__ 1\n{}", split(arch, ':').front(), family, kAmdMatrix);
+}
+
 }  // namespace
 
 std::string toolchain_identity() {
@@ -77,7 +88,7 @@ std::string toolchain_identity() {
     fail("{} --version {}: {}", compiler(), version.ending.describe(), version.output);
   return fmt::format("{} for {}, prelude {}", split(version.output, '\n').front(),
                      trim(machine.output),
-                     to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf))));
+                     to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf).append(kAmdMatrix))));
 }
 
 Binary compile(const BuildRequest& request) {
@@ -88,8 +99,8 @@ Binary compile(const BuildRequest& request) {
     write_file(here / name, "");
   write_file(here / "hip/hip_fp16.h", kHalf);
   write_file(here / "cuda_fp16.h", "#include <hip/hip_fp16.h>\n");
-  std::string source = fmt::format("#define KSWEEP_WAVE_SIZE {}\n{}{}{}\n#line 1 \"entries\"\n",
-                                   request.arch == "wave64" ? 64 : 32, kContext, kPrelude,
+  std::string source = fmt::format("#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}\n#line 1 \"entries\"\n",
+                                   host_wave_size(request.arch), kContext, kPrelude, emulation_of(request.arch),
                                    with_host_shared_memory(request.source));
   for (const std::string& entry : request.entries)
     source += fmt::format("KSWEEP_ENTRY({})\n", entry);

@@ -65,8 +65,8 @@ class HostDevice final : public Device {
 }  // namespace
 
 DeviceList host::list_devices(const std::string& arch) {
-  if (!arch.empty() && arch != "wave32" && arch != "wave64") {
-    return {{}, fmt::format("its architectures are wave32 and wave64, not '{}'", arch)};
+  if (!arch.empty() && arch != "wave32" && arch != "wave64" && amd_matrix_cores(arch).empty()) {
+    return {{}, fmt::format("its architectures are wave32, wave64 and those of AMD's matrix cores, such as gfx90a, gfx942, gfx1100 and gfx1201; not '{}'", arch)};
   }
   return {{host::facts_of(arch.empty() ? "wave32" : arch)}, {}};
 }

@@ -6,6 +6,9 @@
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define KS_ASYNC_COPY 1
 #endif
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define KS_HOPPER 1
+#endif
 
 namespace ks {
 
@@ -51,13 +54,29 @@ KS_INLINE void commit_copies() {
 #endif
 }
 
-// Waits for the whole block's copies, but for the last `Pending` groups.
+// Waits for this thread's copies, but for the last `Pending` groups.
 template <int Pending>
-KS_INLINE void await_copies() {
+KS_INLINE void await_own_copies() {
 #ifdef KS_ASYNC_COPY
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 #endif
+}
+
+// The same for the whole block's.
+template <int Pending>
+KS_INLINE void await_copies() {
+  await_own_copies<Pending>();
   __syncthreads();
+}
+
+// The whole wave must take part.
+template <class Item>
+KS_INLINE Item from_lane_xor(Item value, int mask) {
+#ifdef __CUDA_ARCH__
+  return __shfl_xor_sync(~0u, value, mask);
+#else
+  return __shfl_xor(value, mask);
+#endif
 }
 
 // `Width` rows or columns of the output by `Depth` values of k, laid out as in global memory: with

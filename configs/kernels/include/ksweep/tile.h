@@ -13,6 +13,7 @@
 // A new instruction is one more such type, and one more case in `Tile` below.
 #pragma once
 
+#include "tile_amd.h"
 #include "tile_mma.h"
 #include "tile_portable.h"
 
@@ -29,6 +30,12 @@ struct ChooseTile {
 template <class T, class Sum, int KPack>
 struct ChooseTile<T, Sum, KPack, 32, true> {
   using Type = MmaTile<T, Sum, KPack>;
+};
+#elif defined(KS_MFMA) || defined(KS_WMMA)
+template <class T, class Sum, int KPack, int WaveSize>
+struct ChooseTile<T, Sum, KPack, WaveSize, true> {
+  using Type = AmdTile<T, Sum, KPack>;
+  static_assert(Type::kSums * WaveSize == kTileSize * kTileSize);
 };
 #endif
 

@@ -1,0 +1,106 @@
+// What the schedules share: the types, a block's place in the problem, and the merging of splits.
+#pragma once
+
+#include <ksweep/stage.h>
+
+using namespace ks;
+
+using Key = QK_TYPE;   // Of Q and K.
+using Value = V_TYPE;  // Of V, O, the scale, the bias and the weights.
+
+KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
+KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
+
+// Combines the values of `Team` neighbouring lanes, for all of them.
+template <int Team, class Combine>
+KS_INLINE f32 over_team(f32 value, Combine combine) {
+#pragma unroll
+  for (int distance = 1; distance < Team; distance *= 2)
+    value = combine(value, from_lane_xor(value, distance));
+  return value;
+}
+template <int Team>
+KS_INLINE f32 team_peak(f32 value) {
+  return over_team<Team>(value, [](f32 a, f32 b) { return fmaxf(a, b); });
+}
+template <int Team>
+KS_INLINE f32 team_total(f32 value) {
+  return over_team<Team>(value, [](f32 a, f32 b) { return a + b; });
+}
+
+// What to take off scores before the exponential. Without any key, -inf - -inf would be NaN.
+KS_INLINE f32 shift_for(f32 peak) { return peak == -INFINITY ? 0.0f : peak; }
+
+// With `split_kv` above 1, each split's O and log-sum-exp go to `split_o` and `split_lse`. `lse`,
+// `scale`, `bias` and `kv_lengths` may be null.
+#define ATTENTION_PARAMETERS                                                                     \
+  Value *o, f32 *lse, f32 *split_o, f32 *split_lse, const Value *scale, const Value *bias,       \
+      const i32 *kv_lengths, u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k,            \
+      i32 head_dim_qk, i32 head_dim_v, u32 split_kv, i32 trans_o, i32 causal, f32 score_scale
+#define OWN_PLACE \
+  Place(kv_lengths, heads_q, heads_kv, seq_len_q, seq_len_k, head_dim_v, split_kv, causal)
+
+// There is one block for each tile of O and split of the keys. A `matrix` is one query head of one
+// batch entry.
+struct Place {
+  KS_INLINE Place(const i32* kv_lengths, u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k,
+                  i32 head_dim_v, u32 split_kv, bool is_causal)
+      : causal(is_causal) {
+    const u32 tile_rows = ceil_div(seq_len_q, BLOCK_M),
+              tile_columns = ceil_div(head_dim_v, BLOCK_V);
+    const u32 tile = blockIdx.x % (tile_rows * tile_columns);
+    layer = blockIdx.x / (tile_rows * tile_columns);
+    split = layer % split_kv;
+    matrix = layer / split_kv;
+    const u32 entry = matrix / heads_q, head = matrix % heads_q;
+    kv_matrix = i64{entry} * heads_kv + head / (heads_q / heads_kv);
+    // Under a causal mask the last queries take longest, so they start first.
+    m0 = i64{tile_rows - 1 - tile / tile_columns} * BLOCK_M;
+    v0 = tile % tile_columns * BLOCK_V;
+    rows = least(seq_len_q - m0, BLOCK_M);
+    columns = head_dim_v - v0;
+
+    // Splits start at whole steps, which keeps the copies aligned. The last ones may be empty.
+    length = kv_lengths ? kv_lengths[entry] : seq_len_k;
+    const u32 steps = ceil_div(length, BLOCK_N);
+    const i64 share = i64{(steps + split_kv - 1) / split_kv} * BLOCK_N;
+    begin = split * share;
+    split_end = least(begin + share, length);
+    diagonal = kv_lengths ? length - seq_len_q : 0;
+    end = end_for(m0 + rows - 1);
+  }
+
+  // Of the keys that this query sees in this split.
+  KS_INLINE i64 end_for(i64 query) const {
+    return causal ? least(split_end, query + diagonal + 1) : split_end;
+  }
+
+  bool causal;
+  u32 layer, split, matrix;
+  i64 kv_matrix, m0, v0, rows, columns, length, begin, end, split_end, diagonal;
+};
+
+// One thread for each element of O. A split counts by its share of the softmax's denominator.
+extern "C" __global__ void attention_merge(Value* o, f32* lse, const f32* split_o,
+                                           const f32* split_lse, i64 matrices, i64 seq_len_q,
+                                           i32 head_dim_v, i32 split_kv, i32 trans_o) {
+  const i64 index = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index >= matrices * seq_len_q * head_dim_v) return;
+  const i64 row = index / head_dim_v, column = index % head_dim_v;
+  const i64 matrix = row / seq_len_q, query = row % seq_len_q;
+  const auto row_of = [&](int split) { return (matrix * split_kv + split) * seq_len_q + query; };
+
+  f32 peak = -INFINITY;
+#pragma unroll 8
+  for (int split = 0; split < split_kv; ++split) peak = fmaxf(peak, split_lse[row_of(split)]);
+  f32 total = 0, sum = 0;
+#pragma unroll 8
+  for (int split = 0; split < split_kv; ++split) {
+    const f32 weight = __expf(split_lse[row_of(split)] - shift_for(peak));
+    total += weight;
+    sum += weight * split_o[row_of(split) * head_dim_v + column];
+  }
+  o[trans_o ? (matrix * head_dim_v + column) * seq_len_q + query : index] =
+      cast<Value>(total == 0 ? 0.0f : sum / total);
+  if (lse && column == 0) lse[row] = peak + logf(total);
+}

@@ -1,0 +1,138 @@
+// Hopper's copy engine, and the barriers through which one thread that starts copies hands stages
+// to the waves that multiply them.
+#pragma once
+
+#include "cluster.h"
+#include "wgmma.h"
+
+#ifdef KS_HOPPER
+namespace ks {
+
+// An entry of the manifest's [tensor_maps], of three axes. A kernel takes it as a
+// `const __grid_constant__` parameter.
+struct alignas(128) TensorMap {
+  char opaque[128];
+
+  KS_INLINE void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this)); }
+};
+
+// In shared memory. A phase ends once its arrivals have come, and the bytes that they announced.
+class PhaseBarrier {
+ public:
+  KS_INLINE void set_up(u32 arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals));
+  }
+  KS_INLINE void announce(u32 bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
+                 "r"(bytes) : "memory");
+  }
+  KS_INLINE void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+  KS_INLINE void arrive_in_block(u32 rank) {
+    asm volatile("{.reg .b32 at; mapa.shared::cluster.u32 at, %0, %1;"
+                 "mbarrier.arrive.shared::cluster.b64 _, [at];}" ::"r"(address()), "r"(rank)
+                 : "memory");
+  }
+  // Phase 0 is the first. A wait for parity 1 before it has ended passes at once.
+  KS_INLINE void await(u32 parity) const {
+    asm volatile("{.reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
+                 "@!ended bra again;}" ::"r"(address()), "r"(parity) : "memory");
+  }
+  KS_INLINE u32 address() const { return shared_address(this); }
+
+ private:
+  u64 state_;
+};
+
+// To be called after `set_up`, and before the block's or the cluster's barrier.
+KS_INLINE void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  publish_shared();
+}
+
+// Stages that are filled and read in turn, by `Blocks` blocks that copy for each other.
+template <int Stages, int Blocks = 1>
+struct Ring {
+  // Where the copier or a reader has got to.
+  struct Turn {
+    u32 stage = 0, parity = 0;
+
+    KS_INLINE void advance() {
+      if (++stage < Stages) return;
+      stage = 0;
+      parity ^= 1;
+    }
+  };
+
+  PhaseBarrier full[Stages], empty[Stages];
+
+  KS_INLINE void set_up(u32 reading_waves) {
+#pragma unroll
+    for (int i = 0; i < Stages; ++i) {
+      full[i].set_up(1);
+      empty[i].set_up(Blocks * reading_waves);
+    }
+  }
+
+  // Waits until the stage is free, and gives the barrier for its copies.
+  KS_INLINE PhaseBarrier& claim(const Turn& turn, u32 bytes) {
+    empty[turn.stage].await(turn.parity ^ 1);
+    full[turn.stage].announce(bytes);
+    return full[turn.stage];
+  }
+
+  KS_INLINE void await(const Turn& turn) const { full[turn.stage].await(turn.parity); }
+
+  // By every lane of a wave that has read the stage.
+  KS_INLINE void release(u32 stage) {
+    const u32 lane = threadIdx.x % 32;
+    if (lane >= Blocks) return;
+    if constexpr (Blocks == 1) {
+      empty[stage].arrive();
+    } else {
+      empty[stage].arrive_in_block(lane);
+    }
+  }
+};
+
+// Starts to fill a PanelLayout from row or column `first` and from `k`, with zeros past the edges.
+// The map's box is one panel. If `Blocks` blocks need the same stage, it is a share of a panel's
+// lines, which each copies to all.
+template <class Layout, int Blocks = 1>
+KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i32 matrix,
+                          PhaseBarrier& done) {
+  const u32 own = Blocks == 1 ? 0 : cluster_rank() * (Layout::kLines / Blocks);
+  const i32 line = (Layout::kKMajor ? first : k) + own;
+#pragma unroll
+  for (int panel = 0; panel < Layout::kPanels; ++panel) {
+    const u32 to = shared_address(stage) + panel * Layout::kPanelBytes + own * Layout::kPitch;
+    const i32 item = (Layout::kKMajor ? k : first) + panel * (Layout::kLineLength / Layout::kPanels);
+    if constexpr (Blocks == 1) {
+      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                   " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to), "l"(&map), "r"(item), "r"(line),
+                   "r"(matrix), "r"(done.address()) : "memory");
+    } else {
+      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                   ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to), "l"(&map),
+                   "r"(item), "r"(line), "r"(matrix), "r"(done.address()),
+                   "h"(u16{(1 << Blocks) - 1}) : "memory");
+    }
+  }
+}
+
+// Starts to write one box, but for what lies past the edges. A row ends on a multiple of 16 bytes.
+KS_INLINE void store_box(const TensorMap& map, const char* box, i32 item, i32 line, i32 matrix) {
+  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+               "cp.async.bulk.commit_group;" ::"l"(&map), "r"(item), "r"(line), "r"(matrix),
+               "r"(shared_address(box)) : "memory");
+}
+
+// Waits until this thread's boxes have left shared memory, but for the last `Pending`.
+template <int Pending>
+KS_INLINE void await_boxes() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace ks
+#endif
