@@ -1,5 +1,6 @@
 #include "common/formats/rocmlir.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "common/formats/rocmlir_attention.hpp"
@@ -10,11 +11,17 @@
 namespace ksweep {
 
 bool is_rocmlir_line(std::string_view line) {
-  // An application's own output may start with a dash too, but hardly with one flag after another.
-  const bool flags = line.size() > 1 && line[0] == '-' &&
-                     std::isalpha(static_cast<unsigned char>(line[1])) != 0 &&
-                     line.find(" -") != std::string_view::npos;
-  return flags || is_rocmlir_conv_line(line);
+  // An application's own output may start with flags too.
+  const auto names_size = [](std::string_view word) {
+    const std::string flag = lower(word.substr(0, word.find('=')));
+    const std::string_view name = std::string_view(flag).substr(flag.starts_with("--") ? 1 : 0);
+    return name == "-m" || name == "-n" || name == "-k" || name == "-gemmo" ||
+           name.starts_with("-trans") || name.starts_with("-seq_len_") ||
+           name.starts_with("-head_dim_");
+  };
+  const bool flags =
+      line.size() > 1 && line[0] == '-' && std::isalpha(static_cast<unsigned char>(line[1])) != 0;
+  return (flags && std::ranges::any_of(words(line), names_size)) || is_rocmlir_conv_line(line);
 }
 
 LineContent read_rocmlir_line(std::string_view line) {

@@ -45,6 +45,16 @@ void check_limits(const NamedText& file) {
   }
 }
 
+/// toml++ names the character that it met, which may look just like the right one.
+std::string_view hint_for(std::string_view line) {
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  if (has("\u00a0")) return "\nThe line has a non-breaking space; type a plain one.";
+  if (has("\u201c") || has("\u201d") || has("\u2018") || has("\u2019"))
+    return "\nThe line has curly quotes; type straight ones.";
+  if (has("=")) return has(";") ? "\nPart values with commas, not semicolons." : "";
+  return trim(line).starts_with('[') ? "" : "\nA title or remark must start with #.";
+}
+
 TomlItem convert(const toml::node& node, const std::string& name, const std::string& file) {
   TomlItem item{name, fmt::format("{}:{}", file, node.source().begin.line)};
   if (const auto* table = node.as_table()) {
@@ -85,8 +95,8 @@ TomlItem parse_toml(const NamedText& file) {
   } catch (const toml::parse_error& error) {
     const auto lines = split(file.text, '\n');
     const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
-    fail("{}:{}: not valid TOML: {}\n  {}", file.name, line, error.description(),
-         printable(lines[line - 1], 200));
+    fail("{}:{}: not valid TOML: {}\n  {}{}", file.name, line, error.description(),
+         printable(lines[line - 1], 200), hint_for(lines[line - 1]));
   }
 }
 

@@ -60,10 +60,13 @@ BenchLine read_flags(std::string_view rest) {
     std::string_view value = std::exchange(word, take_word(rest));
     if (!is_flag(value)) continue;
     value.remove_prefix(value.starts_with("--") ? 2 : 1);
-    const bool attached = value.find('=') != kNowhere;
-    const F field = blas_field(take_until(value, '='));
-    if (!attached)
+    const std::string_view name(value.begin(), std::ranges::find(value, '='));
+    const F field = blas_field(name);
+    if (name.size() < value.size()) {
+      value.remove_prefix(name.size() + 1);
+    } else {
       value = word.empty() || is_flag(word) ? "true" : std::exchange(word, take_word(rest));
+    }
     line.call.set(field, unquoted(value));
     if (field != F::unused && (field < F::a_type || field > F::d_type)) line.last = field;
   }

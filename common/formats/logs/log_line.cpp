@@ -101,4 +101,12 @@ std::size_t find_comment(std::string_view line) {
   return kNowhere;
 }
 
+std::size_t find_comment_after(std::string_view line, std::size_t start) {
+  for (std::size_t at = start; (at = line.find('#', at)) != kNowhere; ++at) {
+    const std::string_view before = line.substr(0, at);
+    if (!before.ends_with('-') && !before.ends_with("-\\")) return at;
+  }
+  return kNowhere;
+}
+
 }  // namespace ksweep

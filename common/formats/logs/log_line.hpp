@@ -35,5 +35,7 @@ bool could_follow_count(std::string_view lowered);
 
 /// Where a comment starts, or npos. Progress bars, `step #3` and MIOpenDriver's `-#` are none.
 std::size_t find_comment(std::string_view line);
+/// The same from the start of a record on, where only that flag is none.
+std::size_t find_comment_after(std::string_view line, std::size_t start);
 
 }  // namespace ksweep

@@ -84,7 +84,7 @@ void ProblemReader::end(bool whole) {
   unterminated_ = !unfinished_.empty();
   forget();
   if (whole) take_line(unfinished_);
-  gather("");
+  if (!wrapped_.empty()) read_line(wrapped_, {name_, wrapped_at_});
   if (!whole) tally_->skip("the compressed file is cut short", {name_, number_});
   if (!is_log_ && !first_error_.empty()) throw Error(first_error_);
   if (!has_problem_)
@@ -98,22 +98,27 @@ void ProblemReader::take_line(std::string_view raw) {
   if (!gather(line)) read_line(line, {name_, number_});
 }
 
+ProblemReader::Wrap ProblemReader::wrap_of(std::string_view text) const {
+  if (text.ends_with(" \\")) return Wrap::command;
+  if (text.ends_with(',') && text.find("- {") != kNowhere && text.find('}') == kNowhere)
+    return Wrap::entry;
+  return table_ && !is_log_ && table_->goes_on(text) ? Wrap::row : Wrap::none;
+}
+
 bool ProblemReader::gather(std::string_view line) {
-  const auto opens = [](std::string_view text) {
-    return text.ends_with(" \\") ||
-           (text.ends_with(',') && text.find("- {") != kNowhere && text.find('}') == kNowhere);
-  };
   bool taken = false;
   if (!wrapped_.empty()) {
-    const bool command = wrapped_.ends_with('\\');
+    const Wrap wrap = wrap_of(wrapped_);
     const bool flag = trim(line).starts_with('-') && !trim(line).starts_with("- ");
+    const bool keys = line.starts_with(' ') && line.find('{') == kNowhere;
     taken = wrapped_.size() < kLongestWrapped &&
-            (command ? flag : line.starts_with(' ') && line.find('{') == kNowhere);
-    if (command) wrapped_.pop_back();
-    if (taken) wrapped_ += line;
-    if (!taken || !opens(wrapped_)) read_line(std::exchange(wrapped_, {}), {name_, wrapped_at_});
+            (wrap == Wrap::row || (wrap == Wrap::command ? flag : keys));
+    if (wrap == Wrap::command) wrapped_.pop_back();
+    if (taken) wrapped_.append(" ").append(line);
+    if (!taken || wrap_of(wrapped_) == Wrap::none)
+      read_line(std::exchange(wrapped_, {}), {name_, wrapped_at_});
   }
-  if (taken || !opens(line) || trim(line).starts_with('#')) return taken;
+  if (taken || wrap_of(line) == Wrap::none || trim(line).starts_with('#')) return taken;
   wrapped_ = line;
   wrapped_at_ = number_;
   return true;
@@ -143,6 +148,7 @@ void ProblemReader::read_record(FoundRecord found, LogLine line, const Place& pl
     if (!line.padded) line.count = 1;
     found = {inner.format, inner.start - found.known_to, inner.known_to - found.known_to};
   }
+  line = line.part(0, find_comment_after(line.text, found.start));
   const LineFormat& format = *found.format;
   const bool as_it_is = format.has(LineFormat::keeps_case);
   const std::string_view record = as_it_is ? line.text : line.lowered.substr(found.start);

@@ -17,8 +17,12 @@ class ProblemReader {
   void end(bool whole);
 
  private:
+  enum class Wrap : unsigned char { none, command, entry, row };
+
   void take_line(std::string_view raw);
-  /// Joins the lines of a wrapped profile entry or shell command. True if it took the line.
+  /// How the text goes on in the next line.
+  [[nodiscard]] Wrap wrap_of(std::string_view text) const;
+  /// Joins the lines of a wrapped shell command, profile entry or row. True if it took the line.
   bool gather(std::string_view line);
   void read_line(std::string_view text, const Place& place);
   void read_record(FoundRecord found, LogLine line, const Place& place);

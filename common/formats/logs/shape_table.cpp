@@ -54,6 +54,9 @@ constexpr auto kGemmColumns = std::to_array<std::string_view>({
     "order order",
 });
 
+constexpr auto kSummaries = std::to_array<std::string_view>(
+    {"total", "totals", "subtotal", "grandtotal", "sum", "average", "mean"});
+
 /// Without a remark in brackets, spaces, dashes and underscores.
 std::string squeezed(std::string_view heading) {
   std::string text(heading.substr(0, heading.find_first_of("([")));
@@ -103,6 +106,15 @@ std::string_view family_named_in(std::string_view line) {
   return has('k') && has('m') && has('n') ? "gemm" : "";
 }
 
+bool has_open_quote(std::string_view row) {
+  return row.find('"') != kNowhere && std::ranges::count(row, '"') % 2 == 1;
+}
+
+bool is_summary(std::string_view cell) {
+  const std::string label = squeezed(lower(cell.substr(0, cell.find(':'))));
+  return std::ranges::count(kSummaries, label) > 0;
+}
+
 }  // namespace
 
 std::optional<ShapeTable> ShapeTable::of_header(const LogLine& line) {
@@ -142,6 +154,11 @@ std::optional<ShapeTable> ShapeTable::of_headings(std::string_view family, std::
   return table;
 }
 
+bool ShapeTable::goes_on(std::string_view row) const {
+  return has_open_quote(row) &&
+         (row.starts_with('"') || row.find(std::string{separator_, '"'}) != kNowhere);
+}
+
 bool ShapeTable::holds_bench_results() const {
   return unused_.find("blas-gflops") != kNowhere || unused_.find("blaslt-gflops") != kNowhere;
 }
@@ -168,6 +185,8 @@ LineContent ShapeTable::read(std::string_view row) const {
     const bool digit_first = !cells[i].empty() && cells[i][0] >= '0' && cells[i][0] <= '9';
     if (digit_first && !fields_[i].empty() && fields_[i] != kCalls) ++numbers;
   }
+  if (!cells.empty() && is_summary(cells.front())) return Unsupported{"a row of totals"};
+  if (numbers > 0 && has_open_quote(row)) fail("a quote is not closed");
   if (numbers == 0 || (numbers == 1 && cells.size() != fields_.size()))
     return Unsupported{kOtherOutput};
   if (cells.size() > fields_.size())

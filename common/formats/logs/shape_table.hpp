@@ -15,6 +15,8 @@ class ShapeTable {
   [[nodiscard]] LogLine row_in(const LogLine& line) const;
   [[nodiscard]] LineContent read(std::string_view row) const;
 
+  /// A quoted cell may hold line breaks.
+  [[nodiscard]] bool goes_on(std::string_view row) const;
   [[nodiscard]] bool holds_bench_results() const;
   bool operator==(const ShapeTable&) const = default;
 

@@ -172,6 +172,20 @@ TEST_F(SweepFile, AMistakeNamesTheFileTheLineAndTheCause) {
   }
 }
 
+TEST_F(SweepFile, ReadsAlikeHoweverItIsSavedOrSaysWhatToRetype) {
+  const Path saved = folder.write(
+      "saved.toml", "\xef\xbb\xbf\r\n  kernel='kernel.toml' \r\n\r\n[ tune ]\r\tBLOCK = [8, 16,]");
+  EXPECT_EQ(values_of(load_sweep(saved, {}), "BLOCK"), (Point{8, 16}));
+  for (const auto& mistake : std::vector<NamedText>{{"a =\u00a01", "non-breaking space"},
+                                                    {"a = \u201cb\u201d", "curly quotes"},
+                                                    {"a = [1; 2]", "not semicolons"},
+                                                    {"My sweep", "must start with #"},
+                                                    {"[Tune]", "unknown key 'Tune'; there are"},
+                                                    {"tune.block = 1", "it has n, alpha"}}) {
+    EXPECT_TRUE(fails_with(mistake.text, [&] { sweep(mistake.name); }));
+  }
+}
+
 TEST_F(SweepFile, PastItsLimitsItIsRefused) {
   std::string key = "a";
   for (int i = 0; i < 100'000; ++i) key += ".'=,'";

@@ -57,8 +57,8 @@ TEST(LogLines, ColoursMarksAndCommentsChangeNothing) {
         "\x1b[1;38:5:2m\x1b[K" + line.substr(0, 8) + "\x1b[31m" + line.substr(8) + "\x1b(B\x1b[m";
     for (const std::string& text :
          {coloured, "\xef\xbb\xbf" + line + "\r\n\r\n", "\n\xef\xbb\xbf" + line,
-          "\xc2\xa0" + line + "  ", std::string(9, '\0') + line,
-          "# " + line + "\n" + line + " # x"}) {
+          "\xc2\xa0" + line + "  ", std::string(9, '\0') + line, "# " + line + "\n" + line + " # x",
+          line + "#2"}) {
       EXPECT_EQ(problems_in(text), times(1, line)) << text;
       EXPECT_EQ(warnings_of(text), Texts{}) << text;
     }
@@ -159,6 +159,11 @@ TEST(TornLines, InAListOnlyALastLineWithoutItsEndIsOne) {
   EXPECT_EQ(warnings_of(list),
             Texts{"skipped 1 torn or malformed line, the first at log:2: -m has no value"});
   EXPECT_TRUE(fails_with("log:2: -m has no value", [&] { problems_in(list + "\n"); }));
+}
+
+TEST(TornLines, OtherProgramsFlagsInAListAreNone) {
+  EXPECT_EQ(warnings_of("-O2 -g -Wall\n" + kListed[0] + "\n"),
+            Texts{"skipped 1 line, the first at log:1: not a problem line"});
 }
 
 TEST(TornLines, ManyDoNotCrowdOutOtherReasons) {

@@ -8,13 +8,17 @@ TEST(ShapeTables, ReadAlikeHoweverTheyAreSaved) {
   for (const std::string table : {
            "m,n,k,type,alpha,calls\n6,5,4,f16,0.5,7\n",
            "\xef\xbb\xbfM;N;K;DType;Alpha;Count\r\n6;5;4;FP16;0,5;7\r\n;;;;;\r\n",
-           "Shapes of the model, with m and n and k\n\nm\tn\tk\ttype\talpha\tcalls\n\n6\t5\t4\thalf\t3\t7",
+           "Shapes of the model, with m and n and "
+           "k\n\nm\tn\tk\ttype\talpha\tcalls\n\n6\t5\t4\thalf\t3\t7",
            "sep=,\n m , n , k , Data Type , alpha , Call Count ,\n 6 , 5 , 4 , f16 , 3 , 7 ,\n",
-           "\"m\",\"n\",\"k\",\"type\",\"alpha\",\"calls\"\n\"6\",\"5\",\"4\",\"f16\",\"3\",\"7\"\n",
+           "\"m\",\"n\",\"k\",\"type\",\"alpha\",\"calls\"\n\"6\",\"5\",\"4\",\"f16\",\"3\","
+           "\"7\"\n",
            ",calls,alpha,type,k,n,m\n0,7.0,3.0,torch.float16,4.0,5.0,6.0\nTotal,7,,,,,\n",
            "\"layer, or name\";M (rows);N;K;type;alpha;calls\n\"fc #a; b\";6;5;4;f16;3;7\n",
+           "name,m,n,k,type,alpha,calls\n\"two\n\nlines\",6,5,4,f16,3,7\nTotal:,6,5,4,,3,7\n",
            "# m n k type alpha calls\n6 5 4 f16 3 7 # a comment\n# 1 1 1 f16 1 1\n",
-           "| m | n | k | type | alpha | calls |\n|---|---|---|---|---|---|\n| 6 | 5 | 4 | f16 | 3 | 7 |",
+           "| m | n | k | type | alpha | calls |\n|---|---|---|---|---|---|\n| 6 | 5 | 4 | f16 | 3 "
+           "| 7 |",
            "m,n,k,type,alpha,calls\n6,5,4,f16,3,3\nk,n,m,type,alpha,calls\n4,5,6,f16,3,4\n",
            "      1 m,n,k,type,alpha\n      7 6,5,4,f16,3\n",
            "0: m,n,k,type,alpha,calls\n0: 6,5,4,f16,3,7\n",
@@ -51,6 +55,7 @@ TEST(ShapeTables, AnAmbiguousOrWrongCellIsAnError) {
            {"6,5,4,f16,1.000,9", "the count of calls must be a whole number"},
            {"1,024,5,4,f16,1,9", "the row has 7 cells, and the header 6"},
            {"6,-5,4,f16,1,9", "n must be a whole number"},
+           {"6,5,4,\"f16,1,9\n6,5,4,f16,1,9", "a quote is not closed"},
            {"6,5,,f16,1,9", "k is missing"},
            {"6,5,4,f17,1,9", "unknown type 'f17'"},
            {"6,5,4,f16,1,3", "lda is 3, but the row-major matrix needs 4 or more"}}) {
