@@ -90,7 +90,7 @@ constexpr auto kNamed = std::to_array<Named>({
     {"rocblas_function",
      in_braces,
      {"rocBLAS profile logs", "rocBLAS", read_blas_profile, is_shared}},
-    {"function", before_gemm, {"", "", read_blas_profile}},
+    {"function", before_gemm, {"", "", read_blas_profile, is_shared}},
     {"rocblas_",
      before_comma,
      {"rocBLAS trace logs", "rocBLAS", read_rocblas_trace, is_shared | varies}},

@@ -131,23 +131,32 @@ void ProblemReader::read_line(std::string_view text, const Place& place) {
   FoundRecord found = find_named_record(line.lowered, 0);
   if (found.format == nullptr) found.format = find_bare_format(line);
   if (found.format != nullptr) {
-    read_record(found, line, place);
+    read_records(found, line, place);
   } else if (!read_table_line(whole, place) && !is_blank(line.text)) {
     tally_->skip(kOtherOutput, place);
     if (why_none_.empty()) why_none_ = fmt::format(" (line {} is in no known format)", place.line);
   }
 }
 
-void ProblemReader::read_record(FoundRecord found, LogLine line, const Place& place) {
+void ProblemReader::read_records(FoundRecord found, LogLine line, const Place& place) {
   if (!line.padded && !could_follow_count(line.lowered.substr(0, found.start))) line.count = 1;
   while (found.format->has(LineFormat::is_shared)) {
     const FoundRecord inner = find_named_record(line.lowered, found.known_to);
     if (inner.format == nullptr) break;
-    tally_->skip("another line starts inside it", place, SkippedLines::Kind::torn);
+    // Only a closing brace shows that the first is whole.
+    if (line.text[found.start] == '{' && line.text.substr(0, inner.start).find('}', found.start) != kNowhere) {
+      read_whole_record(found, line.part(0, inner.start), place);
+    } else {
+      tally_->skip("another line starts inside it", place, SkippedLines::Kind::torn);
+    }
     line = line.part(found.known_to);
     if (!line.padded) line.count = 1;
     found = {inner.format, inner.start - found.known_to, inner.known_to - found.known_to};
   }
+  read_whole_record(found, line, place);
+}
+
+void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line, const Place& place) {
   line = line.part(0, find_comment_after(line.text, found.start));
   const LineFormat& format = *found.format;
   const bool as_it_is = format.has(LineFormat::keeps_case);

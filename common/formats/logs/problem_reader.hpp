@@ -25,7 +25,8 @@ class ProblemReader {
   /// Joins the lines of a wrapped shell command, profile entry or row. True if it took the line.
   bool gather(std::string_view line);
   void read_line(std::string_view text, const Place& place);
-  void read_record(FoundRecord found, LogLine line, const Place& place);
+  void read_records(FoundRecord found, LogLine line, const Place& place);
+  void read_whole_record(const FoundRecord& found, LogLine line, const Place& place);
   bool read_table_line(const LogLine& line, const Place& place);
   /// A log repeats itself, so each distinct record is parsed once.
   template <class Read>

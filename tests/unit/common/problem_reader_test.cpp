@@ -146,6 +146,11 @@ TEST(TornLines, ALineThatAnotherProcessBreaksIntoLosesOnlyItself) {
   }
 }
 
+TEST(TornLines, ProfileEntriesThatShareALineAreWhole) {
+  EXPECT_EQ(problems_in(kLtProfile + kRocblasProfile + kLtProfile),
+            (Texts{"2 x " + kLtProblem, "1 x " + kRocblasProblem}));
+}
+
 TEST(TornLines, AShortCommandIsTornOnlyAfterWholeOnes) {
   const std::string line = "./bin/MIOpenDriver conv -n 2 -c 4 -H 8 -W 8 -k 6\n";
   EXPECT_EQ(problems_in(line + line).size(), 3U);
