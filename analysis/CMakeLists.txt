@@ -10,7 +10,7 @@ ksweep_embed(ksweep_analysis report/page.html)
 ksweep_embed(ksweep_analysis report/page.js)
 
 find_file(KSWEEP_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js share/nodejs/chart.js/dist
-  DOC "chart.min.js of Chart.js 3 or 4, which reports carry")
+  DOC "chart.min.js of Chart.js 3, which reports carry")
 if(KSWEEP_CHART_JS)
   ksweep_embed(ksweep_analysis ${KSWEEP_CHART_JS})
   set_source_files_properties(report/page.cpp PROPERTIES COMPILE_DEFINITIONS KSWEEP_WITH_CHART_JS)

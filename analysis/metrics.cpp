@@ -14,9 +14,10 @@ Scope& Metrics::scope_at(const Record& record) {
 std::vector<double> Metrics::of(const Record& record, std::span<const std::size_t> slots) {
   Scope& scope = scope_at(record);
   std::vector<double> values;
-  const auto add = [&](auto value) {
+  const auto add = [&](auto compute) {
     try {
-      values.push_back(value().real());
+      const Value value = compute();
+      values.push_back(value.is_number() ? value.real() : NAN);
     } catch (const Error&) {
       values.push_back(NAN);
     }

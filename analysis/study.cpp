@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/model/choices.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -80,16 +81,15 @@ std::vector<Findings::Influence> influences_in(const View& view) {
       freedom += sum.count - 1;
     }
     const double chance =
-        freedom > 0 ? (static_cast<double>(by_value.size()) - 1) * (squares - explained) / freedom
-                    : explained;
-    const bool defined = by_value.size() > 1 && squares > 0 && !is_perf_config(parameter);
+        (static_cast<double>(by_value.size()) - 1) * (squares - explained) / freedom;
+    const bool defined =
+        by_value.size() > 1 && freedom > 0 && squares > 0 && !is_perf_config(parameter);
     influences.push_back({parameter.name, defined ? (explained - chance) / squares : NAN});
   }
   std::ranges::stable_sort(influences, std::greater{},
                            [](const auto& each) { return std::fmax(each.share, -INFINITY); });
-  for (Findings::Influence& each : influences) {
-    if (each.share < 0) each.share = 0;
-  }
+  for (Findings::Influence& each : influences)
+    each.share = std::max(each.share, 0.0);  // A NaN stays.
   return influences;
 }
 
@@ -109,6 +109,22 @@ double number_of(const Value& value, const Family& family) {
   return !value.is_number() || (family.is_recorded() && value == -1) ? NAN : value.real();
 }
 
+bool is_computed(const Family& family, std::size_t index, std::span<const Point> problems) {
+  const Parameter& parameter = family.parameters[index];
+  const auto* expression = std::get_if<Expression>(&parameter.domain);
+  if (expression == nullptr || family.parameters_of(*expression).empty()) return false;
+  Scope scope(family, {});
+  try {
+    return std::ranges::all_of(problems, [&](const Point& problem) {
+      scope.set(problem, {});
+      const Choices values(parameter, parameter.domain, scope);
+      return values.size() == 1 && values.at(0) == problem[index];
+    });
+  } catch (const Error&) {
+    return false;  // It needs a fact of the device.
+  }
+}
+
 }  // namespace
 
 std::string Keep::describe() const {
@@ -119,6 +135,34 @@ std::string Keep::describe() const {
 }
 
 bool is_perf_config(const Parameter& parameter) { return parameter.name == "perfConfig"; }
+
+ProblemParameters::ProblemParameters(const Family& family, std::span<const Point> problems) {
+  for (std::size_t i = 0; i < family.problem_size && !problems.empty(); ++i) {
+    if (is_computed(family, i, problems)) continue;
+    const auto differs = [&](const Point& problem) { return problem[i] != problems[0][i]; };
+    (std::ranges::any_of(problems, differs) ? varying : constant).push_back(i);
+  }
+}
+
+Findings::Defined Findings::defined() const {
+  const auto known = [](const Correlation& r) { return !std::isnan(r.pearson); };
+  Defined found;
+  for (std::size_t j = 0; j < settings.size(); ++j) {
+    if (std::ranges::any_of(correlations, known, [&](const auto& line) { return line[j]; })) {
+      found.settings.push_back(j);
+    } else {
+      found.others.push_back(settings[j].name);
+    }
+  }
+  for (std::size_t i = 0; i < measures.size(); ++i) {
+    if (std::ranges::any_of(correlations[i], known)) {
+      found.measures.push_back(i);
+    } else {
+      found.others.push_back(measures[i].name);
+    }
+  }
+  return found;
+}
 
 std::string Findings::describe_influences() const {
   std::vector<std::string> shares;
@@ -192,7 +236,8 @@ Findings Study::analyze(const View& view, const Keep& keep) {
     for (std::size_t column = 0; column < row.size(); ++column)
       columns[column].push_back(row[column]);
   }
-  Findings findings{rows.size(), {}, {}, family.metrics.size(), {}, influences_in(view)};
+  Findings findings{rows.size(), columns.back().size(), {}, {}, family.metrics.size(),
+                    {},          influences_in(view)};
   for (std::size_t i = 0; i < names.size(); ++i) {
     const bool absent =
         std::ranges::all_of(columns[i], [](double value) { return std::isnan(value); });

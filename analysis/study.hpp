@@ -43,6 +43,13 @@ struct View {
 /// It holds the whole text of a config of rocMLIR's, whose fields are the other parameters.
 bool is_perf_config(const Parameter& parameter);
 
+/// A family's problem parameters, without those that its manifest computes in all these problems.
+struct ProblemParameters {
+  ProblemParameters(const Family& family, std::span<const Point> problems);
+
+  std::vector<std::size_t> varying, constant;
+};
+
 struct NamedColumn {
   std::string name;
   Ranked column;
@@ -54,7 +61,7 @@ struct Findings {
     double share;  ///< Of the variance in log speed within problems; NaN if it is constant.
   };
 
-  std::size_t kept = 0;
+  std::size_t kept = 0, sampled = 0;
   /// A row for each kept trial, or for a random sample of very many. The first `metrics` of the
   /// measures are metrics and the rest are sizes. The last of the settings is the speed.
   std::vector<NamedColumn> measures, settings;
@@ -62,6 +69,12 @@ struct Findings {
   std::vector<std::vector<Correlation>> correlations;  ///< By measure and setting.
   std::vector<Influence> influences;                   ///< The greatest first.
 
+  /// The measures and settings that have a correlation, and the names of the others.
+  struct Defined {
+    std::vector<std::size_t> measures, settings;
+    std::vector<std::string> others;
+  };
+  [[nodiscard]] Defined defined() const;
   [[nodiscard]] std::string describe_influences() const;
 };
 

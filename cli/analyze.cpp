@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/study_options.hpp"
@@ -28,46 +26,32 @@ Json json_of(const View& view, const Findings& findings) {
   return json;
 }
 
-/// Without the rows and columns in which nothing is defined. `undefined` learns their names.
-std::string table_of(const Findings& findings, std::string title, double Correlation::* which,
-                     std::vector<std::string>& undefined) {
-  const auto& all = findings.correlations;
-  const auto defined = [](const Correlation& r) { return !std::isnan(r.pearson); };
-  const std::size_t n = findings.settings.back().column.values.size();
+std::string table_of(const Findings& findings, const Findings::Defined& defined, std::string title,
+                     double Correlation::* which) {
+  if (defined.measures.empty()) return {};
   std::vector<std::vector<std::string>> rows{{std::move(title)}};
-  std::vector<std::size_t> columns;
-  undefined.clear();
-  for (std::size_t j = 0; j < findings.settings.size(); ++j) {
-    const bool shown = std::ranges::any_of(all, defined, [&](const auto& line) { return line[j]; });
-    (shown ? rows[0] : undefined).push_back(findings.settings[j].name);
-    if (shown) columns.push_back(j);
-  }
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (std::ranges::none_of(all[i], defined)) {
-      undefined.push_back(findings.measures[i].name);
-      continue;
-    }
+  for (const std::size_t j : defined.settings) rows[0].push_back(findings.settings[j].name);
+  for (const std::size_t i : defined.measures) {
     auto& row = rows.emplace_back(1, findings.measures[i].name);
-    for (const std::size_t j : columns) {
-      const Correlation& r = all[i][j];
-      row.push_back(defined(r) ? fmt::format("{:.3f}{}", r.*which,
-                                             r.n == n ? "" : fmt::format(" (n = {})", r.n))
-                               : "not defined");
+    for (const std::size_t j : defined.settings) {
+      const Correlation& r = findings.correlations[i][j];
+      const std::string fewer = r.n == findings.sampled ? "" : fmt::format(" (n = {})", r.n);
+      row.push_back(std::isnan(r.*which) ? "not defined" : fmt::format("{:.3f}{}", r.*which, fewer));
     }
   }
-  return columns.empty() ? "" : format_table(rows) + "\n";
+  return format_table(rows) + "\n";
 }
 
 std::string text_of(const View& view, const Findings& findings, const Keep& keep) {
   std::string text =
       fmt::format("{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(),
                   counted(view.trials, "timed trial"), counted(view.problems.size(), "problem"),
-                  findings.kept, keep.describe(), findings.settings.back().column.values.size());
-  std::vector<std::string> undefined;
-  text += table_of(findings, "Pearson", &Correlation::pearson, undefined);
-  text += table_of(findings, "Spearman", &Correlation::spearman, undefined);
-  if (!undefined.empty())
-    text += fmt::format("  Correlations are not defined for: {}\n", join(undefined, ", "));
+                  findings.kept, keep.describe(), findings.sampled);
+  const Findings::Defined defined = findings.defined();
+  text += table_of(findings, defined, "Pearson", &Correlation::pearson);
+  text += table_of(findings, defined, "Spearman", &Correlation::spearman);
+  if (!defined.others.empty())
+    text += fmt::format("  Correlations are not defined for: {}\n", join(defined.others, ", "));
   return fmt::format("{}  {}\n", text, findings.describe_influences());
 }
 

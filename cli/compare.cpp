@@ -69,16 +69,34 @@ Json json_of(const Comparison& comparison, const Results& after) {
   return json;
 }
 
+/// By family: the parameters that tell its problems apart, or all if it has one problem.
+std::map<const Family*, std::vector<std::size_t>> parameters_shown(const Comparison& comparison) {
+  std::map<const Family*, std::vector<Point>> problems;
+  for (const Comparison::Pair& pair : comparison.pairs) problems[pair.family].push_back(pair.problem);
+  std::map<const Family*, std::vector<std::size_t>> shown;
+  for (const auto& [family, own] : problems) {
+    const ProblemParameters parameters(*family, own);
+    shown[family] = parameters.varying.empty() ? parameters.constant : parameters.varying;
+  }
+  return shown;
+}
+
 std::string text_of(const Comparison& comparison, const Results& after) {
   std::vector<std::vector<std::string>> rows{
       {"a_us", "b_us", "speedup", "verdict", "config", "problem"}};
   std::array<std::size_t, 3> counts{};
+  const auto shown = parameters_shown(comparison);
+  const bool one_device = std::ranges::adjacent_find(comparison.pairs, std::not_equal_to{}, &Comparison::Pair::device) == comparison.pairs.end();
   for (const Comparison::Pair& pair : comparison.pairs) {
+    std::string problem = pair.family->name;
+    for (const std::size_t i : shown.at(pair.family))
+      problem += fmt::format(" {}={}", pair.family->parameters[i].name, pair.problem[i].str());
+    if (!one_device) problem += " on " + pair.device;
     ++counts.at(static_cast<std::size_t>(pair.verdict));
     rows.push_back({fmt::format("{:.2f}", pair.before_us), fmt::format("{:.2f}", pair.after_us),
                     fmt::format("{:.3f}", pair.before_us / pair.after_us),
                     std::string(name_of(pair.verdict)) + (pair.regression ? ": regression" : ""),
-                    pair.same_config ? "same" : "other", short_form(*pair.family, pair.problem)});
+                    pair.same_config ? "same" : "other", problem});
   }
   std::string text =
       fmt::format("{}\n{} faster, {} slower, {} undecided; {} only in A, {} only in B\n",

@@ -1,6 +1,7 @@
 #include "analysis/report/figures.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "common/support/random.hpp"
@@ -48,8 +49,8 @@ Plot::Axis axis_of(std::string label, const Points& points, std::size_t side) {
   std::set<double> values;
   for (const auto& point : points) values.insert(point.at(side));
   Plot::Axis axis{std::move(label), !values.empty() && *values.begin() > 0 &&
-                                        *values.rbegin() >= (side == 0 ? 4 : 20) * *values.begin()};
-  if (side == 0 && values.size() <= kFewTicks) axis.ticks.assign(values.begin(), values.end());
+                                        *values.rbegin() >= (side == 0 ? 4 : 10) * *values.begin()};
+  if (values.size() <= (side == 0 ? kFewTicks : 1)) axis.ticks.assign(values.begin(), values.end());
   return axis;
 }
 
@@ -139,6 +140,40 @@ Figure roofline_of(Study& study, const View& view, const FigureOptions& options)
   return figure;
 }
 
+Figure heat_map_of(const Findings& findings, const std::string& kept) {
+  const Findings::Defined defined = findings.defined();
+  Figure figure{"correlations", "Spearman correlations", kept};
+  if (!defined.others.empty())
+    figure.caption += fmt::format(" Not defined for {}.", join(defined.others, ", "));
+  HeatMap heat;
+  for (const std::size_t j : defined.settings) heat.columns.push_back(findings.settings[j].name);
+  for (const std::size_t i : defined.measures) {
+    heat.rows.push_back(findings.measures[i].name);
+    auto& line = heat.values.emplace_back();
+    for (const std::size_t j : defined.settings)
+      line.push_back(findings.correlations[i][j].spearman);
+  }
+  if (!heat.rows.empty()) figure.heat = std::move(heat);
+  return figure;
+}
+
+Figure influences_of(const Findings& findings) {
+  Figure figure{
+      "influences", "What matters most",
+      "Each parameter's share of the variance in log speed, within problems and over all trials."};
+  Series bars{"", Series::Kind::spans};
+  Plot::Axis y{"parameter"};
+  for (const auto& [parameter, share] : std::views::reverse(findings.influences)) {
+    if (std::isnan(share)) continue;
+    const double height = y.ticks.emplace_back(y.ticks.size());
+    y.names.push_back(parameter);
+    bars.points.insert(bars.points.end(), {{0, height}, {100 * share, height}});
+  }
+  if (!y.ticks.empty() && findings.influences.front().share > 0)
+    figure.plots = {{{"share of the variance (%)"}, y, {bars}}};
+  return figure;
+}
+
 Figure progress_of(const View& view) {
   Figure figure{"progress", "Search progress",
                 "The best speed after a number of timed trials, over the best at the end."};
@@ -177,20 +212,11 @@ std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptio
   const std::size_t plots =
       (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
   const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);
-  Figure heat{"correlations", "Spearman correlations",
-              fmt::format("{} A blank cell is not defined, since one side is constant. {}.", kept,
-                          findings.describe_influences())};
-  HeatMap map;
-  for (const NamedColumn& setting : findings.settings) map.columns.push_back(setting.name);
-  for (const NamedColumn& measure : findings.measures) {
-    auto& line = map.values.emplace_back();
-    for (const Correlation& correlation : findings.correlations[map.rows.size()])
-      line.push_back(correlation.spearman);
-    map.rows.push_back(measure.name);
-  }
-  if (!map.rows.empty() && findings.kept > 2) heat.heat = std::move(map);
   const std::span measures = findings.measures;
-  std::vector figures{roofline_of(study, view, options), progress_of(view), std::move(heat),
+  std::vector figures{roofline_of(study, view, options),
+                      progress_of(view),
+                      heat_map_of(findings, kept),
+                      influences_of(findings),
                       grid_of({"metrics", "Metrics against the tuning parameters", kept},
                               measures.first(findings.metrics), findings, false, most),
                       grid_of({"sizes", "Sizes against the tuning parameters", kept},
@@ -224,7 +250,7 @@ std::optional<Figure> timeline_of(const Results& results) {
   Plot::Axis y{"rank"};
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     const auto height = static_cast<double>(rank);
-    if (rank % ((ranks / kFewTicks) + 1) == 0) y.ticks.push_back(height);
+    if (ranks <= 2 * kFewTicks) y.ticks.push_back(height);
     std::ranges::sort(held[rank]);
     for (const auto& [from_s, to_s] : held[rank]) {
       if (!busy.points.empty() && busy.points.back()[1] == height &&

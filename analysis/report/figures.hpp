@@ -18,9 +18,10 @@ struct Plot {
     std::string label;
     bool log = false;
     std::vector<double> ticks{};  ///< If it has only a few values.
+    std::vector<std::string> names{};  ///< Of the ticks, if they are no numbers.
   };
   Axis x, y;
-  std::vector<Series> series{};
+  std::vector<Series> series{};  ///< The first lies on top.
 };
 
 struct HeatMap {

@@ -20,32 +20,43 @@ std::string in_quotes(std::string text) {
   return "'" + boost::replace_all_copy(text, "'", "''") + "'";
 }
 
+/// Names stand at 0, 1, 2 and so on.
+std::string named_ticks(const std::vector<std::string>& names) {
+  std::vector<std::string> parts;
+  parts.reserve(names.size());
+  for (const std::string& name : names)
+    parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
+  return join(parts, ",");
+}
+
 std::string axis_commands(char name, const Plot::Axis& axis, bool labelled) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(labelled ? axis.label : std::string_view(), '\n'))
     lines.push_back(in_quotes(std::string(line)));
-  std::string text = fmt::format("set {0}label {1}\n{2} logscale {0}\n", name,
-                                 join(lines, ".\"\\n\"."), axis.log ? "set" : "unset");
+  const std::string text = fmt::format("set {0}label {1}\n{2} logscale {0}\n", name,
+                                       join(lines, R"(."\n".)"), axis.log ? "set" : "unset");
   if (axis.ticks.empty())
     return text + fmt::format("set {0}tics autofreq\nset autoscale {0}\n", name);
   const double least = axis.ticks.front();
   const double most = axis.ticks.back();
   const double margin = std::max((most - least) / 8, 0.5);
-  return text +
-         fmt::format("set {0}tics ({1})\nset {0}range [{2}:{3}]\n", name,
-                     fmt::join(axis.ticks, ","), axis.log ? least / 1.3 : least - margin,
-                     name == 'y' ? "*" : fmt::format("{}", axis.log ? most * 1.3 : most + margin));
+  return text + fmt::format("set {0}tics ({1})\nset {0}range [{2}:{3}]\n", name,
+                            axis.names.empty() ? fmt::format("{}", fmt::join(axis.ticks, ","))
+                                               : named_ticks(axis.names),
+                            axis.log ? least / 1.3 : least - margin,
+                            axis.log ? most * 1.3 : most + margin);
 }
 
 std::string plot_commands(const Plot& plot, bool first_in_row) {
   constexpr std::array kStyles{"points pt 7 ps 0.7", "lines lw 2", "lines lw 8"};
   std::vector<std::string> parts;
   std::string data;
-  for (const Series& series : plot.series) {
+  for (std::size_t number = plot.series.size(); number-- > 0;) {
+    const Series& series = plot.series[number];
     if (series.points.empty()) continue;
-    parts.push_back(fmt::format(
-        "'-' with {} lc rgb '#{}' title {}", kStyles.at(static_cast<std::size_t>(series.kind)),
-        kColours.at(parts.size() % kColours.size()), in_quotes(series.name)));
+    parts.push_back(fmt::format("'-' with {} lc rgb '#{}' title {}",
+                                kStyles.at(static_cast<std::size_t>(series.kind)),
+                                kColours.at(number % kColours.size()), in_quotes(series.name)));
     for (std::size_t i = 0; i < series.points.size(); ++i)
       data += fmt::format("{}\n{}", fmt::join(series.points[i], " "),
                           series.kind == Series::Kind::spans && i % 2 == 1 ? "\n" : "");
@@ -57,15 +68,7 @@ std::string plot_commands(const Plot& plot, bool first_in_row) {
 }
 
 std::string heat_commands(const HeatMap& heat) {
-  const auto ticks = [](const std::vector<std::string>& names) {
-    std::vector<std::string> parts;
-    parts.reserve(names.size());
-    for (const std::string& name : names)
-      parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
-    return join(parts, ",");
-  };
-  // gnuplot refuses to plot no data.
-  std::string cells = "0 0 0 \"\"\n";
+  std::string cells;
   for (std::size_t row = 0; row < heat.rows.size(); ++row) {
     for (std::size_t column = 0; column < heat.columns.size(); ++column) {
       if (const double r = heat.values[row][column]; std::isfinite(r))
@@ -85,7 +88,7 @@ plot '-' using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid linecolor palet
 {4}e
 {4}e
 )",
-                     ticks(heat.columns), ticks(heat.rows), heat.columns.size() - 1,
+                     named_ticks(heat.columns), named_ticks(heat.rows), heat.columns.size() - 1,
                      heat.rows.size() - 1, cells);
 }
 
@@ -93,12 +96,12 @@ std::string script_of(const Figure& figure, const std::string& title, const Path
                       const std::string& format) {
   const std::size_t rows = std::max<std::size_t>(figure.plots.size() / figure.columns, 1);
   const bool many = figure.plots.size() > 1;
-  const double width = many ? std::max(260.0 * static_cast<double>(figure.columns), 1000.0) : 1000;
-  const double height = many ? (210.0 * static_cast<double>(rows)) + 50 : 600;
+  const double width = many ? std::max(300.0 * static_cast<double>(figure.columns), 1000.0) : 1000;
+  const double height = many ? (230.0 * static_cast<double>(rows)) + 50 : 600;
   const double scale = format == "pdf" ? kDotsPerInch : 1;
   std::string text = fmt::format(
       "set terminal {} noenhanced size {},{} background 'white'\nset output {}\nset grid\nset key "
-      "bottom right\nset multiplot layout {},{} title {}\n",
+      "below\nset multiplot layout {},{} title {}\n",
       format == "svg" ? "svg" : format + "cairo", width / scale, height / scale, in_quotes(file),
       rows, figure.columns, in_quotes(title));
   if (figure.heat) text += heat_commands(*figure.heat);

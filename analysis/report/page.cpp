@@ -34,8 +34,12 @@ constexpr std::size_t kMostGroups = 50, kLongestMessage = 4000;
 
 double rounded(double value) { return parse_real(fmt::format("{:.5g}", value)).value_or(NAN); }
 
+std::string fixed(double value) {
+  return std::isfinite(value) ? fmt::format(fmt::runtime(value < 1 ? "{:.3g}" : "{:.2f}"), value) : "-";
+}
+
 Json json_of(const Plot::Axis& axis) {
-  return {{"label", axis.label}, {"log", axis.log}, {"ticks", axis.ticks}};
+  return {{"label", axis.label}, {"log", axis.log}, {"ticks", axis.ticks}, {"names", axis.names}};
 }
 
 Json json_of(const Figure& figure) {
@@ -73,11 +77,7 @@ Json winners_of(const Study& study, const View& view) {
       std::min({problems.size(), kMostWinners, (kWinnersInAll / study.views().size()) + 1});
   std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
                             std::greater{}, &View::Problem::best_us);
-  const FamilyInfo family = info_of(*view.family);
-  std::vector<std::string> names = family.problem_names;
-  names.insert(names.end(), {"time (us)", "TFLOP/s"});
-  names.insert(names.end(), family.config_names.begin(), family.config_names.end());
-  names.insert(names.end(), {"trials", "id"});
+  std::vector<Point> shapes;
   std::vector<Point> rows;
   for (const View::Problem* problem : std::span(problems).first(most)) {
     const std::optional<Winner> winner =
@@ -85,25 +85,32 @@ Json winners_of(const Study& study, const View& view) {
     if (!winner) continue;
     const Record record = results.get(winner->id);
     const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
+    shapes.push_back(record.trial.problem);
     Point& row = rows.emplace_back(record.trial.problem);
-    row.insert(row.end(), {rounded(time_us), rounded(record.flops / time_us / 1e6)});
     row.insert(row.end(), record.trial.config.begin(), record.trial.config.end());
-    row.insert(row.end(), {std::ssize(problem->trials), to_hex(record.trial.id)});
+    row.insert(row.end(), {fixed(time_us), fixed(record.flops / time_us / 1e6),
+                           std::ssize(problem->trials), to_hex(record.trial.id)});
+  }
+  const Family& family = *view.family;
+  std::vector<std::string> names;
+  for (const Parameter& parameter : family.parameters) names.push_back(parameter.name);
+  const std::size_t time = names.size();
+  names.insert(names.end(), {"time (us)", "TFLOP/s", "trials", "id"});
+  auto [columns, constant] = ProblemParameters(family, shapes);
+  columns.insert(columns.end(), {time, time + 1});
+  for (std::size_t i = family.problem_size; i < time && !rows.empty(); ++i) {
+    const auto differs = [&](const Point& config) { return config[i - family.problem_size] != rows[0][i]; };
+    (std::ranges::any_of(view.configs, differs) ? columns : constant).push_back(i);
+  }
+  columns.insert(columns.end(), {time + 2, time + 3});
+  std::vector<std::string> common;
+  for (const std::size_t i : constant) {
+    if (!family.is_recorded() || rows[0][i] != -1) common.push_back(names[i] + "=" + rows[0][i].str());
   }
   Json table(rows.size() + 1, Json::array());
-  std::vector<std::string> common;
-  for (std::size_t i = 0; i < names.size() && !rows.empty(); ++i) {
-    const auto all_are = [&](const Value& value) {
-      return std::ranges::all_of(rows, [&](const Point& row) { return row[i] == value; });
-    };
-    if (view.family->is_recorded() && all_are(-1)) continue;
-    if (i < family.problem_names.size() && all_are(rows[0][i])) {
-      common.push_back(names[i] + "=" + rows[0][i].str());
-      continue;
-    }
+  for (const std::size_t i : columns) {
     table[0].push_back(names[i]);
-    for (std::size_t row = 0; row < rows.size(); ++row)
-      table[row + 1].push_back(to_json(rows[row][i]));
+    for (std::size_t row = 0; row < rows.size(); ++row) table[row + 1].push_back(rows[row][i].str());
   }
   return {{"table", std::move(table)}, {"common", join(common, " ")}};
 }

@@ -18,21 +18,24 @@ function shortNumber(value) {
   return Math.abs(value) >= 1e5 ? value.toExponential(0).replace('+', '') : String(+value.toPrecision(4));
 }
 
-// A logarithmic axis gets 1, 2 and 5, or only powers of ten where it is long.
-function logTicks(scale, few) {
-  const decades = Math.log10(scale.max / scale.min);
-  const steps = decades > (few ? 1.5 : 3) ? [1] : [1, 2, 5];
-  const ticks = [];
-  for (let power = Math.floor(Math.log10(scale.min)); 10 ** power <= scale.max; ++power)
-    ticks.push(...steps.map(step => step * 10 ** power));
-  return ticks.filter(value => value >= scale.min && value <= scale.max);
+// A logarithmic axis gets the first of these steps that gives it enough ticks.
+function logTicks(scale, enough) {
+  let ticks = [];
+  for (const steps of [[1], [1, 3], [1, 2, 5]]) {
+    if (ticks.length >= enough) break;
+    ticks = [];
+    for (let power = Math.floor(Math.log10(scale.min)); 10 ** power <= scale.max; ++power)
+      ticks.push(...steps.map(step => step * 10 ** power).filter(value => value >= scale.min && value <= scale.max));
+  }
+  return ticks;
 }
 
 function scaleOf(axis, values, labelled, small) {
   const scale = {
     type: axis.log ? 'logarithmic' : 'linear',
     title: {display: labelled, text: axis.label.split('\n'), padding: 1},
-    ticks: {callback: shortNumber, maxRotation: 0, autoSkipPadding: 4, maxTicksLimit: small && !axis.ticks.length ? 5 : 11},
+    ticks: {callback: value => axis.names[value] ?? shortNumber(value), autoSkip: !axis.names.length,
+            maxRotation: 0, autoSkipPadding: 4, maxTicksLimit: axis.ticks.length || (small ? 5 : 11)},
     grid: {color: '#e7ebf0'},
   };
   if (axis.log || axis.ticks.length) {
@@ -40,7 +43,7 @@ function scaleOf(axis, values, labelled, small) {
     const margin = (most - least) / 8 || 1;
     [scale.min, scale.max] = axis.log ? [least / 1.3, most * 1.3] : [least - margin, most + margin];
     scale.afterBuildTicks = built => {
-      built.ticks = (axis.ticks.length ? axis.ticks : logTicks(built, small)).map(value => ({value}));
+      built.ticks = (axis.ticks.length ? axis.ticks : logTicks(built, small ? 3 : 4)).map(value => ({value}));
     };
   }
   return scale;
@@ -49,8 +52,8 @@ function scaleOf(axis, values, labelled, small) {
 function datasetOf(series, index, small) {
   const points = series.points.map(([x, y]) => ({x, y}));
   const colour = colours[index % colours.length];
-  const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + '88', order: -index};
-  if (series.kind === 'points') return {...set, pointRadius: small ? 2 : 3.5, borderWidth: 0};
+  const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + (small || index > 1 ? '88' : 'ff'), order: index};
+  if (series.kind === 'points') return {...set, pointRadius: small || index > 1 ? 2.2 : 4, borderWidth: 0};
   if (series.kind === 'line') return {...set, showLine: true, pointRadius: 0, borderWidth: 2};
   const gapped = points.flatMap((point, i) => i % 2 ? [point, {x: point.x, y: NaN}] : [point]);
   const rows = new Set(points.map(point => point.y)).size;
@@ -65,7 +68,7 @@ function draw(box) {
     type: 'scatter',
     data: {datasets: plot.series.map((series, i) => datasetOf(series, i, small))},
     options: {
-      plugins: {legend: {display: !small, labels: {boxWidth: 14}, reverse: true}},
+      plugins: {legend: {display: plot.series.some(series => series.name), labels: {boxWidth: 14}}},
       scales: {x: scaleOf(plot.x, values(0), true, small), y: scaleOf(plot.y, values(1), first, small)},
     },
   });
@@ -90,7 +93,7 @@ function addTable(parent, [heads, ...rows], className) {
 }
 
 function addHeatMap(parent, heat) {
-  const rows = heat.values.map((line, i) => [heat.rows[i], ...line.map(r => r === null ? '' : r.toFixed(2))]);
+  const rows = heat.values.map((line, i) => [heat.rows[i], ...line.map(r => r === null ? '' : (Math.round(100 * r) / 100 + 0).toFixed(2))]);
   addTable(parent, [['', ...heat.columns], ...rows], 'heat').forEach((cells, i) => heat.values[i].forEach((r, j) => {
     cells[j + 1].style.background = r === null ? '#f3f5f8' : `rgba(${r < 0 ? '31,111,181' : '209,84,42'},${Math.abs(r) * 0.75})`;
   }));
@@ -98,7 +101,7 @@ function addHeatMap(parent, heat) {
 
 function addFigure(parent, figure) {
   const small = figure.plots.length > 1;
-  const element = add(parent, 'figure', undefined, small || figure.heat ? 'wide' : '');
+  const element = add(parent, 'figure', undefined, small ? 'wide' : figure.id);
   add(element, 'h3', figure.title);
   add(element, 'p', figure.caption);
   if (figure.heat) addHeatMap(element, figure.heat);

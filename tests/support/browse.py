@@ -1,7 +1,7 @@
 """browse.py PAGE [EXPRESSION...]: opens a page in headless Chromium, as wide as a laptop.
 
-Prints JSON: the `errors` of its console, its `requests` for anything but itself, and the `values` of
-the JavaScript expressions. Chromium is driven through a pipe, and no name resolves.
+Prints JSON: the `errors` of its console, its `requests` for anything but itself, and the `values`
+of the JavaScript expressions. Chromium is driven through a pipe, and no name resolves.
 """
 
 import json

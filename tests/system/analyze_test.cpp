@@ -233,7 +233,7 @@ TEST_F(Analysis, TheShortlistIsSmallerThanTheGreedyOne) {
 
 TEST_F(Analysis, CsvHasTheResultColumnsAndKeepsFormulasAsText) {
   DeviceFacts device = facts_of_architecture("gfx942");
-  device.name = "=HYPERLINK(\"x\",\"y\")";
+  device.name = R"x(=HYPERLINK("x","y"))x";
   MadeUp made("gemm", device);
   made.add({{"activation", "=1+1"}, {"alpha", -2.5}}, 10);
   made.fail({{"activation", "@SUM(A1)"}}, Status::build_error, "=2+2, \"quoted\"\n=3;=4");

@@ -7,12 +7,12 @@ namespace {
 class Compare : public Analysis {
  protected:
   Json compared(int exit_status, const std::string& options = "") {
-    before.save(path("a.h5"));
-    after.save(path("b.h5"));
+    before_.save(path("a.h5"));
+    after_.save(path("b.h5"));
     return json("compare a.h5 b.h5 --json " + options, exit_status);
   }
 
-  MadeUp before{"gemm"}, after{"gemm"};
+  MadeUp before_{"gemm"}, after_{"gemm"};
 };
 
 std::map<int, std::string> verdicts_by_m(const Json& comparison) {
@@ -24,13 +24,13 @@ std::map<int, std::string> verdicts_by_m(const Json& comparison) {
 }
 
 TEST_F(Compare, TheSamplesDecideAndTheThresholdSetsTheStatus) {
-  for (int m = 1; m <= 6; ++m) before.add({{"m", m}}, 100);
-  after.add({{"m", 1}}, 105);
-  after.add({{"m", 2}}, 80);
-  after.add({{"m", 3}}, 101);
-  after.add({{"m", 4}}, 110, 0.2);
-  after.add({{"m", 5}}, 102.5);
-  after.add({{"m", 7}}, 100);
+  for (int m = 1; m <= 6; ++m) before_.add({{"m", m}}, 100);
+  after_.add({{"m", 1}}, 105);
+  after_.add({{"m", 2}}, 80);
+  after_.add({{"m", 3}}, 101);
+  after_.add({{"m", 4}}, 110, 0.2);
+  after_.add({{"m", 5}}, 102.5);
+  after_.add({{"m", 7}}, 100);
   const Json result = compared(1);
   EXPECT_EQ(verdicts_by_m(result),
             (std::map<int, std::string>{
@@ -45,12 +45,12 @@ TEST_F(Compare, TheSamplesDecideAndTheThresholdSetsTheStatus) {
 }
 
 TEST_F(Compare, WinnersAreComparedAndEachTypeHasItsMean) {
-  before.add({{"BLOCK_M", 16}}, 100);
-  before.add({{"BLOCK_M", 32}}, 200);
-  after.add({{"BLOCK_M", 16}}, 300);
-  after.add({{"BLOCK_M", 32}}, 50);
-  before.add({{"type", "f32"}}, 80);
-  after.add({{"type", "f32"}}, 10);
+  before_.add({{"BLOCK_M", 16}}, 100);
+  before_.add({{"BLOCK_M", 32}}, 200);
+  after_.add({{"BLOCK_M", 16}}, 300);
+  after_.add({{"BLOCK_M", 32}}, 50);
+  before_.add({{"type", "f32"}}, 80);
+  after_.add({{"type", "f32"}}, 10);
   const Json result = compared(0);
   EXPECT_EQ(result["problems"][0]["same_config"], false);
   EXPECT_DOUBLE_EQ(result["geometric_means"]["gemm f16"], 2);
@@ -71,8 +71,8 @@ TEST_F(Compare, NoiseAloneIsNoRegressionAndFivePercentAlwaysIs) {
       sample = static_cast<float>(record.time_us * (within(0.02) - 0.01));
   };
   for (int m = 1; m <= 400; ++m) {
-    add(before, m, m);
-    add(after, m, m % 2 == 0 ? 1.05 * m : m);
+    add(before_, m, m);
+    add(after_, m, m % 2 == 0 ? 1.05 * m : m);
   }
   const auto verdicts = verdicts_by_m(compared(1));
   EXPECT_EQ(verdicts.size(), 400U);
@@ -82,41 +82,41 @@ TEST_F(Compare, NoiseAloneIsNoRegressionAndFivePercentAlwaysIs) {
 
 TEST_F(Compare, WithoutSamplesOnlyALargeChangeCounts) {
   for (const auto& [m, time_us] : std::map<int, double>{{1, 108}, {2, 112}, {3, 88}}) {
-    before.add({{"m", m}}, 100).outcome.samples_us.clear();
-    after.add({{"m", m}}, time_us).outcome.samples_us.clear();
+    before_.add({{"m", m}}, 100).outcome.samples_us.clear();
+    after_.add({{"m", m}}, time_us).outcome.samples_us.clear();
   }
   EXPECT_EQ(verdicts_by_m(compared(1)),
             (std::map<int, std::string>{{1, "undecided"}, {2, "slower!"}, {3, "faster"}}));
 }
 
 TEST_F(Compare, OnlyATrialThatPassedBeforeFailsTheComparison) {
-  for (MadeUp* made : {&before, &after}) {
+  for (MadeUp* made : {&before_, &after_}) {
     made->add({{"STAGES", 1}}, 100);
     made->fail({{"STAGES", 2}}, Status::crash);
   }
-  before.fail({{"STAGES", 3}}, Status::wrong);
-  after.add({{"STAGES", 3}}, 200);
-  after.fail({{"STAGES", 4}}, Status::timeout);
+  before_.fail({{"STAGES", 3}}, Status::wrong);
+  after_.add({{"STAGES", 3}}, 200);
+  after_.fail({{"STAGES", 4}}, Status::timeout);
   const Json result = compared(0);
   ASSERT_EQ(result["new_failures"].size(), 1U);
   EXPECT_EQ(result["new_failures"][0]["status"], "timeout");
   ASSERT_EQ(result["fixed_failures"].size(), 1U);
   EXPECT_TRUE(contains(result["fixed_failures"][0]["trial"], "STAGES=3"));
-  before.add({{"STAGES", 4}}, 200);
+  before_.add({{"STAGES", 4}}, 200);
   EXPECT_EQ(compared(1)["new_failures"].size(), 1U);
 }
 
 TEST_F(Compare, AProblemThatLosesItsWinnerIsARegression) {
-  before.add({{"STAGES", 1}}, 100);
-  after.fail({{"STAGES", 2}}, Status::wrong);
+  before_.add({{"STAGES", 1}}, 100);
+  after_.fail({{"STAGES", 2}}, Status::wrong);
   EXPECT_EQ(compared(1)["lost"].size(), 1U);
 }
 
 TEST_F(Compare, FilesWithNothingInCommonAreRefused) {
-  before.add({{"m", 1}}, 100);
-  after.add({{"m", 2}}, 100);
-  before.save(path("a.h5"));
-  after.save(path("b.h5"));
+  before_.add({{"m", 1}}, 100);
+  after_.add({{"m", 2}}, 100);
+  before_.save(path("a.h5"));
+  after_.save(path("b.h5"));
   EXPECT_TRUE(refuses("compare a.h5 b.h5", "in common"));
 }
 

@@ -84,10 +84,10 @@ TEST_F(Analysis, PlotsAreWrittenAsImagesAndNamesStayText) {
   DeviceFacts device = facts_of_architecture("gfx942");
   device.name = "it's `touch hit` <b> @x";
   MadeUp made("gemm", device);
-  for (int i = 1; i <= 8; ++i) made.add({{"m", 64 * (1 + (i % 2))}, {"BLOCK_M", 16 * i}}, 10 + i);
+  for (int i = 1; i <= 8; ++i) made.add({{"m", 64 * (1 + (i % 2))}, {"BLOCK_M", 16 * ((i + 1) / 2)}}, 10 + i);
   made.save(path("a.h5"));
   const std::string files = output("report a.h5 --top 100 --images plots --image-format svg");
-  for (const char* name : {"roofline", "progress", "correlations", "metrics", "sizes"}) {
+  for (const char* name : {"roofline", "progress", "correlations", "influences", "metrics", "sizes"}) {
     const std::string file = fmt::format("plots/gemm-f16-{}.svg", name);
     ASSERT_TRUE(contains(files, file));
     EXPECT_TRUE(contains(read_file(path(file)), "it's `touch hit` &lt;b> @x")) << name;

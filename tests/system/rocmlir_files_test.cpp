@@ -198,6 +198,8 @@ TEST_F(RocmlirFiles, AFileFromASpreadsheetReadsLikeTheOriginal) {
         "datatype;Chip;numCU;TransA;TransB;G;M;K;N;PerfConfig;TFlops\r\n"
         "f16; gfx942;304.0;TRUE;FALSE;1;64;32;16;\"v2:64,64,4,32,16,4,1,1,1\";1,5");
   EXPECT_EQ(exported("a.csv"), exported("a.tsv.debug"));
+  write("b.csv", fmt::format("\"perfConfig\",\"# arch\",\"testVector\"\nx,gfx908,{}\n", kGemmLine));
+  EXPECT_EQ(exported("b.csv")[0]["device"], "gfx908");
 }
 
 TEST_F(RocmlirFiles, ABadRowIsNamedAndACutOneIsLeftOut) {
@@ -206,6 +208,7 @@ TEST_F(RocmlirFiles, ABadRowIsNamedAndACutOneIsLeftOut) {
       "f16|gfx942|304|True|1|64|32|16|x|1.5\n";
   for (const auto& [row, phrase] : std::map<std::string, std::string>{
            {"f16|gfx942|304|True|1|6.5|32|16|x|1", "M must be a whole number"},
+           {"f16|gfx942|304|True|1|64|2.000|16|x|1", "K must be a whole number"},
            {"f16|gfx942|many|True|1|64|32|16|x|1", "numCU must be a whole number"},
            {"f16|gfx942|304|maybe|1|64|32|16|x|1", "TransA must be True or False"},
            {"=A1|gfx942|304|True|1|64|32|16|x|1", "DataType must be a plain name"},

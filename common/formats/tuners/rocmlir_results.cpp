@@ -29,17 +29,17 @@ bool is_blank(std::string_view text) {
   return std::ranges::count(kBlanks, lower(text)) > 0;
 }
 
-/// A spreadsheet may write a count as `64.0`.
+/// A spreadsheet may write a count as `64.0`, but `2.000` may be two thousand.
 std::int64_t count_of(std::string_view heading, const std::string& text) {
   const Value number = parse_real(text).value_or(-1);
-  if (!number.is_whole() || number.integer() < 0)
+  if (!number.is_whole() || number.integer() < 0 || text.ends_with(".000"))
     fail("{} must be a whole number, not '{}'", heading, printable(text, 40));
   return number.integer();
 }
 
 Json value_of(const Column& column, std::string text) {
   if (is_blank(text)) text = column.otherwise;
-  if (text.empty()) fail("{} is missing", column.heading);
+  if (text.empty()) fail("the problem has no {}", column.heading);
   if (column.otherwise == "false") {
     const auto on = parse_boolean(text);
     if (!on) fail("{} must be True or False, not '{}'", column.heading, printable(text, 40));
@@ -135,12 +135,14 @@ class Reader {
   }
 
   bool read_header(std::string_view line) {
-    const std::string lowered = lower(line.substr(line.starts_with('#') ? 1 : 0));
+    const std::string lowered = lower(line);
     if (lowered.find("perfconfig") == std::string::npos || line.starts_with("###")) return false;
     const std::size_t mark = lowered.find_first_of("\t,;");
     if (mark == std::string::npos) return false;
     std::vector<std::string> headings = split_cells(lowered, lowered[mark]);
-    for (std::string& heading : headings) heading = heading.substr(0, heading.find(" ("));
+    for (std::string& heading : headings)
+      heading =
+          trim(heading.substr(0, heading.find(" (")).substr(heading.starts_with('#') ? 1 : 0));
     if (std::ranges::count(headings, "perfconfig") == 0) return false;
     separator_ = lowered[mark];
     headings_ = std::move(headings);

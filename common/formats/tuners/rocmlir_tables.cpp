@@ -83,13 +83,13 @@ constexpr auto kOperations = std::to_array<Operation>({
       "M": "(channels if direction == 'bwd' else filters) // groups",
       "N": "pixels if direction == 'fwd' else batch * in_h * in_w if direction == 'bwd' else depth",
       "K": "depth if direction == 'fwd' else pixels if direction == 'wrw' else filters // groups * filter_h * filter_w",
-      "tiles": "groups * ceil_div(M, max(mPerBlock, 0)) * ceil_div(N, nPerBlock)",
+      "tiles": "groups * ceil_div(M, mPerBlock) * ceil_div(N, nPerBlock)",
       "bytes": "width * (batch * channels * in_h * in_w + filters * depth) + (4 if width == 1 else width) * filters * pixels"}})json"},
     {"attention", "TransQ", kAttention, 1, "not kv_cache", R"json({
       "flops": "2.0 * batch * max(heads_q, heads_kv) * seq_len_q * seq_len_k * (head_dim_qk + head_dim_v)",
       "sizes": ["seq_len_q", "seq_len_k", "head_dim_qk"], "derived": {
       "M": "seq_len_k", "N": "seq_len_q", "K": "head_dim_qk",
-      "tiles": "batch * heads_q * split_kv * ceil_div(N, max(nPerBlock, 0))",
+      "tiles": "batch * heads_q * split_kv * ceil_div(N, nPerBlock)",
       "bytes": "batch * ((heads_q * seq_len_q + heads_kv * seq_len_k) * (head_dim_qk * width + head_dim_v * max(width, 2)) + (with_scale + with_bias) * heads_q * seq_len_q * seq_len_k * max(width, 2))"}})json"},
     {"gemm", "TransA", kGemm, 2,
      "alpha == 1 and beta == 0 and not bias and activation == 'none' and "
@@ -98,7 +98,7 @@ constexpr auto kOperations = std::to_array<Operation>({
      R"json({
       "flops": "2.0 * batch * m * n * k", "sizes": ["m", "n", "k"], "derived": {
       "M": "m", "N": "n", "K": "k",
-      "tiles": "batch * ceil_div(m, max(mPerBlock, 0)) * ceil_div(n, nPerBlock)",
+      "tiles": "batch * ceil_div(m, mPerBlock) * ceil_div(n, nPerBlock)",
       "bytes": "batch * (width * k * (m + n) + m * n * (4 if '32' in out_type else 2 if '16' in out_type else 1))"}})json"},
 });
 
@@ -106,11 +106,14 @@ constexpr auto kOperations = std::to_array<Operation>({
 constexpr std::string_view kShared = R"json({"derived": {
     "blocks": "tiles * splitKFactor",
     "waves": "blocks * (blockSize // device.wave_size if blockSize > 0 else mPerBlock * nPerBlock // (mPerWave * (nPerWave if nPerWave > 0 else mnPerXdl)))",
-    "slots": "device.compute_units * 4"},
+    "slots": "device.compute_units * 4",
+    "countable": "mPerBlock > 0 and slots > 0"},
   "metrics": {
     "arithmetic_intensity": "1.0 * M * N * K / (1.0 * M * N + M * K + N * K)",
-    "occupancy": "waves / slots", "work_imbalance": "waves % slots / slots",
-    "block_occupancy": "blocks / device.compute_units", "idle_share": "-waves % slots / slots"}})json";
+    "occupancy": "waves / slots if countable else 'unknown'",
+    "work_imbalance": "waves % slots / slots if countable else 'unknown'",
+    "block_occupancy": "blocks / device.compute_units if countable else 'unknown'",
+    "idle_share": "-waves % slots / slots if countable else 'unknown'"}})json";
 
 struct Layout {
   std::string_view prefix;
