@@ -69,9 +69,13 @@ std::vector<Findings::Influence> influences_in(const View& view) {
   for (const Parameter& parameter :
        std::span(view.family->parameters).subspan(view.family->problem_size)) {
     std::unordered_map<std::string, Sum> by_value;
+    bool varies = false;
     for (std::size_t i = 0; i < by_config.size(); ++i) {
+      const Value& value = view.configs[i][influences.size()];
+      varies =
+          varies || (value != view.configs[0][influences.size()] && !is_perf_config(parameter));
       if (by_config[i].count == 0) continue;
-      Sum& sum = by_value[view.configs[i][influences.size()].str()];
+      Sum& sum = by_value[value.str()];
       sum = {sum.value + by_config[i].value, sum.count + by_config[i].count};
     }
     double explained = 0;
@@ -82,9 +86,8 @@ std::vector<Findings::Influence> influences_in(const View& view) {
     }
     const double chance =
         (static_cast<double>(by_value.size()) - 1) * (squares - explained) / freedom;
-    const bool defined =
-        by_value.size() > 1 && freedom > 0 && squares > 0 && !is_perf_config(parameter);
-    influences.push_back({parameter.name, defined ? (explained - chance) / squares : NAN});
+    const bool defined = varies && by_value.size() > 1 && freedom > 0 && squares > 0;
+    influences.push_back({parameter.name, defined ? (explained - chance) / squares : NAN, varies});
   }
   std::ranges::stable_sort(influences, std::greater{},
                            [](const auto& each) { return std::fmax(each.share, -INFINITY); });
@@ -166,7 +169,7 @@ Findings::Defined Findings::defined() const {
 
 std::string Findings::describe_influences() const {
   std::vector<std::string> shares;
-  for (const auto& [parameter, share] : influences) {
+  for (const auto& [parameter, share, varies] : influences) {
     if (share >= 0) shares.push_back(fmt::format("{} {:.0f}%", parameter, 100 * share));
   }
   return "What matters most, by its share of the variance in speed over all trials: " +
@@ -226,12 +229,16 @@ Findings Study::analyze(const View& view, const Keep& keep) {
   std::ranges::copy(info_of(family).config_names, std::back_inserter(names));
   names.emplace_back(family.flops ? "tflops" : "calls_per_s");
   std::vector<std::vector<double>> columns(names.size());
+  std::vector<std::vector<std::string>> texts(names.size());
   const std::size_t most = std::max(kMostCorrelated / views_.size(), kMostCorrelated / 10);
   Record record;
   for (const std::uint32_t kept : sample_of(rows, most)) {
     results_->read(kept, record);
     std::vector<double> row = metrics_.of(record, sizes);
-    for (const Value& value : record.trial.config) row.push_back(number_of(value, family));
+    for (const Value& value : record.trial.config) {
+      if (value.is_text()) texts[row.size()].push_back(value.text());
+      row.push_back(number_of(value, family));
+    }
     row.push_back(family.flops ? record.flops / record.time_us / 1e6 : 1e6 / record.time_us);
     for (std::size_t column = 0; column < row.size(); ++column)
       columns[column].push_back(row[column]);
@@ -241,9 +248,9 @@ Findings Study::analyze(const View& view, const Keep& keep) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     const bool absent =
         std::ranges::all_of(columns[i], [](double value) { return std::isnan(value); });
-    if (i >= measures && absent && family.is_recorded()) continue;
+    if (i >= measures && absent && texts[i].empty()) continue;
     (i < measures ? findings.measures : findings.settings)
-        .push_back({names[i], Ranked(std::move(columns[i]))});
+        .push_back({names[i], Ranked(std::move(columns[i])), std::move(texts[i])});
   }
   for (const NamedColumn& measure : findings.measures) {
     auto& line = findings.correlations.emplace_back();

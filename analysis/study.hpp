@@ -53,12 +53,14 @@ struct ProblemParameters {
 struct NamedColumn {
   std::string name;
   Ranked column;
+  std::vector<std::string> texts{};  ///< The rows of a parameter whose values are no numbers.
 };
 
 struct Findings {
   struct Influence {
     std::string parameter;
-    double share;  ///< Of the variance in log speed within problems; NaN if it is constant.
+    double share;  ///< Of the variance in log speed within problems; NaN if that cannot be told.
+    bool varies;
   };
 
   std::size_t kept = 0, sampled = 0;

@@ -21,7 +21,7 @@ Json json_of(const View& view, const Findings& findings) {
                                       {"n", n}});
     }
   }
-  for (const auto& [parameter, share] : findings.influences)
+  for (const auto& [parameter, share, varies] : findings.influences)
     json["importance"].push_back({{"parameter", parameter}, {"share", share}});
   return json;
 }
@@ -36,17 +36,18 @@ std::string table_of(const Findings& findings, const Findings::Defined& defined,
     for (const std::size_t j : defined.settings) {
       const Correlation& r = findings.correlations[i][j];
       const std::string fewer = r.n == findings.sampled ? "" : fmt::format(" (n = {})", r.n);
-      row.push_back(std::isnan(r.*which) ? "not defined" : fmt::format("{:.3f}{}", r.*which, fewer));
+      row.push_back(std::isnan(r.*which)
+                        ? "not defined"
+                        : fmt::format("{:.3f}{}", std::abs(r.*which) < 5e-4 ? 0 : r.*which, fewer));
     }
   }
   return format_table(rows) + "\n";
 }
 
 std::string text_of(const View& view, const Findings& findings, const Keep& keep) {
-  std::string text =
-      fmt::format("{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(),
-                  counted(view.trials, "timed trial"), counted(view.problems.size(), "problem"),
-                  findings.kept, keep.describe(), findings.sampled);
+  std::string text = fmt::format(
+      "{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(), counted(view.trials, "timed trial"),
+      counted(view.problems.size(), "problem"), findings.kept, keep.describe(), findings.sampled);
   const Findings::Defined defined = findings.defined();
   text += table_of(findings, defined, "Pearson", &Correlation::pearson);
   text += table_of(findings, defined, "Spearman", &Correlation::spearman);

@@ -1,6 +1,7 @@
 #include "analysis/report/figures.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -48,40 +49,59 @@ Points thinned(Points points, std::size_t most) {
 Plot::Axis axis_of(std::string label, const Points& points, std::size_t side) {
   std::set<double> values;
   for (const auto& point : points) values.insert(point.at(side));
-  Plot::Axis axis{std::move(label), !values.empty() && *values.begin() > 0 &&
-                                        *values.rbegin() >= (side == 0 ? 4 : 10) * *values.begin()};
+  // Shares of 1 stay linear.
+  const bool wide = !values.empty() && *values.begin() > 0 &&
+                    *values.rbegin() >= (side == 0 ? 4 : 10) * *values.begin();
+  Plot::Axis axis{std::move(label), wide && *values.rbegin() > 1};
   if (values.size() <= (side == 0 ? kFewTicks : 1)) axis.ticks.assign(values.begin(), values.end());
   return axis;
 }
 
-/// Only the parameters that have more than one value anywhere in the view.
-Figure grid_of(Figure figure, std::span<const NamedColumn> measures, const Findings& findings,
-               bool sizes, std::size_t most) {
-  std::vector<const NamedColumn*> settings;
-  for (const NamedColumn& setting : findings.settings) {
+/// A tuning parameter along an axis. Texts stand at 0, 1, 2 and so on.
+struct Abscissa {
+  std::string label;
+  std::vector<double> values;
+  std::vector<std::string> names{};
+};
+
+/// Those that have more than one value anywhere in the view, and that an axis can hold.
+std::vector<Abscissa> abscissas_of(const Findings& findings) {
+  std::vector<Abscissa> all;
+  for (const NamedColumn& setting :
+       std::span(findings.settings).first(findings.settings.size() - 1)) {
+    Abscissa x{setting.name, setting.column.values};
+    if (setting.texts.size() == x.values.size()) {
+      const std::set distinct(setting.texts.begin(), setting.texts.end());
+      if (distinct.size() > kFewTicks) continue;
+      x.names.assign(distinct.begin(), distinct.end());
+      for (std::size_t i = 0; i < x.values.size(); ++i)
+        x.values[i] =
+            static_cast<double>(std::distance(distinct.begin(), distinct.find(setting.texts[i])));
+    }
     const auto influence =
-        std::ranges::find(findings.influences, setting.name, &Findings::Influence::parameter);
-    const auto& values = setting.column.values;
-    const bool varies = std::ranges::any_of(
-        values, [&](double value) { return std::isfinite(value) && value != values.front(); });
-    if (influence != findings.influences.end() &&
-        (varies || (influence->share >= 0 && std::isfinite(values.front()))))
-      settings.push_back(&setting);
+        std::ranges::find(findings.influences, x.label, &Findings::Influence::parameter);
+    if (influence->varies) all.push_back(std::move(x));
   }
-  figure.columns = settings.size();
+  return all;
+}
+
+Figure grid_of(Figure figure, std::span<const NamedColumn> measures,
+               const std::vector<Abscissa>& abscissas, bool sizes, std::size_t most) {
+  figure.columns = abscissas.size();
   for (const NamedColumn& measure : measures) {
-    if (std::ranges::none_of(measure.column.values,
-                             [](double value) { return std::isfinite(value); }))
-      continue;
-    for (const NamedColumn* setting : settings) {
+    const std::vector<double>& heights = measure.column.values;
+    if (std::ranges::none_of(heights, [](double value) { return std::isfinite(value); })) continue;
+    for (const Abscissa& x : abscissas) {
       Points points;
-      for (std::size_t i = 0; i < measure.column.values.size(); ++i)
-        points.push_back({setting->column.values[i], measure.column.values[i]});
+      for (std::size_t i = 0; i < heights.size(); ++i) points.push_back({x.values[i], heights[i]});
       points = thinned(std::move(points), most);
-      figure.plots.push_back(
-          {axis_of(setting->name, points, 0),
-           axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
-           {{"", Series::Kind::points, points}}});
+      Plot& plot = figure.plots.emplace_back(
+          Plot{axis_of(x.label, points, 0),
+               axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
+               {{"", Series::Kind::points, points}}});
+      if (x.names.empty()) continue;
+      plot.x = {x.label, false, std::vector<double>(x.names.size()), x.names};
+      std::iota(plot.x.ticks.begin(), plot.x.ticks.end(), 0);
     }
   }
   return figure;
@@ -163,7 +183,7 @@ Figure influences_of(const Findings& findings) {
       "Each parameter's share of the variance in log speed, within problems and over all trials."};
   Series bars{"", Series::Kind::spans};
   Plot::Axis y{"parameter"};
-  for (const auto& [parameter, share] : std::views::reverse(findings.influences)) {
+  for (const auto& [parameter, share, varies] : std::views::reverse(findings.influences)) {
     if (std::isnan(share)) continue;
     const double height = y.ticks.emplace_back(y.ticks.size());
     y.names.push_back(parameter);
@@ -212,15 +232,16 @@ std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptio
   const std::size_t plots =
       (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
   const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);
+  const std::vector<Abscissa> abscissas = abscissas_of(findings);
   const std::span measures = findings.measures;
   std::vector figures{roofline_of(study, view, options),
                       progress_of(view),
                       heat_map_of(findings, kept),
                       influences_of(findings),
                       grid_of({"metrics", "Metrics against the tuning parameters", kept},
-                              measures.first(findings.metrics), findings, false, most),
+                              measures.first(findings.metrics), abscissas, false, most),
                       grid_of({"sizes", "Sizes against the tuning parameters", kept},
-                              measures.subspan(findings.metrics), findings, true, most)};
+                              measures.subspan(findings.metrics), abscissas, true, most)};
   std::erase_if(figures, [](const Figure& figure) { return figure.plots.empty() && !figure.heat; });
   return figures;
 }

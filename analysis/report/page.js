@@ -52,12 +52,18 @@ function scaleOf(axis, values, labelled, small) {
 function datasetOf(series, index, small) {
   const points = series.points.map(([x, y]) => ({x, y}));
   const colour = colours[index % colours.length];
-  const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + (small || index > 1 ? '88' : 'ff'), order: index};
-  if (series.kind === 'points') return {...set, pointRadius: small || index > 1 ? 2.2 : 4, borderWidth: 0};
+  const faint = index > 1 || (small && points.length > 40);
+  const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + (faint ? '88' : 'ff'), order: index};
+  if (series.kind === 'points') return {...set, pointRadius: faint ? 2.2 : 3.5, borderWidth: 0};
   if (series.kind === 'line') return {...set, showLine: true, pointRadius: 0, borderWidth: 2};
   const gapped = points.flatMap((point, i) => i % 2 ? [point, {x: point.x, y: NaN}] : [point]);
   const rows = new Set(points.map(point => point.y)).size;
   return {...set, data: gapped, showLine: true, pointRadius: 0, borderWidth: Math.max(1, Math.min(24, 140 / rows))};
+}
+
+// A legend's box would otherwise have the line's width as its border.
+function generateLabels(chart) {
+  return Chart.defaults.plugins.legend.labels.generateLabels(chart).map(label => ({...label, lineWidth: 0}));
 }
 
 function draw(box) {
@@ -68,7 +74,7 @@ function draw(box) {
     type: 'scatter',
     data: {datasets: plot.series.map((series, i) => datasetOf(series, i, small))},
     options: {
-      plugins: {legend: {display: plot.series.some(series => series.name), labels: {boxWidth: 14}}},
+      plugins: {legend: {display: plot.series.some(series => series.name), labels: {boxWidth: 14, generateLabels}}},
       scales: {x: scaleOf(plot.x, values(0), true, small), y: scaleOf(plot.y, values(1), first, small)},
     },
   });
@@ -106,7 +112,7 @@ function addFigure(parent, figure) {
   add(element, 'p', figure.caption);
   if (figure.heat) addHeatMap(element, figure.heat);
   const plots = add(element, 'div', undefined, small ? 'plots many' : 'plots');
-  plots.style.gridTemplateColumns = figure.columns > 1 ? `minmax(175px, 1.25fr) repeat(${figure.columns - 1}, minmax(135px, 1fr))` : '1fr';
+  plots.style.gridTemplateColumns = figure.columns > 1 ? `minmax(155px, 1.3fr) repeat(${figure.columns - 1}, minmax(120px, 1fr))` : '1fr';
   figure.plots.forEach((plot, i) => {
     const box = add(plots, 'div', undefined, 'plot');
     box.content = {plot, small, first: i % figure.columns === 0};

@@ -7,7 +7,8 @@
 namespace ksweep::test {
 namespace {
 
-constexpr const char* kH100Sweep [[maybe_unused]] = KSWEEP_SOURCE_DIR "/tests/recorded/h100.h5.gz";
+/// 360 trials of `gemm`, in f16 and f32. Its table `runs` has the command.
+constexpr const char* kH100Sweep = KSWEEP_SOURCE_DIR "/tests/recorded/h100.h5.gz";
 
 class Page : public Analysis {
  protected:
@@ -57,6 +58,35 @@ TEST_F(Page, TheBrowserSeesErrorsAndRequests) {
   EXPECT_TRUE(contains(seen["requests"].dump(), "missing.png"));
 }
 
+TEST_F(Page, ARealSweepIsDrawnOfflineAndFiltered) {
+  output("report -o report.html " + shell_quote(kH100Sweep));
+  const Json values = values_of({shown("h3"), shown(".view tr:nth-child(2) td"), R"js(
+    [...document.querySelectorAll('.plot')].map(box => {
+      const chart = Chart.getChart(box.firstChild), {x, y} = chart.options.scales;
+      const pixels = chart.ctx.getImageData(0, 0, chart.width, chart.height).data;
+      return {x: x.title.text.join(' '), y: y.title.text.join(' '), width: chart.width,
+              drawn: pixels.some((red, i) => i % 4 === 0 && pixels[i + 2] > red + 100)};
+    }))js",
+                                 "document.documentElement.scrollWidth <= innerWidth",
+                                 shown(".view h2"), after_choosing("type", "f32"),
+                                 after_choosing("family", "gemm"), after_choosing("type", "")});
+  for (const char* heading : {"Winners", "Roofline", "Search progress", "Spearman correlations",
+                              "What matters most", "Metrics against", "Sizes against", "timeline"})
+    EXPECT_TRUE(contains(values[0].dump(), heading));
+  EXPECT_TRUE(contains(values[1].dump(), "\"96.68\",\"355.39\""));
+  for (const Json& plot : values[2])
+    EXPECT_TRUE(plot["drawn"] == true && plot["width"] > 100) << plot;
+  for (const char* label : {"speed (TFLOP/s)", "occupancy (waves / slot)", "k (elements)",
+                            "BLOCK_M", "time since the start (s)"})
+    EXPECT_TRUE(contains(values[2].dump(), label));
+  EXPECT_EQ(values[3], true);
+  ASSERT_EQ(values[4].size(), 2U);
+  EXPECT_TRUE(contains(values[4][1], "gemm f32 on NVIDIA H100"));
+  EXPECT_EQ(values[5], Json::array({values[4][1]}));
+  EXPECT_EQ(values[6], values[5]);
+  EXPECT_EQ(values[7], values[4]);
+}
+
 TEST_F(Page, MarkupInNamesAndMessagesStaysText) {
   const std::string markup = "</script><!--<script>hit()</script><img src=x onerror=hit()>&amp;";
   DeviceFacts device = facts_of_architecture("gfx942");
@@ -64,13 +94,16 @@ TEST_F(Page, MarkupInNamesAndMessagesStaysText) {
   MadeUp made("gemm", device);
   for (const int m : {64, 128})
     made.add({{"m", m}, {"activation", fmt::format("Gemm<{}>{}", m, markup)}}, 10);
+  made.add({{"SCHEDULE", markup}}, 10);
   const TrialId id =
       made.fail({{"type", "f32"}}, Status::build_error, "error: no Tile<T> " + markup).trial.id;
   made.save(path("<b>.h5"));
   output("report '<b>.h5' -o report.html");
   const Json values = values_of({"document.body.innerText",
                                  "document.querySelectorAll('img, b, body script').length",
-                                 after_choosing("type", "f16"), after_choosing("type", "f32")});
+                                 after_choosing("type", "f16"), after_choosing("type", "f32"),
+                                 "Object.values(Chart.instances).flatMap(chart => "
+                                 "chart.scales.x.ticks.map(tick => tick.label))"});
   for (const std::string& text :
        {"card " + markup, "Gemm<64>" + markup, "no Tile<T> " + markup, "<b>.h5' " + to_hex(id)})
     EXPECT_TRUE(contains(values[0], text));
@@ -78,16 +111,19 @@ TEST_F(Page, MarkupInNamesAndMessagesStaysText) {
   EXPECT_EQ(values[2], Json{"gemm f16 on " + device.model()});
   ASSERT_EQ(values[3].size(), 1U);
   EXPECT_TRUE(contains(values[3][0], "1 x build_error"));
+  EXPECT_GT(std::ranges::count(values[4], Json(markup)), 0) << "a text parameter has an axis";
 }
 
 TEST_F(Analysis, PlotsAreWrittenAsImagesAndNamesStayText) {
   DeviceFacts device = facts_of_architecture("gfx942");
   device.name = "it's `touch hit` <b> @x";
   MadeUp made("gemm", device);
-  for (int i = 1; i <= 8; ++i) made.add({{"m", 64 * (1 + (i % 2))}, {"BLOCK_M", 16 * ((i + 1) / 2)}}, 10 + i);
+  for (int i = 1; i <= 8; ++i)
+    made.add({{"m", 64 * (1 + (i % 2))}, {"BLOCK_M", 16 * ((i + 1) / 2)}}, 10 + i);
   made.save(path("a.h5"));
   const std::string files = output("report a.h5 --top 100 --images plots --image-format svg");
-  for (const char* name : {"roofline", "progress", "correlations", "influences", "metrics", "sizes"}) {
+  for (const char* name :
+       {"roofline", "progress", "correlations", "influences", "metrics", "sizes"}) {
     const std::string file = fmt::format("plots/gemm-f16-{}.svg", name);
     ASSERT_TRUE(contains(files, file));
     EXPECT_TRUE(contains(read_file(path(file)), "it's `touch hit` &lt;b> @x")) << name;
