@@ -99,11 +99,11 @@ TEST_F(Page, MarkupInNamesAndMessagesStaysText) {
       made.fail({{"type", "f32"}}, Status::build_error, "error: no Tile<T> " + markup).trial.id;
   made.save(path("<b>.h5"));
   output("report '<b>.h5' -o report.html");
-  const Json values = values_of({"document.body.innerText",
-                                 "document.querySelectorAll('img, b, body script').length",
-                                 after_choosing("type", "f16"), after_choosing("type", "f32"),
-                                 "Object.values(Chart.instances).flatMap(chart => "
-                                 "chart.scales.x.ticks.map(tick => tick.label))"});
+  const std::string ticks =
+      "Object.values(Chart.instances).flatMap(chart => chart.scales.x.ticks.map(t => t.label))";
+  const Json values = values_of(
+      {"document.body.innerText", "document.querySelectorAll('img, b, body script').length",
+       after_choosing("type", "f16"), after_choosing("type", "f32"), ticks});
   for (const std::string& text :
        {"card " + markup, "Gemm<64>" + markup, "no Tile<T> " + markup, "<b>.h5' " + to_hex(id)})
     EXPECT_TRUE(contains(values[0], text));
