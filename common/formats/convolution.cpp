@@ -86,8 +86,8 @@ ListedProblem Convolution::listed(std::string_view direction) const {
   const std::string_view letters = std::string_view("dhw").substr(3 - space.size());
   for (const Field& field : kFields) {
     for (std::size_t d = 0; d < space.size(); ++d) {
-      values.push_back(bounded(fmt::format("{}_{}", field.name, letters[d]), space[d].*field.member,
-                               field.least));
+      values.push_back(
+          bounded(std::string(field.name) + '_' + letters[d], space[d].*field.member, field.least));
     }
   }
   for (const Dimension& d : space) {

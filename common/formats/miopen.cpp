@@ -1,7 +1,6 @@
 #include "common/formats/miopen.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "common/formats/convolution.hpp"
 #include "common/formats/logged_command.hpp"
@@ -81,13 +80,16 @@ class Flags {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const std::string& word = arguments[i];
       const std::string_view flag = std::string_view(word).substr(0, word.find('='));
-      const std::string_view name = find(flag);
+      const Flag* known = find(flag);
       const bool attached = flag.size() < word.size();
       if (!attached && ++i == arguments.size()) fail("{} has no value", flag);
-      given_[name] = lower(attached ? word.substr(flag.size() + 1) : arguments[i]);
-      if (name.empty()) unknown_ = printable(flag, 40);
-      if (!name.empty() && name.find("_d") == std::string_view::npos && !name.ends_with("layout"))
-        letters_ += find_named(kFlags, name)->letter;
+      if (known == nullptr) {
+        unknown_ = printable(flag, 40);
+        continue;
+      }
+      given_.at(index_of(*known)) = lower(attached ? word.substr(flag.size() + 1) : arguments[i]);
+      if (std::string_view("!@#^$_IfO").find(known->letter) == std::string_view::npos)
+        letters_ += known->letter;
     }
     // Every release adds flags, but this one may be a misspelt size.
     if (!unknown_.empty() && ending() != LineContent::Ending::as_logged)
@@ -103,10 +105,14 @@ class Flags {
     return kLogged.starts_with(letters_) ? LineContent::Ending::early : LineContent::Ending::other;
   }
 
-  [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
+  [[nodiscard]] bool has(std::string_view name) const {
+    return given_.at(index_of(*find_named(kFlags, name))).has_value();
+  }
 
   [[nodiscard]] std::string_view text(std::string_view name) const {
-    return has(name) ? given_.at(name) : find_named(kFlags, name)->otherwise;
+    const Flag& flag = *find_named(kFlags, name);
+    const std::optional<std::string>& given = given_.at(index_of(flag));
+    return given ? *given : flag.otherwise;
   }
 
   [[nodiscard]] std::int64_t number(std::string_view name) const {
@@ -119,18 +125,22 @@ class Flags {
   }
 
  private:
-  /// Empty if it is unknown.
-  static std::string_view find(std::string_view word) {
+  static std::size_t index_of(const Flag& flag) {
+    return static_cast<std::size_t>(&flag - kFlags.data());
+  }
+
+  /// Null if it is unknown.
+  static const Flag* find(std::string_view word) {
     if (word.size() < 2 || word[0] != '-')
       fail("expected a flag such as -n, not '{}'", printable(word, 40));
     const std::string name = lower(word.substr(word[1] == '-' ? 2 : 1));
     for (const Flag& flag : kFlags) {
-      if (word.size() == 2 ? word[1] == flag.letter : name == flag.name) return flag.name;
+      if (word.size() == 2 ? word[1] == flag.letter : name == flag.name) return &flag;
     }
-    return {};
+    return nullptr;
   }
 
-  std::map<std::string_view, std::string> given_;
+  std::array<std::optional<std::string>, kFlags.size()> given_;
   std::string letters_;  ///< Of the flags in their order, but for those that are not always logged.
   std::string unknown_;
 };
@@ -190,7 +200,7 @@ Convolution convolution_of(const Flags& flags, const std::string& type) {
   if (dims != 2 && dims != 3) fail("-_ (--spatial_dim) takes 2 or 3, not {}", dims);
   for (const char letter : std::string_view(dims == 3 ? "dhw" : "hw")) {
     const auto along = [&](std::string_view name) {
-      return flags.number(fmt::format("{}_{}", name, letter));
+      return flags.number(std::string(name) + '_' + letter);
     };
     conv.space.push_back({along("in"), along("fil"), along("conv_stride"), along("dilation"),
                           along("pad"), along("pad")});

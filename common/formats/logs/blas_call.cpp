@@ -152,9 +152,10 @@ std::optional<Unsupported> BlasCall::set_function(std::string_view function) {
 }
 
 std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
+  const std::int64_t plain = has(field) ? parse_integer(text(field)).value_or(-1) : otherwise;
+  if (plain >= 0 && plain <= kLargestSize) return plain;
   if (has(field)) return read_whole(name_of(field), text(field), kLargestSize);
-  if (otherwise < 0) fail("{} is missing", name_of(field));
-  return otherwise;
+  fail("{} is missing", name_of(field));
 }
 
 bool BlasCall::is_on(F field) const {
@@ -207,13 +208,18 @@ BlasCall::Operand BlasCall::operand(F pitch_field, bool trans, std::int64_t rows
 
 std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content) const {
   const std::string_view general = text(F::type, text(F::a_type, "f32"));
-  std::array types{text(F::a_type, general), text(F::b_type, general),
-                   text(F::d_type, text(F::c_type, general)),
-                   text(F::c_type, text(F::d_type, general))};
-  for (std::string_view& type : types) {
-    const auto named = type_named(type);
+  std::array<std::string_view, 4> types;
+  const std::array spellings{text(F::a_type, general), text(F::b_type, general),
+                             text(F::d_type, text(F::c_type, general)),
+                             text(F::c_type, text(F::d_type, general))};
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (i > 0 && spellings.at(i) == spellings.at(i - 1)) {
+      types.at(i) = types.at(i - 1);
+      continue;
+    }
+    const auto named = type_named(spellings.at(i));
     if (const auto* unsupported = std::get_if<Unsupported>(&named)) return *unsupported;
-    type = std::get<std::string_view>(named);
+    types.at(i) = std::get<std::string_view>(named);
   }
   const std::string_view in = types[0];
   const bool out_given = has(F::c_type) || has(F::d_type);
@@ -223,8 +229,9 @@ std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineConte
     return Unsupported{"i32 inputs, or integers mixed with floating point"};
   if (types[2] != types[3]) content.notes.emplace_back("C is tuned with the type of D");
   const std::string_view compute = text(F::compute_type, general);
-  if (in == "f32" && (contains(compute, "xf32") || contains(compute, "tf32") ||
-                      contains(compute, "fast") || contains(compute, "f16")))
+  if (in == "f32" && compute != "f32_r" &&
+      (contains(compute, "xf32") || contains(compute, "tf32") || contains(compute, "fast") ||
+       contains(compute, "f16")))
     content.notes.emplace_back("f32 at a lower precision, such as TF32, is tuned as true f32");
   const bool assumed = !has(F::type) && !has(F::a_type);
   if (assumed)

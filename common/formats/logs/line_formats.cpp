@@ -115,15 +115,15 @@ constexpr auto kNamed = std::to_array<Named>({
      {"ckProfiler grouped convolutions", "", read_ck_profiler_line, keeps_case}},
 });
 
-/// For each of a word's first letters, the bits of the formats whose word has it there. So one pass
-/// over a line finds them all.
+/// One pass over a line finds all the words, by the shift-and method. For each of a word's first
+/// four letters, 16 bits tell the formats whose word has it there.
 constexpr auto kLetters = [] {
   static_assert(kNamed.size() <= 16);
-  std::array<std::array<std::uint16_t, 256>, 4> letters{};
-  for (std::size_t place = 0; place < letters.size(); ++place) {
+  std::array<std::uint64_t, 256> letters{};
+  for (std::size_t place = 0; place < 4; ++place) {
     for (std::size_t i = 0; i < kNamed.size(); ++i) {
-      letters.at(place).at(static_cast<unsigned char>(kNamed.at(i).word[place])) |=
-          static_cast<std::uint16_t>(1U << i);
+      letters.at(static_cast<unsigned char>(kNamed.at(i).word[place])) |= std::uint64_t{1}
+                                                                          << (16 * place + i);
     }
   }
   return letters;
@@ -156,12 +156,11 @@ constexpr auto kBare = std::to_array<Bare>({
 }  // namespace
 
 FoundRecord find_named_record(std::string_view lowered, std::size_t from) {
-  const auto bits = [&](std::size_t at, std::size_t place) -> unsigned {
-    return kLetters[place][static_cast<unsigned char>(lowered[at + place])];
-  };
-  for (std::size_t at = from; at + kLetters.size() <= lowered.size(); ++at) {
-    for (unsigned likely = bits(at, 0) & bits(at, 1) & bits(at, 2) & bits(at, 3); likely != 0;
-         likely &= likely - 1) {
+  std::uint64_t matched = 0;
+  for (std::size_t last = from; last < lowered.size(); ++last) {
+    matched = (matched << 16U | 0xffffU) & kLetters.at(static_cast<unsigned char>(lowered[last]));
+    for (std::uint64_t likely = matched >> 48U; likely != 0; likely &= likely - 1) {
+      const std::size_t at = last - 3;
       const Named& named = kNamed.at(static_cast<std::size_t>(std::countr_zero(likely)));
       if (!lowered.substr(at).starts_with(named.word)) continue;
       // No record is longer, and looking further would make a line of such words slow.

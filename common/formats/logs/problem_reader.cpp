@@ -18,6 +18,7 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kLongestLine = std::size_t{1} << 20U;
 constexpr std::size_t kLongestWrapped = 8192;
 constexpr std::size_t kMostKnown = std::size_t{1} << 19U;
+constexpr std::size_t kFewKnown = 2048;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -144,7 +145,8 @@ void ProblemReader::read_records(FoundRecord found, LogLine line, const Place& p
     const FoundRecord inner = find_named_record(line.lowered, found.known_to);
     if (inner.format == nullptr) break;
     // Only a closing brace shows that the first is whole.
-    if (line.text[found.start] == '{' && line.text.substr(0, inner.start).find('}', found.start) != kNowhere) {
+    if (line.text[found.start] == '{' &&
+        line.text.substr(0, inner.start).find('}', found.start) != kNowhere) {
       read_whole_record(found, line.part(0, inner.start), place);
     } else {
       tally_->skip("another line starts inside it", place, SkippedLines::Kind::torn);
@@ -165,8 +167,22 @@ void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line, co
   apply(essence_, format, line.count, place, [&] { return format.read(record); });
 }
 
+/// An application may print m, n and k on every line, with other numbers each time.
+std::optional<ShapeTable> ProblemReader::header_in(const LogLine& line) {
+  if (!ShapeTable::may_be_header(line)) return std::nullopt;
+  essence_.clear();
+  for (const char c : line.lowered) {
+    if (!is_digit(c) || !essence_.ends_with('0')) essence_ += is_digit(c) ? '0' : c;
+  }
+  const std::uint64_t key = hash_bytes(essence_);
+  if (no_headers_.find(key)) return std::nullopt;
+  auto header = ShapeTable::of_header(line);
+  if (!header && no_headers_.insert(key).first > kFewKnown) no_headers_ = {};
+  return header;
+}
+
 bool ProblemReader::read_table_line(const LogLine& line, const Place& place) {
-  if (auto header = ShapeTable::of_header(line)) {
+  if (auto header = header_in(line)) {
     // A bench program prints again what its library has just logged.
     if (is_log_ && header->holds_bench_results()) {
       table_.reset();
@@ -188,6 +204,7 @@ void ProblemReader::apply(std::string_view essence, const LineFormat& format, st
                           const Place& place, Read read) {
   const std::uint64_t key = hash_bytes(essence) ^ std::bit_cast<std::uintptr_t>(&format);
   if (const auto known = known_.find(key)) {
+    ++repeats_;
     const std::size_t first = starts_[*known];
     tally_->add(std::span(addends_).subspan(first, starts_[*known + 1] - first), calls);
     return;
@@ -199,7 +216,11 @@ void ProblemReader::apply(std::string_view essence, const LineFormat& format, st
     content.fault = error.what();
   }
   judge(content, format, place);
-  if (std::max(starts_.size(), addends_.size() / 2) > kMostKnown) forget();
+  // If no line comes again, a large table only costs cache misses.
+  if (std::max(starts_.size(), addends_.size() / 2) > (repeats_itself_ ? kMostKnown : kFewKnown)) {
+    repeats_itself_ = std::exchange(repeats_, 0) > starts_.size() / 8;
+    forget();
+  }
   const std::size_t first = addends_.size();
   tally_->prepare(content, format, place, addends_);
   known_.insert(key);

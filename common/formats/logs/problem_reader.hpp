@@ -27,6 +27,7 @@ class ProblemReader {
   void read_line(std::string_view text, const Place& place);
   void read_records(FoundRecord found, LogLine line, const Place& place);
   void read_whole_record(const FoundRecord& found, LogLine line, const Place& place);
+  std::optional<ShapeTable> header_in(const LogLine& line);
   bool read_table_line(const LogLine& line, const Place& place);
   /// A log repeats itself, so each distinct record is parsed once.
   template <class Read>
@@ -49,8 +50,11 @@ class ProblemReader {
   IdIndex known_;                       ///< The hashes of records.
   std::vector<std::size_t> starts_{0};  ///< Where each one's addends start, and where they all end.
   std::vector<Tally::Addend> addends_;
+  std::size_t repeats_ = 0;  ///< Since `known_` was last full.
+  bool repeats_itself_ = true;
   std::set<const LineFormat*> seen_in_full_;
   std::optional<ShapeTable> table_;
+  IdIndex no_headers_;
 
   bool has_problem_ = false, is_log_ = false;
   std::string first_error_, why_none_;

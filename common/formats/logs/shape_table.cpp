@@ -86,7 +86,6 @@ std::string_view field_of(std::string_view family, std::string_view heading) {
   return {};
 }
 
-/// A quick test, since it sees all of an application's own output.
 std::string_view family_named_in(std::string_view line) {
   if (line.size() > kLongestHeader || line.find('=') != kNowhere) return {};
   const auto is_letter = [&](std::size_t at) {
@@ -116,6 +115,8 @@ bool is_summary(std::string_view cell) {
 }
 
 }  // namespace
+
+bool ShapeTable::may_be_header(const LogLine& line) { return !family_named_in(line.lowered).empty(); }
 
 std::optional<ShapeTable> ShapeTable::of_header(const LogLine& line) {
   const std::string_view family = family_named_in(line.lowered);

@@ -8,6 +8,8 @@ namespace ksweep {
 /// A CSV or TSV table of one family's problems, known by its header.
 class ShapeTable {
  public:
+  /// A quick test, which every header passes.
+  static bool may_be_header(const LogLine& line);
   /// Nothing if the line is no header.
   static std::optional<ShapeTable> of_header(const LogLine& line);
 
