@@ -10,7 +10,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
-SAMPLES = 41
+SAMPLES = 24
 GATE_CYCLES = 1_500_000
 
 Problem = dict[str, Any]

@@ -18,6 +18,7 @@ build_packages=(
 # hipcc brings the device libraries, whose package is named differently in each release.
 hip_packages=(libamdhip64-dev hipcc)
 test_packages=(
+  llvm-19
   libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
   python3-scipy
   python3-jsonschema

@@ -1,6 +1,6 @@
 ksweep_program(ksweep-contract-tests tests
   SOURCES attention_test.cpp checking_test.cpp contract.cpp execution_test.cpp gemm_test.cpp
-          conv_test.cpp t1_test.cpp
+          conv_test.cpp schedules_test.cpp t1_test.cpp
   LIBRARIES ksweep_test_support GTest::gtest_main)
 gtest_discover_tests(ksweep-contract-tests
   NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS contract)

@@ -94,8 +94,8 @@ TEST_P(Contract, AttentionWithOneKeyDroppedOrAddedIsCaught) {
   std::filesystem::copy(builtin_family("attention").parent_path(), path("copy"));
   // Only a batch's second entry is hit, so a batch of one shows that the copy is otherwise right.
   // Under the mask its queries see one key too many; otherwise they miss the last.
-  edit("copy/attention.hip", "query + diagonal + 1) : split_end",
-       "query + diagonal + 1 + entry) : split_end - entry");
+  edit("copy/problem.h", "query + diagonal + 1) : split_end",
+       "query + diagonal + 1 + matrix) : split_end - matrix");
   write("sweep.toml", std::string(R"toml(
 kernel = "copy/kernel.toml"
 [problem]

@@ -119,7 +119,7 @@ TEST_P(Contract, GemmWithOneKStepDroppedInOneTileIsCaught) {
   std::filesystem::copy(builtin_family("gemm").parent_path(), path("copy"));
   // Only a batch's second matrix is hit, so a batch of one shows that the copy is otherwise right.
   edit("copy/gemm.hip", "load_b, ceil_div(depth, BLOCK_K)",
-       "load_b, ceil_div(depth, BLOCK_K) - (matrix == 1 && tile == 0)");
+       "load_b, ceil_div(depth, BLOCK_K) - (matrix == 1 && m0 + n0 == 0)");
   write("sweep.toml", R"toml(
 kernel = "copy/kernel.toml"
 [problem]

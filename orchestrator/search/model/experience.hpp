@@ -30,6 +30,8 @@ class Experience {
   Weights weights;
   std::vector<ConfigId> tried;                        ///< On any problem.
   std::unordered_set<std::uint64_t> building, built;  ///< Binaries.
+  /// By parameter and word, among the proposals that were made without evidence.
+  std::map<std::pair<std::size_t, std::string>, std::size_t> first_tries;
 
  private:
   struct Result {

@@ -166,6 +166,26 @@ class ModelSearch final : public Strategy {
     offer_some(pool_, kFromPool);
   }
 
+  /// A random config among those whose words have been tried least. A word often picks an
+  /// algorithm, and the best one may have few configs.
+  ConfigId first_try() {
+    const auto for_words = [&](ConfigId id, const auto& visit) {
+      const Point& config = catalogue().config(id);
+      for (std::size_t i = 0; i < config.size(); ++i) {
+        if (config[i].is_text()) visit(experience_->first_tries[{i, config[i].text()}]);
+      }
+    };
+    std::ranges::rotate(pool_,
+                        pool_.begin() + static_cast<std::ptrdiff_t>(random_.below(pool_.size())));
+    const ConfigId chosen = std::ranges::min(pool_, {}, [&](ConfigId id) {
+      std::size_t sum = 0;
+      for_words(id, [&](std::size_t tries) { sum += tries; });
+      return sum;
+    });
+    for_words(chosen, [](std::size_t& tries) { ++tries; });
+    return chosen;
+  }
+
   void refit(const Evidence& evidence) {
     const double effort =
         std::max(std::pow(static_cast<double>(evidence.rows.size()), 3), kLeastEffortOfStep);
@@ -181,7 +201,7 @@ class ModelSearch final : public Strategy {
     if (!fill_pool()) return;
     Evidence evidence = experience_->evidence(problem_);
     if (evidence.rows.size() < kLeastEvidence) {
-      ready_ = {pool_[random_.below(pool_.size())]};
+      ready_ = {first_try()};
     } else {
       refit(evidence);
       for (const ConfigId id : std::span(pending_).last(std::min(pending_.size(), kMostPending)))

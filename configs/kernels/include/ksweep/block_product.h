@@ -61,7 +61,7 @@ class BlockProduct {
 #pragma unroll 1
     for (int block = 0; block < k_blocks; ++block) {
       if constexpr (kStages > 1) fill();
-#pragma unroll(Tile::kUnrolled ? kSteps : 2)
+#pragma unroll(Tile::kUnrolled || Shape::kBlockK <= 16 ? kSteps : 2)
       for (int step = 1; step < kSteps; ++step) {
         const Operands next = read(reading, step);
         multiply(now);
@@ -138,7 +138,8 @@ class BlockProduct {
   }
 
   char* shared_;
-  u32 lane_, wave_, wave_m_, wave_n_;
+  u32 lane_, wave_;
+  int wave_m_, wave_n_;
   typename Tile::Sums sums_[kPiecesM][kPiecesN] = {};
 };
 

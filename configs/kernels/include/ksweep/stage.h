@@ -100,6 +100,12 @@ struct StageLayout {
       return line * kPitch + (byte ^ line / (8 / kChunks) % kChunks * 16);
     }
   }
+
+  // For padded lines. With signed numbers, the compiler can move constants into the instruction.
+  static KS_INLINE const T* element(const char* stage, int line, int item) {
+    static_assert(!Swizzled);
+    return reinterpret_cast<const T*>(stage + line * kPitch) + item;
+  }
 };
 
 // A block's threads copying one operand, k step after k step, `Vector` bytes at a time. Whatever

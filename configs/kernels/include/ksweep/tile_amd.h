@@ -52,13 +52,12 @@ struct AmdTile {
   static KS_INLINE A load_a(const char* stage, int first, int k, int lane) {
     const int own = first + lane % 16, from = k + lane / 16 % kSets * (KPack * kItems);
     if constexpr (Layout::kKMajor) {
-      return *reinterpret_cast<const A*>(stage + Layout::offset(own, from * sizeof(T)));
+      return *reinterpret_cast<const A*>(Layout::element(stage, own, from));
     } else {
       A operand;
 #pragma unroll
       for (int i = 0; i < KPack * kItems; ++i) {
-        operand.item[i / kItems].item[i % kItems] =
-            *reinterpret_cast<const T*>(stage + Layout::offset(from + i, own * sizeof(T)));
+        operand.item[i / kItems].item[i % kItems] = *Layout::element(stage, from + i, own);
       }
       return operand;
     }
@@ -72,9 +71,11 @@ struct AmdTile {
   template <class Vector>
   static KS_INLINE Vector step(Step a, Step b, Vector c) {
     if constexpr (kSame<T, f16>) {
-      return __builtin_amdgcn_mfma_f32_16x16x16f16(as_vector<_Float16>(a), as_vector<_Float16>(b), c, 0, 0, 0);
+      return __builtin_amdgcn_mfma_f32_16x16x16f16(as_vector<_Float16>(a), as_vector<_Float16>(b),
+                                                   c, 0, 0, 0);
     } else if constexpr (kSame<T, bf16>) {
-      return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(as_vector<i16>(a), as_vector<i16>(b), c, 0, 0, 0);
+      return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(as_vector<i16>(a), as_vector<i16>(b), c, 0,
+                                                       0, 0);
     } else if constexpr (kSame<T, f32>) {
       return __builtin_amdgcn_mfma_f32_16x16x4f32(a.item[0], b.item[0], c, 0, 0, 0);
     } else {
@@ -99,7 +100,8 @@ struct AmdTile {
       return KS_WMMA_OF(f32_16x16x16_bf16)(as_vector<i16>(a), as_vector<i16>(b), c);
     } else {
       // Both operands are signed, and the sums wrap.
-      return KS_WMMA_OF(i32_16x16x16_iu8)(true, as_vector<i32>(a), true, as_vector<i32>(b), c, false);
+      return KS_WMMA_OF(i32_16x16x16_iu8)(true, as_vector<i32>(a), true, as_vector<i32>(b), c,
+                                          false);
     }
   }
 #endif

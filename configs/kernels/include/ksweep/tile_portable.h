@@ -5,14 +5,14 @@
 
 namespace ks {
 
-// The lanes form a grid of eight columns. Each has `kRows` rows by two columns of the output piece.
+// The lanes form a grid of eight rows. Each has two rows by `kColumns` columns of the output piece.
 template <class T, class Sum, int KPack, int WaveSize>
 struct PortableTile {
   static constexpr int kK = KPack;
   static constexpr bool kSwizzled = false;
   static constexpr bool kUnrolled = false;
-  static constexpr int kColumns = 2;
-  static constexpr int kRows = 16 * 8 / WaveSize;
+  static constexpr int kAcross = WaveSize / 8;
+  static constexpr int kRows = 2, kColumns = 16 / kAcross;
   static constexpr int kSums = kRows * kColumns;
 
   struct Sums {
@@ -40,11 +40,10 @@ struct PortableTile {
     Operand<Count> result;
 #pragma unroll
     for (int line = 0; line < kLines; ++line) {
-      const u32 at =
-          Layout::kKMajor
-              ? Layout::offset(first + position<Layout, Count>(group, line), k * sizeof(T))
-              : Layout::offset(k + line, (first + group * Count) * sizeof(T));
-      const auto pack = *reinterpret_cast<const Pack<T, kAlong>*>(stage + at);
+      const T* const at =
+          Layout::kKMajor ? Layout::element(stage, first + position<Layout, Count>(group, line), k)
+                          : Layout::element(stage, k + line, first + group * Count);
+      const auto pack = *reinterpret_cast<const Pack<T, kAlong>*>(at);
 #pragma unroll
       for (int i = 0; i < kAlong; ++i) {
         result.item[Layout::kKMajor ? line : i][Layout::kKMajor ? i : line] =
@@ -56,11 +55,11 @@ struct PortableTile {
 
   template <class Layout>
   static KS_INLINE A load_a(const char* stage, int first, int k, int lane) {
-    return load<Layout, kRows>(stage, first, k, lane / 8);
+    return load<Layout, kRows>(stage, first, k, lane / kAcross);
   }
   template <class Layout>
   static KS_INLINE B load_b(const char* stage, int first, int k, int lane) {
-    return load<Layout, kColumns>(stage, first, k, lane % 8);
+    return load<Layout, kColumns>(stage, first, k, lane % kAcross);
   }
 
   static KS_INLINE void multiply(Sums& sums, const A& a, const B& b) {
@@ -74,11 +73,11 @@ struct PortableTile {
 
   template <class LayoutA>
   static KS_INLINE int row(int lane, int i) {
-    return position<LayoutA, kRows>(lane / 8, i / kColumns);
+    return position<LayoutA, kRows>(lane / kAcross, i / kColumns);
   }
   template <class LayoutB>
   static KS_INLINE int column(int lane, int i) {
-    return position<LayoutB, kColumns>(lane % 8, i % kColumns);
+    return position<LayoutB, kColumns>(lane % kAcross, i % kColumns);
   }
 };
 

@@ -1,0 +1,103 @@
+// The schedules that only some shapes can use, which sampling over all shapes seldom reaches.
+
+#include <fmt/format.h>
+
+#include "tests/contract/contract.hpp"
+
+namespace ksweep::test {
+namespace {
+
+constexpr const char* kGemm = R"toml(
+kernel = "gemm"
+[problem]
+type = ["f16", "bf16", "f32", "f64", "i8"]
+out_type = { values = "'i32' if type == 'i8' else [type, 'f32']" }
+trans_a = [false, true]
+trans_b = [false, true]
+batch = [1, 3]
+m = { min = 1, max = "8 if THIN_PROBLEM else 700" }
+n = { min = 1, max = 700 }
+k = { min = 1, max = 1100 }
+lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
+ldb = { values = "[b_columns, ceil_div(b_columns, 16) * 16]" }
+ldc = { values = "ceil_div(n, 16) * 16" }
+stride_b = { values = "[0, b_rows * ldb]" }
+alpha = -2.0
+beta = [0.0, 3.0]
+bias = { values = "False if type == 'i8' else [False, True]" }
+)toml";
+
+constexpr const char* kAttention = R"toml(
+kernel = "attention"
+[problem]
+type = ["f16", "bf16", "f32", "i8"]
+batch = [1, 2]
+heads_q = [1, 4]
+heads_kv = { values = "[1, heads_q]" }
+seq_len_q = { min = 1, max = "4 if THIN_PROBLEM else 400" }
+seq_len_k = { min = 1, max = 600 }
+head_dim_qk = { min = 8, max = 256, step = 8 }
+head_dim_v = { min = 8, max = 256, step = 8 }
+trans_q = [false, true]
+trans_k = [false, true]
+trans_v = [false, true]
+trans_o = [false, true]
+with_scale = [false, true]
+with_bias = [false, true]
+causal = [false, true]
+return_lse = [false, true]
+kv_cache = [false, true]
+split_kv = [1, 3]
+)toml";
+
+constexpr const char* kConv = R"toml(
+kernel = "conv"
+[problem]
+type = ["f16", "bf16"]
+groups = [1, 2]
+c = [3, 16, 72]
+k = [5, 64, 136]
+filter_h = [1, 3]
+stride_h = [1, 2]
+in_h = { min = 1, max = 20 }
+)toml";
+
+struct Case {
+  std::string sweep, schedule;
+};
+
+/// With the sizes that the schedule takes.
+std::string text_of(Case given) {
+  const std::string mark = "THIN_PROBLEM";
+  if (const std::size_t at = given.sweep.find(mark); at != std::string::npos)
+    given.sweep.replace(at, mark.size(), given.schedule == "thin" ? "True" : "False");
+  return fmt::format("{}[tune]\nSCHEDULE = '{}'\n", given.sweep, given.schedule);
+}
+
+TEST_P(Contract, ThinSchedulesPass) {
+  const std::size_t trials = on_host() ? 16 : 240;
+  const int seed = GetParam() == "host_wave64" ? 2 : 1;
+  for (const char* family : {kGemm, kAttention}) {
+    std::filesystem::remove(path("results.h5"));
+    write("sweep.toml", text_of({family, "thin"}));
+    const auto options =
+        fmt::format("--strategy hunt --per-binary 8 --trials {} --seed {}", trials, seed);
+    ASSERT_TRUE(exited(sweep("sweep.toml", options), 0));
+    EXPECT_EQ(results().count(Status::pass), trials);
+  }
+}
+
+TEST_P(Contract, HopperSchedulesPass) {
+  if (GetParam() != "cuda" || !contains(ksweep("devices --backend cuda").out, "sm_90"))
+    GTEST_SKIP() << "they need an sm_90 GPU";
+  for (const Case& given : std::vector<Case>{
+           {kGemm, "groups"}, {kGemm, "bulk"}, {kAttention, "bulk"}, {kConv, "groups"}}) {
+    std::filesystem::remove(path("results.h5"));
+    write("sweep.toml", text_of(given));
+    ASSERT_TRUE(exited(sweep("sweep.toml", "--strategy hunt --per-binary 8 --trials 240"), 0));
+    EXPECT_EQ(results().count(Status::pass), 240U);
+  }
+}
+
+}  // namespace
+}  // namespace ksweep::test

@@ -1,0 +1,135 @@
+// All that can be shown of the vendors' matrix instructions without their GPUs.
+
+#include <fmt/format.h>
+
+#include "common/formats/manifest.hpp"
+#include "common/support/text.hpp"
+#include "tests/system/system.hpp"
+
+namespace ksweep::test {
+namespace {
+
+constexpr std::array kFamilies{"gemm", "attention", "conv"};
+
+std::string hunt_of(const std::string& family) {
+  return shell_quote((install_prefix() / "share/ksweep/sweeps/hunt_").string() + family + ".toml");
+}
+
+/// The types that have an instruction there, with the start of its name in a disassembly.
+std::vector<std::pair<std::string, std::string>> instructions_of(const std::string& arch) {
+  if (arch == "gfx90a") {
+    return {{"f16", "v_mfma_f32_16x16x16f16"},
+            {"bf16", "v_mfma_f32_16x16x16bf16_1k"},
+            {"f32", "v_mfma_f32_16x16x4f32"},
+            {"i8", "v_mfma_i32_16x16x16i8"}};
+  }
+  if (arch == "gfx942") {
+    return {{"f16", "v_mfma_f32_16x16x16_f16"},
+            {"bf16", "v_mfma_f32_16x16x16_bf16"},
+            {"f32", "v_mfma_f32_16x16x4_f32"},
+            {"i8", "v_mfma_i32_16x16x32_i8"}};
+  }
+  return {{"f16", "v_wmma_f32_16x16x16_f16"},
+          {"bf16", "v_wmma_f32_16x16x16_bf16"},
+          {"i8", "v_wmma_i32_16x16x16_iu8"}};
+}
+
+class MatrixCores : public System, public ::testing::WithParamInterface<std::string> {
+ protected:
+  /// A short part of the family's bug hunt, in one binary.
+  Finished hunt(const std::string& family, const std::string& type, const std::string& options) {
+    std::filesystem::remove(path("results.h5"));
+    return ksweep(fmt::format(
+        "run {} -o results.h5 --arch {} --set type={} --set SCHEDULE=waves --max-flops 1e6 {}",
+        hunt_of(family), GetParam(), type, options));
+  }
+
+  /// Of every code object in the binary cache, which it then empties.
+  std::string disassembly() {
+    std::string text;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(path("cache"))) {
+      if (!entry.is_regular_file()) continue;
+      const std::string bytes = read_file(entry);
+      write("code.o", bytes.substr(bytes.find("\177ELF")));
+      text += program("llvm-objdump-19 -d code.o").out;
+    }
+    std::filesystem::remove_all(path("cache"));
+    return text;
+  }
+
+  /// Each type and each family has a turn.
+  void expect_instructions_in_code() {
+    std::size_t turn = 0;
+    for (const auto& [type, instruction] : instructions_of(GetParam())) {
+      const std::string family = kFamilies.at(turn++ % kFamilies.size());
+      ASSERT_TRUE(exited(hunt(family, type, "--build-only --trials 1"), 0));
+      EXPECT_TRUE(contains(disassembly(), instruction)) << family << " in " << type;
+    }
+  }
+};
+
+TEST_P(MatrixCores, TheFamiliesPassOnTheEmulation) {
+  std::size_t turn = GetParam().size();
+  for (const auto& [type, instruction] : instructions_of(GetParam())) {
+    const std::string family = kFamilies.at(turn++ % kFamilies.size());
+    ASSERT_TRUE(exited(hunt(family, type, "--backend host --trials 6 --timeout 1m"), 0));
+    EXPECT_EQ(results().count(Status::pass), 6U) << family << " in " << type;
+  }
+}
+
+TEST_P(MatrixCores, TheEmulationCatchesAWrongLayout) {
+  std::filesystem::copy(builtin_family("gemm").parent_path().parent_path(), path("kernels"),
+                        std::filesystem::copy_options::recursive);
+  edit("kernels/gemm/kernel.toml", "\nsource =", "\ninclude_dirs = '../include'\nsource =");
+  edit("kernels/include/ksweep/tile_amd.h", "return kSets == 1 ?", "return kSets != 1 ?");
+  const std::string options =
+      "--set type=f16 --set m=16 --set n=16 --set k=32 --set BLOCK_M=16 "
+      "--set BLOCK_N=16 --set SPLIT_K=1 --trials 1 --arch " +
+      GetParam();
+  ASSERT_TRUE(exited(ksweep(sweep("kernels/gemm/kernel.toml", options)), 1));
+  EXPECT_EQ(results().count(Status::wrong), 1U);
+}
+
+TEST_P(MatrixCores, TheSystemsHiprtcEmitsThem) {
+  if (GetParam() != "gfx90a") GTEST_SKIP() << "Debian's hiprtc knows no later target";
+  if (!std::filesystem::exists(install_prefix() / "libexec/ksweep/ksweep-hip-compiler")) {
+    ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "hip"));
+    GTEST_SKIP() << "the hip back end was not built";
+  }
+  expect_instructions_in_code();
+}
+
+TEST_P(MatrixCores, ANewHiprtcEmitsThem) {
+  const Path folder = install_prefix() / "tests/new-hiprtc";
+  if (!std::filesystem::exists(folder / "ksweep-hip-compiler")) {
+    ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "new-rtc"));
+    GTEST_SKIP() << "KSWEEP_NEW_HIPRTC was not given to CMake";
+  }
+  set_variable("KSWEEP_BACKEND_PATH", folder);
+  expect_instructions_in_code();
+}
+
+INSTANTIATE_TEST_SUITE_P(Amd, MatrixCores,
+                         ::testing::Values("gfx90a", "gfx942", "gfx1100", "gfx1201"),
+                         [](const auto& instance) { return instance.param; });
+
+TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
+  if (!std::filesystem::exists(install_prefix() / "libexec/ksweep/ksweep-cuda-compiler")) {
+    ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "cuda"));
+    GTEST_SKIP() << "the cuda back end was not built";
+  }
+  for (const std::string options :
+       {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
+        "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",
+        "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups"}) {
+    std::filesystem::remove(path("results.h5"));
+    ASSERT_TRUE(exited(ksweep("run " + options +
+                              " --set type=f16 --trials 1 --build-only --arch sm_90 -o results.h5"),
+                       0));
+    EXPECT_TRUE(ended_as(rows().at(0), Status::built));
+    EXPECT_EQ(rows().at(0).resources.spill_bytes, 0) << rows().at(0).describe();
+  }
+}
+
+}  // namespace
+}  // namespace ksweep::test
