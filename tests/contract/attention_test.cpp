@@ -32,6 +32,7 @@ BLOCK_K = 32
 BLOCK_V = 32
 WAVE_M = 16
 WAVES_N = 2
+SPLIT_KEYS = 1
 )toml";
 
 TEST_P(Contract, SampledAttentionConfigsPass) {

@@ -113,6 +113,7 @@ WAVE_M = 32
 WAVE_N = 32
 K_PACK = 1
 STAGES = 2
+CLUSTER = false
 )toml");
     const Finished job = ksweep("run sweep.toml -o results.h5 --build-only --arch " + arch);
     ASSERT_TRUE(exited(job, 0));

@@ -22,6 +22,9 @@ constexpr std::size_t kMostPending = 48;
 /// Fitting may take this much for each proposal, in cubed rows.
 constexpr double kFittingEffort = 1.5e6;
 constexpr double kLeastEffortOfStep = 2e5;
+/// Every other proposal looks for a large gain. Otherwise, on a plateau, the search would only try
+/// changes that make no difference.
+constexpr float kMarginOfExploring = 0.6F;
 /// For a config whose binary is there. While builds hold the device up, their whole cost counts.
 constexpr float kAppealOfBuilt = 3, kCostOfBuild = 100;
 
@@ -204,6 +207,7 @@ class ModelSearch final : public Strategy {
       ready_ = {first_try()};
     } else {
       refit(evidence);
+      if (proposals_ % 2 == 0) evidence.margin = kMarginOfExploring;
       for (const ConfigId id : std::span(pending_).last(std::min(pending_.size(), kMostPending)))
         evidence.pending.push_back(catalogue().features(id));
       gather();

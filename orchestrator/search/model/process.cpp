@@ -155,7 +155,7 @@ struct Posterior {
 
 /// The candidates with the highest bound on their expected improvement, and all their means.
 std::vector<std::size_t> shortlist(Posterior& posterior, std::span<const Candidate> candidates,
-                                   std::vector<float>& means) {
+                                   float margin, std::vector<float>& means) {
   VectorXf covariance(posterior.size);
   const float prior = 1 + posterior.offset;
   for (const Features pending : posterior.features) {
@@ -169,7 +169,7 @@ std::vector<std::size_t> shortlist(Posterior& posterior, std::span<const Candida
     // What the closest trial alone would leave of the variance.
     const float closest = covariance.maxCoeff();
     bounds.push_back(candidate.appeal *
-                     expected_improvement(means.back() - posterior.best,
+                     expected_improvement(means.back() - posterior.best - margin,
                                           prior - (closest * closest / (prior + kNoise))));
   }
   std::vector<std::size_t> order(candidates.size());
@@ -222,7 +222,7 @@ std::vector<std::size_t> choose(const Weights& weights, const Evidence& evidence
                                 std::span<const Candidate> candidates, std::size_t count) {
   Posterior posterior(weights, evidence, true);
   std::vector<float> means;
-  const std::vector<std::size_t> listed = shortlist(posterior, candidates, means);
+  const std::vector<std::size_t> listed = shortlist(posterior, candidates, evidence.margin, means);
   count = std::min(count, listed.size());
 
   // A column's squares add up to what is known of a candidate. Each pick adds a row.
@@ -242,7 +242,8 @@ std::vector<std::size_t> choose(const Weights& weights, const Evidence& evidence
     ArrayXf scores(known.cols());
     for (Index at = 0; at < scores.size(); ++at) {
       const std::size_t i = listed[static_cast<std::size_t>(at)];
-      const float gain = expected_improvement(means[i] - posterior.best, variances(at));
+      const float gain =
+          expected_improvement(means[i] - posterior.best - evidence.margin, variances(at));
       scores(at) = std::ranges::count(picks, i) > 0 ? -INFINITY : candidates[i].appeal * gain;
     }
     Index at = 0;

@@ -41,6 +41,7 @@ struct Evidence {
   std::vector<Row> rows;
   std::vector<Features> pending;  ///< In flight, on problem 0.
   std::vector<std::vector<float>> distances;
+  float margin = 0;  ///< Only gains beyond this count, in standard deviations of the speeds.
 };
 
 struct Candidate {

@@ -51,9 +51,8 @@ __attribute__((noinline)) Sums matrix_step(Operand a, Operand b, Sums sums) {
   }
   if (__popcll(ksweep_context.exchange(0)->active) != warpSize) __trap();
   if (kCopies > 1 && lane == 0) {
-    for (const auto* matrix : {&rows[turn][0], &columns[turn][0]}) {
-      if (__builtin_memcmp(matrix, matrix + 1, sizeof *matrix) != 0) __trap();
-    }
+    const auto differ = [](const auto* two) { return __builtin_memcmp(two, two + 1, sizeof *two); };
+    if (differ(rows[turn]) || differ(columns[turn])) __trap();
   }
   for (int i = 0; i < 256 / warpSize; ++i) {
     Sum sum = 0;
@@ -65,16 +64,16 @@ __attribute__((noinline)) Sums matrix_step(Operand a, Operand b, Sums sums) {
 }
 
 // The forms that broadcast between lanes, take unsigned bytes or saturate are not emulated.
-#define KSWEEP_MFMA(Item, Sum, depth, a, b, c, cbsz, abid, blgp)                    \
-  ({                                                                                \
+#define KSWEEP_MFMA(Item, Sum, depth, a, b, c, cbsz, abid, blgp)                      \
+  ({                                                                                  \
     static_assert(((cbsz) | (abid) | (blgp)) == 0, "the host emulates no broadcast"); \
-    ksweep::host::matrix_step<Item, Sum, depth>(a, b, c);                           \
+    ksweep::host::matrix_step<Item, Sum, depth>(a, b, c);                             \
   })
 #define KSWEEP_WMMA(Item, ...) ksweep::host::matrix_step<Item, float, 16>(__VA_ARGS__)
-#define KSWEEP_WMMA_I8(a_signed, a, b_signed, b, c, clamps)                                    \
-  ({                                                                                           \
+#define KSWEEP_WMMA_I8(a_signed, a, b_signed, b, c, clamps)                                      \
+  ({                                                                                             \
     static_assert((a_signed) && (b_signed) && !(clamps), "the host emulates only signed bytes"); \
-    ksweep::host::matrix_step<signed char, int, 16>(a, b, c);                                  \
+    ksweep::host::matrix_step<signed char, int, 16>(a, b, c);                                    \
   })
 
 // clang-format off

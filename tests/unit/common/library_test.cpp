@@ -26,7 +26,7 @@ class Lookup : public ::testing::Test {
   void add(const Values& values, std::int64_t split = 1, std::int64_t side = 32) {
     const Family& family = shelf_.families.front();
     const Point problem = complete({"gemm", values}, whole_sweep(family)).value();
-    const Point config{side, side, 16, split, 16, 16, 1, 2};
+    const Point config{"waves", side, side, 16, split, 16, 16, 1, 2, false};
     const auto planned =
         Planner(family, shelf_.device).plan_kernel_alone(make_trial(family, problem, config));
     const BinarySpec& spec = std::get<Plan>(planned).binaries.at(0);
@@ -170,7 +170,7 @@ TEST(Baseline, CublasLtTakesTheProblemsOfGemmAndHasItsReference) {
                          {{"bias", true}, {"trans_a", true}, {"beta", 1}, {"activation", "gelu"}})},
           whole_sweep(own))
           .value();
-  const Point config{32, 32, 16, 1, 16, 16, 1, 2};
+  const Point config{"waves", 32, 32, 16, 1, 16, 16, 1, 2, false};
   Plan ours = std::get<Plan>(Planner(own, device).plan(make_trial(own, problem, config), config));
   Plan theirs = std::get<Plan>(Planner(vendor, device).plan(make_trial(vendor, problem, {}), {}));
   ours.reference.buffers.pop_back();  // The partial sums.
