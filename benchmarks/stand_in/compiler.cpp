@@ -10,12 +10,17 @@ namespace ksweep {
 std::string toolchain_identity() { return "stand-in"; }
 
 Binary compile(const BuildRequest& request) {
-  const std::string_view source = request.source;
+  const auto between = [&](const std::string& start, const char* end) {
+    const std::size_t first = request.source.find(start) + start.size();
+    return request.source.substr(first, request.source.find(end, first) - first);
+  };
   Binary binary;
   for (const std::string& entry : request.entries) {
     KernelInfo& kernel = binary.kernels.emplace_back(KernelInfo{entry, entry, {}, {64, 0, 0}});
-    const std::size_t first = source.find(" " + entry + "(");
-    for (const auto parameter : split(source.substr(first, source.find(')', first) - first), ',')) {
+    // Every signature starts with this macro.
+    const std::string signature = between("#define RESULT_PARAMETERS", "#") +
+                                  between(" " + entry + "(RESULT_PARAMETERS", ")");
+    for (const auto parameter : split(signature, ',')) {
       const bool wide = parameter.find('*') != std::string_view::npos ||
                         parameter.find("i64") != std::string_view::npos;
       kernel.parameter_bytes.push_back(wide ? 8 : 4);

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <ranges>
 
 #include "common/model/planner.hpp"
 #include "common/support/id_index.hpp"
@@ -18,6 +20,7 @@ namespace {
 constexpr int kDrawsBeforeGivingUp = 200'000;
 constexpr int kRepeatsBeforeRandom = 1000;
 constexpr int kDrawsForAVariant = 300;
+constexpr int kDrawsForRarerWords = 1000;
 /// Smaller tuning values are counts of stages or splits more often than sizes.
 constexpr std::int64_t kLeastTile = 8;
 constexpr std::int64_t kLargestEdge = std::int64_t{1} << 36U;
@@ -102,6 +105,7 @@ class Hunt final : public Strategy {
       if (space_->sweep().options.per_problem) return false;
       give_up();
     }
+    if (has_words_) prefer_rare_words();
     base_ = scope_.problem();
     for (const Value& value : scope_.config()) {
       base_.push_back(value);
@@ -110,6 +114,27 @@ class Hunt final : public Strategy {
     }
     binary_ = binary_key(*family_, scope_);
     return true;
+  }
+
+  /// A tuning parameter's words often pick among algorithms, of which some take few problems. So
+  /// the point in the scope gives way to any further draw whose words have had fewer turns.
+  void prefer_rare_words() {
+    const auto words = [&] {
+      Point config = scope_.config();
+      std::erase_if(config, [](const Value& value) { return !value.is_text(); });
+      return hash_point(config);
+    };
+    Trial best = scope_.trial();
+    std::int64_t* turns = &turns_[words()];
+    // Now and then it also looks for words that it has not met.
+    const std::int64_t fewest = *turns % 8 == 1 ? 0 : std::ranges::min(std::views::values(turns_));
+    for (int i = 0; *turns > fewest && i < kDrawsForRarerWords; ++i) {
+      if (!draw(false) || turns_[words()] >= *turns) continue;
+      best = scope_.trial();
+      turns = &turns_[words()];
+    }
+    ++*turns;
+    scope_.set(best.problem, best.config);
   }
 
   bool draw(bool variant) {
@@ -124,6 +149,8 @@ class Hunt final : public Strategy {
         ++excluded_.back();
         return false;
       }
+      has_words_ = has_words_ || (depth >= family_->problem_size && choices.size() > 1 &&
+                                  choices.at(0).is_text());
       const bool size = choices.is_range() && depth < family_->problem_size;
       // Many sizes may give one binary, so half the variants try another.
       const bool keep = variant && specialised_[depth] && choices.contains(base_[depth]) &&
@@ -161,6 +188,8 @@ class Hunt final : public Strategy {
   IdIndex seen_;
   std::vector<std::int64_t> excluded_;  ///< Draws, by constraint; the last for an empty domain.
   std::unique_ptr<Strategy> rest_;
+  bool has_words_ = false;
+  std::map<std::uint64_t, std::int64_t> turns_;  ///< By the words of a config.
 
   const Pinned* pinned_ = nullptr;
   Point base_;  ///< Its problem, then its config.

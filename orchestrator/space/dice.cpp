@@ -54,16 +54,26 @@ const Dice::Known& Dice::choices(const Pinned& pinned, std::size_t depth) {
   return known;
 }
 
-std::optional<Trial> Dice::draw(const Pinned& pinned, Random& random) {
-  in_scope_ = 0;
-  for (std::size_t depth = 0; !excluded(depth); ++depth) {
-    if (depth == levels_.size()) return scope_at(depth).trial();
+bool Dice::draw_levels(const Pinned& pinned, Random& random, std::size_t first, std::size_t end) {
+  in_scope_ = std::min(in_scope_, first);
+  for (std::size_t depth = first; !excluded(depth); ++depth) {
+    if (depth == end) return true;
     const Known& known = choices(pinned, depth);
     if (known.choices.size() == 0) break;
     Level& level = levels_[depth];
     level.choices = &known.choices;
     level.pick = random.below(known.choices.size());
     level.hash = Random::mix(known.key + level.pick);
+  }
+  return false;
+}
+
+std::optional<Trial> Dice::draw(const Pinned& pinned, Random& random, int configs) {
+  const std::size_t problem_size = space_->sweep().family.problem_size;
+  if (!draw_levels(pinned, random, 0, problem_size)) return std::nullopt;
+  for (int i = 0; i < configs; ++i) {
+    if (draw_levels(pinned, random, problem_size, levels_.size()))
+      return scope_at(levels_.size()).trial();
   }
   return std::nullopt;
 }

@@ -13,7 +13,8 @@ class Dice {
  public:
   explicit Dice(const Space& space);
 
-  std::optional<Trial> draw(const Pinned& pinned, Random& random);
+  /// A valid problem gets this many `configs` to find one that is valid too.
+  std::optional<Trial> draw(const Pinned& pinned, Random& random, int configs = 1);
 
  private:
   struct Known {
@@ -30,6 +31,7 @@ class Dice {
   [[nodiscard]] std::uint64_t key_of(std::uint64_t start,
                                      const std::vector<std::size_t>& parameters) const;
   Scope& scope_at(std::size_t depth);
+  bool draw_levels(const Pinned& pinned, Random& random, std::size_t first, std::size_t end);
   bool excluded(std::size_t depth);
   const Known& choices(const Pinned& pinned, std::size_t depth);
 

@@ -7,8 +7,8 @@
 
 #include "problem.h"
 
-using LayoutQ = PanelLayout<Key, BLOCK_M, BLOCK_K, !TRANS_Q>;
-using LayoutK = PanelLayout<Key, BLOCK_N, BLOCK_K, TRANS_K>;
+using LayoutQ = PanelLayout<Key, BLOCK_M, STAGE_K, !TRANS_Q>;
+using LayoutK = PanelLayout<Key, BLOCK_N, STAGE_K, TRANS_K>;
 using LayoutV = PanelLayout<Value, BLOCK_V, BLOCK_N, TRANS_V>;
 using ScoreTile = GroupTile<f32, LayoutQ, LayoutK, kGroupRows, BLOCK_N>;
 using Scores = ScoreTile::Piece;

@@ -25,6 +25,14 @@ problem.pitch = { min = "n", max = "n + 1000" }
 tune.TILE = [48, 80]
 tune.COPY = { min = 1, max = 5 })";
 
+TEST(Hunt, AnAlgorithmThatTakesFewProblemsGetsItsTurns) {
+  const Sweep sweep = sweep_of(std::string(kWide) + "\ntune.WAY = ['any', 'aligned']",
+                               "'WAY == \"any\" or n % 8 == pitch % 8 == 0'");
+  const auto aligned = std::ranges::count_if(
+      hunt(sweep, 1200), [](const Trial& trial) { return trial.config.back() == "aligned"; });
+  EXPECT_NEAR(static_cast<double>(aligned), 600, 100);
+}
+
 TEST(Hunt, FavoursSmallSizesAndTheEdgesOfTheConfigsTiles) {
   std::map<std::string, int> counts;
   for (const Trial& trial : hunt(sweep_of(kWide), 2000)) {
