@@ -17,9 +17,10 @@ Binary compile(const BuildRequest& request) {
   Binary binary;
   for (const std::string& entry : request.entries) {
     KernelInfo& kernel = binary.kernels.emplace_back(KernelInfo{entry, entry, {}, {64, 0, 0}});
-    // Every signature starts with this macro.
-    const std::string signature = between("#define RESULT_PARAMETERS", "#") +
-                                  between(" " + entry + "(RESULT_PARAMETERS", ")");
+    constexpr std::string_view kMacro = "RESULT_PARAMETERS";
+    std::string signature = between(" " + entry + "(", ")");
+    if (signature.starts_with(kMacro))
+      signature.replace(0, kMacro.size(), between("#define " + std::string(kMacro), "#"));
     for (const auto parameter : split(signature, ',')) {
       const bool wide = parameter.find('*') != std::string_view::npos ||
                         parameter.find("i64") != std::string_view::npos;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <optional>
+#include <set>
 
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -71,6 +72,7 @@ class Expander {
   explicit Expander(const std::vector<Path>& include_dirs) : include_dirs_(&include_dirs) {}
 
   void expand(const Path& file, const std::string& name, bool conditional) {
+    if (settled_.contains(std::filesystem::canonical(file))) return;
     const std::string text = read_text(file);
     const std::string code = without_comments(text);
     const auto lines = split(text, '\n');
@@ -107,6 +109,7 @@ class Expander {
     }
     open_.pop_back();
     if (once) out_ += "#endif\n";
+    if (once && !conditional) settled_.insert(std::filesystem::canonical(file));
     if (out_.size() > kMaxSourceBytes) fail("{}: over 64 MiB with its headers", file.string());
   }
 
@@ -129,6 +132,7 @@ class Expander {
   }
 
   const std::vector<Path>* include_dirs_;
+  std::set<Path> settled_;  ///< With `#pragma once`, and written out where no `#if` can hide them.
   std::vector<Path> open_;
   std::string out_;
 };
@@ -170,7 +174,7 @@ std::string read_data_source(const Path& file) {
 
 std::string bytes_of_data_source(const std::string& text) { return boost::algorithm::unhex(text); }
 
-std::string with_preamble(std::string_view source, std::string_view preamble) {
+std::string system_includes(std::string_view source) {
   std::string text;
   const std::string code = without_comments(source);
   for (const Directive& directive : directives(code)) {
@@ -178,7 +182,11 @@ std::string with_preamble(std::string_view source, std::string_view preamble) {
       text += fmt::format("#include <{}>\n", directive.header());
     }
   }
-  return text.append(preamble).append(source);
+  return text;
+}
+
+std::string with_preamble(std::string_view source, std::string_view preamble) {
+  return system_includes(source).append(preamble).append(source);
 }
 
 std::string with_marked_preamble(std::string_view source, std::string_view preamble) {

@@ -22,6 +22,7 @@ std::string bytes_of_data_source(const std::string& text);
 /// The text to compile: the source's system includes, the macros, then the source. A macro such
 /// as `T` would break a header that came after it.
 std::string with_preamble(std::string_view source, std::string_view preamble);
+std::string system_includes(std::string_view source);
 
 /// The same for a person to edit. `without_preamble` takes the marked macros out again, since
 /// the reference and other configs need others.

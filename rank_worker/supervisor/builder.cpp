@@ -61,6 +61,7 @@ Builder::Builder(std::span<const Family> families, const std::string& backend,
        {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare", "ks_find_changes",
         "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing", "ks_gate"}});
   for (Unit& unit : units_) {
+    if (!unit.data) unit.includes = system_includes(unit.text);
     unit.hash = hash_bytes(wire::encode(unit.text, unit.options, unit.entries, backend,
                                         pool_.toolchain(), std::string(KSWEEP_VERSION)));
   }
@@ -101,7 +102,7 @@ std::shared_ptr<Build> Builder::support() {
 
 std::shared_ptr<Build> Builder::obtain(const Unit& unit, const std::string& preamble) {
   return obtain(key_of(unit, preamble), [this, &unit, preamble] {
-    return BuildRequest{with_preamble(unit.text, preamble), arch_, unit.options, unit.entries};
+    return BuildRequest{unit.includes + preamble + unit.text, arch_, unit.options, unit.entries};
   });
 }
 

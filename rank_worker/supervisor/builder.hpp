@@ -39,6 +39,7 @@ class Builder {
     std::vector<std::string> entries;
     bool data = false;
     std::uint64_t hash = 0;
+    std::string includes{};
   };
 
   [[nodiscard]] BinaryKey key_of(const Unit& unit, const std::string& preamble) const;

@@ -233,6 +233,15 @@ TEST_F(KernelSource, PragmaOnceBecomesAGuardAndEndsACycle) {
   EXPECT_EQ(text.find("int a;"), text.rfind("int a;"));
 }
 
+TEST_F(KernelSource, AHeaderWithPragmaOnceIsRepeatedOnlyIfAnIfMayHaveHiddenIt) {
+  folder.write("a.h", "#pragma once\nint a;\n");
+  const auto copies = [&](const std::string& main) {
+    return std::ranges::count(split(source(main), '\n'), "int a;");
+  };
+  EXPECT_EQ(copies("#include \"a.h\"\n#if X\n#include \"a.h\"\n#endif\n#include \"a.h\"\n"), 1);
+  EXPECT_EQ(copies("#if X\n#include \"a.h\"\n#endif\n#include \"a.h\"\n"), 2);
+}
+
 TEST_F(KernelSource, AMissingHeaderIsAnErrorOnlyWhereItIsCertainlyNeeded) {
   EXPECT_TRUE(fails_with("main.hip:2: cannot find the header \"gone.h\"",
                          [&] { source("\n#include \"gone.h\"\n"); }));
