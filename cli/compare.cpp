@@ -72,7 +72,8 @@ Json json_of(const Comparison& comparison, const Results& after) {
 /// By family: the parameters that tell its problems apart, or all if it has one problem.
 std::map<const Family*, std::vector<std::size_t>> parameters_shown(const Comparison& comparison) {
   std::map<const Family*, std::vector<Point>> problems;
-  for (const Comparison::Pair& pair : comparison.pairs) problems[pair.family].push_back(pair.problem);
+  for (const Comparison::Pair& pair : comparison.pairs)
+    problems[pair.family].push_back(pair.problem);
   std::map<const Family*, std::vector<std::size_t>> shown;
   for (const auto& [family, own] : problems) {
     const ProblemParameters parameters(*family, own);
@@ -86,7 +87,9 @@ std::string text_of(const Comparison& comparison, const Results& after) {
       {"a_us", "b_us", "speedup", "verdict", "config", "problem"}};
   std::array<std::size_t, 3> counts{};
   const auto shown = parameters_shown(comparison);
-  const bool one_device = std::ranges::adjacent_find(comparison.pairs, std::not_equal_to{}, &Comparison::Pair::device) == comparison.pairs.end();
+  const bool one_device =
+      std::ranges::adjacent_find(comparison.pairs, std::not_equal_to{},
+                                 &Comparison::Pair::device) == comparison.pairs.end();
   for (const Comparison::Pair& pair : comparison.pairs) {
     std::string problem = pair.family->name;
     for (const std::size_t i : shown.at(pair.family))

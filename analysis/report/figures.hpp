@@ -17,7 +17,7 @@ struct Plot {
   struct Axis {
     std::string label;
     bool log = false;
-    std::vector<double> ticks{};  ///< If it has only a few values.
+    std::vector<double> ticks{};       ///< If it has only a few values.
     std::vector<std::string> names{};  ///< Of the ticks, if they are no numbers.
   };
   Axis x, y;

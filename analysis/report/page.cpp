@@ -35,7 +35,8 @@ constexpr std::size_t kMostGroups = 50, kLongestMessage = 4000;
 double rounded(double value) { return parse_real(fmt::format("{:.5g}", value)).value_or(NAN); }
 
 std::string fixed(double value) {
-  return std::isfinite(value) ? fmt::format(fmt::runtime(value < 1 ? "{:.3g}" : "{:.2f}"), value) : "-";
+  return std::isfinite(value) ? fmt::format(fmt::runtime(value < 1 ? "{:.3g}" : "{:.2f}"), value)
+                              : "-";
 }
 
 Json json_of(const Plot::Axis& axis) {
@@ -99,18 +100,22 @@ Json winners_of(const Study& study, const View& view) {
   auto [columns, constant] = ProblemParameters(family, shapes);
   columns.insert(columns.end(), {time, time + 1});
   for (std::size_t i = family.problem_size; i < time && !rows.empty(); ++i) {
-    const auto differs = [&](const Point& config) { return config[i - family.problem_size] != rows[0][i]; };
+    const auto differs = [&](const Point& config) {
+      return config[i - family.problem_size] != rows[0][i];
+    };
     (std::ranges::any_of(view.configs, differs) ? columns : constant).push_back(i);
   }
   columns.insert(columns.end(), {time + 2, time + 3});
   std::vector<std::string> common;
   for (const std::size_t i : constant) {
-    if (!family.is_recorded() || rows[0][i] != -1) common.push_back(names[i] + "=" + rows[0][i].str());
+    if (!family.is_recorded() || rows[0][i] != -1)
+      common.push_back(names[i] + "=" + rows[0][i].str());
   }
   Json table(rows.size() + 1, Json::array());
   for (const std::size_t i : columns) {
     table[0].push_back(names[i]);
-    for (std::size_t row = 0; row < rows.size(); ++row) table[row + 1].push_back(rows[row][i].str());
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      table[row + 1].push_back(rows[row][i].str());
   }
   return {{"table", std::move(table)}, {"common", join(common, " ")}};
 }

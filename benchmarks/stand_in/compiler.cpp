@@ -3,6 +3,8 @@
 
 #include "rank_worker/backends/compiler.hpp"
 
+#include <cstring>
+
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -11,8 +13,8 @@ std::string toolchain_identity() { return "stand-in"; }
 
 Binary compile(const BuildRequest& request) {
   const auto between = [&](const std::string& start, const char* end) {
-    const std::size_t first = request.source.find(start) + start.size();
-    return request.source.substr(first, request.source.find(end, first) - first);
+    const char* const first = std::strstr(request.source.c_str(), start.c_str()) + start.size();
+    return std::string(first, std::strstr(first, end));
   };
   Binary binary;
   for (const std::string& entry : request.entries) {

@@ -100,8 +100,9 @@ constexpr auto kOptions = std::to_array<RunOption>({
     {"build-only", "", "compile, record the resources, and run nothing", false,
      flag<&O::build_only>},
     {"arch", "NAME",
-     "the target of --build-only, such as gfx90a or sm_90; for the host wave32, wave64, or an AMD target to emulate", false,
-     text<&O::arch>},
+     "the target of --build-only, such as gfx90a or sm_90; for the host wave32, wave64, or an AMD "
+     "target to emulate",
+     false, text<&O::arch>},
     {"cache", "MODE",
      "cold flushes the device's cache before each sample, warm does not (default: cold)", false,
      cache_mode},

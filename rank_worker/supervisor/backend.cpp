@@ -106,7 +106,10 @@ Probe choose_backend(const std::string& backend, const std::string& arch, bool b
   const bool host_arch = arch.starts_with("wave");
   if (!arch.empty() && !host_arch && backend != "host") {
     if (!build_only)
-      fail("--arch {} needs --build-only, or --backend host to emulate it; a run takes its device's architecture", arch);
+      fail(
+          "--arch {} needs --build-only, or --backend host to emulate it; a run takes its device's "
+          "architecture",
+          arch);
     const DeviceFacts facts = facts_of_architecture(arch);
     if (!backend.empty() && backend != facts.backend)
       fail("{} is a target of the {} back end, not of {}", arch, facts.backend, backend);

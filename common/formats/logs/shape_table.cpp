@@ -116,7 +116,9 @@ bool is_summary(std::string_view cell) {
 
 }  // namespace
 
-bool ShapeTable::may_be_header(const LogLine& line) { return !family_named_in(line.lowered).empty(); }
+bool ShapeTable::may_be_header(const LogLine& line) {
+  return !family_named_in(line.lowered).empty();
+}
 
 std::optional<ShapeTable> ShapeTable::of_header(const LogLine& line) {
   const std::string_view family = family_named_in(line.lowered);

@@ -33,9 +33,9 @@ KS_INLINE f32 shift_for(f32 peak) { return peak == -INFINITY ? 0.0f : peak; }
 
 // With `split_kv` above 1, each split's O and log-sum-exp go to `split_o` and `split_lse`. `lse`,
 // `scale`, `bias` and `kv_lengths` may be null.
-#define ATTENTION_PARAMETERS                                                                     \
-  Value *o, f32 *lse, f32 *split_o, f32 *split_lse, const Value *scale, const Value *bias,       \
-      const i32 *kv_lengths, u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k,            \
+#define ATTENTION_PARAMETERS                                                               \
+  Value *o, f32 *lse, f32 *split_o, f32 *split_lse, const Value *scale, const Value *bias, \
+      const i32 *kv_lengths, u32 heads_q, u32 heads_kv, i64 seq_len_q, i64 seq_len_k,      \
       i32 head_dim_qk, i32 head_dim_v, u32 split_kv, i32 trans_o, i32 causal, f32 score_scale
 #define OWN_PLACE \
   Place(kv_lengths, heads_q, heads_kv, seq_len_q, seq_len_k, head_dim_v, split_kv, causal)

@@ -21,7 +21,7 @@ constexpr int kStageBytes = LayoutA::kBytes + LayoutB::kBytes;
 // A wave's results leave through two boxes in turn, of its 16 rows by 128 bytes.
 constexpr int kBoxColumns = 128 / sizeof(Out), kBoxBytes = 16 * 128;
 constexpr int kRingAt = SPLIT_K == 1 ? STAGES * kStageBytes + kWaves * 2 * kBoxBytes
-                        : STAGES * kStageBytes > kSplitBytes ? STAGES * kStageBytes
+                        : STAGES * kStageBytes > kSplitBytes ? STAGES* kStageBytes
                                                              : kSplitBytes;
 static_assert(kRingAt + sizeof(Stages) == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");

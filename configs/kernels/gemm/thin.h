@@ -100,7 +100,11 @@ extern "C" __global__ void __launch_bounds__(kThreads) CLUSTER_DIMS
 
   Strand strand{a + matrix * stride_a + (TRANS_A ? k1 * lda + m0 : m0 * lda + k1),
                 b + matrix * stride_b + (TRANS_B ? n1 * ldb + k1 : k1 * ldb + n1),
-                lda, ldb, m - m0, n - n1, split.k0 + split.depth - k1};
+                lda,
+                ldb,
+                m - m0,
+                n - n1,
+                split.k0 + split.depth - k1};
   if (strand.depth > 0) strand.accumulate();
 
   Sum* const parts = reinterpret_cast<Sum*>(shared);

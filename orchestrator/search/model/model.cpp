@@ -192,8 +192,11 @@ class ModelSearch final : public Strategy {
   void refit(const Evidence& evidence) {
     const double effort =
         std::max(std::pow(static_cast<double>(evidence.rows.size()), 3), kLeastEffortOfStep);
-    for (credit_ += kFittingEffort; credit_ >= effort; credit_ -= effort)
+    credit_ += kFittingEffort;
+    while (credit_ >= effort) {
       fit(experience_->weights, evidence);
+      credit_ -= effort;
+    }
   }
 
   void propose() {

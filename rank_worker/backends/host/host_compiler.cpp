@@ -76,7 +76,8 @@ std::string emulation_of(const std::string& arch) {
   const std::string_view cores = amd_matrix_cores(arch);
   if (cores.empty()) return {};
   const char* family = cores == "rdna3" ? "GFX11" : cores == "rdna4" ? "GFX12" : "GFX9";
-  return fmt::format("#define __{}__ 1\n#define __{}__ 1\n{}", split(arch, ':').front(), family, kAmdMatrix);
+  return fmt::format("#define __{}__ 1\n#define __{}__ 1\n{}", split(arch, ':').front(), family,
+                     kAmdMatrix);
 }
 
 }  // namespace
@@ -86,9 +87,9 @@ std::string toolchain_identity() {
   const CommandResult machine = run_command({compiler(), "-dumpmachine"});
   if (!version.ending.succeeded())
     fail("{} --version {}: {}", compiler(), version.ending.describe(), version.output);
-  return fmt::format("{} for {}, prelude {}", split(version.output, '\n').front(),
-                     trim(machine.output),
-                     to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf).append(kAmdMatrix))));
+  return fmt::format(
+      "{} for {}, prelude {}", split(version.output, '\n').front(), trim(machine.output),
+      to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf).append(kAmdMatrix))));
 }
 
 Binary compile(const BuildRequest& request) {
@@ -99,9 +100,9 @@ Binary compile(const BuildRequest& request) {
     write_file(here / name, "");
   write_file(here / "hip/hip_fp16.h", kHalf);
   write_file(here / "cuda_fp16.h", "#include <hip/hip_fp16.h>\n");
-  std::string source = fmt::format("#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}\n#line 1 \"entries\"\n",
-                                   host_wave_size(request.arch), kContext, kPrelude, emulation_of(request.arch),
-                                   with_host_shared_memory(request.source));
+  std::string source = fmt::format(
+      "#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}\n#line 1 \"entries\"\n", host_wave_size(request.arch),
+      kContext, kPrelude, emulation_of(request.arch), with_host_shared_memory(request.source));
   for (const std::string& entry : request.entries)
     source += fmt::format("KSWEEP_ENTRY({})\n", entry);
   write_file(here / "kernel.cpp", source);

@@ -66,7 +66,10 @@ class HostDevice final : public Device {
 
 DeviceList host::list_devices(const std::string& arch) {
   if (!arch.empty() && arch != "wave32" && arch != "wave64" && amd_matrix_cores(arch).empty()) {
-    return {{}, fmt::format("its architectures are wave32, wave64 and those of AMD's matrix cores, such as gfx90a, gfx942, gfx1100 and gfx1201; not '{}'", arch)};
+    return {{},
+            fmt::format("its architectures are wave32, wave64 and those of AMD's matrix cores, "
+                        "such as gfx90a, gfx942, gfx1100 and gfx1201; not '{}'",
+                        arch)};
   }
   return {{host::facts_of(arch.empty() ? "wave32" : arch)}, {}};
 }

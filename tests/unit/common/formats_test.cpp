@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/problem_list.hpp"

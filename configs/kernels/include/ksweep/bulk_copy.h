@@ -24,20 +24,26 @@ class PhaseBarrier {
   }
   KS_INLINE void announce(u32 bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
-                 "r"(bytes) : "memory");
+                 "r"(bytes)
+                 : "memory");
   }
   KS_INLINE void arrive() {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
   }
   KS_INLINE void arrive_in_block(u32 rank) {
-    asm volatile("{.reg .b32 at; mapa.shared::cluster.u32 at, %0, %1;"
-                 "mbarrier.arrive.shared::cluster.b64 _, [at];}" ::"r"(address()), "r"(rank)
-                 : "memory");
+    asm volatile(
+        "{.reg .b32 at; mapa.shared::cluster.u32 at, %0, %1;"
+        "mbarrier.arrive.shared::cluster.b64 _, [at];}" ::"r"(address()),
+        "r"(rank)
+        : "memory");
   }
   // Phase 0 is the first. A wait for parity 1 before it has ended passes at once.
   KS_INLINE void await(u32 parity) const {
-    asm volatile("{.reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
-                 "@!ended bra again;}" ::"r"(address()), "r"(parity) : "memory");
+    asm volatile(
+        "{.reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
+        "@!ended bra again;}" ::"r"(address()),
+        "r"(parity)
+        : "memory");
   }
   KS_INLINE u32 address() const { return shared_address(this); }
 
@@ -107,25 +113,32 @@ KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i
 #pragma unroll
   for (int panel = 0; panel < Layout::kPanels; ++panel) {
     const u32 to = shared_address(stage) + panel * Layout::kPanelBytes + own * Layout::kPitch;
-    const i32 item = (Layout::kKMajor ? k : first) + panel * (Layout::kLineLength / Layout::kPanels);
+    const i32 item =
+        (Layout::kKMajor ? k : first) + panel * (Layout::kLineLength / Layout::kPanels);
     if constexpr (Blocks == 1) {
-      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                   " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to), "l"(&map), "r"(item), "r"(line),
-                   "r"(matrix), "r"(done.address()) : "memory");
+      asm volatile(
+          "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+          "l"(&map), "r"(item), "r"(line), "r"(matrix), "r"(done.address())
+          : "memory");
     } else {
-      asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                   ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to), "l"(&map),
-                   "r"(item), "r"(line), "r"(matrix), "r"(done.address()),
-                   "h"(u16{(1 << Blocks) - 1}) : "memory");
+      asm volatile(
+          "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+          "l"(&map), "r"(item), "r"(line), "r"(matrix), "r"(done.address()),
+          "h"(u16{(1 << Blocks) - 1})
+          : "memory");
     }
   }
 }
 
 // Starts to write one box, but for what lies past the edges. A row ends on a multiple of 16 bytes.
 KS_INLINE void store_box(const TensorMap& map, const char* box, i32 item, i32 line, i32 matrix) {
-  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
-               "cp.async.bulk.commit_group;" ::"l"(&map), "r"(item), "r"(line), "r"(matrix),
-               "r"(shared_address(box)) : "memory");
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(item), "r"(line), "r"(matrix), "r"(shared_address(box))
+      : "memory");
 }
 
 // Waits until this thread's boxes have left shared memory, but for the last `Pending`.

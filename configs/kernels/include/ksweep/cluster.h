@@ -30,8 +30,8 @@ KS_INLINE const Item* in_block(u32 rank, const Item* own) {
   return other;
 }
 
-// Adds up the blocks' tiles in a fixed order, each block a part, and calls `store(row, column, run)`
-// for the first `rows` rows.
+// Adds up the blocks' tiles in a fixed order, each block a part, and calls `store(row, column,
+// run)` for the first `rows` rows.
 template <int Blocks, int Columns, int Pitch, class Sum, class Store>
 KS_INLINE void add_over_cluster(const Sum* tile, u32 rows, Store store) {
   using Run = Pack<Sum, 4>;
