@@ -72,8 +72,8 @@ class Expander {
   explicit Expander(const std::vector<Path>& include_dirs) : include_dirs_(&include_dirs) {}
 
   void expand(const Path& file, const std::string& name, bool conditional) {
-    if (settled_.contains(std::filesystem::canonical(file))) return;
     const std::string text = read_text(file);
+    if (settled_.contains(std::filesystem::canonical(file))) return;
     const std::string code = without_comments(text);
     const auto lines = split(text, '\n');
     const auto code_lines = split(code, '\n');
