@@ -1,6 +1,7 @@
 #include "common/formats/instance_list.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -22,12 +23,38 @@ bool is_raw(const Family& family) { return family.lists_instances() && tuned(fam
 
 bool is_content(std::string_view line) { return !line.empty() && !line.starts_with('#'); }
 
-/// A list outlives the addition of a parameter to its family.
-Value first_value(const Family& family, const Parameter& parameter) {
-  const auto* values = std::get_if<Expression>(&parameter.domain);
-  if (values == nullptr || !values->slots().empty()) fail("{} has no value", parameter.name);
-  Scope scope(family, {});
-  return Choices(parameter, parameter.domain, scope).at(0);
+/// The names that the start of a config settles, whatever the problem and the device.
+class ConfigSoFar final : public Bindings {
+ public:
+  ConfigSoFar(const Family& family, const Point& config) : family_(&family), config_(&config) {}
+
+  const Value& lookup(std::size_t slot) override {
+    const std::string_view name = family_->name_of(slot);
+    if (const Derived* derived = find_named(family_->derived, name))
+      return derived_.emplace_back(derived->expression.evaluate(*this));
+    for (std::size_t i = 0; i < config_->size(); ++i) {
+      if (tuned(*family_)[i].name == name) return (*config_)[i];
+    }
+    fail("{} has no value, and its values depend on {}", tuned(*family_)[config_->size()].name,
+         name);
+  }
+
+ private:
+  const Family* family_;
+  const Point* config_;
+  std::deque<Value> derived_;
+};
+
+/// Of the parameter after `config`, so that a list outlives the addition of one to its family.
+Value first_value(const Family& family, const Point& config) {
+  const Parameter& parameter = tuned(family)[config.size()];
+  if (const auto* domain = std::get_if<Expression>(&parameter.domain)) {
+    ConfigSoFar known(family, config);
+    const Value values = domain->evaluate(known);
+    if (!values.is_list()) return parameter.coerce(values);
+    if (!values.items().empty()) return parameter.coerce(values.items().front());
+  }
+  fail("{} has no value", parameter.name);
 }
 
 /// `missing` learns of the parameters that took their first value.
@@ -52,7 +79,7 @@ Point parse_instance(const Family& family, std::string_view line,
   Point config;
   for (std::size_t i = family.problem_size; i < given.size(); ++i) {
     const std::optional<Value>& value = given[i];
-    config.push_back(value ? *value : first_value(family, family.parameters[i]));
+    config.push_back(value ? *value : first_value(family, config));
     if (!value) missing.push_back(family.parameters[i].name + "=" + config.back().str());
   }
   return config;

@@ -188,7 +188,12 @@ std::optional<Trial> Search::next() {
   while (urgency() > -INFINITY) {
     if (batch_ == 0) {
       current_ = open_.begin()->second;
-      batch_ = learns_ ? std::min(room(streams_[current_]), kBatch) : 1;
+      // Under a limit for the whole sweep, a turn leaves the other problems their share.
+      const std::int64_t share =
+          (total_limit_ - counted_ - std::ssize(in_flight_)) / std::ssize(open_);
+      batch_ = learns_
+                   ? std::min(room(streams_[current_]), std::clamp<std::int64_t>(share, 1, kBatch))
+                   : 1;
     }
     Stream& stream = streams_[current_];
     std::optional<Trial> trial = ask(current_);

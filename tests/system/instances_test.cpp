@@ -52,6 +52,18 @@ class InstanceLists : public WithTools {
   }
 };
 
+TEST_F(InstanceLists, WhatALineLeavesOutFollowsItsEarlierValues) {
+  write("short.conf", "BLOCK_M=64 BLOCK_N=32 STAGES=2\nSCHEDULE=thin BLOCK_M=2 BLOCK_N=64\n");
+  const std::string options = "instances gemm --set type=f32 --set m=2 --arch sm_90 --instances ";
+  const Finished listing = ksweep(options + "short.conf");
+  EXPECT_TRUE(contains(listing.out, "BLOCK_N=32 BLOCK_K=8 SPLIT_K=1 WAVE_M=16 WAVE_N=16 K_PACK=1"));
+  EXPECT_TRUE(contains(listing.out, "BLOCK_N=64 BLOCK_K=8 SPLIT_K=1 WAVE_M=2 WAVE_N=64 K_PACK=1"));
+  write("typed.conf", "SCHEDULE=bulk\n");
+  const Finished refused = ksweep(options + "typed.conf");
+  EXPECT_TRUE(exited(refused, 2));
+  EXPECT_TRUE(contains(refused.err, "BLOCK_K has no value, and its values depend on type"));
+}
+
 TEST_F(InstanceLists, AreTheConfigsThatSomeProblemAllowsInTheOrderOfTheirValues) {
   EXPECT_EQ(listed("kernel.toml --backend host --set NOTE=a"),
             "BLOCK=32 NOTE=a\nBLOCK=64 NOTE=a\nBLOCK=128 NOTE=a\n");

@@ -160,6 +160,17 @@ TEST(Model, ProblemsLearnFromEachOther) {
   EXPECT_LT(configs.size(), records.size() / 2);
 }
 
+TEST(Model, ALimitForTheWholeSweepReachesEveryProblem) {
+  for (const std::int64_t trials : {5, 10, 23}) {
+    Sweep sweep = searched(std::string("problem.n = [0, 1, 2, 3, 4]") + kFourParameters, trials);
+    sweep.options.per_problem = false;
+    std::array<std::int64_t, 5> counts{};
+    for (const Record& record : run(sweep, bowl_us, 16))
+      ++counts.at(static_cast<std::size_t>(record.trial.problem[0].integer()));
+    EXPECT_EQ(std::ranges::min(counts), trials / 5);
+  }
+}
+
 TEST(Model, ResumesFromWhatTheFileHolds) {
   const auto first = run(searched(kFourParameters, 40), bowl_us);
   RunInfo info = run_of(0);
