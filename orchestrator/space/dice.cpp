@@ -1,6 +1,8 @@
 #include "orchestrator/space/dice.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <set>
 
 #include "common/support/hash.hpp"
 
@@ -17,12 +19,45 @@ std::uint64_t hash_value(const Value& value) {
                             : Random(std::bit_cast<std::uint64_t>(value.real()), 3).next();
 }
 
+/// Passes look-ups on to a scope, and notes the parameters that they reach.
+class Reads final : public Bindings {
+ public:
+  Reads(const Family& family, Scope& scope, std::vector<std::size_t>& parameters)
+      : family_(&family), scope_(&scope), parameters_(&parameters) {}
+
+  const Value& lookup(std::size_t slot) override {
+    if (slot < device_facts().size()) return scope_->lookup(slot);
+    const std::size_t index = slot - device_facts().size();
+    if (index < family_->parameters.size()) {
+      if (!is_noted(index)) parameters_->push_back(index);
+      return scope_->lookup(slot);
+    }
+    // The scope may know the value already, and would then not show what it comes from.
+    const Derived& derived = family_->derived[index - family_->parameters.size()];
+    const auto noted = [&](std::size_t i) { return is_noted(i); };
+    if (!std::ranges::all_of(derived.parameters, noted) && followed_.insert(slot).second)
+      static_cast<void>(derived.expression.evaluate(*this));
+    return scope_->lookup(slot);
+  }
+
+ private:
+  [[nodiscard]] bool is_noted(std::size_t index) const {
+    return std::ranges::find(*parameters_, index) != parameters_->end();
+  }
+
+  const Family* family_;
+  Scope* scope_;
+  std::vector<std::size_t>* parameters_;
+  std::set<std::size_t> followed_;
+};
+
 }  // namespace
 
 Dice::Dice(const Space& space)
     : space_(&space),
       scope_(space.scope()),
       levels_(space.size(), Level{std::vector<Known>(kKnownChoices)}),
+      reads_(space.size() + 1),
       verdicts_(kKnownVerdicts) {}
 
 std::uint64_t Dice::key_of(std::uint64_t start, const std::vector<std::size_t>& parameters) const {
@@ -36,13 +71,28 @@ Scope& Dice::scope_at(std::size_t depth) {
   return scope_;
 }
 
+/// A verdict is remembered by the parameters that the constraints have so far needed. Those can be
+/// far fewer than they name, as in `not THIN or m <= 8` while nothing is thin.
 bool Dice::excluded(std::size_t depth) {
   if (!space_->has_constraints(depth)) return false;
-  const std::uint64_t key = key_of(depth + 1, space_->constrained(depth));
-  std::uint64_t& verdict = verdicts_[(key >> 1U) % kKnownVerdicts];
-  if (verdict >> 1U != key >> 1U)
-    verdict = (key & ~std::uint64_t{1}) | (space_->violated(depth, scope_at(depth)) ? 1U : 0U);
-  return (verdict & 1U) != 0;
+  std::vector<std::size_t>& reads = reads_[depth];
+  const auto key_now = [&] { return key_of((depth + 1) << 32U | reads.size(), reads); };
+  const auto place = [&](std::uint64_t key) -> auto& {
+    return verdicts_[(key >> 1U) % kKnownVerdicts];
+  };
+  std::uint64_t key = key_now();
+  if (place(key) >> 1U == key >> 1U) return (place(key) & 1U) != 0;
+  const std::optional<std::size_t> broken = space_->violated(depth, scope_at(depth));
+  if (reads.size() < space_->constrained(depth).size()) {
+    Reads noting(space_->sweep().family, scope_, reads);
+    for (const std::size_t i : space_->constraints_at(depth)) {
+      if (!broken || i == *broken)
+        static_cast<void>(space_->sweep().constraints[i].evaluate(noting));
+    }
+    key = key_now();
+  }
+  place(key) = (key & ~std::uint64_t{1}) | (broken ? 1U : 0U);
+  return broken.has_value();
 }
 
 const Dice::Known& Dice::choices(const Pinned& pinned, std::size_t depth) {

@@ -39,6 +39,7 @@ class Dice {
   Scope scope_;
   std::size_t in_scope_ = 0;  ///< How many of this draw's picks `scope_` has.
   std::vector<Level> levels_;
+  std::vector<std::vector<std::size_t>> reads_;  ///< By depth.
   std::vector<std::uint64_t> verdicts_;  ///< A key, with its lowest bit set if it is excluded.
 };
 

@@ -40,6 +40,9 @@ class Space {
   [[nodiscard]] bool has_constraints(std::size_t depth) const {
     return !constraints_[depth].empty();
   }
+  [[nodiscard]] const std::vector<std::size_t>& constraints_at(std::size_t depth) const {
+    return constraints_[depth];
+  }
 
   /// Whether the space, under these pins, has the point that `scope` is at.
   [[nodiscard]] bool holds(const Pinned& pinned, Scope& scope) const;

@@ -53,8 +53,9 @@ TEST(Space, DiceThatRememberDrawWhatFreshOnesDo) {
 problem.kind = ['a', 'b']
 problem.n = { min = 1, max = 3000 }
 tune.P = { values = "[n % 7, 2] if kind == 'a' else [n % 3, 5, 9]" }
-tune.Q = { min = 0, max = 'P' })",
-                               "'(n + Q) % 3 != 0', 'P != 5 or Q > 1'");
+tune.Q = { min = 0, max = 'P' }
+derived.odd = "kind == 'b' and n % 2 == 1")",
+                               "'P != 9 or odd', 'Q != 4 or n % 3 != 0', 'P != 5 or Q > 1'");
   const Space space(sweep, test_device());
   const std::array<Pinned, 3> problems{sweep.problems.at(0), pin_problem(sweep.family, {"a", 6}),
                                        pin_problem(sweep.family, {"b", 6})};
