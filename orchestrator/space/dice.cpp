@@ -106,21 +106,21 @@ const Dice::Known& Dice::choices(const Pinned& pinned, std::size_t depth) {
 
 bool Dice::draw_levels(const Pinned& pinned, Random& random, std::size_t first, std::size_t end) {
   in_scope_ = std::min(in_scope_, first);
-  for (std::size_t depth = first; !excluded(depth); ++depth) {
-    if (depth == end) return true;
+  for (std::size_t depth = first; depth < end; ++depth) {
     const Known& known = choices(pinned, depth);
-    if (known.choices.size() == 0) break;
+    if (known.choices.size() == 0) return false;
     Level& level = levels_[depth];
     level.choices = &known.choices;
     level.pick = random.below(known.choices.size());
     level.hash = Random::mix(known.key + level.pick);
+    if (excluded(depth + 1)) return false;
   }
-  return false;
+  return true;
 }
 
 std::optional<Trial> Dice::draw(const Pinned& pinned, Random& random, int configs) {
   const std::size_t problem_size = space_->sweep().family.problem_size;
-  if (!draw_levels(pinned, random, 0, problem_size)) return std::nullopt;
+  if (excluded(0) || !draw_levels(pinned, random, 0, problem_size)) return std::nullopt;
   for (int i = 0; i < configs; ++i) {
     if (draw_levels(pinned, random, problem_size, levels_.size()))
       return scope_at(levels_.size()).trial();
