@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/support/text.hpp"
+#include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
 namespace ksweep::test {
@@ -74,9 +75,7 @@ std::string places_in(const Path& table) {
 }
 
 TEST_F(System, EmulatedInstructionsFollowAmdsTables) {
-  const std::string given = environment("KSWEEP_CORPUS");
-  const Path folder =
-      Path(given.empty() ? KSWEEP_SOURCE_DIR "/../shared/corpus" : given) / "amd_matrix_layouts";
+  const Path folder = corpus_folder() / "amd_matrix_layouts";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << "there is no " << folder;
   const std::vector<Instruction> instructions{
       {"cdna2.v_mfma_i32_16x16x16i8", "gfx90a", "i8", 16, "mfma_i32_16x16x16i8"},

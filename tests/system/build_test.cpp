@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/support/text.hpp"
+#include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
 namespace ksweep::test {
@@ -42,11 +43,7 @@ extern)hip");
   }
 
   void expect_families_build(const std::string& backend, const std::string& arch) {
-    const Path compiler = install_prefix() / ("libexec/ksweep/ksweep-" + backend + "-compiler");
-    if (!std::filesystem::exists(compiler)) {
-      ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), backend));
-      GTEST_SKIP() << "the " << backend << " back end was not built";
-    }
+    if (!has_compiler(backend)) GTEST_SKIP() << "the " << backend << " back end was not built";
     expect_common_headers_build(arch);
     expect_gemm_builds(backend, arch);
     expect_attention_builds(arch);

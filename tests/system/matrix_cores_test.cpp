@@ -4,6 +4,7 @@
 
 #include "common/formats/manifest.hpp"
 #include "common/support/text.hpp"
+#include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
 namespace ksweep::test {
@@ -92,10 +93,7 @@ TEST_P(MatrixCores, TheEmulationCatchesAWrongLayout) {
 
 TEST_P(MatrixCores, TheSystemsHiprtcEmitsThem) {
   if (GetParam() != "gfx90a") GTEST_SKIP() << "Debian's hiprtc knows no later target";
-  if (!std::filesystem::exists(install_prefix() / "libexec/ksweep/ksweep-hip-compiler")) {
-    ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "hip"));
-    GTEST_SKIP() << "the hip back end was not built";
-  }
+  if (!has_compiler("hip")) GTEST_SKIP() << "the hip back end was not built";
   expect_instructions_in_code();
 }
 
@@ -114,10 +112,7 @@ INSTANTIATE_TEST_SUITE_P(Amd, MatrixCores,
                          [](const auto& instance) { return instance.param; });
 
 TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
-  if (!std::filesystem::exists(install_prefix() / "libexec/ksweep/ksweep-cuda-compiler")) {
-    ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "cuda"));
-    GTEST_SKIP() << "the cuda back end was not built";
-  }
+  if (!has_compiler("cuda")) GTEST_SKIP() << "the cuda back end was not built";
   for (const std::string options :
        {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
         "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",

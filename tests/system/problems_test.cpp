@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/support/text.hpp"
+#include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
 namespace ksweep::test {
@@ -71,8 +72,7 @@ TEST_F(Problems, EndlessAndEmptyFilesAreRefused) {
 }
 
 TEST_F(Problems, PublicLogsGiveTheirIndependentTotals) {
-  const std::string given = environment("KSWEEP_CORPUS");
-  const Path corpus = given.empty() ? Path(KSWEEP_SOURCE_DIR) / "../shared/corpus" : Path(given);
+  const Path corpus = corpus_folder();
   if (!std::filesystem::exists(corpus / "expected.tsv"))
     GTEST_SKIP() << "there is no expected.tsv in " << corpus << "; set KSWEEP_CORPUS";
   const std::string table = read_text(corpus / "expected.tsv");
