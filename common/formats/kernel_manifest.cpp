@@ -134,7 +134,8 @@ class KernelReader {
   }
 
   [[nodiscard]] TensorMapSpec tensor_map(const TomlItem& item) const {
-    item.allow_only({"buffer", "shape", "strides", "box", "swizzle"});
+    item.allow_only(
+        {"buffer", "shape", "strides", "box", "swizzle", "lower_corner", "upper_corner", "steps"});
     const auto& buffers = family_->buffers;
     if (find_named(buffers, item.name) != nullptr)
       item.reject(fmt::format("'{}' is the name of a buffer too", item.name));
@@ -149,11 +150,31 @@ class KernelReader {
     }
     if (const TomlItem* strides = item.find("strides"))
       spec.strides = expressions(*strides, TensorMap::kMostAxes);
-    if (spec.box.size() != spec.shape.size() ||
-        (!spec.strides.empty() && spec.strides.size() != spec.shape.size()))
-      item.at("box").reject("give one stride and one side of the box for each axis");
+    if (!spec.strides.empty() && spec.strides.size() != spec.shape.size())
+      item.at("strides").reject("give one stride for each axis");
+    if (item.find("lower_corner") != nullptr || item.find("upper_corner") != nullptr ||
+        item.find("steps") != nullptr) {
+      read_windows(item, spec);
+    } else if (spec.box.size() != spec.shape.size()) {
+      item.at("box").reject("give one side of the box for each axis");
+    }
     spec.swizzle = optional(item, "swizzle").value_or(spec.swizzle);
     return spec;
+  }
+
+  void read_windows(const TomlItem& item, TensorMapSpec& spec) const {
+    const auto for_space = [&](const TomlItem& list) {
+      std::vector<Expression> numbers = expressions(list, TensorMap::kMostAxes);
+      if (numbers.size() + 2 != spec.shape.size())
+        list.reject("give one number for each axis between the images and the channels");
+      return numbers;
+    };
+    spec.lower_corner = for_space(item.at("lower_corner"));
+    spec.upper_corner = for_space(item.at("upper_corner"));
+    const TomlItem* steps = item.find("steps");
+    spec.steps =
+        steps != nullptr ? for_space(*steps) : std::vector(spec.shape.size() - 2, Expression{1});
+    if (spec.box.size() != 2) item.at("box").reject("give the box as [windows, channels]");
   }
 
   std::vector<LaunchSpec> launches(const TomlItem& list) {

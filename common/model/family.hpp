@@ -79,6 +79,7 @@ struct TensorMapSpec {
   std::size_t buffer = 0;
   std::vector<Expression> shape{}, strides{}, box{};
   Expression swizzle{0};
+  std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in a map of windows.
 };
 using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec>;
 

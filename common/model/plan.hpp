@@ -37,14 +37,24 @@ struct ScalarArgument {
 struct TensorMap {
   static constexpr std::size_t kBytes = 128, kMostAxes = 5;
 
+  /// Along one axis of an image, a convolution's windows have their corners at every `step`-th
+  /// pixel, from `lower` after the first pixel to at most `upper` after the last.
+  struct Corners {
+    std::int64_t lower = 0, upper = 0, step = 1;
+
+    static auto fields(auto& s) { return std::tie(s.lower, s.upper, s.step); }
+  };
+
   std::size_t buffer = 0;
   std::int64_t element_bytes = 0;
   std::vector<Axis> axes{};
   std::vector<std::int64_t> box{};
   std::int64_t swizzle_bytes = 0;
+  /// For all axes but the first and the last. If there are any, the box is windows by channels.
+  std::vector<Corners> windows{};
 
   static auto fields(auto& s) {
-    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes);
+    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows);
   }
 };
 using Argument = std::variant<BufferArgument, ScalarArgument, TensorMap>;

@@ -202,6 +202,10 @@ class Evaluator {
       fail("{}: the buffer {} is absent", spec.box.front().origin(), buffer.name);
     TensorMap map{spec.buffer, info(type(buffer.type)).bytes, axes(spec), {}, count(spec.swizzle)};
     for (const Expression& side : spec.box) map.box.push_back(count(side));
+    for (std::size_t i = 0; i < spec.steps.size(); ++i) {
+      map.windows.push_back({scope_->integer(spec.lower_corner[i]),
+                             scope_->integer(spec.upper_corner[i]), count(spec.steps[i])});
+    }
     if (const auto flaw = flaw_of(map, *device_))
       refuse(Status::invalid, fmt::format("the tensor map {}: {}", spec.name, *flaw));
     return map;

@@ -113,7 +113,7 @@ TEST_P(Contract, ConvWithOneCopyOfEightTermsDroppedIsCaught) {
   if (GetParam() == "host_wave64") GTEST_SKIP() << "the tolerance does not depend on the wave";
   std::filesystem::copy(builtin_family("conv").parent_path(), path("copy"));
   // Only the second group is hit, so a single group shows that the copy is otherwise right.
-  edit("copy/conv.hip", "views.a.columns.size();", "views.a.columns.size() - 8 * group;");
+  edit("copy/gathering.h", "views.a.columns.size();", "views.a.columns.size() - 8 * group;");
   write("sweep.toml", conv_sweep(R"toml(
 direction = ["forward", "backward_weight"]
 type = "bf16"

@@ -55,11 +55,19 @@ kernel = "conv"
 [problem]
 type = ["f16", "bf16"]
 groups = [1, 2]
-c = [3, 16, 72]
+spatial_dims = [2, 3]
+batch = [1, 5]
+c = [3, 16, 72, 128]
 k = [5, 64, 136]
 filter_h = [1, 3]
+filter_w = [1, 2]
 stride_h = [1, 2]
+stride_w = [1, 3]
+dilation_h = [1, 2]
+pad_left_w = [0, 2]
+pad_right_h = [0, 3]
 in_h = { min = 1, max = 20 }
+in_w = { min = 1, max = 20 }
 )toml";
 
 struct Case {
@@ -90,8 +98,11 @@ TEST_P(Contract, ThinSchedulesPass) {
 TEST_P(Contract, HopperSchedulesPass) {
   if (GetParam() != "cuda" || !contains(ksweep("devices --backend cuda").out, "sm_90"))
     GTEST_SKIP() << "they need an sm_90 GPU";
-  for (const Case& given : std::vector<Case>{
-           {kGemm, "groups"}, {kGemm, "bulk"}, {kAttention, "bulk"}, {kConv, "groups"}}) {
+  for (const Case& given : std::vector<Case>{{kGemm, "groups"},
+                                             {kGemm, "bulk"},
+                                             {kAttention, "bulk"},
+                                             {kConv, "groups"},
+                                             {kConv, "bulk"}}) {
     std::filesystem::remove(path("results.h5"));
     write("sweep.toml", text_of(given));
     ASSERT_TRUE(exited(sweep("sweep.toml", "--strategy hunt --per-binary 8 --trials 240"), 0));

@@ -10,6 +10,46 @@
 namespace ksweep::gpu {
 namespace {
 
+#ifdef KSWEEP_ON_CUDA
+// CUDA's arrays start with the fastest axis.
+CUresult encode_tensor_map(const TensorMap& map, void* data, CUtensorMap* encoded) {
+  static_assert(sizeof(CUtensorMap) == TensorMap::kBytes);
+  std::vector<cuuint64_t> sizes;
+  std::vector<cuuint64_t> strides;
+  for (auto axis = map.axes.rbegin(); axis != map.axes.rend(); ++axis) {
+    sizes.push_back(static_cast<cuuint64_t>(axis->size));
+    // Even an axis of one element needs a valid stride.
+    strides.push_back(
+        static_cast<cuuint64_t>(axis->size > 1 ? axis->stride * map.element_bytes : 16));
+  }
+  const std::vector<cuuint32_t> box(map.box.rbegin(), map.box.rend());
+  std::vector<cuuint32_t> steps(sizes.size(), 1);
+  constexpr std::array kTypes{CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                              CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
+  constexpr std::array kSwizzles{CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
+                                 CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_128B};
+  const auto bits = [](std::int64_t number) {
+    return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(number)));
+  };
+  const auto encode = [&](auto function, auto... boxes) {
+    return function(encoded, kTypes.at(bits(map.element_bytes / 2)),
+                    static_cast<cuuint32_t>(sizes.size()), data, sizes.data(), strides.data() + 1,
+                    boxes..., steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                    kSwizzles.at(bits(map.swizzle_bytes / 32)), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  };
+  if (map.windows.empty()) return encode(cuTensorMapEncodeTiled, box.data());
+  std::vector<int> lower;
+  std::vector<int> upper;
+  for (auto corners = map.windows.rbegin(); corners != map.windows.rend(); ++corners) {
+    lower.push_back(static_cast<int>(corners->lower));
+    upper.push_back(static_cast<int>(corners->upper));
+    steps.at(lower.size()) = static_cast<cuuint32_t>(corners->step);
+  }
+  return encode(cuTensorMapEncodeIm2col, lower.data(), upper.data(), box.at(0), box.at(1));
+}
+#endif
+
 class GpuKernel final : public Kernel {
  public:
   explicit GpuKernel(hipFunction_t function) : function_(function) {
@@ -21,32 +61,7 @@ class GpuKernel final : public Kernel {
 
 #ifdef KSWEEP_ON_CUDA
   void encode(const TensorMap& map, void* data, void* argument) const override {
-    static_assert(sizeof(CUtensorMap) == TensorMap::kBytes);
-    std::array<cuuint64_t, TensorMap::kMostAxes> sizes{};
-    std::array<cuuint64_t, TensorMap::kMostAxes> strides{};
-    std::array<cuuint32_t, TensorMap::kMostAxes> box{};
-    std::array<cuuint32_t, TensorMap::kMostAxes> steps{};
-    // CUDA starts with the fastest axis, and wants a valid stride even for an axis of one element.
-    for (std::size_t i = 0, last = map.axes.size() - 1; i <= last; ++i) {
-      const Axis& axis = map.axes[last - i];
-      sizes.at(i) = static_cast<cuuint64_t>(axis.size);
-      strides.at(i) = static_cast<cuuint64_t>(axis.size > 1 ? axis.stride * map.element_bytes : 16);
-      box.at(i) = static_cast<cuuint32_t>(map.box[last - i]);
-      steps.at(i) = 1;
-    }
-    constexpr std::array kTypes{CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                                CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
-    constexpr std::array kSwizzles{CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
-                                   CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_128B};
-    const auto bits = [](std::int64_t number) {
-      return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(number)));
-    };
-    check(cuTensorMapEncodeTiled(
-        static_cast<CUtensorMap*>(argument), kTypes.at(bits(map.element_bytes / 2)),
-        static_cast<cuuint32_t>(map.axes.size()), data, sizes.data(), strides.data() + 1,
-        box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-        kSwizzles.at(bits(map.swizzle_bytes / 32)), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    check(encode_tensor_map(map, data, static_cast<CUtensorMap*>(argument)));
   }
 #endif
 

@@ -1,104 +1,33 @@
 // Grouped convolution and its two gradients, each as an implicit GEMM. See docs/conv.md.
 
-#include <ksweep/block_product.h>
-#include <ksweep/group_product.h>
-
-#include "directions.h"
-#include "gather.h"
-#include "scatter.h"
-
-using In = IN_TYPE;
-using Out = OUT_TYPE;
-using Sum = SUM_TYPE;
-
-constexpr Direction kDirection = Direction::DIRECTION;
-constexpr bool kForward = kDirection == Direction::forward;
-constexpr bool kForWeights = kDirection == Direction::backward_weight;
-
-struct Shape {
-  static constexpr int kBlockM = BLOCK_M, kBlockN = BLOCK_N, kBlockK = BLOCK_K;
-  static constexpr int kWaveM = WAVE_M, kWaveN = WAVE_N;
-  static constexpr int kStages = STAGES, kWaveSize = WAVE_SIZE;
-};
-
-// A wide copy takes channels, so a stage's lines run the way that those do. With copies of single
-// elements the lines run across the sum, where threads share the work of locating a column.
-constexpr bool kAKMajor = VECTOR_A > sizeof(In) && !kForWeights;
-constexpr bool kBKMajor = VECTOR_B > sizeof(In) && kForward;
-
-#if GROUPS
-using Product = GroupProduct<In, Sum, Shape, kAKMajor, kBKMajor>;
+#if BULK
+#include "bulk.h"
 #else
-using Product = BlockProduct<In, Sum, Tile<In, Sum, K_PACK, WAVE_SIZE, TENSOR_CORES>, Shape,
-                             kAKMajor, kBKMajor>;
+#include "gathering.h"
 #endif
-using Offsets = Scatter<BLOCK_M, BLOCK_N>;
-static_assert(Product::kSharedBytes + Offsets::kSharedBytes <= SHARED_BYTES,
-              "the manifest's SHARED_BYTES is out of step");
 
-// Where a filter of one tap visits every pixel, and the pixels are evenly spaced in memory, the
-// convolution is a plain matrix product.
-KS_INLINE Problem with_pixels_as_images(Problem p) {
-  p.batch *= p.in[0] * p.in[1] * p.in[2];
-  p.input.outer = i64{p.groups} * p.c;
-  p.output.outer = i64{p.groups} * p.k;
-  return p;
-}
-
-// The grid's x counts, from the fastest: the tile's column, the group, the phase, and the tile's
-// row. Blocks that run together then read the same pixels. Its y is the split of the sum; with
-// SPLIT_K above 1 each split writes a whole result to `partials`, which `conv_reduce` adds up.
-extern "C" __global__ void __launch_bounds__(Product::kThreads)
-    conv(In* input, In* filter, Out* output, Sum* partials, i64 result_elements, u32 tile_columns,
-         u32 phases, CONV_PARAMETERS) {
-  extern __shared__ __attribute__((aligned(1024))) char shared[];
-
-  const Problem problem = kDims == 0 ? with_pixels_as_images(CONV_PROBLEM) : CONV_PROBLEM;
-  u32 block = blockIdx.x;
-  const u32 first_column = Divisor(tile_columns).take(block) * BLOCK_N;
-  const u32 group = Divisor(groups).take(block);
-  const u32 phase = kDirection == Direction::backward_data ? Divisor(phases).take(block) : 0;
-  const u32 first_row = block * BLOCK_M;
-  const auto views = views_of<kDirection>(problem, group, phase);
-
-  const u32 terms = views.a.columns.size();
-  const u32 share = ceil_div(ceil_div(terms, BLOCK_K), SPLIT_K) * BLOCK_K;
-  const u32 begin = SPLIT_K > 1 ? min(blockIdx.y * share, terms) : 0;
-  const u32 end = min(begin + share, terms);
-
-  const Offsets offsets(shared + Product::kSharedBytes, views.result, first_row, first_column);
-  const bool whole_runs = views.result.columns.has_runs(Product::kRun);
-  Gather<Product::LayoutA, Product::kThreads, VECTOR_A, decltype(views.a)> load_a(
-      kForward ? input : reinterpret_cast<In*>(output), views.a, first_row, begin, end);
-  Gather<Product::LayoutB, Product::kThreads, VECTOR_B, decltype(views.b)> load_b(
-      kForWeights ? input : filter, views.b, first_column, begin, end);
-  Product product(shared);
-  product.accumulate(load_a, load_b, ceil_div(end - begin, BLOCK_K));
-
-  product.drain([&](int row, int column, const Pack<Sum, Product::kRun>& run) {
-    if constexpr (SPLIT_K > 1) {
-      offsets.store(partials + blockIdx.y * result_elements, row, column, run, whole_runs);
-    } else if constexpr (kForward) {
-      offsets.store(output, row, column, run, whole_runs);
-    } else {
-      offsets.store(kForWeights ? filter : input, row, column, run, whole_runs);
-    }
-  });
-}
-
-#if SPLIT_K > 1
+#if SPLIT_K > 1 && !CLUSTER
 // Tensors have no gaps, so this need not know the layout. The order of the sum is fixed.
 extern "C" __global__ void conv_reduce(In* input, In* filter, Out* output, const Sum* partials,
-                                       i64 result_elements) {
-  const i64 index = i64{blockIdx.x} * blockDim.x + threadIdx.x;
+                                       i64 result_elements, u32 splits) {
+  constexpr int kRun = BULK ? 4 : 1, kMost = BULK ? 16 : 32;
+  constexpr int kTogether = SPLIT_K < kMost ? SPLIT_K : kMost;
+  using Run = Pack<Sum, kRun>;
+  const i64 index = (i64{blockIdx.x} * blockDim.x + threadIdx.x) * kRun;
   if (index >= result_elements) return;
-  Sum sum = 0;
-#pragma unroll(least(SPLIT_K, 32))
-  for (int split = 0; split < SPLIT_K; ++split) sum += partials[split * result_elements + index];
-  if constexpr (kForward) {
-    output[index] = cast<Out>(sum);
-  } else {
-    (kForWeights ? filter : input)[index] = cast<In>(sum);
+  Run total{};
+#pragma unroll 1
+  for (u32 first = 0; first < splits; first += kTogether) {
+    Run parts[kTogether] = {};
+#pragma unroll
+    for (u32 j = 0; j < kTogether; ++j) {
+      if (first + j < splits)
+        parts[j] = *reinterpret_cast<const Run*>(partials + (first + j) * result_elements + index);
+    }
+#pragma unroll
+    for (u32 j = 0; j < kTogether * kRun; ++j)
+      total.item[j % kRun] += parts[j / kRun].item[j % kRun];
   }
+  store_run(result_of(input, filter, output) + index, total);
 }
 #endif

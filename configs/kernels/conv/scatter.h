@@ -34,10 +34,7 @@ class Scatter {
     const i64 start = rows_[row];
     if (start == kOutside || columns_[column] == kOutside) return;
     if (whole) {
-      Pack<To, Length> converted;
-#pragma unroll
-      for (int i = 0; i < Length; ++i) converted.item[i] = cast<To>(run.item[i]);
-      *reinterpret_cast<Pack<To, Length>*>(data + start + columns_[column]) = converted;
+      store_run(data + start + columns_[column], run);
     } else {
 #pragma unroll 1
       for (int i = 0; i < Length && columns_[column + i] != kOutside; ++i)

@@ -9,6 +9,15 @@ constexpr int kDims = DIMS;
 
 KS_INLINE u32 ceil_div(u32 a, u32 b) { return (a + b - 1) / b; }
 
+// In one access.
+template <class To, class From, int Length>
+KS_INLINE void store_run(To* to, const Pack<From, Length>& run) {
+  Pack<To, Length> converted;
+#pragma unroll
+  for (int i = 0; i < Length; ++i) converted.item[i] = cast<To>(run.item[i]);
+  *reinterpret_cast<Pack<To, Length>*>(to) = converted;
+}
+
 // Divides once, so that a loop need only multiply.
 class Divisor {
  public:
@@ -38,6 +47,7 @@ struct Lattice {
 struct Place {
   i64 offset;
   u32 position[kMostDims];
+  u32 image;
 };
 
 // What the rows or the columns of a matrix stand for, from the slowest to the fastest.
@@ -81,6 +91,7 @@ class Axis {
       place.offset += static_cast<i32>(place.position[d]) * space_[d];
     }
     if constexpr (!kChannelFirst) place.offset += index * stride_;
+    if constexpr (kKind == Kind::pixels) place.image = index;
     return place;
   }
 

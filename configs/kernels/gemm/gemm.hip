@@ -13,12 +13,6 @@
 #include <ksweep/block_product.h>
 #include <ksweep/group_product.h>
 
-struct Shape {
-  static constexpr int kBlockM = BLOCK_M, kBlockN = BLOCK_N, kBlockK = BLOCK_K;
-  static constexpr int kWaveM = WAVE_M, kWaveN = WAVE_N;
-  static constexpr int kStages = STAGES, kWaveSize = WAVE_SIZE;
-};
-
 #if GROUPS
 using Product = GroupProduct<In, Sum, Shape, !TRANS_A, TRANS_B>;
 #else

@@ -10,6 +10,12 @@ using Out = OUT_TYPE;
 using Sum = SUM_TYPE;
 using Bias = BIAS_TYPE;
 
+struct Shape {
+  static constexpr int kBlockM = BLOCK_M, kBlockN = BLOCK_N, kBlockK = BLOCK_K;
+  static constexpr int kWaveM = WAVE_M, kWaveN = WAVE_N;
+  static constexpr int kStages = STAGES, kWaveSize = WAVE_SIZE;
+};
+
 constexpr int kRun = 4;
 using Run = Pack<Sum, kRun>;
 

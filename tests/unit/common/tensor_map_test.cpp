@@ -63,10 +63,42 @@ TEST(TensorMap, OneThatTheDeviceCannotTakeMakesTheTrialInvalid) {
   EXPECT_TRUE(contains(std::get<Refusal>(planned("", "", "gfx942")).message, "from sm_90"));
 }
 
+constexpr const char* kBox = "box = [1, \"ROWS\", 64]";
+
+std::string windows(const std::string& keys) { return "box = [1024, 64]\n" + keys; }
+
+TEST(TensorMap, OneOfWindowsHasCornersAndSteps) {
+  const auto corners_with = [](const std::string& keys) {
+    const auto [lower, upper, step] = map_with(kBox, windows(keys)).windows.at(0);
+    return std::vector{lower, upper, step};
+  };
+  EXPECT_EQ(corners_with("lower_corner = ['-ROWS']\nupper_corner = [2]"),
+            (std::vector<std::int64_t>{-8, 2, 1}));
+  EXPECT_EQ(corners_with("lower_corner = [-32768]\nupper_corner = [32767]\nsteps = [8]"),
+            (std::vector<std::int64_t>{-32768, 32767, 8}));
+}
+
+TEST(TensorMap, WindowsThatTheDeviceCannotWalkMakeTheTrialInvalid) {
+  for (const auto& [keys, reason] : std::vector<std::array<std::string, 2>>{
+           {"lower_corner = [0]\nupper_corner = [0]\nsteps = [9]", "a step is 9"},
+           {"lower_corner = [10]\nupper_corner = [-20]", "leave no window"},
+           {"shape = [2, 3, 3, 64]\nlower_corner = [0, 0]\nupper_corner = [0, 128]", "-128 to 127"},
+           {"shape = [2, 3, 3, 3, 64]\nlower_corner = [-17, 0, 0]\nupper_corner = [0, 0, 0]",
+            "a corner is -17, and may be -16 to 15"}}) {
+    EXPECT_TRUE(contains(std::get<Refusal>(planned(kBox, windows(keys))).message, reason));
+  }
+}
+
 TEST(TensorMap, AMistakeInTheManifestIsNamed) {
   EXPECT_TRUE(
       fails_with("must be one of x, y", [] { planned("buffer = \"x\"", "buffer = \"z\""); }));
   EXPECT_TRUE(fails_with("for each axis", [] { planned("box = [1, ", "box = ["); }));
+  EXPECT_TRUE(fails_with("upper_corner", [] { planned(kBox, windows("lower_corner = [0]")); }));
+  EXPECT_TRUE(fails_with("between the images and the channels",
+                         [] { planned(kBox, windows("lower_corner = [0, 0]")); }));
+  EXPECT_TRUE(fails_with("[windows, channels]", [] {
+    planned("swizzle", "lower_corner = [0]\nupper_corner = [0]\nswizzle");
+  }));
   EXPECT_TRUE(fails_with("a buffer too", [] { planned("maps.boxes", "maps.y"); }));
   EXPECT_TRUE(
       fails_with("x is absent", [] { planned("role = \"in\"", "role = \"in\", when = false"); }));

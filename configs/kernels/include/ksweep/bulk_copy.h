@@ -8,8 +8,8 @@
 #ifdef KS_HOPPER
 namespace ks {
 
-// An entry of the manifest's [tensor_maps], of three axes. A kernel takes it as a
-// `const __grid_constant__` parameter.
+// An entry of the manifest's [tensor_maps]. A kernel takes it as a `const __grid_constant__`
+// parameter. A map of boxes has three axes here, and a map of windows five.
 struct alignas(128) TensorMap {
   char opaque[128];
 
@@ -130,6 +130,19 @@ KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i
           : "memory");
     }
   }
+}
+
+// Starts to fill one panel from a map of windows, with a line for each window from that at `corner`
+// of `image` on. A line has the channels from `channel`, of the pixel at `tap` from its corner.
+// Both arrays hold the width, the height and the depth.
+KS_INLINE void copy_windows(char* panel, const TensorMap& map, i32 channel, const u32 (&corner)[3],
+                            i32 image, const u32 (&tap)[3], PhaseBarrier& done) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10};" ::"r"(shared_address(panel)),
+      "l"(&map), "r"(channel), "r"(corner[0]), "r"(corner[1]), "r"(corner[2]), "r"(image),
+      "r"(done.address()), "h"(u16(tap[0])), "h"(u16(tap[1])), "h"(u16(tap[2]))
+      : "memory");
 }
 
 // Starts to write one box, but for what lies past the edges. A row ends on a multiple of 16 bytes.

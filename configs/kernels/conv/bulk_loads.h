@@ -1,0 +1,76 @@
+// The bulk schedule's copies of a tile's operands.
+#pragma once
+
+#include "bulk_tiles.h"
+
+struct Maps {
+  const TensorMap &input, &filter, &output;
+  i32 first_corner[kMostDims];
+};
+
+// A step of the forward pass, or of that for data, is one panel of one tap.
+template <class Views>
+KS_INLINE void copy_taps(Product& product, const Maps& maps, const Problem& p, const Panels& panels,
+                         const Views& views, const Work& work) {
+  const u32 summed = kForward ? p.c : p.k;
+  // All phases share one map, so what sets a phase's corners apart is moved to its taps.
+  Place shift = views.a.rows.locate(0), pixel = views.a.rows.locate(work.row);
+#pragma unroll
+  for (int d = 0; d < kDims; ++d) {
+    shift.position[d] -= maps.first_corner[d];
+    pixel.position[d] -= shift.position[d];
+  }
+#pragma unroll 1
+  for (u32 step = work.begin; step < work.end; ++step) {
+    const u32 tap = panels[step].tap, channel = panels[step].channel;
+    Place in_window = views.a.columns.locate(tap * summed);
+#pragma unroll
+    for (int d = 0; d < kDims; ++d) in_window.position[d] += shift.position[d];
+    const Place at = views.b.columns.locate(tap * summed);
+    const u32 in_filter =
+        kForward ? tap : (at.position[2] * p.taps[1] + at.position[1]) * p.taps[0] + at.position[0];
+    const u32 from = work.group * summed + channel;
+    product.fill([&](char* stage_a, char* stage_b, PhaseBarrier& done) {
+      copy_stage<Product::LayoutB, kPair>(stage_b, maps.filter,
+                                          work.column + (kForward ? work.group * p.k : 0),
+                                          kForward ? channel : from, in_filter, done);
+      copy_windows(stage_a, kForward ? maps.input : maps.output, from, pixel.position, pixel.image,
+                   in_window.position, done);
+    });
+  }
+}
+
+// A step of the pass for weights is BLOCK_K pixels. Each panel of the tile's columns has its tap.
+template <class Views>
+KS_INLINE void copy_pixels(Product& product, const Maps& maps, const Problem& p,
+                           const Panels& panels, const Views& views, const Work& work) {
+  using LayoutA = Product::LayoutA;
+  using LayoutB = Product::LayoutB;
+  Place taps[LayoutB::kPanels];
+  u32 channels[LayoutB::kPanels];
+#pragma unroll
+  for (u32 j = 0; j < LayoutB::kPanels; ++j) {
+    // Panels past the edge repeat the last. Their sums are never stored.
+    const auto panel = panels[min(work.column / kPanel + j, panels.count(views.b.rows) - 1)];
+    taps[j] = views.b.rows.locate(panel.tap * p.c);
+    channels[j] = work.group * p.c + panel.channel;
+  }
+#pragma unroll 1
+  for (u32 step = work.begin; step < work.end; ++step) {
+    const Place pixel = views.a.columns.locate(step * BLOCK_K);
+    const Place corner = views.b.columns.locate(step * BLOCK_K);
+    product.fill([&](char* stage_a, char* stage_b, PhaseBarrier& done) {
+#pragma unroll
+      for (u32 i = 0; i < LayoutA::kPanels; ++i) {
+        copy_windows(stage_a + i * LayoutA::kPanelBytes, maps.output,
+                     work.group * p.k + work.row + i * kPanel, pixel.position, pixel.image,
+                     {0, 0, 0}, done);
+      }
+#pragma unroll
+      for (u32 j = 0; j < LayoutB::kPanels; ++j) {
+        copy_windows(stage_b + j * LayoutB::kPanelBytes, maps.input, channels[j], corner.position,
+                     corner.image, taps[j].position, done);
+      }
+    });
+  }
+}
