@@ -15,6 +15,10 @@ void Contract::SetUp() {
 
 bool Contract::on_host() { return GetParam().starts_with("host_"); }
 
+bool Contract::on_hopper() {
+  return GetParam() == "cuda" && contains(ksweep("devices --backend cuda").out, "sm_90");
+}
+
 Finished Contract::sweep(const std::string& file, const std::string& options) {
   const std::string& name = GetParam();
   const std::string backend = on_host() ? "host --arch " + name.substr(name.find('_') + 1) : name;

@@ -16,6 +16,7 @@ class Contract : public ::testing::TestWithParam<std::string>, protected Workspa
   void SetUp() override;
 
   [[nodiscard]] static bool on_host();
+  bool on_hopper();
 
   /// Runs a sweep or a manifest on the back end, into `results.h5`.
   Finished sweep(const std::string& file, const std::string& options = "");

@@ -96,8 +96,7 @@ TEST_P(Contract, ThinSchedulesPass) {
 }
 
 TEST_P(Contract, HopperSchedulesPass) {
-  if (GetParam() != "cuda" || !contains(ksweep("devices --backend cuda").out, "sm_90"))
-    GTEST_SKIP() << "they need an sm_90 GPU";
+  if (!on_hopper()) GTEST_SKIP() << "they need an sm_90 GPU";
   for (const Case& given : std::vector<Case>{{kGemm, "groups"},
                                              {kGemm, "bulk"},
                                              {kAttention, "bulk"},
@@ -107,6 +106,23 @@ TEST_P(Contract, HopperSchedulesPass) {
     write("sweep.toml", text_of(given));
     ASSERT_TRUE(exited(sweep("sweep.toml", "--strategy hunt --per-binary 8 --trials 240"), 0));
     EXPECT_EQ(results().count(Status::pass), 240U);
+  }
+}
+
+// Short tiles keep the way out of a compute unit full of stores, which delays a block's last
+// signal to its partner. Only some launches in a thousand show it.
+TEST_P(Contract, APairOfBlocksEndsOnlyAfterItsLastSignal) {
+  if (!on_hopper()) GTEST_SKIP() << "it needs an sm_90 GPU";
+  const std::string options =
+      " -o results.h5 --backend cuda --set type=f16 --set SCHEDULE=bulk --set BLOCK_M=128 "
+      "--set BLOCK_N=64 --set SPLIT_K=1 --set CLUSTER=true --samples 500 --min-samples 500";
+  for (const char* problem :
+       {"gemm --set m=401408 --set n=64 --set k=64",
+        "conv --set direction=forward --set batch=128 --set in_h=56 --set c=64 --set k=64 "
+        "--set filter_h=1"}) {
+    std::filesystem::remove(path("results.h5"));
+    ASSERT_TRUE(exited(ksweep(fmt::format("run {}{}", problem, options)), 0));
+    EXPECT_EQ(results().count(Status::pass), 12U);
   }
 }
 

@@ -88,6 +88,13 @@ struct Ring {
     return full[turn.stage];
   }
 
+  // By the copier, after its last claim. A block must outlive the other blocks' releases, and a
+  // relaxed barrier of the cluster can overtake them.
+  KS_INLINE void await_readers(Turn turn) const {
+#pragma unroll 1
+    for (int i = 0; i < Stages; ++i, turn.advance()) empty[turn.stage].await(turn.parity ^ 1);
+  }
+
   KS_INLINE void await(const Turn& turn) const { full[turn.stage].await(turn.parity); }
 
   // By every lane of a wave that has read the stage.

@@ -70,8 +70,8 @@ class BulkProduct {
 
   // By the whole block, after its last tile.
   KS_INLINE void finish() const {
+    if (Blocks > 1 && copies()) ring_.await_readers(turn_);
     __syncwarp();
-    if constexpr (Blocks > 1) meet_cluster();
   }
 
   // Calls `visit(piece, row)` for each 16 rows of the tile that this wave has.

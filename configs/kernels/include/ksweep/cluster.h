@@ -17,7 +17,7 @@ KS_INLINE void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
-// The same, but no thread waits for its writes to arrive. A block must not end while another may
+// The same, but it does not wait for earlier accesses. A block must not end while another may
 // still reach into it.
 KS_INLINE void meet_cluster() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
@@ -50,6 +50,8 @@ KS_INLINE void add_over_cluster(const Sum* tile, u32 rows, Store store) {
     }
     store(row, column, total);
   }
+  // A load whose sum is never stored could else be under way when the other block ends.
+  asm volatile("fence.acq_rel.cta;" ::: "memory");
   meet_cluster();
 }
 
