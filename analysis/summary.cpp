@@ -177,13 +177,14 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
     }
   }
   if (last.mode == "imported") return text + fmt::format("  imported by: {}\n", last.command);
-  text += fmt::format("  {} search, seed {}, {}{}; the space has {}{:.9g} points\n", last.strategy,
-                      last.seed, last.mode, last.mode == "build-only" ? "" : " cache",
-                      last.census.exact ? "" : "about ", last.census.valid);
+  text += fmt::format("  {} search, seed {}, {}{}; the space has {}\n", last.strategy, last.seed,
+                      last.mode, last.mode == "build-only" ? "" : " cache",
+                      describe_points(last.census));
   std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
   for (const Exclusion& exclusion : last.census.excluded) {
     if (exclusion.points > 0)
-      rows.push_back({fmt::format("{:.9g}", exclusion.points), one_line(exclusion.constraint)});
+      rows.push_back({fmt::format("{:.{}g}", exclusion.points, last.census.exact ? 9 : 2),
+                      one_line(exclusion.constraint)});
   }
   if (rows.size() > 1 && with_constraints)
     text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",
@@ -201,7 +202,7 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
                          const std::string& in_place_of_winners) {
   // A hunt seldom meets a problem twice, so its winners would only hide its failures.
   const bool hunt = results.runs().back().strategy == "hunt";
-  std::string text = header_text(results, file, true);
+  std::string text = header_text(results, file, in_place_of_winners.empty() || most == SIZE_MAX);
   if (!in_place_of_winners.empty()) {
     text += in_place_of_winners;
     if (most == SIZE_MAX) text += winners(results, file, most);

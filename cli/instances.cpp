@@ -81,7 +81,7 @@ Lines lines_of(const Instances& instances, const std::string& group, const Famil
   for (const Point& config : instances.of(group)) lines.push_back(instance_line(family, config));
   if (lines.empty())
     fail("{}: there is no valid config{}{}", family.files.manifest.name,
-         group.empty() ? "" : " for ", group);
+         group.empty() ? "" : " for ", group.empty() ? instances.exclusions() : group);
   return lines;
 }
 

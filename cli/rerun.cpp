@@ -11,6 +11,8 @@
 namespace ksweep::cli {
 namespace {
 
+constexpr std::size_t kShortestId = 4;
+
 void replace_source(const Family& family, std::size_t index, const Path& edited,
                     FamilyFiles& files) {
   std::string& text = files.sources[index].text;
@@ -79,10 +81,19 @@ std::vector<Option> Rerun::options() {
 }
 
 Record Rerun::find(const Results& results, const Arguments& arguments) {
-  const auto id = from_hex(arguments.operands.at(1));
-  if (!id || !results.status(*id))
-    fail("{}: has no trial '{}'", arguments.operands[0], arguments.operands[1]);
-  return results.get(*id);
+  const std::string& given = arguments.operands.at(1);
+  if (const auto id = from_hex(given); id && results.status(*id)) return results.get(*id);
+  const std::string start = lower(given);
+  std::optional<Record> found;
+  Record record;
+  for (std::size_t row = 0; row < results.size() && start.size() >= kShortestId; ++row) {
+    results.read(row, record);
+    if (!to_hex(record.trial.id).starts_with(start)) continue;
+    if (found) fail("{}: has several trials that start with '{}'", arguments.operands[0], given);
+    found = record;
+  }
+  if (!found) fail("{}: has no trial '{}'", arguments.operands[0], given);
+  return *found;
 }
 
 Rerun::Rerun(const Results& results, const Record& record, const Arguments& arguments,

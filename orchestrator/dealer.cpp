@@ -75,6 +75,7 @@ Dealer::Dealer(std::span<const Sweep> sweeps, const Results& results,
     census_.excluded.insert(census_.excluded.end(), own.excluded.begin(), own.excluded.end());
   }
   if (census_.exact && census_.valid == 0) fail_empty();
+  if (census_.valid == 0) census_.valid = NAN;
   sample();
   if (sampled_ == 0 && resumed() == 0) fail_empty();
   std::size_t checked = 0;
@@ -107,12 +108,7 @@ std::vector<std::string> Dealer::warnings() const {
 
 void Dealer::fail_empty() const {
   const Sweep& sweep = sweeps_.front();
-  std::string causes;
-  for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
-    if (census_.excluded[i].points == 0) continue;
-    causes += fmt::format("\n  {}: \"{}\" excludes {:.15g}", sweep.constraints[i].origin(),
-                          census_.excluded[i].constraint, census_.excluded[i].points);
-  }
+  std::string causes = exclusion_lines(sweep, census_);
   if (causes.empty()) {
     causes = sweep.options.problems.empty()
                  ? ": a parameter has no value"

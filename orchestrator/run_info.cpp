@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "common/model/results.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 
@@ -40,8 +41,8 @@ std::string describe_start(const RunInfo& run) {
   }
   std::string devices;
   for (const auto& [model, count] : models) devices += fmt::format("{} x {}, ", count, model);
-  return fmt::format("{} search of '{}' ({}{:.9g} points) on the {} back end: {}{}", run.strategy,
-                     names_of(run.families), run.census.exact ? "" : "about ", run.census.valid,
+  return fmt::format("{} search of '{}' ({}) on the {} back end: {}{}", run.strategy,
+                     names_of(run.families), describe_points(run.census),
                      run.workers.front().device.backend, devices,
                      counted(static_cast<std::uint64_t>(compilers), "compiler"));
 }

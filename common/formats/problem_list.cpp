@@ -60,11 +60,6 @@ Pinned pin(const ListedProblem& problem, const Sweep& sweep) {
   return pinned;
 }
 
-std::optional<Point> complete(const ListedProblem& problem, const Sweep& sweep) {
-  Scope scope(sweep.family, DeviceFacts{});
-  return complete(problem, sweep, scope) ? std::optional(scope.problem()) : std::nullopt;
-}
-
 bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope) {
   const Family& family = sweep.family;
   Pinned pinned = pin(problem, sweep);

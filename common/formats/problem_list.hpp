@@ -75,10 +75,8 @@ ProblemList read_problem_lists(const std::vector<NamedText>& files);
 /// Any family that has the problem's parameters can run it, whatever its name.
 Pinned pin(const ListedProblem& problem, const Sweep& sweep);
 
-/// The problem with the sweep's first value for each parameter that it leaves out. Nothing if the
-/// sweep is narrowed to other values.
-std::optional<Point> complete(const ListedProblem& problem, const Sweep& sweep);
-/// The same, into a scope of the sweep's family, which is costly to make.
+/// Sets `scope` to the problem, with the sweep's first value for each parameter that it leaves out.
+/// False if the sweep is narrowed to other values.
 bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
 
 }  // namespace ksweep

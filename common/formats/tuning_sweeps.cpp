@@ -1,11 +1,13 @@
 #include "common/formats/tuning_sweeps.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "common/formats/logs/own_lines.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
+#include "common/model/choices.hpp"
 #include "common/model/record.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -33,16 +35,32 @@ Sweep sweep_of(const Family& family, std::vector<NamedText> given) {
   return sweep;
 }
 
+/// Warnings, by parameter.
+using Guesses = std::map<std::string, std::string>;
+
+/// `scope` is at the completed problem.
+void note_guesses(const ListedProblem& listed, const Sweep& sweep, Scope& scope, Guesses& guesses) {
+  for (std::size_t i = 0; i < sweep.family.problem_size; ++i) {
+    const Parameter& parameter = sweep.family.parameters[i];
+    if (guesses.contains(parameter.name) || find_named(listed.values, parameter.name) != nullptr ||
+        Choices(parameter, sweep.domains[i], scope).size() == 1)
+      continue;
+    guesses[parameter.name] = fmt::format("{0}: gives no {1}; such lines are tuned with {1}={2}",
+                                          listed.origin, parameter.name, scope.parameter(i).str());
+  }
+}
+
 /// Problems that differ only in what their lines leave out are one.
-void add_problems(Sweep& sweep, const ProblemList& list) {
+void add_problems(Sweep& sweep, const ProblemList& list, Guesses& guesses) {
   std::unordered_map<std::uint64_t, std::size_t> positions;
+  Scope scope(sweep.family, DeviceFacts{});
   for (const ListedProblem& listed : list.problems) {
-    const auto problem =
-        listed.family == sweep.family.name ? complete(listed, sweep) : std::nullopt;
-    if (!problem) continue;
-    const auto [known, fresh] = positions.try_emplace(hash_point(*problem), sweep.problems.size());
+    if (listed.family != sweep.family.name || !complete(listed, sweep, scope)) continue;
+    note_guesses(listed, sweep, scope, guesses);
+    const Point problem = scope.problem();
+    const auto [known, fresh] = positions.try_emplace(hash_point(problem), sweep.problems.size());
     if (fresh) {
-      sweep.problems.emplace_back(problem->begin(), problem->end()).resize(sweep.domains.size());
+      sweep.problems.emplace_back(problem.begin(), problem.end()).resize(sweep.domains.size());
       sweep.calls.push_back(0);
     }
     sweep.calls[known->second] += static_cast<double>(listed.count);
@@ -101,9 +119,10 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
       fail("--set {}: {} has no such parameter", text, join(names, " or "));
   }
   std::vector<Sweep> sweeps;
+  Guesses guesses;
   for (const std::string& name : names) {
     Sweep sweep = sweep_of(*listed_family(name), given);
-    add_problems(sweep, list);
+    add_problems(sweep, list, guesses);
     if (sweep.problems.empty()) continue;
     inputs.front().text += lines_of(sweep);
     for (const NamedText& input : sweep.inputs) {
@@ -115,6 +134,7 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
   sweeps.front().inputs = inputs;
   for (const SkippedLines& lines : list.skipped)
     sweeps.front().warnings.push_back(lines.describe());
+  for (const auto& [name, warning] : guesses) sweeps.front().warnings.push_back(warning);
   for (std::size_t i = 0, tuned = sweeps.size(); i < tuned && !sweeps[i].options.build_only; ++i) {
     for (const std::string& name : std::vector(sweeps[i].family.baselines))
       sweeps.push_back(baseline_of(sweeps[i], name));

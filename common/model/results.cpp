@@ -251,4 +251,10 @@ std::optional<Winner> Results::winner(const Contest& contest) const {
   return best;
 }
 
+std::string describe_points(const Census& census) {
+  if (std::isnan(census.valid)) return "an unknown number of points";
+  return census.exact ? fmt::format("{:.9g} points", census.valid)
+                      : fmt::format("about {:.2g} points", census.valid);
+}
+
 }  // namespace ksweep

@@ -133,4 +133,7 @@ class Results {
   std::unordered_map<TrialId, const Final*> final_of_;
 };
 
+/// "120 points", or "about 8.4e+10 points".
+std::string describe_points(const Census& census);
+
 }  // namespace ksweep

@@ -67,7 +67,15 @@ Results read_published(const Path& file) {
 }
 
 Results load_results(const Path& file, const Path& folder) {
-  Results results = read_published(file);
+  Results results;
+  try {
+    results = read_published(file);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error& error) {
+    if (journals_in(folder).empty()) throw;
+    fail("{}; ksweep rebuild makes a new one from its journals", error.what());
+  }
   read_journals(folder, results);
   return results;
 }
@@ -168,6 +176,8 @@ Results read_results(const Path& file) {
   } catch (const Error&) {
     // A job that has just finished takes its journals away; the file then has everything.
     if (!journals_in(folder_of(file)).empty()) throw;
+    if (file.extension() == ".json" && fs::exists(file))
+      fail("{}: is no result file; ksweep import makes one from JSON", file.string());
   }
   return read_result_file(file);
 }

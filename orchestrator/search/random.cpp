@@ -29,7 +29,7 @@ class RandomSearch final : public Strategy {
   std::optional<Trial> ask() override {
     // A walk can lose itself under one bad choice, such as a size that a cap on the work excludes.
     // So draws and walks take turns, with ever more patience.
-    for (std::uint64_t patience = kFirstEffort; patience < kMaxEffort; patience *= 2) {
+    for (std::uint64_t patience = kFirstEffort;; patience *= 2) {
       for (std::uint64_t i = 0; i < patience / kStepsPerDraw; ++i) {
         Random random(seed_, draws_++);
         auto trial = space_->dice().draw(problems_[random.below(problems_.size())], random,
@@ -43,8 +43,8 @@ class RandomSearch final : public Strategy {
         if (Trial trial = walk.scope().trial(); is_new(trial)) return trial;
       }
       if (step == Walk::Step::end) return std::nullopt;
+      if (2 * patience >= kMaxEffort) walk.fail_too_sparse();
     }
-    fail_too_sparse(*space_);
   }
 
  private:

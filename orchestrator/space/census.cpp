@@ -161,4 +161,14 @@ Census take_census(const Space& space, std::uint64_t effort) {
   return census;
 }
 
+std::string exclusion_lines(const Sweep& sweep, const Census& census) {
+  std::string lines;
+  for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
+    if (census.excluded[i].points == 0) continue;
+    lines += fmt::format("\n  {}: \"{}\" excludes {:.15g}", sweep.constraints[i].origin(),
+                         census.excluded[i].constraint, census.excluded[i].points);
+  }
+  return lines;
+}
+
 }  // namespace ksweep

@@ -9,4 +9,7 @@ namespace ksweep {
 /// listing them. If that takes more than `effort` steps, the figures are estimates.
 Census take_census(const Space& space, std::uint64_t effort = 400'000);
 
+/// For a message: each constraint that excludes something, on a new line.
+std::string exclusion_lines(const Sweep& sweep, const Census& census);
+
 }  // namespace ksweep

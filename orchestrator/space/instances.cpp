@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "orchestrator/space/census.hpp"
 #include "orchestrator/space/count.hpp"
 #include "orchestrator/space/walk.hpp"
 
@@ -63,7 +64,7 @@ Instances::Instances(Sweep sweep, const DeviceFacts& device,
       problems_[key.front().text()].push_back(pin_problem(sweep_.family, walk.scope().problem()));
   }
   if (problems_.empty())
-    fail("{}: the constraints leave no problem", sweep_.family.files.manifest.name);
+    fail("{}: the constraints leave no problem{}", sweep_.family.files.manifest.name, exclusions());
 }
 
 std::vector<std::string> Instances::groups() const {
@@ -97,5 +98,7 @@ std::uint64_t Instances::count(const std::string& group) const {
   }
   return of(group).size();
 }
+
+std::string Instances::exclusions() const { return exclusion_lines(sweep_, take_census(space_)); }
 
 }  // namespace ksweep

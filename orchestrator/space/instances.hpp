@@ -22,6 +22,8 @@ class Instances {
   [[nodiscard]] std::vector<Point> of(const std::string& group) const;
   /// Lists them only if it must.
   [[nodiscard]] std::uint64_t count(const std::string& group) const;
+  /// What each constraint excludes, for a message.
+  [[nodiscard]] std::string exclusions() const;
 
  private:
   Sweep sweep_;

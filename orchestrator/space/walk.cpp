@@ -1,5 +1,7 @@
 #include "orchestrator/space/walk.hpp"
 
+#include <algorithm>
+
 namespace ksweep {
 
 Walk::Walk(const Space& space, std::span<const Pinned> problems, std::size_t depth,
@@ -9,11 +11,15 @@ Walk::Walk(const Space& space, std::span<const Pinned> problems, std::size_t dep
       depth_(depth),
       shuffle_(shuffle),
       scope_(space.scope()),
-      first_problem_(shuffle_ ? shuffle_->below(problems.size()) : 0) {}
+      first_problem_(shuffle_ ? shuffle_->below(problems.size()) : 0),
+      excluded_(space.sweep().constraints.size()) {}
 
 bool Walk::descend() {
   const std::size_t depth = levels_.size();
-  if (space_->violated(depth, scope_)) return false;
+  if (const auto constraint = space_->violated(depth, scope_)) {
+    ++excluded_[*constraint];
+    return false;
+  }
   if (depth == depth_) return true;
   Choices choices = space_->choices(problems_[entry()], depth, scope_);
   const std::uint64_t first = shuffle_ && choices.size() > 1 ? shuffle_->below(choices.size()) : 0;
@@ -42,15 +48,21 @@ Walk::Step Walk::next(std::uint64_t& effort) {
 bool Walk::next() {
   std::uint64_t effort = kMaxEffort;
   const Step step = next(effort);
-  if (step == Step::gave_up) fail_too_sparse(*space_);
+  if (step == Step::gave_up) fail_too_sparse();
   return step == Step::found;
 }
 
-void fail_too_sparse(const Space& space) {
+void Walk::fail_too_sparse() const {
+  const Sweep& sweep = space_->sweep();
+  std::string cause = sweep.family.files.manifest.name + ": a parameter seldom has a value";
+  if (const auto most = std::ranges::max_element(excluded_); most != excluded_.end() && *most > 0) {
+    const Expression& worst = sweep.constraints[static_cast<std::size_t>(most - excluded_.begin())];
+    cause = fmt::format("{}: \"{}\" excludes nearly everything", worst.origin(), worst.text());
+  }
   fail(
-      "{}: the constraints excluded {} values in a row; narrow the ranges, or turn a constraint "
-      "into a dependent range",
-      space.sweep().family.files.manifest.name, kMaxEffort);
+      "{}, and millions of values in a row gave no point; narrow the ranges, turn a constraint "
+      "into a dependent range, or use --strategy hunt, which favours small sizes",
+      cause);
 }
 
 }  // namespace ksweep

@@ -21,6 +21,8 @@ class Walk {
   Step next(std::uint64_t& effort);
   /// False at the end. Throws if the constraints leave too little to find.
   bool next();
+  /// Names the constraint that has excluded the most.
+  [[noreturn]] void fail_too_sparse() const;
 
   Scope& scope() { return scope_; }
   /// The entry of `problems` that the point comes from.
@@ -46,10 +48,10 @@ class Walk {
   std::size_t first_problem_;
   std::size_t problems_taken_ = 0;
   std::vector<Level> levels_;
+  std::vector<std::uint64_t> excluded_;  ///< By constraint.
 };
 
 /// The values that may be tried in search of one point.
 inline constexpr std::uint64_t kMaxEffort = 50'000'000;
-[[noreturn]] void fail_too_sparse(const Space& space);
 
 }  // namespace ksweep

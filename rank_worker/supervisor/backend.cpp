@@ -98,6 +98,11 @@ Probe probe_backend(const std::string& backend, const std::string& arch) {
   } catch (const Error& error) {
     probe.why_none = error.what();
   }
+  if (probe.devices.empty() && probe.executor && (backend == "hip" || backend == "cuda") &&
+      !has_driver(backend)) {
+    probe.why_none =
+        fmt::format("this machine has no {} GPU driver", backend == "hip" ? "AMD" : "NVIDIA");
+  }
   return probe;
 }
 
@@ -106,10 +111,8 @@ Probe choose_backend(const std::string& backend, const std::string& arch, bool b
   const bool host_arch = arch.starts_with("wave");
   if (!arch.empty() && !host_arch && backend != "host") {
     if (!build_only)
-      fail(
-          "--arch {} needs --build-only, or --backend host to emulate it; a run takes its device's "
-          "architecture",
-          arch);
+      fail("--arch {} needs --build-only{}; a run takes its device's architecture", arch,
+           arch.starts_with("gfx") ? ", or --backend host to emulate it" : "");
     const DeviceFacts facts = facts_of_architecture(arch);
     if (!backend.empty() && backend != facts.backend)
       fail("{} is a target of the {} back end, not of {}", arch, facts.backend, backend);

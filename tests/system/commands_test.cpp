@@ -109,10 +109,23 @@ TEST_F(BadInput, OnTheCommandLine) {
   expect_refused("run kernel.toml -o results.h5 --build-only --arch gfx1", {"gfx1"});
   expect_refused("replay results.h5 0123456789abcdef", {"no trial '0123456789abcdef'"});
   expect_refused("show absent.h5", {"absent.h5"});
+  write("cache.json", "{}");
+  expect_refused("show cache.json", {"cache.json", "ksweep import"});
+  expect_refused("run kernel.toml -o results.h5 --arch gfx90a", {"--backend host to emulate"});
+  expect_refused("run kernel.toml -o results.h5 --arch sm_90", {"needs --build-only; "});
 
   const std::string source = read_file(path("twice.hip"));
   expect_refused("run kernel.toml -o twice.hip --backend host", {"twice.hip"});
   EXPECT_EQ(read_file(path("twice.hip")), source);
+}
+
+TEST_F(BadInput, ASpaceWhosePointsAreTooRareToFind) {
+  write("rare.toml", R"(kernel = 'kernel.toml'
+constraints = ['n * n % 4 == 2']
+problem.n = { min = 1, max = 2000000000 }
+)");
+  expect_refused(sweep("rare.toml", "--trials 1"),
+                 {"rare.toml:2", "\"n * n % 4 == 2\" excludes nearly everything"});
 }
 
 TEST_F(BadInput, ABackEndThatIsAbsent) {
@@ -155,7 +168,8 @@ TEST_F(Commands, ShowGivesWinnersAndFailuresWhoseCommandReplaysThem) {
   for (const Row& row : rows()) {
     const std::string id = to_hex(row.trial.id);
     if (row.outcome.status == Status::pass) {
-      EXPECT_TRUE(exited(ksweep("replay results.h5 " + id), 0));
+      EXPECT_TRUE(exited(ksweep("replay results.h5 " + id.substr(0, 6)), 0));
+      EXPECT_TRUE(contains(ksweep("replay results.h5 " + id.substr(0, 3)).err, "has no trial"));
       continue;
     }
     const std::size_t end = failures.find(" " + id + "\"");

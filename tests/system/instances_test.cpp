@@ -99,6 +99,12 @@ TEST_F(InstanceLists, ASweepRunsExactlyTheListedConfigs) {
             "BLOCK=16 NOTE=a\n");
 }
 
+TEST_F(InstanceLists, TheConstraintThatLeavesNoneIsNamed) {
+  const Finished finished = ksweep("instances kernel.toml --backend host --set n=1");
+  EXPECT_TRUE(exited(finished, 2));
+  EXPECT_TRUE(contains(finished.err, "\"BLOCK <= n\" excludes"));
+}
+
 TEST_F(InstanceLists, ABadLineIsNamed) {
   for (const auto& [line, cause] : std::map<std::string, std::string>{
            {"BLOCK=big NOTE=a", "bad.conf:2: BLOCK takes integers"},

@@ -160,6 +160,7 @@ TEST_F(Resume, RebuildMakesTheFileFromTheJournals) {
   const std::vector<Row> left = rows();
 
   write("results.h5", "damaged");
+  EXPECT_TRUE(contains(ksweep("show results.h5").err, "ksweep rebuild"));
   const Finished rebuilt = ksweep("rebuild results.h5");
   ASSERT_TRUE(exited(rebuilt, 0));
   EXPECT_TRUE(contains(rebuilt.err, "results.h5.damaged"));

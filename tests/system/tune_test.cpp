@@ -200,6 +200,16 @@ TEST_F(Tune, TheVendorsLibraryIsTimedBesideTheKernelButStaysOutOfTheLibrary) {
   }
 }
 
+TEST_F(Tune, ItSaysWhichValueALineThatLeavesOneOutIsTunedWith) {
+  write("calls.txt", "gemm type=f32 m=8 n=16 k=32\ngemm m=24 n=16 k=32\n");
+  const Finished tuned = ksweep(tune("--trials 1"));
+  EXPECT_TRUE(exited(tuned, 0));
+  EXPECT_TRUE(
+      contains(tuned.err, "calls.txt:2: gives no type; such lines are tuned with type=f16"));
+  EXPECT_FALSE(contains(tuned.out, "Excluded by constraints"));
+  EXPECT_TRUE(contains(ksweep("show results.h5 --all").out, "Excluded by constraints"));
+}
+
 TEST_F(Tune, EachFamilyOfALogIsTunedAndAProblemWithoutAWinnerGivesItsReason) {
   write("calls.txt",
         "MIOpenDriver conv -n 1 -c 8 -H 8 -W 8 -k 8 -y 3 -x 3 -p 1 -q 1 -F 1\n"

@@ -128,7 +128,11 @@ std::int64_t last_level_cache(const hipDeviceProp_t& properties) {
 }  // namespace
 
 void check(hipError_t error) {
-  if (error != hipSuccess) fail("{} ({})", hipGetErrorString(error), hipGetErrorName(error));
+  if (error == hipSuccess) return;
+  const std::string_view text = hipGetErrorString(error);
+  const std::string_view name = hipGetErrorName(error);
+  if (text == name) fail("{}", name);
+  fail("{} ({})", text, name);
 }
 
 std::unique_ptr<Module> load_module(std::string code) {

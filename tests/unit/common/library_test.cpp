@@ -19,13 +19,19 @@ Values shape(std::int64_t m, std::int64_t n, std::int64_t k, const Values& other
   return values;
 }
 
+Point gemm_problem(const Family& family, const Values& values) {
+  Scope scope(family, DeviceFacts{});
+  EXPECT_TRUE(complete({"gemm", values}, whole_sweep(family), scope));
+  return scope.problem();
+}
+
 class Lookup : public ::testing::Test {
  protected:
   Lookup() { shelf_.add(load_family(builtin_family("gemm"))); }
 
   void add(const Values& values, std::int64_t split = 1, std::int64_t side = 32) {
     const Family& family = shelf_.families.front();
-    const Point problem = complete({"gemm", values}, whole_sweep(family)).value();
+    const Point problem = gemm_problem(family, values);
     const Point config{"waves", side, side, 16, split, 16, 16, 1, 2, false};
     const auto planned =
         Planner(family, shelf_.device).plan_kernel_alone(make_trial(family, problem, config));
@@ -164,12 +170,9 @@ TEST(Baseline, CublasLtTakesTheProblemsOfGemmAndHasItsReference) {
   const Family own = load_family(builtin_family("gemm"));
   const Family vendor = load_family(builtin_family("cublaslt"));
   const DeviceFacts device = facts_of_architecture("sm_90");
-  const Point problem =
-      complete(
-          {"gemm", shape(24, 16, 64,
-                         {{"bias", true}, {"trans_a", true}, {"beta", 1}, {"activation", "gelu"}})},
-          whole_sweep(own))
-          .value();
+  const Point problem = gemm_problem(
+      own,
+      shape(24, 16, 64, {{"bias", true}, {"trans_a", true}, {"beta", 1}, {"activation", "gelu"}}));
   const Point config{"waves", 32, 32, 16, 1, 16, 16, 1, 2, false};
   Plan ours = std::get<Plan>(Planner(own, device).plan(make_trial(own, problem, config), config));
   Plan theirs = std::get<Plan>(Planner(vendor, device).plan(make_trial(vendor, problem, {}), {}));
