@@ -11,7 +11,8 @@ constexpr __device__ int least(int a, int b) { return a < b ? a : b; }
 // of one copy must be channels of one pixel or tap: they are then aligned, and all inside or all
 // outside. Padding, and whatever lies past the last column, becomes zero.
 //
-// A thread locates its rows once and its columns for each stage, so it gets few columns.
+// A thread locates its rows once and its columns for each stage, so it gets few columns. Single
+// elements of lines along the sum leave it too many rows to keep, so those should be cheap to find.
 template <class Layout, int Threads, int Vector, class Operand>
 class Gather {
   using Element = typename Layout::T;
@@ -29,6 +30,12 @@ class Gather {
   static constexpr int kOwnLines = Layout::kLines / kAcross, kOwnItems = kPerLine / kAlong;
   static constexpr int kOwnRows = kKMajor ? kOwnLines : kOwnItems;
   static constexpr int kOwnColumns = kKMajor ? kOwnItems : kOwnLines;
+  static constexpr bool kKeepsRows = !kKMajor || kCount > 1;
+  // Copies under 4 bytes pass through registers, so the thread waits once for each batch.
+  static constexpr bool kHeld = Vector < 4;
+  static constexpr int kBatch = kHeld ? 16 : 8;
+  static constexpr int kBatchRows = kKeepsRows ? kOwnRows : least(kOwnRows, kBatch);
+  static constexpr int kBatchColumns = least(kOwnColumns, (kBatch + kBatchRows - 1) / kBatchRows);
 
  public:
   // The block has the rows from `first_row`, and the columns from `begin` to before `end`.
@@ -37,43 +44,75 @@ class Gather {
         next_(begin),
         end_(end),
         line_(threadIdx.x / kAlong),
-        item_(threadIdx.x % kAlong * kCount) {
-    // Rows past the edge repeat the last ones, which spares a test. Their sums are never stored.
-    const u32 last = view.rows.size() - (kKMajor ? 1 : kCount);
+        item_(threadIdx.x % kAlong * kCount),
+        first_row_(first_row),
+        data_(data + view.origin) {
 #pragma unroll
-    for (int i = 0; i < kOwnRows; ++i) {
-      const u32 row = first_row + (kKMajor ? line_ + i * kAcross : item_ + i * kAlong * kCount);
-      rows_[i] = view.rows.locate(row < last ? row : last);
-      starts_[i] = data + view.origin + rows_[i].offset;
-    }
+    for (int i = 0; i < kOwnRows * kKeepsRows; ++i) rows_[i] = locate_row(i);
   }
 
   KS_INLINE void load(char* stage) {
     if (next_ < end_ && (kAlong * kAcross == Threads || line_ < kAcross)) {
-#pragma unroll(least(kOwnColumns, kOwnRows < 8 ? 8 / kOwnRows : 1))
-      for (int j = 0; j < kOwnColumns; ++j) copy_column(stage, j);
+#pragma unroll 1
+      for (u32 j = 0; j < kOwnColumns; j += kBatchColumns) {
+#pragma unroll 1
+        for (u32 i = 0; i < kOwnRows; i += kBatchRows) copy_batch(stage, i, j);
+      }
     }
     next_ += kDepth;
   }
 
  private:
-  KS_INLINE void copy_column(char* stage, u32 j) const {
-    const u32 index = next_ + (kKMajor ? item_ + j * kAlong * kCount : line_ + j * kAcross);
-    const Place column = view_.columns.locate(index);
+  struct Row {
+    Place place;
+    const Element* start;
+  };
+
+  // Rows past the edge repeat the last ones, which spares a test. Their sums are never stored.
+  KS_INLINE Row locate_row(u32 i) const {
+    const u32 last = view_.rows.size() - (kKMajor ? 1 : kCount);
+    const u32 row = first_row_ + (kKMajor ? line_ + i * kAcross : item_ + i * kAlong * kCount);
+    const Place place = view_.rows.locate(row < last ? row : last);
+    return {place, data_ + place.offset};
+  }
+
+  KS_INLINE u32 place_in_stage(u32 i, u32 j) const {
+    const u32 lines_on = (kKMajor ? i : j) * kAcross;
+    const u32 item = item_ + (kKMajor ? j : i) * kAlong * kCount;
+    return lines_on / 8 * 8 * Layout::kPitch +
+           Layout::offset(line_ + lines_on % 8, item * sizeof(Element));
+  }
+
+  KS_INLINE void copy_batch(char* stage, u32 i0, u32 j0) const {
+    Element held[kBatchColumns][kBatchRows];
 #pragma unroll
-    for (u32 i = 0; i < kOwnRows; ++i) {
-      const u32 lines_on = (kKMajor ? i : j) * kAcross;
-      const u32 item = item_ + (kKMajor ? j : i) * kAlong * kCount;
-      const u32 at = lines_on / 8 * 8 * Layout::kPitch +
-                     Layout::offset(line_ + lines_on % 8, item * sizeof(Element));
-      const bool inside = (index < end_) & view_.bounds.holds(rows_[i], column);
-      copy_to_shared<Element, kCount>(stage + at, starts_[i] + column.offset, inside ? kCount : 0);
+    for (u32 j = 0; j < kBatchColumns; ++j) {
+      const u32 index =
+          next_ + (kKMajor ? item_ + (j0 + j) * kAlong * kCount : line_ + (j0 + j) * kAcross);
+      const Place column = view_.columns.locate(index);
+#pragma unroll
+      for (u32 i = 0; i < kBatchRows; ++i) {
+        const Row row = kKeepsRows ? rows_[i] : locate_row(i0 + i);
+        const Element* const from = row.start + column.offset;
+        const bool inside = (index < end_) & view_.bounds.holds(row.place, column);
+        if constexpr (kHeld) {
+          held[j][i] = load_or_zero(from, inside);
+        } else {
+          copy_to_shared<Element, kCount>(stage + place_in_stage(i0 + i, j0 + j), from,
+                                          inside ? kCount : 0);
+        }
+      }
+    }
+#pragma unroll
+    for (u32 n = 0; n < kBatchColumns * kBatchRows * kHeld; ++n) {
+      const u32 i = n % kBatchRows, j = n / kBatchRows;
+      *reinterpret_cast<Element*>(stage + place_in_stage(i0 + i, j0 + j)) = held[j][i];
     }
   }
 
   Operand view_;
   u32 next_, end_;
-  u32 line_, item_;
-  Place rows_[kOwnRows];
-  const Element* starts_[kOwnRows];
+  u32 line_, item_, first_row_;
+  const Element* data_;
+  Row rows_[kKeepsRows ? kOwnRows : 1];
 };

@@ -9,9 +9,10 @@
 #include "tuned.h"
 
 // A wide copy takes channels, so a stage's lines run the way that those do. With copies of single
-// elements the lines run across the sum, where threads share the work of locating a column.
+// elements the lines run across the sum, where threads share the work of locating a column. But in
+// the forward pass, neighbours in the filter's memory are neighbours in the sum.
 constexpr bool kAKMajor = VECTOR_A > sizeof(In) && !kForWeights;
-constexpr bool kBKMajor = VECTOR_B > sizeof(In) && kForward;
+constexpr bool kBKMajor = kForward;
 
 #if GROUPS
 using Product = GroupProduct<In, Sum, Shape, kAKMajor, kBKMajor>;

@@ -47,6 +47,21 @@ KS_INLINE void copy_to_shared(char* to, const T* from, int valid) {
   *reinterpret_cast<Pack<T, Count>*>(to) = pack;
 }
 
+// From global memory. Around a plain load, NVIDIA's compiler puts a branch, and redoes the address.
+template <class T>
+KS_INLINE T load_or_zero(const T* from, bool wanted) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 2) {
+    u16 bits;
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %2, 0; mov.b16 %0, 0; @p ld.global.b16 %0, [%1];}"
+                 : "=h"(bits)
+                 : "l"(from), "r"(u32{wanted}));
+    return bit_cast<T>(bits);
+  }
+#endif
+  return wanted ? *from : T{};
+}
+
 // Closes a group of copies.
 KS_INLINE void commit_copies() {
 #ifdef KS_ASYNC_COPY
