@@ -1,4 +1,4 @@
-"""Times NVIDIA's kernels through PyTorch, as ksweep times a finalist."""
+"""Times NVIDIA's kernels through PyTorch, with ksweep's gate and cold cache."""
 
 import math
 import statistics
@@ -17,6 +17,7 @@ Problem = dict[str, Any]
 
 torch.backends.cuda.matmul.allow_tf32 = False
 torch.backends.cudnn.benchmark = True
+torch.backends.cudnn.benchmark_limit = 0  # All algorithms, not the first ten.
 
 
 def time_us(call: Callable[[], object]) -> float:
@@ -84,6 +85,8 @@ def cudnn_attention_us(problem: Problem) -> float:
 
 def conv_us(p: Problem) -> float:
     """In two dimensions, with the channels last, by the algorithm that cuDNN finds fastest."""
+    if any(p[f"pad_left_{axis}"] != p[f"pad_right_{axis}"] for axis in "hw"):
+        return math.nan  # PyTorch pads both sides alike.
     groups = p["groups"]
     x = random(p, p["batch"], p["in_h"], p["in_w"], groups * p["c"]).permute(0, 3, 1, 2)
     w = random(p, groups * p["k"], p["filter_h"], p["filter_w"], p["c"]).permute(0, 3, 1, 2)
