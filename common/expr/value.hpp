@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -50,6 +51,12 @@ class Value {
   [[nodiscard]] std::string repr() const;
 
   bool operator==(const Value& other) const;
+  /// True only if nothing can tell the two apart, as it can 1 and 1.0, or 0.0 and -0.0.
+  [[nodiscard]] bool is_same(const Value& other) const {
+    const auto* number = std::get_if<double>(&held_);
+    return held_ == other.held_ &&
+           (number == nullptr || std::signbit(*number) == std::signbit(other.real()));
+  }
 
   static auto fields(auto& self) { return std::tie(self.held_); }
 

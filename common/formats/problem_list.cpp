@@ -70,7 +70,7 @@ bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope) {
       if (choices.size() == 0 || (given && !choices.contains(*given))) return false;
       if (!given) given = choices.at(0);
     }
-    scope.set(i, std::move(*given));
+    scope.set(i, *given);
   }
   return true;
 }

@@ -24,8 +24,10 @@ Scope::Scope(const Family& family, const DeviceFacts& device)
   }
 }
 
-void Scope::set(std::size_t parameter, Value value) {
-  values_[first_parameter_ + parameter] = std::move(value);
+void Scope::set(std::size_t parameter, const Value& value) {
+  Value& held = values_[first_parameter_ + parameter];
+  if (held.is_same(value)) return;
+  held = value;
   for (const std::size_t i : dependents_[parameter]) derived_[i].reset();
 }
 

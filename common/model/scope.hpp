@@ -16,7 +16,7 @@ class Scope final : public Bindings {
  public:
   Scope(const Family& family, const DeviceFacts& device);
 
-  void set(std::size_t parameter, Value value);
+  void set(std::size_t parameter, const Value& value);
   void set(const Point& problem, const Point& config);
 
   const Value& lookup(std::size_t slot) override;

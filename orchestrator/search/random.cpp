@@ -18,7 +18,8 @@ namespace {
 
 constexpr std::uint64_t kStepsPerDraw = 5;
 constexpr std::uint64_t kFirstEffort = 1000;
-/// Where valid problems are rare, one is not thrown away for its first config.
+/// A valid problem is not thrown away for its first config, least of all where they are rare.
+constexpr int kConfigsOfProblem = 8;
 constexpr int kConfigsOfRareProblem = 100;
 
 class RandomSearch final : public Strategy {
@@ -32,8 +33,9 @@ class RandomSearch final : public Strategy {
     for (std::uint64_t patience = kFirstEffort;; patience *= 2) {
       for (std::uint64_t i = 0; i < patience / kStepsPerDraw; ++i) {
         Random random(seed_, draws_++);
-        auto trial = space_->dice().draw(problems_[random.below(problems_.size())], random,
-                                         patience == kFirstEffort ? 1 : kConfigsOfRareProblem);
+        auto trial = space_->dice().draw(
+            problems_[random.below(problems_.size())], random,
+            patience == kFirstEffort ? kConfigsOfProblem : kConfigsOfRareProblem);
         if (trial && is_new(*trial)) return trial;
       }
       Walk walk(*space_, problems_, space_->size(), Random(seed_, draws_++));

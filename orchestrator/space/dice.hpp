@@ -14,7 +14,7 @@ class Dice {
   explicit Dice(const Space& space);
 
   /// A valid problem gets this many `configs` to find one that is valid too.
-  std::optional<Trial> draw(const Pinned& pinned, Random& random, int configs = 1);
+  std::optional<Trial> draw(const Pinned& pinned, Random& random, int configs);
 
  private:
   struct Known {

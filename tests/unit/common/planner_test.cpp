@@ -109,6 +109,15 @@ TEST(Planner, OnlyMacrosTellBinariesApart) {
   EXPECT_NE(key, planner.binary_key(make_trial(family, {"f16", 10}, {64, 2})));
 }
 
+TEST(Scope, ADerivedValueFollowsAParameterToAnEqualValueOfAnotherKind) {
+  const Family family = family_of(replaced(kManifest, "n // (SPLIT - 1)", "n"));
+  Scope scope(family, test_device());
+  for (const Value& n : {Value(1), Value(1), Value(1.0), Value(true), Value(0.0), Value(-0.0)}) {
+    scope.set(1, n);
+    EXPECT_EQ(scope.lookup(family.slot_of("extra")).repr(), n.repr());
+  }
+}
+
 TEST(Planner, WhatDoesNotApplyIsInvalid) {
   EXPECT_EQ(refusal("4 * BLOCK", "65537"),
             "invalid: scale: shared memory is 65537; the device allows 0 to 65536");

@@ -64,9 +64,9 @@ derived.odd = "kind == 'b' and n % 2 == 1")",
     Random first(seed);
     Random second(seed);
     const Pinned& pinned = problems.at(seed % 3);
-    const auto remembered = space.dice().draw(pinned, first);
+    const auto remembered = space.dice().draw(pinned, first, 2);
     if (seed % 100 != 0) continue;
-    const Trial fresh = Dice(space).draw(pinned, second).value_or(Trial{});
+    const Trial fresh = Dice(space).draw(pinned, second, 2).value_or(Trial{});
     ASSERT_EQ(remembered.value_or(Trial{}).id, fresh.id) << seed;
     drawn += fresh.id != 0 ? 1 : 0;
   }
