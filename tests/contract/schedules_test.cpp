@@ -70,6 +70,23 @@ in_h = { min = 1, max = 20 }
 in_w = { min = 1, max = 20 }
 )toml";
 
+// The copy engine has 5 bits for a corner and for a tap, and 3 for a stride.
+constexpr const char* kConvAtTheLimits = R"toml(
+kernel = "conv"
+[problem]
+type = "f16"
+spatial_dims = [2, 3]
+c = 64
+k = 64
+filter_h = 2
+stride_h = [1, 7, 8]
+dilation_h = [1, 15, 30]
+pad_left_h = [14, 15, 16]
+pad_left_w = { values = "pad_left_h" }
+pad_left_d = { values = "pad_left_h if spatial_dims == 3 else 0" }
+in_h = [3, 17]
+)toml";
+
 struct Case {
   std::string sweep, schedule;
 };
@@ -101,7 +118,8 @@ TEST_P(Contract, HopperSchedulesPass) {
                                              {kGemm, "bulk"},
                                              {kAttention, "bulk"},
                                              {kConv, "groups"},
-                                             {kConv, "bulk"}}) {
+                                             {kConv, "bulk"},
+                                             {kConvAtTheLimits, "bulk"}}) {
     std::filesystem::remove(path("results.h5"));
     write("sweep.toml", text_of(given));
     ASSERT_TRUE(exited(sweep("sweep.toml", "--strategy hunt --per-binary 8 --trials 240"), 0));
@@ -111,15 +129,16 @@ TEST_P(Contract, HopperSchedulesPass) {
 
 // Short tiles keep the way out of a compute unit full of stores, which delays a block's last
 // signal to its partner. Only some launches in a thousand show it.
-TEST_P(Contract, APairOfBlocksEndsOnlyAfterItsLastSignal) {
+TEST_P(Contract, NoBlockOfAClusterEndsWhileAnotherReachesIntoIt) {
   if (!on_hopper()) GTEST_SKIP() << "it needs an sm_90 GPU";
   const std::string options =
       " -o results.h5 --backend cuda --set type=f16 --set SCHEDULE=bulk --set BLOCK_M=128 "
-      "--set BLOCK_N=64 --set SPLIT_K=1 --set CLUSTER=true --samples 500 --min-samples 500";
+      "--set BLOCK_N=64 --set CLUSTER=true --samples 500 --min-samples 500";
   for (const char* problem :
-       {"gemm --set m=401408 --set n=64 --set k=64",
+       {"gemm --set m=401408 --set n=64 --set k=64 --set SPLIT_K=1",
+        "gemm --set m=401408 --set n=40 --set k=128 --set SPLIT_K=2",
         "conv --set direction=forward --set batch=128 --set in_h=56 --set c=64 --set k=64 "
-        "--set filter_h=1"}) {
+        "--set filter_h=1 --set SPLIT_K=1"}) {
     std::filesystem::remove(path("results.h5"));
     ASSERT_TRUE(exited(ksweep(fmt::format("run {}{}", problem, options)), 0));
     EXPECT_EQ(results().count(Status::pass), 12U);

@@ -116,7 +116,10 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
   for (const std::string options :
        {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
         "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",
-        "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups"}) {
+        "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups",
+        "conv --set SCHEDULE=bulk --set direction=forward --set SPLIT_K=1 --set CLUSTER=true",
+        "conv --set SCHEDULE=bulk --set direction=backward_data --set SPLIT_K=2",
+        "conv --set SCHEDULE=bulk --set direction=backward_weight --set SPLIT_K=256"}) {
     std::filesystem::remove(path("results.h5"));
     ASSERT_TRUE(exited(ksweep("run " + options +
                               " --set type=f16 --trials 1 --build-only --arch sm_90 -o results.h5"),
