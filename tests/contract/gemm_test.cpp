@@ -112,7 +112,8 @@ SPLIT_K = { values = "2 if activation == 'gelu' else 1" }
                            "--set BLOCK_M=16 --set BLOCK_N=16 --set BLOCK_K=32 --set K_PACK=1 "
                            "--set STAGES=2"),
                      0));
-  EXPECT_EQ(results().describe_counts(), "8 pass");
+  // Hopper can also add the splits in a cluster.
+  EXPECT_EQ(results().describe_counts(), on_hopper() ? "12 pass" : "8 pass");
 }
 
 TEST_P(Contract, GemmWithOneKStepDroppedInOneTileIsCaught) {
