@@ -31,11 +31,14 @@ function logTicks(scale, enough) {
 }
 
 function scaleOf(axis, values, labelled, small) {
+  // A parameter's values lie unevenly, so Chart.js cannot tell when they would run together.
+  const turn = small && axis.ticks.length ? 60 : 0;
   const scale = {
     type: axis.log ? 'logarithmic' : 'linear',
     title: {display: labelled, text: axis.label.split('\n'), padding: 1},
     ticks: {callback: value => axis.names[value] ?? shortNumber(value), autoSkip: !axis.names.length,
-            maxRotation: 0, autoSkipPadding: 4, maxTicksLimit: axis.ticks.length || (small ? 5 : 11)},
+            minRotation: turn, maxRotation: turn, autoSkipPadding: 4,
+            maxTicksLimit: axis.ticks.length || (small ? 5 : 11)},
     grid: {color: '#e7ebf0'},
   };
   if (axis.log || axis.ticks.length) {
