@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <ranges>
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -41,10 +42,10 @@ CUresult encode_tensor_map(const TensorMap& map, void* data, CUtensorMap* encode
   if (map.windows.empty()) return encode(cuTensorMapEncodeTiled, box.data());
   std::vector<int> lower;
   std::vector<int> upper;
-  for (auto corners = map.windows.rbegin(); corners != map.windows.rend(); ++corners) {
-    lower.push_back(static_cast<int>(corners->lower));
-    upper.push_back(static_cast<int>(corners->upper));
-    steps.at(lower.size()) = static_cast<cuuint32_t>(corners->step);
+  for (const TensorMap::Corners& corners : std::views::reverse(map.windows)) {
+    lower.push_back(static_cast<int>(corners.lower));
+    upper.push_back(static_cast<int>(corners.upper));
+    steps.at(lower.size()) = static_cast<cuuint32_t>(corners.step);
   }
   return encode(cuTensorMapEncodeIm2col, lower.data(), upper.data(), box.at(0), box.at(1));
 }
