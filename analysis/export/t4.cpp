@@ -9,7 +9,8 @@ namespace {
 
 /// By status. T4 has no word for a trial that was only built.
 constexpr std::array<std::string_view, kStatusCount> kInvalidity{
-    "correct", "", "constraints", "constraints", "compile", "runtime", "timeout", "correctness"};
+    "correct", "",        "constraints", "constraints", "compile",
+    "runtime", "timeout", "correctness", "correct"};
 
 /// The schema has no place for a problem or a device, but allows further keys.
 Json result_of(const Results& results, const Record& record, std::string_view invalidity) {

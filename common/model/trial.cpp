@@ -15,7 +15,8 @@ namespace ksweep {
 namespace {
 
 constexpr std::array<std::string_view, kStatusCount> kStatusNames{
-    "pass", "built", "invalid", "too_large", "build_error", "crash", "timeout", "wrong"};
+    "pass",  "built",   "invalid", "too_large", "build_error",
+    "crash", "timeout", "wrong",   "unchecked"};
 
 void put_canonical(wire::Writer& writer, const Value& value) {
   if (value.is_whole()) {

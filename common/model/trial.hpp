@@ -43,13 +43,20 @@ enum class Status : std::uint8_t {
   build_error,
   crash,
   timeout,
-  wrong
+  wrong,
+  unchecked  ///< It ran and was timed, but the check of its problem proves nothing.
 };
-inline constexpr std::size_t kStatusCount = 8;
+inline constexpr std::size_t kStatusCount = 9;
 
 std::string_view name_of(Status status);
 Status parse_status(std::string_view name);
-inline bool is_failure(Status status) { return status >= Status::build_error; }
+inline bool is_failure(Status status) {
+  return status >= Status::build_error && status <= Status::wrong;
+}
+/// Whether the trial ran to its end without a finding, and so has timings.
+inline bool is_timed(Status status) {
+  return status == Status::pass || status == Status::unchecked;
+}
 /// Whether it counts toward `--trials`.
 inline bool applied(Status status) {
   return status != Status::invalid && status != Status::too_large;
