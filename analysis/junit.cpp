@@ -34,7 +34,7 @@ std::string junit_xml(const Results& results, const Path& file) {
       test.put("failure", clean(outcome.message + "\n" + replay_command(file, record.trial.id)));
       test.put("failure.<xmlattr>.type", std::string(name_of(outcome.status)));
       test.put("failure.<xmlattr>.message", (outcome.flaky ? "flaky: " : "") + headline);
-    } else if (!applied(outcome.status)) {
+    } else if (!applied(outcome.status) || outcome.status == Status::unchecked) {
       test.put("skipped.<xmlattr>.message", headline);
       ++skipped;
     }

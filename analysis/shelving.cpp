@@ -75,6 +75,11 @@ Shelf shelve(const Results& results, const Tuning::Device& device,
       left_out.emplace_back("there is no winner");
       continue;
     }
+    if (const Outcome& outcome = tuned.standing->record.outcome; outcome.status != Status::pass) {
+      left_out.push_back(
+          fmt::format("its winner is unchecked: {}", split(outcome.message, '\n').front()));
+      continue;
+    }
     // After --allow-changed, the source that was checked need not be the last.
     const FamilyInfo& checked = results.family(tuned.standing->record);
     if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));

@@ -29,6 +29,7 @@ std::vector<std::vector<std::size_t>> needs_of(const View& view, const Shortlist
     allowed.push_back(rule.split_k || !splits_k(*view.family, config));
   std::vector<std::vector<std::size_t>> needs;
   for (const View::Problem& problem : view.problems) {
+    if (problem.unchecked) continue;
     double best_us = INFINITY;
     for (const View::Timed& trial : problem.trials) {
       if (allowed[trial.config]) best_us = std::min(best_us, trial.time_us);

@@ -190,13 +190,11 @@ Study::Study(const Results& results, const std::string& family, const std::strin
   std::map<std::pair<std::int64_t, std::int64_t>, std::string> models;
   Record record;
   for (std::size_t row = 0; row < results.size(); ++row) {
-    if (results.status_at(row) != Status::pass) continue;
+    if (!results.competes(row)) continue;
     results.read(row, record);
     const Family& own = metrics_.family(record.family);
     const std::string own_type = type_of(own, record.trial.problem);
-    if (!(record.time_us > 0) || (!family.empty() && family != own.name) ||
-        (!type.empty() && type != own_type))
-      continue;
+    if ((!family.empty() && family != own.name) || (!type.empty() && type != own_type)) continue;
     std::string& model = models[{record.run, record.rank}];
     if (model.empty()) model = results.worker(record).device.model();
     Index& index = indices[{own.name, own_type, model}];
@@ -211,6 +209,7 @@ Study::Study(const Results& results, const std::string& family, const std::strin
         new_problem ? view.problems.emplace_back() : view.problems[number->second];
     problem.trials.push_back({static_cast<std::uint32_t>(row), config->second, record.time_us});
     problem.best_us = std::min(problem.best_us, record.time_us);
+    problem.unchecked = record.outcome.status == Status::unchecked;
     ++view.trials;
   }
   std::ranges::sort(views_, {}, [](const View& view) {

@@ -28,6 +28,7 @@ struct View {
   struct Problem {
     std::vector<Timed> trials;  ///< In the order in which they ended.
     double best_us = INFINITY;
+    bool unchecked = false;  ///< Its trials are, since none of them is a pass.
   };
 
   const Family* family;

@@ -36,7 +36,7 @@ std::vector<TunedProblem> listed_problems(const Results& results, const Families
 
 /// By its re-timing, if it has one. NaN unless it passed on this model.
 double time_of(const Results& results, TrialId id, const DeviceFacts& device) {
-  if (results.status(id) != Status::pass) return NAN;
+  if (!is_timed(results.status(id).value_or(Status::invalid))) return NAN;
   const Record record = results.get(id);
   if (results.worker(record).device.model() != device.model()) return NAN;
   const Final::Entry* retimed = results.retimed(id);
@@ -55,7 +55,7 @@ void add_rivals(TunedProblem& tuned, const Results& results, const Families& fam
     const TrialId id = make_trial(families.at(name), tuned.problem, {}).id;
     tuned.baseline = name;
     tuned.baseline_us = time_of(results, id, device);
-    if (results.status(id).value_or(Status::pass) != Status::pass)
+    if (!is_timed(results.status(id).value_or(Status::pass)))
       tuned.baseline_trouble = split(results.get(id).outcome.message, '\n').front();
   }
 }

@@ -148,7 +148,10 @@ void export_debug(Export& job, bool indexed) {
   std::size_t left_out = 0;
   for (std::size_t row = 0, index = 0; row < results.size(); ++row) {
     const Record record = results.at(row);
-    if (record.family != rows.family()) continue;
+    // rocMLIR picks its quick-tuning configs from these rows.
+    if (record.family != rows.family() || record.outcome.status == Status::unchecked ||
+        results.is_outside_sweep(record.trial.id))
+      continue;
     const std::optional<Point> values = rows.values(record);
     if (!values) {
       ++left_out;

@@ -32,6 +32,13 @@ std::vector<Contest::Entrant> Contest::finalists() const {
 }
 
 void Results::add(RunInfo run) {
+  std::unordered_set<TrialId> outside;
+  if (const NamedText* list = find_named(run.inputs, kOutsideSweep)) {
+    for (const std::string_view id : words(list->text)) outside.insert(from_hex(id).value_or(0));
+  }
+  set_outside_sweep(std::move(outside));
+  if (!runs_.empty())
+    std::erase_if(runs_.back().inputs, [](const NamedText& i) { return i.name == kOutsideSweep; });
   auto& models = models_.emplace_back();
   for (const WorkerInfo& worker : run.workers) models.push_back(worker.device.model());
   runs_.push_back(std::move(run));
@@ -39,13 +46,37 @@ void Results::add(RunInfo run) {
 
 void Results::add(const Record& record) {
   static_cast<void>(worker(record));
+  if (!is_news(record)) return;
+  // The list names trials of earlier runs, and this one has run again since.
+  if (record.run + 1 == std::ssize(runs_) && outside_.erase(record.trial.id) > 0 &&
+      status(record.trial.id))
+    recount(rows_[find_row(record.trial.id)].contest);
+  place(record);
+}
+
+bool Results::is_news(const Record& record) const {
+  const auto order = [](std::int64_t run, Status status) {
+    return std::pair(run, is_failure(status));
+  };
+  const auto own = order(record.run, record.outcome.status);
+  if (const auto row = row_of_.find(record.trial.id))
+    return own > order(rows_[*row].run, rows_[*row].status);
+  if (!is_outdated(record.trial.id)) return true;
+  const Record old = get(record.trial.id);
+  return own > order(old.run, old.outcome.status);
+}
+
+void Results::place(const Record& record) {
+  if (!outdated_origins_.empty() &&
+      outdated_origins_.contains({record.run, record.rank, record.family})) {
+    if (!status(record.trial.id))
+      (outdated_[record.trial.id] = wire::encode(record)).shrink_to_fit();
+    return;
+  }
+  outdated_.erase(record.trial.id);
   const auto run = static_cast<std::uint32_t>(record.run);
   const Status status = record.outcome.status;
   const auto [position, fresh] = row_of_.insert(record.trial.id);
-  if (!fresh) {
-    const Row& old = rows_[position];
-    if (std::pair(run, is_failure(status)) <= std::pair(old.run, is_failure(old.status))) return;
-  }
   const std::string& model = models_[run][static_cast<std::size_t>(record.rank)];
   const auto [contest, first] =
       contest_of_.try_emplace(contest_key(record.family, record.trial.problem, model),
@@ -53,7 +84,7 @@ void Results::add(const Record& record) {
   if (first) contests_.emplace_back();
   Row row{wire::encode(record),
           record.trial.id,
-          status == Status::pass ? record.time_us : NAN,
+          is_timed(status) ? record.time_us : NAN,
           static_cast<float>(record.run_s),
           contest->second,
           run,
@@ -64,26 +95,33 @@ void Results::add(const Record& record) {
   ++counts_.at(static_cast<std::size_t>(status));
   runs_[run].elapsed_s = std::max(runs_[run].elapsed_s, record.finished_s);
   if (fresh) {
-    enter(contests_[contest->second], rows_.emplace_back(std::move(row)));
+    enter(rows_.emplace_back(std::move(row)));
     return;
   }
   const Row old = std::exchange(rows_[position], std::move(row));
   --counts_.at(static_cast<std::size_t>(old.status));
-  if (old.contest == contest->second && !(old.time_us > 0)) {
+  if (old.contest == contest->second && !(old.time_us > 0) && !is_outside_sweep(old.id)) {
     --contests_[old.contest].trials;
-    enter(contests_[old.contest], rows_[position]);
+    enter(rows_[position]);
     return;
   }
   recount(old.contest);
-  if (old.contest != contest->second) enter(contests_[contest->second], rows_[position]);
+  if (old.contest != contest->second) enter(rows_[position]);
 }
 
-void Results::enter(Contest& contest, const Row& row) {
+void Results::enter(const Row& row) {
+  if (is_outside_sweep(row.id)) return;
+  Contest& contest = contests_[row.contest];
   if (contest.trials++ == 0) contest.first = row.id;
   if (!(row.time_us > 0)) return;
+  const Contest::Entrant entrant{row.id, row.time_us, row.run_s, row.status == Status::unchecked};
+  if (!contest.leaders.empty() && contest.leaders.front().unchecked != entrant.unchecked) {
+    if (entrant.unchecked) return;
+    contest.leaders.clear();
+    contest.timed = 0;
+  }
   ++contest.timed;
   const auto order = [](const Contest::Entrant& e) { return std::pair(e.time_us, e.id); };
-  const Contest::Entrant entrant{row.id, row.time_us, row.run_s};
   contest.leaders.insert(std::ranges::upper_bound(contest.leaders, order(entrant), {}, order),
                          entrant);
   if (contest.leaders.size() > kMaxFinalists) contest.leaders.pop_back();
@@ -92,21 +130,58 @@ void Results::enter(Contest& contest, const Row& row) {
 void Results::recount(std::uint32_t index) {
   contests_[index] = {};
   for (const Row& row : rows_) {
-    if (row.contest == index) enter(contests_[index], row);
+    if (row.contest == index) enter(row);
   }
+}
+
+void Results::set_outside_sweep(std::unordered_set<TrialId> ids) {
+  if (ids == outside_) return;
+  outside_ = std::move(ids);
+  std::ranges::fill(contests_, Contest{});
+  for (const Row& row : rows_) enter(row);
+}
+
+void Results::set_outdated(std::set<Origin> origins) {
+  if (origins == outdated_origins_) return;
+  outdated_origins_ = std::move(origins);
+  std::deque<Row> rows = std::exchange(rows_, {});
+  row_of_ = {};
+  counts_ = {};
+  contests_.clear();
+  contest_of_.clear();
+  for (const auto& [id, bytes] : std::exchange(outdated_, {})) place(wire::decode<Record>(bytes));
+  for (; !rows.empty(); rows.pop_front()) place(wire::decode<Record>(rows.front().bytes));
+}
+
+bool Results::competes(std::size_t row) const {
+  const Row& own = rows_[row];
+  return own.time_us > 0 && !is_outside_sweep(own.id) &&
+         (own.status == Status::pass || contest_at(row).leaders.front().unchecked);
+}
+
+Record Results::get(TrialId id) const {
+  const auto old = outdated_.find(id);
+  return old == outdated_.end() ? at(find_row(id)) : wire::decode<Record>(old->second);
+}
+
+std::vector<TrialId> Results::outdated() const {
+  std::vector<TrialId> ids;
+  ids.reserve(outdated_.size());
+  for (const auto& [id, bytes] : outdated_) ids.push_back(id);
+  return ids;
 }
 
 void Results::add(const Final& final) {
   static_cast<void>(worker(final.run, final.rank));
   const auto when = [](const Final& f) { return std::pair(f.run, f.finished_s); };
-  const auto is_news = [&](const Final::Entry& entry) {
+  const auto is_later = [&](const Final::Entry& entry) {
     const auto known = final_of_.find(entry.id);
     return known == final_of_.end() || when(*known->second) < when(final);
   };
-  if (std::ranges::none_of(final.entries, is_news)) return;
+  if (std::ranges::none_of(final.entries, is_later)) return;
   const Final& kept = finals_.emplace_back(final);
   for (const Final::Entry& entry : kept.entries) {
-    if (is_news(entry)) final_of_[entry.id] = &kept;
+    if (is_later(entry)) final_of_[entry.id] = &kept;
   }
 }
 
@@ -118,21 +193,30 @@ void Results::add(const Started& started) {
 Results Results::without(const std::function<bool(const Record&)>& unwanted) const {
   Results rest;
   for (const RunInfo& run : runs_) rest.add(run);
+  rest.set_outdated(outdated_origins_);
   for (std::size_t row = 0; row < size(); ++row) {
     if (const Record record = at(row); !unwanted(record)) rest.add(record);
   }
+  for (const TrialId id : outdated()) {
+    if (const Record record = get(id); !unwanted(record)) rest.add(record);
+  }
   for (const Final& final : finals_) {
-    if (rest.status(final.entries.front().id)) rest.add(final);
+    const TrialId id = final.entries.front().id;
+    if (rest.status(id) || rest.is_outdated(id)) rest.add(final);
   }
   for (const Started& started : interruptions()) rest.add(started);
   return rest;
 }
 
 bool Results::has_ended(const Started& started) const {
+  // What an older source did to a job says nothing about the present one.
+  if (std::ranges::any_of(outdated_origins_,
+                          [&](const Origin& old) { return std::get<0>(old) == started.run; }))
+    return true;
   if (!status(started.id)) return started.id == 0;
   if (!started.finalist) return run_of(started.id) >= started.run;
   const Final* final = final_of(started.id);
-  return status(started.id) != Status::pass || run_of(started.id) > started.run ||
+  return !is_timed(rows_[find_row(started.id)].status) || run_of(started.id) > started.run ||
          (final != nullptr && final->run >= started.run);
 }
 
@@ -162,6 +246,7 @@ std::string Results::describe_counts() const {
     if (counts_.at(i) > 0)
       parts.push_back(fmt::format("{} {}", counts_.at(i), name_of(static_cast<Status>(i))));
   }
+  if (!outdated_.empty()) parts.push_back(fmt::format("{} outdated", outdated_.size()));
   return parts.empty() ? "none finished" : join(parts, ", ");
 }
 
@@ -174,6 +259,7 @@ void Results::read(std::size_t row, Record& record) const {
 std::size_t Results::samples() const {
   std::size_t count = 0;
   for (const Row& row : rows_) count += row.samples;
+  for (const TrialId id : outdated()) count += get(id).outcome.samples_us.size();
   for (const Final& final : finals_) {
     for (const Final::Entry& entry : final.entries) count += entry.samples_us.size();
   }
@@ -216,7 +302,12 @@ double Results::best_us(const std::string& family, const Point& problem,
 
 const Final* Results::final_of(TrialId id) const {
   const auto found = final_of_.find(id);
-  return found == final_of_.end() || found->second->run < run_of(id) ? nullptr : found->second;
+  if (found == final_of_.end() || !status(id)) return nullptr;
+  const Final* final = found->second;
+  if (final->run < run_of(id)) return nullptr;
+  const bool outdated = final->run > run_of(id) && !outdated_origins_.empty() &&
+                        outdated_origins_.contains({final->run, final->rank, get(id).family});
+  return outdated ? nullptr : final;
 }
 
 const Final::Entry* Results::retimed(TrialId id) const {

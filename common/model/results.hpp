@@ -5,8 +5,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "common/model/record.hpp"
@@ -20,11 +22,13 @@ struct Contest {
     TrialId id;
     double time_us;
     double run_s;
+    bool unchecked = false;
   };
   TrialId first = 0;  ///< Any of its trials; that gives the problem and the device.
   std::size_t trials = 0;
   std::size_t timed = 0;
-  std::vector<Entrant> leaders;  ///< The fastest few, fastest first.
+  /// The fastest few, fastest first. Unchecked trials are among them only if no pass has a time.
+  std::vector<Entrant> leaders;
 
   /// The leaders that noise could put first.
   [[nodiscard]] std::vector<Entrant> finalists() const;
@@ -35,10 +39,20 @@ struct Winner {
   const Final::Entry* retimed;  ///< Null if the sweep's own time decided.
 };
 
+/// The name of the run's input that lists, one id to a line, the timed trials of earlier runs whose
+/// configs its sweep leaves out. Only the last run keeps its list.
+inline constexpr const char* kOutsideSweep = "--outside";
+
 /// Everything that a result file holds. Records stay in their compact byte form, so that a
 /// million of them fit in a few hundred megabytes.
+///
+/// A trial is outdated if its family or compiler has changed since it ran. Such a trial is kept
+/// until it runs again, but has no row and no status: only `outdated` and `get` know of it.
 class Results {
  public:
+  /// A run, a rank of it, and a family's name.
+  using Origin = std::tuple<std::int64_t, std::int64_t, std::string>;
+
   Results() = default;
   Results(Results&&) noexcept = default;
   Results& operator=(Results&&) = default;
@@ -50,6 +64,11 @@ class Results {
   void add(const Final& final);
   /// Replaces what the same rank started before in that run.
   void add(const Started& started);
+
+  /// Makes the trials of these origins outdated, also those added later, and all others current.
+  void set_outdated(std::set<Origin> origins);
+  /// Takes these trials of the runs so far out of their contests, and puts all others back.
+  void set_outside_sweep(std::unordered_set<TrialId> ids);
 
   /// A copy without these trials and their finals.
   [[nodiscard]] Results without(const std::function<bool(const Record&)>& unwanted) const;
@@ -76,7 +95,13 @@ class Results {
     return contests_[rows_[row].contest];
   }
   [[nodiscard]] bool has_message(std::size_t row) const { return rows_[row].has_message; }
-  [[nodiscard]] Record get(TrialId id) const { return at(find_row(id)); }
+  /// Whether the row has a time that may be ranked: it is inside the sweep, and is either a pass or
+  /// of a problem that has none.
+  [[nodiscard]] bool competes(std::size_t row) const;
+  [[nodiscard]] Record get(TrialId id) const;
+  [[nodiscard]] std::vector<TrialId> outdated() const;
+  [[nodiscard]] bool is_outdated(TrialId id) const { return outdated_.contains(id); }
+  [[nodiscard]] bool is_outside_sweep(TrialId id) const { return outside_.contains(id); }
   [[nodiscard]] std::optional<Status> status(TrialId id) const;
   [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[find_row(id)].run; }
   /// The last run that finished a trial or a final; -1 if none has.
@@ -113,7 +138,9 @@ class Results {
   };
 
   [[nodiscard]] std::size_t find_row(TrialId id) const;
-  static void enter(Contest& contest, const Row& row);
+  [[nodiscard]] bool is_news(const Record& record) const;
+  void place(const Record& record);
+  void enter(const Row& row);
   void recount(std::uint32_t index);
   /// The trial's latest final, unless the trial has run again since.
   [[nodiscard]] const Final* final_of(TrialId id) const;
@@ -126,6 +153,9 @@ class Results {
   std::deque<Row> rows_;
   IdIndex row_of_;
   std::array<std::size_t, kStatusCount> counts_{};
+  std::set<Origin> outdated_origins_;
+  std::map<TrialId, std::string> outdated_;  ///< In their byte form.
+  std::unordered_set<TrialId> outside_;
   std::deque<Contest> contests_;
   std::unordered_map<std::uint64_t, std::uint32_t> contest_of_;
   std::map<std::pair<std::int64_t, std::int64_t>, Started> last_started_;  ///< By run and rank.

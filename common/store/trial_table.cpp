@@ -24,7 +24,7 @@ void TrialTable::fill(tables::TrialRow& row) const {
   row.winner = winners_.contains(record.trial.id);
   const Final::Entry* retimed = results_->retimed(record.trial.id);
   row.final_time_us =
-      retimed != nullptr && record.outcome.status == Status::pass ? retimed->time_us : NAN;
+      retimed != nullptr && is_timed(record.outcome.status) ? retimed->time_us : NAN;
   row.backend = results_->worker(record).device.backend;
   row.device = results_->worker(record).device.name;
 }

@@ -38,6 +38,24 @@ TEST(Results, AnImpossibleTimeNeverWins) {
   EXPECT_EQ(winner_of(results), 5U);
 }
 
+TEST(Results, AnUncheckedTrialWinsOnlyWhereNoPassHasATime) {
+  const auto unchecked = [](TrialId id, double time_us) {
+    Record record = passed(id, time_us);
+    record.outcome.status = Status::unchecked;
+    return record;
+  };
+  Results results = results_of({unchecked(1, 10), unchecked(2, 11), passed(3, NAN)});
+  EXPECT_EQ(winner_of(results), 1U);
+  EXPECT_TRUE(results.needs_final(results.contests()[0]));
+  results.add(Final{{{1, 12}, {2, 11}}});
+  EXPECT_EQ(winner_of(results), 2U);
+  results.add(passed(4, 50));
+  results.add(unchecked(5, 1));
+  EXPECT_EQ(winner_of(results), 4U);
+  EXPECT_FALSE(results.competes(0));
+  EXPECT_TRUE(results.competes(3));
+}
+
 TEST(Results, ATieDoesNotDependOnTheOrderOfArrival) {
   EXPECT_EQ(winner_of(results_of({passed(1, 10), passed(2, 10)})), 1U);
   EXPECT_EQ(winner_of(results_of({passed(2, 10), passed(1, 10)})), 1U);
