@@ -100,6 +100,19 @@ const Operation* add_test_vector(const std::string& line, Cells& cells) {
   return operation;
 }
 
+/// A flag of the problem line that no column holds, and that may change the result; else empty.
+std::string unknown_flag_in(const std::string& line, const Operation& operation) {
+  for (const std::string_view word : words(line)) {
+    if (!word.starts_with('-') || parse_real(word)) continue;
+    const std::string_view flag = word.substr(0, word.find('=')).substr(1);
+    // A convolution's -m and -t are MIOpenDriver's mode and its switch for timing.
+    const bool plain_mode = flag == "m" && line.find("-m trans") == std::string::npos;
+    if (plain_mode || flag == "t" || flag == "perf_config" || flag == "supportsSplitK") continue;
+    if (std::ranges::count(operation.columns, flag, &Column::flag) == 0) return printable(word, 40);
+  }
+  return {};
+}
+
 class Reader {
  public:
   Reader(std::string name, std::int64_t compute_units, Recorded& recorded)
@@ -190,6 +203,9 @@ class Reader {
     }
     if (operation == nullptr) {
       note("an operation that is fused with a second GEMM is left out");
+    } else if (const std::string flag = unknown_flag_in(cell(cells, "testVector"), *operation);
+               !flag.empty()) {
+      note(fmt::format("a problem with the unknown flag '{}' is left out", flag));
     } else {
       add(*operation, cells);
     }

@@ -33,6 +33,11 @@ constexpr auto kVerdicts = std::to_array<Verdict>({
     {"RuntimeFailedConfig", Status::crash},
 });
 
+/// What T4 files call a kernel's time, without spaces and underscores.
+constexpr auto kTimeNames =
+    std::to_array<std::string_view>({"time", "runtime", "duration", "totalduration",
+                                     "kernelduration", "kerneltime", "executiontime"});
+
 Outcome outcome_of(const std::string& word) {
   const Verdict* verdict = find_named(kVerdicts, word);
   if (word == "correct") return {};
@@ -50,14 +55,61 @@ double number_at(const Json& object, const std::string& key) {
   return has(object, key) ? number_of(object[key]) : NAN;
 }
 
-/// The hub's files have `miliseconds`.
-double microseconds_in(const std::string& unit) {
-  const std::string word = lower(unit);
-  if (word.empty() || word == "ms" || word.starts_with("mil")) return 1e3;
-  if (word == "us" || word.starts_with("micro")) return 1;
-  if (word == "ns" || word.starts_with("nano")) return 1e-3;
-  if (word == "s" || word.starts_with("sec")) return 1e6;
-  fail("unknown unit of time '{}'", printable(unit, 40));
+/// Nothing if it is no unit of time. The hub's files have `miliseconds`.
+std::optional<double> microseconds_in(const std::string& unit) {
+  std::string word = lower(trim(unit));
+  std::erase_if(word, [](char c) { return c == '[' || c == ']' || c == '(' || c == ')'; });
+  const auto is = [&](std::string_view letters, std::string_view prefix) {
+    const std::string seconds = std::string(letters) + 's';
+    return word == seconds || word.starts_with(seconds + "ec") ||
+           (word.starts_with(prefix) && word.find("sec") != std::string::npos) ||
+           word == std::string(prefix) + 's';
+  };
+  if (is("m", "milli") || is("m", "mili")) return 1e3;
+  if (is("u", "micro") || is("µ", "micro") || is("μ", "micro")) return 1;
+  if (is("n", "nano")) return 1e-3;
+  if (is("", "sec")) return 1e6;
+  return std::nullopt;
+}
+
+/// Nothing if the text is empty. Throws if it is no unit of time.
+std::optional<double> stated_unit_us(const std::string& unit) {
+  const auto microseconds = microseconds_in(unit);
+  if (!microseconds && !trim(unit).empty()) fail("unknown unit of time '{}'", printable(unit, 40));
+  return microseconds;
+}
+
+/// The unit that a file's metadata gives its times, under any spelling of `timeunit`.
+std::optional<double> file_unit_us(const Json& metadata) {
+  if (!metadata.is_object()) return std::nullopt;
+  for (const auto& [key, value] : metadata.items()) {
+    const std::string name = lower(key);
+    if (name == "timeunit" || name == "time_unit") return stated_unit_us(text_at(metadata, key));
+  }
+  return std::nullopt;
+}
+
+/// The measurement that is the kernel's time, or null: an objective that is a time, else the one
+/// named `time`, else one whose name says that it is the kernel's.
+Json time_measurement(const Json& item) {
+  const Json objectives = list_at(item, "objectives");
+  Json best;
+  int best_rank = 0;
+  for (const Json& measurement : list_at(item, "measurements")) {
+    const std::string name = lower(text_at(measurement, "name"));
+    const std::string unit = text_at(measurement, "unit");
+    std::string letters = name;
+    std::erase_if(letters, [](char c) { return c == '_' || c == ' '; });
+    const bool named = std::ranges::count(kTimeNames, letters) > 0;
+    const bool objective = std::ranges::any_of(
+        objectives, [&](const Json& word) { return lower(from_json(word).str()) == name; });
+    const int rank = objective && (named || microseconds_in(unit)) ? 3
+                     : name == "time"                              ? 2
+                                                                   : static_cast<int>(named);
+    if (rank > best_rank) best = measurement;
+    best_rank = std::max(rank, best_rank);
+  }
+  return best;
 }
 
 /// In place of a time there may be a failure. Without one, the mean of the samples serves.
@@ -115,8 +167,9 @@ void read_numbers(Json& config) {
   }
 }
 
+/// `first_time` is the file's first measured time, whose unit serves results that have none.
 /// ksweep's own T4 files also give each result's family, problem and device.
-Recorded::Entry t4_entry(const Json& metadata, const Json& item) {
+Recorded::Entry t4_entry(const Json& metadata, const Json& item, const Json& first_time) {
   Recorded::Entry entry{.family = text_at(item, "family"),
                         .config = required(item, "configuration")};
   if (!entry.config.is_object()) fail("'configuration' is no object");
@@ -125,15 +178,15 @@ Recorded::Entry t4_entry(const Json& metadata, const Json& item) {
   entry.device.name = text_at(item, "device", text_at(metadata, "device"));
   Record& record = entry.record;
   record.outcome = outcome_of(text_at(item, "invalidity", "correct"));
-  const double unit_us = microseconds_in(text_at(metadata, "timeunit"));
-  Json time;
-  double time_unit_us = unit_us;
-  for (const Json& measurement : list_at(item, "measurements")) {
-    if (lower(text_at(measurement, "name")) != "time") continue;
-    time = measurement.value("value", Json());
-    const std::string unit = text_at(measurement, "unit");
-    if (!unit.empty()) time_unit_us = microseconds_in(unit);
-  }
+  if (record.outcome.status == Status::pass && number_at(item, "correctness") == 0)
+    record.outcome = outcome_of("correctness");
+  // `times` has no unit of its own. It takes the file's, or else that of the measured time.
+  const Json measurement = time_measurement(item);
+  const Json time = has(measurement, "value") ? measurement["value"] : Json();
+  const auto own_unit_us = stated_unit_us(text_at(measurement, "unit"));
+  const double usual_us = stated_unit_us(text_at(first_time, "unit")).value_or(1e3);
+  const double unit_us = file_unit_us(metadata).value_or(own_unit_us.value_or(usual_us));
+  const double time_unit_us = own_unit_us.value_or(unit_us);
   const Json times = item.value("times", Json::object());
   record.build_s =
       std::fmax(number_at(times, "compilation_time"), number_at(times, "compilation")) * unit_us /
@@ -189,22 +242,27 @@ void read_tuner_results(const NamedText& file, Recorded& recorded) {
                                             counted(document.items.size(), "result")));
   }
   const bool cache = document.table == "cache";
+  Json first_time;
+  for (auto item = document.items.begin(); item != document.items.end() && first_time.is_null();)
+    first_time = time_measurement(*item++);
+  const std::string time_name = text_at(first_time, "name", "time");
   for (const Json& objective :
        cache ? list_at(header, "objective") : list_at(document.items.front(), "objectives")) {
     const std::string word = from_json(objective).str();
-    if (lower(word) != "time")
+    if (lower(word) != lower(time_name))
       recorded.warnings.push_back(
           fmt::format("{}: its objective {} is not read; ksweep ranks by time", file.name,
                       printable(word, 60)));
   }
-  const Json metadata = header.value("metadata", Json());
+  const Json metadata = header.value("metadata", header);
   const std::string stem = Path(file.name).filename().string();
   const std::string name = text_at(header, "kernel_name", stem.substr(0, stem.find('.')));
   std::size_t number = 0;
   for (const Json& item : document.items) {
     try {
       ++number;
-      Recorded::Entry entry = cache ? cache_entry(header, item) : t4_entry(metadata, item);
+      Recorded::Entry entry =
+          cache ? cache_entry(header, item) : t4_entry(metadata, item, first_time);
       entry.family = as_family_name(entry.family.empty() ? name : entry.family);
       entry.device.backend = "recorded";
       if (entry.device.name.empty()) entry.device.name = "the device of " + stem;

@@ -89,6 +89,26 @@ TEST(TunerResults, T4TimesHaveTheirOwnUnitOrTheFiles) {
   EXPECT_TRUE(fails_with("unit of time 'days'", [&] { read(t4(R"("timeunit": "days")", timed)); }));
 }
 
+TEST(TunerResults, TheT4ObjectivesUnitAlsoServesTheOtherTimes) {
+  const std::string result = R"("objectives": ["Span"], "times": {"runtimes": [1, 3]},
+      "measurements": [{"name": "Energy", "value": 9, "unit": "J"},
+                       {"name": "Span", "value": 2, "unit": "UNIT"}])";
+  for (const auto& [unit, us] : {std::pair("Nanoseconds", 1e-3),
+                                 {"Microseconds", 1},
+                                 {"µs", 1},
+                                 {"msec", 1e3},
+                                 {"Seconds", 1e6}}) {
+    const auto [results, warnings] = read(t4("", replaced(result, "UNIT", unit)));
+    EXPECT_DOUBLE_EQ(results.at(0).time_us, 2 * us) << unit;
+    EXPECT_FLOAT_EQ(results.at(0).outcome.samples_us.at(1), static_cast<float>(3 * us)) << unit;
+    EXPECT_EQ(warnings, "");
+  }
+}
+
+TEST(TunerResults, AT4ResultThatIsNotCorrectIsWrong) {
+  EXPECT_EQ(read(t4("", R"("correctness": 0)")).results.describe_counts(), "1 wrong");
+}
+
 TEST(TunerResults, T4FailuresHaveNoTime) {
   for (const auto& [word, status] : {std::pair("compile", Status::build_error),
                                      {"runtime", Status::crash},
