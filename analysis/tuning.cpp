@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/families.hpp"
+#include "common/model/scope.hpp"
 #include "common/model/sweep.hpp"
 #include "common/support/text.hpp"
 
@@ -138,6 +139,29 @@ std::string table_of(const Tuning::Device& device, std::size_t most) {
   return text;
 }
 
+/// For each problem that has calls, whether some device has a winner.
+std::map<Key, bool> solved_problems(const std::vector<Tuning::Device>& devices) {
+  std::map<Key, bool> solved;
+  for (const Tuning::Device& device : devices) {
+    for (const TunedProblem& tuned : device.problems) {
+      if (tuned.calls > 0) solved[key_of(tuned)] |= tuned.time_us() > 0;
+    }
+  }
+  return solved;
+}
+
+void add_problems(UntunedShare& share, const std::vector<TunedProblem>& listed,
+                  std::map<Key, bool> solved) {
+  std::map<const Family*, Scope> scopes;
+  for (const TunedProblem& tuned : listed) {
+    const Family& family = *tuned.family;
+    Scope& scope = scopes.try_emplace(&family, family, DeviceFacts{}).first->second;
+    for (std::size_t i = 0; i < tuned.problem.size(); ++i) scope.set(i, tuned.problem[i]);
+    share.add_problem(tuned.calls, family.flops ? tuned.calls * scope.real(*family.flops) : NAN,
+                      solved[key_of(tuned)] ? "" : "problems without a winner");
+  }
+}
+
 }  // namespace
 
 bool is_tuning(const Results& results) {
@@ -145,7 +169,8 @@ bool is_tuning(const Results& results) {
 }
 
 Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
-    : families_(families_of(results)) {
+    : families_(families_of(results)),
+      untuned_(UntunedShare::from_inputs(results.runs().back().inputs)) {
   const std::vector<TunedProblem> listed = listed_problems(results, families_);
   std::map<std::string, std::map<Key, TunedProblem>> by_model;
   const auto add_device = [&](const DeviceFacts& facts) -> std::map<Key, TunedProblem>& {
@@ -176,23 +201,18 @@ Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
       return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
     });
   }
+  if (untuned_) add_problems(*untuned_, listed, solved_problems(devices_));
 }
 
 std::string Tuning::text(std::size_t most) const {
   std::string all;
   for (const Device& device : devices_) all += table_of(device, most);
-  return all;
+  return untuned_ ? all + untuned_->text() : all;
 }
 
 std::size_t Tuning::unsolved() const {
-  std::map<Key, bool> solved;
-  for (const Device& device : devices_) {
-    for (const TunedProblem& tuned : device.problems) {
-      if (tuned.calls > 0) solved[key_of(tuned)] |= tuned.time_us() > 0;
-    }
-  }
-  return static_cast<std::size_t>(
-      std::ranges::count_if(solved, [](const auto& entry) { return !entry.second; }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      solved_problems(devices_), [](const auto& entry) { return !entry.second; }));
 }
 
 }  // namespace ksweep

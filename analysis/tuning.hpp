@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/winners.hpp"
+#include "common/formats/untuned_share.hpp"
 
 namespace ksweep {
 
@@ -41,10 +42,14 @@ class Tuning {
   [[nodiscard]] std::string text(std::size_t most) const;
   /// The problems that have no winner on any device.
   [[nodiscard]] std::size_t unsolved() const;
+  /// The logs' calls that gave no problem, or whose problem has no winner on any device. Nothing if
+  /// the file does not tell.
+  [[nodiscard]] const std::optional<UntunedShare>& untuned() const { return untuned_; }
 
  private:
   std::map<std::string, Family> families_;
   std::vector<Device> devices_;
+  std::optional<UntunedShare> untuned_;
 };
 
 /// Whether its last run was one of `tune`.

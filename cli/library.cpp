@@ -150,6 +150,12 @@ Json answer_json(const Shelf& shelf, const ListedProblem& asked, const Selection
   return json;
 }
 
+/// It has the keys of any other miss, although it names no problem.
+Json untuned_json(const UntunedCalls& group) {
+  return {{"device", ""},    {"family", ""},           {"problem", Json::object()},
+          {"match", "miss"}, {"reason", group.reason}, {"first_at", group.origin}};
+}
+
 std::string answer_text(const Shelf& shelf, const ListedProblem& asked,
                         const Selection& selection) {
   std::string text = fmt::format("{}: {}", selection.match_name(), asked.family);
@@ -169,15 +175,17 @@ std::string answer_text(const Shelf& shelf, const ListedProblem& asked,
 }
 
 int lookup(const Arguments& arguments) {
-  const std::vector<Shelf> shelves = read_library(arguments.operands.front());
   const auto operands = std::span(arguments.operands).subspan(1);
   const bool typed = std::ranges::any_of(operands, [](const std::string& operand) {
     return operand.find('=') != std::string::npos && !std::filesystem::exists(operand);
   });
   const ProblemList list = typed ? ProblemList{} : read_problem_files(operands);
   for (const SkippedLines& lines : list.skipped) print_warning(lines.describe());
+  // No library serves an untuned call, so only problems need one.
+  std::vector<Shelf> shelves;
+  if (typed || !list.problems.empty()) shelves = read_library(arguments.operands.front());
   Json json = Json::array();
-  bool missed = false;
+  bool missed = !list.untuned.empty();
   for (const Shelf& shelf : shelves) {
     if (shelves.size() > 1 && !arguments.has("json")) fmt::print("On {}\n", shelf.device.model());
     std::vector<ListedProblem> problems = list.problems;
@@ -189,6 +197,11 @@ int lookup(const Arguments& arguments) {
       json.push_back(answer_json(shelf, problem, selection));
       if (!arguments.has("json")) fmt::print("{}", answer_text(shelf, problem, selection));
     }
+  }
+  for (const UntunedCalls& group : list.untuned) {
+    json.push_back(untuned_json(group));
+    if (!arguments.has("json"))
+      fmt::print("miss: untuned calls, the first at {}\n  {}\n", group.origin, group.reason);
   }
   if (arguments.has("json")) print_json(json);
   return missed ? kExitFailed : kExitDone;

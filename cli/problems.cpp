@@ -2,10 +2,11 @@
 #include <map>
 
 #include "cli/commands.hpp"
-#include "common/formats/json.hpp"
+#include "cli/json.hpp"
 #include "common/formats/logs/own_lines.hpp"
 #include "common/formats/logs/problem_reader.hpp"
 #include "common/formats/sweep_file.hpp"
+#include "common/formats/untuned_share.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {
@@ -36,6 +37,7 @@ struct Entry {
   std::size_t index;  ///< In the tally.
   std::uint64_t calls;
   double flops;
+  bool refused;  ///< By its family's constraints.
 
   [[nodiscard]] double total_flops() const { return flops * static_cast<double>(calls); }
 };
@@ -43,17 +45,28 @@ struct Entry {
 /// There may be very many problems, so only one is unpacked at a time.
 class Listing {
  public:
-  explicit Listing(Tally tally) : tally_(std::move(tally)), warnings_(tally_.skipped()) {
+  explicit Listing(Tally tally)
+      : tally_(std::move(tally)), warnings_(tally_.skipped()), untuned_(tally_.untuned()) {
     IdIndex positions;
     for (std::size_t index = 0; index < tally_.size(); ++index) {
       const ListedProblem listed = tally_.problem(index);
       Completer& point = completed(listed);
       // Problems that differ only in what their lines leave out are one.
       const auto [position, fresh] = positions.insert(hash_point(point.scope.problem()));
-      if (fresh) entries_.push_back({index, 0, checked_flops(point, listed.origin)});
+      if (fresh) entries_.push_back(checked_entry(index, point, listed.origin));
       entries_[position].calls += listed.count;
     }
+    for (const Entry& entry : entries_) {
+      untuned_.add_problem(static_cast<double>(entry.calls), entry.total_flops(),
+                           entry.refused ? "problems that their family's constraints exclude" : "");
+    }
     for (const SkippedLines& lines : warnings_) print_warning(lines.describe());
+  }
+
+  [[nodiscard]] const UntunedShare& untuned() const { return untuned_; }
+
+  void require_problems() const {
+    if (entries_.empty()) fail_without_problems(tally_.untuned());
   }
 
   void print_table() {
@@ -114,8 +127,9 @@ class Listing {
     return point;
   }
 
-  double checked_flops(Completer& point, const std::string& origin) {
+  Entry checked_entry(std::size_t index, Completer& point, const std::string& origin) {
     try {
+      bool refused = false;
       for (const Expression& rule : point.sweep.constraints) {
         if (point.scope.holds(rule)) continue;
         const std::string reason = fmt::format("{} cannot tune it, since it needs {}",
@@ -124,9 +138,10 @@ class Listing {
         if (known == warnings_.end())
           known = warnings_.insert(known, {reason, 0, origin, SkippedLines::Kind::problems});
         ++known->count;
+        refused = true;
         break;
       }
-      return point.scope.real(*point.sweep.family.flops);
+      return {index, 0, point.scope.real(*point.sweep.family.flops), refused};
     } catch (const Error& error) {
       fail("{}: {}", origin, error.what());
     }
@@ -134,16 +149,25 @@ class Listing {
 
   Tally tally_;
   std::vector<SkippedLines> warnings_;
+  UntunedShare untuned_;
   std::map<std::string, Completer> completers_;
   std::vector<Entry> entries_;
 };
 
 int problems(const Arguments& arguments) {
   Listing listing(tally_files(arguments.operands));
+  const UntunedShare& untuned = listing.untuned();
+  if (arguments.has("untuned")) {
+    print_json(untuned.json());
+    return kExitDone;
+  }
+  listing.require_problems();
   if (arguments.has("json")) {
+    if (!untuned.empty()) print_warning(untuned.headline());
     listing.print_json();
   } else {
     listing.print_table();
+    fmt::print("{}", untuned.text());
   }
   return kExitDone;
 }
@@ -156,7 +180,8 @@ Command problems_command() {
           1,
           SIZE_MAX,
           "List the problems of logs and lists, by their share of the FLOPs.",
-          {{"json", "", "print JSON"}},
+          {{"json", "", "print the problems as JSON"},
+           {"untuned", "", "print the share of untuned calls, and its reasons, as JSON"}},
           problems};
 }
 

@@ -26,9 +26,8 @@ Json trial_json(const Results& results, const Record& record) {
           {"device", results.worker(record).device.model()}};
 }
 
-Json tuning_json(const Results& results) {
+Json tuning_json(const Tuning& tuning) {
   Json all = Json::array();
-  const Tuning tuning(results, default_configs());
   for (const Tuning::Device& device : tuning.devices()) {
     for (const TunedProblem& tuned : device.problems) {
       all.push_back({{"family", tuned.family->name},
@@ -86,7 +85,11 @@ Json summary_json(const Results& results, const Path& file) {
                  {"message", example.outcome.message},
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
-  if (is_tuning(results)) json["tuned"] = tuning_json(results);
+  if (is_tuning(results)) {
+    const Tuning tuning(results, default_configs());
+    json["tuned"] = tuning_json(tuning);
+    if (const auto& untuned = tuning.untuned()) json["untuned"] = untuned->json();
+  }
   const Gaps gaps = find_gaps(results);
   json["never_reached"] = {{"values", gaps.values}, {"pairs", gaps.pairs}};
   return json;

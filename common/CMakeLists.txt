@@ -41,11 +41,14 @@ ksweep_library(ksweep_problems
           formats/logs/blas_call.cpp formats/logs/blas_logs.cpp formats/logs/line_formats.cpp
           formats/logs/log_line.cpp formats/logs/own_lines.cpp formats/logs/problem_reader.cpp
           formats/logs/shape_table.cpp formats/logs/tally.cpp
+          formats/logs/bench_yaml.cpp formats/logs/blas_fields.cpp formats/logs/blaslt_trace.cpp
+          formats/logs/gemm_row.cpp formats/logs/table_columns.cpp formats/logs/yaml_document.cpp
   PUBLIC ksweep_manifest
-  PRIVATE Boost::headers)
+  PRIVATE Boost::headers PkgConfig::yaml)
 
 ksweep_library(ksweep_formats
   SOURCES formats/instance_list.cpp formats/sweep_file.cpp formats/tuning_sweeps.cpp
+          formats/untuned_share.cpp
           formats/tuners/manifest_text.cpp formats/tuners/recorded.cpp formats/tuners/rocmlir_results.cpp
           formats/tuners/rocmlir_tables.cpp formats/tuners/t1_arguments.cpp
           formats/tuners/t1_draft.cpp formats/tuners/t1_file.cpp

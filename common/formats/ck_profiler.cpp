@@ -105,23 +105,25 @@ bool is_ck_profiler_line(std::string_view line) {
 LineContent read_ck_profiler_line(std::string_view line) {
   LoggedCommand command = read_command(line, kProgram);
   std::vector<std::string>& all = command.arguments;
-  if (all.empty()) return Unsupported{kOtherOutput};
+  if (all.empty()) return NoCall{kOtherOutput};
   const Operation* operation = find_named(kOperations, lower(all[0]));
   if (operation == nullptr)
     return Unsupported{fmt::format("ckProfiler's {}", printable(all[0], 40))};
   if (std::ranges::count(all, "--instances") != 0)
-    return Unsupported{"a listing of ckProfiler's instances, which has no shape"};
-  // Named options, such as `--instance 3`, come last and pick a kernel.
-  all.erase(std::ranges::find_if(all, [](const auto& word) { return word.starts_with("--"); }),
-            all.end());
-  const auto arguments = std::span<const std::string>(all).subspan(1);
-
+    return NoCall{"a listing of ckProfiler's instances, which has no shape"};
   Convolution conv;
+  // Named options come last. The known ones, such as `--instance 3`, pick a kernel.
+  const auto is_named = [](const std::string& word) { return word.starts_with("--"); };
+  for (const std::string& word : all) {
+    const std::string name = word.substr(0, word.find('='));
+    if (is_named(name) && name != "--instance" && name != "--list-instances")
+      conv.why_untuned = fmt::format("the unknown flag '{}'", printable(name, 40));
+  }
+  all.erase(std::ranges::find_if(all, is_named), all.end());
+  const auto arguments = std::span<const std::string>(all).subspan(1);
   set_shape(conv, shape_of(arguments, *operation));
   set_layouts(conv, decode(arguments[1], operation->layouts, "layout", *operation));
   conv.type = decode(arguments[0], operation->types, "type", *operation);
-  if (conv.type != "f32" && conv.type != "f16" && conv.type != "bf16" && conv.type != "i8")
-    return Unsupported{"a convolution in " + conv.type};
   LineContent content;
   conv.add_to(content, operation->direction);
   return content;

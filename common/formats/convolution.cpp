@@ -105,13 +105,29 @@ ListedProblem Convolution::listed(std::string_view direction) const {
   return {"conv", std::move(values)};
 }
 
+double Convolution::flops() const {
+  double flops = 2;
+  for (const std::int64_t size : {batch, groups, c, k}) flops *= static_cast<double>(size);
+  for (const Dimension& d : space) {
+    const auto real = [](std::int64_t size) { return static_cast<double>(size); };
+    const double room =
+        real(d.pad_left) + real(d.in) + real(d.pad_right) - (real(d.filter) - 1) * real(d.dilation);
+    flops *= real(d.filter) * (transposed ? real(d.in) : std::ceil(room / real(d.stride)));
+  }
+  return flops > 0 && std::isfinite(flops) ? flops : NAN;
+}
+
 void Convolution::add_to(LineContent& content, unsigned directions) const {
   for (std::size_t bit = 0; bit < kConvDirections.size(); ++bit) {
     if ((directions >> bit & 1U) == 0) continue;
-    if (bit > 0 && type == "i8") {
-      content.skip({"a backward convolution in i8"});
-    } else {
+    std::string reason = transposed ? "a transposed convolution" : why_untuned;
+    if (std::ranges::count(kTypeWords, type, &TypeWord::type) == 0)
+      reason = "a convolution in " + type;
+    if (reason.empty() && bit > 0 && type == "i8") reason = "a backward convolution in i8";
+    if (reason.empty()) {
       content.problems.push_back(listed(kConvDirections.at(bit)));
+    } else {
+      content.skip({reason, 1, flops()});
     }
   }
 }
@@ -122,9 +138,9 @@ bool is_conv_word(std::string_view word) {
   return lowered == "conv" || lowered.find_first_of("0123456789") != std::string::npos;
 }
 
-std::variant<std::string, Unsupported> conv_type_of(std::string_view word) {
-  if (const TypeWord* known = find_named(kTypeWords, lower(word))) return std::string(known->type);
-  return Unsupported{fmt::format("a convolution in {}", lower(word.substr(4)))};
+std::string conv_type_of(std::string_view word) {
+  const TypeWord* known = find_named(kTypeWords, lower(word));
+  return known != nullptr ? std::string(known->type) : printable(lower(word.substr(4)), 40);
 }
 
 }  // namespace ksweep

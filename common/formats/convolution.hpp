@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "common/formats/problem_list.hpp"
@@ -28,6 +27,8 @@ struct Convolution {
   std::int64_t c = 1, k = 1;     ///< Of one group.
   std::vector<Dimension> space;  ///< The depth, if there is one, then the height and the width.
   std::string in_layout, filter_layout, out_layout;
+  bool transposed = false;
+  std::string why_untuned;  ///< Empty if the line asks for nothing that the family lacks.
 
   /// Shares the channels out among the groups; throws if they do not divide.
   void set_total_channels(std::int64_t in, std::int64_t out);
@@ -39,14 +40,17 @@ struct Convolution {
   /// Throws if the shape is impossible.
   [[nodiscard]] ListedProblem listed(std::string_view direction) const;
 
-  /// Adds the directions whose bits are set; those that the family lacks for the type, as skipped.
+  /// Of one call in one direction.
+  [[nodiscard]] double flops() const;
+
+  /// Adds the directions whose bits are set, as problems or as untuned calls.
   void add_to(LineContent& content, unsigned directions) const;
 };
 
 /// Whether the word is `conv`, or that and a type, as MIOpen and rocMLIR name the operation.
 bool is_conv_word(std::string_view word);
 
-/// The family's type for such a word, such as `f16` for `convfp16`.
-std::variant<std::string, Unsupported> conv_type_of(std::string_view word);
+/// The type in such a word, such as `f16` for `convfp16`. It may be one that the family lacks.
+std::string conv_type_of(std::string_view word);
 
 }  // namespace ksweep

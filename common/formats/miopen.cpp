@@ -50,13 +50,14 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"in_cast_type", 'U', "-1"},
     {"wei_cast_type", 'R', "-1"},
     {"out_cast_type", 'T', "-1"},
-    // These do not change a plain convolution. The driver adds a bias in a kernel of its own.
+    {"vector_length", 'L', "1"},
+    {"pad_val", 'r', "0"},
+    {"bias", 'b', "0"},
+    {"math_type", 'M', "-1"},
+    // These do not change a plain convolution.
     {"trans_output_pad_d", '%'},
     {"trans_output_pad_h", 'Y'},
     {"trans_output_pad_w", 'X'},
-    {"vector_length", 'L'},
-    {"pad_val", 'r'},
-    {"bias", 'b'},
     {"time", 't'},
     {"verify", 'V'},
     {"verification_cache", 'C'},
@@ -71,6 +72,10 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"in_bias", 'a'},
     {"dout_data", 'D'},
     {"gpualloc", 'G'},
+    {"gpubuffer_check", '~'},
+    {"use_hip_graph", 'J'},
+    {"tuning_policy", '&'},
+    {"init_output_nan", 'N'},
 });
 
 /// The last of a repeated flag counts, as in the driver.
@@ -145,17 +150,19 @@ class Flags {
   std::string unknown_;
 };
 
-std::optional<Unsupported> beyond_the_family(const Flags& flags) {
-  if (flags.text("mode") == "trans") return Unsupported{"a transposed convolution"};
-  // Old releases name grouped and depthwise convolutions.
-  if (flags.text("mode") != "conv" && flags.text("mode") != "group" && flags.text("mode") != "dw")
-    fail("-m (--mode) takes conv or trans, not '{}'", printable(flags.text("mode"), 40));
-  if (flags.number("tensor_vect") != 0)
-    return Unsupported{"a convolution in a vectorised layout, such as NCHWc4"};
+/// What the line asks for that the family lacks; empty if there is nothing.
+std::string beyond_the_family(const Flags& flags, const std::string& type) {
+  if (flags.number("tensor_vect") != 0 || flags.number("vector_length") != 1)
+    return "a convolution in a vectorised layout, such as NCHWc4";
   for (const std::string_view name : {"in_cast_type", "wei_cast_type", "out_cast_type"}) {
-    if (flags.text(name) != "-1") return Unsupported{"a convolution with cast types"};
+    if (flags.text(name) != "-1") return "a convolution with cast types";
   }
-  return std::nullopt;
+  if (flags.number("bias") != 0) return "a convolution with a bias (-b)";
+  if (flags.number("pad_val") != 0) return "a convolution that is not padded with zeros (-r)";
+  // 0 allows TF32, 1 forbids it, and -1 keeps the default, which forbids it.
+  if (type == "f32" && flags.number("math_type") == 0) return "a convolution in TF32 (-M)";
+  if (!flags.unknown().empty()) return fmt::format("the unknown flag '{}'", flags.unknown());
+  return {};
 }
 
 /// Old logs have no -F, but start with the name of the function that ran the convolution.
@@ -193,9 +200,19 @@ void apply_pad_mode(std::string_view mode, std::vector<Convolution::Dimension>& 
 Convolution convolution_of(const Flags& flags, const std::string& type) {
   Convolution conv;
   conv.type = type;
+  const std::string_view mode = flags.text("mode");
+  conv.transposed = mode == "trans";
+  // Old releases name grouped and depthwise convolutions.
+  if (!conv.transposed && mode != "conv" && mode != "group" && mode != "dw")
+    fail("-m (--mode) takes conv or trans, not '{}'", printable(mode, 40));
+  conv.why_untuned = beyond_the_family(flags, type);
   conv.batch = flags.number("batchsize");
   conv.groups = flags.number("group_count") == 0 ? 1 : flags.number("group_count");
-  conv.set_total_channels(flags.number("in_channels"), flags.number("out_channels"));
+  // For a transposed convolution, MIOpen logs the output channels of one group.
+  const std::int64_t out = flags.number("out_channels");
+  const bool of_one_group = conv.transposed && conv.groups > 0 && out % conv.groups != 0;
+  conv.set_total_channels(flags.number("in_channels"), of_one_group ? 0 : out);
+  if (of_one_group) conv.k = out;
   const std::int64_t dims = flags.number("spatial_dim");
   if (dims != 2 && dims != 3) fail("-_ (--spatial_dim) takes 2 or 3, not {}", dims);
   for (const char letter : std::string_view(dims == 3 ? "dhw" : "hw")) {
@@ -206,6 +223,7 @@ Convolution convolution_of(const Flags& flags, const std::string& type) {
                           along("pad"), along("pad")});
   }
   apply_pad_mode(flags.text("pad_mode"), conv.space);
+  if (!conv.why_untuned.empty()) return conv;  // Its layouts may be vectorised ones.
   const auto layout = [&](std::string_view name) {
     return flags.has(name) ? flags.text(name) : dims == 3 ? "NCDHW" : "NCHW";
   };
@@ -219,25 +237,24 @@ Convolution convolution_of(const Flags& flags, const std::string& type) {
 
 bool is_miopen_line(std::string_view line) {
   if (find_command(line, kProgram)) return true;
-  const auto parts = words(line);
-  return parts.size() > 1 && is_conv_word(parts[0]) && parts[1].starts_with('-') &&
-         !is_rocmlir_conv_line(line);
+  // Only rocMLIR fuses a convolution with a GEMM.
+  return is_bare_conv_line(line) && !is_rocmlir_conv_line(line) &&
+         lower(line).find("-gemmo") == std::string::npos;
 }
 
 LineContent read_miopen_line(std::string_view line) {
-  const LoggedCommand command = read_command(line, kProgram);
+  LoggedCommand command = read_command(line, kProgram);
+  const bool untyped = line.starts_with('-') && command.prefix.empty();
+  if (untyped) command.arguments.insert(command.arguments.begin(), "conv");
   const std::span<const std::string> arguments = command.arguments;
   // The driver also names itself in its messages.
-  if (arguments.size() < 2 || !arguments[1].starts_with('-')) return Unsupported{kOtherOutput};
+  if (arguments.size() < 2 || !arguments[1].starts_with('-')) return NoCall{kOtherOutput};
   if (!is_conv_word(arguments[0]))
     return Unsupported{fmt::format("MIOpenDriver's {}", printable(arguments[0], 40))};
   const std::string prefix = lower(command.prefix);
   if (prefix.find("logcmdfind") != std::string::npos)
-    return Unsupported{"MIOpen's search for an algorithm, which is not a call"};
-  const auto type = conv_type_of(arguments[0]);
-  if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
+    return NoCall{"MIOpen's search for an algorithm, which is not a call"};
   const Flags flags(arguments.subspan(1));
-  if (const auto unsupported = beyond_the_family(flags)) return *unsupported;
 
   LineContent content;
   content.ending = flags.ending();
@@ -245,9 +262,10 @@ LineContent read_miopen_line(std::string_view line) {
     fail("it ends before -F");
   if (!flags.has("forw") && prefix.find("miopenfindconvolution") != std::string::npos)
     content.notes.emplace_back("an old log's search counts as its command runs: in all directions");
-  if (!flags.unknown().empty())
-    content.notes.push_back(fmt::format("MIOpenDriver's flag {} is not used", flags.unknown()));
-  convolution_of(flags, std::get<std::string>(type)).add_to(content, directions_of(flags, prefix));
+  if (untyped)
+    content.notes.emplace_back(
+        "flags that rocMLIR would not take are read as MIOpenDriver conv's, in f32");
+  convolution_of(flags, conv_type_of(arguments[0])).add_to(content, directions_of(flags, prefix));
   return content;
 }
 

@@ -4,13 +4,14 @@
 
 #include "common/formats/logs/problem_reader.hpp"
 #include "common/model/choices.hpp"
+#include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
 ProblemList unpacked(const Tally& tally) {
-  ProblemList list{{}, tally.skipped()};
+  ProblemList list{{}, tally.skipped(), tally.untuned()};
   for (std::size_t i = 0; i < tally.size(); ++i) list.problems.push_back(tally.problem(i));
   return list;
 }
@@ -18,7 +19,31 @@ ProblemList unpacked(const Tally& tally) {
 }  // namespace
 
 void LineContent::skip(Unsupported part) {
-  if (std::ranges::count(skipped, part.reason) == 0) skipped.push_back(std::move(part.reason));
+  const auto known = std::ranges::find(skipped, part.reason, &Unsupported::reason);
+  if (known == skipped.end()) {
+    skipped.push_back(std::move(part));
+  } else {
+    known->calls += part.calls;
+    known->flops += part.flops;
+  }
+}
+
+void UntunedCalls::add(double more_calls, double their_flops) {
+  calls += more_calls;
+  if (std::isnan(their_flops)) {
+    unsized_calls += more_calls;
+  } else {
+    flops += their_flops;
+  }
+}
+
+void fail_without_problems(std::span<const UntunedCalls> untuned) {
+  std::string causes;
+  for (const UntunedCalls& group : untuned) {
+    causes += fmt::format("\n  {:.0f} {}, the first at {}: {}", group.calls,
+                          group.calls == 1 ? "call" : "calls", group.origin, group.reason);
+  }
+  fail("no problem found: 100% of the calls and of the FLOPs are left untuned{}", causes);
 }
 
 std::string SkippedLines::describe() const {

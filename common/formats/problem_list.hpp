@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -25,8 +26,15 @@ struct ListedProblem {
   std::string origin{};  ///< `file:line` of its first call.
 };
 
-/// A well-formed line that asks for something ksweep cannot run.
+/// Calls that ksweep cannot tune, since no problem of a family computes the same.
 struct Unsupported {
+  std::string reason;
+  std::uint64_t calls = 1;
+  double flops = NAN;  ///< Of all the calls; NaN if the line does not tell.
+};
+
+/// A line that stands for no work.
+struct NoCall {
   std::string reason;
 };
 
@@ -40,13 +48,14 @@ struct LineContent {
   LineContent() = default;
   // Not explicit: most readers give one or the other.
   LineContent(std::vector<ListedProblem> all) : problems(std::move(all)) {}
-  LineContent(Unsupported all) : skipped{std::move(all.reason)} {}
+  LineContent(Unsupported all) : skipped{std::move(all)} {}
+  LineContent(NoCall line) : skipped{{std::move(line.reason), 0}} {}
 
   void skip(Unsupported part);
 
   std::vector<ListedProblem> problems;
-  std::vector<std::string> skipped;  ///< Distinct reasons.
-  std::vector<std::string> notes;    ///< How the problems differ from what the line says.
+  std::vector<Unsupported> skipped;  ///< Their reasons differ.
+  std::vector<std::string> notes;    ///< What was assumed where the line does not say.
   std::string fault;                 ///< Why it could not be read.
   Ending ending = Ending::other;
 };
@@ -62,12 +71,28 @@ struct SkippedLines {
   [[nodiscard]] std::string describe() const;
 };
 
+/// All the calls that are left untuned for one reason.
+struct UntunedCalls {
+  std::string reason;
+  std::string origin{};  ///< `file:line` of the first; empty if the lines are not known.
+  double calls = 0;
+  double flops = 0;
+  double unsized_calls = 0;  ///< Those whose FLOPs are not known, and so are not in `flops`.
+
+  /// `their_flops` is the sum over the calls, or NaN.
+  void add(double more_calls, double their_flops);
+};
+
 struct ProblemList {
   std::vector<ListedProblem> problems;  ///< Equal ones are merged, and their counts added.
   std::vector<SkippedLines> skipped;
+  std::vector<UntunedCalls> untuned;
 };
 
-/// Reads logs and lists, in any mix of formats. Throws on a file that holds no problem, and on a
+/// Throws the error for logs all of whose calls are left untuned.
+[[noreturn]] void fail_without_problems(std::span<const UntunedCalls> untuned);
+
+/// Reads logs and lists, in any mix of formats. Throws on a file that holds no call, and on a
 /// malformed line in a file that is no log.
 ProblemList read_problem_files(std::span<const std::string> paths);
 ProblemList read_problem_lists(const std::vector<NamedText>& files);

@@ -3,12 +3,25 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/formats/logs/own_lines.hpp"
 #include "common/formats/rocmlir_attention.hpp"
 #include "common/formats/rocmlir_conv.hpp"
 #include "common/formats/rocmlir_gemm.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
+namespace {
+
+LineContent read_operation(std::string_view line) {
+  const std::string lowered = lower(line);
+  const auto has = [&](std::string_view flag) { return lowered.find(flag) != std::string::npos; };
+  if (has("-gemmo")) return Unsupported{"an operation fused with a second GEMM"};
+  if (is_rocmlir_conv_line(line)) return read_rocmlir_conv(line);
+  if (has("-seq_len_") || has("-head_dim_")) return read_rocmlir_attention(line);
+  return read_rocmlir_gemm(line);
+}
+
+}  // namespace
 
 bool is_rocmlir_line(std::string_view line) {
   // An application's own output may start with flags too.
@@ -25,13 +38,21 @@ bool is_rocmlir_line(std::string_view line) {
 }
 
 LineContent read_rocmlir_line(std::string_view line) {
-  const std::string lowered = lower(line);
-  const auto has = [&](std::string_view flag) { return lowered.find(flag) != std::string::npos; };
-  if (has("-gemmo")) return Unsupported{"an operation fused with a second GEMM"};
-  if (is_rocmlir_conv_line(line)) return read_rocmlir_conv(line);
-  if (has("-seq_len_") || has("-head_dim_")) return read_rocmlir_attention(line);
-  if (has("-scaledgemm")) return Unsupported{"scaled GEMM"};
-  return read_rocmlir_gemm(line);
+  // The key of any operation may list what is fused with it, as in `-outputFusions=addf,maximumf`.
+  std::vector<std::string> plain;
+  bool fused = false;
+  for (const std::string_view word : words(line)) {
+    if (word.starts_with("-inputFusions=") || word.starts_with("-outputFusions=")) {
+      fused = fused || !word.ends_with('=');
+    } else {
+      plain.emplace_back(word);
+    }
+  }
+  LineContent content = read_operation(join(plain, " "));
+  if (!fused) return content;
+  for (const ListedProblem& problem : std::exchange(content.problems, {}))
+    content.skip({"fused operations (-inputFusions, -outputFusions)", 1, flops_of(problem)});
+  return content;
 }
 
 }  // namespace ksweep

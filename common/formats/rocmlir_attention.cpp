@@ -2,16 +2,21 @@
 
 #include <array>
 
+#include "common/formats/logs/blas_fields.hpp"
+#include "common/formats/logs/own_lines.hpp"
 #include "common/formats/rocmlir_flags.hpp"
 #include "common/support/error.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr auto kFlags = std::to_array<std::string_view>(
-    {"t", "transq", "transk", "transv", "transo", "causal", "return_lse", "split_kv", "g",
-     "seq_len_q", "seq_len_k", "num_heads_q", "num_heads_kv", "head_dim_qk", "head_dim_v",
-     "with-attn-scale", "with-attn-bias", "transbias", "perf_config"});
+constexpr auto kFlags = std::to_array<std::string_view>({
+    // clang-format off
+    "t", "transq", "transk", "transv", "transo", "causal", "return_lse", "split_kv", "g",
+    "seq_len_q", "seq_len_k", "num_heads_q", "num_heads_kv", "head_dim_qk", "head_dim_v",
+    "with-attn-scale", "with-attn-bias", "transbias", "perf_config", "supportssplitk",
+    // clang-format on
+});
 constexpr RocmlirFlags::Grammar kGrammar{
     "attention", kFlags,
     "an attention line needs -g, -seq_len_q, -seq_len_k, -head_dim_qk and -head_dim_v"};
@@ -62,15 +67,22 @@ ListedProblem attention(const RocmlirFlags& flags, const std::string& type, Tran
 
 LineContent read_rocmlir_attention(std::string_view line) {
   const RocmlirFlags flags(line, kGrammar);
-  if (flags.is_set("transBias")) return Unsupported{"attention with a transposed bias"};
-  std::vector<ListedProblem> problems;
+  LineContent content;
   for (const std::string& type : flags.texts("t", {"i8", "f32", "f16", "bf16"})) {
-    if (is_narrow_real(type)) return Unsupported{"8-bit or 4-bit floating point"};
-    if (type == "f64" || type == "i32") return Unsupported{"attention in f64 or i32"};
-    for (const Transposes transposed : transposes(flags))
-      problems.push_back(attention(flags, type, transposed));
+    const std::string reason = flags.is_set("transBias")        ? "attention with a transposed bias"
+                               : is_narrow_real(type)           ? kNarrowReals
+                               : type == "f64" || type == "i32" ? "attention in f64 or i32"
+                                                                : "";
+    for (const Transposes transposed : transposes(flags)) {
+      ListedProblem problem = attention(flags, type, transposed);
+      if (reason.empty()) {
+        content.problems.push_back(std::move(problem));
+      } else {
+        content.skip({reason, 1, flops_of(problem)});
+      }
+    }
   }
-  return problems;
+  return content;
 }
 
 }  // namespace ksweep

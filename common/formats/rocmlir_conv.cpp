@@ -12,9 +12,9 @@ namespace ksweep {
 namespace {
 
 // -m and -t are MIOpenDriver's mode and its switch for timing.
-constexpr auto kFlags =
-    std::to_array<std::string_view>({"n", "c", "h", "w", "k", "y", "x", "p", "q", "u",          "v",
-                                     "l", "j", "g", "F", "f", "i", "o", "m", "t", "perf_config"});
+constexpr auto kFlags = std::to_array<std::string_view>(
+    {"n", "c", "h", "w", "k", "y", "x", "p", "q", "u",           "v",
+     "l", "j", "g", "F", "f", "i", "o", "m", "t", "perf_config", "supportssplitk"});
 constexpr RocmlirFlags::Grammar kGrammar{
     "convolution", kFlags,
     "a convolution line needs -n, -c, -H, -W, -k, -y, -x, -p, -q, -u, -v, -l, -j and -g"};
@@ -47,7 +47,7 @@ std::vector<Convolution> in_each_layout(Convolution conv, const RocmlirFlags& fl
 }
 
 unsigned directions_of(const RocmlirFlags& flags, const std::string& type) {
-  if (!flags.has("F")) return type == "i8" ? 1 : 7;
+  if (!flags.has("F")) return type.ends_with('8') ? 1 : 7;
   const std::string text = flags.texts("F", {}).front();
   if (!is_direction(text)) fail("-F takes 1, 2 or 4, not '{}'", printable(text, 40));
   return static_cast<unsigned>(flags.size("F"));
@@ -55,25 +55,32 @@ unsigned directions_of(const RocmlirFlags& flags, const std::string& type) {
 
 }  // namespace
 
-bool is_rocmlir_conv_line(std::string_view line) {
+bool is_bare_conv_line(std::string_view line) {
   const auto parts = words(line);
-  const auto has = [&](std::string_view flag) {
-    return std::ranges::any_of(parts, [&](std::string_view word) {
-      return lower(word.substr(0, word.find('='))) == flag;
-    });
-  };
-  if (parts.empty() || !is_conv_word(parts[0]))
-    return line.starts_with('-') && (has("-y") || has("-x") || has("-f"));
-  if (has("-perf_config")) return true;
+  if (parts.size() > 1 && is_conv_word(parts[0])) return parts[1].starts_with('-');
+  return line.starts_with('-') && std::ranges::any_of(parts, [](std::string_view word) {
+           const std::string_view flag = word.substr(0, word.find('='));
+           return lower(flag) == "-y" || lower(flag) == "-x" || lower(flag) == "-f" ||
+                  flag == "-H" || flag == "--in_h" || flag == "--fil_h";
+         });
+}
 
+bool is_rocmlir_conv_line(std::string_view line) {
+  if (!is_bare_conv_line(line)) return false;
+  std::string spaced(line);
+  std::ranges::replace(spaced, '=', ' ');
+  const auto parts = words(spaced);
   std::string missing = "ncHWkyxpquvljg";
   std::set<std::string_view> seen;
   bool takes_all = true;
-  for (std::size_t i = 1; i + 1 < parts.size(); i += 2) {
+  for (std::size_t i = line.starts_with('-') ? 0 : 1; i + 1 < parts.size(); i += 2) {
     const std::string_view flag = parts[i];
     const std::string_view value = parts[i + 1];
     const bool layout = flag == "-f" || flag == "-I" || flag == "-O";
     if (layout && value.find_first_of("Gg01") != std::string_view::npos) return true;
+    if (flag == "-h" || lower(flag) == "-perf_config" || lower(flag) == "-supportssplitk" ||
+        flag.ends_with("Fusions"))
+      return true;
     const bool size = flag.size() == 2 && std::erase(missing, flag[1]) != 0;
     const bool known = size || layout || flag == "-t" || (flag == "-m" && value == "conv") ||
                        (flag == "-F" && is_direction(value));
@@ -84,19 +91,17 @@ bool is_rocmlir_conv_line(std::string_view line) {
 
 LineContent read_rocmlir_conv(std::string_view line) {
   const std::string_view first = words(line).front();
-  std::vector<std::string> types{"f32", "f16", "bf16", "i8"};
   const bool typed = is_conv_word(first);
-  if (typed) {
-    const auto type = conv_type_of(first);
-    if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
-    types = {std::get<std::string>(type)};
-  }
+  const std::vector<std::string> types =
+      typed ? std::vector{conv_type_of(first)}
+            : std::vector<std::string>{"f32", "f16", "bf16", "fp8", "i8"};
   const RocmlirFlags flags(line.substr(typed ? first.size() : 0), kGrammar);
-  if (flags.texts("m", {"conv"}).front() == "trans") return Unsupported{"a transposed convolution"};
-
-  LineContent content;
-  if (!typed) content.skip({"fp8, one of the five types of a convolution line that names none"});
   Convolution shape = shape_of(flags);
+  const std::string mode = flags.texts("m", {"conv"}).front();
+  if (mode != "conv" && mode != "trans")
+    fail("-m takes conv or trans, not '{}'", printable(mode, 40));
+  shape.transposed = mode == "trans";
+  LineContent content;
   for (const std::string& type : types) {
     shape.type = type;
     for (const Convolution& conv : in_each_layout(shape, flags))

@@ -23,6 +23,11 @@ RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar) : need
     if (std::ranges::count(grammar.flags, name) == 0)
       fail("unknown {} flag '{}'", grammar.operation, printable(flag, 40));
     const bool attached = flag.size() < parts[i].size();
+    // The one flag that takes no value.
+    if (name == "scaledgemm" && !attached && (i + 1 == parts.size() || parts[i + 1][0] == '-')) {
+      values_[name] = "true";
+      continue;
+    }
     if (!attached && ++i == parts.size()) fail("{} has no value", flag);
     const std::string value = lower(attached ? parts[i].substr(flag.size() + 1) : parts[i]);
     if (values_.try_emplace(name, value).first->second != value) fail("{} is given twice", flag);

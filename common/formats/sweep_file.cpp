@@ -119,6 +119,7 @@ void read_problems(Sweep& sweep) {
   const std::vector<std::string>& paths = sweep.options.problems;
   if (paths.empty()) return;
   const ProblemList list = read_problem_files(paths);
+  if (list.problems.empty()) fail_without_problems(list.untuned);
   sweep.problems.clear();
   std::string lines;
   std::map<std::string, std::pair<std::size_t, std::string>> foreign;

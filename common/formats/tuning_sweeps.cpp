@@ -7,6 +7,7 @@
 #include "common/formats/logs/own_lines.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
+#include "common/formats/untuned_share.hpp"
 #include "common/model/choices.hpp"
 #include "common/model/record.hpp"
 #include "common/support/error.hpp"
@@ -51,11 +52,15 @@ void note_guesses(const ListedProblem& listed, const Sweep& sweep, Scope& scope,
 }
 
 /// Problems that differ only in what their lines leave out are one.
-void add_problems(Sweep& sweep, const ProblemList& list, Guesses& guesses) {
+void add_problems(Sweep& sweep, const ProblemList& list, Guesses& guesses, UntunedShare& untuned) {
   std::unordered_map<std::uint64_t, std::size_t> positions;
   Scope scope(sweep.family, DeviceFacts{});
   for (const ListedProblem& listed : list.problems) {
-    if (listed.family != sweep.family.name || !complete(listed, sweep, scope)) continue;
+    if (listed.family != sweep.family.name) continue;
+    if (!complete(listed, sweep, scope)) {
+      untuned.add_problem(static_cast<double>(listed.count), flops_of(listed), "left out by --set");
+      continue;
+    }
     note_guesses(listed, sweep, scope, guesses);
     const Point problem = scope.problem();
     const auto [known, fresh] = positions.try_emplace(hash_point(problem), sweep.problems.size());
@@ -103,6 +108,7 @@ Point problem_of(const Family& family, const Pinned& pinned) {
 std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
                                const std::vector<NamedText>& given) {
   const ProblemList list = read_problem_files(logs);
+  if (list.problems.empty()) fail_without_problems(list.untuned);
   std::vector<std::string> names;
   for (const ListedProblem& problem : list.problems) {
     if (std::ranges::count(names, problem.family) == 0) names.push_back(problem.family);
@@ -120,9 +126,10 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
   }
   std::vector<Sweep> sweeps;
   Guesses guesses;
+  UntunedShare untuned(list.untuned);
   for (const std::string& name : names) {
     Sweep sweep = sweep_of(*listed_family(name), given);
-    add_problems(sweep, list, guesses);
+    add_problems(sweep, list, guesses, untuned);
     if (sweep.problems.empty()) continue;
     inputs.front().text += lines_of(sweep);
     for (const NamedText& input : sweep.inputs) {
@@ -131,6 +138,7 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
     sweeps.push_back(std::move(sweep));
   }
   if (sweeps.empty()) fail("no problem of the logs has the values that were asked for");
+  inputs.push_back(untuned.as_input());
   sweeps.front().inputs = inputs;
   for (const SkippedLines& lines : list.skipped)
     sweeps.front().warnings.push_back(lines.describe());

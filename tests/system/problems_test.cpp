@@ -25,11 +25,26 @@ TEST_F(Problems, AreListedByTheirShareAndTheRestIsCounted) {
    60.0%      1    7.2e-06  gemm type=f32 out_type=f32 trans_a=false trans_b=false batch=1 m=30 n=20 k=6 beta=1
    40.0%    100    4.8e-08  gemm type=f16 out_type=f16 trans_a=false trans_b=false batch=1 m=3 n=2 k=4
 2 problems, 101 calls, 12000 FLOPs
+
+Not tuned: 1 of 102 calls (1.0%), 1.6% of the FLOPs
+  share  calls  reason
+   1.6%      1  skipped: complex numbers
 )");
   EXPECT_EQ(listed.err, R"(ksweep: warning: skipped 1 line, the first at log:1: not a problem line
 ksweep: warning: skipped 1 line, the first at log:4: complex numbers
 ksweep: warning: skipped 1 torn or malformed line, the first at log:5: it ends before n
 )");
+}
+
+TEST_F(Problems, GiveTheirUntunedShareAsJson) {
+  write("log", std::string(kLog) + "      6 ./rocblas-bench -f trsm -m 2\n");
+  const Json share = Json::parse(ksweep("problems --untuned log").out);
+  EXPECT_EQ(share.at("calls"), 7);
+  EXPECT_EQ(share.at("all_calls"), 108);
+  EXPECT_EQ(share.at("flops"), 192);
+  EXPECT_EQ(share.at("all_flops"), 12192);
+  EXPECT_EQ(share.at("calls_of_unknown_flops"), 6);
+  EXPECT_EQ(share.at("reasons").at(1).at("first_at"), "log:6");
 }
 
 TEST_F(Problems, ThatDifferOnlyInWhatTheyLeaveOutAreOne) {

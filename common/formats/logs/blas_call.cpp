@@ -3,67 +3,12 @@
 #include <algorithm>
 
 #include "common/support/error.hpp"
-#include "common/support/hash.hpp"
-#include "common/support/id_index.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
 using F = BlasField;
-
-constexpr std::string_view kNarrow = "8-bit or 4-bit floating point";
-
-/// In the order of the fields. Each gives the name, and then its other spellings.
-constexpr auto kFieldNames = std::to_array<std::string_view>({
-    // clang-format off
-    "function f rocblas_function", "transa transposea", "transb transposeb",
-    "m sizem", "n sizen", "k sizek", "alpha", "lda", "stride_a bsa", "ldb", "stride_b bsb", "beta",
-    "ldc", "stride_c bsc", "ldd", "stride_d", "batch_count batch",
-    "type r precision", "a_type", "b_type", "c_type", "d_type", "compute_type",
-    "bias_vector", "bias_type", "activation_type", "gradient", "use_e", "scalealpha_vector",
-    "grouped_gemm", "scalea", "scaleb", "api_method", "yaml", "order", "iters i", "call_count",
-    // clang-format on
-});
-static_assert(kFieldNames.size() == static_cast<std::size_t>(F::unused));
-
-constexpr auto kTypeNames = std::to_array<std::string_view>({
-    "f16 f16_r h half fp16 float16 r_16f",
-    "bf16 bf16_r b bfloat16 bfp16 r_16bf",
-    "f32 f32_r s float single fp32 float32 r_32f tf32 xf32_r",
-    "f64 f64_r d double fp64 float64 r_64f",
-    "i8 i8_r int8 r_8i",
-    "i32 i32_r i_r32 int32 int r_32i",
-});
-
-constexpr auto kExtras = std::to_array<std::pair<F, std::string_view>>({
-    {F::gradient, "a gradient in the epilogue"},
-    {F::use_e, "a second output in the epilogue"},
-    {F::alpha_vector, "a vector of alphas"},
-    {F::grouped_gemm, "a grouped GEMM"},
-});
-
-class Spellings {
- public:
-  explicit Spellings(std::span<const std::string_view> rows) {
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (const std::string_view spelling : words(rows[row])) {
-        if (index_.insert(hash_bytes(spelling)).second) rows_.push_back(row);
-      }
-    }
-  }
-
-  [[nodiscard]] std::optional<std::size_t> row_of(std::string_view spelling) const {
-    const auto number = index_.find(hash_bytes(spelling));
-    return number ? std::optional(rows_[*number]) : std::nullopt;
-  }
-
- private:
-  IdIndex index_;
-  std::vector<std::size_t> rows_;
-};
-
-std::string_view first_word(std::string_view text) { return text.substr(0, text.find(' ')); }
 
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -76,32 +21,6 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 }  // namespace
-
-BlasField blas_field(std::string_view name) {
-  static const Spellings spellings(kFieldNames);
-  return static_cast<F>(spellings.row_of(name).value_or(kFieldNames.size()));
-}
-
-std::string_view name_of(BlasField field) {
-  return first_word(kFieldNames.at(static_cast<std::size_t>(field)));
-}
-
-std::variant<std::string_view, Unsupported> type_named(std::string_view lowered) {
-  static const Spellings spellings(kTypeNames);
-  for (const std::string_view prefix : {"torch.", "cuda_", "hip_"}) take_prefix(lowered, prefix);
-  if (const auto row = spellings.row_of(lowered)) return first_word(kTypeNames.at(*row));
-  if (lowered == "c" || lowered == "z" || lowered.ends_with("_c") || lowered.starts_with("c_") ||
-      contains(lowered, "complex"))
-    return Unsupported{"complex numbers"};
-  for (const std::string_view narrow :
-       {"f8", "fp8", "8f", "float8", "f6_", "6f_", "f4", "fp4", "4f_", "float4"}) {
-    if (contains(lowered, narrow)) return Unsupported{std::string(kNarrow)};
-  }
-  if (lowered.starts_with("uint") || lowered.starts_with("u8") || lowered.starts_with("u32") ||
-      lowered == "r_8u")
-    return Unsupported{"unsigned integers"};
-  fail("unknown type '{}'", printable(lowered, 40));
-}
 
 std::int64_t read_whole(std::string_view name, std::string_view text, std::int64_t most) {
   std::optional<std::int64_t> number = parse_integer(text);
@@ -134,21 +53,66 @@ struct BlasCall::Operand {
   }
 };
 
-std::optional<Unsupported> BlasCall::set_function(std::string_view function) {
+BlasField BlasCall::set(std::string_view name, std::string_view value) {
+  const F field = blas_field(name);
+  if (field != F::other) {
+    set(field, value);
+  } else if (auto effect = effect_of(name, value)) {
+    leave_untuned(std::move(*effect));
+  }
+  return field;
+}
+
+void BlasCall::leave_untuned(std::string reason) {
+  constexpr std::size_t kMostReasons = 8;
+  if (reasons_.size() < kMostReasons && std::ranges::count(reasons_, reason) == 0)
+    reasons_.push_back(std::move(reason));
+}
+
+bool BlasCall::set_function(std::string_view function) {
+  if (function.empty()) fail("function is missing");
   take_prefix(function, "rocblas_");
   const bool typed = function.find("gemm") == 1;
   std::string_view rest = function.substr(typed ? 1 : 0);
-  const bool product = take_prefix(rest, "gemm") || take_prefix(rest, "matmul");
+  if (rest == "matmul") return true;
+  const bool product = take_prefix(rest, "gemm");
   const bool pointers = take_prefix(rest, "_batched");
-  take_prefix(rest, "_strided_batched");
-  if (product && rest == "_ex3") return Unsupported{std::string(kNarrow)};
-  take_prefix(rest, "_ex");
+  const bool strided = take_prefix(rest, "_strided_batched");
+  const bool narrow = take_prefix(rest, "_ex3");
+  const bool extended = narrow || take_prefix(rest, "_ex");
   take_prefix(rest, "_64");
-  if (!product || !rest.empty())
-    return Unsupported{fmt::format("another operation, {}", printable(function, 40))};
+  if (!product || !rest.empty()) {
+    other_operation_ = function;
+    return false;
+  }
+  if (narrow) reasons_ = {kNarrowReals};
   if (typed) set(F::type, function.substr(0, 1));
   if (pointers) notes.emplace_back("a batch of pointers is tuned as a packed, strided batch");
-  return std::nullopt;
+  if (!pointers && !strided && text(F::batch_count, "1") != "1") {
+    notes.emplace_back("batch_count is not used, since the function is not a batched one");
+    clear(F::batch_count);
+  }
+  if (!strided) {
+    for (const F field : {F::stride_a, F::stride_b, F::stride_c, F::stride_d}) clear(field);
+  }
+  if (!extended) {
+    for (const F field : {F::ldd, F::stride_d}) clear(field);
+    // The clients name a compute type for hgemm too, whose caller has no choice of one.
+    if (text(F::compute_type) == text(F::a_type, text(F::type))) clear(F::compute_type);
+  }
+  return true;
+}
+
+void BlasCall::default_sizes() {
+  if (has(F::m) && has(F::n) && has(F::k)) return;
+  notes.emplace_back("a size that is left out is 128, as in the bench program");
+  for (const F field : {F::m, F::n, F::k}) set(field, text(field, "128"));
+}
+
+std::uint64_t BlasCall::calls() const {
+  // hipBLASLt logs 0 iterations.
+  return has(F::call_count) ? read_calls(text(F::call_count))
+                            : std::max<std::uint64_t>(read_calls(text(F::iters, "1")), 1);
 }
 
 std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
@@ -159,9 +123,9 @@ std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
 }
 
 bool BlasCall::is_on(F field) const {
-  if (!has(field)) return false;
   const std::string_view value = text(field);
-  const auto on = value == "yes" || value == "no" ? value == "yes" : parse_boolean(value);
+  if (is_off(value)) return false;
+  const auto on = value == "yes" || value == "on" ? true : parse_boolean(value);
   if (!on) fail("{} must be true or false, not '{}'", name_of(field), printable(value, 40));
   return *on;
 }
@@ -189,7 +153,7 @@ double BlasCall::scalar_class(F field, double otherwise) const {
   return value == 0 || value == 1 || value == -1 ? *value + 0.0 : 2;
 }
 
-BlasCall::Operand BlasCall::operand(F pitch_field, bool trans, std::int64_t rows,
+BlasCall::Operand BlasCall::operand(F pitch_field, F stride_field, bool trans, std::int64_t rows,
                                     std::int64_t columns) const {
   const bool lines_are_columns = column_major != trans;
   const std::int64_t length = lines_are_columns ? rows : columns;
@@ -201,12 +165,13 @@ BlasCall::Operand BlasCall::operand(F pitch_field, bool trans, std::int64_t rows
   }
   const std::int64_t pitch = std::max(given, length);
   if (pitch > kLargestSize / lines) fail("a matrix has over 2^40 elements");
-  const auto stride_field = static_cast<F>(static_cast<int>(pitch_field) + 1);
   const bool raised = given < length && lines > 1;
   return {trans, raised, lines, length, pitch, size(stride_field, pitch * lines)};
 }
 
-std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content) const {
+/// Returns why the call is untuned, if the family lacks one of its types.
+std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content,
+                                               Reasons& reasons) const {
   const std::string_view general = text(F::type, text(F::a_type, "f32"));
   std::array<std::string_view, 4> types;
   const std::array spellings{text(F::a_type, general), text(F::b_type, general),
@@ -227,12 +192,10 @@ std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineConte
   if (in != types[1]) return Unsupported{"operands of two different types"};
   if (in == "i32" || in.starts_with('i') != out.starts_with('i'))
     return Unsupported{"i32 inputs, or integers mixed with floating point"};
-  if (types[2] != types[3]) content.notes.emplace_back("C is tuned with the type of D");
-  const std::string_view compute = text(F::compute_type, general);
-  if (in == "f32" && compute != "f32_r" &&
-      (contains(compute, "xf32") || contains(compute, "tf32") || contains(compute, "fast") ||
-       contains(compute, "f16")))
-    content.notes.emplace_back("f32 at a lower precision, such as TF32, is tuned as true f32");
+  // Nothing reads C if beta is 0.
+  if (types[2] != types[3] && scalar_class(F::beta, 0) != 0)
+    reasons.emplace_back("a C of another type than D (c_type)");
+  check_arithmetic(in, reasons);
   const bool assumed = !has(F::type) && !has(F::a_type);
   if (assumed)
     content.notes.emplace_back("no type is given, so it is f32 unless --set type=... names one");
@@ -241,26 +204,51 @@ std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineConte
   return std::nullopt;
 }
 
+void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) const {
+  if (has(F::compute_type) && !is_usual_compute_type(text(F::compute_type), input_type)) {
+    const std::string_view name = text(F::compute_type);
+    const bool tf32 = name == "x" || contains(name, "xf") || contains(name, "tf32");
+    reasons.push_back(
+        tf32 && input_type == "f32"
+            ? fmt::format("{} (compute_type)", kTf32)
+            : fmt::format("{} inputs with the compute_type {}", input_type, printable(name, 40)));
+  }
+  if (input_type == "f32" && !is_off(text(F::math_mode)) &&
+      !contains(text(F::math_mode), "default"))
+    reasons.push_back(fmt::format("{} (math_mode)", kTf32));
+  if (input_type == "i8" && has(F::scale_type) && !contains(text(F::scale_type), "invalid") &&
+      !is_usual_compute_type(text(F::scale_type), input_type))
+    reasons.emplace_back("integers that are scaled in floating point (scale_type)");
+}
+
 /// A column-major product is the row-major product of the same memory in the other order. Values
 /// that are the family's defaults are left out, so that equal problems read alike in all formats.
-void BlasCall::add_shape(ListedProblem& problem, LineContent& content) const {
+void BlasCall::add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const {
   std::int64_t m = size(F::m, -1);
   std::int64_t n = size(F::n, -1);
   const std::int64_t k = size(F::k, -1);
   const std::int64_t batch = size(F::batch_count, 1);
-  Operand a = operand(F::lda, transposed(F::transa), m, k);
-  Operand b = operand(F::ldb, transposed(F::transb), k, n);
-  Operand c = operand(has(F::ldd) ? F::ldd : F::ldc, false, m, n);
-  if (has(F::ldd) && !has(F::stride_d)) c.stride = size(F::stride_c, c.stride);
+  const auto either = [&](F first, F second) { return has(first) ? first : second; };
+  Operand a = operand(F::lda, F::stride_a, transposed(F::transa), m, k);
+  Operand b = operand(F::ldb, F::stride_b, transposed(F::transb), k, n);
+  Operand c = operand(either(F::ldd, F::ldc), either(F::stride_d, F::stride_c), false, m, n);
   if (a.raised || b.raised || c.raised)
     content.notes.emplace_back("a leading dimension that is too small is raised to the least one");
+  const double beta = scalar_class(F::beta, 0);
+  if (beta != 0) {
+    // The family adds to its output in place, so BLAS's C must be laid out as its D is.
+    const Operand added =
+        operand(either(F::ldc, F::ldd), either(F::stride_c, F::stride_d), false, m, n);
+    if (added.pitch != c.pitch && c.lines > 1) {
+      reasons.emplace_back("a C with another leading dimension than D (ldc)");
+    } else if (added.stride != c.stride && batch > 1) {
+      reasons.emplace_back("a C with another batch stride than D (stride_c)");
+    }
+  }
   if (batch > 1 && c.overlaps(batch)) {
     c.stride = c.packed_stride();
     content.notes.emplace_back("outputs that would overlap are tuned as a packed batch");
   }
-  const double beta = scalar_class(F::beta, 0);
-  if (beta != 0 && has(F::ldc) && operand(F::ldc, false, m, n).pitch != c.pitch)
-    content.notes.emplace_back("C is tuned with the leading dimension of D");
   if (column_major) {
     std::swap(a, b);
     std::swap(m, n);
@@ -285,49 +273,58 @@ void BlasCall::add_shape(ListedProblem& problem, LineContent& content) const {
   add("beta", beta, beta != 0);
 }
 
-std::optional<Unsupported> BlasCall::add_epilogue(ListedProblem& problem,
-                                                  LineContent& content) const {
-  for (const auto& [field, what] : kExtras) {
-    if (is_on(field)) return Unsupported{std::string(what)};
+void BlasCall::add_bias(ListedProblem& problem, Reasons& reasons) const {
+  if (!is_on(F::bias_vector)) return;
+  problem.values.push_back({"bias", true});
+  if (size(F::batch_count, 1) > 1 && !is_off(text(F::bias_stride)))
+    reasons.emplace_back("a bias for each matrix of the batch (bias_stride)");
+  const std::string_view spelling = text(F::bias_type, "default");
+  const auto type = spelling == "default" ? std::string_view() : type_named(spelling);
+  if (const auto* unsupported = std::get_if<Unsupported>(&type)) {
+    reasons.push_back(unsupported->reason);
+    return;
   }
-  for (const F field : {F::scale_a, F::scale_b}) {
-    if (text(field, "0") == "0" || text(field) == "false") continue;
-    content.notes.emplace_back("it is tuned without the scales of its operands");
-    break;
+  const std::string name(std::get<std::string_view>(type));
+  const NamedValue* out = find_named(problem.values, "out_type");
+  if (problem.values.front().value.text() == "i8") {
+    reasons.emplace_back("a bias on integers");
+  } else if (name.starts_with('i')) {
+    reasons.emplace_back("a bias of integers");
+  } else if (!name.empty() && (out == nullptr || out->value != name)) {
+    problem.values.push_back({"bias_type", name});
   }
-  const bool integers = problem.values.front().value.text() == "i8";
-  if (is_on(F::bias_vector)) {
-    if (integers) return Unsupported{"a bias on integers"};
-    problem.values.push_back({"bias", true});
-    const std::string_view spelling = text(F::bias_type, "default");
-    const auto type = spelling == "default" ? std::string_view() : type_named(spelling);
-    if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
-    const std::string name(std::get<std::string_view>(type));
-    if (name.starts_with('i')) return Unsupported{"a bias of integers"};
-    const NamedValue* out = find_named(problem.values, "out_type");
-    if (!name.empty() && (out == nullptr || out->value != name))
-      problem.values.push_back({"bias_type", name});
-  }
-  const std::string_view activation = text(F::activation_type, "none");
-  if (activation == "none") return std::nullopt;
-  if ((activation != "relu" && activation != "gelu") || integers)
-    return Unsupported{"the epilogue " + printable(activation, 40)};
+}
+
+void BlasCall::add_activation(ListedProblem& problem, Reasons& reasons) const {
+  const std::string_view activation = text(F::activation_type);
+  if (is_off(activation) || activation == "identity") return;
+  if ((activation != "relu" && activation != "gelu") || problem.values.front().value.text() == "i8")
+    reasons.push_back("the epilogue " + printable(activation, 40));
   problem.values.push_back({"activation", std::string(activation)});
-  return std::nullopt;
 }
 
 LineContent BlasCall::content() const {
+  if (!other_operation_.empty())
+    return Unsupported{"another operation, " + printable(other_operation_, 40), calls()};
+  if (!is_off(text(F::grouped_gemm))) return Unsupported{"a grouped GEMM", calls()};
   LineContent content;
-  ListedProblem problem{"gemm", {}};
+  ListedProblem problem{"gemm", {}, calls()};
   problem.values.reserve(12);
-  if (auto unsupported = add_types(problem, content)) return *unsupported;
-  if (std::min({size(F::m, -1), size(F::n, -1), size(F::k, -1), size(F::batch_count, 1)}) == 0)
-    return Unsupported{"a product with a size of 0"};
-  add_shape(problem, content);
-  if (auto unsupported = add_epilogue(problem, content)) return *unsupported;
-  // hipBLASLt logs 0 iterations.
-  problem.count = has(F::call_count) ? read_calls(text(F::call_count))
-                                     : std::max<std::uint64_t>(read_calls(text(F::iters, "1")), 1);
+  Reasons reasons = reasons_;
+  const std::optional<Unsupported> lacking = add_types(problem, content, reasons);
+  double flops = 2 * static_cast<double>(size(F::batch_count, 1));
+  for (const F field : {F::m, F::n, F::k}) flops *= static_cast<double>(size(field, -1));
+  if (flops == 0) return NoCall{"a product with a size of 0"};
+  flops *= static_cast<double>(problem.count);
+  // A complex product takes four real ones.
+  if (lacking) {
+    return Unsupported{lacking->reason, problem.count,
+                       lacking->reason == kComplexNumbers ? 4 * flops : flops};
+  }
+  add_shape(problem, content, reasons);
+  add_bias(problem, reasons);
+  add_activation(problem, reasons);
+  if (!reasons.empty()) return Unsupported{join(reasons, "; "), problem.count, flops};
   content.notes.insert(content.notes.end(), notes.begin(), notes.end());
   content.problems.push_back(std::move(problem));
   return content;

@@ -4,28 +4,9 @@
 
 #include <array>
 
-#include "common/formats/problem_list.hpp"
+#include "common/formats/logs/blas_fields.hpp"
 
 namespace ksweep {
-
-/// Up to `batch_count`, they are in the order in which rocBLAS logs them.
-enum class BlasField : unsigned char {
-  // clang-format off
-  function, transa, transb, m, n, k, alpha, lda, stride_a, ldb, stride_b, beta, ldc, stride_c,
-  ldd, stride_d, batch_count,
-  type, a_type, b_type, c_type, d_type, compute_type, bias_vector, bias_type, activation_type,
-  gradient, use_e, alpha_vector, grouped_gemm, scale_a, scale_b, api_method, yaml, order, iters,
-  call_count,
-  unused
-  // clang-format on
-};
-
-/// By a flag of a bench program or a key of a profile log, in lower case.
-BlasField blas_field(std::string_view name);
-std::string_view name_of(BlasField field);
-
-/// The family's name for a type in any library's spelling. Throws if it is no type.
-std::variant<std::string_view, Unsupported> type_named(std::string_view lowered);
 
 inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 40U;
 
@@ -40,14 +21,26 @@ class BlasCall {
   void set(BlasField field, std::string_view value) {
     if (!value.empty()) fields_.at(static_cast<std::size_t>(field)) = value;
   }
+  /// The same for any field, by its name. One that may change the result, and is no part of the
+  /// problem, leaves the call untuned.
+  BlasField set(std::string_view name, std::string_view value);
+  void clear(BlasField field) { fields_.at(static_cast<std::size_t>(field)) = {}; }
   [[nodiscard]] bool has(BlasField field) const { return !text(field).empty(); }
   [[nodiscard]] std::string_view text(BlasField field, std::string_view otherwise = {}) const {
     const std::string_view value = fields_.at(static_cast<std::size_t>(field));
     return value.empty() ? otherwise : value;
   }
 
-  /// From a name such as `rocblas_sgemm_strided_batched`. Returns why it is no GEMM, if it is none.
-  std::optional<Unsupported> set_function(std::string_view function);
+  /// Throws if the field is neither N, T, C, true nor false.
+  [[nodiscard]] bool transposed(BlasField field) const;
+
+  void leave_untuned(std::string reason);
+
+  /// From a name such as `rocblas_sgemm_strided_batched`; false if that is no GEMM. It drops the
+  /// fields that the function does not take, so those must be set first.
+  bool set_function(std::string_view function);
+  /// Gives the sizes that are left out the bench programs' default.
+  void default_sizes();
 
   /// Throws if a size is missing or a value is malformed.
   [[nodiscard]] LineContent content() const;
@@ -59,20 +52,25 @@ class BlasCall {
 
  private:
   struct Operand;
+  /// Why a call is left untuned.
+  using Reasons = std::vector<std::string>;
 
+  [[nodiscard]] std::uint64_t calls() const;
   [[nodiscard]] std::int64_t size(BlasField field, std::int64_t otherwise) const;
   [[nodiscard]] bool is_on(BlasField field) const;
-  [[nodiscard]] bool transposed(BlasField field) const;
   [[nodiscard]] double scalar_class(BlasField field, double otherwise) const;
-  [[nodiscard]] Operand operand(BlasField pitch_field, bool trans, std::int64_t rows,
-                                std::int64_t columns) const;
-  [[nodiscard]] std::optional<Unsupported> add_types(ListedProblem& problem,
-                                                     LineContent& content) const;
-  void add_shape(ListedProblem& problem, LineContent& content) const;
-  [[nodiscard]] std::optional<Unsupported> add_epilogue(ListedProblem& problem,
-                                                        LineContent& content) const;
+  [[nodiscard]] Operand operand(BlasField pitch_field, BlasField stride_field, bool trans,
+                                std::int64_t rows, std::int64_t columns) const;
+  [[nodiscard]] std::optional<Unsupported> add_types(ListedProblem& problem, LineContent& content,
+                                                     Reasons& reasons) const;
+  void check_arithmetic(std::string_view input_type, Reasons& reasons) const;
+  void add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const;
+  void add_bias(ListedProblem& problem, Reasons& reasons) const;
+  void add_activation(ListedProblem& problem, Reasons& reasons) const;
 
-  std::array<std::string_view, static_cast<std::size_t>(BlasField::unused) + 1> fields_;
+  std::array<std::string_view, static_cast<std::size_t>(BlasField::other)> fields_;
+  Reasons reasons_;
+  std::string_view other_operation_;
 };
 
 }  // namespace ksweep

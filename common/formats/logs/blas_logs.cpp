@@ -39,7 +39,8 @@ std::string_view take_word(std::string_view& rest) {
   };
   const std::string_view word(rest.begin(), std::ranges::find_if(rest, ends));
   rest.remove_prefix(word.size());
-  return word;
+  // The number in `2>&1` belongs to the redirection.
+  return rest.starts_with('>') && (word == "1" || word == "2") ? "" : word;
 }
 
 bool is_flag(std::string_view word) {
@@ -52,30 +53,36 @@ struct BenchLine {
   F last = F::function;  ///< Of its flags, the types of matrices aside.
 };
 
-/// Flags that ksweep does not know are passed over: every release adds some.
 BenchLine read_flags(std::string_view rest) {
   BenchLine line;
   line.call.raises_leading_dimensions = true;
+  if (!is_flag(rest)) take_word(rest);  // The program.
   for (std::string_view word = take_word(rest); !word.empty();) {
     std::string_view value = std::exchange(word, take_word(rest));
-    if (!is_flag(value)) continue;
+    if (!is_flag(value)) {
+      // It may be a script's variable, which can hold any flags.
+      if (!unquoted(value).empty())
+        line.call.leave_untuned(fmt::format("the unknown argument '{}'", printable(value, 40)));
+      continue;
+    }
     value.remove_prefix(value.starts_with("--") ? 2 : 1);
     const std::string_view name(value.begin(), std::ranges::find(value, '='));
-    const F field = blas_field(name);
     if (name.size() < value.size()) {
       value.remove_prefix(name.size() + 1);
     } else {
       value = word.empty() || is_flag(word) ? "true" : std::exchange(word, take_word(rest));
     }
-    line.call.set(field, unquoted(value));
-    if (field != F::unused && (field < F::a_type || field > F::d_type)) line.last = field;
+    const F field = line.call.set(unquoted(name), unquoted(value));
+    if (field != F::other && (field < F::a_type || field > F::d_type)) line.last = field;
   }
   return line;
 }
 
 /// Whether the line has all that rocBLAS logs, or stops on the way there.
 Ending ending_of(const BenchLine& line) {
-  const bool batched = line.call.text(F::function).find("batched") != kNowhere;
+  const std::string_view function = line.call.text(F::function, "gemm");
+  if (function.find("gemm") == kNowhere) return Ending::other;
+  const bool batched = function.find("batched") != kNowhere;
   const std::array logged{F::function, F::transa, F::transb, F::m,
                           F::n,        F::k,      F::alpha,  F::lda,
                           F::ldb,      F::beta,   F::ldc,    batched ? F::batch_count : F::ldc};
@@ -92,41 +99,55 @@ Ending ending_of(const BenchLine& line) {
 
 LineContent bench_content(BlasCall& call, std::string_view usual_type, Ending ending) {
   if (!call.has(F::type)) call.set(F::type, usual_type);
-  if (!call.has(F::m) || !call.has(F::n) || !call.has(F::k))
-    call.notes.emplace_back("a size that is left out is 128, as in the bench program");
-  for (const F field : {F::m, F::n, F::k}) call.set(field, call.text(field, "128"));
+  call.default_sizes();
   LineContent content = call.content();
   content.ending = ending;
   return content;
 }
 
-/// From the `name=value` words of a text.
-std::string_view value_in(std::string_view text, std::string_view name,
-                          std::string_view otherwise = {}) {
-  for (std::size_t at = 0; (at = text.find(name, at)) != kNowhere; at += name.size()) {
-    const std::string_view rest = text.substr(at + name.size());
-    if ((at == 0 || text[at - 1] == ' ') && rest.starts_with('='))
-      return rest.substr(1, rest.find(' ') - 1);
+/// Reads a YAML flow map of plain values, such as `{m: 6, n: 5}`. A YAML parser would be several
+/// times slower, on lines of which a log has millions.
+void set_flow_map(BlasCall& call, std::string_view map, char separator = ',') {
+  const std::size_t end = map.find('}');
+  if (end == kNowhere) fail("the closing brace is missing");
+  for (std::string_view rest = map.substr(1, end - 1); !rest.empty();) {
+    std::string_view entry = take_until(rest, separator);
+    const std::string_view name = unquoted(take_until(entry, ':'));
+    if (!name.empty()) call.set(name, unquoted(entry));
   }
-  return otherwise;
 }
 
-/// What stands in the brackets of `name=[...]`.
-std::string_view descriptor(std::string_view record, std::string_view name) {
-  const std::size_t at = record.find(name);
-  const std::string_view rest = at == kNowhere ? "" : record.substr(at + name.size());
-  const std::size_t end = rest.find(']');
-  if (!rest.starts_with("=[") || end == kNowhere) fail("{} is missing", name);
-  return rest.substr(2, end - 2);
+/// What follows the operands in a trace: the choice of a kernel, the flags and the atomics mode.
+void set_trace_options(BlasCall& call, std::string_view cells, bool extended) {
+  for (std::size_t i = 0; !cells.empty(); ++i) {
+    const std::string_view cell = unquoted(take_until(cells, ','));
+    // Old releases end with the workspace's size and address.
+    const bool number = !cell.empty() && cell.find_first_not_of("-0123456789abcdefx") == kNowhere;
+    if (extended && i == 2) {
+      call.set("flags", cell);
+    } else if (!cell.empty() && !(extended && number)) {
+      call.set(cell, "true");
+    }
+  }
 }
 
-void set_epilogue(BlasCall& call, std::string_view epilogue) {
-  take_until(epilogue, '_');
-  if (epilogue == "bias" || epilogue == "relu_bias" || epilogue == "gelu_bias") {
-    call.set(F::bias_vector, "true");
-    epilogue = epilogue.substr(0, epilogue == "bias" ? 0 : 4);
+/// What may follow the sizes in a signature of TunableOp, such as `act_gelu`.
+void set_suffixes(BlasCall& call, std::string_view suffixes, bool with_bias) {
+  while (!suffixes.empty()) {
+    const std::string_view all = suffixes;
+    const std::string_view name = take_until(suffixes, '_');
+    const std::string_view value = take_until(suffixes, '_');
+    if (with_bias && name == "act" && !value.empty()) {
+      call.set(F::activation_type, value);
+    } else if (with_bias && name == "bias" && value == "none") {
+      // In place of a bias, it adds a whole matrix.
+      call.clear(F::bias_vector);
+      call.set(F::beta, call.text(F::beta, "1"));
+    } else {
+      call.leave_untuned(fmt::format("the unknown suffix '_{}'", printable(all, 40)));
+      return;
+    }
   }
-  if (epilogue != "default") call.set(F::activation_type, epilogue);
 }
 
 }  // namespace
@@ -134,21 +155,23 @@ void set_epilogue(BlasCall& call, std::string_view epilogue) {
 LineContent read_rocblas_bench(std::string_view record) {
   BenchLine line = read_flags(record);
   BlasCall& call = line.call;
-  if (call.has(F::yaml)) return Unsupported{"a bench program's --yaml; give ksweep that file"};
-  if (!call.has(F::function) && !call.has(F::m)) return Unsupported{kOtherOutput};
-  if (auto other = call.set_function(call.text(F::function, "gemm"))) return *other;
-  return bench_content(call, "f32", ending_of(line));
+  if (call.has(F::yaml)) return NoCall{"a bench program's --yaml; give ksweep that file"};
+  if (!call.has(F::function) && !call.has(F::m)) return NoCall{kOtherOutput};
+  const Ending ending = ending_of(line);
+  if (call.has(F::function) && !call.set_function(call.text(F::function))) return call.content();
+  return bench_content(call, "f32", ending);
 }
 
 LineContent read_hipblaslt_bench(std::string_view record) {
   BlasCall call = read_flags(record).call;
-  if (call.has(F::yaml)) return Unsupported{"a bench program's --yaml; give ksweep that file"};
-  if (!call.has(F::m) && !call.has(F::api_method)) return Unsupported{kOtherOutput};
+  if (call.has(F::yaml)) return NoCall{"a bench program's --yaml; give ksweep that file"};
+  if (!call.has(F::m) && !call.has(F::api_method)) return NoCall{kOtherOutput};
   const bool cut = call.has(F::api_method) && !call.has(F::compute_type) && !call.has(F::type) &&
                    !call.has(F::iters);
   if (cut && (!call.has(F::k) || call.has(F::lda))) fail("it ends before compute_type");
   if (call.text(F::compute_type) == "true") fail("compute_type has no value");
   call.set(F::iters, "1");  // Only rocBLAS's lists give calls this way.
+  if (call.text(F::function, "matmul") != "matmul") call.set_function(call.text(F::function));
   const bool logged = call.has(F::api_method) && call.has(F::ldd);
   return bench_content(call, "f16",
                        cut      ? Ending::early
@@ -157,35 +180,28 @@ LineContent read_hipblaslt_bench(std::string_view record) {
 }
 
 LineContent read_blas_profile(std::string_view record) {
-  const std::size_t end = record.find('}');
-  if (end == kNowhere) fail("the closing brace is missing");
   BlasCall call;
   call.raises_leading_dimensions = true;
-  for (std::string_view rest = record.substr(1, end - 1); !rest.empty();) {
-    std::string_view entry = take_until(rest, ',');
-    const F field = blas_field(unquoted(take_until(entry, ':')));
-    call.set(field, unquoted(entry));
-  }
-  if (auto other = call.set_function(call.text(F::function))) return *other;
+  set_flow_map(call, record);
+  call.set_function(call.text(F::function));
   return call.content();
 }
 
 LineContent read_rocblas_trace(std::string_view record) {
   const std::string_view function = take_until(record, ',');
   for (const std::string_view verb : {"_set_", "_get_", "_create_", "_destroy_", "_status_"}) {
-    if (function.find(verb) != kNowhere) return Unsupported{kOtherOutput};
+    if (function.find(verb) != kNowhere) return NoCall{kOtherOutput};
   }
   BlasCall call;
-  if (auto other = call.set_function(function)) return *other;
-  // A complex scalar takes two cells.
-  if (call.text(F::type) == "c" || call.text(F::type) == "z" || record.find("_c,") != kNowhere)
-    return Unsupported{"complex numbers"};
+  if (!call.set_function(function)) return call.content();
   const bool extended = function.find("_ex") != kNowhere;
   const bool strided = function.find("_strided") != kNowhere;
   const auto take = [&](F field, bool present = true) {
     if (!present) return;
     const std::string_view cell = unquoted(take_until(record, ','));
     if (cell.empty()) fail("it ends before {}", name_of(field));
+    // A complex scalar takes two cells.
+    if (cell.starts_with('(') && !cell.ends_with(')')) take_until(record, ',');
     call.set(field, cell);
   };
   const auto matrix = [&](F type, F pitch, F stride) {
@@ -202,53 +218,9 @@ LineContent read_rocblas_trace(std::string_view record) {
   if (extended) matrix(F::d_type, F::ldd, F::stride_d);
   take(F::batch_count, function.find("_batched") != kNowhere);
   take(F::compute_type, extended);
+  set_trace_options(call, record, extended);
   LineContent content = call.content();
   content.ending = record.empty() ? Ending::early : Ending::as_logged;
-  return content;
-}
-
-LineContent read_blaslt_trace(std::string_view record) {
-  const std::array matrices{descriptor(record, "adesc"), descriptor(record, "bdesc"),
-                            descriptor(record, "cdesc"), descriptor(record, "ddesc")};
-  const std::string_view operation = descriptor(record, "computedesc");
-  constexpr std::array<std::array<F, 3>, 4> kFields{{{F::a_type, F::lda, F::stride_a},
-                                                     {F::b_type, F::ldb, F::stride_b},
-                                                     {F::c_type, F::ldc, F::stride_c},
-                                                     {F::d_type, F::ldd, F::stride_d}}};
-  BlasCall call;
-  std::array<bool, 4> by_rows{};
-  for (std::size_t i = 0; i < matrices.size(); ++i) {
-    const std::string_view matrix = matrices.at(i);
-    const auto [type, pitch, stride] = kFields.at(i);
-    call.set(type, value_in(matrix, "type"));
-    call.set(pitch, value_in(matrix, "ld"));
-    call.set(stride, value_in(matrix, "stridedbatchoffset", value_in(matrix, "batch_stride", "0")));
-    const std::string_view order = value_in(matrix, "order", "col");
-    by_rows.at(i) = order.ends_with("row");
-    if (!by_rows.at(i) && !order.ends_with("col")) return Unsupported{"a tiled matrix layout"};
-  }
-  call.column_major = !by_rows[3];
-  const bool trans_a = value_in(operation, "transa", "op_n") != "op_n";
-  const bool trans_b = value_in(operation, "transb", "op_n") != "op_n";
-  call.set(F::transa, trans_a != (by_rows[0] != by_rows[3]) ? "t" : "n");
-  call.set(F::transb, trans_b != (by_rows[1] != by_rows[3]) ? "t" : "n");
-  call.set(F::m, value_in(matrices[3], "rows"));
-  call.set(F::n, value_in(matrices[3], "cols"));
-  call.set(F::k, value_in(matrices[0], trans_a ? "rows" : "cols"));
-  call.set(F::batch_count,
-           value_in(matrices[3], "batchcount", value_in(matrices[3], "batch_count")));
-  const std::string_view tail(operation.end(), record.end());
-  call.set(F::alpha, value_in(tail, "alpha"));
-  call.set(F::beta, value_in(tail, "beta"));
-  call.set(F::compute_type, value_in(operation, "computetype"));
-  set_epilogue(call, value_in(operation, "epilogue"));
-  const std::string_view bias_type =
-      value_in(operation, "biasdatatype", value_in(operation, "biastype"));
-  if (bias_type.starts_with("r_")) call.set(F::bias_type, bias_type);
-  if (by_rows[3] && call.has(F::bias_vector))
-    return Unsupported{"a bias on the rows of a row-major output"};
-  LineContent content = call.content();
-  content.ending = call.has(F::beta) ? Ending::as_logged : Ending::early;
   return content;
 }
 
@@ -258,8 +230,9 @@ LineContent read_tunable_op(std::string_view record) {
   const char separator = mark == kNowhere ? ',' : record[mark];
   const std::string_view name = unquoted(take_until(record, separator));
   const std::string_view operation = name.substr(0, name.find("tunableop"));
-  if (operation.starts_with("scaled")) return Unsupported{"8-bit or 4-bit floating point"};
-  if (operation != "gemm" && operation != "gemmandbias" && operation != "gemmstridedbatched")
+  const bool scaled = operation == "scaledgemm";
+  if (!scaled && operation != "gemm" && operation != "gemmandbias" &&
+      operation != "gemmstridedbatched")
     return Unsupported{fmt::format("another operation, {}", printable(operation, 40))};
   std::string_view signature = unquoted(take_until(record, separator));
   const std::string_view transposes = take_until(signature, '_');
@@ -267,8 +240,16 @@ LineContent read_tunable_op(std::string_view record) {
   BlasCall call;
   // PyTorch records the pitch of a matrix with one line as it finds it.
   call.raises_leading_dimensions = true;
+  // BLAS_PARAMS adds the scalars and the strides. Its c_type is the output's, whatever d_type says.
+  if (const std::size_t map = record.find('{'); map != kNowhere) {
+    set_flow_map(call, record.substr(map), record.find(',', map) == kNowhere ? separator : ',');
+    call.clear(F::d_type);
+  } else if (record.find("blas_params") != kNowhere) {
+    fail("BLAS_PARAMS has no value");
+  }
   const std::size_t type = name.find('_') + 1;
-  call.set(F::type, name.substr(type, name.rfind('_') - type));
+  for (const F field : {F::type, F::a_type, F::b_type})
+    call.set(field, scaled ? "fp8" : name.substr(type, name.rfind('_') - type));
   call.set(F::transa, transposes.substr(0, 1));
   call.set(F::transb, transposes.substr(1));
   const auto take = [&](std::initializer_list<F> fields) {
@@ -282,8 +263,12 @@ LineContent read_tunable_op(std::string_view record) {
     take_until(signature, '_');
     take({F::batch_count});
   }
-  if (take_until(signature, '_') == "ld") take({F::lda, F::ldb, F::ldc});
+  if (signature.starts_with("ld")) {
+    take_until(signature, '_');
+    take({F::lda, F::ldb, F::ldc});
+  }
   if (operation == "gemmandbias") call.set(F::bias_vector, "true");
+  set_suffixes(call, signature, operation == "gemmandbias");
   LineContent content = call.content();
   content.ending = record.empty() ? Ending::early : Ending::as_logged;
   return content;

@@ -12,8 +12,6 @@ LineContent read_hipblaslt_bench(std::string_view record);
 /// A YAML flow map of rocBLAS or hipBLASLt.
 LineContent read_blas_profile(std::string_view record);
 LineContent read_rocblas_trace(std::string_view record);
-/// cuBLASLt's descriptors, which hipBLASLt also writes.
-LineContent read_blaslt_trace(std::string_view record);
 LineContent read_tunable_op(std::string_view record);
 
 }  // namespace ksweep

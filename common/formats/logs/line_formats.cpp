@@ -7,6 +7,7 @@
 
 #include "common/formats/ck_profiler.hpp"
 #include "common/formats/logs/blas_logs.hpp"
+#include "common/formats/logs/blaslt_trace.hpp"
 #include "common/formats/logs/own_lines.hpp"
 #include "common/formats/miopen.hpp"
 #include "common/formats/rocmlir.hpp"
@@ -136,17 +137,25 @@ struct Bare {
 };
 
 /// A script may keep the program's name in a variable.
-bool is_bench_line(std::string_view line) { return line.find(" -f gemm") != kNowhere; }
+bool is_bench_line(std::string_view line) {
+  return line.starts_with("-f gemm") || line.find(" -f gemm") != kNowhere;
+}
+
+/// What stands before the first flag names the program.
+LineContent read_bare_bench_line(std::string_view line) {
+  return read_rocblas_bench(line.substr(line.starts_with('-') ? 0 : line.find(" -") + 1));
+}
 
 constexpr LineFormat kOwn{"", "", read_own_line, keeps_case};
 constexpr auto kBare = std::to_array<Bare>({
-    {"", is_bench_line, {"", "", read_rocblas_bench}},
+    {"", is_bench_line, {"", "", read_bare_bench_line}},
     {"gemm", is_own_line, {"lines such as gemm m=64 n=64 k=64", "", read_own_line, keeps_case}},
     {"attention", is_own_line, kOwn},
     {"conv", is_own_line, kOwn},
     {"conv", is_miopen_line, {"", "", read_miopen_line, keeps_case}},
     {"grouped_conv_", is_ck_profiler_line, {"", "", read_ck_profiler_line, keeps_case}},
     {"conv", is_rocmlir_line, {"", "", read_rocmlir_line, keeps_case}},
+    {"-", is_miopen_line, {"", "", read_miopen_line, keeps_case}},
     {"-",
      is_rocmlir_line,
      {"rocMLIR GEMM, attention and convolution lines (-t f16 -g 1 -m 64 -n 64 -k 64)", "",
@@ -191,7 +200,7 @@ std::string format_names() {
   };
   add(kNamed);
   add(kBare);
-  return fmt::format("{}and {}", names, kTableFormat.name);
+  return fmt::format("{}{}, and {}", names, kYamlFormat.name, kTableFormat.name);
 }
 
 }  // namespace ksweep

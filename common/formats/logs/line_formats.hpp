@@ -35,6 +35,7 @@ const LineFormat* find_bare_format(const LogLine& line);
 
 /// Its rows are known only by the header above them.
 inline constexpr LineFormat kTableFormat{"CSV and TSV tables with a header such as m,n,k"};
+inline constexpr LineFormat kYamlFormat{"the YAML files of rocblas-bench and hipblaslt-bench"};
 std::string format_names();
 
 }  // namespace ksweep

@@ -5,6 +5,7 @@
 
 #include "common/formats/logs/blas_call.hpp"
 #include "common/formats/manifest.hpp"
+#include "common/model/choices.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -24,7 +25,8 @@ const Family* listed_family(std::string_view name) {
   return &loaded.find(name)->second;
 }
 
-LineContent read_named_values(const Family& family, const std::vector<NamedText>& given) {
+LineContent read_named_values(const Family& family, const std::vector<NamedText>& given,
+                              std::string why_untuned) {
   ListedProblem problem{family.name, {}};
   for (const auto& [name, raw] : given) {
     if (name == "calls") {
@@ -38,7 +40,10 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
     if (name.ends_with("layout")) boost::to_upper(text, std::locale::classic());
     if (name.ends_with("type")) {
       const auto type = type_named(text);
-      if (const auto* unsupported = std::get_if<Unsupported>(&type)) return *unsupported;
+      if (const auto* unsupported = std::get_if<Unsupported>(&type)) {
+        why_untuned = unsupported->reason;
+        continue;
+      }
       text = std::get<std::string_view>(type);
     }
     const Parameter& parameter = family.parameters[index];
@@ -47,7 +52,20 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
                             : parameter.parse(text);
     problem.values.push_back({name, value});
   }
+  if (!why_untuned.empty()) return Unsupported{why_untuned, problem.count, flops_of(problem)};
   return std::vector{std::move(problem)};
+}
+
+double flops_of(const ListedProblem& problem) {
+  const Family& family = *listed_family(problem.family);
+  Scope scope(family, DeviceFacts{});
+  for (std::size_t i = 0; i < family.problem_size; ++i) {
+    const Parameter& parameter = family.parameters[i];
+    const NamedValue* given = find_named(problem.values, parameter.name);
+    scope.set(i, given != nullptr ? parameter.coerce(given->value)
+                                  : Choices(parameter, parameter.domain, scope).at(0));
+  }
+  return scope.real(*family.flops) * static_cast<double>(problem.count);
 }
 
 bool is_own_line(std::string_view line) {

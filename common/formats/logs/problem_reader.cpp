@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "common/formats/logs/bench_yaml.hpp"
 #include "common/support/error.hpp"
 #include "common/support/gzip.hpp"
 #include "common/support/hash.hpp"
@@ -17,6 +18,8 @@ using Ending = LineContent::Ending;
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::size_t kLongestLine = std::size_t{1} << 20U;
 constexpr std::size_t kLongestWrapped = 8192;
+constexpr std::size_t kLargestYaml = std::size_t{16} << 20U;
+constexpr std::size_t kMostHeldRows = 100'000;
 constexpr std::size_t kMostKnown = std::size_t{1} << 19U;
 constexpr std::size_t kFewKnown = 2048;
 
@@ -42,10 +45,11 @@ void copy_essence(std::string_view text, std::size_t start, std::string& essence
   std::size_t kept = start;
   for (std::size_t x = start + 2; (x = text.find('x', x)) != kNowhere;) {
     const bool address = text[x - 1] == '0' && (text[x - 2] == '=' || text[x - 2] == ',');
-    ++x;
+    const std::size_t digits = ++x;
     if (!address) continue;
-    essence += text.substr(kept, x - kept);
     while (x < text.size() && (is_digit(text[x]) || (text[x] >= 'a' && text[x] <= 'f'))) ++x;
+    if (x - digits <= 2) continue;  // A null pointer or a set of flags.
+    essence += text.substr(kept, digits - kept);
     kept = x;
   }
   essence += text.substr(kept);
@@ -82,21 +86,62 @@ void ProblemReader::feed(std::string_view piece) {
 }
 
 void ProblemReader::end(bool whole) {
-  unterminated_ = !unfinished_.empty();
-  forget();
+  if (!unfinished_.empty()) unterminated_line_ = number_;
   if (whole) take_line(unfinished_);
+  release_head();
   if (!wrapped_.empty()) read_line(wrapped_, {name_, wrapped_at_});
+  read_held_rows();
   if (!whole) tally_->skip("the compressed file is cut short", {name_, number_});
   if (!is_log_ && !first_error_.empty()) throw Error(first_error_);
-  if (!has_problem_)
-    fail("{}: no problem found{}; ksweep reads {}", name_, why_none_, format_names());
+  if (!has_call_) fail("{}: no problem found{}; ksweep reads {}", name_, why_none_, format_names());
 }
 
 void ProblemReader::take_line(std::string_view raw) {
   if (number_ == 1 && (raw.starts_with("\xff\xfe") || raw.starts_with("\xfe\xff")))
     fail("{}: this is UTF-16 text; save it as UTF-8", name_);
   const std::string_view line = without_control_codes(raw, clean_);
-  if (!gather(line)) read_line(line, {name_, number_});
+  if (may_be_yaml_ && hold_for_yaml(line)) return;
+  if (!gather(line, number_)) read_line(line, {name_, number_});
+}
+
+bool ProblemReader::hold_for_yaml(std::string_view line) {
+  head_bytes_ += line.size() + 1;
+  if (is_yaml_ && head_bytes_ > kLargestYaml)
+    fail("{}: the YAML file is larger than 16 MiB", name_);
+  // A log may start with lines that look like YAML.
+  const std::string_view lowered = to_lower(line.substr(0, find_comment(line)), lowered_);
+  const FoundRecord found = find_named_record(lowered, 0);
+  const bool logged = found.format != nullptr && lowered[found.start] != '{';
+  if (logged || (!is_yaml_ && (head_bytes_ > kLongestLine || !may_be_yaml(line)))) {
+    is_yaml_ = false;
+    release_head();
+    return false;
+  }
+  is_yaml_ = is_yaml_ || marks_bench_yaml(line);
+  head_.push_back({std::string(line), number_});
+  return true;
+}
+
+void ProblemReader::release_head() {
+  may_be_yaml_ = false;
+  if (is_yaml_) return read_yaml();
+  for (const HeldLine& line : std::exchange(head_, {})) {
+    if (!gather(line.text, line.number)) read_line(line.text, {name_, line.number});
+  }
+}
+
+void ProblemReader::read_yaml() {
+  NamedText file{name_, ""};
+  for (const HeldLine& line : std::exchange(head_, {})) file.text.append(line.text).append("\n");
+  unterminated_line_ = 0;
+  std::size_t calls = 0;
+  read_bench_yaml(file, [&](BlasCall& call, const Place& place) {
+    apply(std::to_string(++calls), kYamlFormat, 1, place, [&] {
+      call.set_function(call.text(BlasField::function));
+      call.default_sizes();
+      return call.content();
+    });
+  });
 }
 
 ProblemReader::Wrap ProblemReader::wrap_of(std::string_view text) const {
@@ -106,7 +151,7 @@ ProblemReader::Wrap ProblemReader::wrap_of(std::string_view text) const {
   return table_ && !is_log_ && table_->goes_on(text) ? Wrap::row : Wrap::none;
 }
 
-bool ProblemReader::gather(std::string_view line) {
+bool ProblemReader::gather(std::string_view line, std::uint64_t number) {
   bool taken = false;
   if (!wrapped_.empty()) {
     const Wrap wrap = wrap_of(wrapped_);
@@ -116,12 +161,13 @@ bool ProblemReader::gather(std::string_view line) {
             (wrap == Wrap::row || (wrap == Wrap::command ? flag : keys));
     if (wrap == Wrap::command) wrapped_.pop_back();
     if (taken) wrapped_.append(" ").append(line);
+    if (taken && number == unterminated_line_) unterminated_line_ = wrapped_at_;
     if (!taken || wrap_of(wrapped_) == Wrap::none)
       read_line(std::exchange(wrapped_, {}), {name_, wrapped_at_});
   }
   if (taken || wrap_of(line) == Wrap::none || trim(line).starts_with('#')) return taken;
   wrapped_ = line;
-  wrapped_at_ = number_;
+  wrapped_at_ = number;
   return true;
 }
 
@@ -183,6 +229,7 @@ std::optional<ShapeTable> ProblemReader::header_in(const LogLine& line) {
 
 bool ProblemReader::read_table_line(const LogLine& line, const Place& place) {
   if (auto header = header_in(line)) {
+    read_held_rows();
     // A bench program prints again what its library has just logged.
     if (is_log_ && header->holds_bench_results()) {
       table_.reset();
@@ -195,14 +242,28 @@ bool ProblemReader::read_table_line(const LogLine& line, const Place& place) {
   if (!table_) return false;
   const LogLine row = table_->row_in(line);
   if (std::ranges::none_of(row.text, is_digit)) return false;
+  if (!table_->settle_order(row.text) && held_rows_.size() < kMostHeldRows) {
+    held_rows_.push_back({std::string(row.text), place.line, row.count});
+    return true;
+  }
+  read_held_rows();
   apply(row.text, kTableFormat, row.count, place, [&] { return table_->read(row.text); });
   return true;
+}
+
+void ProblemReader::read_held_rows() {
+  if (!table_) return;
+  for (const HeldLine& row : std::exchange(held_rows_, {}))
+    apply(row.text, kTableFormat, row.count, {name_, row.number},
+          [&] { return table_->read(row.text); });
 }
 
 template <class Read>
 void ProblemReader::apply(std::string_view essence, const LineFormat& format, std::uint64_t calls,
                           const Place& place, Read read) {
   const std::uint64_t key = hash_bytes(essence) ^ std::bit_cast<std::uintptr_t>(&format);
+  // An unterminated line may be torn although an equal one was not.
+  if (place.line == unterminated_line_) forget();
   if (const auto known = known_.find(key)) {
     ++repeats_;
     const std::size_t first = starts_[*known];
@@ -231,23 +292,24 @@ void ProblemReader::apply(std::string_view essence, const LineFormat& format, st
 /// Some lines are well formed however early they end, since their programs have defaults. Such a
 /// line is torn if the file's earlier ones go on.
 void ProblemReader::judge(LineContent& content, const LineFormat& format, const Place& place) {
+  const bool unterminated = place.line == unterminated_line_;
   if (content.ending == Ending::as_logged && seen_in_full_.insert(&format).second) forget();
   if (content.ending == Ending::early && seen_in_full_.contains(&format) &&
-      (unterminated_ || !format.has(LineFormat::varies))) {
+      (unterminated || !format.has(LineFormat::varies))) {
     content = {};
     content.fault = "it ends sooner than the lines before it";
   }
   if (std::ranges::count(content.problems, 0U, &ListedProblem::count) > 0)
-    content = Unsupported{"a problem without calls"};
+    content = NoCall{"a problem without calls"};
   // Even a list may be cut short.
-  if (!content.fault.empty() && first_error_.empty() && !(unterminated_ && has_problem_))
+  if (!content.fault.empty() && first_error_.empty() && !(unterminated && has_call_))
     first_error_ = fmt::format("{}: {}", place.describe(), content.fault);
-  if (!content.problems.empty()) {
-    has_problem_ = true;
+  if (!content.problems.empty() || std::ranges::any_of(content.skipped, &Unsupported::calls)) {
+    has_call_ = true;
     is_log_ = is_log_ || !format.library.empty();
-  } else if (!has_problem_ && !content.skipped.empty() && content.skipped[0] != kOtherOutput &&
+  } else if (!has_call_ && !content.skipped.empty() && content.skipped[0].reason != kOtherOutput &&
              !why_none_.starts_with(" (skipped")) {
-    why_none_ = fmt::format(" (skipped line {}: {})", place.line, content.skipped[0]);
+    why_none_ = fmt::format(" (skipped line {}: {})", place.line, content.skipped[0].reason);
   }
 }
 

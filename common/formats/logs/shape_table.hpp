@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/formats/logs/gemm_row.hpp"
 #include "common/formats/logs/log_line.hpp"
-#include "common/formats/problem_list.hpp"
 
 namespace ksweep {
 
@@ -15,6 +15,9 @@ class ShapeTable {
 
   /// The line without what stands before its first cell, or a comment after its last.
   [[nodiscard]] LogLine row_in(const LogLine& line) const;
+  /// A table has one order, row-major or column-major, which the first row that shows it settles.
+  /// False while none has.
+  bool settle_order(std::string_view row);
   [[nodiscard]] LineContent read(std::string_view row) const;
 
   /// A quoted cell may hold line breaks.
@@ -25,13 +28,15 @@ class ShapeTable {
  private:
   static std::optional<ShapeTable> of_headings(std::string_view family, std::string_view line,
                                                char separator);
-  [[nodiscard]] LineContent read_gemm(std::vector<std::string> cells) const;
+  [[nodiscard]] bool starts_with_label(std::string_view row) const;
+  [[nodiscard]] std::string options_in(const std::vector<std::string>& cells) const;
   [[nodiscard]] LineContent read_by_name(const std::vector<std::string>& cells) const;
 
   std::string_view family_;
   char separator_ = ',';
-  std::vector<std::string_view> fields_;  ///< For each column; empty if it is not used.
-  std::string unused_;                    ///< Their headings.
+  std::vector<TableColumn> columns_;
+  std::string unused_;  ///< The headings of the columns that are neither fields nor options.
+  std::optional<TableOrder> order_;
 };
 
 }  // namespace ksweep

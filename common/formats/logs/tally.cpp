@@ -131,27 +131,48 @@ std::size_t Tally::counter_of(const ListedProblem& problem, const LineFormat& fo
   return counters_.size() - 1;
 }
 
+std::size_t Tally::untuned_counter_of(const SkippedLines& lines, const LineFormat& format) {
+  auto known = std::ranges::find_if(untuned_, [&](const UntunedCounter& counter) {
+    return counter.format == &format && counter.sum.reason == lines.reason;
+  });
+  if (known == untuned_.end())
+    known = untuned_.insert(known, {&format, {lines.reason, lines.origin}});
+  return static_cast<std::size_t>(known - untuned_.begin());
+}
+
 void Tally::prepare(const LineContent& content, const LineFormat& format, const Place& place,
                     std::vector<Addend>& addends) {
+  const auto append = [&](Addend::To to, std::size_t index, std::uint64_t calls, double flops) {
+    addends.push_back({to, static_cast<std::uint32_t>(index), calls, flops});
+  };
   const auto count_line = [&](std::string_view reason, Kind kind) {
-    addends.push_back({skip_index(reason, place, kind), 0});
+    const std::size_t index = skip_index(reason, place, kind);
+    append(Addend::To::skipped_lines, index, 0, 0);
+    return index;
   };
   for (const ListedProblem& problem : content.problems)
-    addends.push_back({counter_of(problem, format, place), problem.count});
-  for (const std::string& reason : content.skipped)
-    count_line(reason, content.problems.empty() ? Kind::whole : Kind::part);
+    append(Addend::To::problem, counter_of(problem, format, place), problem.count, 0);
+  for (const auto& [reason, calls, flops] : content.skipped) {
+    const std::size_t lines =
+        count_line(reason, content.problems.empty() ? Kind::whole : Kind::part);
+    if (calls > 0)
+      append(Addend::To::untuned, untuned_counter_of(skipped_[lines], format), calls, flops);
+  }
   for (const std::string& note : content.notes) count_line(note, Kind::changed);
   if (!content.fault.empty()) count_line(content.fault, Kind::torn);
 }
 
 void Tally::add(std::span<const Addend> addends, std::uint64_t times) {
-  for (const auto& [index, calls] : addends) {
-    if (calls == 0) {
+  for (const auto& [to, index, calls, flops] : addends) {
+    if (to == Addend::To::skipped_lines) {
       ++skipped_[index].count;
-      continue;
+    } else if (to == Addend::To::untuned) {
+      const auto factor = static_cast<double>(times);
+      untuned_[index].sum.add(static_cast<double>(calls) * factor, flops * factor);
+    } else {
+      std::uint64_t& sum = counters_[index].calls;
+      sum = std::min(kMostCalls, sum + (calls > kMostCalls / times ? kMostCalls : calls * times));
     }
-    std::uint64_t& sum = counters_[index].calls;
-    sum = std::min(kMostCalls, sum + (calls > kMostCalls / times ? kMostCalls : calls * times));
   }
 }
 
@@ -180,6 +201,25 @@ std::vector<SkippedLines> Tally::skipped() const {
   }
   std::vector<SkippedLines> all = skipped_;
   if (repeats.count > 0) all.push_back(repeats);
+  return all;
+}
+
+std::vector<UntunedCalls> Tally::untuned() const {
+  std::vector<UntunedCalls> all;
+  for (const UntunedCounter& counter : untuned_) {
+    const UntunedCalls& sum = counter.sum;
+    auto known = std::ranges::find(all, sum.reason, &UntunedCalls::reason);
+    if (known == all.end()) known = all.insert(known, {sum.reason, sum.origin});
+    // Of one library's formats, the first with the most calls stands for them all.
+    const auto goes_before = [&](const UntunedCounter& other) {
+      return other.format->library == counter.format->library && other.sum.reason == sum.reason &&
+             (other.sum.calls > sum.calls || (other.sum.calls == sum.calls && &other < &counter));
+    };
+    if (!counter.format->library.empty() && std::ranges::any_of(untuned_, goes_before)) continue;
+    known->calls += sum.calls;
+    known->flops += sum.flops;
+    known->unsized_calls += sum.unsized_calls;
+  }
   return all;
 }
 

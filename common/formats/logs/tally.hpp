@@ -20,10 +20,13 @@ struct Place {
 /// takes the highest count, and only different libraries add up.
 class Tally {
  public:
-  /// A part of what a line adds: calls to a counter, or with 0 calls, one to the skipped lines.
+  /// A part of what a line adds.
   struct Addend {
-    std::size_t index;
-    std::uint64_t calls;
+    enum class To : unsigned char { problem, untuned, skipped_lines };
+    To to;
+    std::uint32_t index;
+    std::uint64_t calls = 0;
+    double flops = 0;  ///< Of untuned calls.
   };
 
   /// Appends what the line adds. Throws if there are too many problems.
@@ -37,6 +40,7 @@ class Tally {
   /// They are in the order of their first lines.
   [[nodiscard]] ListedProblem problem(std::size_t index) const;
   [[nodiscard]] std::vector<SkippedLines> skipped() const;
+  [[nodiscard]] std::vector<UntunedCalls> untuned() const;
 
  private:
   /// One problem's calls in one format.
@@ -44,6 +48,11 @@ class Tally {
     const LineFormat* format;
     std::uint64_t calls = 0;
     std::size_t next = 0;  ///< The same problem's next counter; 0 after the last.
+  };
+  /// The calls in one format that are left untuned for one reason.
+  struct UntunedCounter {
+    const LineFormat* format;
+    UntunedCalls sum;
   };
   struct Entry {
     std::string packed;  ///< Its family and values, which take twenty times the room when unpacked.
@@ -57,6 +66,7 @@ class Tally {
   std::size_t skip_index(std::string_view reason, const Place& place, SkippedLines::Kind kind);
   std::size_t counter_of(const ListedProblem& problem, const LineFormat& format,
                          const Place& place);
+  std::size_t untuned_counter_of(const SkippedLines& lines, const LineFormat& format);
   /// The calls, and whether some were logged twice.
   [[nodiscard]] std::pair<std::uint64_t, bool> calls_of(const Entry& entry) const;
 
@@ -67,6 +77,7 @@ class Tally {
   IdIndex word_indices_;
   std::string packed_;
   std::vector<SkippedLines> skipped_;
+  std::vector<UntunedCounter> untuned_;
 };
 
 }  // namespace ksweep

@@ -25,7 +25,7 @@ TEST(RocblasLogs, BenchLinesOfEveryAgeAndHand) {
            {"-f gemm_ex --a_type i8_r --b_type i8_r --c_type i_r32 --d_type i_r32 -m 6 -n 5 -k 4",
             "1 x i8 i32 NN 1 5 6 4"},
            {"-f gemm_strided_batched -r d --transposeB C -m 6 -n 5 -k 4 --batch 7 --stride_b 0 "
-            "--atomics_not_allowed --new_flag 3",
+            "--atomics_not_allowed --rotating 3",
             "1 x f64 f64 TN 7 5 6 4 stride_a=0"},
            {"-f gemm -m 6 -n 5", "1 x f32 f32 NN 1 5 6 128"},
            {"-f gemm -m 6 \\\n   -n 5 \\\n-k 4", "1 x f32 f32 NN 1 5 6 4"}}) {
@@ -134,20 +134,18 @@ TEST(BlasLogs, WhatCannotBeTunedOrIsChangedIsNamed) {
            {bench + "gemm -k 0", "a product with a size of 0"},
            {bench + "gemm_ex --b_type f16_r", "operands of two different types"},
            {kLtBench + "--grouped_gemm", "a grouped GEMM"},
-           {replaced(kLtProfile, "use_e: false", "use_e: true"), "a second output in the epilogue"},
+           {replaced(kLtProfile, "use_e: false", "use_e: true"),
+            "a second output in the epilogue (use_e)"},
            {replaced(kCublasLt, "_BIAS", "_BGRADB"), "the epilogue bgradb"},
            {replaced(kCublasLt, "ld=96", "ld=96 order=ORDER_COL32"), "a tiled matrix layout"},
-           {replaced(kLtBench, "scaleA 0", "scaleA s"),
-            "it is tuned without the scales of its operands"},
-           {"GemmTunableOp_tf32_NN,nn_6_5_4",
-            "f32 at a lower precision, such as TF32, is tuned as true f32"},
+           {"GemmTunableOp_tf32_NN,nn_6_5_4", "f32 at a lower precision, such as TF32"},
            {bench + "gemm_batched", "a batch of pointers is tuned as a packed, strided batch"},
            {bench + "gemm --lda 5",
             "a leading dimension that is too small is raised to the least one"},
            {bench + "gemm_strided_batched --batch 2 --stride_c 29",
             "outputs that would overlap are tuned as a packed batch"},
            {bench + "gemm_ex --beta 1 --ldc 7 --ldd 8",
-            "C is tuned with the leading dimension of D"}}) {
+            "a C with another leading dimension than D (ldc)"}}) {
     EXPECT_EQ(remarks_on(line), Texts{remark}) << line;
   }
 }

@@ -76,8 +76,7 @@ TEST(RocmlirConvLines, WhatIsLeftOutIsExpanded) {
 }
 
 TEST(RocmlirConvLines, WhatTheFamilyLacksIsNamed) {
-  const std::string fp8 =
-      "skipped part of: fp8, one of the five types of a convolution line that names none";
+  const std::string fp8 = "skipped part of: a convolution in fp8";
   EXPECT_EQ(skipped("-F 1" + kSizes), Texts{fp8});
   EXPECT_EQ(skipped("-F 2" + kSizes),
             (Texts{fp8, "skipped part of: a backward convolution in i8"}));
@@ -86,11 +85,11 @@ TEST(RocmlirConvLines, WhatTheFamilyLacksIsNamed) {
 }
 
 TEST(RocmlirConvLines, AMistakeNamesTheLineAndTheCause) {
-  expect_mistakes("", {{"-F 1 -y 3 -x 3", "-n is missing; a convolution line needs"},
+  expect_mistakes("", {{"-I NGC01 -y 3 -x 3", "-n is missing; a convolution line needs"},
                        {"conv -I NGC01 -n 1", "-g is missing"},
-                       {"-F 3" + kSizes, "-F takes 1, 2 or 4, not '3'"},
+                       {"-I NGC01 -F 3" + kSizes, "-F takes 1, 2 or 4, not '3'"},
                        {"-I NC0" + kSizes, "the layout 'nc0' is not an order of the letters NCHW"},
-                       {"-z 1" + kSizes, "unknown convolution flag '-z'"},
+                       {"-I NGC01 -z 1" + kSizes, "unknown convolution flag '-z'"},
                        {replaced(kSizes, "-p 0", "-p -1"), "-p takes a whole number from 0 up"},
                        {replaced(kSizes, "-g 2", "-g 8"), "24 input and 36 output channels do not"},
                        {replaced(kSizes, "-H 30", "-H 22"), "there is no output"}});
@@ -141,6 +140,12 @@ TEST(MiopenLines, OnlyALoneNumberInFrontIsACount) {
             Texts{"42 forward f32" + kShape + kChannelsFirst});
 }
 
+TEST(MiopenLines, FlagsAloneAreTheDriversIfRocmlirWouldNotTakeThem) {
+  EXPECT_EQ(column("direction", "-F 3" + kSizes), (Texts{"forward", "backward_data"}));
+  EXPECT_EQ(column("batch", "-F 1 -y 3 -x 3"), Texts{"100"});
+  EXPECT_TRUE(contains(skipped("-F 3" + kSizes).at(0), "are read as MIOpenDriver conv's, in f32"));
+}
+
 TEST(MiopenLines, OldModesAndAScriptsVariablesAreRead) {
   for (const std::string start : {"$MIOpenDriver conv -m group", "${BIN}MIOpenDriver conv -m dw",
                                   "${MIOpenDriver} conv -in_layout=NCHW"}) {
@@ -148,9 +153,9 @@ TEST(MiopenLines, OldModesAndAScriptsVariablesAreRead) {
   }
 }
 
-TEST(MiopenLines, ANewFlagOnAWholeLoggedLineIsOnlyNoted) {
+TEST(MiopenLines, ANewFlagOnAWholeLoggedLineLeavesItUntuned) {
   EXPECT_EQ(skipped("MIOpenDriver conv" + replaced(kSizes, "-g", "-m conv -g") + " -F 1 --new 1"),
-            Texts{"in: MIOpenDriver's flag --new is not used"});
+            Texts{"skipped: the unknown flag '--new'"});
 }
 
 TEST(MiopenLines, PadModesFollowTheDriver) {

@@ -182,10 +182,10 @@ TEST(TornLines, ManyDoNotCrowdOutOtherReasons) {
 
 TEST(Refusals, AFileWithoutAProblemNamesTheFormats) {
   for (const char* part :
-       {"b: no problem found (skipped line 2: complex numbers)", "rocBLAS trace", "hipBLASLt",
-        "cuBLASLt", "TunableOp", "MIOpenDriver", "rocMLIR", "CSV"}) {
+       {"b: no problem found (skipped line 2: a product with a size of 0)", "rocBLAS trace",
+        "hipBLASLt", "cuBLASLt", "TunableOp", "MIOpenDriver", "rocMLIR", "CSV"}) {
     EXPECT_TRUE(fails_with(part, [] {
-      read_problem_lists({{"a", kLtBench}, {"b", "hello\nrocblas-bench -f gemm -r z -m 1\n"}});
+      read_problem_lists({{"a", kLtBench}, {"b", "hello\nrocblas-bench -f gemm -m 0\n"}});
     }));
   }
   EXPECT_TRUE(fails_with("log: this is UTF-16 text", [] { problems_in("\xff\xfem"); }));

@@ -38,14 +38,48 @@ TEST(ShapeTables, LettersForTransposesMeanColumnMajor) {
   EXPECT_EQ(problems_in("type,transA,order,m,n,k,lda\ns,T,row,6,5,4,9"), kept);
 }
 
+TEST(ShapeTables, HaveOneOrderWhicheverRowShowsIt) {
+  for (const std::string rows : {"6,5,4,h,N,N\n6,5,4,h,,\n", "6,5,4,h,,\n6,5,4,h,N,N\n"})
+    EXPECT_EQ(problems_in("m,n,k,dtype,transA,transB\n" + rows), Texts{"2 x f16 f16 NN 1 5 6 4"});
+}
+
+TEST(ShapeTables, OperandsMayHaveOrdersOfTheirOwn) {
+  for (const std::string table :
+       {"m,n,k,type,layout\n6,5,4,h,rcr", "m,n,k,type,ALayout,BLayout,CLayout\n6,5,4,h,Row,Col,Row",
+        "m,n,k,A,B,C\n6,5,4,f16:row,f16:column,f16:row",
+        "m,n,k,A,B,C\n5,6,4,f16:row,f16:column,f16:column"}) {
+    EXPECT_EQ(problems_in(table), Texts{"1 x f16 f16 NT 1 6 5 4"}) << table;
+    EXPECT_EQ(warnings_of(table), Texts{}) << table;
+  }
+}
+
+TEST(ShapeTables, OfTwoColumnsForOneFieldThePlainerHeadingCounts) {
+  EXPECT_EQ(problems_in("b,type,m,n,k,dtype,batch_count\n9,dense,6,5,4,f16,3"),
+            Texts{"1 x f16 f16 NN 3 6 5 4"});
+}
+
+TEST(ShapeTables, AnOptionThatIsOnLeavesItsRowUntuned) {
+  for (const std::string option : {"scaleAB", "scaleD", "Use TF32", "quant_type", "swizzleB"}) {
+    const ProblemList list = read_problem_lists(
+        {{"log", "m,n,k,trans_b," + option + "\n6,5,4,1,True\n3,2,1,1,False\n3,2,1,1,\n"}});
+    ASSERT_EQ(list.problems.size(), 1U) << option;
+    EXPECT_EQ(list.problems[0].count, 2U);
+    EXPECT_EQ(list.untuned.at(0).flops, 240);
+  }
+}
+
 TEST(ShapeTables, WhatIsAssumedOrLeftOutIsSaid) {
-  EXPECT_EQ(warnings_of("m,n,k,calls,Time\n6,5,4,1,0.1\n6,5,4,0,0.1\n6,5\n"),
-            (Texts{"in 1 line, the first at log:2: no type is given, so it is f32 unless --set "
-                   "type=... names one",
-                   "in 1 line, the first at log:2: these columns are not used: time",
-                   "skipped 1 line, the first at log:3: a problem without calls",
-                   "skipped 1 line, the first at log:4: a torn row, with fewer cells than the "
-                   "header"}));
+  EXPECT_EQ(
+      warnings_of("m,n,k,calls,Time\n6,5,4,1,0.1\n6,5,4,0,0.1\n6,5\n"),
+      (Texts{"in 1 line, the first at log:2: no type is given, so it is f32 unless --set "
+             "type=... names one",
+             "in 1 line, the first at log:2: the table gives no layout, so it is assumed to be "
+             "row-major, with A as m x k and B as k x n; columns 'trans_a', 'trans_b' and "
+             "'order' can say otherwise",
+             "in 1 line, the first at log:2: these columns are not used: time",
+             "skipped 1 line, the first at log:3: a problem without calls",
+             "skipped 1 line, the first at log:4: a torn row, with fewer cells than the "
+             "header"}));
 }
 
 TEST(ShapeTables, AnAmbiguousOrWrongCellIsAnError) {

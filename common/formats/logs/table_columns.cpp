@@ -1,0 +1,137 @@
+#include "common/formats/logs/table_columns.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "common/formats/logs/blas_fields.hpp"
+#include "common/formats/logs/own_lines.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+/// Each gives a field, and then its squeezed headings. Of two columns for one field, the heading
+/// that is listed first counts, so `batch_count` goes before `b`, and `dtype` before `type`.
+constexpr auto kGemmColumns = std::to_array<std::string_view>({
+    "call_count calls callcount ncalls numcalls counts count",
+    "iters iters",
+    "m m sizem dimm",
+    "n n sizen dimn",
+    "k k sizek dimk",
+    "batch_count batchcount batch batches batchsize g b",
+    "transa transa transposea ta at opa",
+    "transb transb transposeb tb bt opb",
+    "layout trans transab transpose transposes layout",
+    "order order",
+    "a_order alayout layouta",
+    "b_order blayout layoutb",
+    "d_order dlayout layoutd clayout layoutc",
+    "lda lda",
+    "ldb ldb",
+    "ldc ldc",
+    "ldd ldd",
+    "stride_a stridea",
+    "stride_b strideb",
+    "stride_c stridec",
+    "stride_d strided",
+    "alpha alpha",
+    "beta beta",
+    "type dtype datatype precision inputtype inputdtype intype indtype type",
+    "a_type atype adtype typea dtypea",
+    "b_type btype bdtype typeb dtypeb",
+    "c_type ctype cdtype typec dtypec",
+    "d_type outtype outputtype outdtype outputdtype outdatatype",
+    "compute_type computetype acctype accdtype accum accumtype",
+    "scale_type scaletype",
+    "math_mode mathmode",
+    "bias_vector biasvector bias hasbias usebias withbias",
+    "bias_type biastype biasdtype",
+    "bias_stride biasstride",
+    "activation_type activationtype activation act",
+    "grouped_gemm groupedgemm",
+    "gemm_kind gemmkind",
+});
+
+/// CUTLASS's profiler describes each operand in a column of its own, as in `f16:row`.
+constexpr auto kOperandColumns = std::to_array<std::string_view>({"a", "b", "c", "d"});
+
+// A table has no tool whose source could tell its labels from its options, so words have to.
+constexpr std::string_view kOptionWords =
+    "scale amax swizzl shuffl quant epilog tf32 fp8 spars conj residual dtype precision";
+constexpr std::string_view kOtherFamiliesOptionWords =
+    "stride pad dilat group layout trans bias activation head mask causal window alibi softcap "
+    "dropout";
+/// These outweigh the others. CUTLASS's `swizzle_size` orders a kernel's blocks.
+constexpr std::string_view kMeasurementWords = "time flop speed latency error swizzlesize overhead";
+
+struct Meaning {
+  std::string_view field;
+  std::size_t rank = 0;  ///< The lower, the surer.
+};
+
+Meaning meaning_of(std::string_view family, std::string_view heading) {
+  static const auto gemm_fields = [] {
+    std::unordered_map<std::string_view, Meaning> fields;
+    for (const std::string_view column : kGemmColumns) {
+      const auto names = words(column);
+      for (std::size_t i = 1; i < names.size(); ++i) fields[names[i]] = {names[0], i};
+    }
+    return fields;
+  }();
+  const std::string key = squeezed(heading);
+  const auto known = gemm_fields.find(key);
+  const Meaning meaning = known == gemm_fields.end() ? Meaning{} : known->second;
+  if (family == "gemm") return heading == "d_type" ? Meaning{"d_type"} : meaning;  // Not dtype.
+  if (meaning.field == kCallsColumn || meaning.field == "type") return meaning;
+  const Family& named = *listed_family(family);
+  for (const Parameter& parameter : std::span(named.parameters).first(named.problem_size)) {
+    if (squeezed(parameter.name) == key) return {parameter.name};
+  }
+  return {};
+}
+
+bool names_option(std::string_view family, std::string_view heading) {
+  const std::string key = squeezed(heading);
+  const auto has_one_of = [&](std::string_view list) {
+    return std::ranges::any_of(
+        words(list), [&](std::string_view word) { return key.find(word) != std::string::npos; });
+  };
+  if (has_one_of(kMeasurementWords) || heading.ends_with("_us") || heading.ends_with("_ms"))
+    return false;
+  return may_change_result(heading) || has_one_of(kOptionWords) ||
+         (family != "gemm" && has_one_of(kOtherFamiliesOptionWords));
+}
+
+}  // namespace
+
+std::vector<TableColumn> table_columns(std::string_view family, std::vector<std::string> headings) {
+  const bool has_operands = family == "gemm" && std::ranges::count(headings, "a") > 0 &&
+                            std::ranges::count(headings, "b") > 0;
+  std::vector<Meaning> meanings;
+  meanings.reserve(headings.size());
+  for (const std::string& heading : headings) {
+    const auto* const operand = std::ranges::find(kOperandColumns, heading);
+    const bool is_operand = has_operands && operand != kOperandColumns.end();
+    meanings.push_back(is_operand ? Meaning{*operand} : meaning_of(family, heading));
+  }
+  std::vector<TableColumn> columns;
+  for (const Meaning& meaning : meanings) {
+    TableColumn& column = columns.emplace_back(TableColumn{std::move(headings[columns.size()])});
+    const auto goes_before = [&](const Meaning& other) {
+      return other.field == meaning.field &&
+             (other.rank < meaning.rank || (other.rank == meaning.rank && &other < &meaning));
+    };
+    if (std::ranges::none_of(meanings, goes_before)) column.field = meaning.field;
+    column.is_option = meaning.field.empty() && names_option(family, column.heading);
+  }
+  return columns;
+}
+
+std::string squeezed(std::string_view heading) {
+  std::string text(heading.substr(0, heading.find_first_of("([")));
+  std::erase_if(text, [](char c) { return c == '_' || c == ' ' || c == '-'; });
+  return text;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,29 @@
+#pragma once
+
+// What the headings of a table of shapes stand for. All text is in lower case.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ksweep {
+
+inline constexpr std::string_view kCallsColumn = "call_count";
+
+struct TableColumn {
+  std::string heading;
+  /// A field of a GEMM call or a parameter of another family; empty if the column is neither.
+  std::string_view field{};
+  /// It is no field, yet its heading speaks of something that changes the result.
+  bool is_option = false;
+
+  bool operator==(const TableColumn&) const = default;
+};
+
+/// No field is given to two columns.
+std::vector<TableColumn> table_columns(std::string_view family, std::vector<std::string> headings);
+
+/// Without a remark in brackets, spaces, dashes and underscores.
+std::string squeezed(std::string_view heading);
+
+}  // namespace ksweep
