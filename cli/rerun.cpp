@@ -86,12 +86,16 @@ Record Rerun::find(const Results& results, const Arguments& arguments) {
   const std::string start = lower(given);
   std::optional<Record> found;
   Record record;
-  for (std::size_t row = 0; row < results.size() && start.size() >= kShortestId; ++row) {
-    results.read(row, record);
-    if (!to_hex(record.trial.id).starts_with(start)) continue;
+  const auto consider = [&](TrialId id) {
+    if (start.size() < kShortestId || !to_hex(id).starts_with(start)) return;
     if (found) fail("{}: has several trials that start with '{}'", arguments.operands[0], given);
-    found = record;
+    found = results.get(id);
+  };
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    results.read(row, record);
+    consider(record.trial.id);
   }
+  std::ranges::for_each(results.outdated(), consider);
   if (!found) fail("{}: has no trial '{}'", arguments.operands[0], given);
   return *found;
 }

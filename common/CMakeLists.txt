@@ -10,11 +10,12 @@ ksweep_library(ksweep_model
           model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
           model/elements.cpp model/family.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
-          model/tensor_map.cpp model/tolerance.cpp model/trial.cpp
+          model/tensor_map.cpp model/tolerance.cpp model/toolchain.cpp model/trial.cpp
   PUBLIC ksweep_support)
 
 ksweep_library(ksweep_manifest
-  SOURCES formats/command_manifest.cpp formats/domain.cpp formats/kernel_manifest.cpp
+  SOURCES formats/command_manifest.cpp formats/domain.cpp formats/family_version.cpp
+          formats/kernel_manifest.cpp
           formats/kernel_source.cpp formats/manifest.cpp formats/toml_item.cpp
   PUBLIC ksweep_model
   PRIVATE tomlplusplus::tomlplusplus Boost::headers)
@@ -69,7 +70,7 @@ ksweep_library(ksweep_journal SOURCES journal/journal.cpp PUBLIC ksweep_model)
 
 find_package(Threads REQUIRED)
 ksweep_library(ksweep_store
-  SOURCES store/hdf5_file.cpp store/output.cpp store/owner_lock.cpp
+  SOURCES store/hdf5_file.cpp store/outdated.cpp store/output.cpp store/owner_lock.cpp
           store/result_reader.cpp store/result_writer.cpp store/trial_table.cpp
   PUBLIC ksweep_journal
-  PRIVATE HDF5::HDF5 Threads::Threads)
+  PRIVATE ksweep_manifest HDF5::HDF5 Threads::Threads)

@@ -1,5 +1,5 @@
 ksweep_library(ksweep_orchestrator
-  SOURCES dealer.cpp orchestrator.cpp progress.cpp resume.cpp run_info.cpp
+  SOURCES dealer.cpp orchestrator.cpp outside_sweep.cpp progress.cpp resume.cpp run_info.cpp
           schedule/finals.cpp schedule/placement.cpp schedule/roster.cpp schedule/scheduler.cpp
           schedule/suspects.cpp
           search/grid.cpp search/hunt.cpp search/random.cpp search/search.cpp search/shrink.cpp

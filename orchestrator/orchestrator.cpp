@@ -130,6 +130,7 @@ void Orchestrator::begin() {
   run.version = invocation_.version;
   run.command = invocation_.command;
   check_resumable(results_, run, options().allow_changed, invocation_.output);
+  for (std::string& note : set_aside(results_, sweeps_, run)) warnings.push_back(std::move(note));
   dealer_ = std::make_unique<Dealer>(sweeps_, results_, run.workers, send_);
   run.census = dealer_->census();
 

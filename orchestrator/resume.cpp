@@ -3,47 +3,46 @@
 #include <algorithm>
 #include <set>
 
+#include "common/model/toolchain.hpp"
+#include "common/store/outdated.hpp"
 #include "common/support/error.hpp"
+#include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "orchestrator/outside_sweep.hpp"
 
 namespace ksweep {
 namespace {
 
-/// As the last run that had it knew it; null if none had.
-const FamilyInfo* earlier(const Results& results, const FamilyInfo& family) {
-  const FamilyInfo* last = nullptr;
-  for (const RunInfo& run : results.runs()) {
-    if (const FamilyInfo* found = find_named(run.families, family.name)) last = found;
-  }
-  return last;
+/// Empty if nothing has changed.
+std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
+  if (before.manifest.text != now.manifest.text) return now.manifest.name + " has changed";
+  const auto [then, later] = std::ranges::mismatch(before.sources, now.sources);
+  if (later != now.sources.end()) return later->name + " or a header of it has changed";
+  return then == before.sources.end() ? "" : then->name + " is gone";
 }
 
 /// Empty if nothing has changed.
-std::string what_changed(const Results& results, const RunInfo& next) {
+std::string what_changed(const Results& results, const CurrentVersions& current,
+                         const RunInfo& next) {
   for (const FamilyInfo& family : next.families) {
-    const FamilyInfo* before = earlier(results, family);
+    const FamilyInfo* before = current.family(family.name);
     if (before == nullptr) continue;
-    const FamilyFiles& now = family.files;
-    if (before->files.manifest.text != now.manifest.text) return now.manifest.name + " has changed";
-    for (std::size_t i = 0; i < now.sources.size(); ++i) {
-      if (before->files.sources.at(i) != now.sources[i])
-        return now.sources[i].name + " or a header of it has changed";
-    }
+    if (std::string change = changed_file(before->files, family.files); !change.empty())
+      return change;
   }
   std::set<std::string> models;
-  std::set<std::string> toolchains;
   for (const RunInfo& run : results.runs()) {
-    for (const WorkerInfo& worker : run.workers) {
-      models.insert(worker.device.model());
-      toolchains.insert(worker.toolchain);
-    }
+    for (const WorkerInfo& worker : run.workers) models.insert(worker.device.model());
   }
   for (const WorkerInfo& worker : next.workers) {
     if (!models.contains(worker.device.model()))
       return fmt::format("the device was {} and is now {}", *models.begin(), worker.device.model());
-    if (!toolchains.contains(worker.toolchain))
-      return fmt::format("the compiler was '{}' and is now '{}'", *toolchains.begin(),
-                         worker.toolchain);
+    for (const FamilyInfo& family : next.families) {
+      const auto known = current.toolchains(family.name, worker.device.model());
+      const std::string now = toolchain_for(family.name, worker.toolchain);
+      if (!known.empty() && !known.contains(now))
+        return describe_toolchain_change(*known.begin(), now);
+    }
   }
   return {};
 }
@@ -54,26 +53,48 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
                      const Path& file) {
   if (results.runs().empty()) return;
   const RunInfo& last = results.runs().back();
+  const CurrentVersions current(results.runs());
   // Removing the file of a killed job leaves its journals.
   const std::string name = file.string() + (std::filesystem::exists(file) ? "" : ".journal");
   const auto refuse = [&](const std::string& why) {
     fail("{}: {}; choose another output", name, why);
   };
-  if (std::ranges::none_of(next.families, [&](const FamilyInfo& f) { return earlier(results, f); }))
+  if (std::ranges::none_of(next.families,
+                           [&](const FamilyInfo& f) { return current.family(f.name); }))
     refuse(fmt::format("holds a sweep of '{}', not of '{}'", names_of(last.families),
                        names_of(next.families)));
   for (const FamilyInfo& now : next.families) {
-    const FamilyInfo* before = earlier(results, now);
+    const FamilyInfo* before = current.family(now.name);
     if (before != nullptr &&
         (before->problem_names != now.problem_names || before->config_names != now.config_names))
       refuse(fmt::format("'{}' had other parameters when this file was made", now.name));
   }
   if (last.mode != next.mode)
     refuse(fmt::format("holds {} results, which do not mix with {} ones", last.mode, next.mode));
-  if (const std::string change = what_changed(results, next); !change.empty() && !allow_changed) {
+  if (const std::string change = what_changed(results, current, next);
+      !change.empty() && !allow_changed) {
     fail("{}: cannot resume, since {}; choose another output, or go on with --allow-changed", name,
          change);
   }
+}
+
+std::vector<std::string> set_aside(Results& results, std::span<const Sweep> sweeps, RunInfo& next) {
+  std::vector<std::string> notes;
+  mark_outdated(results, &next);
+  if (const std::size_t count = results.outdated().size(); count > 0) {
+    notes.push_back(fmt::format("outdated by a change, and run again if the sweep reaches them: {}",
+                                counted(count, "trial")));
+  }
+  std::unordered_set<TrialId> outside = outside_sweep(results, sweeps, next);
+  if (!outside.empty()) {
+    std::string list;
+    for (const TrialId id : outside) list += to_hex(id) + "\n";
+    next.inputs.push_back({kOutsideSweep, std::move(list)});
+    notes.push_back(fmt::format("outside this sweep, so kept but not ranked: {}",
+                                counted(outside.size(), "earlier trial")));
+  }
+  results.set_outside_sweep(std::move(outside));
+  return notes;
 }
 
 double budget_used_s(const Results& results, double budget_s) {

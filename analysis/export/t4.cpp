@@ -47,6 +47,8 @@ void export_t4(Export& job) {
     const Record record = results.at(row);
     const std::string_view invalidity =
         kInvalidity.at(static_cast<std::size_t>(record.outcome.status));
+    // A reader of T4 takes the fastest result for the winner.
+    if (results.is_outside_sweep(record.trial.id)) continue;
     if (invalidity.empty() || (job.family && record.family != *job.family)) continue;
     job.write(contests.empty() ? "\n" : ",\n");
     contests.insert(&results.contest_at(row));

@@ -34,8 +34,13 @@ void for_each_row(const Export& job,
   Metrics metrics(results);
   const TrialTable table(results);
   Record record;
-  for (std::size_t row = 0; row < results.size(); ++row) {
-    results.read(row, record);
+  const std::vector<TrialId> outdated = results.outdated();
+  for (std::size_t row = 0; row < results.size() + outdated.size(); ++row) {
+    if (row < results.size()) {
+      results.read(row, record);
+    } else {
+      record = results.get(outdated[row - results.size()]);
+    }
     if (job.family && record.family != *job.family) continue;
     Point cells = table.cells(record);
     cells.emplace_back(record.family);

@@ -278,6 +278,11 @@ void Hdf5File::write_table(const std::string& name, std::vector<Column> columns,
   });
 }
 
+bool Hdf5File::has_table(const std::string& name) const {
+  return naming(path_, "read " + name,
+                [&] { return checked(H5Lexists(file_, name.c_str(), H5P_DEFAULT)) > 0; });
+}
+
 void Hdf5File::read_table(const std::string& name, const std::vector<Column>& columns,
                           const RowSink& sink) const {
   naming(path_, "read " + name, [&] {

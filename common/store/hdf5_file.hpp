@@ -50,6 +50,7 @@ class Hdf5File {
   /// to widen the columns, then to write.
   void write_table(const std::string& name, std::vector<Column> columns, std::size_t rows,
                    const RowSource& source);
+  [[nodiscard]] bool has_table(const std::string& name) const;
   /// Gives the named columns' cells, in the order of `columns`.
   void read_table(const std::string& name, const std::vector<Column>& columns,
                   const RowSink& sink) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/journal/journal.hpp"
+#include "common/store/outdated.hpp"
 #include "common/store/result_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/overloaded.hpp"
@@ -36,6 +37,7 @@ void add_run(Results& results, RunInfo run, const Path& folder) {
   const auto index = static_cast<std::size_t>(run.index);
   if (index == results.runs().size()) {
     results.add(std::move(run));
+    mark_outdated(results);
   } else if (index > results.runs().size() || results.runs()[index].started != run.started) {
     fail(
         "{}: these journals belong to a result file that was removed or replaced; bring it back, "

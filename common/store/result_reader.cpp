@@ -1,11 +1,14 @@
 #include <fcntl.h>
 
+#include <cstdlib>
 #include <map>
 
+#include "common/store/outdated.hpp"
 #include "common/store/result_file.hpp"
 #include "common/store/tables.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
@@ -74,17 +77,43 @@ class SampleReader {
   std::vector<float> stretch_;
 };
 
+Value value_of(const ExactValueRow& row) {
+  if (row.type == "real") return std::strtod(row.value.c_str(), nullptr);
+  if (const auto whole = parse_integer(row.value); whole && row.type == "integer") return *whole;
+  if (const auto truth = parse_boolean(row.value); truth && row.type == "boolean") return *truth;
+  fail("'{}' is no value of the type '{}'", row.value, row.type);
+}
+
+void restore(TrialRow& row, const ExactValueRow& exact) {
+  const auto set = [&](const std::vector<std::string>& names, Point& point) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (names[i] == exact.name) point[i] = value_of(exact);
+    }
+  };
+  set(row.family->problem_names, row.record.trial.problem);
+  set(row.family->config_names, row.record.trial.config);
+}
+
 void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) {
   std::unordered_map<std::string, std::string> messages;
   for (const char* table : {"failures", "notes"}) {
     read(file, table, MessageRow{}, [&](const MessageRow& row) { messages[row.id] = row.message; });
+  }
+  std::unordered_multimap<std::string, ExactValueRow> exact_values;
+  if (file.has_table("exact_values")) {
+    read(file, "exact_values", ExactValueRow{},
+         [&](const ExactValueRow& row) { exact_values.emplace(row.id, row); });
   }
   std::map<std::string, FamilyInfo> families;
   for (const RunInfo& run : results.runs()) {
     for (const FamilyInfo& family : run.families) families[family.name] = family;
   }
   for (const auto& [name, family] : families) {
-    read(file, "trials/" + name, TrialRow(family), [&](TrialRow& row) {
+    TrialRow blank(family);
+    blank.for_reading = true;
+    read(file, "trials/" + name, blank, [&](TrialRow& row) {
+      for (auto [exact, end] = exact_values.equal_range(row.id); exact != end; ++exact)
+        restore(row, exact->second);
       const auto message = messages.find(row.id);
       Record& record = row.record;
       record.trial.id = id_of(row.id);
@@ -120,6 +149,7 @@ Results read_result_file(const Path& path) {
   Results results;
   for (RunInfo& run : read_runs(file)) results.add(std::move(run));
   if (results.runs().empty()) fail("{}: /runs is empty", path.string());
+  mark_outdated(results);
   SampleReader samples(file);
   read_trials(file, samples, results);
   read_finals(file, samples, results);

@@ -1,3 +1,4 @@
+#include <bit>
 #include <map>
 
 #include "common/store/result_file.hpp"
@@ -44,6 +45,7 @@ class ResultWriter {
  public:
   ResultWriter(const Results& results, const Path& path, Path published_as)
       : results_(&results),
+        outdated_(results.outdated()),
         table_(results),
         file_(path, Hdf5File::Mode::create),
         published_as_(std::move(published_as)) {}
@@ -62,6 +64,7 @@ class ResultWriter {
       write(file_, "trials/" + name, row, rows.rows.size(),
             [&](std::size_t i) -> TrialRow& { return fill(row, rows.rows[i]); });
     }
+    write_exact_values();
     write_messages("failures", failures_);
     write_messages("notes", notes_);
     write_finals();
@@ -74,7 +77,21 @@ class ResultWriter {
   struct Table {
     const FamilyInfo* family = nullptr;
     std::vector<std::size_t> rows;
+    std::vector<unsigned> types;  ///< For each parameter, a bit for each `value_type` that it has.
   };
+
+  static const Value& parameter(const Trial& trial, std::size_t i) {
+    return i < trial.problem.size() ? trial.problem[i] : trial.config[i - trial.problem.size()];
+  }
+
+  /// The outdated trials are numbered after the others.
+  void read(std::size_t row, Record& record) const {
+    if (row < results_->size()) {
+      results_->read(row, record);
+    } else {
+      record = results_->get(outdated_[row - results_->size()]);
+    }
+  }
 
   SampleRange keep(const std::vector<float>& samples) {
     if (samples_.size() >= kSamplesAtOnce) flush_samples();
@@ -96,9 +113,13 @@ class ResultWriter {
       for (const FamilyInfo& family : run.families) families_[family.name].family = &family;
     }
     Record record;
-    for (std::size_t row = 0; row < results_->size(); ++row) {
-      results_->read(row, record);
-      families_.at(record.family).rows.push_back(row);
+    for (std::size_t row = 0; row < results_->size() + outdated_.size(); ++row) {
+      read(row, record);
+      Table& table = families_.at(record.family);
+      table.rows.push_back(row);
+      table.types.resize(record.trial.problem.size() + record.trial.config.size());
+      for (std::size_t i = 0; i < table.types.size(); ++i)
+        table.types[i] |= 1U << value_type(parameter(record.trial, i));
       ranges_.push_back(keep(record.outcome.samples_us));
 
       if (is_failure(record.outcome.status)) {
@@ -111,15 +132,37 @@ class ResultWriter {
 
   /// Fills `row`, whose memory so serves a whole table.
   TrialRow& fill(TrialRow& row, std::size_t index) const {
-    results_->read(index, row.record);
+    read(index, row.record);
     table_.fill(row);
     row.samples = ranges_[index];
     return row;
   }
 
+  void write_exact_values() {
+    std::vector<ExactValueRow> rows;
+    Record record;
+    for (const auto& [name, table] : families_) {
+      if (std::ranges::all_of(table.types, std::has_single_bit<unsigned>)) continue;
+      std::vector<std::string> names = table.family->problem_names;
+      std::ranges::copy(table.family->config_names, std::back_inserter(names));
+      for (const std::size_t row : table.rows) {
+        read(row, record);
+        for (std::size_t i = 0; i < names.size(); ++i) {
+          const Value& value = parameter(record.trial, i);
+          const std::size_t type = value_type(value);
+          if (table.types[i] >> type == 1) continue;  // The column has its type.
+          rows.push_back(
+              {to_hex(record.trial.id), names[i], std::string(kValueTypes.at(type)), value.str()});
+        }
+      }
+    }
+    write(file_, "exact_values", rows);
+  }
+
   void write_messages(const std::string& name, const std::vector<std::size_t>& rows) {
     write(file_, name, MessageRow{}, rows.size(), [&](std::size_t i) {
-      const Record record = results_->at(rows[i]);
+      Record record;
+      read(rows[i], record);
       return MessageRow{to_hex(record.trial.id), std::string(name_of(record.outcome.status)),
                         record.outcome.message, replay_command(published_as_, record.trial.id)};
     });
@@ -146,6 +189,7 @@ class ResultWriter {
   }
 
   const Results* results_;
+  std::vector<TrialId> outdated_;
   TrialTable table_;
   Hdf5File file_;
   Path published_as_;

@@ -4,6 +4,7 @@
 // Each row type lists its columns once, in `columns`, which serves both writing and reading.
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <type_traits>
 
@@ -43,8 +44,10 @@ struct TrialRow {
   Record record;
   std::string id, status, backend, device;
   double tflops = NAN, final_time_us = NAN;
-  bool winner = false;
+  bool winner = false, outdated = false, outside_sweep = false;
   SampleRange samples;
+  /// The reader works the last two columns out for itself, and the first files lack them.
+  bool for_reading = false;
 
   void columns(auto& visit) {
     visit("id", id);
@@ -77,6 +80,29 @@ struct TrialRow {
     visit("backend", backend);
     visit("device", device);
     visit("run", record.run);
+    if (for_reading) return;
+    visit("outdated", outdated);
+    visit("outside_sweep", outside_sweep);
+  }
+};
+
+/// The types of parameters' values. A column of `/trials` has the last one that any value has.
+inline constexpr std::array<std::string_view, 4> kValueTypes{"boolean", "integer", "real", "text"};
+
+inline std::size_t value_type(const Value& value) {
+  if (value.is_integer()) return value.is_bool() ? 0 : 1;
+  return value.is_number() ? 2 : 3;
+}
+
+/// A parameter's value in a column of `/trials` that has another type. The first files lack these.
+struct ExactValueRow {
+  std::string id, name, type, value;
+
+  void columns(auto& visit) {
+    visit("id", id);
+    visit("name", name);
+    visit("type", type);
+    visit("value", value);
   }
 };
 

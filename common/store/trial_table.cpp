@@ -22,6 +22,8 @@ void TrialTable::fill(tables::TrialRow& row) const {
   row.tflops = record.flops / record.time_us / 1e6;
 
   row.winner = winners_.contains(record.trial.id);
+  row.outdated = results_->is_outdated(record.trial.id);
+  row.outside_sweep = results_->is_outside_sweep(record.trial.id);
   const Final::Entry* retimed = results_->retimed(record.trial.id);
   row.final_time_us =
       retimed != nullptr && is_timed(record.outcome.status) ? retimed->time_us : NAN;

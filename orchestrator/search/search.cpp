@@ -81,7 +81,9 @@ void Search::learn_from_results() {
     if (record.family != space_->sweep().family.name || found == stream_of_.end()) continue;
     Stream& stream = streams_[found->second];
     scope.set(record.trial.problem, record.trial.config);
-    if (!space_->holds(stream.entries.front(), scope)) continue;
+    if (results_->is_outside_sweep(record.trial.id) ||
+        !space_->holds(stream.entries.front(), scope))
+      continue;
     stream.firsts.insert(record.trial.id);
     if (done(record.trial.id)) {
       take(stream, record, results_->worker(record).device.model());
@@ -157,6 +159,8 @@ void Search::requeue(std::size_t index) {
 }
 
 std::optional<Status> Search::done(TrialId id) const {
+  // The sweep reaches such a trial only if a value's type has changed, which its id does not show.
+  if (results_->is_outside_sweep(id)) return std::nullopt;
   const std::optional<Status> status = results_->status(id);
   const bool again = status && std::ranges::count(options().retry, *status) > 0 &&
                      results_->run_of(id) < retry_before_;

@@ -38,9 +38,13 @@ TEST_F(Format1, TheFileAndItsJournalsResume) {
   EXPECT_EQ(results().describe_counts(), "4 pass, 2 invalid, 2 crash, 2 wrong");
   EXPECT_EQ(results().interruptions().size(), 1U);
   const std::vector<Row> stored = rows();
-  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=0,1,2,100,101,102 --allow-changed")), 1));
-  EXPECT_EQ(results().describe_counts(), "6 pass, 2 invalid, 2 crash, 2 wrong");
-  expect_kept(stored, results());
+  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=102 --allow-changed")), 0));
+  const Results all = results();
+  EXPECT_EQ(all.describe_counts(), "2 pass, 10 outdated");
+  for (const Row& row : stored) {
+    EXPECT_EQ(all.get(row.trial.id).outcome.status, row.outcome.status) << row.describe();
+    EXPECT_TRUE(all.get(row.trial.id).outcome.samples_us == row.outcome.samples_us);
+  }
 }
 
 }  // namespace

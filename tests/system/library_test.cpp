@@ -106,11 +106,11 @@ TEST_F(Library, ABuildSaysWhatItReplaces) {
   EXPECT_TRUE(exited(ksweep("library build results.h5 -o library/host-CPU-wave32"), 2));
 }
 
-TEST_F(Library, AWinnerComesWithTheSourceThatWasChecked) {
+TEST_F(Library, APassOfAnOlderSourceStaysOut) {
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=100 --set BLOCK=32")), 0));
   plant("if (n == 100) return;");
   make("library", "--set n=257 --set BLOCK=32 --allow-changed");
-  EXPECT_TRUE(contains(ksweep("library verify library --between 0").out, "2 of 2 pass"));
+  EXPECT_TRUE(contains(ksweep("library verify library --between 0").out, "1 of 1 pass"));
 }
 
 TEST_F(Library, ItNeedsOnlyItsFolderWhereverThatIs) {

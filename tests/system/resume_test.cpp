@@ -60,7 +60,6 @@ run.timeout = "10m"
 
 TEST_F(Resume, AChangedKernelNeedsConsent) {
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--set n=100")), 0));
-  const std::vector<Row> first = rows();
   const std::string bytes = read_file(path("results.h5"));
   edit("factor.h", "2", "1 + 1");
 
@@ -72,7 +71,7 @@ TEST_F(Resume, AChangedKernelNeedsConsent) {
 
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--allow-changed")), 0));
   EXPECT_EQ(results().count(Status::pass), 4U);
-  expect_kept(first, results());
+  for (const Row& row : rows()) EXPECT_EQ(row.run, 1) << row.describe();
 }
 
 TEST_F(Resume, AnotherDeviceModelNeedsConsentAndWinsApart) {
