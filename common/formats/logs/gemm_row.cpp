@@ -140,6 +140,8 @@ LineContent read_gemm_row(std::span<const TableColumn> columns, std::span<const 
   const std::string_view kind = row["gemm_kind"];
   if (!kind.empty() && kind != "universal" && kind != "gemm")
     call.leave_untuned(fmt::format("the gemm_kind {}", printable(kind, 40)));
+  // CUTLASS rounds f32 to TF32 for the tensor cores.
+  if (row["op_class"].ends_with("tensorop")) call.set(F::math_mode, "tf32");
   const std::string_view whole = row["order"];
   if (!whole.empty() && !whole.starts_with("row") && !whole.starts_with("col"))
     fail("order must be row or column, not '{}'", printable(whole, 40));

@@ -1,6 +1,7 @@
 #include "common/formats/logs/log_line.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "common/support/text.hpp"
 
@@ -27,6 +28,14 @@ std::size_t escape_length(std::string_view text) {
   std::size_t end = last_inner == '?' ? 2 : 1;
   while (end < text.size() && text[end] >= ' ' && text[end] <= last_inner) ++end;
   return std::min(end + 1, text.size());
+}
+
+/// What a spreadsheet saves in place of a value, such as `#N/A`, starts no comment.
+bool is_spreadsheet_error(std::string_view text) {
+  constexpr auto kErrors = std::to_array<std::string_view>(
+      {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"});
+  const std::string cell = lower(text.substr(0, text.find_first_of(",;|\t ")));
+  return std::ranges::count(kErrors, cell) > 0;
 }
 
 }  // namespace
@@ -94,9 +103,10 @@ bool could_follow_count(std::string_view lowered) {
 }
 
 std::size_t find_comment(std::string_view line) {
-  if (line.starts_with('#')) return 0;
-  for (std::size_t at = 1; (at = line.find('#', at)) != kNowhere; ++at) {
-    if (is_space(line[at - 1]) && (at + 1 == line.size() || !is_digit(line[at + 1]))) return at;
+  for (std::size_t at = 0; (at = line.find('#', at)) != kNowhere; ++at) {
+    const bool numbers = at + 1 < line.size() && is_digit(line[at + 1]);
+    const bool starts_word = at == 0 || (is_space(line[at - 1]) && !numbers);
+    if (starts_word && !is_spreadsheet_error(line.substr(at))) return at;
   }
   return kNowhere;
 }
@@ -104,7 +114,8 @@ std::size_t find_comment(std::string_view line) {
 std::size_t find_comment_after(std::string_view line, std::size_t start) {
   for (std::size_t at = start; (at = line.find('#', at)) != kNowhere; ++at) {
     const std::string_view before = line.substr(0, at);
-    if (!before.ends_with('-') && !before.ends_with("-\\")) return at;
+    const bool flag = before.ends_with('-') || before.ends_with("-\\");
+    if (!flag && !is_spreadsheet_error(line.substr(at))) return at;
   }
   return kNowhere;
 }

@@ -47,9 +47,12 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
       text = std::get<std::string_view>(type);
     }
     const Parameter& parameter = family.parameters[index];
-    const Value value = parameter.kind == ValueKind::integer
-                            ? Value(read_whole(name, text, kLargestSize))
-                            : parameter.parse(text);
+    // A parameter whose default is computed has no kind. All but the types and layouts are sizes.
+    const bool is_size =
+        parameter.kind == ValueKind::integer ||
+        (parameter.kind == ValueKind::any && !name.ends_with("type") && !name.ends_with("layout"));
+    const Value value =
+        is_size ? Value(read_whole(name, text, kLargestSize)) : parameter.parse(text);
     problem.values.push_back({name, value});
   }
   if (!why_untuned.empty()) return Unsupported{why_untuned, problem.count, flops_of(problem)};

@@ -145,8 +145,9 @@ void ProblemReader::read_yaml() {
 }
 
 ProblemReader::Wrap ProblemReader::wrap_of(std::string_view text) const {
-  if (text.ends_with(" \\")) return Wrap::command;
-  if (text.ends_with(',') && text.find("- {") != kNowhere && text.find('}') == kNowhere)
+  const std::string_view trimmed = trim(text);
+  if (trimmed.ends_with(" \\")) return Wrap::command;
+  if (trimmed.ends_with(',') && text.find("- {") != kNowhere && text.find('}') == kNowhere)
     return Wrap::entry;
   return table_ && !is_log_ && table_->goes_on(text) ? Wrap::row : Wrap::none;
 }
@@ -159,7 +160,7 @@ bool ProblemReader::gather(std::string_view line, std::uint64_t number) {
     const bool keys = line.starts_with(' ') && line.find('{') == kNowhere;
     taken = wrapped_.size() < kLongestWrapped &&
             (wrap == Wrap::row || (wrap == Wrap::command ? flag : keys));
-    if (wrap == Wrap::command) wrapped_.pop_back();
+    if (wrap == Wrap::command) wrapped_.resize(wrapped_.rfind('\\'));
     if (taken) wrapped_.append(" ").append(line);
     if (taken && number == unterminated_line_) unterminated_line_ = wrapped_at_;
     if (!taken || wrap_of(wrapped_) == Wrap::none)

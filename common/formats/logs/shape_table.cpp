@@ -78,8 +78,9 @@ std::optional<ShapeTable> ShapeTable::of_headings(std::string_view family, std::
     return std::ranges::count(table.columns_, field, &TableColumn::field) > 0;
   };
   std::vector<std::string> unused;
-  for (const auto& [heading, field, is_option] : table.columns_) {
-    if (field.empty() && !is_option && !heading.empty()) unused.push_back(heading);
+  for (const TableColumn& column : table.columns_) {
+    if (column.field.empty() && !column.is_option && !column.heading.empty())
+      unused.push_back(column.heading);
   }
   if (family == "gemm" ? !has("m") || !has("n") || !has("k")
                        : !has("seq_len_q") && !has("filter_h"))
@@ -135,7 +136,8 @@ std::string ShapeTable::options_in(const std::vector<std::string>& cells) const 
   std::vector<std::string> effects;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const std::string& heading = columns_[i].heading;
-    if (!columns_[i].is_option || is_off(cells[i])) continue;
+    const bool switched_on = columns_[i].may_be_switch && (cells[i] == "true" || cells[i] == "yes");
+    if (!switched_on && (!columns_[i].is_option || is_off(cells[i]))) continue;
     if (!may_change_result(heading)) {
       effects.push_back(fmt::format("the option in the column '{}'", printable(heading, 40)));
     } else if (auto effect = effect_of(heading, cells[i])) {

@@ -20,13 +20,13 @@ constexpr auto kGemmColumns = std::to_array<std::string_view>({
     "n n sizen dimn",
     "k k sizek dimk",
     "batch_count batchcount batch batches batchsize g b",
-    "transa transa transposea ta at opa",
-    "transb transb transposeb tb bt opb",
+    "transa transa transposea atrans atransposed transposeda ta at opa",
+    "transb transb transposeb btrans btransposed transposedb tb bt opb",
     "layout trans transab transpose transposes layout",
     "order order",
-    "a_order alayout layouta",
-    "b_order blayout layoutb",
-    "d_order dlayout layoutd clayout layoutc",
+    "a_order alayout layouta aorder ordera amajor",
+    "b_order blayout layoutb border orderb bmajor",
+    "d_order dlayout layoutd dorder orderd clayout layoutc corder orderc cmajor",
     "lda lda",
     "ldb ldb",
     "ldc ldc",
@@ -51,6 +51,7 @@ constexpr auto kGemmColumns = std::to_array<std::string_view>({
     "activation_type activationtype activation act",
     "grouped_gemm groupedgemm",
     "gemm_kind gemmkind",
+    "op_class opclass",
 });
 
 /// CUTLASS's profiler describes each operand in a column of its own, as in `f16:row`.
@@ -58,12 +59,16 @@ constexpr auto kOperandColumns = std::to_array<std::string_view>({"a", "b", "c",
 
 // A table has no tool whose source could tell its labels from its options, so words have to.
 constexpr std::string_view kOptionWords =
-    "scale amax swizzl shuffl quant epilog tf32 fp8 spars conj residual dtype precision";
+    "scale amax swizzl shuffl quant epilog tf32 fp8 spars conj residual dtype precision "
+    "relu gelu silu accumulate transpos transc transd major fused fusion expert";
 constexpr std::string_view kOtherFamiliesOptionWords =
     "stride pad dilat group layout trans bias activation head mask causal window alibi softcap "
     "dropout";
 /// These outweigh the others. CUTLASS's `swizzle_size` orders a kernel's blocks.
 constexpr std::string_view kMeasurementWords = "time flop speed latency error swizzlesize overhead";
+/// A column that says `true` is a switch, unless it reports a check or describes a kernel.
+constexpr std::string_view kOutcomeWords =
+    "pass valid correct verif check success support best tuned fastest persistent splitk streamk";
 
 struct Meaning {
   std::string_view field;
@@ -91,16 +96,18 @@ Meaning meaning_of(std::string_view family, std::string_view heading) {
   return {};
 }
 
-bool names_option(std::string_view family, std::string_view heading) {
+bool has_one_of(std::string_view list, std::string_view heading) {
   const std::string key = squeezed(heading);
-  const auto has_one_of = [&](std::string_view list) {
-    return std::ranges::any_of(
-        words(list), [&](std::string_view word) { return key.find(word) != std::string::npos; });
-  };
-  if (has_one_of(kMeasurementWords) || heading.ends_with("_us") || heading.ends_with("_ms"))
+  return std::ranges::any_of(
+      words(list), [&](std::string_view word) { return key.find(word) != std::string::npos; });
+}
+
+bool names_option(std::string_view family, std::string_view heading) {
+  if (has_one_of(kMeasurementWords, heading) || heading.ends_with("_us") ||
+      heading.ends_with("_ms"))
     return false;
-  return may_change_result(heading) || has_one_of(kOptionWords) ||
-         (family != "gemm" && has_one_of(kOtherFamiliesOptionWords));
+  return may_change_result(heading) || has_one_of(kOptionWords, heading) ||
+         (family != "gemm" && has_one_of(kOtherFamiliesOptionWords, heading));
 }
 
 }  // namespace
@@ -124,6 +131,8 @@ std::vector<TableColumn> table_columns(std::string_view family, std::vector<std:
     };
     if (std::ranges::none_of(meanings, goes_before)) column.field = meaning.field;
     column.is_option = meaning.field.empty() && names_option(family, column.heading);
+    column.may_be_switch = meaning.field.empty() && !column.heading.empty() &&
+                           !has_one_of(kOutcomeWords, column.heading);
   }
   return columns;
 }

@@ -16,6 +16,8 @@ struct TableColumn {
   std::string_view field{};
   /// It is no field, yet its heading speaks of something that changes the result.
   bool is_option = false;
+  /// It is no field, and nothing in its heading shows that a cell of `true` is harmless.
+  bool may_be_switch = false;
 
   bool operator==(const TableColumn&) const = default;
 };

@@ -112,6 +112,18 @@ Json time_measurement(const Json& item) {
   return best;
 }
 
+/// The file's first measurement of the kernel's time, or else of any time; null if it has none.
+Json first_time_in(const std::vector<Json>& items) {
+  Json other;
+  for (const Json& item : items) {
+    if (Json time = time_measurement(item); !time.is_null()) return time;
+    for (const Json& measurement : list_at(item, "measurements")) {
+      if (other.is_null() && microseconds_in(text_at(measurement, "unit"))) other = measurement;
+    }
+  }
+  return other;
+}
+
 /// In place of a time there may be a failure. Without one, the mean of the samples serves.
 void set_times(Record& record, const Json& time, const Json& samples, double time_unit_us,
                double sample_unit_us) {
@@ -178,7 +190,9 @@ Recorded::Entry t4_entry(const Json& metadata, const Json& item, const Json& fir
   entry.device.name = text_at(item, "device", text_at(metadata, "device"));
   Record& record = entry.record;
   record.outcome = outcome_of(text_at(item, "invalidity", "correct"));
-  if (record.outcome.status == Status::pass && number_at(item, "correctness") == 0)
+  const bool incorrect =
+      number_at(item, "correctness") == 0 || item.value("correctness", Json()) == false;
+  if (record.outcome.status == Status::pass && incorrect)
     record.outcome = outcome_of("correctness");
   // `times` has no unit of its own. It takes the file's, or else that of the measured time.
   const Json measurement = time_measurement(item);
@@ -242,9 +256,7 @@ void read_tuner_results(const NamedText& file, Recorded& recorded) {
                                             counted(document.items.size(), "result")));
   }
   const bool cache = document.table == "cache";
-  Json first_time;
-  for (auto item = document.items.begin(); item != document.items.end() && first_time.is_null();)
-    first_time = time_measurement(*item++);
+  const Json first_time = first_time_in(document.items);
   const std::string time_name = text_at(first_time, "name", "time");
   for (const Json& objective :
        cache ? list_at(header, "objective") : list_at(document.items.front(), "objectives")) {

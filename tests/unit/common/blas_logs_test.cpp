@@ -28,6 +28,7 @@ TEST(RocblasLogs, BenchLinesOfEveryAgeAndHand) {
             "--atomics_not_allowed --rotating 3",
             "1 x f64 f64 TN 7 5 6 4 stride_a=0"},
            {"-f gemm -m 6 -n 5", "1 x f32 f32 NN 1 5 6 128"},
+           {"-f gemm -m 6 \\  \n -n 5 -k 4", "1 x f32 f32 NN 1 5 6 4"},
            {"-f gemm -m 6 \\\n   -n 5 \\\n-k 4", "1 x f32 f32 NN 1 5 6 4"}}) {
     for (const std::string program : {"rocblas-bench ", R"("C:\a b\rocblas-bench.exe" )"})
       EXPECT_EQ(problems_in(program + flags), Texts{problem}) << flags;

@@ -59,13 +59,26 @@ TEST(ShapeTables, OfTwoColumnsForOneFieldThePlainerHeadingCounts) {
 }
 
 TEST(ShapeTables, AnOptionThatIsOnLeavesItsRowUntuned) {
-  for (const std::string option : {"scaleAB", "scaleD", "Use TF32", "quant_type", "swizzleB"}) {
+  for (const std::string option : {"scaleAB", "scaleD", "Use TF32", "quant_type", "swizzleB",
+                                   "relu", "trans_c", "unheard_of"}) {
     const ProblemList list = read_problem_lists(
         {{"log", "m,n,k,trans_b," + option + "\n6,5,4,1,True\n3,2,1,1,False\n3,2,1,1,\n"}});
     ASSERT_EQ(list.problems.size(), 1U) << option;
     EXPECT_EQ(list.problems[0].count, 2U);
     EXPECT_EQ(list.untuned.at(0).flops, 240);
   }
+}
+
+TEST(ShapeTables, AChecksOutcomeIsNoOption) {
+  EXPECT_EQ(problems_in("m,n,k,type,Verified,B_transposed\n6,5,4,h,True,True"),
+            Texts{"1 x f16 f16 NT 1 6 5 4"});
+}
+
+TEST(ShapeTables, CutlassRoundsF32OnTensorCores) {
+  const ProblemList list = read_problem_lists(
+      {{"log", "m,n,k,type,op_class\n6,5,4,f32,tensorop\n6,5,4,f32,simt\n6,5,4,f16,tensorop\n"}});
+  EXPECT_EQ(list.problems.size(), 2U);
+  EXPECT_TRUE(contains(list.untuned.at(0).reason, "TF32"));
 }
 
 TEST(ShapeTables, WhatIsAssumedOrLeftOutIsSaid) {
@@ -91,6 +104,8 @@ TEST(ShapeTables, AnAmbiguousOrWrongCellIsAnError) {
            {"6,-5,4,f16,1,9", "n must be a whole number"},
            {"6,5,4,\"f16,1,9\n6,5,4,f16,1,9", "a quote is not closed"},
            {"6,5,,f16,1,9", "k is missing"},
+           {"#DIV/0!,5,4,f16,1,9", "m must be a whole number"},
+           {"6,5,4,f16,1, #N/A", "lda must be a whole number"},
            {"6,5,4,f17,1,9", "unknown type 'f17'"},
            {"6,5,4,f16,1,3", "lda is 3, but the row-major matrix needs 4 or more"}}) {
     const std::string table = "m,n,k,type,calls,lda\n6,5,4,f16,1,9\n" + row + "\n";
@@ -115,6 +130,7 @@ TEST(OwnLines, ReadBackWhatIsWritten) {
 TEST(OwnLines, AMistakeNamesTheLineAndTheCause) {
   for (const auto& [words, message] :
        std::vector<NamedText>{{"m=-1", "m must be a whole number"},
+                              {"lda=1.024", "lda must be a whole number"},
                               {"m=1 m=2", "m is given twice"},
                               {"m=1 n", "expected NAME=VALUE"},
                               {"q=1", "family 'gemm' has no parameter 'q'"}}) {

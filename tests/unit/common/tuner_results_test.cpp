@@ -105,8 +105,15 @@ TEST(TunerResults, TheT4ObjectivesUnitAlsoServesTheOtherTimes) {
   }
 }
 
+TEST(TunerResults, T4SamplesTakeTheUnitOfAnyMeasuredTime) {
+  const std::string result = R"("times": {"runtimes": [1, 3]},
+      "measurements": [{"name": "Overhead", "value": 9, "unit": "Microseconds"}])";
+  EXPECT_EQ(read(t4("", result)).results.at(0).time_us, 2);
+}
+
 TEST(TunerResults, AT4ResultThatIsNotCorrectIsWrong) {
-  EXPECT_EQ(read(t4("", R"("correctness": 0)")).results.describe_counts(), "1 wrong");
+  for (const char* result : {R"("correctness": 0)", R"("correctness": false)"})
+    EXPECT_EQ(read(t4("", result)).results.describe_counts(), "1 wrong");
 }
 
 TEST(TunerResults, T4FailuresHaveNoTime) {
