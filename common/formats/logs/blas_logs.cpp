@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/formats/logs/blas_call.hpp"
+#include "common/formats/logs/own_lines.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -222,6 +223,25 @@ LineContent read_rocblas_trace(std::string_view record) {
   LineContent content = call.content();
   content.ending = record.empty() ? Ending::early : Ending::as_logged;
   return content;
+}
+
+std::optional<bool> tf32_switch_in(std::string_view line) {
+  constexpr std::string_view kCall = "rocblas_set_math_mode,";
+  const std::size_t at = line.find(kCall);
+  if (at == kNowhere || line.find("is not supported") != kNowhere) return std::nullopt;
+  line.remove_prefix(at + kCall.size());
+  const std::string_view mode = unquoted(take_until(line, ','));
+  return mode != "0" && mode.find("default") == kNowhere;
+}
+
+void skip_tf32_problems(LineContent& content) {
+  for (ListedProblem& problem : std::exchange(content.problems, {})) {
+    if (find_named(problem.values, "type")->value.text() == "f32") {
+      content.skip({fmt::format("{} (math_mode)", kTf32), problem.count, flops_of(problem)});
+    } else {
+      content.problems.push_back(std::move(problem));
+    }
+  }
 }
 
 /// `gemmtunableop_half_tn,tn_64_32_16_ld_16_16_64,...`

@@ -14,4 +14,10 @@ LineContent read_blas_profile(std::string_view record);
 LineContent read_rocblas_trace(std::string_view record);
 LineContent read_tunable_op(std::string_view record);
 
+/// Whether a line of rocBLAS's trace turns TF32 on or off for the calls after it; nothing if it
+/// does neither. Those calls do not show the mode themselves.
+std::optional<bool> tf32_switch_in(std::string_view line);
+/// Leaves the problems with f32 inputs untuned.
+void skip_tf32_problems(LineContent& content);
+
 }  // namespace ksweep

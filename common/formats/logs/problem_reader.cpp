@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "common/formats/logs/bench_yaml.hpp"
+#include "common/formats/logs/blas_logs.hpp"
 #include "common/support/error.hpp"
 #include "common/support/gzip.hpp"
 #include "common/support/hash.hpp"
@@ -181,6 +182,7 @@ void ProblemReader::read_line(std::string_view text, const Place& place) {
   if (found.format != nullptr) {
     read_records(found, line, place);
   } else if (!read_table_line(whole, place) && !is_blank(line.text)) {
+    rocblas_tf32_ = tf32_switch_in(line.lowered).value_or(rocblas_tf32_);
     tally_->skip(kOtherOutput, place);
     if (why_none_.empty()) why_none_ = fmt::format(" (line {} is in no known format)", place.line);
   }
@@ -211,7 +213,13 @@ void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line, co
   const bool as_it_is = format.has(LineFormat::keeps_case);
   const std::string_view record = as_it_is ? line.text : line.lowered.substr(found.start);
   copy_essence(record, as_it_is ? found.start : 0, essence_);
-  apply(essence_, format, line.count, place, [&] { return format.read(record); });
+  const bool tf32 = rocblas_tf32_ && format.library == "rocBLAS";
+  if (tf32) essence_ += " in tf32";
+  apply(essence_, format, line.count, place, [&] {
+    LineContent content = format.read(record);
+    if (tf32) skip_tf32_problems(content);
+    return content;
+  });
 }
 
 /// An application may print m, n and k on every line, with other numbers each time.

@@ -72,6 +72,7 @@ class ProblemReader {
   std::vector<HeldLine> held_rows_;  ///< Those before the row that shows the table's order.
   IdIndex no_headers_;
 
+  bool rocblas_tf32_ = false;  ///< As the last `rocblas_set_math_mode` of a trace has left it.
   bool has_call_ = false, is_log_ = false;
   std::string first_error_, why_none_;
 };

@@ -61,6 +61,16 @@ TEST(UntunedCalls, F32AtALowerPrecisionIsNotF32) {
   EXPECT_TRUE(is_untuned(replaced(kCublasLt, "COMPUTE_32F", "COMPUTE_16F"), "compute_16f"));
 }
 
+TEST(UntunedCalls, ATracesMathModeHoldsUntilItIsSetAgain) {
+  const std::string single = "rocblas_sgemm,N,N,6,5,4,1,0x10,6,0x20,4,0,0x30,6,atomics_allowed\n";
+  const auto mode = [](const std::string& rest) { return "rocblas_set_math_mode," + rest + "\n"; };
+  const std::string log = single + mode("1,atomics_allowed") + single + single + kRocblasTrace +
+                          "\n" + mode("0,atomics_allowed") + single + mode("1,is not supported") +
+                          single;
+  EXPECT_EQ(problems_in(log), (Texts{"3 x f32 f32 NN 1 5 6 4", "1 x " + kRocblasProblem}));
+  EXPECT_EQ(read_problem_lists({{"log", log}}).untuned.at(0).flops, 2 * 240);
+}
+
 TEST(UntunedCalls, CMayDifferFromDOnlyIfNothingReadsIt) {
   for (const auto& [flag, cause] : std::vector<NamedText>{
            {"--ldc 96", "(ldc)"}, {"--stride_c 0", "(stride_c)"}, {"--c_type f16_r", "(c_type)"}}) {
