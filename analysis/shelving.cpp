@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/formats/family_version.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/support/text.hpp"
 
@@ -64,6 +65,92 @@ Point problem_below(const Shelf& shelf, Selector& selector, const Shelf::Entry& 
   return problem;
 }
 
+/// Gathers failures into one item of the shelf for each family and problem.
+class FailureList {
+ public:
+  explicit FailureList(Shelf& shelf) : all_(&shelf.failures) {}
+
+  std::set<std::uint64_t>& configs(std::size_t family, const Point& problem) {
+    const auto [known, fresh] = positions_.try_emplace({family, hash_point(problem)}, all_->size());
+    if (fresh) all_->push_back({family, problem});
+    return (*all_)[known->second].configs;
+  }
+
+ private:
+  std::vector<Shelf::Failures>* all_;
+  std::map<std::pair<std::size_t, std::uint64_t>, std::size_t> positions_;
+};
+
+void add_failures(const Results& results, Shelf& shelf) {
+  FailureList list(shelf);
+  Record record;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    if (!is_failure(results.status_at(row))) continue;
+    results.read(row, record);
+    if (results.worker(record).device.model() != shelf.device.model()) continue;
+    for (std::size_t family = 0; family < shelf.families.size(); ++family) {
+      if (shelf.families[family].name == record.family)
+        list.configs(family, record.trial.problem).insert(hash_point(record.trial.config));
+    }
+  }
+}
+
+/// A family on one of the shelves of a merge.
+struct Version {
+  const Shelf* shelf;
+  std::size_t index;
+
+  [[nodiscard]] const Family& family() const { return shelf->families[index]; }
+  auto operator<=>(const Version&) const = default;
+};
+
+/// The same sources give other code with another compiler, or with other headers from outside.
+bool same_code(const Version& a, const Version& b) {
+  const auto agrees = [&](const Shelf::Code& code) {
+    const Shelf::Code* other =
+        code.family == a.index ? b.shelf->code_for(b.index, code.spec) : nullptr;
+    return other == nullptr || other->binary.code == code.binary.code;
+  };
+  return family_version(a.family().files) == family_version(b.family().files) &&
+         std::ranges::all_of(a.shelf->codes, agrees);
+}
+
+/// For each version, what any of the shelves records against its code.
+std::map<Version, std::vector<const Shelf::Failures*>> failures_by_version(
+    std::span<const Shelf* const> shelves) {
+  std::map<Version, std::vector<const Shelf::Failures*>> found;
+  for (const Shelf* shelf : shelves) {
+    for (std::size_t index = 0; index < shelf->families.size(); ++index) found[{shelf, index}];
+  }
+  for (auto& [version, against] : found) {
+    for (const Shelf* shelf : shelves) {
+      std::map<std::size_t, bool> applies;
+      for (const Shelf::Failures& failures : shelf->failures) {
+        const auto [known, fresh] = applies.try_emplace(failures.family);
+        if (fresh) known->second = same_code(version, {shelf, failures.family});
+        if (known->second) against.push_back(&failures);
+      }
+    }
+  }
+  return found;
+}
+
+/// The version's index on the merged shelf. It shares one only with versions of the same code.
+std::size_t place_of(const Version& version, Shelf& merged,
+                     std::map<Version, std::size_t>& places) {
+  if (places.contains(version)) return places.at(version);
+  const auto fits = [&](std::size_t index) {
+    return merged.families[index].files.manifest.text == version.family().files.manifest.text &&
+           std::ranges::all_of(places, [&](const auto& place) {
+             return place.second != index || same_code(version, place.first);
+           });
+  };
+  std::size_t index = 0;
+  while (index < merged.families.size() && !fits(index)) ++index;
+  if (index == merged.families.size()) merged.families.push_back(version.family());
+  return places[version] = index;
+}
+
 }  // namespace
 
 Shelf shelve(const Results& results, const Tuning::Device& device,
@@ -80,7 +167,6 @@ Shelf shelve(const Results& results, const Tuning::Device& device,
           fmt::format("its winner is unchecked: {}", split(outcome.message, '\n').front()));
       continue;
     }
-    // After --allow-changed, the source that was checked need not be the last.
     const FamilyInfo& checked = results.family(tuned.standing->record);
     if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));
     const Family& family = versions.at(&checked);
@@ -104,6 +190,7 @@ Shelf shelve(const Results& results, const Tuning::Device& device,
       if (shelf.code_for(index, spec) == nullptr) shelf.codes.push_back({index, spec, {}});
     }
   }
+  add_failures(results, shelf);
   return shelf;
 }
 
@@ -112,6 +199,7 @@ Shelf merge_shelves(std::span<const Shelf* const> shelves) {
     const Shelf* shelf;
     const Shelf::Entry* entry;
   };
+  const auto failures = failures_by_version(shelves);
   std::vector<Choice> choices;
   std::map<std::string, std::size_t> positions;
   for (const Shelf* shelf : shelves) {
@@ -121,6 +209,11 @@ Shelf merge_shelves(std::span<const Shelf* const> shelves) {
           "compared",
           shelf->device.model(), shelves.front()->mode, shelf->mode);
     for (const Shelf::Entry& entry : shelf->entries) {
+      const auto tells_against = [&](const Shelf::Failures* failed) {
+        return failed->problem == entry.problem &&
+               failed->configs.contains(hash_point(entry.config));
+      };
+      if (std::ranges::any_of(failures.at({shelf, entry.family}), tells_against)) continue;
       const FamilyInfo family = info_of(shelf->families[entry.family]);
       const auto [known, fresh] = positions.try_emplace(
           family.name + " " + describe(family.problem_names, entry.problem), choices.size());
@@ -131,14 +224,22 @@ Shelf merge_shelves(std::span<const Shelf* const> shelves) {
   }
   Shelf merged{shelves.front()->device, shelves.front()->mode};
   std::map<const Shelf*, Selector> selectors;
+  std::map<Version, std::size_t> places;
   for (const auto& [shelf, entry] : choices) {
-    const std::size_t index = merged.add(shelf->families[entry->family]);
+    const std::size_t index = place_of({shelf, entry->family}, merged, places);
     merged.entries.emplace_back(*entry).family = index;
     for (const Shelf::Code* code :
          selectors.try_emplace(shelf, *shelf).first->second.apply(*entry, entry->problem).codes) {
       if (merged.code_for(index, code->spec) == nullptr)
         merged.codes.push_back({index, code->spec, code->binary});
     }
+  }
+  if (merged.entries.empty())
+    fail("each kernel for {} has failed in another of the libraries", merged.device.model());
+  FailureList list(merged);
+  for (const auto& [version, index] : places) {
+    for (const Shelf::Failures* failed : failures.at(version))
+      list.configs(index, failed->problem).insert(failed->configs.begin(), failed->configs.end());
   }
   return merged;
 }

@@ -12,7 +12,8 @@ namespace ksweep {
 Shelf shelve(const Results& results, const Tuning::Device& device,
              std::vector<std::string>& left_out);
 
-/// Of entries for one problem the faster stays, and the first if they are equal.
+/// Of entries for one problem the faster stays, and the first if they are equal. One goes if
+/// another shelf records that the same code failed there.
 Shelf merge_shelves(std::span<const Shelf* const> shelves);
 
 /// Up to `count` problems that lie between those of the shelf, with the kernels that serve them.

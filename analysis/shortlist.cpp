@@ -53,7 +53,9 @@ std::vector<Shortlist> make_shortlists(const Study& study, const Shortlist::Rule
   std::vector<Shortlist> lists;
   for (const View& view : study.views()) {
     const double share_s = (deadline_s - now_s()) / static_cast<double>(views_left--);
-    if (view.configs.front().empty()) continue;
+    if (view.configs.front().empty() ||
+        std::ranges::all_of(view.problems, &View::Problem::unchecked))
+      continue;
     const auto needs = needs_of(view, rule);
     Shortlist& list = lists.emplace_back(Shortlist{&view, needs.size()});
     if (needs.empty()) continue;

@@ -6,41 +6,13 @@
 #include "analysis/shelving.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/library_code.hpp"
 #include "cli/outcome.hpp"
-#include "common/process/cores.hpp"
 #include "common/store/output.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/supervisor/builder.hpp"
 
 namespace ksweep::cli {
 namespace {
-
-constexpr double kTickS = 0.02;
-
-void compile(Shelf& shelf, const Results& results, const RunOptions& options) {
-  Builder builder(shelf.families, shelf.device.backend, options);
-  const auto& workers = results.runs().back().workers;
-  if (std::ranges::count(workers, builder.pool().toolchain(), &WorkerInfo::toolchain) == 0)
-    print_warning(
-        "this is not the compiler that the kernels were tuned with; run 'ksweep library verify'");
-  const Cores cores = allowed_cores();
-  builder.set_target(shelf.device.arch, cores.size(), cores);
-  std::vector<std::shared_ptr<Build>> builds;
-  builds.reserve(shelf.codes.size());
-  for (const Shelf::Code& code : shelf.codes)
-    builds.push_back(builder.kernel(code.family, code.spec));
-  for (std::size_t i = 0; i < builds.size(); ++i) {
-    for (builder.step(); !builds[i]->result; builder.step()) {
-      std::vector<pollfd> descriptors;
-      builder.pool().watch(descriptors);
-      wait_for(descriptors, kTickS);
-    }
-    shelf.codes[i].binary = builds[i]->binary();
-    if (shelf.codes[i].binary.status != Status::built)
-      fail("a winner no longer builds: {}", shelf.codes[i].binary.message);
-  }
-  builder.finish();
-}
 
 void write(const std::vector<Shelf>& shelves, const Path& library) {
   for (const Shelf& shelf : shelves) {
@@ -74,7 +46,7 @@ int build(const Arguments& arguments) {
   for (const Tuning::Device& device : tuning.devices()) {
     Shelf shelf = shelve(results, device, left_out);
     if (shelf.entries.empty()) continue;
-    compile(shelf, results, options);
+    fill_in_code(shelf, results, options);
     shelves.push_back(std::move(shelf));
   }
   std::map<std::string, std::size_t> reasons;

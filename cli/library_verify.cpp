@@ -4,7 +4,7 @@
 #include "analysis/shelving.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/local_worker.hpp"
+#include "cli/library_code.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/space/reference_configs.hpp"
 
@@ -22,22 +22,14 @@ struct Check {
   double default_us = NAN;
 };
 
-/// The kernels are the library's own code objects. Only the references and the defaults are built.
-LocalWorker worker_for(const Shelf& shelf, const Arguments& arguments) {
-  Setup setup;
-  setup.options.backend = shelf.device.backend;
-  setup.options.arch = shelf.device.backend == "host" ? shelf.device.arch : "";
-  setup.options.warm = shelf.mode == "warm";
-  setup.options.samples = kSamples;
-  setup.options.seed = 1;  // Other inputs than those of a tune.
+RunOptions options_of(const Arguments& arguments) {
+  RunOptions options;
+  options.samples = kSamples;
+  options.seed = 1;  // Other inputs than those of a tune.
   for (const auto& [name, value] : arguments.options) {
-    if (const RunOption* option = find_named(run_options(), name))
-      option->apply(setup.options, value);
+    if (const RunOption* option = find_named(run_options(), name)) option->apply(options, value);
   }
-  for (const Family& family : shelf.families) setup.families.push_back(family.files);
-  for (const Shelf::Code& code : shelf.codes)
-    setup.prebuilt.push_back({code.family, code.spec, code.binary});
-  return {std::move(setup), shelf.device};
+  return options;
 }
 
 std::vector<Check> run_checks(const Shelf& shelf, LocalWorker& worker, std::size_t between) {
@@ -83,6 +75,7 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
   };
   std::string failures;
   std::size_t passed = 0;
+  std::size_t unproven = 0;
   std::size_t slower = 0;
   double default_us = 0;
   double tuned_us = 0;
@@ -91,6 +84,9 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
     const std::string problem = short_form(family, record.trial.problem);
     const std::string status(name_of(record.outcome.status));
     if (record.outcome.status == Status::pass) ++passed;
+    // Nobody chose a shape in between, so its check may be empty through no fault of the library.
+    if (record.outcome.status == Status::unchecked && selection.match != Selection::Match::exact)
+      ++unproven;
     if (record.outcome.status != Status::pass)
       failures += fmt::format("  {}: {}\n    | {}\n", status, problem,
                               split(record.outcome.message, '\n').front());
@@ -121,7 +117,7 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
         counted(shelf.entries.size(), "tuned problem"), checks.size() - shelf.entries.size(),
         number(default_us / tuned_us), counted(slower, "kernel"));
   }
-  return passed == checks.size();
+  return passed + unproven == checks.size();
 }
 
 int verify(const Arguments& arguments) {
@@ -133,11 +129,9 @@ int verify(const Arguments& arguments) {
   for (const Shelf& shelf : shelves) {
     bool has_device = false;
     try {
-      LocalWorker worker = worker_for(shelf, arguments);
-      if (worker.device().model() != shelf.device.model())
-        fail("this device is {}", worker.device().model());
+      const auto worker = worker_for(shelf, options_of(arguments));
       has_device = true;
-      sound = report(shelf, run_checks(shelf, worker, between),
+      sound = report(shelf, run_checks(shelf, *worker, between),
                      arguments.has("json") ? &json : nullptr) &&
               sound;
     } catch (const Error& error) {

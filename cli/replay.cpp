@@ -87,9 +87,11 @@ int replay(const Arguments& arguments) {
                                       before.outcome.flaky ? ", flaky" : "")
                         : "");
   if (!now.outcome.message.empty()) fmt::print("{}\n", now.outcome.message);
-  if (same_trial && !arguments.has("source") && is_failure(before.outcome.status) &&
-      status == Status::pass && rerun.device().model() == results.worker(before).device.model())
+  if (same_trial && !arguments.has("source") && !rerun.changed_header() &&
+      is_failure(before.outcome.status) && status == Status::pass &&
+      rerun.device().model() == results.worker(before).device.model())
     fmt::print("it passed with the same source, so the failure is flaky and not fixed\n");
+  if (status == Status::unchecked) return kExitBadInput;
   return status == Status::pass || status == Status::built ? kExitDone : kExitFailed;
 }
 

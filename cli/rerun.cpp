@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "cli/commands.hpp"
 #include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
+#include "common/model/header_files.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 
@@ -105,7 +107,13 @@ Rerun::Rerun(const Results& results, const Record& record, const Arguments& argu
     : sweep_(sweep_of(results, record, arguments)),
       worker_({{sweep_.family.files}, options_of(results, record, arguments, std::move(base))},
               results.worker(record).device),
-      references_(sweep_.family, worker_.device()) {}
+      references_(sweep_.family, worker_.device()),
+      changed_header_(
+          ksweep::changed_header(headers_of(record.family, results.worker(record).toolchain))) {
+  if (changed_header_)
+    print_warning(fmt::format(
+        "the header {} has changed, so this is not the code that was recorded", *changed_header_));
+}
 
 std::vector<Record> Rerun::run(std::span<const Trial> trials) {
   std::vector<Task> tasks;

@@ -23,11 +23,14 @@ class Rerun {
 
   [[nodiscard]] const Sweep& sweep() const { return sweep_; }
   [[nodiscard]] const DeviceFacts& device() const { return worker_.device(); }
+  /// A header that the compiler finds by itself, and that is not what the record's rank read.
+  [[nodiscard]] const std::optional<std::string>& changed_header() const { return changed_header_; }
 
  private:
   Sweep sweep_;
   LocalWorker worker_;
   ReferenceConfigs references_;
+  std::optional<std::string> changed_header_;
 };
 
 }  // namespace ksweep::cli

@@ -1,5 +1,7 @@
 #include "analysis/shortlist.hpp"
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "cli/reports.hpp"
 #include "cli/study_options.hpp"
@@ -16,7 +18,10 @@ std::string text_of(const Shortlist& list, double threshold) {
       fmt::format("# {}: {} for {} at {:g}% of the best speed{}\n", title,
                   counted(list.picks.size(), "config"), counted(list.served, "problem"),
                   100 * threshold, list.smallest ? "" : "; time ran out, so fewer may do");
-  if (const std::size_t unserved = list.view->problems.size() - list.served; unserved > 0)
+  const auto& problems = list.view->problems;
+  const auto checked =
+      static_cast<std::size_t>(std::ranges::count(problems, false, &View::Problem::unchecked));
+  if (const std::size_t unserved = checked - list.served; unserved > 0)
     print_warning(fmt::format("{}: left out {} with no config but for split-K", title,
                               counted(unserved, "problem")));
   for (const Shortlist::Pick& pick : list.picks)
@@ -37,6 +42,13 @@ int shortlist(const Arguments& arguments) {
   if (output) check_report(*output, arguments.operands.front());
   const Results results = load_results(arguments.operands.front());
   const Study study = study_of(results, arguments, true);
+  std::size_t unchecked = 0;
+  std::size_t checked = 0;
+  for (const View& view : study.views()) {
+    for (const View::Problem& problem : view.problems) ++(problem.unchecked ? unchecked : checked);
+  }
+  if (checked == 0) fail("{}: has no checked trial with a time", arguments.operands.front());
+  if (unchecked > 0) print_warning("left out " + counted(unchecked, "unchecked problem"));
   std::string text;
   for (const Shortlist& list : make_shortlists(study, rule)) text += text_of(list, rule.threshold);
   if (text.empty()) fail("{}: has no tuning parameter", arguments.operands.front());

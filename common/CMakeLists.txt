@@ -8,7 +8,7 @@ ksweep_library(ksweep_support
 ksweep_library(ksweep_model
   SOURCES expr/expression.cpp expr/operations.cpp expr/syntax.cpp expr/value.cpp
           model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
-          model/elements.cpp model/family.cpp
+          model/elements.cpp model/family.cpp model/header_files.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
           model/tensor_map.cpp model/tolerance.cpp model/toolchain.cpp model/trial.cpp
   PUBLIC ksweep_support)

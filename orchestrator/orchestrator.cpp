@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/process/job_end.hpp"
+#include "common/store/outdated.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
@@ -58,6 +59,7 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
   for (const Sweep& sweep : sweeps_) {
     for (const std::string& warning : sweep.warnings) display_.say("warning: " + warning);
     setup.families.push_back(sweep.family.files);
+    setup.headers.push_back(headers_read(results_, sweep.family));
   }
   for (std::size_t rank = 0; rank < invocation_.ranks; ++rank) send_(rank, setup);
 }
@@ -91,6 +93,7 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
                           [](const Alive&) {}, [&](const Abandoned&) { readmit(rank); },
                           [&](const Retired& retired) { retire(rank, retired.message); },
                           [&](const Final& final) { keep(final); },
+                          [&](const HeadersRead& read) { results_.add(read); },
                           [&](const Record& record) {
                             keep(record);
                             ++records_;

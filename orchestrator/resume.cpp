@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "common/model/toolchain.hpp"
 #include "common/store/outdated.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -38,13 +37,14 @@ std::string what_changed(const Results& results, const CurrentVersions& current,
     if (!models.contains(worker.device.model()))
       return fmt::format("the device was {} and is now {}", *models.begin(), worker.device.model());
     for (const FamilyInfo& family : next.families) {
-      const auto known = current.toolchains(family.name, worker.device.model());
-      const std::string now = toolchain_for(family.name, worker.toolchain);
+      const auto known = current.compilers(family.name, worker.device.model());
+      const std::string now(compiler_of(worker.toolchain));
       if (!known.empty() && !known.contains(now))
-        return describe_toolchain_change(*known.begin(), now);
+        return fmt::format("the compiler was '{}' and is now '{}'", *known.begin(), now);
     }
   }
-  return {};
+  const auto header = current.changed_header(next);
+  return header ? "the header " + *header + " has changed" : "";
 }
 
 }  // namespace

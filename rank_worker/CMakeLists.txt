@@ -1,6 +1,7 @@
 ksweep_library(ksweep_worker
   SOURCES supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
           supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
+          supervisor/header_log.cpp
           supervisor/final_round.cpp supervisor/job.cpp supervisor/tools.cpp supervisor/worker.cpp
   PUBLIC ksweep_formats ksweep_journal ksweep_process)
 set_source_files_properties(supervisor/builder.cpp
@@ -43,7 +44,7 @@ ksweep_program(ksweep-command-executor libexec/ksweep
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor rtc)
   ksweep_program(ksweep-${name}-compiler libexec/ksweep
-    SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/${vendor}.cpp
+    SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/opened_files.cpp backends/gpu/${vendor}.cpp
     LIBRARIES ksweep_compiler_main ksweep_${name}_headers nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
   if(name IN_LIST KSWEEP_GPU_RUNTIMES)
     ksweep_program(ksweep-${name}-executor libexec/ksweep

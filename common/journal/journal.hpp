@@ -15,11 +15,12 @@
 #include <variant>
 
 #include "common/model/record.hpp"
+#include "common/model/toolchain.hpp"
 #include "common/support/files.hpp"
 
 namespace ksweep {
 
-using JournalEntry = std::variant<RunInfo, Record, Final, Started>;
+using JournalEntry = std::variant<RunInfo, Record, Final, Started, HeadersRead>;
 
 class JournalWriter {
  public:

@@ -64,6 +64,18 @@ Distance distance(const Point& a, const Point& b, const std::vector<Use>& uses) 
   return sum;
 }
 
+/// Whether the entry's config failed on this problem. One that counts as the same tells against it
+/// too, unless the entry is a pass on this very one.
+bool has_failed(const Shelf& shelf, const Shelf::Entry& entry, const Point& problem,
+                const std::vector<Use>& uses) {
+  const std::uint64_t config = hash_point(entry.config);
+  return std::ranges::any_of(shelf.failures, [&](const Shelf::Failures& failures) {
+    if (failures.family != entry.family || !failures.configs.contains(config)) return false;
+    const Distance apart = distance(problem, failures.problem, uses);
+    return apart.kinds + apart.details == 0 && (apart.trifles == 0 || entry.problem != problem);
+  });
+}
+
 std::string other_kinds(const Family& family, const Point& own, const Point& wanted) {
   std::string text = "the nearest entry has";
   for (std::size_t i = 0; i < own.size(); ++i) {
@@ -151,6 +163,7 @@ Selection Selector::apply(const Shelf::Entry& entry, const Point& problem) {
 Selection Selector::select(std::string_view family, std::span<const NamedValue> values,
                            Optional optional) {
   std::vector<Point> problems(shelf_->families.size());
+  std::vector<std::vector<Use>> uses(problems.size());
   std::vector<std::pair<Distance, const Shelf::Entry*>> order;
   std::string objection;
   for (std::size_t index = 0; index < problems.size(); ++index) {
@@ -162,10 +175,10 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
       objection = error.what();
       continue;
     }
-    const std::vector<Use> uses = uses_in(shelf_->families[index], scopes_[index]);
+    uses[index] = uses_in(shelf_->families[index], scopes_[index]);
     for (const Shelf::Entry& entry : shelf_->entries) {
       if (entry.family == index)
-        order.emplace_back(distance(problems[index], entry.problem, uses), &entry);
+        order.emplace_back(distance(problems[index], entry.problem, uses[index]), &entry);
     }
   }
   if (order.empty() && !objection.empty()) throw Error(objection);
@@ -176,7 +189,10 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
   for (const auto& [apart, entry] : order) {
     if (!tried.emplace(entry->family, hash_point(entry->config)).second) continue;
     const Point& problem = problems[entry->family];
-    Selection selection = apply(*entry, problem);
+    Selection selection =
+        has_failed(*shelf_, *entry, problem, uses[entry->family])
+            ? Selection{.why_missed = "the nearest entry's config has failed on this problem"}
+            : apply(*entry, problem);
     if (selection.entry != nullptr) {
       selection.distance = apart.sizes;
       if (apart.kinds + apart.details == 0) selection.match = Selection::Match::exact;

@@ -21,7 +21,7 @@ struct Selection {
   [[nodiscard]] std::string_view match_name() const;
 };
 
-/// Finds the nearest entry of a shelf that can run a problem.
+/// Finds the nearest entry of a shelf that can run a problem, and has not failed on it.
 class Selector {
  public:
   /// What may be left out of a problem, and then takes the manifest's first value.

@@ -76,11 +76,14 @@ class ShelfWriter {
                {"cache", shelf.mode}};
     device_keys(shelf.device,
                 [&](const char* key, const auto& value) { index["device"][key] = value; });
-    for (const char* list : {"entries", "families", "binaries"}) index[list] = Json::array();
+    for (const char* list : {"entries", "families", "binaries", "failures"})
+      index[list] = Json::array();
     for (const Shelf::Entry& entry : shelf.entries)
       index["entries"].push_back(json_of(entry, shelf));
     for (const Family& family : shelf.families) index["families"].push_back(json_of(family));
     for (const Shelf::Code& code : shelf.codes) index["binaries"].push_back(json_of(code, shelf));
+    for (const Shelf::Failures& failures : shelf.failures)
+      index["failures"].push_back(json_of(failures, shelf));
     index["checksum"] = checksum_of(index);
     write_whole(folder_ / kIndex, json_text(index) + "\n");
     for (const auto& file : fs::directory_iterator(folder_ / kFiles)) {
@@ -108,6 +111,15 @@ class ShelfWriter {
             {"default_us", entry.default_us},
             {"baseline", entry.baseline},
             {"baseline_us", entry.baseline_us}};
+  }
+
+  static Json json_of(const Shelf::Failures& failures, const Shelf& shelf) {
+    Json configs = Json::array();
+    for (const std::uint64_t hash : failures.configs) configs.push_back(to_hex(hash));
+    const FamilyInfo family = info_of(shelf.families[failures.family]);
+    return {{"family_index", failures.family},
+            {"problem", to_json(family.problem_names, failures.problem)},
+            {"configs", configs}};
   }
 
   Json json_of(const Family& family) {
@@ -152,6 +164,16 @@ double time_at(const Json& entry, const char* key) {
   return entry.at(key).is_null() ? NAN : entry.at(key).get<double>();
 }
 
+Shelf::Failures failures_of(const Json& item, const Shelf& shelf) {
+  Shelf::Failures failures{item.at("family_index"), {}};
+  const FamilyInfo family = info_of(shelf.families.at(failures.family));
+  for (const std::string& name : family.problem_names)
+    failures.problem.push_back(from_json(item.at("problem").at(name)));
+  for (const Json& hash : item.at("configs"))
+    failures.configs.insert(from_hex(hash.get<std::string>()).value_or(0));
+  return failures;
+}
+
 Shelf shelf_of(const Json& index, const Path& folder) {
   Shelf shelf{{}, index.at("cache")};
   device_keys(shelf.device,
@@ -186,6 +208,9 @@ Shelf shelf_of(const Json& index, const Path& folder) {
     for (const std::string& name : family.config_names)
       entry.config.push_back(from_json(item.at("config").at(name)));
   }
+  // The first libraries lack this key.
+  for (const Json& item : index.value("failures", Json::array()))
+    shelf.failures.push_back(failures_of(item, shelf));
   return shelf;
 }
 

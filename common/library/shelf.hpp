@@ -3,6 +3,8 @@
 // A kernel library is a folder with a subfolder for each device model: a shelf. See
 // docs/library.md.
 
+#include <set>
+
 #include "common/protocol/child_messages.hpp"
 #include "common/support/files.hpp"
 
@@ -24,6 +26,13 @@ struct Shelf {
     double baseline_us = NAN;
   };
 
+  /// The configs that failed on one problem.
+  struct Failures {
+    std::size_t family = 0;
+    Point problem;
+    std::set<std::uint64_t> configs{};  ///< By `hash_point`.
+  };
+
   /// The index of a family with these files. A merged shelf may have several of one name.
   std::size_t add(const Family& family);
   /// Null if it has none.
@@ -34,6 +43,8 @@ struct Shelf {
   std::vector<Family> families{};
   std::vector<Code> codes{};
   std::vector<Entry> entries{};
+  /// Also of configs that no entry has, since a merge may bring them.
+  std::vector<Failures> failures{};
 };
 
 /// Each reader throws an Error that names the file, if anything is missing or damaged.

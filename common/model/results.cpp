@@ -190,6 +190,12 @@ void Results::add(const Started& started) {
   last_started_[{started.run, started.rank}] = started;
 }
 
+void Results::add(const HeadersRead& read) {
+  if (worker(read.run, read.rank).toolchain.find(read.lines) != std::string::npos) return;
+  RunInfo& run = runs_[static_cast<std::size_t>(read.run)];
+  run.workers[static_cast<std::size_t>(read.rank)].toolchain += read.lines;
+}
+
 Results Results::without(const std::function<bool(const Record&)>& unwanted) const {
   Results rest;
   for (const RunInfo& run : runs_) rest.add(run);

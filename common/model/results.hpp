@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/model/record.hpp"
+#include "common/model/toolchain.hpp"
 #include "common/support/id_index.hpp"
 
 namespace ksweep {
@@ -64,6 +65,8 @@ class Results {
   void add(const Final& final);
   /// Replaces what the same rank started before in that run.
   void add(const Started& started);
+  /// Extends the rank's toolchain, unless that has these lines.
+  void add(const HeadersRead& read);
 
   /// Makes the trials of these origins outdated, also those added later, and all others current.
   void set_outdated(std::set<Origin> origins);

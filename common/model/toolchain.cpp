@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 
@@ -14,45 +12,25 @@ constexpr std::string_view kHeaderLine = "\nheader of ";
 
 }  // namespace
 
-std::string header_line(std::string_view family, std::string_view header, std::uint64_t hash) {
-  return fmt::format("{}{}: {} {}", kHeaderLine, family, header, to_hex(hash));
+std::string header_line(std::string_view family, const Header& header) {
+  return fmt::format("{}{}: {} {}", kHeaderLine, family, header.name, to_hex(header.hash));
 }
 
 std::string_view compiler_of(std::string_view toolchain) {
   return toolchain.substr(0, toolchain.find(kHeaderLine));
 }
 
-std::string_view headers_of(std::string_view toolchain) {
-  return toolchain.substr(compiler_of(toolchain).size());
-}
-
-std::string toolchain_for(std::string_view family, std::string_view toolchain) {
+std::vector<Header> headers_of(std::string_view family, std::string_view toolchain) {
   const std::string start = fmt::format("{}{}: ", kHeaderLine.substr(1), family);
-  std::string own(compiler_of(toolchain));
-  for (const std::string_view line : split(headers_of(toolchain), '\n')) {
-    if (line.starts_with(start)) own.append("\n").append(line);
+  std::vector<Header> headers;
+  for (std::string_view line : split(toolchain, '\n')) {
+    if (!line.starts_with(start)) continue;
+    line.remove_prefix(start.size());
+    const std::size_t gap = line.rfind(' ');
+    headers.push_back(
+        {std::string(line.substr(0, gap)), from_hex(line.substr(gap + 1)).value_or(0)});
   }
-  return own;
-}
-
-std::optional<std::string> changed_header(std::string_view before, std::string_view now) {
-  for (const auto& [one, other] : {std::pair(before, now), std::pair(now, before)}) {
-    const auto others = split(headers_of(other), '\n');
-    for (const std::string_view line : split(headers_of(one), '\n')) {
-      if (line.empty() || std::ranges::count(others, line) > 0) continue;
-      const std::size_t name = line.find(": ") + 2;
-      return std::string(line.substr(name, line.rfind(' ') - name));
-    }
-  }
-  return std::nullopt;
-}
-
-std::string describe_toolchain_change(std::string_view before, std::string_view now) {
-  if (compiler_of(before) != compiler_of(now))
-    return fmt::format("the compiler was '{}' and is now '{}'", compiler_of(before),
-                       compiler_of(now));
-  return fmt::format("the header {}, or one that it includes, has changed",
-                     changed_header(before, now).value_or(""));
+  return headers;
 }
 
 }  // namespace ksweep

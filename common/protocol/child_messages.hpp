@@ -12,6 +12,7 @@
 
 #include "common/model/plan.hpp"
 #include "common/model/record.hpp"
+#include "common/model/toolchain.hpp"
 
 namespace ksweep {
 
@@ -51,8 +52,9 @@ struct Binary {
   std::string code{};  ///< From a script, the bytes of its output files or of its instances.
   std::vector<KernelInfo> kernels{};
   double build_s = 0;
+  std::vector<Header> headers{};  ///< Those that the compiler found by itself.
   static auto fields(auto& s) {
-    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s);
+    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers);
   }
 };
 

@@ -8,6 +8,7 @@
 //   Finish ->  Goodbye
 //
 // `Finish` may come at any point. So may a worker's `Alive`, `Retired`, `Trouble` and `Signalled`.
+// `HeadersRead` comes before the first record whose build has read them.
 
 #include <string>
 #include <variant>
@@ -41,7 +42,9 @@ struct Setup {
   std::vector<FamilyFiles> families;  ///< A command family comes alone.
   RunOptions options;
   std::vector<Prebuilt> prebuilt{};
-  static auto fields(auto& s) { return std::tie(s.families, s.options, s.prebuilt); }
+  /// For each family, the headers that earlier runs have read. `Hello` gives their present hashes.
+  std::vector<std::vector<std::string>> headers{};
+  static auto fields(auto& s) { return std::tie(s.families, s.options, s.prebuilt, s.headers); }
 };
 
 struct Placement {
@@ -146,6 +149,6 @@ struct Signalled {
 struct Goodbye {};
 
 using FromWorker = std::variant<Hello, Ready, Request, Record, Returned, Final, Alive, Abandoned,
-                                Retired, Trouble, Signalled, Goodbye>;
+                                Retired, Trouble, Signalled, Goodbye, HeadersRead>;
 
 }  // namespace ksweep

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "common/formats/manifest.hpp"
+#include "common/model/choices.hpp"
 #include "common/store/outdated.hpp"
 #include "common/store/result_file.hpp"
 #include "common/store/tables.hpp"
@@ -94,13 +96,58 @@ void restore(TrialRow& row, const ExactValueRow& exact) {
   set(row.family->config_names, row.record.trial.config);
 }
 
+/// The first files have no `/exact_values`, so an integer among reals reads as a real. The
+/// manifest's own list of values tells which it was.
+class TypesFromManifest {
+ public:
+  void restore(const Results& results, Record& record) try {
+    const auto is_doubtful = [](const Value& value) {
+      return value.is_whole() && !value.is_integer();
+    };
+    Trial& trial = record.trial;
+    if (std::ranges::none_of(trial.problem, is_doubtful) &&
+        std::ranges::none_of(trial.config, is_doubtful))
+      return;
+    const Family& family = parsed(results.family(record));
+    Scope scope(family, results.worker(record).device);
+    for (std::size_t i = 0; i < family.parameters.size(); ++i) {
+      Value& value =
+          i < family.problem_size ? trial.problem.at(i) : trial.config.at(i - family.problem_size);
+      const Parameter& parameter = family.parameters[i];
+      if (is_doubtful(value) && parameter.kind == ValueKind::any)
+        value = as_listed(value, Choices(parameter, parameter.domain, scope));
+      scope.set(i, value);
+    }
+  } catch (const Error&) {
+    return;  // The manifest's expressions break at this point, so they did not give its values.
+  }
+
+ private:
+  static Value as_listed(const Value& value, const Choices& choices) {
+    if (choices.is_range()) return choices.contains(value) ? Value(value.integer()) : value;
+    for (std::uint64_t i = 0; i < choices.size(); ++i) {
+      if (choices.at(i) == value) return choices.at(i);
+    }
+    return value;
+  }
+
+  const Family& parsed(const FamilyInfo& info) {
+    if (!families_.contains(&info)) families_.emplace(&info, parse_family(info.files));
+    return families_.at(&info);
+  }
+
+  std::map<const FamilyInfo*, Family> families_;
+};
+
 void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) {
   std::unordered_map<std::string, std::string> messages;
   for (const char* table : {"failures", "notes"}) {
     read(file, table, MessageRow{}, [&](const MessageRow& row) { messages[row.id] = row.message; });
   }
   std::unordered_multimap<std::string, ExactValueRow> exact_values;
-  if (file.has_table("exact_values")) {
+  const bool has_types = file.has_table("exact_values");
+  TypesFromManifest old_types;
+  if (has_types) {
     read(file, "exact_values", ExactValueRow{},
          [&](const ExactValueRow& row) { exact_values.emplace(row.id, row); });
   }
@@ -120,6 +167,7 @@ void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) 
       record.outcome.status = parse_status(row.status);
       record.outcome.message = message == messages.end() ? "" : message->second;
       record.outcome.samples_us = samples.get(row.samples);
+      if (!has_types) old_types.restore(results, record);
       results.add(record);
     });
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/formats/kernel_source.hpp"
+#include "common/model/header_files.hpp"
 #include "common/support/hash.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 
@@ -74,15 +75,21 @@ void Builder::set_target(std::string arch, std::size_t compilers, const Cores& c
 
 std::shared_ptr<Build> Builder::kernel(std::size_t family, const BinarySpec& spec) {
   const Unit& unit = units_[first_units_[family] + spec.source];
-  if (unit.data && known_[key_of(unit, spec.preamble)].expired())
+  const BinaryKey key = adopted_key(family, spec);
+  if (unit.data && !adopted_.contains(key))
     adopt(family, spec, {.code = bytes_of_data_source(unit.text)});
-  return obtain(unit, spec.preamble);
+  const auto given = adopted_.find(key);
+  return given != adopted_.end() ? given->second : obtain(unit, spec.preamble);
 }
 
 void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
-  const BinaryKey key = key_of(units_.at(first_units_.at(family) + spec.source), spec.preamble);
-  known_[key] = adopted_.emplace_back(
-      std::make_shared<Build>(Build{.key = key, .result = std::move(binary), .cached = true}));
+  const BinaryKey key = adopted_key(family, spec);
+  adopted_[key] =
+      std::make_shared<Build>(Build{.key = key, .result = std::move(binary), .cached = true});
+}
+
+BinaryKey Builder::adopted_key(std::size_t family, const BinarySpec& spec) {
+  return hash_bytes(wire::encode(family, spec));
 }
 
 BinaryKey Builder::key_of(const Unit& unit, const std::string& preamble) const {
@@ -108,7 +115,7 @@ std::shared_ptr<Build> Builder::obtain(const Unit& unit, const std::string& prea
 
 std::shared_ptr<Build> Builder::obtain(BinaryKey key, std::function<BuildRequest()> request) {
   if (auto build = known_[key].lock()) return build;
-  auto build = std::make_shared<Build>(Build{.key = key, .result = cache_.find(key)});
+  auto build = std::make_shared<Build>(Build{.key = key, .result = find_cached(key)});
   known_[key] = build;
   build->cached = build->result.has_value();
   if (build->cached) {
@@ -118,6 +125,17 @@ std::shared_ptr<Build> Builder::obtain(BinaryKey key, std::function<BuildRequest
     pool_.submit(build);
   }
   return build;
+}
+
+std::optional<Binary> Builder::find_cached(BinaryKey key) {
+  const auto is_unchanged = [&](const Header& header) {
+    const auto [known, fresh] = header_hashes_.try_emplace(header.name);
+    if (fresh) known->second = hash_header(header.name);
+    return known->second == header.hash;
+  };
+  std::optional<Binary> binary = cache_.find(key);
+  if (binary && !std::ranges::all_of(binary->headers, is_unchanged)) binary.reset();
+  return binary;
 }
 
 void Builder::remember(std::shared_ptr<Build> build) {

@@ -42,18 +42,23 @@ class Builder {
     std::string includes{};
   };
 
+  /// Two families of a merged library may have the same text and yet different code.
+  static BinaryKey adopted_key(std::size_t family, const BinarySpec& spec);
   [[nodiscard]] BinaryKey key_of(const Unit& unit, const std::string& preamble) const;
   std::shared_ptr<Build> obtain(const Unit& unit, const std::string& preamble);
   std::shared_ptr<Build> obtain(BinaryKey key, std::function<BuildRequest()> request);
+  /// Nothing if a header of the binary has changed since it was built.
+  std::optional<Binary> find_cached(BinaryKey key);
   void remember(std::shared_ptr<Build> build);
 
   std::vector<Unit> units_;               ///< The families' sources, then the support kernels.
   std::vector<std::size_t> first_units_;  ///< Of each family.
-  std::vector<std::shared_ptr<Build>> adopted_;
+  std::unordered_map<BinaryKey, std::shared_ptr<Build>> adopted_;
   std::vector<NamedText> files_;  ///< A command family has these, and no units.
   std::string arch_;
   CompilerPool pool_;
   BinaryCache cache_;
+  std::unordered_map<std::string, std::uint64_t> header_hashes_;
   std::unordered_map<BinaryKey, std::weak_ptr<Build>> known_;
   std::deque<std::shared_ptr<Build>> recent_;  ///< Keeps binaries in memory between batches.
   std::size_t recent_bytes_ = 0;

@@ -12,6 +12,7 @@
 #include "rank_worker/supervisor/backlog.hpp"
 #include "rank_worker/supervisor/executor_link.hpp"
 #include "rank_worker/supervisor/final_round.hpp"
+#include "rank_worker/supervisor/header_log.hpp"
 #include "rank_worker/supervisor/tools.hpp"
 
 namespace ksweep {
@@ -52,6 +53,8 @@ class Worker::Session {
                 warnings_};
     for (const DeviceFacts& device : probe_.devices)
       hello.near_cores.push_back(cores_near(device.address));
+    for (std::size_t i = 0; i < setup.headers.size(); ++i)
+      hello.toolchain += headers_.add_present(families_[i].name, setup.headers[i]);
     send_(hello);
   }
 
@@ -210,6 +213,7 @@ class Worker::Session {
 
   void end_turn(const Outcome& outcome) {
     FinalRound& round = finals_.front();
+    report_headers(*round.current());
     if (is_failure(outcome.status)) {
       Outcome failure = outcome;
       failure.flaky = true;
@@ -222,7 +226,17 @@ class Worker::Session {
     finals_.pop_front();
   }
 
+  void report_headers(const Job& job) {
+    HeadersRead read{{}, start_.run, start_.rank};
+    for (const auto& build : job.builds())
+      read.lines += headers_.add(families_[job.task().family].name, build->binary().headers);
+    if (read.lines.empty()) return;
+    if (journal_) journal_->append(read);
+    send_(std::move(read));
+  }
+
   void report(const Job& job, Outcome outcome, double run_s) {
+    report_headers(job);
     Record record = job.record(std::move(outcome), device_);
     record.family = families_[job.task().family].name;
     record.run_s = run_s;
@@ -264,6 +278,7 @@ class Worker::Session {
   std::vector<std::string> warnings_;
   Probe probe_;
   Builder builder_;
+  HeaderLog headers_;
 
   Start start_;
   double origin_s_ = 0;

@@ -14,7 +14,7 @@ set(KSWEEP_NEW_HIPRTC "" CACHE FILEPATH "A second libhiprtc for the tests")
 if(KSWEEP_NEW_HIPRTC AND hip IN_LIST KSWEEP_GPU_BACKENDS)
   set(sources ${PROJECT_SOURCE_DIR}/rank_worker/backends/gpu)
   ksweep_program(ksweep-new-hiprtc tests/new-hiprtc
-    SOURCES ${sources}/gpu_compiler.cpp ${sources}/amd.cpp
+    SOURCES ${sources}/gpu_compiler.cpp ${sources}/opened_files.cpp ${sources}/amd.cpp
     LIBRARIES ksweep_compiler_main ksweep_hip_headers nlohmann_json::nlohmann_json
               ${KSWEEP_NEW_HIPRTC} ${CMAKE_DL_LIBS})
   # Its own C++ library and comgr lie beside it.

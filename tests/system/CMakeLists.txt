@@ -13,6 +13,6 @@ target_compile_definitions(ksweep-system-tests PRIVATE KSWEEP_SOURCE_DIR="${PROJ
 gtest_discover_tests(ksweep-system-tests
   NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS system)
 
-target_sources(ksweep-system-tests PRIVATE library_test.cpp stale_test.cpp tune_test.cpp)
+target_sources(ksweep-system-tests PRIVATE headers_test.cpp library_test.cpp stale_test.cpp tune_test.cpp)
 target_link_libraries(ksweep-system-tests PRIVATE ksweep::runtime_host)
 add_dependencies(ksweep-system-tests tuned_gemm_host)

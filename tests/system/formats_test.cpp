@@ -1,6 +1,7 @@
 // What earlier releases stored, in tests/formats, must open whole and resume.
 
 #include "common/support/hash.hpp"
+#include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
 namespace ksweep::test {
@@ -45,6 +46,13 @@ TEST_F(Format1, TheFileAndItsJournalsResume) {
     EXPECT_EQ(all.get(row.trial.id).outcome.status, row.outcome.status) << row.describe();
     EXPECT_TRUE(all.get(row.trial.id).outcome.samples_us == row.outcome.samples_us);
   }
+}
+
+/// Its parameter `D` had the values 2 and 2.5, and only the integer 2 is right.
+TEST_F(Format1, AnIntegerThatWasStoredAmongRealsGetsItsTypeBack) {
+  const std::string file = shell_quote(KSWEEP_SOURCE_DIR "/tests/formats/mixed-types-1.h5");
+  ASSERT_TRUE(exited(ksweep("library build " + file + " -o library"), 0));
+  EXPECT_TRUE(exited(ksweep("library verify library"), 0));
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 // A winner is never a pass of older code, or a config that the sweep leaves out.
 
+#include <ksweep/runtime.hpp>
+
 #include "common/support/hash.hpp"
-#include "tests/system/system.hpp"
+#include "tests/system/analysis_fixture.hpp"
 
 namespace ksweep::test {
 namespace {
@@ -124,6 +126,74 @@ TEST_F(Stale, AValueThatChangesItsTypeIsRunAgain) {
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 3")), 0));
   EXPECT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 3 --set D=2.0")), 1));
   EXPECT_EQ(results().describe_counts(), "1 wrong");
+}
+
+TEST_F(Stale, ALibraryServesNoConfigWhereItFailed) {
+  edit("twice.hip", "if (i < n)", "if (i < n / BLOCK * BLOCK)");
+  ASSERT_TRUE(
+      exited(ksweep(sweep("kernel.toml", "--samples 3 --set n=128,130 --set BLOCK=64")), 1));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  const Finished missed = ksweep("library lookup library n=130");
+  EXPECT_TRUE(exited(missed, 1));
+  EXPECT_TRUE(contains(missed.out, "miss: twice n=130"));
+  EXPECT_TRUE(contains(missed.out, "has failed on this problem"));
+  EXPECT_TRUE(exited(ksweep("library lookup library n=192"), 0));
+  EXPECT_FALSE(runtime::Library(path("library")).lookup("twice", {{"n", 130}}));
+}
+
+TEST_F(Stale, AMergeHeedsTheFailuresThatAnyLibraryRecords) {
+  plant(R"(if (BLOCK == 64 && (n == 130 || (n == 128 && exists("broken")))) return;)");
+  const auto make = [&](const std::string& name, const std::string& options) {
+    ksweep(sweep("kernel.toml", "--samples 3 " + options));
+    ASSERT_TRUE(exited(ksweep("library build results.h5 -o " + name), 0));
+    std::filesystem::remove(path("results.h5"));
+  };
+  make("a", "--set n=128,132 --set BLOCK=64");
+  write("broken", "");
+  make("b", "--set n=128,130,5000 --set BLOCK=64");
+  make("c", "--set n=9000 --set BLOCK=32");
+  ASSERT_TRUE(exited(ksweep("library merge a b c -o all"), 0));
+  for (const std::string n : {"128", "130"})
+    EXPECT_TRUE(contains(ksweep("library lookup all n=" + n).out, "BLOCK=32")) << n;
+  EXPECT_TRUE(contains(ksweep("library lookup all n=132").out, "exact"));
+}
+
+TEST_F(Stale, CodeFromAnotherCompilerIsCheckedBeforeItEntersALibrary) {
+  edit("factor.h", "constexpr float kFactor = 2;", "#ifndef kFactor\n#define kFactor 2\n#endif");
+  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 3 --set BLOCK=64")), 0));
+  const auto build_with = [&](const std::string& factor) {
+    write("compiler", "#!/bin/sh\n[ \"$1\" = --version ] && exec echo other " + factor +
+                          "\nexec c++ -DkFactor=" + factor + " \"$@\"\n");
+    std::filesystem::permissions(path("compiler"), std::filesystem::perms::owner_all);
+    set_variable("KSWEEP_HOST_CXX", path("compiler"));
+    return ksweep("library build results.h5 -o library" + factor);
+  };
+  const Finished right = build_with("2");
+  EXPECT_TRUE(exited(right, 0));
+  EXPECT_TRUE(contains(right.err, "the winners are checked again"));
+  const Finished wrong = build_with("3");
+  EXPECT_TRUE(exited(wrong, 2));
+  EXPECT_TRUE(contains(wrong.err, "no longer passes, but ends as wrong"));
+  EXPECT_FALSE(std::filesystem::exists(path("library3")));
+}
+
+using UncheckedTrials = Analysis;
+
+TEST_F(UncheckedTrials, EnterNoLibraryShortlistOrTuningFile) {
+  MadeUp made("gemm");
+  made.add({{"m", 640}, {"BLOCK_M", 64}}, 10).outcome = {Status::unchecked, "zeros would pass"};
+  made.save(path("a.h5"));
+  EXPECT_TRUE(refuses("library build a.h5 -o library", "its winner is unchecked"));
+  EXPECT_TRUE(refuses("shortlist a.h5", "has no checked trial with a time"));
+
+  made.add({{"m", 320}, {"BLOCK_M", 32}}, 20);
+  made.save(path("b.h5"));
+  for (const std::string command :
+       {"shortlist b.h5", "export b.h5 --format tsv", "export b.h5 --format tsv.debug"}) {
+    const std::string text = output(command);
+    EXPECT_TRUE(contains(text, "BLOCK_M=32")) << command;
+    EXPECT_FALSE(contains(text, "BLOCK_M=64")) << command;
+  }
 }
 
 }  // namespace

@@ -58,6 +58,8 @@ std::vector<std::string> options(const std::string& arch) {
   return {"--offload-arch=" + arch, "-std=c++20", "-O3"};
 }
 
+bool follows_cpath() { return true; }
+
 std::vector<Path> libraries() {
   // hiprtc loads comgr, which holds the compiler, only for its first build.
   for (const char* name : {"libamd_comgr.so.3", "libamd_comgr.so.2"}) {

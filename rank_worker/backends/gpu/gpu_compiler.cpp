@@ -4,10 +4,12 @@
 
 #include <memory>
 
+#include "common/model/header_files.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/wire.hpp"
 #include "rank_worker/backends/compiler.hpp"
+#include "rank_worker/backends/gpu/opened_files.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 
 namespace ksweep {
@@ -95,7 +97,9 @@ std::string toolchain_identity() {
          to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), stand_in_headers())));
 }
 
-Binary compile(const BuildRequest& request) {
+namespace {
+
+Binary build(const BuildRequest& request) {
   const std::vector<NamedText> headers = stand_in_headers();
   std::vector<const char*> header_names;
   std::vector<const char*> header_texts;
@@ -129,6 +133,28 @@ Binary compile(const BuildRequest& request) {
       binary.kernels.push_back(kernel);
     }
   }
+  return binary;
+}
+
+/// The compiler's temporary files are gone by now, and its caches are no text.
+bool is_text_file(const Path& file) {
+  std::error_code gone;
+  return std::filesystem::is_regular_file(file, gone) && !file.string().starts_with("/proc/") &&
+         !file.string().starts_with("/sys/") && read_file(file).find('\0') == std::string::npos;
+}
+
+}  // namespace
+
+Binary compile(const BuildRequest& request) {
+  // Clang looks at the system for any source, and reads /etc/os-release and CUDA's version.
+  static const std::set<std::string> always_opened =
+      files_opened_by([&] { build({"", request.arch, {}, {}}); });
+  BuildReads reads{{}, std::filesystem::file_time_type::clock::now(), vendor::follows_cpath()};
+  Binary binary;
+  for (const std::string& file : files_opened_by([&] { binary = build(request); })) {
+    if (!always_opened.contains(file) && is_text_file(file)) reads.files.emplace_back(file);
+  }
+  binary.headers = identify_headers(reads, request.source, request.options);
   return binary;
 }
 

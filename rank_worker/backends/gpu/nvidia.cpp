@@ -78,6 +78,8 @@ std::vector<std::string> options(const std::string& arch) {
   return result;
 }
 
+bool follows_cpath() { return false; }
+
 std::vector<Path> libraries() { return {library_of("nvrtcVersion")}; }
 
 std::vector<KernelInfo> kernels(hiprtcProgram program, const std::string& /*code*/,

@@ -16,6 +16,8 @@ std::string_view prelude();
 /// Stand-ins for the runtime's headers.
 std::vector<NamedText> headers();
 std::vector<std::string> options(const std::string& arch);
+/// Whether the compiler looks for headers in the folders of CPATH.
+bool follows_cpath();
 /// The libraries that decide what a build gives.
 std::vector<Path> libraries();
 /// Every kernel of a program that compiled, by symbol.

@@ -5,6 +5,7 @@
 
 #include "common/formats/kernel_source.hpp"
 #include "common/launch/host/shared_object.hpp"
+#include "common/model/header_files.hpp"
 #include "common/process/child.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
@@ -80,21 +81,42 @@ std::string emulation_of(const std::string& arch) {
                      kAmdMatrix);
 }
 
-}  // namespace
-
-std::string toolchain_identity() {
-  const CommandResult version = run_command({compiler(), "--version"});
-  const CommandResult machine = run_command({compiler(), "-dumpmachine"});
-  if (!version.ending.succeeded())
-    fail("{} --version {}: {}", compiler(), version.ending.describe(), version.output);
-  return fmt::format(
-      "{} for {}, prelude {}", split(version.output, '\n').front(), trim(machine.output),
-      to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf).append(kAmdMatrix))));
+/// The files after the colon of the rule that `-MD` writes for Make.
+std::vector<Path> prerequisites(std::string_view rule) {
+  std::vector<Path> files;
+  std::string name;
+  for (std::size_t i = rule.find(':') + 1; i < rule.size(); ++i) {
+    const std::string_view pair = rule.substr(i, 2);
+    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
+      name += rule[++i];
+    } else if (pair == "\\\n" || rule[i] == ' ' || rule[i] == '\n') {
+      if (!name.empty()) files.emplace_back(std::exchange(name, {}));
+      if (pair == "\\\n") {
+        ++i;
+      } else if (rule[i] == '\n') {
+        break;
+      }
+    } else {
+      name += rule[i];
+    }
+  }
+  return files;
 }
 
-Binary compile(const BuildRequest& request) {
-  const TemporaryFolder folder;
-  const Path& here = folder.path();
+/// What a build in the folder `here` has read from elsewhere.
+std::vector<Path> files_read(const Path& here, const std::vector<std::string>& options) {
+  const Path rule = here / "kernel.d";
+  std::vector<Path> files = prerequisites(std::filesystem::exists(rule) ? read_file(rule) : "");
+  std::erase_if(files, [&](const Path& file) {
+    return file.string().find(here.filename().string()) != std::string::npos;
+  });
+  for (const std::string& option : options) {
+    if (option.starts_with('@')) files.emplace_back(option.substr(1));
+  }
+  return files;
+}
+
+Binary build_in(const Path& here, const BuildRequest& request) {
   std::filesystem::create_directory(here / "hip");
   for (const char* name : {"hip/hip_runtime.h", "cuda_runtime.h", "cuda.h"})
     write_file(here / name, "");
@@ -126,12 +148,15 @@ Binary compile(const BuildRequest& request) {
                                    "-o",
                                    here / "kernel.so"};
   command.insert(command.end(), request.options.begin(), request.options.end());
+  command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", here / "kernel.d"});
   const CommandResult result = run_command(command);
   // A kill says nothing about the source. Dying the same way makes the pool try again.
   if (was_killed(result)) static_cast<void>(std::raise(SIGKILL));
   if (result.ending.signal != 0)
     return refused(fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
   if (!result.ending.succeeded()) return refused(result.output);
+  if (!std::filesystem::exists(here / "kernel.d"))
+    return refused("the compiler did not list the headers that it read, as -MD -MF asks");
 
   Binary binary{.code = read_file(here / "kernel.so")};
   try {
@@ -145,6 +170,27 @@ Binary compile(const BuildRequest& request) {
   } catch (const Error& error) {
     return refused(error.what());
   }
+  return binary;
+}
+
+}  // namespace
+
+std::string toolchain_identity() {
+  const CommandResult version = run_command({compiler(), "--version"});
+  const CommandResult machine = run_command({compiler(), "-dumpmachine"});
+  if (!version.ending.succeeded())
+    fail("{} --version {}: {}", compiler(), version.ending.describe(), version.output);
+  return fmt::format(
+      "{} for {}, prelude {}", split(version.output, '\n').front(), trim(machine.output),
+      to_hex(hash_bytes(std::string(kContext).append(kPrelude).append(kHalf).append(kAmdMatrix))));
+}
+
+Binary compile(const BuildRequest& request) {
+  const TemporaryFolder folder;
+  const auto started = std::filesystem::file_time_type::clock::now();
+  Binary binary = build_in(folder.path(), request);
+  binary.headers = identify_headers({files_read(folder.path(), request.options), started},
+                                    request.source, request.options);
   return binary;
 }
 
