@@ -54,10 +54,12 @@ std::FILE* pass_fopen(const char* name, const char* path, const char* mode) {
 
 // The C library's headers may define these names as inline checks, so only the symbols have them.
 // `open` looks at its mode only if the flags say that the caller gave one.
+// NOLINTBEGIN(misc-use-internal-linkage): the compilers' libraries call them.
 int watched_open(const char* path, int flags, mode_t mode) __asm__("open");
 int watched_open64(const char* path, int flags, mode_t mode) __asm__("open64");
 std::FILE* watched_fopen(const char* path, const char* mode) __asm__("fopen");
 std::FILE* watched_fopen64(const char* path, const char* mode) __asm__("fopen64");
+// NOLINTEND(misc-use-internal-linkage)
 
 int watched_open(const char* path, int flags, mode_t mode) {
   return pass_open("open", path, flags, mode);
