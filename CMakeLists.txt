@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ksweep VERSION 0.1.0 LANGUAGES C CXX)
+project(ksweep VERSION 0.2.0 LANGUAGES C CXX)
 
 option(KSWEEP_TESTS "Build the tests" OFF)
 option(KSWEEP_FUZZ "Build the fuzzers, with Clang" OFF)

@@ -67,6 +67,8 @@ std::string winners_table(const FamilyInfo& family, std::span<const Standing> sh
     row.push_back(standing.won ? to_hex(standing.record.trial.id) + (flagged ? " *" : "")
                                : "no winner");
     if (flagged) ++not_retimed;
+    if (standing.won && standing.record.outcome.status == Status::unchecked)
+      row.back() += " unchecked";
   }
   return (common.empty() ? "" : "  with" + common + "\n") + format_table(rows);
 }
@@ -206,7 +208,7 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
   if (!in_place_of_winners.empty()) {
     text += in_place_of_winners;
     if (most == SIZE_MAX) text += winners(results, file, most);
-  } else if (results.count(Status::pass) == 0) {
+  } else if (results.count(Status::pass) + results.count(Status::unchecked) == 0) {
     text += resources(results);
   } else if (!hunt || most == SIZE_MAX) {
     text += winners(results, file, most);
@@ -216,10 +218,17 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
 }
 
 std::string tally_text(const Results& results) {
-  return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}\n",
+  const std::size_t unchecked = results.count(Status::unchecked);
+  return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}{}\n",
                      results.count(Status::pass) + results.count(Status::built),
                      results.count(Status::invalid) + results.count(Status::too_large),
-                     results.failures());
+                     results.failures(),
+                     unchecked == 0 ? "" : fmt::format(", Unchecked: {}", unchecked));
+}
+
+bool nothing_was_checked(const Results& results) {
+  return results.count(Status::unchecked) > 0 && results.count(Status::pass) == 0 &&
+         results.failures() == 0;
 }
 
 std::string why_failed(const Results& results) {

@@ -16,6 +16,9 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
 /// The line that ends it: `Passed: 10, Invalid: 2, Failed: 0`.
 std::string tally_text(const Results& results);
 
+/// Trials ran, but no check proved anything of them.
+bool nothing_was_checked(const Results& results);
+
 /// The trial's parameters, as `name=value` words.
 std::string describe_trial(const Results& results, const Record& record);
 

@@ -77,7 +77,7 @@ int report(const Orchestrator& orchestrator, const Path& output) {
   const std::string why = why_run_failed(results);
   if (why.empty()) return kExitDone;
   static_cast<void>(std::fputs(("ksweep: " + why + "\n").c_str(), stderr));
-  return kExitFailed;
+  return nothing_was_checked(results) ? kExitBadInput : kExitFailed;
 }
 
 /// Only rank 0 reads the user's files, and only its exit status can be other than 0.

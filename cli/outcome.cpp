@@ -29,7 +29,7 @@ std::string outcome_text(const Results& results, const Path& file, std::size_t m
 }
 
 std::string why_run_failed(const Results& results) {
-  if (!has_tuned(results)) return why_failed(results);
+  if (!has_tuned(results) || nothing_was_checked(results)) return why_failed(results);
   const std::size_t unsolved = Tuning(results, default_configs()).unsolved();
   return unsolved == 0 ? "" : "there is no winner for " + counted(unsolved, "problem");
 }

@@ -1,5 +1,6 @@
 ksweep_library(ksweep_worker
-  SOURCES supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
+  SOURCES supervisor/argument_check.cpp
+          supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
           supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
           supervisor/header_log.cpp
           supervisor/final_round.cpp supervisor/job.cpp supervisor/tools.cpp supervisor/worker.cpp
@@ -8,15 +9,22 @@ set_source_files_properties(supervisor/builder.cpp
   PROPERTIES COMPILE_DEFINITIONS KSWEEP_VERSION="${PROJECT_VERSION}")
 ksweep_embed(ksweep_worker ${PROJECT_SOURCE_DIR}/configs/kernels/include/ksweep/types.h)
 ksweep_embed(ksweep_worker measure/check_arguments.hpp)
-ksweep_embed(ksweep_worker measure/checks.hip)
+foreach(file checks elements inputs timing)
+  ksweep_embed(ksweep_worker measure/${file}.hip)
+endforeach()
 
 ksweep_library(ksweep_measure
-  SOURCES measure/bench.cpp measure/check.cpp measure/image.cpp measure/modules.cpp
-          measure/stage.cpp measure/support.cpp measure/timing.cpp measure/turns.cpp
+  SOURCES measure/bench.cpp measure/check.cpp measure/dropped_terms.cpp measure/image.cpp
+          measure/input_changes.cpp measure/input_set.cpp measure/modules.cpp
+          measure/other_inputs.cpp measure/precision_hint.cpp measure/probes.cpp
+          measure/reference.cpp measure/stage.cpp measure/support.cpp measure/timing.cpp
+          measure/trial_run.cpp measure/turns.cpp measure/wide_integers.cpp
   PUBLIC ksweep_launch)
 
 # A back end is a compiler and an executor: one of these, and the back end's own sources.
-ksweep_library(ksweep_compiler_main SOURCES backends/compiler_main.cpp PUBLIC ksweep_model ksweep_process)
+ksweep_library(ksweep_compiler_main
+  SOURCES backends/compiler_main.cpp backends/parameter_types.cpp
+  PUBLIC ksweep_model ksweep_process)
 ksweep_library(ksweep_executor_main SOURCES measure/executor_main.cpp PUBLIC ksweep_measure ksweep_process)
 
 ksweep_program(ksweep-host-compiler libexec/ksweep

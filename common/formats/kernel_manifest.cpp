@@ -3,6 +3,7 @@
 #include "common/formats/kernel_source.hpp"
 #include "common/model/elements.hpp"
 #include "common/model/planner.hpp"
+#include "common/model/tolerance.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -73,7 +74,7 @@ class KernelReader {
 
   void read_buffer(const TomlItem& item, BufferSpec& spec) {
     item.allow_only({"type", "role", "size", "shape", "strides", "when", "init", "tolerance",
-                     "reduction", "accumulate", "scale", "symbol"});
+                     "reduction", "accumulate", "scale", "precision", "symbol"});
     spec.when = optional(item, "when").value_or(spec.when);
     spec.type = type(item.at("type"));
     spec.role = word(item.at("role"), is_role, "in, out, inout, scratch");
@@ -97,7 +98,8 @@ class KernelReader {
       if (!is_identifier(spec.symbol) || !may_define_constant(main.text, spec.symbol))
         symbol->reject(no_such_constant(main.name, spec.symbol));
     }
-    for (const std::string_view key : {"tolerance", "reduction", "accumulate", "scale"}) {
+    for (const std::string_view key :
+         {"tolerance", "reduction", "accumulate", "scale", "precision"}) {
       const std::string& role = item.at("role").text();
       if (item.find(key) != nullptr && (role == "in" || role == "scratch"))
         item.at(key).reject(fmt::format("'{}' applies only to an output", key));
@@ -106,6 +108,8 @@ class KernelReader {
     spec.tolerance.scale = optional(item, "scale");
     if (const TomlItem* accumulate = item.find("accumulate"))
       spec.tolerance.accumulate = type(*accumulate);
+    if (const TomlItem* precision = item.find("precision"))
+      spec.tolerance.precision = word(*precision, is_precision, "tf32, f16, bf16");
     if (const TomlItem* tolerance = item.find("tolerance")) {
       tolerance->allow_only({"absolute", "relative"});
       spec.tolerance.absolute = optional(*tolerance, "absolute");

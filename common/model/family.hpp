@@ -94,7 +94,7 @@ struct LaunchSpec {
 };
 
 struct ToleranceSpec {
-  std::optional<Expression> absolute, relative, reduction, accumulate, scale;
+  std::optional<Expression> absolute, relative, reduction, accumulate, scale, precision;
 };
 
 struct BufferSpec {

@@ -31,7 +31,8 @@ struct BufferArgument {
 };
 struct ScalarArgument {
   std::string bytes;
-  static auto fields(auto& s) { return std::tie(s.bytes); }
+  ElementType type = ElementType::i32;
+  static auto fields(auto& s) { return std::tie(s.bytes, s.type); }
 };
 /// Tells NVIDIA's copy engine how a buffer is cut into boxes. The slowest axis comes first.
 struct TensorMap {
@@ -85,9 +86,14 @@ struct ToleranceRule {
   double reduction = 0;
   ElementType accumulate = ElementType::f32;
   bool matrix_units = false;  ///< An input has a 16-bit real type, as such units take.
+  bool integer_inputs = false;
+  bool measure_reduction = false;  ///< `reduction` is a guess, and too much depends on it.
+  double precision = 0;            ///< The relative error of rounding inside the kernel.
+  bool precision_is_named = false;
 
   static auto fields(auto& s) {
-    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate, s.matrix_units);
+    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate, s.matrix_units,
+                    s.integer_inputs, s.measure_reduction, s.precision, s.precision_is_named);
   }
 };
 
@@ -104,6 +110,7 @@ struct Buffer {
   std::string init_element{};
   std::optional<std::size_t> init_file{};  ///< An index into `Plan::binaries`.
   std::string symbol{};  ///< A variable of the kernels' own, which gets a copy before they run.
+  bool default_init = false;  ///< The manifest gives no `init`.
 
   [[nodiscard]] bool is_output() const {
     return present && (role == Role::out || role == Role::inout);
@@ -115,7 +122,7 @@ struct Buffer {
 
   static auto fields(auto& s) {
     return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
-                    s.tolerance, s.init_element, s.init_file, s.symbol);
+                    s.tolerance, s.init_element, s.init_file, s.symbol, s.default_init);
   }
 };
 

@@ -85,6 +85,7 @@ class Evaluator {
       refuse(Status::invalid, fmt::format("elements of the output {} overlap", spec.name));
     }
     result.init_range = init_range(spec, result);
+    result.default_init = !spec.init_min && !spec.init_kernel;
     result.symbol = spec.symbol;
     return result;
   }
@@ -106,17 +107,22 @@ class Evaluator {
   }
 
   void set_tolerance(const ToleranceSpec& spec, Buffer& output, const std::vector<Buffer>& all) {
-    ToleranceRule& rule = output.tolerance;
-    rule = default_tolerance_rule(output, all);
-    if (spec.absolute) rule.absolute = amount(*spec.absolute);
-    if (spec.relative) rule.relative = amount(*spec.relative);
-    if (spec.scale) rule.scale = amount(*spec.scale);
-    if (spec.reduction) rule.reduction = amount(*spec.reduction);
-    if (!spec.accumulate) return;
-    rule.accumulate = type(*spec.accumulate);
-    if (info(output.type).is_real() && !info(rule.accumulate).is_real()) {
-      fail("{}: {} is real, so 'accumulate' must be too", spec.accumulate->origin(), output.name);
+    ToleranceKeys keys;
+    if (spec.absolute) keys.absolute = amount(*spec.absolute);
+    if (spec.relative) keys.relative = amount(*spec.relative);
+    if (spec.scale) keys.scale = amount(*spec.scale);
+    if (spec.reduction) keys.reduction = amount(*spec.reduction);
+    if (spec.precision) {
+      keys.precision = scope_->evaluate(*spec.precision,
+                                        [](const Value& v) { return rounding_error_of(v.text()); });
     }
+    if (spec.accumulate) {
+      const ElementType sum = type(*spec.accumulate);
+      if (info(output.type).is_real() && !info(sum).is_real())
+        fail("{}: {} is real, so 'accumulate' must be too", spec.accumulate->origin(), output.name);
+      keys.accumulate = sum;
+    }
+    output.tolerance = tolerance_rule(keys, output, all);
   }
 
  private:
@@ -184,7 +190,8 @@ class Evaluator {
       if (const auto* scalar = std::get_if<ScalarArgumentSpec>(&argument)) {
         const ElementType as = type(scalar->type);
         result.arguments.emplace_back(ScalarArgument{
-            scope_->evaluate(scalar->value, [&](const Value& v) { return scalar_bytes(as, v); })});
+            scope_->evaluate(scalar->value, [&](const Value& v) { return scalar_bytes(as, v); }),
+            as});
       } else if (const auto* map = std::get_if<TensorMapSpec>(&argument)) {
         result.arguments.emplace_back(tensor_map(*map));
       } else {

@@ -1,68 +1,129 @@
 #include "common/model/tolerance.hpp"
 
 #include <algorithm>
+#include <cfloat>
+
+#include "common/support/error.hpp"
 
 namespace ksweep {
 namespace {
 
 constexpr double kDefaultReduction = 4096;
-constexpr std::int64_t kFewElements = 16;
 /// In plain arithmetic, errors of one sign are allowed for up to this many terms.
 constexpr double kBiasedTerms = 65536;
 /// However long the sum, a result that has lost a good part of itself is wrong.
 constexpr double kLoosest = 0.125;
+/// The error of a sum of rounded terms, in roundings of its scale. It covers the worst of billions
+/// of elements, and a scale that was measured too low.
+constexpr double kRoundedTerms = 7.5;
+/// Fast elementary functions are this many roundings off, measured against their range.
+constexpr double kApproximations = 16;
 
-/// The relative error of a sum. Rounding errors add up like a random walk. Matrix units truncate
-/// instead, once for each 16 terms or so, and those errors all have one sign.
-double summing_error(const ToleranceRule& rule, double terms) {
+bool is_16_bit_real(ElementType type) { return info(type).is_real() && info(type).bytes == 2; }
+
+/// A sum's error has a part that follows the result, and one that follows its partial sums.
+struct SummingError {
+  double of_size;
+  double of_scale;
+};
+
+/// Rounding errors add up like a random walk. Matrix units truncate instead, once for each 16 terms
+/// or so, and those errors all have one sign. Sums in 16 bits have no room for a wide margin.
+SummingError summing_error(const ToleranceRule& rule) {
+  const double terms = std::max(rule.reduction, 1.0);
+  const double epsilon = info(rule.accumulate).epsilon;
+  if (is_16_bit_real(rule.accumulate)) {
+    return {std::min(kLoosest, epsilon * ((std::sqrt(terms) / 2) + (terms / 32))),
+            std::min(2 * kLoosest, 3 * epsilon * std::sqrt(terms))};
+  }
   const double biased = rule.matrix_units ? terms : std::min(terms, kBiasedTerms);
-  return std::min(kLoosest,
-                  info(rule.accumulate).epsilon * ((8 * std::sqrt(terms)) + (biased / 8)));
+  const double error = std::min(kLoosest, epsilon * ((8 * std::sqrt(terms)) + (biased / 8)));
+  return {error, error};
 }
 
-/// A sum's error follows the size of its partial sums, however small the result is. The other
-/// results show that size, unless there are so few that all of them may have cancelled.
-double absolute_error(const Buffer& output, double terms, double rms) {
-  const ToleranceRule& rule = output.tolerance;
-  const double shown = summing_error(rule, terms) * rule.scale.value_or(rms);
-  if (rule.scale || output.elements() >= kFewElements) return shown;
-  const auto cancelled = [&](double n) { return summing_error(rule, n) * std::sqrt(n) / 16; };
-  // Few results may also be no sums at all, such as a mean or a maximum.
-  return std::max(
-      shown, std::clamp(rms / 4, cancelled(std::min(terms, kDefaultReduction)), cancelled(terms)));
+/// The terms of each result if the largest input is summed, or multiplied with the next largest as
+/// matrices are.
+double guess_reduction(const Buffer& output, const std::vector<Buffer>& all, bool closely) {
+  std::vector<double> sizes{0, 0};
+  for (const Buffer& buffer : all) {
+    if (buffer.present && buffer.role == Role::in)
+      sizes.push_back(static_cast<double>(buffer.elements()));
+  }
+  std::ranges::sort(sizes, std::greater{});
+  const auto outputs = static_cast<double>(std::max<std::int64_t>(output.elements(), 1));
+  return std::max(sizes[0] / outputs,
+                  closely ? std::sqrt(sizes[0] * sizes[1] / outputs) + 2 : kDefaultReduction);
 }
 
 }  // namespace
 
-ToleranceRule default_tolerance_rule(const Buffer& output, const std::vector<Buffer>& all) {
-  ToleranceRule rule;
-  rule.reduction = kDefaultReduction;
+bool is_precision(std::string_view name) {
+  return name == "tf32" || name == "f16" || name == "bf16";
+}
+
+double rounding_error_of(std::string_view precision) {
+  if (!is_precision(precision))
+    fail("unknown precision '{}'; there are tf32, f16, bf16", precision);
+  // Matrix units truncate to TF32, so its error is a whole unit in the last place.
+  return precision == "tf32" ? 0x1p-10 : info(parse_element_type(precision)).epsilon / 2;
+}
+
+ToleranceRule tolerance_rule(const ToleranceKeys& keys, const Buffer& output,
+                             const std::vector<Buffer>& all) {
+  ToleranceRule rule{keys.absolute, keys.relative, keys.scale};
   rule.accumulate = ElementType::f64;
-  const auto outputs = static_cast<double>(std::max<std::int64_t>(output.elements(), 1));
   for (const Buffer& buffer : all) {
     if (!buffer.present) continue;
-    if (info(buffer.type).is_real() && buffer.type != ElementType::f64) {
-      rule.accumulate = ElementType::f32;
-    }
-    if (buffer.role == Role::in) {
-      if (info(buffer.type).is_real() && info(buffer.type).bytes == 2) rule.matrix_units = true;
-      rule.reduction = std::max(rule.reduction, static_cast<double>(buffer.elements()) / outputs);
-    }
+    const bool real = info(buffer.type).is_real();
+    if (real && buffer.type != ElementType::f64) rule.accumulate = ElementType::f32;
+    if (buffer.role != Role::in) continue;
+    rule.matrix_units = rule.matrix_units || is_16_bit_real(buffer.type);
+    rule.integer_inputs = rule.integer_inputs || !real;
+  }
+  rule.accumulate = keys.accumulate.value_or(rule.accumulate);
+  const bool sums_in_16_bits = is_16_bit_real(rule.accumulate);
+  rule.measure_reduction = sums_in_16_bits && !keys.reduction;
+  rule.reduction = keys.reduction.value_or(guess_reduction(output, all, sums_in_16_bits));
+  rule.precision_is_named = keys.precision || sums_in_16_bits;
+  if (keys.precision) {
+    rule.precision = *keys.precision;
+  } else if (sums_in_16_bits) {
+    rule.precision = info(rule.accumulate).epsilon / 2;
+  } else if (is_16_bit_real(output.type) && !keys.scale && !keys.accumulate) {
+    rule.precision = info(output.type).epsilon / 2;
   }
   return rule;
 }
 
-Tolerance tolerance_of(const Buffer& output, double rms) {
-  const ToleranceRule& rule = output.tolerance;
-  const TypeInfo& type = info(output.type);
-  Tolerance result;
-  if (type.is_real()) {
-    const double terms = std::max(rule.reduction, 1.0);
-    result.absolute = absolute_error(output, terms, std::isfinite(rms) ? rms : 0) + type.smallest;
-    // The kernel and the reference each round to the output type.
-    result.relative = summing_error(rule, terms) + (2 * type.epsilon);
+Tolerance tolerance_of(ElementType type, const ToleranceRule& rule) {
+  if (!info(type).is_real()) return {rule.absolute.value_or(0), rule.relative.value_or(0)};
+  const SummingError summing = summing_error(rule);
+  const double rounded = kRoundedTerms * rule.precision;
+  Tolerance result{.absolute = info(type).smallest,
+                   // The kernel and the reference each round to the output's type.
+                   .relative = 2 * info(type).epsilon,
+                   .of_size = summing.of_size,
+                   .of_scale = std::max(summing.of_scale, rounded)};
+  if (!is_16_bit_real(rule.accumulate)) {
+    result.of_scale = summing.of_scale + rounded;
+    if (rule.precision_is_named) result.of_size += 2 * rule.precision;
   }
-  return {rule.absolute.value_or(result.absolute), rule.relative.value_or(result.relative)};
+  if (rule.relative) {
+    result.relative = *rule.relative;
+    result.of_size = 0;
+  }
+  if (rule.absolute || rule.scale) {
+    return {rule.absolute.value_or(result.absolute + (result.of_scale * rule.scale.value_or(0))),
+            result.relative + result.of_size};
+  }
+  const double fast =
+      kApproximations * std::min<double>(info(rule.accumulate).epsilon, FLT_EPSILON);
+  result.near_zero = fast / 4;
+  result.of_reach =
+      fast + (2 * (rule.precision_is_named ? rule.precision : std::min(rule.precision, 0x1p-11)));
+  // Integers cannot be perturbed, so only other draws of them show how large the terms are.
+  if (rule.integer_inputs) result.of_reach = std::max(result.of_reach, result.of_scale / 2);
+  return result;
 }
 
 }  // namespace ksweep

@@ -43,7 +43,10 @@ struct KernelInfo {
   std::string symbol{};
   std::vector<std::int64_t> parameter_bytes{};
   Resources resources{};
-  static auto fields(auto& s) { return std::tie(s.name, s.symbol, s.parameter_bytes, s.resources); }
+  std::vector<std::string> parameter_types{};  ///< In C++; none if the compiler cannot tell.
+  static auto fields(auto& s) {
+    return std::tie(s.name, s.symbol, s.parameter_bytes, s.resources, s.parameter_types);
+  }
 };
 
 struct Binary {
@@ -80,6 +83,11 @@ struct TimingPolicy {
   static auto fields(auto& s) { return std::tie(s.warm, s.samples, s.min_samples, s.best_us); }
 };
 
+/// The checks that run the reference on further inputs. A reference or a kernel that is sound on
+/// the problem's own inputs may still crash on these, and the trial then goes on without that
+/// check.
+enum class ExtraCheck : std::uint8_t { none, probes, other_inputs, dropped_terms, wide_integers };
+
 struct Execute {
   Program kernel;
   Program reference;
@@ -88,8 +96,10 @@ struct Execute {
   std::uint64_t seed = 0;
   TimingPolicy timing;
   ScriptRequest script{};  ///< A command family has this in place of the programs.
+  std::vector<ExtraCheck> skipped{};
   static auto fields(auto& s) {
-    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing, s.script);
+    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing, s.script,
+                    s.skipped);
   }
 };
 
@@ -103,7 +113,8 @@ struct Progress {
   enum class Phase : std::uint8_t { setup, reference, kernel };
   Phase phase = Phase::setup;
   double extra_s = 0;  ///< Expected on top of one execution.
-  static auto fields(auto& s) { return std::tie(s.phase, s.extra_s); }
+  ExtraCheck check = ExtraCheck::none;
+  static auto fields(auto& s) { return std::tie(s.phase, s.extra_s, s.check); }
 };
 
 /// The executor starts or stops waiting for its turn on a shared device.

@@ -10,6 +10,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
+#include "rank_worker/backends/parameter_types.hpp"
 
 namespace ksweep {
 namespace {
@@ -21,9 +22,11 @@ constexpr int kNiceness = 10;
 void serve(Channel& channel) {
   [[maybe_unused]] const int niceness = nice(kNiceness);
   channel.send(Toolchain{toolchain_identity()});
-  while (const auto request = channel.receive<BuildRequest>(true)) {
+  while (auto request = channel.receive<BuildRequest>(true)) {
     const double started_s = now_s();
+    request->source += signature_probe(request->entries);
     Binary binary = compile(*request);
+    read_parameter_types(request->entries, binary);
     binary.build_s = now_s() - started_s;
     channel.send(binary);
   }

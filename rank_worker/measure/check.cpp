@@ -1,5 +1,6 @@
 #include "rank_worker/measure/check.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "common/support/error.hpp"
@@ -11,28 +12,20 @@ namespace {
 
 using device::Report;
 
-constexpr std::int64_t kWordBytes = 16;
+void find_changes(Support& support, const Stage& stage, Report* report, std::size_t index,
+                  bool whole) {
+  const Buffer& buffer = stage.program().buffers[index];
+  const std::int64_t bytes =
+      whole ? static_cast<std::int64_t>(image_bytes(buffer)) : 2 * kGuardBytes;
+  support.run("ks_find_changes", bytes / kWordBytes, report, stage.live(index),
+              stage.initial(index), bands_of(buffer, whole));
+}
 
-/// Runs the checking kernels over a stage, and words what they find.
+/// Words what the checking kernels have found on a stage.
 class Inspection {
  public:
-  Inspection(Support& support, const Stage& stage) : support_(&support), stage_(&stage) {}
-
-  /// Without `data`, each output is compared with itself.
-  std::vector<Report> compare(const ProblemData* data) {
-    const auto& buffers = stage_->program().buffers;
-    Report* const on_device = support_->clear_reports(buffers.size());
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
-      if (buffers[i].present) find_changes(on_device + i, i, buffers[i].role == Role::in);
-      if (!buffers[i].is_output()) continue;
-      const device::View view = view_of(buffers[i]);
-      const Tolerance tolerance = data == nullptr ? Tolerance{} : data->buffers[i].tolerance;
-      support_->run("ks_compare", view.elements, on_device + i, data_of(stage_->live(i)),
-                    data_of(data == nullptr ? stage_->live(i) : data->buffers[i].expected.data()),
-                    data_of(stage_->initial(i)), view, tolerance.absolute, tolerance.relative);
-    }
-    return support_->read_reports();
-  }
+  Inspection(Support& support, const Stage& stage, const InputSet& inputs)
+      : support_(&support), stage_(&stage), inputs_(&inputs) {}
 
   /// With an output's own elements put back, whatever else has changed lies in a gap.
   void check_gaps() {
@@ -42,7 +35,9 @@ class Inspection {
       const device::View view = view_of(buffers[i]);
       support_->run("ks_copy_elements", view.elements, data_of(stage_->live(i)),
                     data_of(stage_->initial(i)), view);
-      find_changes(support_->clear_reports(1), i, true);
+      find_changes(*support_, *stage_, support_->clear_reports(1), i, true);
+      support_->run("ks_copy_elements", view.elements, data_of(stage_->live(i)),
+                    data_of(inputs_->buffers[i].expected.data()), view);
       describe_changes(buffers[i], support_->read_reports().front(), false,
                        "written in the gaps of");
     }
@@ -53,23 +48,21 @@ class Inspection {
     describe_changes(buffer, report, false, "changed in the input");
   }
 
-  void describe_errors(std::size_t index, const Report& report, const ProblemData::Images& images) {
+  void describe_errors(std::size_t index, const Report& report) {
     if (report.wrong == 0) return;
     const Buffer& buffer = stage_->program().buffers[index];
-    const std::int64_t offset = worst_offset(report);
+    const device::Element worst = worst_element(index, report);
     std::string kinds;
     const auto unwritten = buffer.role == Role::out && !buffer.init_range ? report.untouched : 0;
     const auto nans = report.not_a_number -
                       (info(buffer.type).is_real() ? std::min(unwritten, report.not_a_number) : 0);
     if (unwritten > 0) kinds += fmt::format(", {} never written", unwritten);
     if (nans > 0) kinds += fmt::format(", {} NaN", nans);
-    const std::string expected = element(buffer, images.expected.data(), offset);
-    const double allowed = images.tolerance.absolute +
-                           (images.tolerance.relative * std::abs(parse_real(expected).value_or(0)));
     add(fmt::format(
         "{} of {} elements of {} differ{}; the worst is {} = {}, expected {} within {:.3g}",
-        report.wrong, buffer.elements(), buffer.name, kinds, element_name(buffer, offset),
-        element(buffer, stage_->live(index), offset), expected, allowed));
+        report.wrong, buffer.elements(), buffer.name, kinds, element_name(buffer, worst.offset),
+        element(buffer, stage_->live(index), worst.offset),
+        element(buffer, inputs_->buffers[index].expected.data(), worst.offset), worst.allowed));
   }
 
   void add(std::string finding) { findings_.push_back(std::move(finding)); }
@@ -78,20 +71,12 @@ class Inspection {
     return {findings_.empty() ? Status::pass : Status::wrong, join(findings_, "\n")};
   }
 
-  static std::int64_t worst_offset(const Report& report) {
-    return static_cast<std::int64_t>(~report.worst &
-                                     ((std::uint64_t{1} << device::kIndexBits) - 1));
+  device::Element worst_element(std::size_t index, const Report& report) {
+    return support_->sample(comparison_of(*stage_, *inputs_, index), worst_index(report), 1)
+        .front();
   }
 
  private:
-  void find_changes(Report* report, std::size_t index, bool whole) {
-    const Buffer& buffer = stage_->program().buffers[index];
-    const std::int64_t bytes =
-        whole ? static_cast<std::int64_t>(image_bytes(buffer)) : 2 * kGuardBytes;
-    support_->run("ks_find_changes", bytes / kWordBytes, report, stage_->live(index),
-                  stage_->initial(index), bands_of(buffer, whole));
-  }
-
   void describe_changes(const Buffer& buffer, const Report& report, bool outside,
                         std::string_view what) {
     const std::size_t where = outside ? 1 : 0;
@@ -113,32 +98,82 @@ class Inspection {
 
   Support* support_;
   const Stage* stage_;
+  const InputSet* inputs_;
   std::vector<std::string> findings_;
 };
 
 }  // namespace
 
-Outcome check(Support& support, const Stage& stage, const ProblemData& data) {
-  Inspection inspection(support, stage);
-  const std::vector<Report> reports = inspection.compare(&data);
+device::Comparison comparison_of(const Stage& stage, const InputSet& inputs, std::size_t buffer) {
+  const InputSet::Images& images = inputs.buffers[buffer];
+  return {.got = data_of(stage.live(buffer)),
+          .expected = data_of(images.expected.data()),
+          .initial = data_of(images.initial->data()),
+          .responses = reinterpret_cast<device::Response*>(images.responses.data()),
+          .view = view_of(stage.program().buffers[buffer]),
+          .allowance = images.allowance,
+          .in_place = stage.has_initial_values(buffer) ? 1 : 0};
+}
+
+namespace {
+
+/// A survey compares each output with itself.
+Reports run_comparisons(Support& support, const Stage& stage, const InputSet& inputs,
+                        bool damage_too, bool survey) {
+  const auto& buffers = stage.program().buffers;
+  Report* const on_device = support.clear_reports(buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (damage_too && buffers[i].present)
+      find_changes(support, stage, on_device + i, i, buffers[i].role == Role::in);
+    if (!buffers[i].is_output()) continue;
+    device::Comparison output = comparison_of(stage, inputs, i);
+    if (survey) output.expected = output.got;
+    support.run("ks_compare", output.view.elements, on_device + i, output);
+  }
+  return support.read_reports();
+}
+
+}  // namespace
+
+Reports compare(Support& support, const Stage& stage, const InputSet& inputs, bool damage_too) {
+  return run_comparisons(support, stage, inputs, damage_too, false);
+}
+
+bool outputs_match(const Reports& reports) {
+  return std::ranges::all_of(reports, [](const Report& report) { return report.wrong == 0; });
+}
+
+bool proves_something(const Report& report) {
+  return report.zeros_would_fail != 0 && report.untouched_would_fail != 0;
+}
+
+double error_ratio(const Report& report) { return std::bit_cast<double>(report.max_finite_ratio); }
+
+std::int64_t worst_index(const Report& report) {
+  return static_cast<std::int64_t>(~report.worst & ((std::uint64_t{1} << device::kIndexBits) - 1));
+}
+
+Outcome judge(Support& support, const Stage& stage, const InputSet& inputs,
+              const Reports& reports) {
+  Inspection inspection(support, stage, inputs);
   double max_error = 0;
-  double error_ratio = 0;
+  double ratio = 0;
   for (std::size_t i = 0; i < reports.size(); ++i) {
-    inspection.describe_errors(i, reports[i], data.buffers[i]);
+    inspection.describe_errors(i, reports[i]);
     inspection.describe_damage(stage.program().buffers[i], reports[i]);
     max_error = std::max(max_error, std::bit_cast<double>(reports[i].max_error));
-    error_ratio = std::max(error_ratio, std::bit_cast<double>(reports[i].max_ratio));
+    ratio = std::max(ratio, error_ratio(reports[i]));
   }
   inspection.check_gaps();
   Outcome outcome = inspection.outcome();
   outcome.max_error = max_error;
-  outcome.error_ratio = error_ratio;
+  outcome.error_ratio = std::isfinite(max_error) ? ratio : max_error;
   return outcome;
 }
 
-Outcome check_reference(Support& support, const Stage& stage, ProblemData& data) {
-  Inspection inspection(support, stage);
-  const std::vector<Report> reports = inspection.compare(nullptr);
+Outcome judge_reference(Support& support, const Stage& stage, InputSet& inputs) {
+  Inspection inspection(support, stage, inputs);
+  const Reports reports = run_comparisons(support, stage, inputs, true, true);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const Buffer& buffer = stage.program().buffers[i];
     const Report& report = reports[i];
@@ -146,34 +181,23 @@ Outcome check_reference(Support& support, const Stage& stage, ProblemData& data)
     if (!buffer.is_output() || buffer.elements() == 0) continue;
     const auto elements = static_cast<std::uint64_t>(buffer.elements());
     // A few small integers may equal their poison by chance.
-    const bool all_poison = buffer.role == Role::out && !buffer.init_range && !buffer.init_kernel &&
-                            report.untouched == elements &&
+    const bool all_poison = !stage.has_initial_values(i) && report.untouched == elements &&
                             buffer.elements() * info(buffer.type).bytes >= 4;
     if (all_poison) {
       inspection.add(fmt::format("{} is never written", buffer.name));
     } else if (report.wrong > 0) {
       inspection.add(fmt::format(
           "{} of {} elements of {} are NaN or never written; the first is {}", report.wrong,
-          elements, buffer.name, element_name(buffer, Inspection::worst_offset(report))));
+          elements, buffer.name, element_name(buffer, inspection.worst_element(i, report).offset)));
     }
-    data.buffers[i].tolerance =
-        tolerance_of(buffer, std::sqrt(report.sum_of_squares / static_cast<double>(elements)));
+    inputs.proves_something = inputs.proves_something || proves_something(report);
+    inputs.buffers[i].largest = std::bit_cast<double>(report.largest);
+    inputs.buffers[i].rms = std::sqrt(report.sum_of_squares / static_cast<double>(elements));
   }
   inspection.check_gaps();
   Outcome outcome = inspection.outcome();
   if (outcome.status != Status::pass) outcome.message = "in the reference: " + outcome.message;
   return outcome;
-}
-
-std::uint64_t checksum(Support& support, const ProblemData& data) {
-  Report* const report = support.clear_reports(1);
-  for (const ProblemData::Images& images : data.buffers) {
-    for (const Memory* image : {&images.initial, &images.expected}) {
-      const std::int64_t words = static_cast<std::int64_t>(image->bytes()) / kWordBytes;
-      if (words > 0) support.run("ks_checksum", words, report, image->data(), words);
-    }
-  }
-  return support.read_reports().front().checksum;
 }
 
 }  // namespace ksweep

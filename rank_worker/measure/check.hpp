@@ -1,17 +1,32 @@
 #pragma once
 
+// Compares a stage, after an execution, with a set of inputs and the reference's results for them.
+
 #include "rank_worker/measure/stage.hpp"
 
 namespace ksweep {
 
-/// Compares the stage, after an execution, with the problem's data: outputs with the reference's,
-/// and inputs, gaps and guard bands with how they started. Outputs with gaps are overwritten.
-Outcome check(Support& support, const Stage& stage, const ProblemData& data);
+/// One for each buffer.
+using Reports = std::vector<device::Report>;
 
-/// The same for the reference's own execution: its outputs must be written and be numbers. Sets
-/// the tolerances of `data`, which follow the size of those outputs.
-Outcome check_reference(Support& support, const Stage& stage, ProblemData& data);
+device::Comparison comparison_of(const Stage& stage, const InputSet& inputs, std::size_t buffer);
 
-std::uint64_t checksum(Support& support, const ProblemData& data);
+/// Compares the outputs. With `damage_too`, it also looks for changes in inputs and guard bands.
+Reports compare(Support& support, const Stage& stage, const InputSet& inputs, bool damage_too);
+
+bool outputs_match(const Reports& reports);
+/// Whether neither zeros nor an untouched buffer would have matched.
+bool proves_something(const device::Report& report);
+/// The largest finite error over its tolerance.
+double error_ratio(const device::Report& report);
+std::int64_t worst_index(const device::Report& report);
+
+/// Words the findings of `compare`, and looks for writes in the outputs' gaps. Outputs with gaps
+/// are left as the reference's.
+Outcome judge(Support& support, const Stage& stage, const InputSet& inputs, const Reports& reports);
+
+/// For the reference's own execution: its outputs must be written and be numbers, and nothing else
+/// may change. Notes the sizes of those outputs in `inputs`.
+Outcome judge_reference(Support& support, const Stage& stage, InputSet& inputs);
 
 }  // namespace ksweep

@@ -1,185 +1,146 @@
-// The kernels that fill, check and time, for every back end. They follow `types.h` and
-// `check_arguments.hpp` in one text, and work with any grid and any block up to kBlockSize.
+// The kernels that compare a kernel's buffers with the reference's.
 
-using namespace ks;
-using namespace ksweep::device;
+KS_INLINE f64 from_upper_half(u32 bits) { return bit_cast<f64>(u64{bits} << 32); }
+KS_INLINE u32 upper_half(f64 value) { return bit_cast<u64>(value) >> 32; }
 
-#define FOR_EACH(i, count)                                              \
-  for (i64 i = i64{blockIdx.x} * blockDim.x + threadIdx.x; i < (count); \
-       i += i64{gridDim.x} * blockDim.x)
-
-enum Type { kF16, kBf16, kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64 };
-
-struct alignas(16) Word {
-  u64 low, high;
-};
-
-KS_INLINE u64 mix(u64 x) {
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ull;
-  x = (x ^ x >> 27) * 0x94d049bb133111ebull;
-  return x ^ x >> 31;
+// An element that changes little in place is judged by its update.
+KS_INLINE bool is_update(f64 value, f64 start) { return fabs(value - start) < fabs(value) / 2; }
+KS_INLINE f64 size_of(f64 value, f64 start) {
+  return is_update(value, start) ? fabs(value - start) : fabs(value);
 }
 
-KS_INLINE u64 random_bits(u64 seed, i64 offset) {
-  return mix(seed + offset * 0x9e3779b97f4a7c15ull);
+// NaN for an output that starts as poison.
+KS_INLINE f64 start_of(const Comparison& output, const void* initial, i64 at) {
+  return output.in_place ? load_value(initial, at, output.view.type)
+                         : bit_cast<f64>(0x7ff8000000000000ull);
 }
 
-KS_INLINE int bytes_of(int type) {
-  return type >= kI8 ? 1 << type % 4 : type <= kBf16 ? 2 : type == kF32 ? 4 : 8;
-}
+KS_INLINE Element element_of(const Comparison& output, i64 index) {
+  const Allowance& allow = output.allowance;
+  const i64 at = offset_of(output.view, index);
+  Element element{at, load_value(output.got, at, output.view.type),
+                  load_value(output.expected, at, output.view.type)};
+  if (!is_finite(element.expected)) return element;
+  const f64 start = start_of(output, output.initial, at), value = fabs(element.expected);
+  element.size = size_of(element.expected, start);
+  element.allowed = allow.absolute + allow.relative * value;
+  if (allow.of_scale == 0) return element;
 
-KS_INLINE u64 load_bits(const void* data, i64 at, int bytes) {
-  if (bytes == 4) return static_cast<const u32*>(data)[at];
-  if (bytes == 2) return static_cast<const u16*>(data)[at];
-  return bytes == 8 ? static_cast<const u64*>(data)[at] : static_cast<const u8*>(data)[at];
-}
-
-KS_INLINE void store_bits(void* data, i64 at, int bytes, u64 bits) {
-  if (bytes == 1) static_cast<u8*>(data)[at] = bits;
-  if (bytes == 2) static_cast<u16*>(data)[at] = bits;
-  if (bytes == 4) static_cast<u32*>(data)[at] = bits;
-  if (bytes == 8) static_cast<u64*>(data)[at] = bits;
-}
-
-KS_INLINE f64 value_of(u64 bits, int type) {
-  if (type == kF32) return bit_cast<f32>(static_cast<u32>(bits));
-  if (type == kF16) return to_f32(f16{static_cast<u16>(bits)});
-  if (type == kBf16) return to_f32(bf16{static_cast<u16>(bits)});
-  if (type == kF64) return bit_cast<f64>(bits);
-  if (type >= kU8) return bits;
-  const int unused = 64 - 8 * bytes_of(type);
-  return static_cast<i64>(bits << unused) >> unused;
-}
-
-KS_INLINE u64 uniform(u64 random, int type, f64 low, f64 high) {
-  if (type >= kI8) {
-    const u64 count = static_cast<u64>(high - low) + 1;
-    return static_cast<i64>(low) + (count == 0 ? random : random % count);
+  if (output.responses) {
+    element.scale = from_upper_half(output.responses[index].scale);
+    element.reach = from_upper_half(output.responses[index].reach);
   }
-  const f64 value = low + (high - low) * (static_cast<f64>(random >> 11) * 0x1p-53);
-  if (type == kF64) return bit_cast<u64>(value);
-  if (type == kF32) return bit_cast<u32>(static_cast<f32>(value));
-  return type == kF16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
+  element.is_noise = fmax(element.size, element.reach) <= 4 * allow.step * element.scale;
+  const bool unknown = element.is_noise || element.scale + element.reach == 0;
+  const f64 least = fmax(element.size, unknown ? allow.unknown_scale : 0);
+  const f64 scale = fmax(fmax(least, allow.least_scale), fmin(element.scale, allow.most_scale));
+  const f64 reach = fmin(fmax(element.reach, allow.least_reach), allow.most_reach);
+  element.allowed += allow.of_size * element.size + allow.of_scale * scale + allow.of_reach * reach;
+  element.allowed += fmin(allow.near_zero, allow.of_size * reach);
+  // A kernel may add an update's terms to the buffer one by one, and each sum is rounded.
+  if (is_update(element.expected, start))
+    element.allowed += fmin(allow.of_size * value / 4, fmax(element.size, allow.typical_size) / 8);
+  return element;
 }
 
-// A signalling NaN: arithmetic on it gives other bits, so even `x += 0` shows as a change.
-KS_INLINE u64 poison(int type) {
-  if (type >= kI8) return 0xa5a5a5a5a5a5a5a5ull;
-  if (type <= kBf16) return type == kF16 ? 0x7d5a : 0x7f9a;
-  return type == kF32 ? 0x7fa5a5a5 : 0x7ff5a5a5a5a5a5a5ull;
+// How far `other` is from the kernel's value; infinite if either is NaN.
+KS_INLINE f64 error_of(const Comparison& output, const Element& element, const void* other) {
+  const int type = output.view.type, bytes = bytes_of(type);
+  const u64 bits = load_bits(other, element.offset, bytes);
+  const f64 value = value_of(bits, type);
+  const f64 error = element.got == value ? 0 : fabs(element.got - value);
+  if (error != error) return infinity();
+  // Large 64-bit integers can differ and still give one double.
+  return type >= kI8 && error < 1 && bits != load_bits(output.got, element.offset, bytes) ? 1
+                                                                                          : error;
 }
 
-KS_INLINE i64 offset_of(const View& view, i64 index) {
-  i64 offset = 0;
-#pragma unroll
-  for (int axis = 7; axis > 0; --axis) {
-    if (axis >= view.axes) continue;
-    offset += index % view.size[axis] * view.stride[axis];
-    index /= view.size[axis];
-  }
-  return offset + index * view.stride[0];
-}
-
-// One atomic for each block: one for each thread would take longer than the comparison.
-template <class T, class Combine>
-KS_INLINE T over_block(T value, Combine combine) {
-  __shared__ T values[kBlockSize];
-  __syncthreads();
-  values[threadIdx.x] = value;
-  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (threadIdx.x < half)
-      values[threadIdx.x] = combine(values[threadIdx.x], values[threadIdx.x + half]);
-  }
-  return values[0];
-}
-
-KS_INLINE void report_max(Count* to, Count value) {
-  value = over_block(value, [](Count a, Count b) { return a > b ? a : b; });
-  if (threadIdx.x == 0 && value != 0) atomicMax(to, value);
-}
-
-template <class T>
-KS_INLINE void report_sum(T* to, T value) {
-  value = over_block(value, [](T a, T b) { return a + b; });
-  if (threadIdx.x == 0 && value != 0) atomicAdd(to, value);
-}
-
-// Fills the guard bands and the gaps. Around an input they are poison, so that reading them spoils
-// the result. Around an output they are random, so that nothing a kernel writes leaves them as they
-// were.
-extern "C" __global__ void ks_pad(void* image, Bands bands, int type, u64 seed, int poisoned) {
-  const i64 skipped = bands.whole ? 0 : bands.end - bands.begin;
-  FOR_EACH(i, bands.total - skipped) {
-    const i64 at = i < bands.begin ? i : i + skipped;
-    const u64 random = random_bits(seed, at);
-    const u64 bits = type >= kI8 ? random : poisoned ? poison(type) : uniform(random, type, -1, 1);
-    store_bits(image, at, bands.element_bytes, bits);
-  }
-}
-
-extern "C" __global__ void ks_fill(void* data, View view, u64 seed, f64 low, f64 high) {
-  FOR_EACH(i, view.elements) {
-    const i64 at = offset_of(view, i);
-    store_bits(data, at, bytes_of(view.type), uniform(random_bits(seed, at), view.type, low, high));
-  }
-}
-
-// Integers have no NaN, so once the right values are known, their poison is made to differ from
-// those.
-extern "C" __global__ void ks_poison(void* data, View view, const void* unlike) {
-  const int bytes = bytes_of(view.type);
-  FOR_EACH(i, view.elements) {
-    const i64 at = offset_of(view, i);
-    store_bits(data, at, bytes, poison(view.type) ^ (unlike ? load_bits(unlike, at, bytes) : 0));
-  }
-}
-
-extern "C" __global__ void ks_copy_elements(void* to, const void* from, View view) {
-  const int bytes = bytes_of(view.type);
-  FOR_EACH(i, view.elements) {
-    const i64 at = offset_of(view, i);
-    store_bits(to, at, bytes, load_bits(from, at, bytes));
-  }
-}
-
-extern "C" __global__ void ks_compare(Report* report, const void* got, const void* expected,
-                                      const void* initial, View view, f64 absolute, f64 relative) {
-  const int bytes = bytes_of(view.type);
-  const f64 infinity = bit_cast<f64>(0x7ff0000000000000ull);
+extern "C" __global__ void ks_compare(Report* report, Comparison output) {
+  const int bytes = bytes_of(output.view.type);
+  // Comparing the reference with itself surveys it.
+  const bool survey = output.got == output.expected;
   Count wrong = 0, not_a_number = 0, untouched = 0, worst = 0;
-  f64 max_error = 0, max_ratio = 0, sum_of_squares = 0;
-  FOR_EACH(i, view.elements) {
-    const i64 at = offset_of(view, i);
-    const u64 got_bits = load_bits(got, at, bytes), expected_bits = load_bits(expected, at, bytes);
-    const f64 x = value_of(got_bits, view.type), y = value_of(expected_bits, view.type);
-    const bool finite = fabs(y) < infinity;
-    if (finite) sum_of_squares += y * y;
-    f64 error = x == y ? 0 : fabs(x - y);  // Matching infinities are equal.
-    if (error != error) error = infinity;
-    // Large 64-bit integers can differ and still give one double.
-    if (view.type >= kI8 && got_bits != expected_bits && error < 1) error = 1;
-    const f64 allowed = finite ? absolute + relative * fabs(y) : 0;
+  f64 max_error = 0, max_finite_ratio = 0, largest = 0, sum_of_squares = 0;
+  bool zeros_fail = false, untouched_fails = false;
+  FOR_EACH(i, output.view.elements) {
+    const Element element = element_of(output, i);
+    const i64 at = element.offset;
+    const f64 value = fabs(element.expected), allowed = element.allowed;
+    const f64 error = error_of(output, element, output.expected);
+    if (is_finite(value) && value >= smallest_normal(output.view.type)) {
+      sum_of_squares += value * value;
+      if (value > largest) largest = value;
+      zeros_fail |= value > allowed;
+    }
+    untouched_fails = untouched_fails ||
+                      !(fabs(element.expected - start_of(output, output.initial, at)) <= allowed);
     if (error > max_error) max_error = error;
-    if (error > 0 && !(error <= max_ratio * allowed)) max_ratio = fmax(max_ratio, error / allowed);
-    // Comparing the reference with itself surveys it.
-    if (error <= allowed && got != expected) continue;
-    untouched += got_bits == load_bits(initial, at, bytes);
+    if (is_finite(error) && error > max_finite_ratio * allowed) max_finite_ratio = error / allowed;
+    if (error <= allowed && !survey) continue;
+    untouched += load_bits(output.got, at, bytes) == load_bits(output.initial, at, bytes);
     if (error <= allowed) continue;
     ++wrong;
-    not_a_number += x != x;
+    not_a_number += element.got != element.got;
     const u64 rank = bit_cast<u32>(static_cast<f32>(allowed > 0 ? error / allowed : error)) >> 7;
-    const u64 candidate = rank << kIndexBits | (~at & ((1ull << kIndexBits) - 1));
+    const u64 candidate = rank << kIndexBits | (~i & ((1ull << kIndexBits) - 1));
     if (candidate > worst) worst = candidate;
   }
   report_max(&report->max_error, bit_cast<u64>(max_error));
-  report_max(&report->max_ratio, bit_cast<u64>(max_ratio));
-  if (got == expected) report_sum(&report->sum_of_squares, sum_of_squares);
+  report_max(&report->max_finite_ratio, bit_cast<u64>(max_finite_ratio));
+  if (survey) {
+    report_max(&report->largest, bit_cast<u64>(largest));
+    report_sum(&report->sum_of_squares, sum_of_squares);
+  }
+  if (zeros_fail && report->zeros_would_fail == 0) report->zeros_would_fail = 1;
+  if (untouched_fails && report->untouched_would_fail == 0) report->untouched_would_fail = 1;
   if (untouched != 0) atomicAdd(&report->untouched, untouched);
   if (wrong == 0) return;
   atomicAdd(&report->wrong, wrong);
   atomicAdd(&report->not_a_number, not_a_number);
   atomicMax(&report->worst, worst);
+}
+
+// Describes `count` elements from the index `first` on, spread evenly but in no regular pattern.
+extern "C" __global__ void ks_sample(Element* samples, Comparison output, i64 first, i64 count) {
+  const f64 spacing = static_cast<f64>(output.view.elements - first) / count;
+  FOR_EACH(i, count) {
+    const f64 jitter = i == 0 ? 0 : floor(fraction(random_bits(0, i)) * floor(spacing));
+    samples[i] = element_of(output, first + static_cast<i64>(i * spacing + jitter));
+  }
+}
+
+// Notes how the reference's results on other inputs, in `got`, differ from the expected ones.
+extern "C" __global__ void ks_record_probe(Comparison output, const void* probe_initial,
+                                           int redrawn) {
+  const int type = output.view.type;
+  FOR_EACH(i, output.view.elements) {
+    const i64 at = offset_of(output.view, i);
+    const f64 value = load_value(output.expected, at, type),
+              other = load_value(output.got, at, type);
+    const f64 start = start_of(output, output.initial, at);
+    const f64 other_start = start_of(output, probe_initial, at);
+    if (!is_finite(value) || !is_finite(other)) continue;
+    f64 found = other == value ? 0 : size_of(other, other_start);
+    if (!redrawn) {
+      const f64 moved = other - value - (is_update(value, start) ? other_start - start : 0);
+      const f64 rounding = epsilon_of(type) * fmax(fabs(value), fabs(other));
+      found = (fabs(moved) - rounding) / output.allowance.step;
+    }
+    u32& known = redrawn ? output.responses[i].reach : output.responses[i].scale;
+    if (found > 0 && upper_half(found) > known) known = upper_half(found);
+  }
+}
+
+// Where the kernel agrees with the reference's results on nearly the same inputs, it has only
+// broken a tie the other way, and its element is replaced by the expected one.
+extern "C" __global__ void ks_excuse(Comparison output, const void* nearby) {
+  const int bytes = bytes_of(output.view.type);
+  FOR_EACH(i, output.view.elements) {
+    const Element element = element_of(output, i);
+    if (error_of(output, element, nearby) <= element.allowed)
+      store_bits(output.got, element.offset, bytes,
+                 load_bits(output.expected, element.offset, bytes));
+  }
 }
 
 extern "C" __global__ void ks_find_changes(Report* report, const Word* live, const Word* initial,
@@ -216,29 +177,4 @@ extern "C" __global__ void ks_checksum(Report* report, const Word* words, i64 co
     sum += mix(random_bits(word.low, i) ^ word.high);
   }
   report_sum(&report->checksum, sum);
-}
-
-// Empties the cache by reading zeros. Writing them would leave dirty lines, which the timed kernel
-// would then pay to write back.
-extern "C" __global__ void ks_flush(Word* zeros, i64 count) {
-  u64 any = 0;
-  FOR_EACH(i, count) {
-    const Word word = zeros[i];
-    any |= word.low | word.high;
-  }
-  if (any != 0) zeros[0].low = 0;
-}
-
-extern "C" __global__ void ks_known_answer(u32* answers, i64 count) {
-  FOR_EACH(i, count) answers[i] = known_answer(i);
-}
-
-extern "C" __global__ void ks_nothing() {}
-
-// Holds the stream until the host has queued a timing and raises the flag. It gives way
-// after a second or two, in case the host is itself waiting for room in the queue.
-extern "C" __global__ void ks_gate(const volatile int* flag) {
-  const i64 start = clock64();
-  while (*flag == 0 && clock64() - start < 3000000000ll) {
-  }
 }

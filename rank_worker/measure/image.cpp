@@ -59,6 +59,14 @@ bool has_gaps(const Buffer& buffer) {
   return view.axes > 1 || view.stride[0] > 1;
 }
 
+std::int64_t offset_of(const Buffer& buffer, std::int64_t index) {
+  const device::View view = view_of(buffer);
+  std::int64_t offset = 0;
+  for (int axis = view.axes; axis-- > 0; index /= view.size[axis])
+    offset += index % view.size[axis] * view.stride[axis];
+  return offset;
+}
+
 std::string element_name(const Buffer& buffer, std::int64_t offset) {
   std::vector<std::size_t> order(buffer.axes.size());
   std::iota(order.begin(), order.end(), 0);

@@ -14,18 +14,16 @@ constexpr std::size_t kMostPagesMoved = 4;
 
 }  // namespace
 
-std::size_t ProblemData::bytes() const {
-  std::size_t sum = 0;
-  for (const Images& images : buffers) sum += images.initial.bytes() + images.expected.bytes();
-  return sum;
+void fill_guards(Support& support, const Buffer& buffer, char* image, std::uint64_t seed) {
+  const device::Bands bands = bands_of(buffer, has_gaps(buffer));
+  support.run("ks_pad", bands.total, image, bands, static_cast<int>(buffer.type), seed,
+              buffer.role == Role::in ? 1 : 0);
 }
 
 void make_initial_image(Support& support, const Buffer& buffer, char* image, std::uint64_t seed) {
   Random seeds(seed, hash_bytes(buffer.name));
-  const device::Bands bands = bands_of(buffer, has_gaps(buffer));
   const device::View view = view_of(buffer);
-  support.run("ks_pad", bands.total, image, bands, view.type, seeds.next(),
-              buffer.role == Role::in ? 1 : 0);
+  fill_guards(support, buffer, image, seeds.next());
   if (const auto& range = buffer.init_range) {
     support.run("ks_fill", view.elements, data_of(image), view, seeds.next(), (*range)[0],
                 (*range)[1]);
@@ -34,10 +32,10 @@ void make_initial_image(Support& support, const Buffer& buffer, char* image, std
   }
 }
 
-void Stage::set(const Program& program, const Execute& job, const ProblemData& data) {
+void Stage::set(const Program& program, const Execute& job, const InputSet& inputs) {
   program_ = &program;
   job_ = &job;
-  data_ = &data;
+  inputs_ = &inputs;
   moves_ = 0;
   slots_.resize(std::max(slots_.size(), program.buffers.size()));
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
@@ -53,6 +51,18 @@ void Stage::set(const Program& program, const Execute& job, const ProblemData& d
   }
 }
 
+void Stage::switch_to(const InputSet& inputs) {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    const auto& next = inputs.buffers[i].initial;
+    if (!buffer.present || buffer.role != Role::in || next->data() == initial(i)) continue;
+    const auto words = static_cast<std::int64_t>(image_bytes(buffer)) / kWordBytes;
+    support_->run("ks_swap", words, live(i), initial(i), next->data(), words);
+  }
+  inputs_ = &inputs;
+  set_variables();
+}
+
 void Stage::initialise_scratch() {
   for (const Buffer& buffer : program_->buffers) {
     if (buffer.is_scratch() && buffer.init_kernel) launch(*buffer.init_kernel);
@@ -64,7 +74,7 @@ void Stage::rewind(bool outputs_too) {
     const Buffer& buffer = program_->buffers[i];
     if (!buffer.present || buffer.role == Role::in) continue;
     // A kernel may count on the initial values of any buffer whose manifest gives some.
-    if (outputs_too || buffer.init_range || job_->reference.buffers[i].init_kernel) restore(i);
+    if (outputs_too || has_initial_values(i)) restore(i);
   }
   initialise_scratch();
 }
@@ -89,6 +99,13 @@ void Stage::execute() {
   for (const Launch& next : program_->launches) launch(next);
 }
 
+void Stage::execute(const device::SharedPattern& unwritten) {
+  for (const Launch& next : program_->launches) {
+    support_->dirty_shared_memory(unwritten);
+    launch(next);
+  }
+}
+
 void Stage::launch(const Launch& launch) {
   std::vector<void*> buffers(program_->buffers.size());
   for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -111,9 +128,13 @@ void Stage::set_variables() {
   }
 }
 
+bool Stage::has_initial_values(std::size_t buffer) const {
+  return program_->buffers[buffer].init_range || job_->reference.buffers[buffer].init_kernel;
+}
+
 char* Stage::initial(std::size_t buffer) const {
   return program_->buffers[buffer].is_scratch() ? slots_[buffer].initial.data()
-                                                : data_->buffers[buffer].initial.data();
+                                                : inputs_->buffers[buffer].initial->data();
 }
 
 void Stage::restore(std::size_t buffer) {

@@ -1,25 +1,11 @@
 #pragma once
 
-#include "common/model/tolerance.hpp"
-#include "rank_worker/measure/support.hpp"
+#include "rank_worker/measure/input_set.hpp"
 
 namespace ksweep {
 
-/// A problem's data, made once and never handed to a kernel under test. By buffer; scratch has
-/// none.
-struct ProblemData {
-  struct Images {
-    Memory initial;
-    Memory expected;  ///< Of an output.
-    Tolerance tolerance;
-  };
-  std::uint64_t key = 0;
-  std::vector<Images> buffers{};
-  std::uint64_t checksum = 0;  ///< Of all the images.
-
-  [[nodiscard]] std::size_t bytes() const;
-};
-
+/// Fills an image's guard bands, and all of it if it has gaps.
+void fill_guards(Support& support, const Buffer& buffer, char* image, std::uint64_t seed);
 /// Fills an image as its buffer starts: random values or poison, with guard bands and gaps.
 void make_initial_image(Support& support, const Buffer& buffer, char* image, std::uint64_t seed);
 
@@ -30,7 +16,9 @@ class Stage {
   Stage(Support& support, Modules& modules) : support_(&support), modules_(&modules) {}
 
   /// Lays out the program's buffers as they start. The arguments must outlive their use here.
-  void set(const Program& program, const Execute& job, const ProblemData& data);
+  void set(const Program& program, const Execute& job, const InputSet& inputs);
+  /// Goes on with other inputs, and leaves the outputs as they are until `rewind`.
+  void switch_to(const InputSet& inputs);
   /// Runs the kernels that give scratch its initial values; due after `set`.
   void initialise_scratch();
   /// Copies the buffers that have a `symbol` into the kernels' modules; due once they are filled.
@@ -43,10 +31,14 @@ class Stage {
   void relocate();
 
   void execute();
+  /// Each launch finds the pattern in the shared memory that it has not written.
+  void execute(const device::SharedPattern& unwritten);
   void launch(const Launch& launch);
 
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] char* live(std::size_t buffer) const { return slots_[buffer].live; }
+  /// False if it starts as poison.
+  [[nodiscard]] bool has_initial_values(std::size_t buffer) const;
   [[nodiscard]] char* initial(std::size_t buffer) const;
 
   void release_memory() {
@@ -70,7 +62,7 @@ class Stage {
   std::size_t moves_ = 0;
   const Program* program_ = nullptr;
   const Execute* job_ = nullptr;
-  const ProblemData* data_ = nullptr;
+  const InputSet* inputs_ = nullptr;
 };
 
 }  // namespace ksweep

@@ -21,6 +21,26 @@ void Support::launch(const std::string& entry, std::int64_t items, std::span<voi
   modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments, device_->stream());
 }
 
+void Support::dirty_shared_memory(device::SharedPattern pattern) {
+  if (device_->preset_shared_memory(std::to_array(pattern.word))) return;
+  // A block that takes all the shared memory it can has a compute unit to itself.
+  auto words = static_cast<int>(facts_.max_shared_bytes / 4);
+  std::array<void*, 2> arguments{&pattern, &words};
+  modules_.kernel(key_, "ks_dirty_shared")
+      .launch({2 * facts_.compute_units, 1, 1}, {device::kBlockSize, 1, 1}, facts_.max_shared_bytes,
+              arguments, device_->stream());
+}
+
+std::vector<device::Element> Support::sample(const device::Comparison& output, std::int64_t first,
+                                             std::int64_t count) {
+  std::vector<device::Element> elements(static_cast<std::size_t>(count));
+  const std::size_t bytes = elements.size() * sizeof(device::Element);
+  reports_.reserve(*device_, bytes);
+  run("ks_sample", count, reports_.data(), output, first, count);
+  device_->download(elements.data(), reports_.data(), bytes);
+  return elements;
+}
+
 bool Support::gives_known_answer() {
   const std::int64_t count = facts_.compute_units * kBlocksPerUnit * device::kBlockSize;
   std::vector<unsigned> answers(static_cast<std::size_t>(count));

@@ -8,7 +8,7 @@
 
 namespace ksweep {
 
-/// Launches the kernels of `checks.hip`, and holds their reports.
+/// Launches the kernels of the `.hip` files beside this one, and holds their reports.
 class Support {
  public:
   Support(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch);
@@ -19,6 +19,13 @@ class Support {
     std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
     launch(entry, items, pointers);
   }
+
+  /// Makes the next launch find this in the shared memory that it has not written.
+  void dirty_shared_memory(device::SharedPattern pattern);
+
+  /// Describes that many elements of an output, from the index `first` on. Waits for the device.
+  std::vector<device::Element> sample(const device::Comparison& output, std::int64_t first,
+                                      std::int64_t count);
 
   /// That many empty reports, in device memory.
   device::Report* clear_reports(std::size_t count);

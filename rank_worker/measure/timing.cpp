@@ -71,16 +71,17 @@ Timer::Timer(Support& support)
 }
 
 std::vector<float> Timer::measure(Stage& stage, const TimingPolicy& policy,
-                                  const std::function<void(std::int64_t)>& announce) {
-  // The check after the timings then shows that the timed executions wrote the outputs too.
-  stage.rewind(true);
+                                  const std::function<void(std::int64_t)>& announce,
+                                  const std::function<void()>& between) {
   std::vector<float> readings_us;
   std::vector<float> samples_us;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
     announce(wanted + 1);
     if (policy.warm && samples_us.empty()) stage.execute();
-    for (std::int64_t i = 0; i < wanted; ++i)
-      readings_us.push_back(time_execution(stage, policy.warm));
+    for (std::int64_t i = 0; i < wanted; ++i) {
+      if (!readings_us.empty()) between();
+      readings_us.push_back(take_sample(stage, policy.warm));
+    }
     time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
     samples_us = launch_cost_.taken_from(readings_us);
   }
@@ -111,13 +112,23 @@ void Timer::time_launches(std::size_t count) {
   }
 }
 
-float Timer::time_execution(Stage& stage, bool warm) {
+float Timer::time_in_place(Stage& stage, const device::SharedPattern& unwritten) {
+  const float reading_us = time_execution(stage, [&] { support_->dirty_shared_memory(unwritten); });
+  return launch_cost_.taken_from({reading_us}).front();
+}
+
+float Timer::take_sample(Stage& stage, bool warm) {
+  if (warm) return time_execution(stage, [] {});
+  stage.relocate();
+  const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
+  return time_execution(stage, [&] { support_->run("ks_flush", words, zeros_.data(), words); });
+}
+
+float Timer::time_execution(Stage& stage, const std::function<void()>& before) {
   Device& device = support_->device();
-  if (!warm) stage.relocate();
   stage.rewind(false);
   gated([&] {
-    const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
-    if (!warm) support_->run("ks_flush", words, zeros_.data(), words);
+    before();
     device.mark(0);
     stage.execute();
     device.mark(1);

@@ -37,16 +37,20 @@ class Timer {
  public:
   explicit Timer(Support& support);
 
-  /// `announce(n)` is called before n executions.
+  /// `announce(n)` is called before n executions. `between()` is called between two samples.
   std::vector<float> measure(Stage& stage, const TimingPolicy& policy,
-                             const std::function<void(std::int64_t)>& announce);
+                             const std::function<void(std::int64_t)>& announce,
+                             const std::function<void()>& between);
+  /// Times one execution where the last one ran, which finds the pattern in shared memory.
+  float time_in_place(Stage& stage, const device::SharedPattern& unwritten);
   /// What was taken off the last samples.
   [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
 
  private:
   void gated(const std::function<void()>& queue);
   void time_launches(std::size_t count);
-  float time_execution(Stage& stage, bool warm);
+  float time_execution(Stage& stage, const std::function<void()>& before);
+  float take_sample(Stage& stage, bool warm);
 
   Support* support_;
   Memory zeros_;

@@ -17,7 +17,11 @@ constexpr const char* kSupportSource =
 #include "embedded/types.h.inc"
 // The order matters.
 #include "embedded/check_arguments.hpp.inc"
+#include "embedded/elements.hip.inc"
+// Each of these needs only those above.
 #include "embedded/checks.hip.inc"
+#include "embedded/inputs.hip.inc"
+#include "embedded/timing.hip.inc"
     ;
 
 std::vector<std::string> entries_of(const Family& family, std::size_t source) {
@@ -60,7 +64,8 @@ Builder::Builder(std::span<const Family> families, const std::string& backend,
       {kSupportSource,
        {},
        {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare", "ks_find_changes",
-        "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing", "ks_gate"}});
+        "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing", "ks_gate", "ks_change",
+        "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample", "ks_dirty_shared"}});
   for (Unit& unit : units_) {
     if (!unit.data) unit.includes = system_includes(unit.text);
     unit.hash = hash_bytes(wire::encode(unit.text, unit.options, unit.entries, backend,

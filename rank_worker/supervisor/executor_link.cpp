@@ -15,6 +15,8 @@ using Phase = Progress::Phase;
 constexpr double kSetupLimitS = 300;
 /// A reference is written to be plain, not fast.
 constexpr double kReferenceFactor = 10;
+/// For the reference on other inputs, on top of a multiple of its first time.
+constexpr double kRerunLimitS = 5;
 constexpr int kMaxFailedStarts = 2;
 /// A driver may be resetting the device after a fault.
 constexpr double kResetS = 5;
@@ -50,6 +52,8 @@ void ExecutorLink::run(Execute job, std::vector<std::shared_ptr<Build>> builds) 
   builds_ = std::move(builds);
   interruptions_ = 0;
   started_s_ = awake_s();
+  if (const auto known = skipped_checks_.find(job.data_key); known != skipped_checks_.end())
+    job.skipped = known->second;
   if (const auto known = hung_references_.find(job.data_key); known != hung_references_.end()) {
     outcome_ = known->second;
   } else {
@@ -69,7 +73,7 @@ void ExecutorLink::send_job(const Execute& job) {
 bool ExecutorLink::repeat_failure() {
   if (!job_ || !outcome_) return false;
   if (first_failure_) {
-    first_failure_->flaky = outcome_->status == Status::pass;
+    first_failure_->flaky = is_timed(outcome_->status);
     outcome_ = std::exchange(first_failure_, std::nullopt);
     return false;
   }
@@ -85,8 +89,10 @@ double ExecutorLink::held_s() const { return awake_s() - started_s_; }
 
 void ExecutorLink::expect(const Progress& progress) {
   phase_ = progress.phase;
+  extra_check_ = progress.check;
   limit_s_ = timeout_s_;
   if (phase_ == Phase::reference) limit_s_ = kReferenceFactor * std::max(timeout_s_, 1.0);
+  if (phase_ == Phase::reference && extra_check_ != ExtraCheck::none) limit_s_ = kRerunLimitS;
   if (phase_ == Phase::setup) limit_s_ = std::max(timeout_s_, kSetupLimitS);
   deadline_s_ = awake_s() + limit_s_ + progress.extra_s;
 }
@@ -160,6 +166,9 @@ void ExecutorLink::on_death(const std::string& fault, bool late) {
   const bool killed = !late && fault.empty() && ending.signal == SIGKILL;
   if (!opened_) {
     on_failed_start(message);
+  } else if (job_ && !killed && extra_check_ != ExtraCheck::none) {
+    job_->skipped.push_back(extra_check_);
+    if (phase_ == Phase::reference) skipped_checks_[job_->data_key].push_back(extra_check_);
   } else if (job_ && (!killed || interruptions_++ >= kMaxInterruptions)) {
     if (phase_ == Phase::reference) message = "in the reference: " + message;
     if (phase_ == Phase::setup) message = "while loading or checking: " + message;

@@ -62,6 +62,7 @@ class ExecutorLink {
   double patient_until_s_ = 0;
   std::optional<BinaryKey> wanted_;
   Progress::Phase phase_ = Progress::Phase::setup;
+  ExtraCheck extra_check_ = ExtraCheck::none;
   double limit_s_ = 0;
   double deadline_s_ = 0;
   std::optional<double> waiting_since_s_;
@@ -74,6 +75,8 @@ class ExecutorLink {
   std::optional<Outcome> first_failure_;  ///< While the trial runs again.
   /// By data key. A reference that hangs would otherwise do so for every config.
   std::unordered_map<std::uint64_t, Outcome> hung_references_;
+  /// By data key: the extra checks in which the reference crashed or hung.
+  std::unordered_map<std::uint64_t, std::vector<ExtraCheck>> skipped_checks_;
 };
 
 }  // namespace ksweep

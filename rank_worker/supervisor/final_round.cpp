@@ -24,7 +24,7 @@ void FinalRound::take(const Outcome& outcome) {
                              outcome.samples_us.end());
   do {
     ++turn_;
-  } while (current() != nullptr && finalists_[turn_ % finalists_.size()].status != Status::pass);
+  } while (current() != nullptr && !is_timed(finalists_[turn_ % finalists_.size()].status));
 }
 
 Final FinalRound::result(const DeviceFacts& device) const {
@@ -32,8 +32,7 @@ Final FinalRound::result(const DeviceFacts& device) const {
   for (const auto& [job, status, samples_us] : finalists_) {
     if (is_failure(status)) continue;
     Final::Entry entry{job.task().trial.id};
-    if (status == Status::pass)
-      entry = {entry.id, job.credible_time_us(samples_us, device), samples_us};
+    if (is_timed(status)) entry = {entry.id, job.credible_time_us(samples_us, device), samples_us};
     final.entries.push_back(std::move(entry));
   }
   return final;

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "common/support/hash.hpp"
-#include "common/support/overloaded.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/supervisor/argument_check.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::int64_t kPointerBytes = 8;
 /// Operations of one compute unit in a microsecond: twenty times an H100's dense 8-bit rate.
 constexpr double kImpossibleOperationsPerUs = 3e8;
 
@@ -83,33 +82,19 @@ std::optional<Outcome> Job::refusal(const DeviceFacts& device) const {
   }
   for (const Program* program : {&plan_.kernel, &plan_.reference}) {
     for (const Launch* launch : launches_of(*program)) {
-      if (auto outcome = mismatch(*launch, device)) return outcome;
+      if (auto outcome = mismatch(*program, *launch, device)) return outcome;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Outcome> Job::mismatch(const Launch& launch, const DeviceFacts& device) const {
+std::optional<Outcome> Job::mismatch(const Program& program, const Launch& launch,
+                                     const DeviceFacts& device) const {
   const KernelInfo* kernel = find_named(builds_[launch.binary]->binary().kernels, launch.entry);
   if (kernel == nullptr)
     return Outcome{Status::build_error, fmt::format("the binary has no kernel '{}'", launch.entry)};
-  if (kernel->parameter_bytes.size() != launch.arguments.size()) {
-    return Outcome{
-        Status::build_error,
-        fmt::format("{} takes {}, but the manifest passes {}", launch.entry,
-                    counted(kernel->parameter_bytes.size(), "argument"), launch.arguments.size())};
-  }
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const std::int64_t bytes =
-        std::visit(Overloaded{[](const BufferArgument&) { return kPointerBytes; },
-                              [](const ScalarArgument& scalar) { return std::ssize(scalar.bytes); },
-                              [](const TensorMap&) { return std::int64_t{TensorMap::kBytes}; }},
-                   launch.arguments[i]);
-    if (bytes == kernel->parameter_bytes[i]) continue;
-    return Outcome{Status::build_error,
-                   fmt::format("argument {} of {} has {} bytes, but the manifest passes {}", i + 1,
-                               launch.entry, kernel->parameter_bytes[i], bytes)};
-  }
+  if (auto message = argument_mismatch(launch, *kernel, program.buffers))
+    return Outcome{Status::build_error, std::move(*message)};
   const std::int64_t shared_bytes = kernel->resources.shared_bytes + launch.shared_bytes;
   if (shared_bytes <= device.max_shared_bytes) return std::nullopt;
   return Outcome{Status::invalid, fmt::format("{}: shared memory is {}; the device allows 0 to {}",
@@ -145,8 +130,7 @@ Record Job::record(Outcome outcome, const DeviceFacts& device) const {
   Record record{.trial = task_.trial, .outcome = std::move(outcome), .flops = plan_.flops};
   record.spread = summarise(record.outcome.samples_us).spread;
   // A command need not report a time.
-  if (record.outcome.status == Status::pass &&
-      !(plan_.scripts && record.outcome.samples_us.empty())) {
+  if (is_timed(record.outcome.status) && !(plan_.scripts && record.outcome.samples_us.empty())) {
     record.time_us = credible_time_us(record.outcome.samples_us, device);
     if (std::isnan(record.time_us)) {
       record.outcome.message = fmt::format(

@@ -28,7 +28,7 @@ class Job {
                                         const DeviceFacts& device) const;
 
  private:
-  [[nodiscard]] std::optional<Outcome> mismatch(const Launch& launch,
+  [[nodiscard]] std::optional<Outcome> mismatch(const Program& program, const Launch& launch,
                                                 const DeviceFacts& device) const;
 
   Builder* builder_;

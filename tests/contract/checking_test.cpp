@@ -257,14 +257,14 @@ extern "C" __global__ void ones(float* y, int variant) {
 
 TEST_P(Contract, DefaultToleranceAllowsALongCancellingSumInAnotherOrder) {
   // The first row adds its terms and then takes them all away, so only rounding errors are left.
-  check({{"right"}, {"drops_a_term", wrong, {"elements of y differ"}}}, R"toml(
-problem.rows = [1, 24]
+  // Alone, it proves nothing of a kernel that matches.
+  const std::string manifest = R"toml(
 buffers.x = { type = "f32", shape = ["rows", 4096], role = "in" }
 buffers.y = { type = "f32", size = "rows", role = "out" }
 launch = [{ entry = "in_strides", grid = ["rows"], block = [1], args = ["y", "x", "i32(code)"] }]
 reference = [{ entry = "in_order", grid = ["rows"], block = [1], args = ["y", "x"] }]
-)toml",
-        R"hip(
+)toml";
+  const std::string source = R"hip(
 __device__ float term(const float* x, int i) {
   return blockIdx.x == 0 && i >= 2048 ? -x[i - 2048] : x[blockIdx.x * 4096 + i];
 }
@@ -284,8 +284,14 @@ extern "C" __global__ void in_strides(float* y, const float* x, int variant) {
   }
   y[blockIdx.x] = sum;
 }
-)hip");
-  for (const Row& row : rows()) EXPECT_GT(row.outcome.max_error, 0) << row.describe();
+)hip";
+  for (const int count : {1, 24}) {
+    std::filesystem::remove(path("results.h5"));
+    check({{"right", count == 1 ? unchecked : pass},
+           {"drops_a_term", wrong, {"elements of y differ"}}},
+          "problem.rows = " + std::to_string(count) + manifest, source);
+    for (const Row& row : rows()) EXPECT_GT(row.outcome.max_error, 0) << row.describe();
+  }
 }
 
 TEST_P(Contract, AnImpossibleTimeNeverWins) {

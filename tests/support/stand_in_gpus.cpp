@@ -37,6 +37,9 @@ class StandIn final : public Device {
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
   void synchronize() override { cpu_->synchronize(); }
   std::unique_ptr<Module> load(const std::string& code) override { return cpu_->load(code); }
+  bool preset_shared_memory(const std::array<std::uint32_t, 3>& words) override {
+    return cpu_->preset_shared_memory(words);
+  }
   SharedFlag gate_flag() override { return cpu_->gate_flag(); }
   void mark(std::size_t number) override { cpu_->mark(number); }
   float elapsed_us(std::size_t from, std::size_t to) override { return cpu_->elapsed_us(from, to); }

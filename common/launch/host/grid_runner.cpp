@@ -5,6 +5,7 @@
 #include "common/launch/host/grid_runner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstring>
@@ -152,9 +153,49 @@ BlockRunner& runner() {
   return instance;
 }
 
+/// Poisons shared memory before each block.
+class SharedPoison {
+ public:
+  void set(const std::array<std::uint32_t, 3>& words) {
+    for (std::size_t at = 0; at < bytes_.size(); at += sizeof words)
+      std::memcpy(&bytes_[at], words.data(), sizeof words);
+  }
+
+  void fill(std::span<char> memory) const {
+    for (std::size_t at = 0; at < memory.size(); at += bytes_.size())
+      std::memcpy(&memory[at], bytes_.data(), std::min(bytes_.size(), memory.size() - at));
+  }
+
+  /// The part of filled memory that has been written, to within a chunk.
+  [[nodiscard]] std::span<char> written(std::span<char> memory) const {
+    std::size_t first = memory.size();
+    std::size_t end = 0;
+    for (std::size_t at = 0; at < memory.size(); at += bytes_.size()) {
+      const std::size_t size = std::min(bytes_.size(), memory.size() - at);
+      if (std::memcmp(&memory[at], bytes_.data(), size) == 0) continue;
+      first = std::min(first, at);
+      end = at + size;
+    }
+    return first < end ? memory.subspan(first, end - first) : std::span<char>();
+  }
+
+ private:
+  std::vector<char> bytes_ = std::vector<char>(1536, kUnwritten);
+};
+
+SharedPoison& shared_poison() {
+  static SharedPoison instance;
+  return instance;
+}
+
 }  // namespace
 
-void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes) {
+void set_unwritten_shared_memory(const std::array<std::uint32_t, 3>& words) {
+  shared_poison().set(words);
+}
+
+void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes,
+              std::span<char> static_shared) {
   context.barrier = [](int predicate) { return runner().barrier(predicate); };
   context.exchange = [](auto value) { return runner().exchange(value); };
   context.clock = []() -> decltype(context.clock()) {
@@ -162,12 +203,21 @@ void run_grid(Context& context, const Entry& entry, void** arguments, int shared
   };
   char* const guard = context.shared + shared_bytes;
   std::memset(guard, kUnwritten, kSharedGuardBytes);
+  const SharedPoison& poison = shared_poison();
+  poison.fill(static_shared);
+  // The variables of the binary's other kernels need no new poison, and may be much larger.
+  std::span<char> in_use;
+  std::uint64_t blocks = 0;
   for (unsigned z = 0; z < context.grid_size.z; ++z) {
     for (unsigned y = 0; y < context.grid_size.y; ++y) {
       for (unsigned x = 0; x < context.grid_size.x; ++x) {
         context.block = {x, y, z};
-        std::memset(context.shared, kUnwritten, static_cast<std::size_t>(shared_bytes));
+        poison.fill({context.shared, static_cast<std::size_t>(shared_bytes)});
+        poison.fill(in_use);
         runner().run(context, entry, arguments);
+        if (!std::has_single_bit(++blocks)) continue;
+        in_use =
+            std::ranges::max(in_use, poison.written(static_shared), {}, &std::span<char>::size);
       }
     }
   }

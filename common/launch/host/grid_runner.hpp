@@ -1,11 +1,20 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <span>
+
 #include "common/launch/host/context.hpp"
 
 namespace ksweep::host {
 
 /// Runs a kernel's blocks in turn, on the calling thread. The context gives the grid and block
 /// sizes. Throws an Error if a block writes past its dynamic shared memory.
-void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes);
+void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes,
+              std::span<char> static_shared);
+
+/// From now on, each block finds these words, repeated, in its shared memory. At first they are
+/// NaN.
+void set_unwritten_shared_memory(const std::array<std::uint32_t, 3>& words);
 
 }  // namespace ksweep::host

@@ -20,7 +20,8 @@ Index3 index_of(const Extent& extent) {
 
 class HostKernel final : public Kernel {
  public:
-  HostKernel(Context& context, const Entry& entry) : context_(&context), entry_(&entry) {}
+  HostKernel(const SharedObject& object, const std::string& symbol)
+      : object_(&object), context_(&object.context()), entry_(&object.entry(symbol)) {}
 
   [[nodiscard]] std::int64_t max_block_size() const override { return kMaxBlockSize; }
 
@@ -28,10 +29,12 @@ class HostKernel final : public Kernel {
               std::span<void*> arguments, Stream /*stream*/) override {
     context_->grid_size = index_of(grid);
     context_->block_size = index_of(block);
-    run_grid(*context_, *entry_, arguments.data(), static_cast<int>(shared_bytes));
+    run_grid(*context_, *entry_, arguments.data(), static_cast<int>(shared_bytes),
+             object_->static_shared_memory());
   }
 
  private:
+  const SharedObject* object_;
   Context* context_;
   const Entry* entry_;
 };
@@ -43,7 +46,7 @@ class HostModule final : public Module {
   }
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    return std::make_unique<HostKernel>(object_.context(), object_.entry(symbol));
+    return std::make_unique<HostKernel>(object_, symbol);
   }
 
   void set_variable(const std::string& name, const void* from, std::size_t bytes,

@@ -4,7 +4,13 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include <array>
+
 #include "common/support/error.hpp"
+
+// The ELF ABI's way to a module's thread-local storage, which it allocates on first use.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" void* __tls_get_addr(void* module_and_offset);
 
 namespace ksweep::host {
 
@@ -19,6 +25,22 @@ SharedObject::SharedObject(const std::string& code) : file_(memfd_create("kernel
   }
   handle_ = dlopen(unused.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) fail("error: {}", dlerror());
+  dlinfo(handle_, RTLD_DI_TLS_MODID, &tls_module_);
+  const auto find_size = [](dl_phdr_info* object, std::size_t /*size*/, void* self) {
+    auto& own = *static_cast<SharedObject*>(self);
+    if (object->dlpi_tls_modid != own.tls_module_) return 0;
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type == PT_TLS) own.tls_bytes_ = segment.p_memsz;
+    }
+    return 1;
+  };
+  dl_iterate_phdr(find_size, this);
+}
+
+std::span<char> SharedObject::static_shared_memory() const {
+  if (tls_bytes_ == 0) return {};
+  std::array<std::size_t, 2> module_and_offset{tls_module_, 0};
+  return {static_cast<char*>(__tls_get_addr(module_and_offset.data())), tls_bytes_};
 }
 
 SharedObject::~SharedObject() { dlclose(handle_); }

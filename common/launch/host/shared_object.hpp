@@ -24,12 +24,16 @@ class SharedObject {
   }
   /// Empty if it has none of that name.
   [[nodiscard]] std::span<char> variable(const std::string& name) const;
+  /// The calling thread's copy of all its `__shared__` variables.
+  [[nodiscard]] std::span<char> static_shared_memory() const;
 
  private:
   [[nodiscard]] void* symbol(const std::string& name) const;
 
   Descriptor file_;
   void* handle_ = nullptr;
+  std::size_t tls_module_ = 0;
+  std::size_t tls_bytes_ = 0;
 };
 
 }  // namespace ksweep::host

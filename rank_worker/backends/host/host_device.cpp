@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/launch/host/grid_runner.hpp"
 #include "common/launch/host/host_module.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
@@ -44,6 +45,11 @@ class HostDevice final : public Device {
 
   std::unique_ptr<Module> load(const std::string& code) override {
     return host::load_module(code, wave_size_);
+  }
+
+  bool preset_shared_memory(const std::array<std::uint32_t, 3>& words) override {
+    host::set_unwritten_shared_memory(words);
+    return true;
   }
 
   SharedFlag gate_flag() override { return {}; }

@@ -13,7 +13,9 @@ __attribute__((visibility("protected"))) ksweep::host::Context ksweep_context;
 #define __host__
 #define __constant__ __attribute__((visibility("protected")))  // For a buffer's `symbol`.
 #define __grid_constant__
-#define __shared__ static  // Blocks run one after another.
+// Blocks run one after another. Thread-local storage keeps all of a binary's shared variables in
+// one place, where the executor can poison them.
+#define __shared__ static thread_local __attribute__((used))
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
@@ -229,12 +231,12 @@ inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); 
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 
-// Entries. `::name` finds the kernel if the source defines one, and else the `Missing` of that
-// name.
+// Entries. `::name` finds the kernel if the source defines one, and else the declaration that
+// `signature_probe` adds.
+
+struct ksweep_absent;
 
 namespace ksweep::host {
-
-struct Missing {};
 
 template <int... Index>
 struct Indices {};
@@ -257,16 +259,12 @@ constexpr Entry entry(void (*)(Parameter...)) {
           sizeof...(Parameter), kSizes<Parameter...>};
 }
 template <auto Kernel>
-constexpr Entry entry(const Missing*) {
+constexpr Entry entry(int (*)(ksweep_absent*)) {
   return {};
 }
 
 }  // namespace ksweep::host
 
 #define KSWEEP_ENTRY(name)                                      \
-  namespace ksweep_missing {                                    \
-  ksweep::host::Missing name;                                   \
-  }                                                             \
-  using namespace ksweep_missing;                               \
   KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name = \
       ksweep::host::entry<&::name>(&::name);

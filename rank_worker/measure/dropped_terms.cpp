@@ -1,0 +1,266 @@
+#include "rank_worker/measure/dropped_terms.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <numeric>
+
+#include "rank_worker/measure/check.hpp"
+#include "rank_worker/measure/image.hpp"
+
+namespace ksweep {
+namespace {
+
+using device::Change;
+
+constexpr ExtraCheck kCheck = ExtraCheck::dropped_terms;
+/// In a sum of up to this many terms in 32 bits, the ordinary tolerance shows a single one.
+constexpr double kShortSum = 1024;
+/// Dropped terms may cancel. With few sums, that must not happen in all of them.
+constexpr double kLongSum = 4096;
+constexpr std::int64_t kFewSums = 1024;
+constexpr std::uint64_t kDrawsForFewSums = 4;
+constexpr std::size_t kBuffersSearched = 3;
+constexpr std::uint64_t kTieProbes = 16;
+
+bool takes_coarse_values(const Buffer& buffer) {
+  return is_drawn(buffer) && !is_given(buffer) && info(buffer.type).is_real();
+}
+
+bool may_hide_a_term(const Buffer& buffer) {
+  const ToleranceRule& rule = buffer.tolerance;
+  if (!buffer.is_output() || !info(buffer.type).is_real() || rule.absolute || rule.relative)
+    return false;
+  return rule.reduction > kShortSum || rule.precision > 0;
+}
+
+/// About eight values strictly inside the buffer's range. The rest of a window gets the one of
+/// them, or 0, that is nearest to 0.
+Change coarse_change(const Buffer& buffer, std::uint64_t seed) {
+  Change change = change_of(Change::coarse, buffer, seed);
+  const bool spans_zero = change.low <= 0 && change.high >= 0;
+  change.amount = std::exp2(std::floor(std::log2((change.high / 8) - (change.low / 8))));
+  change.low = std::floor(change.low / change.amount) + 1;
+  change.high = std::ceil(change.high / change.amount) - 1;
+  change.shift = spans_zero ? 0 : change.amount * (change.low > 0 ? change.low : change.high);
+  change.end = buffer.elements();
+  return change;
+}
+
+Changes coarse_changes(const Reference& reference, std::uint64_t draw) {
+  const auto& buffers = reference.program().buffers;
+  Changes changes(buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (takes_coarse_values(buffers[i]))
+      changes[i] = coarse_change(buffers[i], reference.seed(kCheck, draw));
+  }
+  return changes;
+}
+
+/// The buffers with coarse values, the largest first.
+std::vector<std::size_t> coarse_buffers(const Program& program) {
+  std::vector<std::size_t> indices(program.buffers.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::erase_if(indices, [&](std::size_t i) { return !takes_coarse_values(program.buffers[i]); });
+  std::ranges::sort(indices, {},
+                    [&](std::size_t i) { return std::pair(-program.buffers[i].elements(), i); });
+  return indices;
+}
+
+double summing_epsilon(const Buffer& output) {
+  return std::min<double>(info(output.tolerance.accumulate).epsilon, FLT_EPSILON);
+}
+
+/// Differences within this are not worth a search. `least_term` is the smallest product of inputs.
+Tolerance lead_tolerance(const Buffer& output, double rms, double least_term) {
+  if (!may_hide_a_term(output)) return {DBL_MAX};
+  const ToleranceRule& rule = output.tolerance;
+  const double share =
+      std::max(1 / (8 * std::max(rule.reduction, kShortSum)), 4 * summing_epsilon(output));
+  const double rounded = std::min(least_term / 2, 8 * rule.precision * rms);
+  return {info(output.type).smallest + (share * rms) + rounded,
+          share + (2 * info(output.type).epsilon)};
+}
+
+/// One element of an output, from the kernel and from the reference.
+struct Values {
+  double kernel = 0;
+  double reference = 0;
+
+  [[nodiscard]] double difference() const { return kernel - reference; }
+};
+
+/// Looks for the element of one input that is to blame for one element of an output.
+class TermSearch {
+ public:
+  TermSearch(Reference& reference, const Stage& stage, const RunKernel& run_kernel,
+             const InputSet& first, std::size_t output, std::int64_t index)
+      : reference_(&reference),
+        stage_(&stage),
+        run_kernel_(&run_kernel),
+        first_(&first),
+        output_(output),
+        index_(index) {}
+
+  /// `lead` is the element with all of the input coarse, and `rms` is that of the whole output.
+  std::optional<std::string> in_input(Changes changes, std::size_t input, Values lead, double rms) {
+    changes_ = std::move(changes);
+    input_ = input;
+    std::int64_t begin = 0;
+    std::int64_t end = changes_[input].end;
+    const Values base = with_window(0, 0);
+    // The reference and the kernel may treat an input without any variation differently.
+    if (!(std::abs(base.difference()) <= 4 * std::abs(lead.difference()))) return std::nullopt;
+    const auto mismatch = [&](const Values& v) {
+      return std::abs(v.difference() - base.difference());
+    };
+    Values single = lead;
+    while (end - begin > 1) {
+      const std::int64_t middle = begin + ((end - begin) / 2);
+      const Values lower = with_window(begin, middle);
+      const Values upper = with_window(middle, end);
+      const bool in_lower = mismatch(lower) > mismatch(upper);
+      single = in_lower ? lower : upper;
+      (in_lower ? end : begin) = middle;
+      if (!std::isfinite(mismatch(single)) || mismatch(single) == 0) return std::nullopt;
+    }
+    if (!is_plainly_wrong(base, single, std::abs(lead.reference) + rms) ||
+        is_tie(0, 0, mismatch(single)) || is_tie(begin, end, mismatch(single)))
+      return std::nullopt;
+    return describe(begin, base, single);
+  }
+
+ private:
+  void run_reference(InputSet& inputs, std::int64_t begin, std::int64_t end) {
+    changes_[input_].begin = begin;
+    changes_[input_].end = end;
+    reference_->run_changed(inputs, *first_, changes_, InitKernels::rerun, kCheck);
+  }
+
+  [[nodiscard]] device::Element element_on(const Stage& stage) const {
+    return reference_->support().sample(comparison_of(stage, *first_, output_), index_, 1).front();
+  }
+
+  Values with_window(std::int64_t begin, std::int64_t end) {
+    InputSet inputs;
+    run_reference(inputs, begin, end);
+    (*run_kernel_)(inputs);
+    return {element_on(*stage_).got, element_on(reference_->stage()).got};
+  }
+
+  /// Whether no rounding explains how the kernel's result moves from `base` to `single`.
+  [[nodiscard]] bool is_plainly_wrong(Values base, Values single, double dense_size) const {
+    const Buffer& output = reference_->program().buffers[output_];
+    const device::Allowance& allow = first_->buffers[output_].allowance;
+    const double effect = single.reference - base.reference;
+    const double got = single.kernel - base.kernel;
+    const double base_size = std::abs(base.reference);
+    const double rounding = std::max(
+        {info(output.type).epsilon / 2, summing_epsilon(output), output.tolerance.precision});
+    // A kernel that does not move at all ignores the element, unless a large sum absorbs it.
+    if (got == 0 && base_size >= dense_size / 8 &&
+        std::abs(effect) > 8 * rounding * std::max(base_size, dense_size))
+      return true;
+    // Among equal values other than 0, right kernels may lose much to cancellation.
+    if (changes_[input_].shift != 0) return false;
+    const double size = std::max(std::abs(effect), std::abs(got));
+    const double of_base = allow.relative + allow.of_size + allow.of_scale;
+    const double of_dense = std::max(4 * summing_epsilon(output), output.tolerance.precision);
+    return std::abs(got - effect) > std::max({size / 16, 8 * rounding * size,
+                                              (2 * of_base * base_size) + (of_dense * dense_size),
+                                              4 * info(output.type).smallest});
+  }
+
+  /// Whether the slightest change of the inputs moves the reference by about `mismatch`.
+  bool is_tie(std::int64_t begin, std::int64_t end, double mismatch) {
+    InputSet inputs;
+    run_reference(inputs, begin, end);
+    const double value = element_on(reference_->stage()).got;
+    for (std::uint64_t n = 0; n < kTieProbes; ++n) {
+      Changes slight = perturbed(reference_->program(), reference_->seed(ExtraCheck::probes, n), 0);
+      slight[input_].at_zero = 0x1p-20 * changes_[input_].amount;
+      InputSet nearby;
+      reference_->run_changed(nearby, inputs, slight, InitKernels::skip, kCheck);
+      if (!(std::abs(element_on(reference_->stage()).got - value) < mismatch / 2)) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string describe(std::int64_t index, Values base, Values single) const {
+    const Buffer& input = reference_->program().buffers[input_];
+    const Buffer& output = reference_->program().buffers[output_];
+    return fmt::format(
+        "a term is dropped or wrong: with the rest of {} at {}, setting {} changes {} by {:.6g}, "
+        "expected {:.6g}",
+        input.name, changes_[input_].shift, element_name(input, offset_of(input, index)),
+        element_name(output, offset_of(output, index_)), single.kernel - base.kernel,
+        single.reference - base.reference);
+  }
+
+  Reference* reference_;
+  const Stage* stage_;
+  const RunKernel* run_kernel_;
+  const InputSet* first_;
+  std::size_t output_;
+  std::int64_t index_;
+  Changes changes_;
+  std::size_t input_ = 0;
+};
+
+}  // namespace
+
+void make_coarse_inputs(Reference& reference, ProblemData& data) {
+  const auto& buffers = reference.program().buffers;
+  const std::vector<std::size_t> coarse = coarse_buffers(reference.program());
+  if (coarse.empty() || std::ranges::none_of(buffers, may_hide_a_term)) return;
+  const bool few_long_sums = std::ranges::any_of(buffers, [](const Buffer& buffer) {
+    return may_hide_a_term(buffer) && buffer.tolerance.reduction > kLongSum &&
+           buffer.elements() <= kFewSums;
+  });
+  for (std::uint64_t draw = 0; draw < (few_long_sums ? kDrawsForFewSums : 1); ++draw) {
+    const Changes changes = coarse_changes(reference, draw);
+    auto inputs = reference.make_changed(data.first, changes, kCheck);
+    if (!inputs) {
+      if (draw == 0)
+        data.coarse.note = "not checked for dropped terms: the reference fails on coarse inputs";
+      return;
+    }
+    const double least_term =
+        changes[coarse[0]].amount * changes[coarse[coarse.size() > 1 ? 1 : 0]].amount;
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      InputSet::Images& images = inputs->buffers[i];
+      set_tolerance(images.allowance, lead_tolerance(buffers[i], images.rms, least_term));
+    }
+    data.coarse.sets.push_back(std::move(*inputs));
+  }
+}
+
+std::optional<std::string> find_wrong_term(Reference& reference, const Stage& stage,
+                                           const RunKernel& run_kernel, ProblemData& data) {
+  std::vector<std::size_t> searched = coarse_buffers(reference.program());
+  searched.resize(std::min(searched.size(), kBuffersSearched));
+  double noise = data.coarse_noise;
+  for (std::size_t draw = 0; draw < data.coarse.sets.size(); ++draw) {
+    const InputSet& inputs = data.coarse.sets[draw];
+    run_kernel(inputs);
+    const Reports reports = compare(reference.support(), stage, inputs, false);
+    const auto worst = std::ranges::max_element(reports, {}, error_ratio);
+    // Most configs of a kernel have about the same rounding errors, and one search does for all.
+    if (error_ratio(*worst) <= std::max(1.0, 2 * data.coarse_noise)) continue;
+    const auto output = static_cast<std::size_t>(worst - reports.begin());
+    const std::int64_t index = worst_index(*worst);
+    const device::Element lead =
+        reference.support().sample(comparison_of(stage, inputs, output), index, 1).front();
+    if (!std::isfinite(lead.got - lead.expected)) continue;
+    TermSearch search(reference, stage, run_kernel, data.first, output, index);
+    for (const std::size_t input : searched) {
+      if (auto finding = search.in_input(coarse_changes(reference, draw), input,
+                                         {lead.got, lead.expected}, inputs.buffers[output].rms))
+        return finding;
+    }
+    noise = std::max(noise, error_ratio(*worst));
+  }
+  data.coarse_noise = noise;
+  return std::nullopt;
+}
+
+}  // namespace ksweep

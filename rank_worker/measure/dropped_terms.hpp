@@ -1,0 +1,22 @@
+#pragma once
+
+// The tolerance of a long sum, or of one in 16 bits, can hide whole terms. On coarse inputs, which
+// are small multiples of a power of two, many operations are exact, so a much smaller difference
+// shows. Since others are not exact, such a difference is only a lead. The search then narrows the
+// inputs down to one element whose effect the kernel gets plainly wrong.
+
+#include "rank_worker/measure/reference.hpp"
+
+namespace ksweep {
+
+/// Runs the kernel on its stage with these inputs, and waits for it.
+using RunKernel = std::function<void(const InputSet&)>;
+
+/// Makes `data.coarse`, if a tolerance may hide a term.
+void make_coarse_inputs(Reference& reference, ProblemData& data);
+
+/// A description of a term that the kernel drops or gets wrong, if one is found.
+std::optional<std::string> find_wrong_term(Reference& reference, const Stage& stage,
+                                           const RunKernel& run_kernel, ProblemData& data);
+
+}  // namespace ksweep

@@ -1,0 +1,113 @@
+// What the executor's kernels share: access to elements of any type, random numbers and reductions.
+// The kernels follow `types.h`, `check_arguments.hpp` and this file in one text. They are for every
+// back end, and work with any grid and any block up to kBlockSize.
+
+using namespace ks;
+using namespace ksweep::device;
+
+#define FOR_EACH(i, count)                                              \
+  for (i64 i = i64{blockIdx.x} * blockDim.x + threadIdx.x; i < (count); \
+       i += i64{gridDim.x} * blockDim.x)
+
+enum Type { kF16, kBf16, kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64 };
+
+struct alignas(16) Word {
+  u64 low, high;
+};
+
+KS_INLINE u64 mix(u64 x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ull;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebull;
+  return x ^ x >> 31;
+}
+
+KS_INLINE u64 random_bits(u64 seed, i64 offset) {
+  return mix(seed + offset * 0x9e3779b97f4a7c15ull);
+}
+
+KS_INLINE int bytes_of(int type) {
+  return type >= kI8 ? 1 << type % 4 : type <= kBf16 ? 2 : type == kF32 ? 4 : 8;
+}
+
+KS_INLINE u64 load_bits(const void* data, i64 at, int bytes) {
+  if (bytes == 4) return static_cast<const u32*>(data)[at];
+  if (bytes == 2) return static_cast<const u16*>(data)[at];
+  return bytes == 8 ? static_cast<const u64*>(data)[at] : static_cast<const u8*>(data)[at];
+}
+
+KS_INLINE void store_bits(void* data, i64 at, int bytes, u64 bits) {
+  if (bytes == 1) static_cast<u8*>(data)[at] = bits;
+  if (bytes == 2) static_cast<u16*>(data)[at] = bits;
+  if (bytes == 4) static_cast<u32*>(data)[at] = bits;
+  if (bytes == 8) static_cast<u64*>(data)[at] = bits;
+}
+
+KS_INLINE f64 value_of(u64 bits, int type) {
+  if (type == kF32) return bit_cast<f32>(static_cast<u32>(bits));
+  if (type == kF16) return to_f32(f16{static_cast<u16>(bits)});
+  if (type == kBf16) return to_f32(bf16{static_cast<u16>(bits)});
+  if (type == kF64) return bit_cast<f64>(bits);
+  if (type >= kU8) return bits;
+  const int unused = 64 - 8 * bytes_of(type);
+  return static_cast<i64>(bits << unused) >> unused;
+}
+
+KS_INLINE f64 load_value(const void* data, i64 at, int type) {
+  return value_of(load_bits(data, at, bytes_of(type)), type);
+}
+
+KS_INLINE u64 bits_of_real(f64 value, int type) {
+  if (type == kF64) return bit_cast<u64>(value);
+  if (type == kF32) return bit_cast<u32>(static_cast<f32>(value));
+  return type == kF16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
+}
+
+KS_INLINE f64 epsilon_of(int type) {
+  return type == kF16 ? 0x1p-10 : type == kBf16 ? 0x1p-7 : type == kF32 ? 0x1p-23 : 0x1p-52;
+}
+
+KS_INLINE f64 smallest_normal(int type) {
+  return type == kF16 ? 0x1p-14 : type == kF64 ? 0x1p-1022 : 0x1p-126;
+}
+
+KS_INLINE f64 infinity() { return bit_cast<f64>(0x7ff0000000000000ull); }
+KS_INLINE bool is_finite(f64 x) { return fabs(x) < infinity(); }
+
+// From 0 to 1.
+KS_INLINE f64 fraction(u64 random) { return static_cast<f64>(random >> 11) * 0x1p-53; }
+
+KS_INLINE i64 offset_of(const View& view, i64 index) {
+  i64 offset = 0;
+#pragma unroll
+  for (int axis = 7; axis > 0; --axis) {
+    if (axis >= view.axes) continue;
+    offset += index % view.size[axis] * view.stride[axis];
+    index /= view.size[axis];
+  }
+  return offset + index * view.stride[0];
+}
+
+// One atomic for each block: one for each thread would take longer than the comparison.
+template <class T, class Combine>
+KS_INLINE T over_block(T value, Combine combine) {
+  __shared__ T values[kBlockSize];
+  __syncthreads();
+  values[threadIdx.x] = value;
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half)
+      values[threadIdx.x] = combine(values[threadIdx.x], values[threadIdx.x + half]);
+  }
+  return values[0];
+}
+
+KS_INLINE void report_max(Count* to, Count value) {
+  value = over_block(value, [](Count a, Count b) { return a > b ? a : b; });
+  if (threadIdx.x == 0 && value != 0) atomicMax(to, value);
+}
+
+template <class T>
+KS_INLINE void report_sum(T* to, T value) {
+  value = over_block(value, [](T a, T b) { return a + b; });
+  if (threadIdx.x == 0 && value != 0) atomicAdd(to, value);
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+// A probe runs the reference on slightly or wholly different inputs, to learn how much error each
+// element of its outputs may have.
+
+#include "rank_worker/measure/check.hpp"
+#include "rank_worker/measure/reference.hpp"
+
+namespace ksweep {
+
+/// Compares the kernel's stage with a set. While the kernel comes near its tolerance, probes widen
+/// that. They only ever widen it, and up to a fixed number of them, so the verdict does not depend
+/// on how many earlier trials have needed.
+Reports compare_with_probes(Reference& reference, const Stage& stage, InputSet& inputs,
+                            bool damage_too);
+
+/// Puts right those elements on the kernel's stage that the reference also gives for nearly the
+/// same inputs, as with a tie for a maximum.
+void excuse_ties(Reference& reference, const Stage& stage, const InputSet& inputs);
+
+/// Counts the terms of sums in 16 bits, whose tolerance would be of no use with a guessed length.
+void measure_reductions(Reference& reference, InputSet& inputs);
+
+}  // namespace ksweep

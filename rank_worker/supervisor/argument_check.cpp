@@ -1,0 +1,130 @@
+#include "rank_worker/supervisor/argument_check.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "common/support/overloaded.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+using enum ElementType;
+
+constexpr std::int64_t kPointerBytes = 8;
+
+struct CppType {
+  std::string_view name;  ///< As the demangler spells it.
+  ElementType type;
+};
+
+constexpr auto kCppTypes = std::to_array<CppType>({
+    {"half", f16},
+    {"__half", f16},
+    {"ks::f16", f16},
+    {"ks::bf16", bf16},
+    {"__nv_bfloat16", bf16},
+    {"__hip_bfloat16", bf16},
+    {"hip_bfloat16", bf16},
+    {"float", f32},
+    {"double", f64},
+    {"signed char", i8},
+    {"short", i16},
+    {"int", i32},
+    {"long", i64},
+    {"long long", i64},
+    {"unsigned char", u8},
+    {"unsigned short", u16},
+    {"unsigned int", u32},
+    {"unsigned long", u64},
+    {"unsigned long long", u64},
+});
+
+struct Parameter {
+  bool pointer = false;
+  /// Its type, or the one that it points to. Null for `void`, `char`, vectors and structs.
+  const TypeInfo* element = nullptr;
+};
+
+Parameter parse_parameter(std::string_view text) {
+  const bool pointer = text.ends_with('*');
+  auto parts = words(text.substr(0, text.size() - (pointer ? 1 : 0)));
+  std::erase_if(parts, [](const auto& word) { return word == "const" || word == "volatile"; });
+  const CppType* known = find_named(kCppTypes, fmt::format("{}", fmt::join(parts, " ")));
+  return {pointer, known == nullptr ? nullptr : &info(known->type)};
+}
+
+bool differ_in_sign_alone(const TypeInfo& a, const TypeInfo& b) {
+  return !a.is_real() && !b.is_real() && a.bytes == b.bytes;
+}
+
+/// Kernels take 16-bit reals as their bits, alone or packed in unsigned words.
+bool holds_bits_of(const TypeInfo& word, const TypeInfo& given) {
+  return given.is_real() && given.bytes == 2 && !word.is_real() &&
+         (word.bytes == 2 || word.lowest == 0);
+}
+
+bool accepts(const Parameter& parameter, const ScalarArgument& scalar) {
+  const TypeInfo& given = info(scalar.type);
+  if (parameter.pointer) return !given.is_real() && scalar.bytes == std::string(kPointerBytes, 0);
+  if (parameter.element == nullptr || parameter.element == &given) return true;
+  const bool top_bit = (static_cast<unsigned char>(scalar.bytes.back()) & 0x80U) != 0;
+  return differ_in_sign_alone(*parameter.element, given) && !top_bit;
+}
+
+bool accepts(const Parameter& parameter, const Buffer& buffer) {
+  if (!parameter.pointer) return parameter.element == nullptr;
+  if (!buffer.present || parameter.element == nullptr) return true;
+  const TypeInfo& wanted = *parameter.element;
+  const TypeInfo& given = info(buffer.type);
+  // Bytes may stand for anything, and a kernel may use its scratch as it likes.
+  if (&wanted == &given || wanted.type == u8 || holds_bits_of(wanted, given)) return true;
+  if (buffer.is_scratch() && given.bytes == 1) return true;
+  if (!differ_in_sign_alone(wanted, given)) return false;
+  const auto& range = buffer.init_range;
+  return !range || ((*range)[0] >= wanted.lowest && (*range)[1] <= wanted.highest);
+}
+
+/// What the manifest passes, if the parameter cannot take it.
+std::optional<std::string> refused_by(const Parameter& parameter, const Argument& argument,
+                                      const std::vector<Buffer>& buffers) {
+  if (const auto* scalar = std::get_if<ScalarArgument>(&argument)) {
+    if (!accepts(parameter, *scalar)) return fmt::format("a scalar of {}", info(scalar->type).name);
+  } else if (const auto* pointer = std::get_if<BufferArgument>(&argument)) {
+    const Buffer& buffer = buffers[pointer->buffer];
+    if (!accepts(parameter, buffer))
+      return fmt::format("{}, a buffer of {}", buffer.name, info(buffer.type).name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> argument_mismatch(const Launch& launch, const KernelInfo& kernel,
+                                             const std::vector<Buffer>& buffers) {
+  if (kernel.parameter_bytes.size() != launch.arguments.size()) {
+    return fmt::format("{} takes {}, but the manifest passes {}", launch.entry,
+                       counted(kernel.parameter_bytes.size(), "argument"), launch.arguments.size());
+  }
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+    const std::int64_t bytes =
+        std::visit(Overloaded{[](const BufferArgument&) { return kPointerBytes; },
+                              [](const ScalarArgument& scalar) { return std::ssize(scalar.bytes); },
+                              [](const TensorMap&) { return std::int64_t{TensorMap::kBytes}; }},
+                   launch.arguments[i]);
+    if (bytes != kernel.parameter_bytes[i]) {
+      return fmt::format("argument {} of {} has {} bytes, but the manifest passes {}", i + 1,
+                         launch.entry, kernel.parameter_bytes[i], bytes);
+    }
+    if (kernel.parameter_types.empty()) continue;
+    const std::string& type = kernel.parameter_types[i];
+    if (const auto passed = refused_by(parse_parameter(type), launch.arguments[i], buffers)) {
+      return fmt::format("argument {} of {} is '{}', but the manifest passes {}", i + 1,
+                         launch.entry, type, *passed);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ksweep

@@ -1,0 +1,10 @@
+#include <hip/hip_fp16.h>
+__device__ void f(bool bug, __half* y, const __half* x, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n)
+    return;  // BUG=1 is no bug: y += 0.7 * x in half arithmetic, as __hmul and __hadd do it
+  const float p = 0.7f * __half2float(x[i]);
+  y[i] = __float2half((bug ? __half2float(__float2half(p)) : p) + __half2float(y[i]));
+}
+extern "C" __global__ void k(__half* y, const __half* x, int n) { f(BUG, y, x, n); }
+extern "C" __global__ void ref(__half* y, const __half* x, int n) { f(false, y, x, n); }
