@@ -30,7 +30,10 @@ Json counts_json(const UntunedCalls& group) {
 UntunedShare::UntunedShare(std::vector<UntunedCalls> skipped) : groups_(std::move(skipped)) {}
 
 void UntunedShare::add_problem(double calls, double flops, const std::string& why_untuned) {
-  if (why_untuned.empty()) return tuned_.add(calls, flops);
+  if (why_untuned.empty()) {
+    tuned_.add(calls, flops);
+    return;
+  }
   auto group = std::ranges::find(groups_, why_untuned, &UntunedCalls::reason);
   if (group == groups_.end()) group = groups_.insert(group, {why_untuned});
   group->add(calls, flops);

@@ -143,7 +143,10 @@ class TestExpander {
     if (++steps_ > kMostSteps || level > kMostLevels)
       fail("{}: the tests expand to too many calls; split the file", place_.describe());
     const auto field = next_to_expand(fields);
-    if (field == fields.end()) return give(fields);
+    if (field == fields.end()) {
+      give(fields);
+      return;
+    }
     const auto [key, node] = *field;
     const auto with = [&](const YamlNode& value) {
       field->second = &value;

@@ -125,7 +125,7 @@ bool ProblemReader::hold_for_yaml(std::string_view line) {
 
 void ProblemReader::release_head() {
   may_be_yaml_ = false;
-  if (is_yaml_) return read_yaml();
+  if (is_yaml_) read_yaml();
   for (const HeldLine& line : std::exchange(head_, {})) {
     if (!gather(line.text, line.number)) read_line(line.text, {name_, line.number});
   }
