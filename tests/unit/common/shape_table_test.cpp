@@ -82,17 +82,16 @@ TEST(ShapeTables, CutlassRoundsF32OnTensorCores) {
 }
 
 TEST(ShapeTables, WhatIsAssumedOrLeftOutIsSaid) {
+  const std::string second = "in 1 line, the first at log:2: ";
   EXPECT_EQ(
       warnings_of("m,n,k,calls,Time\n6,5,4,1,0.1\n6,5,4,0,0.1\n6,5\n"),
-      (Texts{"in 1 line, the first at log:2: no type is given, so it is f32 unless --set "
-             "type=... names one",
-             "in 1 line, the first at log:2: the table gives no layout, so it is assumed to be "
-             "row-major, with A as m x k and B as k x n; columns 'trans_a', 'trans_b' and "
-             "'order' can say otherwise",
-             "in 1 line, the first at log:2: these columns are not used: time",
+      (Texts{second + "no type is given, so it is f32 unless --set type=... names one",
+             second +
+                 "the table gives no layout, so it is assumed to be row-major, with A as "
+                 "m x k and B as k x n; columns 'trans_a', 'trans_b' and 'order' can say otherwise",
+             second + "these columns are not used: time",
              "skipped 1 line, the first at log:3: a problem without calls",
-             "skipped 1 line, the first at log:4: a torn row, with fewer cells than the "
-             "header"}));
+             "skipped 1 line, the first at log:4: a torn row, with fewer cells than the header"}));
 }
 
 TEST(ShapeTables, AnAmbiguousOrWrongCellIsAnError) {
