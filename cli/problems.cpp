@@ -141,7 +141,7 @@ class Listing {
         refused = true;
         break;
       }
-      return {index, 0, point.scope.real(*point.sweep.family.flops), refused};
+      return {index, 0, point.scope.flops(), refused};
     } catch (const Error& error) {
       fail("{}: {}", origin, error.what());
     }

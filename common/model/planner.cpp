@@ -347,7 +347,7 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
   } else if (auto refusal = plan_launches(plan)) {
     return *refusal;
   }
-  if (family_->flops) plan.flops = kernel_scope_.real(*family_->flops);
+  plan.flops = kernel_scope_.flops();
   return plan;
 }
 

@@ -1,5 +1,7 @@
 #include "common/model/scope.hpp"
 
+#include <cmath>
+
 namespace ksweep {
 namespace {
 
@@ -54,6 +56,16 @@ std::int64_t Scope::integer(const Expression& expression) {
 
 double Scope::real(const Expression& expression) {
   return evaluate(expression, [](const Value& value) { return value.real(); });
+}
+
+double Scope::flops() {
+  if (!family_->flops) return NAN;
+  return evaluate(*family_->flops, [](const Value& value) {
+    const double count = value.real();
+    if (count < 0 || !std::isfinite(count))
+      fail("flops is {}, but it counts operations, so it must be 0 or more", value.str());
+    return count;
+  });
 }
 
 Point Scope::point(std::size_t first, std::size_t last) {

@@ -38,6 +38,8 @@ class Scope final : public Bindings {
   bool holds(const Expression& expression);
   std::int64_t integer(const Expression& expression);
   double real(const Expression& expression);
+  /// The family's `flops` here, or NaN if it gives none. Throws if that is no count.
+  double flops();
 
  private:
   Point point(std::size_t first, std::size_t last);

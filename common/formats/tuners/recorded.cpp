@@ -106,7 +106,7 @@ Results Recorded::take(const std::string& version, const std::string& command) {
     for (std::size_t i = 0; i < kind.records.size(); ++i) {
       Record& record = kind.records[i];
       scope.set(record.trial.problem, record.trial.config);
-      if (family.flops) record.flops = scope.real(*family.flops);
+      if (family.flops) record.flops = scope.flops();
       if (kind.tflops[i] > 0) record.time_us = record.flops / kind.tflops[i] / 1e6;
       record.trial =
           make_trial(family, std::move(record.trial.problem), std::move(record.trial.config));
