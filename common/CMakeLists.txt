@@ -1,7 +1,7 @@
 ksweep_library(ksweep_support
   SOURCES support/cells.cpp support/clock.cpp support/files.cpp support/gzip.cpp
-          support/hash.cpp support/pattern.cpp support/statistics.cpp
-          support/text.cpp
+          support/hash.cpp support/pattern.cpp
+          support/statistics.cpp support/text.cpp
   PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers ZLIB::ZLIB)
 
 # The model, the expressions and the launch plan: no MPI and no HDF5.
@@ -10,8 +10,10 @@ ksweep_library(ksweep_model
           model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
           model/elements.cpp model/family.cpp model/header_files.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
-          model/tensor_map.cpp model/tolerance.cpp model/toolchain.cpp model/trial.cpp
-  PUBLIC ksweep_support)
+          model/tensor_map.cpp model/tolerance.cpp model/toolchain.cpp
+          model/trial.cpp
+  PUBLIC ksweep_support
+  PRIVATE Boost::headers)
 
 ksweep_library(ksweep_manifest
   SOURCES formats/command_manifest.cpp formats/domain.cpp formats/family_version.cpp
@@ -70,7 +72,7 @@ ksweep_library(ksweep_journal SOURCES journal/journal.cpp PUBLIC ksweep_model)
 
 find_package(Threads REQUIRED)
 ksweep_library(ksweep_store
-  SOURCES store/hdf5_file.cpp store/outdated.cpp store/output.cpp store/owner_lock.cpp
+  SOURCES store/hdf5_file.cpp store/integrity.cpp store/outdated.cpp store/output.cpp store/owner_lock.cpp
           store/result_reader.cpp store/result_writer.cpp store/trial_table.cpp
   PUBLIC ksweep_journal
   PRIVATE ksweep_manifest HDF5::HDF5 Threads::Threads)

@@ -8,6 +8,7 @@
 #include <deque>
 #include <system_error>
 
+#include "common/store/integrity.hpp"
 #include "common/support/error.hpp"
 
 namespace ksweep {
@@ -54,6 +55,15 @@ auto naming(const Path& path, std::string_view doing, Action action) {
     return action();
   } catch (const Error& error) {
     fail("{}: cannot {}: {}", path.string(), doing, error.what());
+  }
+}
+
+template <class Check>
+void checking_for_damage(Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    fail("the file is damaged: {}", error.what());
   }
 }
 
@@ -107,6 +117,24 @@ Column stored_column(const Handle& compound, const std::string& name) {
       return {name, H5Tis_variable_str(*type) > 0 ? Type::long_text : Type::text,
               H5Tget_size(*type)};
   }
+}
+
+/// HDF5 describes rows as they are in memory, where a long text is a pointer. In the file it is a
+/// reference of 16 bytes.
+void check_long_texts(const Handle& dataset, const Handle& compound, IntegrityCheck& integrity) {
+  constexpr std::size_t kGrowth = 16 - sizeof(char*);
+  std::vector<std::size_t> offsets;
+  const auto members = static_cast<unsigned>(checked(H5Tget_nmembers(*compound)));
+  for (unsigned i = 0; i < members; ++i) {
+    if (H5Tis_variable_str(*Handle(H5Tget_member_type(*compound, i))) > 0)
+      offsets.push_back(H5Tget_member_offset(*compound, i) + (offsets.size() * kGrowth));
+  }
+  const std::size_t rows = length_of(dataset);
+  const std::size_t row_bytes = H5Tget_size(*compound) + (offsets.size() * kGrowth);
+  const haddr_t address = H5Dget_offset(*dataset);
+  // Another program may have stored the table in chunks.
+  if (address == HADDR_UNDEF || H5Dget_storage_size(*dataset) != rows * row_bytes) return;
+  checking_for_damage([&] { integrity.check_texts(address, rows, row_bytes, offsets); });
 }
 
 /// Columns packed into a row without padding.
@@ -185,6 +213,8 @@ Hdf5File::Hdf5File(Path path, Mode mode) : path_(std::move(path)) {
   checked(H5Pset_file_locking(*access, false, true));
   if (mode == Mode::create) checked(H5Pset_libver_bounds(*access, H5F_LIBVER_V18, H5F_LIBVER_V18));
   file_ = naming(path_, mode == Mode::read ? "read it as HDF5" : "write", [&] {
+    if (mode == Mode::read)
+      checking_for_damage([&] { integrity_ = std::make_unique<IntegrityCheck>(path_); });
     return checked(mode == Mode::read
                        ? H5Fopen(path_.c_str(), H5F_ACC_RDONLY, *access)
                        : H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, *access));
@@ -197,6 +227,7 @@ Hdf5File::~Hdf5File() {
 
 void Hdf5File::close() {
   naming(path_, "write", [&] { checked(H5Fclose(std::exchange(file_, -1))); });
+  if (!integrity_) append_checksum(path_);
 }
 
 void Hdf5File::write_attribute(const std::string& name, std::int64_t value) {
@@ -288,6 +319,7 @@ void Hdf5File::read_table(const std::string& name, const std::vector<Column>& co
   naming(path_, "read " + name, [&] {
     const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     const Handle compound(H5Dget_type(*dataset));
+    check_long_texts(dataset, compound, *integrity_);
     std::vector<Column> stored;
     stored.reserve(columns.size());
     for (const Column& column : columns) stored.push_back(stored_column(compound, column.name));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@
 #include "common/support/files.hpp"
 
 namespace ksweep {
+
+class IntegrityCheck;
 
 struct Column {
   /// A column is as wide as its widest value needs.
@@ -33,7 +36,7 @@ class Hdf5File {
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();
 
-  /// Reports a write that failed late, which the destructor cannot.
+  /// Ends a new file with its checksum, and reports a write that failed late.
   void close();
 
   void write_attribute(const std::string& name, std::int64_t value);
@@ -57,6 +60,7 @@ class Hdf5File {
 
  private:
   Path path_;
+  std::unique_ptr<IntegrityCheck> integrity_;  ///< Of a file that is read.
   std::int64_t file_ = -1;
 };
 

@@ -183,6 +183,20 @@ void read_finals(const Hdf5File& file, SampleReader& samples, Results& results) 
   for (const auto& [number, final] : finals) results.add(final);
 }
 
+Results read_tables(const Hdf5File& file) {
+  Results results;
+  for (RunInfo& run : read_runs(file)) results.add(std::move(run));
+  if (results.runs().empty()) fail("/runs is empty");
+  mark_outdated(results);
+  SampleReader samples(file);
+  read_trials(file, samples, results);
+  read_finals(file, samples, results);
+  read(file, "interruptions", InterruptionRow{}, [&](const InterruptionRow& row) {
+    results.add(Started{id_of(row.id), row.run, row.rank, row.finalist});
+  });
+  return results;
+}
+
 }  // namespace
 
 Results read_result_file(const Path& path) {
@@ -194,17 +208,12 @@ Results read_result_file(const Path& path) {
     throw NewerFormat(fmt::format("{}: has format version {}, and this ksweep reads up to {}",
                                   path.string(), *version, kFormatVersion));
   }
-  Results results;
-  for (RunInfo& run : read_runs(file)) results.add(std::move(run));
-  if (results.runs().empty()) fail("{}: /runs is empty", path.string());
-  mark_outdated(results);
-  SampleReader samples(file);
-  read_trials(file, samples, results);
-  read_finals(file, samples, results);
-  read(file, "interruptions", InterruptionRow{}, [&](const InterruptionRow& row) {
-    results.add(Started{id_of(row.id), row.run, row.rank, row.finalist});
-  });
-  return results;
+  try {
+    return read_tables(file);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(path.string() + ": ")) throw;
+    fail("{}: the file is damaged: {}", path.string(), error.what());
+  }
 }
 
 }  // namespace ksweep
