@@ -6,7 +6,6 @@
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 #include "common/support/text.hpp"
-#include "common/transport/transport.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -88,8 +87,6 @@ int main(int argc, char** argv) try {
   if (std::fflush(stdout) != 0 && errno != EPIPE) ksweep::fail_errno("cannot write the output");
   return status;
 } catch (const std::exception& error) {
-  // Every rank of a job meets the same bad command line, and one report is enough.
-  if (ksweep::launcher_rank() != 0) return ksweep::cli::kExitDone;
   ksweep::cli::print_error(error.what());
   return ksweep::cli::kExitBadInput;
 }

@@ -54,6 +54,8 @@ void keep_to(const std::vector<std::string>& choices, JobInput& input) {
   const Sweep first = input.sweeps.front();
   std::erase_if(input.sweeps, [](const Sweep& sweep) { return sweep.problems.empty(); });
   input.sweeps.front().inputs = first.inputs;
+  for (const std::string& choice : choices)
+    input.sweeps.front().inputs.push_back({"--redo", choice});
   input.sweeps.front().warnings = first.warnings;
   input.forget = [chosen](const Record& record) {
     return chosen.contains(hash_point(record.trial.problem));

@@ -6,6 +6,7 @@
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
 #include "orchestrator/space/census.hpp"
+#include "orchestrator/space/search_limit.hpp"
 
 namespace ksweep {
 namespace {
@@ -17,6 +18,8 @@ constexpr std::size_t kTrialsCheckedFirst = 2048;
 constexpr std::size_t kWidthsOut = 4;
 /// Rank 0 has a device to keep busy too.
 constexpr double kProposingS = 0.002;
+/// Where draws are this slow, the trials are dealt without waiting for a full window.
+constexpr double kSlowDrawS = 0.005, kLongestSlowSamplingS = 0.25;
 
 std::vector<std::string> models_of(const std::vector<WorkerInfo>& workers) {
   std::vector<std::string> models(workers.size());
@@ -77,6 +80,7 @@ Dealer::Dealer(std::span<const Sweep> sweeps, const Results& results,
   if (census_.exact && census_.valid == 0) fail_empty();
   if (census_.valid == 0) census_.valid = NAN;
   sample();
+  if (sampled_ == 0 && resumed() == 0 && !gave_up_.empty()) throw Error(gave_up_);
   if (sampled_ == 0 && resumed() == 0) fail_empty();
   std::size_t checked = 0;
   for (const auto& [id, bytes] : trials_) {
@@ -103,6 +107,8 @@ std::vector<std::string> Dealer::warnings() const {
   std::vector<std::string> all;
   for (const Part& part : parts_)
     std::ranges::copy(part.search.warnings(), std::back_inserter(all));
+  if (!gave_up_.empty() && sweeps_.front().options.time_s)
+    all.push_back("gave up sampling: " + gave_up_);
   return all;
 }
 
@@ -120,6 +126,8 @@ void Dealer::fail_empty() const {
 /// The scheduler reorders a window's trials. Under a budget the windows start small and double,
 /// so that the trials done when time runs out are still spread over the whole space.
 std::size_t Dealer::wanted() const {
+  if (!gave_up_.empty()) return 0;
+  if (slow_draws_ && scheduler_.dealt() + scheduler_.undealt() > 0) return 0;
   if (parts_.front().search.adapts()) {
     const std::size_t most = kWidthsOut * width_;
     return most - std::min(most, scheduler_.dealt() + scheduler_.undealt());
@@ -130,7 +138,7 @@ std::size_t Dealer::wanted() const {
   return scheduler_.undealt() > window / 4 ? 0 : window;
 }
 
-std::optional<Task> Dealer::draw() {
+std::optional<Task> Dealer::draw() try {
   while (true) {
     const auto part = std::ranges::max_element(
         parts_, {}, [](const Part& each) { return each.search.urgency(); });
@@ -138,6 +146,16 @@ std::optional<Task> Dealer::draw() {
     if (auto trial = part->search.next())
       return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(part - parts_.begin())};
   }
+} catch (const TooSparse& error) {
+  gave_up_ = error.what();
+  return std::nullopt;
+}
+
+void Dealer::end_if_stuck() {
+  if (gave_up_.empty() || !alone_.empty() || scheduler_.dealt() + scheduler_.undealt() > 0) return;
+  // A budget asks for what can be done in the time; without one, the sweep is incomplete.
+  if (!sweeps_.front().options.time_s) throw Error(gave_up_);
+  close_sweep();
 }
 
 void Dealer::sample() {
@@ -149,7 +167,9 @@ void Dealer::sample() {
     alone_.pop_back();
     return;
   }
-  const double until_s = parts_.front().search.adapts() ? now_s() + kProposingS : INFINITY;
+  const double start_s = now_s();
+  const bool adapts = parts_.front().search.adapts();
+  double drawn = 0;
   std::vector<Scheduler::Item> items;
   for (std::size_t left = wanted(); left > 0; --left) {
     std::optional<Task> task = draw();
@@ -163,7 +183,9 @@ void Dealer::sample() {
     } else {
       items.push_back(take_on(*task));
     }
-    if (std::isfinite(until_s) && now_s() > until_s) break;
+    const double spent_s = now_s() - start_s;
+    slow_draws_ = !adapts && spent_s > std::max(kLongestSlowSamplingS, ++drawn * kSlowDrawS);
+    if (slow_draws_ || (adapts && spent_s > kProposingS)) break;
   }
   if (!items.empty()) scheduler_.add(items);
 }
@@ -238,6 +260,7 @@ Task Dealer::for_rank(Task task, std::size_t rank) {
 
 bool Dealer::step() {
   if (!closed_) sample();
+  if (!closed_) end_if_stuck();
   if (!closed_ && std::ranges::all_of(parts_, &Search::over, &Part::search)) close_sweep();
   for (const Scheduler::Action& action : scheduler_.actions()) {
     std::visit(

@@ -57,9 +57,11 @@ class Dealer {
   };
 
   void sample();
+  /// Once the trials that were drawn have ended, ends a sweep whose search has given up.
+  void end_if_stuck();
   /// How many trials to draw now.
   [[nodiscard]] std::size_t wanted() const;
-  /// From the most urgent search.
+  /// From the most urgent search. Nothing if that gives up.
   std::optional<Task> draw();
   std::optional<Record> verdict_on(const Task& task);
   Scheduler::Item take_on(const Task& task);
@@ -84,6 +86,8 @@ class Dealer {
   bool one_alone_ = false;   ///< One of those is waiting or running, so nothing is sampled.
   std::vector<Record> verdicts_;
   std::size_t sampled_ = 0;
+  bool slow_draws_ = false;  ///< So those that were drawn run before more are sought.
+  std::string gave_up_;      ///< Why no further trial can be drawn, if so.
   bool closed_ = false;
   bool finals_due_ = true;
 };

@@ -4,14 +4,17 @@
 #include <cstring>
 
 #include "common/process/job_end.hpp"
+#include "common/process/stop_signals.hpp"
 #include "common/store/outdated.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
+#include "orchestrator/redo.hpp"
 #include "orchestrator/resume.hpp"
 #include "orchestrator/run_info.hpp"
 #include "orchestrator/schedule/placement.hpp"
 #include "orchestrator/space/census.hpp"
+#include "orchestrator/space/search_limit.hpp"
 
 namespace ksweep {
 namespace {
@@ -46,15 +49,20 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
       display_(options().heartbeat_s),
       hellos_(invocation_.ranks),
       roster_(invocation_.ranks, awake_s()),
-      budget_s_(options().time_s.value_or(INFINITY) -
-                budget_used_s(results_, options().time_s.value_or(NAN))),
+      budget_s_(options().time_s.value_or(INFINITY)),
       leave_s_(elapsed_s() + time_to_leave_s()) {
   // Writing a file takes about as long as reading it.
   if (results_.size() > 0) {
     publish_took_s_ = now_s() - loading_since_s_;
     publish_due_s_ = publish_took_s_ / kChoreShare;
   }
-  if (invocation_.forget) results_ = results_.without(invocation_.forget);
+  std::int64_t first_run = 0;
+  if (invocation_.forget) {
+    first_run = start_of_redo(results_, sweeps_.front().inputs);
+    drop_for_redo(results_, output_, invocation_.forget, first_run);
+    publish_due_s_ = 0;
+  }
+  budget_s_ -= budget_used_s(results_, options().time_s.value_or(NAN), first_run);
   Setup setup{{}, options()};
   for (const Sweep& sweep : sweeps_) {
     for (const std::string& warning : sweep.warnings) display_.say("warning: " + warning);
@@ -69,9 +77,19 @@ double Orchestrator::elapsed_s() const { return now_s() - invocation_.started_s;
 void Orchestrator::guarded(const std::function<void()>& action) {
   try {
     action();
+  } catch (const SearchStopped&) {
+    stop_on_signal(stop_signal());
   } catch (const std::exception& error) {
     stop(End::error, error.what());
   }
+}
+
+/// One search may take half of the time that is left, so that what was found before it can run.
+double Orchestrator::search_deadline_s() const { return now_s() + ((budget_s_ - elapsed_s()) / 2); }
+
+void Orchestrator::stop_on_signal(int signal) {
+  stop(End::stopped, fmt::format("stopping on signal {} ({}); the same command resumes", signal,
+                                 strsignal(signal)));
 }
 
 void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
@@ -101,15 +119,11 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
                           },
                           [&](const Trouble& trouble) {
                             // Ranks tend to fail alike, and once is enough.
-                            if (end_ != End::error)
+                            if (troubles_.insert(trouble.message).second)
                               stop(End::error, (rank == 0 ? "" : fmt::format("rank {}: ", rank)) +
                                                    trouble.message);
                           },
-                          [&](const Signalled& signalled) {
-                            stop(End::stopped,
-                                 fmt::format("stopping on signal {} ({}); the same command resumes",
-                                             signalled.signal, strsignal(signalled.signal)));
-                          },
+                          [&](const Signalled& signalled) { stop_on_signal(signalled.signal); },
                           [&](const Goodbye&) { roster_.set(rank, State::left); }},
                message);
   });
@@ -123,6 +137,7 @@ void Orchestrator::greet(std::size_t rank, const Hello& hello) {
 }
 
 void Orchestrator::begin() {
+  const SearchDeadline deadline(search_deadline_s());
   std::vector<std::string> warnings;
   const std::vector<Placement> placements = place_ranks(hellos_, options(), warnings);
   const DeviceFacts& device = hellos_.front().devices[placements.front().device];
@@ -179,6 +194,7 @@ void Orchestrator::step() {
 void Orchestrator::advance() {
   keep_budget();
   if (end_ != End::running) return;
+  const SearchDeadline deadline(search_deadline_s());
   const bool over = dealer_->step();
   keep_verdicts();
   if (over) {

@@ -56,7 +56,9 @@ class Orchestrator {
   void show_progress();
   void publish();
   void stop(End end, const std::string& message);
+  void stop_on_signal(int signal);
   void conclude();
+  [[nodiscard]] double search_deadline_s() const;
   [[nodiscard]] double elapsed_s() const;
 
   std::vector<Sweep> sweeps_;
@@ -69,6 +71,7 @@ class Orchestrator {
   std::vector<Hello> hellos_;
   Roster roster_;
   std::size_t greeted_ = 0;
+  std::set<std::string> troubles_;  ///< The workers' errors that were printed.
   std::unique_ptr<Dealer> dealer_;
 
   double budget_s_;

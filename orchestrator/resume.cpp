@@ -97,10 +97,12 @@ std::vector<std::string> set_aside(Results& results, std::span<const Sweep> swee
   return notes;
 }
 
-double budget_used_s(const Results& results, double budget_s) {
+double budget_used_s(const Results& results, double budget_s, std::int64_t first_run) {
   double used_s = 0;
-  for (const RunInfo& run : results.runs())
-    used_s = run.complete || run.budget_s != budget_s ? 0 : used_s + run.elapsed_s;
+  for (const RunInfo& run : results.runs()) {
+    const bool counts = !run.complete && run.budget_s == budget_s && run.index >= first_run;
+    used_s = counts ? used_s + run.elapsed_s : 0;
+  }
   return used_s;
 }
 

@@ -17,6 +17,7 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
 std::vector<std::string> set_aside(Results& results, std::span<const Sweep> sweeps, RunInfo& next);
 
 /// What the last runs have used of this budget, as far back as they had it and were interrupted.
-double budget_used_s(const Results& results, double budget_s);
+/// The runs before `first_run` do not count.
+double budget_used_s(const Results& results, double budget_s, std::int64_t first_run = 0);
 
 }  // namespace ksweep

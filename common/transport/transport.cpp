@@ -23,10 +23,6 @@ std::optional<int> launcher_variable(std::initializer_list<const char*> names) {
   return std::nullopt;
 }
 
-std::optional<int> mpi_launcher_rank() {
-  return launcher_variable({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"});
-}
-
 }  // namespace
 
 struct Transport::State {
@@ -99,7 +95,7 @@ struct Transport::State {
 };
 
 Transport::Transport() : state_(std::make_unique<State>()) {
-  if (mpi_launcher_rank()) {
+  if (launcher_variable({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"})) {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     state_->uses_mpi = true;
@@ -171,7 +167,5 @@ void Transport::abort(int status) {
   if (state_->uses_mpi && !orphaned()) MPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);
 }
-
-int launcher_rank() { return mpi_launcher_rank().value_or(0); }
 
 }  // namespace ksweep

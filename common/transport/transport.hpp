@@ -43,7 +43,4 @@ class Transport {
   std::unique_ptr<State> state_;
 };
 
-/// This process's rank as its launcher gives it, before MPI is started; 0 without a launcher.
-int launcher_rank();
-
 }  // namespace ksweep

@@ -13,6 +13,7 @@
 #include "common/support/id_index.hpp"
 #include "common/support/random.hpp"
 #include "orchestrator/search/strategy.hpp"
+#include "orchestrator/space/search_limit.hpp"
 
 namespace ksweep {
 namespace {
@@ -98,12 +99,13 @@ class Hunt final : public Strategy {
   bool draw_base() {
     excluded_.assign(space_->sweep().constraints.size() + 1, 0);
     tiles_.clear();
-    for (int draws = 0;; ++draws) {
+    SearchLimit limit(kLongestSearchS);
+    for (int draws = 1;; ++draws) {
       pinned_ = &problems_[random_.below(problems_.size())];
       if (draw(false)) break;
-      if (draws < kDrawsBeforeGivingUp) continue;
+      if (draws < kDrawsBeforeGivingUp && !limit.step()) continue;
       if (space_->sweep().options.per_problem) return false;
-      give_up();
+      give_up(draws);
     }
     if (has_words_) prefer_rare_words();
     base_ = scope_.problem();
@@ -164,7 +166,7 @@ class Hunt final : public Strategy {
     }
   }
 
-  [[noreturn]] void give_up() const {
+  [[noreturn]] void give_up(int draws) const {
     const auto worst =
         static_cast<std::size_t>(std::ranges::max_element(excluded_) - excluded_.begin());
     const auto& constraints = space_->sweep().constraints;
@@ -172,10 +174,10 @@ class Hunt final : public Strategy {
                                   ? "a parameter had no value in"
                                   : fmt::format("{}: \"{}\" excluded", constraints[worst].origin(),
                                                 constraints[worst].text());
-    fail(
+    throw TooSparse(fmt::format(
         "almost nothing applies: none of {} draws was valid, and {} {}% of them; narrow the "
         "ranges, or turn a constraint into a dependent range",
-        kDrawsBeforeGivingUp, cause, 100 * excluded_[worst] / kDrawsBeforeGivingUp);
+        draws, cause, 100 * excluded_[worst] / draws));
   }
 
   const Space* space_;

@@ -28,10 +28,11 @@ class RandomSearch final : public Strategy {
       : space_(&space), problems_(problems), seed_(seed) {}
 
   std::optional<Trial> ask() override {
+    SearchLimit limit(draws_ == 0 ? kLongestSearchS : INFINITY);
     // A walk can lose itself under one bad choice, such as a size that a cap on the work excludes.
     // So draws and walks take turns, with ever more patience.
     for (std::uint64_t patience = kFirstEffort;; patience *= 2) {
-      for (std::uint64_t i = 0; i < patience / kStepsPerDraw; ++i) {
+      for (std::uint64_t i = 0; i < patience / kStepsPerDraw && !limit.step(); ++i) {
         Random random(seed_, draws_++);
         auto trial = space_->dice().draw(
             problems_[random.below(problems_.size())], random,
@@ -41,11 +42,11 @@ class RandomSearch final : public Strategy {
       Walk walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
       std::uint64_t effort = patience;
       Walk::Step step{};
-      while ((step = walk.next(effort)) == Walk::Step::found) {
+      while ((step = walk.next(effort, limit)) == Walk::Step::found) {
         if (Trial trial = walk.scope().trial(); is_new(trial)) return trial;
       }
       if (step == Walk::Step::end) return std::nullopt;
-      if (2 * patience >= kMaxEffort) walk.fail_too_sparse();
+      if (2 * patience >= kMaxEffort || effort > 0) walk.fail_too_sparse(limit);
     }
   }
 

@@ -189,6 +189,7 @@ std::optional<Trial> Search::ask(std::size_t index) {
 }
 
 std::optional<Trial> Search::next() {
+  SearchLimit limit;
   while (urgency() > -INFINITY) {
     if (batch_ == 0) {
       current_ = open_.begin()->second;
@@ -214,6 +215,8 @@ std::optional<Trial> Search::next() {
     }
     requeue(current_);
     if (starts) return trial;
+    if (limit.reached() && !trial && !open_.empty())
+      limit.give_up(space_->sweep().family.files.manifest.name + ": few problems have a config");
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #include <valarray>
 
 #include "common/support/random.hpp"
+#include "orchestrator/space/search_limit.hpp"
 
 namespace ksweep {
 namespace {
@@ -42,6 +43,7 @@ class ExactCount {
 
  private:
   void add(const Pinned& pinned, std::size_t depth, Tally& sum) {
+    if (limit_.step()) effort_ = 0;
     if (effort_ == 0) return;
     --effort_;
     if (const auto constraint = space_->violated(depth, scope_)) {
@@ -80,6 +82,7 @@ class ExactCount {
   const Space* space_;
   Scope scope_;
   std::uint64_t effort_;
+  SearchLimit limit_{kLongestSearchS};
   std::size_t width_;
   std::unordered_map<std::uint64_t, Tally> memory_;
 };
@@ -104,7 +107,9 @@ Tally estimate(const Space& space) {
   Tally sum(space.sweep().constraints.size() + 1);
   Scope scope = space.scope();
   Random random(0);
-  for (std::uint64_t probe = 0; probe < kProbes; ++probe) {
+  SearchLimit limit(kLongestSearchS);
+  std::uint64_t probes = 0;
+  for (; probes < kProbes && (probes == 0 || !limit.reached()); ++probes) {
     const Pinned& pinned = problems[random.below(problems.size())];
     double weight = static_cast<double>(problems.size()) / kProbes;
     for (std::size_t depth = 0;; ++depth) {
@@ -123,6 +128,7 @@ Tally estimate(const Space& space) {
       scope.set(depth, choices.at(index));
     }
   }
+  sum *= kProbes / static_cast<double>(probes);
   return sum;
 }
 

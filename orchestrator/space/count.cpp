@@ -4,8 +4,12 @@
 #include <set>
 #include <unordered_map>
 
+#include "orchestrator/space/search_limit.hpp"
+
 namespace ksweep {
 namespace {
+
+constexpr std::size_t kMostRemembered = 4'000'000;
 
 /// Once some parameters are set, the others fall into groups that no constraint or range links, and
 /// whose counts multiply. Each parameter heads the group of the later ones that hang on it.
@@ -54,6 +58,7 @@ class Counter {
     key_.clear();
     for (const std::size_t i : groups_[head].inputs) key_.push_back(scope_.parameter(i));
     const auto [entry, fresh] = groups_[head].known.try_emplace(hash_point(key_));
+    if (fresh && ++remembered_ > kMostRemembered) effort_ = 0;
     if (fresh) entry->second = count(head);
     return entry->second;
   }
@@ -66,6 +71,7 @@ class Counter {
     effort_ -= std::min(effort_, choices.size());
     double points = 0;
     for (std::uint64_t i = 0; i < choices.size() && effort_ > 0; ++i) {
+      if (limit_.step()) effort_ = 0;
       scope_.set(head, choices.at(i));
       if (!space_->violated(head + 1, scope_))
         points += product(group.parts, group.inputs.size() + 1);
@@ -77,6 +83,8 @@ class Counter {
   const Pinned* pinned_;
   Scope scope_;
   std::uint64_t effort_;
+  SearchLimit limit_{2 * kLongestSearchS};
+  std::size_t remembered_ = 0;
   std::vector<Group> groups_;
   std::vector<std::size_t> roots_;
   Point key_;

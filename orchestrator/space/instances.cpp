@@ -1,8 +1,8 @@
 #include "orchestrator/space/instances.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
+#include "common/support/id_index.hpp"
 #include "orchestrator/space/census.hpp"
 #include "orchestrator/space/count.hpp"
 #include "orchestrator/space/walk.hpp"
@@ -12,6 +12,12 @@ namespace {
 
 constexpr std::size_t kMostInstances = 5'000'000;
 constexpr std::uint64_t kCountingEffort = 20'000'000;
+constexpr std::size_t kMostProblems = 100'000;
+constexpr double kLongestWalkS = 3 * kLongestSearchS;
+
+[[noreturn]] void fail_too_many() {
+  fail("there are too many problems or instances to go through; narrow them with --set");
+}
 
 /// Open parameters get a placeholder, and nothing is left that would read it.
 Sweep with_ranges_open(Sweep sweep, const std::vector<Expression>& named) {
@@ -56,11 +62,14 @@ Instances::Instances(Sweep sweep, const DeviceFacts& device,
                      const std::vector<Expression>& named)
     : sweep_(with_ranges_open(std::move(sweep), named)), space_(sweep_, device) {
   const std::size_t depth = sweep_.family.problem_size;
-  std::unordered_set<std::uint64_t> seen;
+  IdIndex seen;
+  SearchLimit limit(kLongestSearchS);
   for (Walk walk(space_, sweep_.problems, depth); walk.next();) {
     Point key{group ? group(walk.scope()) : ""};
     for (const std::size_t i : space_.frontier(depth)) key.push_back(walk.scope().parameter(i));
-    if (seen.insert(hash_point(key)).second)
+    const auto [number, fresh] = seen.insert(hash_point(key));
+    if (number >= kMostProblems + sweep_.problems.size() || limit.step()) fail_too_many();
+    if (fresh)
       problems_[key.front().text()].push_back(pin_problem(sweep_.family, walk.scope().problem()));
   }
   if (problems_.empty())
@@ -75,13 +84,13 @@ std::vector<std::string> Instances::groups() const {
 }
 
 std::vector<Point> Instances::of(const std::string& group) const {
+  if (const double all = count(group); all > kMostInstances)
+    fail("there are {:.9g} instances, too many to list; narrow them with --set", all);
   std::vector<Point> configs;
-  std::unordered_set<std::uint64_t> seen;
+  IdIndex seen;
   for (Walk walk(space_, problems_.at(group), space_.size()); walk.next();) {
     Point config = walk.scope().config();
     if (seen.insert(hash_point(config)).second) configs.push_back(std::move(config));
-    if (configs.size() > kMostInstances)
-      fail("there are over {} instances; narrow them with --set", kMostInstances);
   }
   if (!sweep_.family.lists_instances()) {
     std::ranges::sort(configs, [](const Point& a, const Point& b) {
@@ -91,12 +100,29 @@ std::vector<Point> Instances::of(const std::string& group) const {
   return configs;
 }
 
-std::uint64_t Instances::count(const std::string& group) const {
-  if (problems_.at(group).size() == 1) {
-    const auto points = count_points(space_, problems_.at(group).front(), kCountingEffort);
-    if (points && *points < 0x1p53) return static_cast<std::uint64_t>(*points);
+double Instances::count(const std::string& group) const {
+  const std::vector<Pinned>& problems = problems_.at(group);
+  const std::optional<double> first = count_points(space_, problems.front(), kCountingEffort);
+  if (first && problems.size() == 1) return *first;
+  // An estimate can be far off.
+  if (const double least = first ? *first : estimate(problems.front());
+      least > (first ? 1.0 : 10.0) * kMostInstances)
+    fail("there are about {:.2g} instances or more; narrow them with --set", least);
+  // Problems share configs, so only a walk can tell how many there are in all.
+  IdIndex seen;
+  double distinct = 0;
+  SearchLimit limit(kLongestWalkS);
+  for (Walk walk(space_, problems, space_.size()); walk.next();) {
+    if (seen.insert(hash_point(walk.scope().config())).second) ++distinct;
+    if (distinct > kMostInstances || limit.step()) fail_too_many();
   }
-  return of(group).size();
+  return distinct;
+}
+
+double Instances::estimate(const Pinned& problem) const {
+  Sweep one = sweep_;
+  one.problems = {problem};
+  return take_census(Space(one, space_.device()), 0).valid;
 }
 
 std::string Instances::exclusions() const { return exclusion_lines(sweep_, take_census(space_)); }

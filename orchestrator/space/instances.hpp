@@ -18,14 +18,17 @@ class Instances {
             const std::vector<Expression>& named = {});
 
   [[nodiscard]] std::vector<std::string> groups() const;
-  /// In the order of their values, or in that of the tool that lists them.
+  /// In the order of their values, or in that of the tool that lists them. Throws if they are too
+  /// many to hold.
   [[nodiscard]] std::vector<Point> of(const std::string& group) const;
-  /// Lists them only if it must.
-  [[nodiscard]] std::uint64_t count(const std::string& group) const;
+  /// Exact up to 2^53. Throws if they can be counted only one by one, and are too many for that.
+  [[nodiscard]] double count(const std::string& group) const;
   /// What each constraint excludes, for a message.
   [[nodiscard]] std::string exclusions() const;
 
  private:
+  [[nodiscard]] double estimate(const Pinned& problem) const;
+
   Sweep sweep_;
   Space space_;
   /// By group: one problem for each combination of the values that bear on the configs.

@@ -27,8 +27,8 @@ bool Walk::descend() {
   return false;
 }
 
-Walk::Step Walk::next(std::uint64_t& effort) {
-  while (effort > 0) {
+Walk::Step Walk::next(std::uint64_t& effort, SearchLimit& limit) {
+  while (effort > 0 && !limit.step()) {
     --effort;
     if (levels_.empty()) {
       if (problems_taken_ == problems_.size()) return Step::end;
@@ -47,22 +47,21 @@ Walk::Step Walk::next(std::uint64_t& effort) {
 
 bool Walk::next() {
   std::uint64_t effort = kMaxEffort;
-  const Step step = next(effort);
-  if (step == Step::gave_up) fail_too_sparse();
+  SearchLimit limit(found_any_ ? INFINITY : kLongestSearchS);
+  const Step step = next(effort, limit);
+  if (step == Step::gave_up) fail_too_sparse(limit);
+  found_any_ = true;
   return step == Step::found;
 }
 
-void Walk::fail_too_sparse() const {
+void Walk::fail_too_sparse(const SearchLimit& limit) const {
   const Sweep& sweep = space_->sweep();
   std::string cause = sweep.family.files.manifest.name + ": a parameter seldom has a value";
   if (const auto most = std::ranges::max_element(excluded_); most != excluded_.end() && *most > 0) {
     const Expression& worst = sweep.constraints[static_cast<std::size_t>(most - excluded_.begin())];
     cause = fmt::format("{}: \"{}\" excludes nearly everything", worst.origin(), worst.text());
   }
-  fail(
-      "{}, and millions of values in a row gave no point; narrow the ranges, turn a constraint "
-      "into a dependent range, or use --strategy hunt, which favours small sizes",
-      cause);
+  limit.give_up(cause);
 }
 
 }  // namespace ksweep

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "common/support/random.hpp"
+#include "orchestrator/space/search_limit.hpp"
 #include "orchestrator/space/space.hpp"
 
 namespace ksweep {
@@ -17,12 +18,13 @@ class Walk {
   Walk(const Space& space, std::span<const Pinned> problems, std::size_t depth,
        std::optional<Random> shuffle = {});
 
-  /// Gives up when `effort`, which counts the values tried, reaches 0; it can go on from there.
-  Step next(std::uint64_t& effort);
-  /// False at the end. Throws if the constraints leave too little to find.
+  /// Gives up when `effort`, which counts the values tried, reaches 0, or at the limit. It can go
+  /// on from there.
+  Step next(std::uint64_t& effort, SearchLimit& limit);
+  /// False at the end. Throws TooSparse if the constraints leave too little to find.
   bool next();
   /// Names the constraint that has excluded the most.
-  [[noreturn]] void fail_too_sparse() const;
+  [[noreturn]] void fail_too_sparse(const SearchLimit& limit) const;
 
   Scope& scope() { return scope_; }
   /// The entry of `problems` that the point comes from.
@@ -49,6 +51,7 @@ class Walk {
   std::size_t problems_taken_ = 0;
   std::vector<Level> levels_;
   std::vector<std::uint64_t> excluded_;  ///< By constraint.
+  bool found_any_ = false;
 };
 
 /// The values that may be tried in search of one point.

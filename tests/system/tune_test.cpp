@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <ksweep/runtime.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/store/result_file.hpp"
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
@@ -173,6 +175,30 @@ TEST_F(Tune, ItResumesAndRedoesOnlyTheChosenProblems) {
   EXPECT_EQ(results().size(), 3U);
   for (const Row& row : rows()) EXPECT_EQ(row.run == 2, row["m"] == 24) << row.describe();
   EXPECT_EQ(row_with(redone.out, "m=8 ").at(0), "9");
+}
+
+TEST_F(Tune, ARedoSurvivesKillsBeforeAndDuringIt) {
+  std::string calls;
+  for (int n = 1; n <= 3000; ++n)
+    calls += "gemm type=f32 m=8 k=32 n=" + std::to_string(4 * n) + "\n";
+  write("calls.txt", calls);
+  const auto kill_during = [&](std::int64_t run, const std::string& options) {
+    Process job = start(tune("--trials 1 " + options));
+    ASSERT_TRUE(eventually([&] {
+      return !job.running() || (fs::exists(path("results.h5")) &&
+                                read_result_file(path("results.h5")).last_active_run() == run);
+    }));
+    job.signal(SIGKILL);
+    ASSERT_TRUE(exited(job.wait(), 128 + SIGKILL));
+  };
+  kill_during(0, "");
+  kill_during(1, "--redo all");
+  const std::vector<Row> redone = rows();
+  ASSERT_FALSE(redone.empty());
+  for (const Row& row : redone) ASSERT_EQ(row.run, 1) << row.describe();
+
+  kill_during(2, "--redo all");
+  expect_kept(redone, results());
 }
 
 TEST_F(Tune, TheVendorsLibraryIsTimedBesideTheKernelButStaysOutOfTheLibrary) {

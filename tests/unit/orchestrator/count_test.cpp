@@ -42,7 +42,7 @@ TEST(Count, MultipliesGroupsThatNothingLinks) {
 TEST(Count, AConstraintStillGuardsALaterOne) {
   const Sweep sweep = sweep_of("[tune]\nA = [0, 1]\nB = [1, 2]\nC = [1, 2]\nD = [1, 2]\n",
                                "'A * C > 0', 'B * D % A == 0'");
-  EXPECT_EQ(Instances(sweep, test_device()).count(""), 8U);
+  EXPECT_EQ(Instances(sweep, test_device()).count(""), 8);
 }
 
 }  // namespace
