@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
-#include "cli/reports.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/study_options.hpp"
 #include "common/support/text.hpp"
 
@@ -43,8 +43,10 @@ int export_results(const Arguments& arguments) {
   const Format& format = format_of(arguments);
   const Path file = arguments.operands.front();
   const auto output = arguments.value("output");
-  if (output) check_report(*output, file);
+  const OutputGuard guard;
   const Results results = load_results(file);
+  const FileKind kind = export_kind(std::string(format.name));
+  if (output) guard.check(*output, kind);
   std::string text;
   Export job{&results, arguments.value("family"), [&](std::string_view part) {
                if (output) {
@@ -54,7 +56,7 @@ int export_results(const Arguments& arguments) {
                }
              }};
   format.write(job);
-  if (output) write_report(*output, file, text);
+  if (output) guard.write(*output, kind, text);
   std::ranges::for_each(job.warnings, print_warning);
   return kExitDone;
 }

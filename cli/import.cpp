@@ -2,6 +2,7 @@
 
 #include "analysis/importing.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_guard.hpp"
 #include "common/store/output.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -12,8 +13,10 @@ namespace {
 int import_files(const Arguments& arguments) {
   const Path file = arguments.output();
   const auto units = static_cast<std::int64_t>(arguments.count("compute-units", 0, 1));
+  OutputGuard guard;
   Recorded recorded;
   for (const std::string& path : arguments.operands) import_file(path, units, recorded);
+  guard.check_result_file(file);
   const Results results = recorded.take(version(), arguments.whole_command);
   std::ranges::for_each(recorded.warnings, print_warning);
   const Output output(file);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/output_guard.hpp"
 #include "common/formats/instance_list.hpp"
 #include "common/formats/manifest.hpp"
 #include "common/formats/sweep_file.hpp"
@@ -56,9 +57,6 @@ void replace_files(const std::map<Path, Lines>& files) {
   const auto draft = [](const Path& file) {
     return fmt::format("{}.{}.tmp", fs::weakly_canonical(file).string(), getpid());
   };
-  for (const auto& [file, lines] : files) {
-    if (fs::exists(file) && !fs::is_regular_file(file)) fail("{}: is not a file", file.string());
-  }
   try {
     for (const auto& [file, lines] : files) write_file(draft(file), text_of(lines));
     for (const auto& [file, lines] : files)
@@ -106,7 +104,9 @@ Source load(const Arguments& arguments) {
   return {std::move(sweep), std::move(device)};
 }
 
-void write_tree(const Arguments& arguments, const Path& root, const Picker& pick) {
+void write_tree(const Arguments& arguments, const Path& root, const Picker& pick,
+                const OutputGuard& guard) {
+  OutputGuard::check_folder(root);
   auto [sweep, device] = load(arguments);
   const Family family = sweep.family;
   if (!family.instance_tree) fail("--tree: {} has no [instance_tree]", family.files.manifest.name);
@@ -133,6 +133,11 @@ void write_tree(const Arguments& arguments, const Path& root, const Picker& pick
                           ? read_lines(path("profiler"))
                           : files[path("profiler")] = lines_of(instances, group, family);
     files[path("tests")] = pick(all);
+    for (const Path& file : {path("profiler"), path("tests")}) {
+      if (!files.contains(file)) continue;
+      OutputGuard::check_folder(file.parent_path());
+      if (fs::exists(file)) guard.check(file, instance_list_kind(all));
+    }
   }
   for (const auto& [file, lines] : files) fs::create_directories(file.parent_path());
   replace_files(files);
@@ -153,12 +158,13 @@ bool is_list(const Arguments& arguments) {
 
 int instances(const Arguments& arguments) {
   const Picker pick = picker_of(arguments);
+  const OutputGuard guard;
   const bool list = is_list(arguments);
   const auto output = arguments.value("output");
   if (arguments.has("count") && output) fail("give --count or -o, not both");
   if (const auto root = arguments.value("tree")) {
     if (arguments.has("count") || output) fail("--tree does not go with --count or -o");
-    write_tree(arguments, *root, pick);
+    write_tree(arguments, *root, pick, guard);
     return kExitDone;
   }
   if (arguments.has("tests-only")) fail("--tests-only needs --tree DIR");
@@ -167,15 +173,22 @@ int instances(const Arguments& arguments) {
     lines = read_lines(arguments.operands.front());
   } else {
     const auto [sweep, device] = load(arguments);
+    // What an earlier list looks like is known only once the tool has listed its instances.
+    if (output) guard.check(*output, {"", [](std::string_view) { return true; }});
     const Instances all(sweep, device);
     if (arguments.has("count") && !pick) {
-      fmt::print("{}\n", all.count(""));
+      const double count = all.count("");
+      fmt::print("{}\n",
+                 count < 0x1p53 ? fmt::format("{:.0f}", count) : fmt::format("{:.9g}", count));
       return kExitDone;
     }
     lines = lines_of(all, "", sweep.family);
   }
+  if (output) guard.check(*output, instance_list_kind(lines));
   if (pick) lines = pick(lines);
-  if (output) {
+  if (output && is_stream(*output)) {
+    guard.write(*output, instance_list_kind(lines), text_of(lines));
+  } else if (output) {
     replace_files({{*output, lines}});
   } else {
     fmt::print("{}", arguments.has("count") ? fmt::format("{}\n", lines.size()) : text_of(lines));

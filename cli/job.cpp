@@ -6,7 +6,7 @@
 #include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
 #include "cli/outcome.hpp"
-#include "cli/reports.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/shrink.hpp"
 #include "common/process/child.hpp"
 #include "common/process/stop_signals.hpp"
@@ -65,7 +65,8 @@ int report(const Orchestrator& orchestrator, const Path& output) {
   const Results& results = orchestrator.results();
   const RunOptions& options = orchestrator.options();
   if (!results.runs().empty()) {
-    if (!options.junit.empty()) write_report(options.junit, output, junit_xml(results, output));
+    if (!options.junit.empty())
+      OutputGuard().write(options.junit, junit_kind(), junit_xml(results, output));
     static_cast<void>(
         std::fputs(outcome_text(results, output, kEntriesShown, false).c_str(), stdout));
     if (options.shrink && orchestrator.end() == Orchestrator::End::complete)
@@ -92,9 +93,11 @@ int lead(const Arguments& arguments, const LoadJob& load, Transport& transport, 
     if (output.empty()) fail("name the result file with -o OUT.h5");
     std::vector<NamedText> options = arguments.options;
     std::erase_if(options, [](const NamedText& option) { return option.name == "output"; });
+    OutputGuard guard;
     JobInput input = load(options);
+    guard.check_result_file(output);
     if (const std::string& junit = input.sweeps.front().options.junit; !junit.empty())
-      check_report(junit, output);
+      guard.check(junit, junit_kind());
     orchestrator = std::make_unique<Orchestrator>(
         std::move(input.sweeps),
         Orchestrator::Invocation{version(), arguments.whole_command, output, started_s, ranks,

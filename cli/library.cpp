@@ -8,6 +8,7 @@
 #include "cli/json.hpp"
 #include "cli/library_code.hpp"
 #include "cli/outcome.hpp"
+#include "cli/output_guard.hpp"
 #include "common/store/output.hpp"
 #include "common/support/text.hpp"
 
@@ -37,6 +38,7 @@ void warn_of_loss(const Shelf& shelf, const Path& library) try {
 
 int build(const Arguments& arguments) {
   const Path library = arguments.output();
+  OutputGuard::check_folder(library);
   const Results results = read_results(arguments.operands.front());
   RunOptions options;
   options.binary_cache = arguments.value("binary-cache").value_or("");
@@ -61,6 +63,7 @@ int build(const Arguments& arguments) {
 
 int merge(const Arguments& arguments) {
   const Path library = arguments.output();
+  OutputGuard::check_folder(library);
   std::deque<Shelf> all;
   std::map<std::string, std::vector<const Shelf*>> by_model;
   for (const std::string& folder : arguments.operands) {

@@ -1,5 +1,6 @@
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/rerun.hpp"
 #include "common/formats/kernel_source.hpp"
 #include "common/formats/manifest.hpp"
@@ -24,9 +25,9 @@ Trial with_settings(const Family& family, Trial trial, const Arguments& argument
 }
 
 std::string shell_script(const Commands& commands, Scope& scope) {
-  std::string text = "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n";
+  std::string text = "#!/bin/sh\nset -eu\ncd \"$(dirname \"$0\")\"\n";
   for (const ScriptSpec* spec : {&commands.applies, &commands.build, &commands.run}) {
-    for (const Step& step : spec->evaluate(scope).steps) text += command_line(step) + "\n";
+    for (const StepSpec& step : spec->steps) text += spec->shell_line(step, scope) + "\n";
   }
   return text;
 }
@@ -72,6 +73,7 @@ int replay(const Arguments& arguments) {
   const Trial trial = with_settings(family, before.trial, arguments);
   if (const auto folder = arguments.value("write-source")) {
     if (arguments.has("source")) fail("give --write-source or --source, not both");
+    OutputGuard::check_folder(*folder);
     write_sources(family, results.worker(before).device, trial, *folder);
     return kExitDone;
   }

@@ -1,7 +1,7 @@
 #include "analysis/report/report.hpp"
 
 #include "cli/commands.hpp"
-#include "cli/reports.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/study_options.hpp"
 
 namespace ksweep::cli {
@@ -14,20 +14,23 @@ int report(const Arguments& arguments) {
   const auto page = arguments.value("output");
   const auto folder = arguments.value("images");
   if (!page && !folder) fail("name the page with -o report.html, or a folder with --images DIR");
-  if (page) check_report(*page, file);
   const FigureOptions options{keep_of(arguments, kUsualKeep),
                               arguments.real("peak-tflops", NAN, 1e-9, 1e9),
                               arguments.real("peak-gbs", NAN, 1e-9, 1e9)};
+  const OutputGuard guard;
   const Results results = load_results(file);
+  if (page) guard.check(*page, report_kind());
+  if (folder) OutputGuard::check_folder(*folder);
   Study study = study_of(results, arguments, false);
   const Report made(study, options);
   if (page) {
-    write_report(*page, file, report_page(made, file));
+    guard.write(*page, report_kind(), report_page(made, file));
     fmt::print("{}\n", *page);
   }
   if (!folder) return kExitDone;
-  for (const Path& image :
-       write_images(made, *folder, arguments.value("image-format").value_or("png")))
+  const std::string format = arguments.value("image-format").value_or("png");
+  const auto check = [&](const Path& image) { guard.check(image, image_kind(format)); };
+  for (const Path& image : write_images(made, *folder, format, check))
     fmt::print("{}\n", image.string());
   return kExitDone;
 }

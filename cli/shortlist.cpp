@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/reports.hpp"
+#include "cli/output_guard.hpp"
 #include "cli/study_options.hpp"
 #include "common/formats/instance_list.hpp"
 #include "common/support/text.hpp"
@@ -39,8 +39,10 @@ int shortlist(const Arguments& arguments) {
   rule.split_k = !arguments.has("no-split-k");
   if (const auto time = arguments.value("time")) rule.limit_s = parse_duration_s(*time);
   const auto output = arguments.value("output");
-  if (output) check_report(*output, arguments.operands.front());
+  const OutputGuard guard;
   const Results results = load_results(arguments.operands.front());
+  const FileKind kind = instance_list_kind({});
+  if (output) guard.check(*output, kind);
   const Study study = study_of(results, arguments, true);
   std::size_t unchecked = 0;
   std::size_t checked = 0;
@@ -53,7 +55,7 @@ int shortlist(const Arguments& arguments) {
   for (const Shortlist& list : make_shortlists(study, rule)) text += text_of(list, rule.threshold);
   if (text.empty()) fail("{}: has no tuning parameter", arguments.operands.front());
   if (output) {
-    write_report(*output, arguments.operands.front(), text);
+    guard.write(*output, kind, text);
   } else {
     fmt::print("{}", text);
   }

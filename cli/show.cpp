@@ -6,7 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/outcome.hpp"
-#include "cli/reports.hpp"
+#include "cli/output_guard.hpp"
 #include "common/store/output.hpp"
 #include "common/store/result_file.hpp"
 #include "common/support/hash.hpp"
@@ -97,9 +97,10 @@ Json summary_json(const Results& results, const Path& file) {
 
 int show(const Arguments& arguments) {
   const Path file = arguments.operands.front();
+  const OutputGuard guard;
   const Results results = read_results(file);
   if (const auto junit = arguments.value("junit"))
-    write_report(*junit, file, junit_xml(results, file));
+    guard.write(*junit, junit_kind(), junit_xml(results, file));
   if (arguments.has("json")) {
     print_json(summary_json(results, file));
   } else {

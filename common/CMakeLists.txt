@@ -1,6 +1,6 @@
 ksweep_library(ksweep_support
   SOURCES support/cells.cpp support/clock.cpp support/files.cpp support/gzip.cpp
-          support/hash.cpp support/pattern.cpp
+          support/hash.cpp support/pattern.cpp support/read_log.cpp
           support/statistics.cpp support/text.cpp
   PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers ZLIB::ZLIB)
 

@@ -112,8 +112,8 @@ std::string script_of(const Figure& figure, const std::string& title, const Path
 
 }  // namespace
 
-std::vector<Path> write_images(const Report& report, const Path& folder,
-                               const std::string& format) {
+std::vector<Path> write_images(const Report& report, const Path& folder, const std::string& format,
+                               const std::function<void(const Path&)>& check) {
   if (format != "png" && format != "svg" && format != "pdf")
     fail("images are png, svg or pdf, not '{}'", format);
   if (!find_program("gnuplot", {}))
@@ -121,25 +121,30 @@ std::vector<Path> write_images(const Report& report, const Path& folder,
   std::filesystem::create_directories(folder);
   const TemporaryFolder scratch;
   std::vector<Path> files;
-  const auto draw = [&](const Figure& figure, const std::string& prefix,
-                        const std::string& subject) {
+  std::vector<std::string> scripts;
+  const auto add = [&](const Figure& figure, const std::string& prefix,
+                       const std::string& subject) {
     Path file = folder / (as_family_name(prefix + figure.id) + "." + format);
     for (int copy = 2; std::ranges::count(files, file) > 0; ++copy)
       file = folder / fmt::format("{}-{}.{}", as_family_name(prefix + figure.id), copy, format);
-    const Path script = scratch.path() / "figure.gp";
-    write_file(script, script_of(figure, figure.title + subject, scratch.path() / "image", format));
-    const CommandResult result = run_command({"gnuplot", "--default-settings", script});
-    if (!result.ending.succeeded())
-      fail("gnuplot {}: {}", result.ending.describe(), printable(result.output, 1000));
-    write_file(files.emplace_back(file), read_file(scratch.path() / "image"));
+    check(files.emplace_back(file));
+    scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
   };
   for (std::size_t i = 0; i < report.figures.size(); ++i) {
     const View& view = report.study->views()[i];
     for (const Figure& figure : report.figures[i])
-      draw(figure, view.family->name + "-" + (view.type.empty() ? "" : view.type + "-"),
-           ": " + view.title());
+      add(figure, view.family->name + "-" + (view.type.empty() ? "" : view.type + "-"),
+          ": " + view.title());
   }
-  if (report.timeline) draw(*report.timeline, "", "");
+  if (report.timeline) add(*report.timeline, "", "");
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const Path script = scratch.path() / "figure.gp";
+    write_file(script, scripts[i]);
+    const CommandResult result = run_command({"gnuplot", "--default-settings", script});
+    if (!result.ending.succeeded())
+      fail("gnuplot {}: {}", result.ending.describe(), printable(result.output, 1000));
+    write_file(files[i], read_file(scratch.path() / "image"));
+  }
   return files;
 }
 

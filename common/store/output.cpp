@@ -9,6 +9,7 @@
 #include "common/store/result_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/overloaded.hpp"
+#include "common/support/pattern.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -16,18 +17,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path folder_of(const Path& file) {
-  return fs::weakly_canonical(fs::absolute(file)).string() + ".journal";
-}
-
 std::string prefix_of(std::int64_t run) { return fmt::format("run{:06}-", run); }
 
 /// By run, and each run's start before its workers.
 std::vector<Path> journals_in(const Path& folder) {
+  static const Pattern journal_name(R"(^run\d+-(begin|rank\d+)\.log$)");
   std::vector<Path> paths;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".log") paths.push_back(entry.path());
+    const std::string name = entry.path().filename();
+    if (journal_name.find(name)) paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
   return paths;
@@ -92,8 +91,18 @@ Path writable(const Path& file) {
 
 }  // namespace
 
+Path journal_folder(const Path& file) {
+  return fs::weakly_canonical(fs::absolute(file)).string() + ".journal";
+}
+
+bool is_journal_folder(const Path& path) {
+  return path.extension() == ".journal" &&
+         (fs::is_regular_file(Path(path).replace_extension()) || fs::exists(path / "lock") ||
+          !journals_in(path).empty());
+}
+
 Output::Output(const Path& file)
-    : file_(writable(file)), folder_(folder_of(file)), lock_(folder_ / "lock", file) {}
+    : file_(writable(file)), folder_(journal_folder(file)), lock_(folder_ / "lock", file) {}
 
 Results Output::load() const { return load_results(file_, folder_); }
 
@@ -173,11 +182,11 @@ void Output::remove_journals() const {
 
 Results read_results(const Path& file) {
   try {
-    Results results = load_results(file, folder_of(file));
+    Results results = load_results(file, journal_folder(file));
     if (!results.runs().empty()) return results;
   } catch (const Error&) {
     // A job that has just finished takes its journals away; the file then has everything.
-    if (!journals_in(folder_of(file)).empty()) throw;
+    if (!journals_in(journal_folder(file)).empty()) throw;
     if (file.extension() == ".json" && fs::exists(file))
       fail("{}: is no result file; ksweep import makes one from JSON", file.string());
   }

@@ -40,6 +40,11 @@ class Output {
   OwnerLock lock_;
 };
 
+/// Where a result file keeps its journals and its lock.
+Path journal_folder(const Path& file);
+/// Whether a result file keeps its journals at this path, or would do so in its next run.
+bool is_journal_folder(const Path& path);
+
 /// The result file with whatever its journals add; for readers, who take no lock.
 Results read_results(const Path& file);
 

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "common/support/error.hpp"
+#include "common/support/read_log.hpp"
 
 namespace ksweep {
 namespace {
@@ -54,6 +55,7 @@ Descriptor open_file(const Path& path, int flags) {
   if (file.get() < 0) {
     fail_errno(path.string() + ((flags & O_CREAT) != 0 ? ": cannot write" : ": cannot read"));
   }
+  if (flags == O_RDONLY) ReadLog::note(path);
   return file;
 }
 

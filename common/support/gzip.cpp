@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "common/support/error.hpp"
+#include "common/support/read_log.hpp"
 
 namespace ksweep {
 
 bool read_pieces(const Path& path, const std::function<void(std::string_view)>& take) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) fail_errno(path.string() + ": cannot read");
+  ReadLog::note(path);
   std::vector<char> piece(std::size_t{1} << 18U);
   for (int size = 0;
        (size = gzread(file.get(), piece.data(), static_cast<unsigned>(piece.size()))) > 0;)

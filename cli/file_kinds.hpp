@@ -1,0 +1,33 @@
+#pragma once
+
+// The kinds of file that commands write, and how to tell an earlier output from any other file.
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "common/support/files.hpp"
+
+namespace ksweep::cli {
+
+struct FileKind {
+  std::string name;  ///< For messages: "a report".
+  /// Whether a file that starts with these bytes is of the kind.
+  std::function<bool(std::string_view head)> matches;
+};
+
+/// The first bytes of a regular file, enough to tell its kind.
+std::string head_of(const Path& file);
+
+FileKind result_file_kind();
+FileKind junit_kind();
+FileKind report_kind();
+/// `png`, `svg` or `pdf`.
+FileKind image_kind(const std::string& format);
+/// By the name that `export --format` takes.
+FileKind export_kind(const std::string& format);
+/// A tool may list instances in any form, so `known` gives lines to compare a file with. They
+/// must outlive the kind.
+FileKind instance_list_kind(std::span<const std::string> known);
+
+}  // namespace ksweep::cli

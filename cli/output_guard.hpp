@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cli/file_kinds.hpp"
+#include "common/support/read_log.hpp"
+
+namespace ksweep::cli {
+
+/// Keeps a command's outputs from replacing anything but an earlier output of the same kind. The
+/// files that are read while the guard lives are the command's inputs. So make it first, and check
+/// each output once the inputs are read, before any long work.
+class OutputGuard {
+ public:
+  /// Throws unless the file can be written, and nothing would be lost. Leaves nothing behind.
+  void check(const Path& file, const FileKind& kind) const;
+  /// The same for a folder of outputs, which need not exist yet.
+  static void check_folder(const Path& folder);
+  /// The same for a result file that is to be made or resumed. No other output may then be that
+  /// file.
+  void check_result_file(const Path& file);
+
+  /// Checks the file, and writes it.
+  void write(const Path& file, const FileKind& kind, std::string_view bytes) const;
+
+ private:
+  void refuse_input(const Path& file) const;
+
+  ReadLog inputs_;
+  Path result_file_;
+};
+
+/// A pipe, a terminal, /dev/null or one of the process's descriptors: writing it replaces nothing.
+bool is_stream(const Path& file);
+
+}  // namespace ksweep::cli
