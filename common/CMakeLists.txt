@@ -1,6 +1,6 @@
 ksweep_library(ksweep_support
   SOURCES support/cells.cpp support/clock.cpp support/files.cpp support/gzip.cpp
-          support/hash.cpp support/pattern.cpp support/read_log.cpp
+          support/hash.cpp support/pattern.cpp support/read_log.cpp support/redactor.cpp
           support/statistics.cpp support/text.cpp
   PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers ZLIB::ZLIB)
 
@@ -10,7 +10,7 @@ ksweep_library(ksweep_model
           model/choices.cpp model/commands.cpp model/device_facts.cpp model/element_type.cpp
           model/elements.cpp model/family.cpp model/header_files.cpp
           model/plan.cpp model/planner.cpp model/results.cpp model/run_options.cpp model/scope.cpp
-          model/tensor_map.cpp model/tolerance.cpp model/toolchain.cpp
+          model/tensor_map.cpp model/tolerance.cpp model/tool_identity.cpp model/toolchain.cpp
           model/trial.cpp
   PUBLIC ksweep_support
   PRIVATE Boost::headers)

@@ -63,7 +63,7 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
     publish_due_s_ = 0;
   }
   budget_s_ -= budget_used_s(results_, options().time_s.value_or(NAN), first_run);
-  Setup setup{{}, options()};
+  Setup setup{.families = {}, .options = options(), .tools = tool_history(results_)};
   for (const Sweep& sweep : sweeps_) {
     for (const std::string& warning : sweep.warnings) display_.say("warning: " + warning);
     setup.families.push_back(sweep.family.files);

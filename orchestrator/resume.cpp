@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/model/tool_identity.hpp"
 #include "common/store/outdated.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -39,8 +40,9 @@ std::string what_changed(const Results& results, const CurrentVersions& current,
     for (const FamilyInfo& family : next.families) {
       const auto known = current.compilers(family.name, worker.device.model());
       const std::string now(compiler_of(worker.toolchain));
-      if (!known.empty() && !known.contains(now))
-        return fmt::format("the compiler was '{}' and is now '{}'", *known.begin(), now);
+      if (known.empty() || known.contains(now)) continue;
+      return describe_tool_change(*known.begin(), now)
+          .value_or(fmt::format("the compiler was '{}' and is now '{}'", *known.begin(), now));
     }
   }
   const auto header = current.changed_header(next);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <random>
+#include <set>
 
-#include "common/model/results.hpp"
+#include "common/model/tool_identity.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 
@@ -45,6 +47,22 @@ std::string describe_start(const RunInfo& run) {
                      names_of(run.families), describe_points(run.census),
                      run.workers.front().device.backend, devices,
                      counted(static_cast<std::uint64_t>(compilers), "compiler"));
+}
+
+ToolHistory tool_history(const Results& results) {
+  std::random_device entropy;
+  ToolHistory history{std::uniform_int_distribution<std::uint64_t>()(entropy)};
+  std::set<std::string> unhashed;
+  for (const RunInfo& run : results.runs()) {
+    unhashed.clear();
+    for (const WorkerInfo& worker : run.workers) {
+      history.salt = salt_of(worker.toolchain).value_or(history.salt);
+      if (worker.toolchain.find(kHashesFollow) == std::string::npos)
+        unhashed.insert(worker.toolchain);
+    }
+  }
+  history.unhashed.assign(unhashed.begin(), unhashed.end());
+  return history;
 }
 
 }  // namespace ksweep

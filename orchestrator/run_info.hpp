@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/model/results.hpp"
 #include "common/model/sweep.hpp"
 #include "common/protocol/rank_messages.hpp"
 
@@ -11,5 +12,8 @@ RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& r
 
 /// The line with which a run announces itself.
 std::string describe_start(const RunInfo& run);
+
+/// Its salt is the one with which earlier runs hashed their variables, or else a random one.
+ToolHistory tool_history(const Results& results);
 
 }  // namespace ksweep

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
@@ -123,7 +124,7 @@ class CommandReader {
   [[nodiscard]] Template text(const TomlItem& item) const {
     const std::string whole = item.scalar().str();
     if (whole.find('\0') != std::string::npos) item.reject("an argument cannot hold a zero byte");
-    Template result;
+    Template result{.parts = {}, .origin = item.origin};
     for (std::string_view rest = whole; !rest.empty();) {
       std::size_t length = std::min(rest.find_first_of("{}"), rest.size());
       if (length > 0) {
@@ -140,7 +141,7 @@ class CommandReader {
         if (inner.text() == "manifest_dir") {
           result.parts.emplace_back(home_);
         } else if (inner.text().starts_with('$') && is_identifier(inner.text().substr(1))) {
-          result.parts.emplace_back(Template::Variable{inner.text().substr(1), item.origin});
+          result.parts.emplace_back(Template::Variable{inner.text().substr(1)});
         } else {
           result.parts.emplace_back(inner.expression(*family_));
         }
@@ -154,6 +155,40 @@ class CommandReader {
   std::string home_;
 };
 
+/// `{$NAME}`, and `$NAME` or `${NAME}` in plain text, which a shell may expand. What ksweep or the
+/// step sets for that shell does not come from the job's environment.
+void add_variables(const StepSpec& step, std::set<std::string>& names) {
+  static const Pattern for_shell(R"(\$\{?([A-Za-z_]\w*))");
+  std::set<std::string> own{"TMPDIR", "PWD", "KSWEEP_SEED", "CUDA_VISIBLE_DEVICES",
+                            "HIP_VISIBLE_DEVICES"};
+  for (const Template& variable : step.variables) {
+    const auto& start = std::get<std::string>(variable.parts.front());
+    own.insert(start.substr(0, start.find('=')));
+  }
+  for (const Template* text : step.templates()) {
+    std::string plain;
+    for (const auto& part : text->parts) {
+      if (const auto* variable = std::get_if<Template::Variable>(&part))
+        names.insert(variable->name);
+      const auto* piece = std::get_if<std::string>(&part);
+      plain += piece == nullptr ? " " : *piece;
+    }
+    for (std::size_t from = 0; const auto found = for_shell.find(plain, from);) {
+      from = static_cast<std::size_t>(found->value.data() - plain.data());
+      if (const std::string name(found->value); !own.contains(name)) names.insert(name);
+    }
+  }
+}
+
+void note_variables(Commands& commands) {
+  const std::array scripts{&commands.list, &commands.applies, &commands.build, &commands.run};
+  std::set<std::string> names;
+  for (const ScriptSpec* script : scripts) {
+    for (const StepSpec& step : script->steps) add_variables(step, names);
+  }
+  for (ScriptSpec* script : scripts) script->named_variables.assign(names.begin(), names.end());
+}
+
 }  // namespace
 
 std::optional<TomlItem> listed_parameter(const TomlItem& table) {
@@ -164,7 +199,7 @@ std::optional<TomlItem> listed_parameter(const TomlItem& table) {
 }
 
 void read_commands(const TomlItem& table, Family& family) {
-  table.allow_only({"list", "applies", "build", "run"});
+  table.allow_only({"list", "applies", "build", "run", "may_change"});
   const CommandReader reader(family);
   const TomlItem& run = table.at("run");
   Commands commands{reader.script(table.list_at("list"), Purpose::list),
@@ -172,6 +207,14 @@ void read_commands(const TomlItem& table, Family& family) {
                     reader.script(table.list_at("build"), Purpose::build),
                     reader.script({run}, Purpose::run),
                     {}};
+  note_variables(commands);
+  for (const TomlItem& item : table.list_at("may_change")) {
+    const std::string& name = item.text();
+    if (name.starts_with('{') || std::ranges::count(commands.run.named_variables, name) != 0)
+      item.reject(
+          R"(write a variable as "$NAME", and a file by its path from the manifest's folder)");
+    commands.may_change.push_back(name);
+  }
   if (const TomlItem* timeout = run.find("timeout")) {
     const std::string text = timeout->scalar().str();
     commands.timeout_s = timeout->located([&] { return parse_duration_s(text); });

@@ -2,7 +2,9 @@
 
 // The commands that a manifest gives in place of a kernel.
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -14,17 +16,38 @@ namespace ksweep {
 
 class Scope;
 
+/// An argument whose expressions are evaluated, but whose variables are still names.
+class Word {
+ public:
+  explicit Word(std::string marked) : marked_(std::move(marked)) {}
+
+  /// With the variables' values. Throws, naming `origin`, if one is not set.
+  [[nodiscard]] std::string expanded(const std::string& origin) const;
+  /// With `$NAME` for each variable.
+  [[nodiscard]] std::string shown() const;
+  /// As a word for a shell, which then expands the variables.
+  [[nodiscard]] std::string quoted() const;
+
+ private:
+  using Spelling = std::function<std::string(const std::string&)>;
+  [[nodiscard]] std::string spelled(const Spelling& plain, const Spelling& variable) const;
+
+  std::string marked_;
+};
+
 /// Text with `{expressions}` in it.
 struct Template {
   /// `{$NAME}`. It is read only when a command is due, so a stored sweep opens without it.
   struct Variable {
-    std::string name, origin;
+    std::string name;
   };
   std::vector<std::variant<std::string, Expression, Variable>> parts;
+  std::string origin{};
 
+  /// An expression's value may hold `{$NAME}` too, for one of `variables`.
+  [[nodiscard]] Word word(Scope& scope, std::span<const std::string> variables) const;
   /// One word; or a list's items, if the template is nothing but an expression that gives one.
-  [[nodiscard]] std::vector<std::string> words(Scope& scope) const;
-  [[nodiscard]] std::string text(Scope& scope) const;
+  [[nodiscard]] std::vector<Word> words(Scope& scope, std::span<const std::string> variables) const;
   [[nodiscard]] std::vector<Expression> expressions() const;
 };
 
@@ -33,6 +56,8 @@ struct StepSpec {
   std::vector<Template> arguments{}, variables{};
   Template section{};
   Reading reading{};
+
+  [[nodiscard]] std::vector<const Template*> templates() const;
 };
 
 struct ScriptSpec {
@@ -40,8 +65,12 @@ struct ScriptSpec {
   std::vector<StepSpec> steps{};
   std::vector<std::string> outputs{};
   std::string home{};
+  /// The variables that any step of the manifest names, as `{$NAME}` or for a shell.
+  std::vector<std::string> named_variables{};
 
   [[nodiscard]] Script evaluate(Scope& scope) const;
+  /// One of its steps as a line for a shell. It reads no variable.
+  [[nodiscard]] std::string shell_line(const StepSpec& step, Scope& scope) const;
   [[nodiscard]] std::vector<Expression> expressions() const;
 };
 
@@ -50,9 +79,8 @@ struct Commands {
   ScriptSpec list;
   ScriptSpec applies, build, run;
   std::optional<double> timeout_s;  ///< The default of `--timeout`.
+  /// Patterns for the variables and files whose change does not stop a resume.
+  std::vector<std::string> may_change{};
 };
-
-/// The step as a line for a shell.
-std::string command_line(const Step& step);
 
 }  // namespace ksweep

@@ -37,24 +37,44 @@ struct Reading {
 };
 
 struct Step {
+  /// For messages, which have `$NAME` in place of a variable's value.
+  struct Shown {
+    std::string program{};
+    std::string line{};  ///< For a shell.
+    std::string section{};
+
+    static auto fields(auto& s) { return std::tie(s.program, s.line, s.section); }
+  };
+
   std::vector<std::string> arguments{};
   std::vector<std::string> variables{};  ///< `NAME=value`.
   std::string section{};                 ///< If given, only lines from the one with it are read.
   Reading reading{};
+  Shown shown{};
 
-  static auto fields(auto& s) { return std::tie(s.arguments, s.variables, s.section, s.reading); }
+  static auto fields(auto& s) {
+    return std::tie(s.arguments, s.variables, s.section, s.reading, s.shown);
+  }
 };
 
 /// Steps that run in turn in one scratch folder.
 struct Script {
   enum class Purpose : std::uint8_t { list, applies, build, run };
+  struct Variable {
+    std::string name, value;
+
+    static auto fields(auto& s) { return std::tie(s.name, s.value); }
+  };
 
   Purpose purpose = Purpose::run;
   std::vector<Step> steps{};
-  std::vector<std::string> outputs{};  ///< The files that a build hands to the run.
-  std::string home{};                  ///< The manifest's folder.
+  std::vector<std::string> outputs{};   ///< The files that a build hands to the run.
+  std::string home{};                   ///< The manifest's folder.
+  std::vector<Variable> environment{};  ///< All that the manifest names; no message may show them.
 
-  static auto fields(auto& s) { return std::tie(s.purpose, s.steps, s.outputs, s.home); }
+  static auto fields(auto& s) {
+    return std::tie(s.purpose, s.steps, s.outputs, s.home, s.environment);
+  }
 };
 
 /// One trial's scripts. The first two may have no steps.

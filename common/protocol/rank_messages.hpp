@@ -16,6 +16,7 @@
 
 #include "common/model/record.hpp"
 #include "common/model/run_options.hpp"
+#include "common/model/tool_identity.hpp"
 #include "common/process/cores.hpp"
 #include "common/protocol/child_messages.hpp"
 
@@ -44,7 +45,10 @@ struct Setup {
   std::vector<Prebuilt> prebuilt{};
   /// For each family, the headers that earlier runs have read. `Hello` gives their present hashes.
   std::vector<std::vector<std::string>> headers{};
-  static auto fields(auto& s) { return std::tie(s.families, s.options, s.prebuilt, s.headers); }
+  ToolHistory tools{};
+  static auto fields(auto& s) {
+    return std::tie(s.families, s.options, s.prebuilt, s.headers, s.tools);
+  }
 };
 
 struct Placement {

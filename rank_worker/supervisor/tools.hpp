@@ -4,12 +4,16 @@
 
 #include "common/model/device_facts.hpp"
 #include "common/model/sweep.hpp"
+#include "common/model/tool_identity.hpp"
 
 namespace ksweep {
 
-/// Names the programs that a run will start, with their sizes and times, so that a resume sees a
-/// change. Throws if one is missing. Those that depend on a parameter are left out.
-std::string identify_tools(const Family& family, const DeviceFacts& device, bool build_only);
+/// Adds a line for each variable, program and file that a command family names, so that a resume
+/// sees a change. A file of the first release keeps its form while its programs stay the same.
+/// Throws if a program is missing.
+std::string with_tools(const std::string& toolchain, const Family& family,
+                       const DeviceFacts& device, bool build_only, const ToolHistory& history,
+                       std::vector<std::string>& warnings);
 
 /// The variables with which a program sees only this one of the devices that the rank sees.
 std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index);

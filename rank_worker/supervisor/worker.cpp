@@ -44,13 +44,11 @@ class Worker::Session {
         probe_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_)),
         builder_(families_, probe_.backend, options_) {
     if (!builder_.cache().trouble().empty()) warnings_.push_back(builder_.cache().trouble());
-    Hello hello{host_name(),
-                allowed_cores(),
-                sysconf(_SC_NPROCESSORS_ONLN),
-                probe_.devices,
-                builder_.pool().toolchain() +
-                    identify_tools(families_.front(), probe_.devices.front(), options_.build_only),
-                warnings_};
+    const std::string toolchain =
+        with_tools(builder_.pool().toolchain(), families_.front(), probe_.devices.front(),
+                   options_.build_only, setup.tools, warnings_);
+    Hello hello{host_name(),    allowed_cores(), sysconf(_SC_NPROCESSORS_ONLN),
+                probe_.devices, toolchain,       warnings_};
     for (const DeviceFacts& device : probe_.devices)
       hello.near_cores.push_back(cores_near(device.address));
     for (std::size_t i = 0; i < setup.headers.size(); ++i)

@@ -1,7 +1,7 @@
 ksweep_program(ksweep-system-tests tests
   SOURCES amd_layouts_test.cpp matrix_cores_test.cpp
           attention_reference_test.cpp build_test.cpp command_family_test.cpp commands_test.cpp
-          outputs_test.cpp refusals_test.cpp vast_space_test.cpp
+          command_inputs_test.cpp outputs_test.cpp refusals_test.cpp vast_space_test.cpp
           problems_test.cpp reader_cases_test.cpp
           conv_reference_test.cpp conv_test.cpp devices_test.cpp formats_test.cpp
           gemm_reference_test.cpp hunt_test.cpp instances_test.cpp kill_test.cpp plain_kernels.cpp

@@ -5,7 +5,7 @@ ksweep_program(ksweep-unit-tests tests
           common/blas_logs_test.cpp common/problem_reader_test.cpp common/shape_table_test.cpp
           common/bench_yaml_test.cpp common/untuned_calls_test.cpp
           common/conv_lines_test.cpp common/library_test.cpp common/planner_test.cpp common/tensor_map_test.cpp
-          common/integrity_test.cpp
+          common/integrity_test.cpp common/redactor_test.cpp
           common/process_test.cpp common/results_test.cpp common/store_test.cpp
           common/rocmlir_attention_test.cpp common/support_test.cpp
           common/manifest_keys_test.cpp common/t1_test.cpp common/tuner_results_test.cpp

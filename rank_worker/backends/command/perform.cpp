@@ -15,6 +15,7 @@ using Purpose = Script::Purpose;
 constexpr int kMaxInterruptions = 2;
 constexpr std::size_t kMostSamples = 1000;
 constexpr std::size_t kMostInstances = 1'000'000;
+constexpr std::size_t kShortestNamedValue = 8;
 constexpr std::uintmax_t kMostOutputBytes = std::uintmax_t{256} << 20U;
 
 /// These come from a batch system or a user, and say nothing about the trial.
@@ -23,12 +24,26 @@ bool interrupted(const Ending& ending) {
          ending.signal == SIGUSR1;
 }
 
-/// Messages that differ only in the folder's name belong in one group.
-std::string without_folder(std::string text, const Path& folder) {
-  const std::string name = folder.string() + "/";
-  for (std::size_t at = 0; (at = text.find(name, at)) != std::string::npos;)
-    text.erase(at, name.size());
-  return text;
+Redactor redactor_for(const Script& script, const Path& folder) {
+  Redactor redactor;
+  // Messages that differ only in the folder's name belong in one group.
+  redactor.add(folder.string() + "/", "");
+  for (const auto& [name, value] : script.environment) redactor.add_variable(name, value);
+  redactor.add_environment();
+  return redactor;
+}
+
+/// A listed value becomes a parameter's, and is stored. So it gets `{$NAME}` in place of a
+/// variable's value, which a step that uses it puts back. Constraints may look for short values, so
+/// those stay.
+std::vector<std::string> with_variables_named(std::vector<std::string> values,
+                                              const Script& script) {
+  Redactor redactor;
+  for (const auto& [name, value] : script.environment) {
+    if (value.size() >= kShortestNamedValue) redactor.add(value, "{$" + name + "}");
+  }
+  for (std::string& value : values) value = redactor.redact(value);
+  return values;
 }
 
 class Performance {
@@ -44,9 +59,9 @@ class Performance {
       Outcome& outcome = result.outcome;
       if (is_failure(outcome.status)) {
         outcome.message +=
-            "\n$ " + printable(command_line(step), 4000) + "\n" + printable(runner_->tail(), 4000);
+            "\n$ " + printable(step.shown.line, 4000) + "\n" + printable(runner_->tail(), 4000);
       }
-      outcome.message = without_folder(std::string(trim(outcome.message)), runner_->folder());
+      outcome.message = std::string(trim(outcome.message));
       if (outcome.status != Status::pass) return result;
     }
     for (const std::string& name : script_->outputs) {
@@ -62,7 +77,7 @@ class Performance {
  private:
   Performed run_step(const Step& step, Ending& ending) const {
     const bool lists = script_->purpose == Purpose::list;
-    Transcript transcript(step, lists ? kMostInstances : kMostSamples);
+    Transcript transcript(step, lists ? kMostInstances : kMostSamples, runner_->redactor());
     const Runner::Reader output = [&](std::string_view bytes) { transcript.add(bytes); };
     // A warning is not an instance.
     const Runner::Reader errors = lists ? [](std::string_view) {} : Runner::Reader();
@@ -76,11 +91,11 @@ class Performance {
       ending = runner_->run(command, variables, output, errors);
     } catch (const Error& error) {
       return {{script_->purpose == Purpose::run ? Status::crash : Status::build_error,
-               printable(error.what(), 600)}};
+               printable(runner_->redactor().redact(error.what()), 600)}};
     }
     transcript.finish();
     Performed result{judge(step, script_->purpose, ending, transcript)};
-    if (lists) result.instances = transcript.values();
+    if (lists) result.instances = with_variables_named(transcript.values(), *script_);
     return result;
   }
 
@@ -93,6 +108,7 @@ class Performance {
 
 Performed perform(Runner& runner, const ScriptRequest& request,
                   const std::vector<std::string>& variables) {
+  runner.set_redactor(redactor_for(request.script, runner.folder()));
   for (int interruptions = 0;; ++interruptions) {
     runner.empty_folder();
     for (const auto& [name, bytes] : request.files) {

@@ -73,11 +73,17 @@ void Runner::empty_folder() const {
   fs::create_directory(folder());
 }
 
+std::string Runner::tail() const {
+  const std::string_view kept = tail_;
+  return redactor_.redact(kept.substr(kept.size() - std::min(kept.size(), kTailBytes)), kept);
+}
+
 void Runner::leave() const {
   end_descendants();
   remove_tree(root_);
   // After a timeout, the supervisor puts this in the message.
-  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, tail_.data(), tail_.size());
+  const std::string text = tail();
+  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
   std::_Exit(0);
 }
 
@@ -88,8 +94,9 @@ void Runner::read_from(Descriptor& pipe, const Reader& reader) {
   if (count == 0) pipe = Descriptor();
   if (count <= 0) return;
   const std::string_view bytes(block.data(), static_cast<std::size_t>(count));
-  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kTailBytes));
-  tail_.erase(0, tail_.size() - std::min(tail_.size(), kTailBytes));
+  const std::size_t kept = kTailBytes + redactor_.longest();
+  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kept));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), kept));
   reader(bytes);
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "common/process/spawn.hpp"
+#include "common/support/redactor.hpp"
 
 namespace ksweep::command {
 
@@ -28,8 +29,11 @@ class Runner {
   /// cannot start.
   Ending run(std::vector<std::string> command, std::vector<std::string> variables,
              const Reader& output, const Reader& errors);
-  /// The end of all that the last program printed.
-  [[nodiscard]] const std::string& tail() const { return tail_; }
+  /// For what programs print from now on.
+  void set_redactor(Redactor redactor) { redactor_ = std::move(redactor); }
+  [[nodiscard]] const Redactor& redactor() const { return redactor_; }
+  /// The end of all that the last program printed, redacted.
+  [[nodiscard]] std::string tail() const;
 
  private:
   /// Closes the pipe at its end.
@@ -37,6 +41,8 @@ class Runner {
   [[noreturn]] void leave() const;
 
   Path root_;
+  Redactor redactor_;
+  /// Longer than `tail`, by enough to know a value that its start cuts through.
   std::string tail_;
 };
 

@@ -26,8 +26,8 @@ std::size_t line_end(std::string_view lines, std::size_t at) {
 
 }  // namespace
 
-Transcript::Transcript(const Step& step, std::size_t most_values)
-    : column_(step.reading.column), most_values_(most_values) {
+Transcript::Transcript(const Step& step, std::size_t most_values, Redactor redactor)
+    : redactor_(std::move(redactor)), column_(step.reading.column), most_values_(most_values) {
   const Reading& reading = step.reading;
   const auto watch = [&](const Sign& sign) {
     if (!sign.pattern.empty()) watches_.emplace(sign.pattern, Watch{Pattern(sign.pattern)});
@@ -66,16 +66,19 @@ const std::optional<std::string>& Transcript::match(const std::string& pattern) 
 
 void Transcript::take_lines(std::string_view lines) {
   static const Pattern complaint(R"((?i)error\b|\bassert|\bfault\b|exception)");
+  const auto excerpt = [this, all = lines](std::string_view part) {
+    return printable(trim(redactor_.redact(part.substr(0, 2 * kMatchKept), all)), kMatchKept);
+  };
   blank_ = blank_ && trim(lines).empty();
   if (const auto found = complaint_.empty() ? complaint.find(lines) : std::nullopt) {
     const std::size_t start = line_start(lines, offset(found->whole, lines));
-    complaint_ = printable(trim(lines.substr(start, line_end(lines, start) - start)), kMatchKept);
+    complaint_ = excerpt(lines.substr(start, line_end(lines, start) - start));
   }
   lines = in_section(lines);
   if (lines.empty()) return;
   for (auto& [text, watch] : watches_) {
     if (const auto found = watch.match ? std::nullopt : watch.pattern.find(lines))
-      watch.match = printable(trim(found->whole), kMatchKept);
+      watch.match = excerpt(found->whole);
   }
   take_values(lines);
   if (!column_.empty() && (position_ || lines.find(column_) != std::string_view::npos))

@@ -4,14 +4,16 @@
 
 #include "common/model/script.hpp"
 #include "common/support/pattern.hpp"
+#include "common/support/redactor.hpp"
 
 namespace ksweep::command {
 
 /// Reads a program's output as it comes, however long, and keeps only what a step's patterns find.
 class Transcript {
  public:
-  /// It keeps at most so many of the step's values.
-  Transcript(const Step& step, std::size_t most_values);
+  /// It keeps at most so many of the step's values. Patterns see the output as it is, but the
+  /// matches and the complaint are kept redacted.
+  Transcript(const Step& step, std::size_t most_values, Redactor redactor = {});
 
   void add(std::string_view bytes);
   /// Takes in a last line that has no end.
@@ -25,6 +27,7 @@ class Transcript {
   /// The first line that speaks of an error; empty if none does.
   [[nodiscard]] const std::string& complaint() const { return complaint_; }
   [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
+  [[nodiscard]] const Redactor& redactor() const { return redactor_; }
   /// There were more values than it keeps.
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
@@ -40,6 +43,7 @@ class Transcript {
   void take_column(std::string_view lines);
   void keep(std::string_view value);
 
+  Redactor redactor_;
   std::map<std::string, Watch> watches_;
   std::optional<Pattern> section_;  ///< Until it is found.
   std::optional<Pattern> section_end_, value_;

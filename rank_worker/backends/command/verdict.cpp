@@ -30,7 +30,7 @@ class Judge {
   [[nodiscard]] std::string missing(bool must_print) const {
     const Reading& reading = step_->reading;
     if (must_print && transcript_->blank()) return "printed nothing";
-    if (!transcript_->found_section()) return "printed no line with " + step_->section;
+    if (!transcript_->found_section()) return "printed no line with " + step_->shown.section;
     if (!reading.pass.pattern.empty() && !transcript_->match(reading.pass.pattern))
       return "printed nothing that matches " + reading.pass.pattern;
     if (!reading.values.empty() && transcript_->values().empty())
@@ -44,15 +44,16 @@ class Judge {
     Outcome outcome;
     for (const std::string& text : transcript_->values()) {
       const auto time = parse_real(text);
-      if (!time) return says(Status::wrong, "printed a time that is no number: " + text);
+      if (!time)
+        return says(Status::wrong,
+                    "printed a time that is no number: " + transcript_->redactor().redact(text));
       outcome.samples_us.push_back(static_cast<float>(*time * step_->reading.unit_us));
     }
     return outcome;
   }
 
   [[nodiscard]] Outcome says(Status status, const std::string& what) const {
-    return {status,
-            printable(Path(step_->arguments.front()).filename().string() + " " + what, 600)};
+    return {status, printable(Path(step_->shown.program).filename().string() + " " + what, 600)};
   }
 
  private:

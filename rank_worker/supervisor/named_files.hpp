@@ -1,0 +1,28 @@
+#pragma once
+
+// Which files a command family's steps name. Only the words of the commands can tell.
+
+#include <map>
+#include <set>
+
+#include "common/model/device_facts.hpp"
+#include "common/model/family.hpp"
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// Whether a step finds this program in its scratch folder: among the `files`, or a build's
+/// outputs.
+bool is_in_scratch(const Path& program, const Family& family);
+
+/// By each path that is named, the files that it stands for. A folder's path ends with a slash.
+using NamedFiles = std::map<Path, std::set<Path>>;
+
+/// The existing files that the step's arguments and variables name, also within an option or a
+/// shell's command, and for any values that the manifest gives its parameters. A folder stands for
+/// its headers after `-I`, and for all its files if its path starts from `home`, the manifest's
+/// folder. What is named as an output does not count.
+NamedFiles named_files(const StepSpec& step, const Path& home, const Family& family,
+                       const DeviceFacts& device);
+
+}  // namespace ksweep
