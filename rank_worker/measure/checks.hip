@@ -38,8 +38,10 @@ KS_INLINE Element element_of(const Comparison& output, i64 index) {
   element.allowed += allow.of_size * element.size + allow.of_scale * scale + allow.of_reach * reach;
   element.allowed += fmin(allow.near_zero, allow.of_size * reach);
   // A kernel may add an update's terms to the buffer one by one, and each sum is rounded.
-  if (is_update(element.expected, start))
-    element.allowed += fmin(allow.of_size * value / 4, fmax(element.size, allow.typical_size) / 8);
+  if (is_update(element.expected, start)) {
+    const f64 eighth = fmax(element.size, allow.typical_size) / 8;
+    element.allowed += fmin(allow.of_size * value / 4, fmax(eighth, 8 * allow.relative * value));
+  }
   return element;
 }
 

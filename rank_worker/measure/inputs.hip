@@ -85,7 +85,9 @@ extern "C" __global__ void ks_change(void* data, View view, Change change) {
       bits = bits_of_real(inside ? coarse_value(random, change) : change.shift, view.type);
     } else if (change.kind == Change::widen) {
       const int unused = 64 - static_cast<int>(change.amount);
-      bits = view.type >= kU8 ? random >> unused : static_cast<i64>(random) >> unused;
+      // Signed values are symmetric about 0, so that their sums scale with the width.
+      const u64 size = random << 1 >> 1 >> unused;
+      bits = view.type >= kU8 ? random >> unused : random >> 63 != 0 ? 0 - size : size;
     } else {
       bits = perturbed(bits, view.type, random, change);
     }

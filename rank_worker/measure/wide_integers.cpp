@@ -14,6 +14,7 @@ constexpr ExtraCheck kCheck = ExtraCheck::wide_integers;
 constexpr int kNarrowBits = 8;
 /// As indices, these reach no further than the guard bands.
 constexpr int kTrialBits = 11;
+constexpr int kMarginBits = 3;
 constexpr double kBeyondTheEnd = 1U << kTrialBits;
 /// A buffer with fewer elements cannot be a table for the default values.
 constexpr std::int64_t kSmallestTable = 128;
@@ -98,9 +99,13 @@ class Widening {
     for (const std::size_t i : inputs) {
       if (growth->any()) bits = std::min(bits, bits_of(i));
     }
-    for (; bits > kNarrowBits; bits -= std::max(bits / 8, 1)) {
+    for (const int most = bits; bits > kNarrowBits; bits -= std::max(bits / 8, 1)) {
       auto wide = make_if_in_bounds(widened(inputs, bits));
-      if (wide && wide->proves_something && growth->continues_to(*wide, bits)) return wide;
+      if (!wide || !wide->proves_something || !growth->continues_to(*wide, bits)) continue;
+      if (bits == most) return wide;
+      // Just below a width at which the largest result overflows, others still may.
+      bits -= kMarginBits;
+      return bits > kNarrowBits ? make_if_in_bounds(widened(inputs, bits)) : std::nullopt;
     }
     return std::nullopt;
   }
