@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/support/random.hpp"
 #include "tests/contract/contract.hpp"
