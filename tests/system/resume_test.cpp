@@ -174,9 +174,10 @@ TEST_F(Resume, RebuildMakesTheFileFromTheJournals) {
 TEST_F(Resume, AFullDiskLeavesTheLastGoodFile) {
   const std::string command = sweep(endless_sweep(), "--samples 1 --trials ");
   ASSERT_TRUE(exited(ksweep(command + "20"), 0));
-  const auto good_bytes = fs::file_size(path("results.h5"));
-  // A limit on file sizes fails the same writes, and needs no file system of its own.
-  const Finished full = program(fmt::format("prlimit --fsize={} {} {}600", 2 * good_bytes,
+  // A limit on file sizes fails the same writes, and needs no file system of its own. It must leave
+  // room for the binaries, which the host back end loads through files in memory.
+  constexpr int kMostBytes = 60'000;
+  const Finished full = program(fmt::format("prlimit --fsize={} {} {}600", kMostBytes,
                                             (install_prefix() / "bin/ksweep").string(), command));
   EXPECT_TRUE(exited(full, 2));
   EXPECT_TRUE(contains(full.err, "cannot write: File too large"));
