@@ -115,7 +115,7 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
                           [&](const Record& record) {
                             keep(record);
                             ++records_;
-                            if (applied(record.outcome.status)) ++applied_;
+                            if (options().counts(record.outcome.status)) ++applied_;
                           },
                           [&](const Trouble& trouble) {
                             // Ranks tend to fail alike, and once is enough.

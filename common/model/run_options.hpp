@@ -45,6 +45,11 @@ struct RunOptions {
   bool confirm = true;  ///< Repeats a wrong or crashed trial in a fresh executor.
 
   [[nodiscard]] std::string mode() const;
+  /// Whether a trial counts toward `--trials`. A hunt replaces one that proves nothing, since its
+  /// next problem may; elsewhere all the trials of a problem would end alike.
+  [[nodiscard]] bool counts(Status status) const {
+    return applied(status) && (status != Status::unchecked || strategy != "hunt");
+  }
   /// As `RunInfo::retry` holds them.
   [[nodiscard]] std::string retried() const;
 

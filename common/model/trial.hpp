@@ -57,7 +57,7 @@ inline bool is_failure(Status status) {
 inline bool is_timed(Status status) {
   return status == Status::pass || status == Status::unchecked;
 }
-/// Whether it counts toward `--trials`.
+/// Whether it was tried, rather than ruled out.
 inline bool applied(Status status) {
   return status != Status::invalid && status != Status::too_large;
 }

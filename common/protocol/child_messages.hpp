@@ -86,7 +86,14 @@ struct TimingPolicy {
 /// The checks that run the reference on further inputs. A reference or a kernel that is sound on
 /// the problem's own inputs may still crash on these, and the trial then goes on without that
 /// check.
-enum class ExtraCheck : std::uint8_t { none, probes, other_inputs, dropped_terms, wide_integers };
+enum class ExtraCheck : std::uint8_t {
+  none,
+  probes,
+  other_inputs,
+  dropped_terms,
+  wide_integers,
+  all
+};
 
 struct Execute {
   Program kernel;

@@ -243,7 +243,7 @@ void Search::finished(const Record& record, const std::string& model) {
 }
 
 void Search::take(Stream& stream, const Record& record, const std::string& model) {
-  const bool counts = applied(record.outcome.status);
+  const bool counts = options().counts(record.outcome.status);
   ++(counts ? stream.counted : stream.inapplicable);
   counted_ += counts ? 1 : 0;
   stream.best_us = std::fmin(stream.best_us, record.time_us);

@@ -23,8 +23,7 @@ std::size_t bytes_of(const Program& program) {
 }
 
 Execute without_extra_checks(Execute job) {
-  using enum ExtraCheck;
-  job.skipped = {probes, other_inputs, dropped_terms, wide_integers};
+  job.skipped = {ExtraCheck::all};
   return job;
 }
 

@@ -9,6 +9,7 @@ namespace ksweep {
 namespace {
 
 constexpr std::uint64_t kMostDraws = 8;
+constexpr std::int64_t kFewOutputs = 256;
 /// With fewer elements, a time that depends on their values does not average out.
 constexpr std::int64_t kFewestToAlternate = 256;
 /// Beyond this many caches, changing the inputs for each sample would cost as much as the samples.
@@ -25,13 +26,19 @@ bool is_same(Support& support, const Buffer& buffer, const Memory& one, const Me
 /// Small inputs keep their values unless the first set proves nothing, which may be due to them.
 std::optional<InputSet> draw(Reference& reference, const InputSet& first) {
   const Program& program = reference.program();
+  // Many outputs that prove nothing are no chance, unless a few inputs decide them all.
+  const bool by_chance =
+      !first.proves_something && std::ranges::any_of(program.buffers, [&](const Buffer& buffer) {
+        return buffer.is_output() ? buffer.elements() < kFewOutputs
+                                  : is_drawn(buffer) && is_small(buffer, program);
+      });
   std::optional<InputSet> clean;
   for (std::uint64_t n = 0; n < kMostDraws; ++n) {
     const std::uint64_t seed = reference.seed(ExtraCheck::other_inputs, n);
     auto inputs = reference.make_changed(first, redrawn(program, seed, !first.proves_something),
                                          ExtraCheck::other_inputs);
     if (inputs) clean = std::move(inputs);
-    if (clean && (clean->proves_something || first.proves_something)) break;
+    if (clean && (clean->proves_something || !by_chance)) break;
   }
   return clean;
 }

@@ -79,7 +79,8 @@ std::optional<InputSet> Reference::make_changed(const InputSet& base, const Chan
 }
 
 bool Reference::skips(ExtraCheck check) const {
-  return std::ranges::count(job_->skipped, check) != 0;
+  return std::ranges::any_of(
+      job_->skipped, [&](ExtraCheck one) { return one == check || one == ExtraCheck::all; });
 }
 
 std::uint64_t Reference::seed(ExtraCheck check, std::uint64_t number) const {

@@ -36,10 +36,12 @@ struct Wrong : std::exception {
 
 std::string_view skipped_note(ExtraCheck check) {
   switch (check) {
-    case ExtraCheck::probes: return "checked with one scale for each output, not for each element";
-    case ExtraCheck::other_inputs: return "not checked on other inputs";
-    case ExtraCheck::dropped_terms: return "not checked for dropped terms";
-    default: return "not checked on wide integers";
+    case ExtraCheck::probes:
+      return "checked with one scale for each output: the reference crashes or hangs on probes";
+    case ExtraCheck::other_inputs: return "not checked on other inputs: that crashes or hangs";
+    case ExtraCheck::dropped_terms: return "not checked for dropped terms: that crashes or hangs";
+    case ExtraCheck::wide_integers: return "not checked on wide integers: that crashes or hangs";
+    default: return "checked on one set of inputs only: more would not fit in memory";
   }
 }
 
@@ -212,9 +214,7 @@ class TrialRun {
                                   why_unproven(i)));
     }
     lines.insert(lines.end(), notes_.begin(), notes_.end());
-    for (const ExtraCheck check : job_->skipped)
-      lines.push_back(
-          fmt::format("{}: that crashes, hangs or needs too much memory", skipped_note(check)));
+    for (const ExtraCheck check : job_->skipped) lines.emplace_back(skipped_note(check));
     outcome_.status = checked ? Status::pass : Status::unchecked;
     outcome_.message = join(lines, "\n");
     return outcome_;

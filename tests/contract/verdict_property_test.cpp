@@ -50,7 +50,7 @@ std::vector<Operation> real_operations() {
           {"descent", in_place, {skipped, halves_small, negated}},
           {"sum", reduction, sum_faults},
           {"dot", reduction, sum_faults},
-          {"norm", reduction, sum_faults},
+          {"length", reduction, sum_faults},
           {"mean", reduction, sum_faults},
           {"maximum", reduction, {scaled, zeroes_the_tail}},
           {"log_sum_exp", reduction, {scaled, negated}},

@@ -169,6 +169,24 @@ extern "C" __global__ void scale(float* y, int variant) {
   const std::string summary = ksweep("show results.h5").out;
   EXPECT_TRUE(contains(summary, "4 unchecked"));
   EXPECT_TRUE(contains(summary, "the check proves nothing"));
+  for (const Row& row : rows()) {
+    const std::string replay = fmt::format("replay results.h5 {:016x}", row.trial.id);
+    EXPECT_TRUE(exited(ksweep(replay), row.outcome.status == pass ? 0 : 2));
+  }
+}
+
+TEST_P(Contract, AHuntReplacesTrialsThatProveNothing) {
+  write("kernel.toml", R"toml(name = "k"
+source = "kernel.hip"
+problem.n = { min = 1, max = 1000 }
+buffers.y = { type = "f32", size = 1, role = "out" }
+launch = [{ entry = "parity", grid = 1, block = 1, args = ["y", "i32(n)"] }]
+reference = [{ entry = "parity", grid = 1, block = 1, args = ["y", "i32(n)"] }]
+)toml");
+  write("kernel.hip", "extern \"C\" __global__ void parity(float* y, int n) { *y = n % 2; }");
+  ASSERT_TRUE(exited(sweep("kernel.toml", "--strategy hunt --trials 20"), 0));
+  EXPECT_EQ(results().count(pass), 20U);
+  EXPECT_GT(results().count(unchecked), 0U);
 }
 
 TEST_P(Contract, RoundingInsideNeedsOneKeyWhichTheMessageSuggests) {

@@ -15,7 +15,7 @@ enum Operation {
   descent,
   sum,
   dot,
-  norm,
+  length,
   mean,
   maximum,
   log_sum_exp,
@@ -121,7 +121,7 @@ struct Row {
     switch (operation) {
       case sum: return total([&](int i) { return in(i); });
       case dot: return total([&](int i) { return in(i)*weight(i); });
-      case norm: return sqrt(total([&](int i) { return in(i)*in(i); }));
+      case length: return sqrt(total([&](int i) { return in(i)*in(i); }));
       case mean: return total([&](int i) { return in(i)*in(i); }) * Real(1e-2) / n;
       case maximum: return most;
       default: return most + log(total([&](int i) { return exp_of(in(i)-most); }));
