@@ -2,7 +2,7 @@ ksweep_library(ksweep_worker
   SOURCES supervisor/argument_check.cpp
           supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
           supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
-          supervisor/header_log.cpp supervisor/named_files.cpp
+          supervisor/header_log.cpp supervisor/mentioned_sources.cpp supervisor/named_files.cpp
           supervisor/final_round.cpp supervisor/job.cpp supervisor/tools.cpp supervisor/worker.cpp
   PUBLIC ksweep_formats ksweep_journal ksweep_process)
 set_source_files_properties(supervisor/builder.cpp

@@ -82,6 +82,7 @@ LineContent read_rocmlir_attention(std::string_view line) {
       }
     }
   }
+  flags.skip_if_unknown(content);
   return content;
 }
 

@@ -107,6 +107,7 @@ LineContent read_rocmlir_conv(std::string_view line) {
     for (const Convolution& conv : in_each_layout(shape, flags))
       conv.add_to(content, directions_of(flags, type));
   }
+  flags.skip_if_unknown(content);
   return content;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "common/formats/logs/own_lines.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -13,18 +15,24 @@ constexpr auto kTypes = std::to_array<std::string_view>({"f16", "bf16", "f32", "
 
 }  // namespace
 
-RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar) : needs_(grammar.needs) {
+RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar)
+    : operation_(grammar.operation), needs_(grammar.needs) {
   const auto parts = words(line);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::string_view flag = parts[i].substr(0, parts[i].find('='));
     if (!flag.starts_with('-')) fail("expected a flag such as -g, not '{}'", printable(flag, 40));
     std::string name(flag.substr(flag.starts_with("--") ? 2 : 1));
     if (std::ranges::count(grammar.flags, name) == 0) name = lower(name);
-    if (std::ranges::count(grammar.flags, name) == 0)
-      fail("unknown {} flag '{}'", grammar.operation, printable(flag, 40));
     const bool attached = flag.size() < parts[i].size();
+    const bool value_follows = !attached && i + 1 < parts.size() &&
+                               (parts[i + 1][0] != '-' || parse_real(parts[i + 1]).has_value());
+    if (std::ranges::count(grammar.flags, name) == 0) {
+      if (unknown_.empty()) unknown_ = printable(flag, 40);
+      if (value_follows) ++i;
+      continue;
+    }
     // The one flag that takes no value.
-    if (name == "scaledgemm" && !attached && (i + 1 == parts.size() || parts[i + 1][0] == '-')) {
+    if (name == "scaledgemm" && !attached && !value_follows) {
       values_[name] = "true";
       continue;
     }
@@ -54,6 +62,9 @@ bool RocmlirFlags::is_set(const std::string& name) const {
 }
 
 std::int64_t RocmlirFlags::size(const std::string& name, std::int64_t least) const {
+  // It may be this one, misspelt.
+  if (!values_.contains(name) && !unknown_.empty())
+    fail("unknown {} flag '{}'", operation_, unknown_);
   if (!values_.contains(name)) fail("-{} is missing; {}", name, needs_);
   const auto value = parse_integer(values_.at(name));
   if (!value || *value < least)
@@ -63,6 +74,12 @@ std::int64_t RocmlirFlags::size(const std::string& name, std::int64_t least) con
 
 std::int64_t RocmlirFlags::size_or_one(const std::string& name) const {
   return values_.contains(name) ? size(name) : 1;
+}
+
+void RocmlirFlags::skip_if_unknown(LineContent& content) const {
+  if (unknown_.empty()) return;
+  for (const ListedProblem& problem : std::exchange(content.problems, {}))
+    content.skip({fmt::format("the unknown flag '{}'", unknown_), 1, flops_of(problem)});
 }
 
 bool is_narrow_real(const std::string& type) {

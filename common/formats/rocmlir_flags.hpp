@@ -9,6 +9,8 @@
 
 namespace ksweep {
 
+struct LineContent;
+
 /// The flags of a rocMLIR problem line: `-name value` or `-name=value`, in any order and letter
 /// case. Every function throws on a mistake in the line.
 class RocmlirFlags {
@@ -34,9 +36,13 @@ class RocmlirFlags {
   [[nodiscard]] std::int64_t size(const std::string& name, std::int64_t least = 1) const;
   [[nodiscard]] std::int64_t size_or_one(const std::string& name) const;
 
+  /// Leaves the line's problems untuned if it has a flag that the grammar lacks.
+  void skip_if_unknown(LineContent& content) const;
+
  private:
   std::map<std::string, std::string> values_;
-  std::string_view needs_;
+  std::string_view operation_, needs_;
+  std::string unknown_;
 };
 
 /// True for the 8-bit and 4-bit real types; throws on a name that is no type at all.

@@ -60,6 +60,7 @@ LineContent read_rocmlir_gemm(std::string_view line) {
       }
     }
   }
+  flags.skip_if_unknown(content);
   return content;
 }
 

@@ -1,5 +1,6 @@
 #include "common/support/redactor.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::size_t kShortestWithinAWord = 4;
 constexpr std::size_t kShortestSecret = 8;
+constexpr std::size_t kShortestPlainPart = 16;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
@@ -23,12 +25,70 @@ bool goes_on(std::string_view text, std::size_t at, std::size_t direction) {
   return at < text.size() && is_alphanumeric(text[at]);
 }
 
+bool is_credential(std::string_view name) {
+  static const Pattern credential("(?i)token|secret|pass|key|credential|auth|cookie");
+  return credential.find(name).has_value();
+}
+
 /// Paths and plain words are left alone, since messages are full of them.
 bool may_be_secret(std::string_view name, std::string_view value) {
-  static const Pattern credential("(?i)token|secret|pass|key|credential|auth|cookie");
   static const Pattern harmless(R"(\A(/.*|[A-Za-z]*)\z)");
-  if (credential.find(name)) return value.size() >= kShortestWithinAWord;
+  if (is_credential(name)) return value.size() >= kShortestWithinAWord;
   return value.size() >= kShortestSecret && !harmless.find(value);
+}
+
+std::vector<std::string_view> all_matches(const Pattern& pattern, std::string_view text) {
+  std::vector<std::string_view> matches;
+  for (std::size_t from = 0; const auto found = pattern.find(text, from);) {
+    matches.push_back(found->value);
+    from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
+  }
+  return matches;
+}
+
+/// As JSON, a shell and a URL have it.
+std::vector<std::string> escaped_forms(std::string_view value) {
+  std::string json;
+  std::string shell;
+  std::string url;
+  for (const char c : value) {
+    const bool plain = is_alphanumeric(c) || c == '_' || c == '-' || c == '.';
+    if (c == '"' || c == '\\') json += '\\';
+    json += c;
+    if (!plain && c != '/' && c != ':' && c != '=' && c != '@') shell += '\\';
+    shell += c;
+    url += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return {json, shell, url};
+}
+
+std::vector<std::string_view> passwords_in_urls(std::string_view value) {
+  static const Pattern password(R"(://(?:[^/:@\s]*:)?([^/@\s]{4,})@)");
+  return all_matches(password, value);
+}
+
+/// The parts of a value that would hardly stand in a message by chance.
+std::vector<std::string_view> telling_parts(std::string_view value, bool credential) {
+  static const Pattern path(R"((\A|[\s=])(-\w)?\.{0,2}/)");
+  static const Pattern word("[A-Za-z0-9]{4,}");
+  static const Pattern ordinary(R"(\A([A-Za-z][a-z]*|\d{0,5})\z)");
+  static const Pattern unusual("[A-Z0-9]");
+  const bool has_paths = path.find(value).has_value();
+  std::vector<std::string_view> parts = passwords_in_urls(value);
+  for (const std::string_view part : all_matches(word, value)) {
+    if (!ordinary.find(part) && (!has_paths || part.size() >= kShortestPlainPart))
+      parts.push_back(part);
+  }
+  // A tool may cut a value anywhere.
+  for (std::size_t at = 0; !has_paths && at + kShortestSecret <= value.size(); ++at) {
+    const std::string_view part = value.substr(at, kShortestSecret);
+    if (credential || unusual.find(part)) {
+      parts.push_back(part);
+    } else if (at + kShortestPlainPart <= value.size()) {
+      parts.push_back(value.substr(at, kShortestPlainPart));
+    }
+  }
+  return parts;
 }
 
 }  // namespace
@@ -47,6 +107,15 @@ void Redactor::add_variable(const std::string& name, std::string_view value) {
   }
 }
 
+void Redactor::add_parts(const std::string& name, std::string_view value) {
+  value = trim(value);
+  for (std::string& form : escaped_forms(value)) {
+    if (form != value) add(std::move(form), "$" + name);
+  }
+  for (const std::string_view part : telling_parts(value, is_credential(name)))
+    add(std::string(part), "$" + name);
+}
+
 void Redactor::add_environment() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
@@ -54,6 +123,9 @@ void Redactor::add_environment() {
     if (variable.size() <= name.size() + 1) continue;
     const std::string_view value = variable.substr(name.size() + 1);
     if (may_be_secret(name, value)) add_variable(name, value);
+    if (may_be_secret(name, value) && is_credential(name)) add_parts(name, value);
+    for (const std::string_view password : passwords_in_urls(value))
+      add(std::string(password), "$" + name);
     // As `env` prints it.
     add(std::string(variable), std::string(name).append("=$").append(name));
   }
@@ -77,10 +149,14 @@ std::string Redactor::redact(std::string_view part, std::string_view whole) cons
   }
   std::string result;
   std::size_t done = first;
+  const Rule* last = nullptr;
   for (const auto& [at, rule] : found) {
     if (at + rule->text.size() <= done) continue;
     if (at > done) result += whole.substr(done, at - done);
-    result += rule->replacement;
+    // Parts of one value that overlap give its name once.
+    if (at >= done || last == nullptr || last->replacement != rule->replacement)
+      result += rule->replacement;
+    last = rule;
     done = at + rule->text.size();
   }
   if (done < end) result += whole.substr(done, end - done);

@@ -13,6 +13,8 @@ class Redactor {
   /// The value, and each line of it, becomes `$NAME`. One of under four bytes does so only where it
   /// stands as a word of its own.
   void add_variable(const std::string& name, std::string_view value);
+  /// So do the value's escaped forms, and those parts of it that ordinary text would not hold.
+  void add_parts(const std::string& name, std::string_view value);
   /// Adds what may be a secret among the variables that this process has inherited.
   void add_environment();
   /// Of two texts that start at one place the longer is replaced, and of two equal ones the first.

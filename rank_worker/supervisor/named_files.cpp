@@ -9,6 +9,7 @@
 #include "common/process/spawn.hpp"
 #include "common/support/pattern.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/supervisor/mentioned_sources.hpp"
 
 namespace ksweep {
 namespace {
@@ -133,6 +134,16 @@ class FileFinder {
       for (const Path& folder : folders_) add_file(folder / name);
       if (name.find('/') == std::string::npos) add_file(find_program(name, {}).value_or(""));
     }
+    std::set<Path> files;
+    for (const auto& [path, members] : found_) {
+      if (path.has_filename()) files.insert(path);
+    }
+    std::set<std::string> texts = relative_;
+    for (const Path& file : files) texts.insert(file.filename().string());
+    for (const Path& source : mentioned_sources(texts, files, folders_)) {
+      const auto holds_it = [&](const auto& named) { return named.second.contains(source); };
+      if (std::ranges::none_of(found_, holds_it)) add_file(source);
+    }
     return std::move(found_);
   }
 
@@ -141,11 +152,17 @@ class FileFinder {
     // A path may hold the characters that otherwise separate words.
     if (const std::size_t slash = text.find('/'); slash != std::string::npos) {
       std::error_code absent;
-      if (fs::exists(text.substr(slash), absent) && words(text.substr(0, slash)).size() < 2) {
-        take_word(text);
+      if (fs::exists(text.substr(slash), absent)) {
+        const std::size_t start = text.find_last_of(" \t\n<>|&;(,:", slash) + 1;
+        take_words(text.substr(0, start));
+        take_word(text.substr(start));
         return;
       }
     }
+    take_words(text);
+  }
+
+  void take_words(const std::string& text) {
     static const Pattern word(R"re((?:"[^"]*"|'[^']*'|[^\s"'`<>|&;(),:=])+|>+)re");
     for (std::size_t from = 0; const auto found = word.find(text, from);) {
       from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();

@@ -21,7 +21,8 @@ using NamedFiles = std::map<Path, std::set<Path>>;
 /// The existing files that the step's arguments and variables name, also within an option or a
 /// shell's command, and for any values that the manifest gives its parameters. A folder stands for
 /// its headers after `-I`, and for all its files if its path starts from `home`, the manifest's
-/// folder. What is named as an output does not count.
+/// folder. What is named as an output does not count. The scripts and sources that these words
+/// and files mention count too.
 NamedFiles named_files(const StepSpec& step, const Path& home, const Family& family,
                        const DeviceFacts& device);
 

@@ -90,6 +90,8 @@ TEST_F(CommandInputs, AChangedFileStopsAResumeHoweverItIsNamed) {
            {R"(args = ["echo", "time: 1", "{manifest_dir}/{T}.bin"])", "2.bin"},
            {R"(args = ["echo", "time: 1", "{manifest_dir}/case{T}.bin"])", "case7.bin"},
            {R"(args = ["sh", "-c", 'sh "$FOLDER"/a'])", "my data/a"},
+           {R"(args = ["sh", "-c", "sh {manifest_dir}/bench.sh"])", "bench.sh"},
+           {R"(args = ["sh", "-c", "echo time: 1; : $FOLDER/a"])", "my data/a"},
            {R"(args = ["sh", "-c", "sh -c 'sh <{manifest_dir}/bench.sh'"])", "bench.sh"},
            {"args = ['echo', 'time: 1']\nenv = { LIBS = '/absent:{manifest_dir}/a.so' }",
             "a.so"}}) {
@@ -111,6 +113,27 @@ TEST_F(CommandInputs, AChangedFileUnderANamedFolderStopsAResume) {
     start_afresh();
     write(file, "other");
     expect_changed(name);
+  }
+}
+
+TEST_F(CommandInputs, AChangedSourceThatIsOnlyMentionedStopsAResume) {
+  const std::string python = "'python3', '-m', 'pack.main']\nenv.PYTHONPATH = '{manifest_dir}'";
+  const std::string make = "'make', '-C', '{manifest_dir}', 'all']";
+  write("pack/main.py", "import helper\n");
+  write("Makefile", "all: $(wildcard src/*.cu)\n");
+  for (const auto& [command, file] :
+       std::vector<std::pair<std::string, std::string>>{{python, "helper.py"},
+                                                        {python, "pack/main.py"},
+                                                        {make, "src/a.cu"},
+                                                        {make, "Makefile"}}) {
+    SCOPED_TRACE(file);
+    write_manifest("args = ['sh', '-c', 'echo time: 1', " + command);
+    if (!std::filesystem::exists(path(file))) write(file, "first");
+    start_afresh();
+    for (const char* other : {"all.log", "main.csv", "helper.html", "plot.py"}) write(other, file);
+    EXPECT_TRUE(exited(ksweep(sweep("tool.toml")), 0));
+    write(file, "other");
+    expect_changed(file);
   }
 }
 
@@ -213,6 +236,14 @@ esac
   EXPECT_TRUE(contains(found["4"].outcome.message, "\n$HF_TOKEN..."));
   EXPECT_TRUE(contains(found["5"].outcome.message, "waiting with $HF_TOKEN"));
   EXPECT_EQ(found["6"].time_us, 1.5);
+  expect_nowhere("FAKE");
+}
+
+TEST_F(CommandInputs, APartOfAValueIsNotKeptEither) {
+  write_manifest(R"(args = ["sh", "-c", "echo $LOGIN | cut -d/ -f2; exit 3"])");
+  set_variable("LOGIN", "me/FAKEpw12345/x");
+  ASSERT_TRUE(exited(ksweep(sweep("tool.toml")), 1));
+  EXPECT_TRUE(rows().at(0).outcome.message.ends_with("\n$LOGIN"));
   expect_nowhere("FAKE");
 }
 

@@ -6,6 +6,7 @@
 #include "common/formats/logs/blas_call.hpp"
 #include "common/formats/logs/own_lines.hpp"
 #include "common/support/error.hpp"
+#include "common/support/pattern.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -234,10 +235,19 @@ std::optional<bool> tf32_switch_in(std::string_view line) {
   return mode != "0" && mode.find("default") == kNowhere;
 }
 
-void skip_tf32_problems(LineContent& content) {
+std::optional<bool> tf32_variable_in(std::string_view text) {
+  static const Pattern setting(R"re([tx]f32\w*=["']?([^\s"';]*))re");
+  if (text.find("f32") == kNowhere) return std::nullopt;
+  if (text.starts_with("unset ") && text.find("tf32") != kNowhere) return false;
+  const auto found = setting.find(text);
+  if (!found) return std::nullopt;
+  return !is_off(found->value);
+}
+
+void skip_tf32_problems(LineContent& content, std::string_view cause) {
   for (ListedProblem& problem : std::exchange(content.problems, {})) {
     if (find_named(problem.values, "type")->value.text() == "f32") {
-      content.skip({fmt::format("{} (math_mode)", kTf32), problem.count, flops_of(problem)});
+      content.skip({fmt::format("{} ({})", kTf32, cause), problem.count, flops_of(problem)});
     } else {
       content.problems.push_back(std::move(problem));
     }

@@ -18,6 +18,8 @@ LineContent read_tunable_op(std::string_view record);
 /// does neither. Those calls do not show the mode themselves.
 std::optional<bool> tf32_switch_in(std::string_view line);
 /// Leaves the problems with f32 inputs untuned.
-void skip_tf32_problems(LineContent& content);
+void skip_tf32_problems(LineContent& content, std::string_view cause);
+/// Whether a shell's text turns TF32 on or off, as `hipblaslt_allow_tf32=1` does.
+std::optional<bool> tf32_variable_in(std::string_view text);
 
 }  // namespace ksweep

@@ -183,6 +183,7 @@ void ProblemReader::read_line(std::string_view text, const Place& place) {
     read_records(found, line, place);
   } else if (!read_table_line(whole, place) && !is_blank(line.text)) {
     rocblas_tf32_ = tf32_switch_in(line.lowered).value_or(rocblas_tf32_);
+    script_tf32_ = tf32_variable_in(trim(line.lowered)).value_or(script_tf32_);
     tally_->skip(kOtherOutput, place);
     if (why_none_.empty()) why_none_ = fmt::format(" (line {} is in no known format)", place.line);
   }
@@ -215,9 +216,16 @@ void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line, co
   copy_essence(record, as_it_is ? found.start : 0, essence_);
   const bool tf32 = rocblas_tf32_ && format.library == "rocBLAS";
   if (tf32) essence_ += " in tf32";
+  const std::optional<bool> own_variable = tf32_variable_in(line.lowered.substr(0, found.start));
+  const bool variable = !format.library.empty() && own_variable.value_or(script_tf32_);
+  if (variable) essence_ += own_variable ? " after a variable" : " in a script";
   apply(essence_, format, line.count, place, [&] {
     LineContent content = format.read(record);
-    if (tf32) skip_tf32_problems(content);
+    if (tf32) skip_tf32_problems(content, "math_mode");
+    // What a library logs has the compute type that it used, whatever the job has printed.
+    const bool typed = as_it_is || record.find("-bench") != kNowhere;
+    if (variable && (own_variable || (typed && content.ending != Ending::as_logged)))
+      skip_tf32_problems(content, "a variable of the environment");
     return content;
   });
 }

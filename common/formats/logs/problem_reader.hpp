@@ -73,6 +73,7 @@ class ProblemReader {
   IdIndex no_headers_;
 
   bool rocblas_tf32_ = false;  ///< As the last `rocblas_set_math_mode` of a trace has left it.
+  bool script_tf32_ = false;   ///< As the last variable that a script sets for it has left it.
   bool has_call_ = false, is_log_ = false;
   std::string first_error_, why_none_;
 };

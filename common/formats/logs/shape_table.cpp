@@ -136,9 +136,11 @@ std::string ShapeTable::options_in(const std::vector<std::string>& cells) const 
   std::vector<std::string> effects;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const std::string& heading = columns_[i].heading;
-    const bool switched_on = columns_[i].may_be_switch && (cells[i] == "true" || cells[i] == "yes");
-    if (!switched_on && (!columns_[i].is_option || is_off(cells[i]))) continue;
-    if (!may_change_result(heading)) {
+    if (columns_[i].is_option ? is_off(cells[i]) : !columns_[i].casts_doubt(cells[i])) continue;
+    if (!columns_[i].is_option) {
+      effects.push_back(
+          fmt::format("the value in the unknown column '{}'", printable(heading, 40)));
+    } else if (!may_change_result(heading)) {
       effects.push_back(fmt::format("the option in the column '{}'", printable(heading, 40)));
     } else if (auto effect = effect_of(heading, cells[i])) {
       effects.push_back(std::move(*effect));

@@ -6,6 +6,7 @@
 
 #include "common/formats/logs/blas_fields.hpp"
 #include "common/formats/logs/own_lines.hpp"
+#include "common/support/pattern.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -60,7 +61,7 @@ constexpr auto kOperandColumns = std::to_array<std::string_view>({"a", "b", "c",
 // A table has no tool whose source could tell its labels from its options, so words have to.
 constexpr std::string_view kOptionWords =
     "scale amax swizzl shuffl quant epilog tf32 fp8 spars conj residual dtype precision "
-    "relu gelu silu accumulate transpos transc transd major fused fusion expert";
+    "relu gelu silu accumulate transpos transc transd major fused fusion expert clamp clip gamma";
 constexpr std::string_view kOtherFamiliesOptionWords =
     "stride pad dilat group layout trans bias activation head mask causal window alibi softcap "
     "dropout";
@@ -69,6 +70,23 @@ constexpr std::string_view kMeasurementWords = "time flop speed latency error sw
 /// A column that says `true` is a switch, unless it reports a check or describes a kernel.
 constexpr std::string_view kOutcomeWords =
     "pass valid correct verif check success support best tuned fastest persistent splitk streamk";
+
+/// Labels, measurements and a kernel's settings. Short words count only where they stand alone.
+constexpr std::string_view kHarmlessHeadings =
+    R"(name|label|layer|model|module|network|workload|problem|shape|note|comment|remark|descr|)"
+    R"(source|categor|phase|index|idx|device|gpu|arch|vendor|provider|backend|library|libtype|)"
+    R"(version|status|disposition|kernel|solution|algo|config|tile|block|warp|wave|stage|cluster|)"
+    R"(raster|workspace|rotating|occupancy|duration|elapsed|perf|throughput|bandwidth|byte|)"
+    R"(intensity|efficiency|utili|percent|share|median|average|cycles|iters|warmup|baseline|)"
+    R"(blas|triton|torch|memory|%|/s|)"
+    R"((\A|[^a-z])([mnu]?s|µs|sec|id|no|nr|row|tag|case|test|run|step|rank|seed|date|host|file|)"
+    R"(gfx|cu|sm|cc|cta|inst|pdl|bw|[kmgt]i?b(ps)?|tops|avg|mean|min|max|std|stddev|pct|total|)"
+    R"(ratio|err|errratio|diff|[ar]tol)([^a-z]|\z))";
+constexpr std::string_view kOperationHeadings =
+    R"(\A(op|operation|operator|func|function|routine|api|kind|type)(name|kind|type)?\z)";
+constexpr std::string_view kOtherOperations =
+    R"(syrk|herk|syr2k|her2k|symm|hemm|tr[sm][mv]|ge[am]v|geam|gemmt\b|dgmm|spmm|spgemm|rank_?2?k|)"
+    R"(conv|grouped|sparse|scaled|[tx]f32|fp8|\A[ntc]{1,2}\z)";
 
 struct Meaning {
   std::string_view field;
@@ -110,9 +128,29 @@ bool names_option(std::string_view family, std::string_view heading) {
          (family != "gemm" && has_one_of(kOtherFamiliesOptionWords, heading));
 }
 
+bool is_harmless(std::string_view heading) {
+  static const Pattern harmless{std::string(kHarmlessHeadings)};
+  // The bench programs print their own settings too.
+  if (!may_change_result(heading) && !effect_of(heading, "1")) return true;
+  return heading.empty() || heading == "#" || has_one_of(kMeasurementWords, heading) ||
+         has_one_of(kOutcomeWords, heading) || harmless.find(heading).has_value();
+}
+
 }  // namespace
 
+bool TableColumn::casts_doubt(std::string_view cell) const {
+  static const Pattern other_operation{std::string(kOtherOperations)};
+  static const Pattern fraction(R"(\A\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?\z)");
+  if (may_be_switch && (cell == "true" || cell == "yes")) return true;
+  if (may_name_operation) return other_operation.find(cell).has_value();
+  if (!is_unknown || is_off(cell) || cell == "default") return false;
+  // One group, or a batch of one, is the plain call. A fraction is a measurement.
+  const bool is_count = heading == "bs" || heading.ends_with("groups");
+  return !(is_count && cell == "1") && !fraction.find(cell);
+}
+
 std::vector<TableColumn> table_columns(std::string_view family, std::vector<std::string> headings) {
+  static const Pattern operation{std::string(kOperationHeadings)};
   const bool has_operands = family == "gemm" && std::ranges::count(headings, "a") > 0 &&
                             std::ranges::count(headings, "b") > 0;
   std::vector<Meaning> meanings;
@@ -133,6 +171,9 @@ std::vector<TableColumn> table_columns(std::string_view family, std::vector<std:
     column.is_option = meaning.field.empty() && names_option(family, column.heading);
     column.may_be_switch = meaning.field.empty() && !column.heading.empty() &&
                            !has_one_of(kOutcomeWords, column.heading);
+    column.may_name_operation =
+        column.field.empty() && operation.find(squeezed(column.heading)).has_value();
+    column.is_unknown = meaning.field.empty() && !column.is_option && !is_harmless(column.heading);
   }
   return columns;
 }

@@ -19,6 +19,13 @@ struct TableColumn {
   /// It is no field, and nothing in its heading shows that a cell of `true` is harmless.
   bool may_be_switch = false;
 
+  /// It is no field, and its heading shows no label, measurement or setting of a kernel.
+  bool is_unknown = false;
+  /// It is no field, and its cells may name an operation as well as a layer.
+  bool may_name_operation = false;
+
+  /// Whether a row with this cell may be another call, though the column is no field or option.
+  [[nodiscard]] bool casts_doubt(std::string_view cell) const;
   bool operator==(const TableColumn&) const = default;
 };
 

@@ -29,6 +29,7 @@ Redactor redactor_for(const Script& script, const Path& folder) {
   // Messages that differ only in the folder's name belong in one group.
   redactor.add(folder.string() + "/", "");
   for (const auto& [name, value] : script.environment) redactor.add_variable(name, value);
+  for (const auto& [name, value] : script.environment) redactor.add_parts(name, value);
   redactor.add_environment();
   return redactor;
 }

@@ -89,7 +89,7 @@ TEST(RocmlirConvLines, AMistakeNamesTheLineAndTheCause) {
                        {"conv -I NGC01 -n 1", "-g is missing"},
                        {"-I NGC01 -F 3" + kSizes, "-F takes 1, 2 or 4, not '3'"},
                        {"-I NC0" + kSizes, "the layout 'nc0' is not an order of the letters NCHW"},
-                       {"-I NGC01 -z 1" + kSizes, "unknown convolution flag '-z'"},
+                       {"-I NGC01 -y 3 -z 1", "unknown convolution flag '-z'"},
                        {replaced(kSizes, "-p 0", "-p -1"), "-p takes a whole number from 0 up"},
                        {replaced(kSizes, "-g 2", "-g 8"), "24 input and 36 output channels do not"},
                        {replaced(kSizes, "-H 30", "-H 22"), "there is no output"}});

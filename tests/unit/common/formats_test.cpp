@@ -315,7 +315,7 @@ TEST(RocmlirLines, AMistakeNamesTheFileTheLineAndTheCause) {
                               {"-k", "-k has no value"},
                               {"-k 0", "-k takes a whole number from 1 up"},
                               {"-k 4 -k 5", "-k is given twice"},
-                              {"-k 4 -q 1", "unknown GEMM flag '-q'"},
+                              {"-q 1", "unknown GEMM flag '-q'"},
                               {"-k 4 5", "expected a flag"},
                               {"-k 4 -t f17", "unknown type 'f17'"},
                               {"-k 4 -transA no", "-transA takes true or false"}}) {

@@ -42,6 +42,30 @@ TEST(LogLines, CountsAndRanksMayStandInFront) {
   }
 }
 
+TEST(LogLines, AVariableThatAllowsTf32LeavesF32Untuned) {
+  const std::string call = "hipblaslt-bench -m 6 -n 5 -k 4 -r f32_r\n";
+  const std::string on = "HIPBLASLT_ALLOW_TF32=1 ";
+  for (const std::string& script :
+       Texts{on + call + call, on + call + "HIPBLASLT_ALLOW_TF32=0 " + call,
+             "export " + on + "\n" + call + "unset HIPBLASLT_ALLOW_TF32\n" + call}) {
+    const ProblemList list = read_problem_lists({{"log", script}});
+    EXPECT_EQ(list.problems.at(0).count, 1U) << script;
+    EXPECT_TRUE(contains(list.untuned.at(0).reason, "TF32"));
+  }
+}
+
+TEST(LogLines, AnUnknownRocmlirFlagLeavesAWholeLineUntuned) {
+  for (const std::string line :
+       {"-t f16 -transC true -g 1 -m 6 -n 5 -k 4", "-t f16 -g 1 -m 6 -n 5 -k 4 -transC",
+        "-transC=1 -g 1 -seq_len_q 4 -seq_len_k 4 -head_dim_qk 8 -head_dim_v 8",
+        "conv -I NGC01 -n 1 -c 1 -H 4 -W 4 -k 1 -y 1 -x 1 -p 0 -q 0 -u 1 -v 1 -l 1 -j 1 -g 1 "
+        "-transC -1"}) {
+    const ProblemList list = read_problem_lists({{"log", line + "\ngemm m=1 n=1 k=1\n"}});
+    EXPECT_EQ(list.problems.size(), 1U) << line;
+    EXPECT_TRUE(contains(list.untuned.at(0).reason, "the unknown flag '-transC'"));
+  }
+}
+
 TEST(LogLines, OtherOutputInFrontIsNeitherACountNorAComment) {
   for (const std::string& line : kLogged) {
     for (const std::string prefix : {"12:30 ", "16 --ldc 32", " 50%|#####     | 5/10 [00:01]",

@@ -19,6 +19,34 @@ TEST(Redactor, NoPieceOfAValueIsLeftWhereverTheTextIsCut) {
   }
 }
 
+std::string without(const std::string& name, std::string_view value, std::string_view text) {
+  Redactor redactor;
+  redactor.add_variable(name, value);
+  redactor.add_parts(name, value);
+  return redactor.redact(text);
+}
+
+TEST(Redactor, APartOfAValueIsReplaced) {
+  EXPECT_EQ(without("URL", "https://me:FAKEpw12345@a.invalid/x", "as me:FAKEpw12345@a, sorry"),
+            "as $URL, sorry");
+  EXPECT_EQ(without("URL", "https://me:sesame@a.invalid/x", "not sesame"), "not $URL");
+  EXPECT_EQ(without("TOKEN", "abcdefghijklmnop", "bad: abcdefghij..."), "bad: $TOKEN...");
+  EXPECT_EQ(without("LOGIN", "me pw12", "bad: pw12"), "bad: $LOGIN");
+}
+
+TEST(Redactor, AnEscapedValueIsReplaced) {
+  for (const char* text :
+       {R"(hf_FAKE\"SEC RET_123)", R"(hf_FAKE\"SEC\ RET_123)", "hf_FAKE%22SEC%20RET_123"})
+    EXPECT_EQ(without("T", "hf_FAKE\"SEC RET_123", text), "$T");
+}
+
+TEST(Redactor, OrdinaryWordsOfAValueStay) {
+  const std::string text = "error in /opt/rocm6/include/a.h: optimizer, see https://b.invalid";
+  for (const char* value :
+       {"/opt/rocm6/include/error", "-I/opt/rocm6/lib", "--optimize --error", "https://a.invalid"})
+    EXPECT_EQ(without("V", value, text), text);
+}
+
 TEST(Redactor, AShortValueIsReplacedOnlyAsAWordOfItsOwn) {
   Redactor redactor;
   redactor.add_variable("N", "1");

@@ -75,7 +75,7 @@ TEST(RocmlirAttentionLines, WhatTheFamilyLacksIsSkipped) {
 TEST(RocmlirAttentionLines, AMistakeNamesTheFileTheLineAndTheCause) {
   for (const auto& mistake : std::vector<NamedText>{
            {"-g 1 -head_dim_v 4", "-seq_len_q is missing; an attention line needs"},
-           {with_sizes("-m 4"), "unknown attention flag '-m'"},
+           {"-seq_len_q 4 -m 4", "unknown attention flag '-m'"},
            {with_sizes("-causal yes"), "-causal takes true or false"},
            {with_sizes("-split_kv 0"), "-split_kv takes a whole number from 1 up"},
            {with_sizes("-num_heads_q 6 -num_heads_kv 4"), "-num_heads_q 6 is not a multiple"}}) {

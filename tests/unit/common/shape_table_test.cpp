@@ -69,6 +69,25 @@ TEST(ShapeTables, AnOptionThatIsOnLeavesItsRowUntuned) {
   }
 }
 
+TEST(ShapeTables, AnUnknownColumnIsNotTakenForHarmless) {
+  for (const auto& [heading, cells] : std::vector<NamedText>{{"math", "tf32 default"},
+                                                             {"op", "syrk qkv_proj"},
+                                                             {"bs", "8 1"},
+                                                             {"groups", "4.0 1"},
+                                                             {"triangle", "L none"}}) {
+    const std::string table = "m,n,k," + heading + "\n6,5,4," + replaced(cells, " ", "\n3,2,1,");
+    const ProblemList list = read_problem_lists({{"log", table + "\n"}});
+    EXPECT_EQ(list.problems.size(), 1U) << heading;
+    EXPECT_EQ(list.untuned.at(0).flops, 240) << heading;
+  }
+}
+
+TEST(ShapeTables, LabelsAndMeasurementsAreHarmless) {
+  EXPECT_EQ(problems_in("ID,Model,m,n,k,type,cu_num,kernelName,cta_m,us,GB/s,Mine (ms),ours\n"
+                        "1,llama,6,5,4,h,304,a,128,12,900,3,0.25\n"),
+            Texts{"1 x f16 f16 NN 1 6 5 4"});
+}
+
 TEST(ShapeTables, AChecksOutcomeIsNoOption) {
   EXPECT_EQ(problems_in("m,n,k,type,Verified,B_transposed\n6,5,4,h,True,True"),
             Texts{"1 x f16 f16 NT 1 6 5 4"});

@@ -1,0 +1,19 @@
+#pragma once
+
+// Which scripts and sources a command reaches without giving their paths: a Python module, a
+// Makefile, and what those mention in turn.
+
+#include <set>
+#include <string>
+
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// The sources in `folders`, or beside a source among `files`, whose names without their endings
+/// are words of `texts` or of a source that counts. A subfolder is searched if its name is such a
+/// word. Results, reports and logs are no sources, so they may lie in the same folders.
+std::set<Path> mentioned_sources(const std::set<std::string>& texts, const std::set<Path>& files,
+                                 const std::set<Path>& folders);
+
+}  // namespace ksweep
