@@ -17,8 +17,8 @@ ksweep_library(ksweep_measure
   SOURCES measure/bench.cpp measure/check.cpp measure/dropped_terms.cpp measure/image.cpp
           measure/input_changes.cpp measure/input_set.cpp measure/modules.cpp
           measure/other_inputs.cpp measure/precision_hint.cpp measure/probes.cpp
-          measure/reference.cpp measure/stage.cpp measure/support.cpp measure/timing.cpp
-          measure/trial_run.cpp measure/turns.cpp measure/wide_integers.cpp
+          measure/reference.cpp measure/small_elements.cpp measure/stage.cpp measure/support.cpp
+          measure/timing.cpp measure/trial_run.cpp measure/turns.cpp measure/wide_integers.cpp
   PUBLIC ksweep_launch)
 
 # A back end is a compiler and an executor: one of these, and the back end's own sources.

@@ -90,10 +90,12 @@ struct ToleranceRule {
   bool measure_reduction = false;  ///< `reduction` is a guess, and too much depends on it.
   double precision = 0;            ///< The relative error of rounding inside the kernel.
   bool precision_is_named = false;
+  double likely_terms = 0;  ///< A closer guess than the default `reduction`, which is generous.
 
   static auto fields(auto& s) {
     return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate, s.matrix_units,
-                    s.integer_inputs, s.measure_reduction, s.precision, s.precision_is_named);
+                    s.integer_inputs, s.measure_reduction, s.precision, s.precision_is_named,
+                    s.likely_terms);
   }
 };
 

@@ -84,6 +84,7 @@ ToleranceRule tolerance_rule(const ToleranceKeys& keys, const Buffer& output,
   const bool sums_in_16_bits = is_16_bit_real(rule.accumulate);
   rule.measure_reduction = sums_in_16_bits && !keys.reduction;
   rule.reduction = keys.reduction.value_or(guess_reduction(output, all, sums_in_16_bits));
+  rule.likely_terms = keys.reduction.value_or(guess_reduction(output, all, true));
   rule.precision_is_named = keys.precision || sums_in_16_bits;
   if (keys.precision) {
     rule.precision = *keys.precision;
@@ -118,6 +119,10 @@ Tolerance tolerance_of(ElementType type, const ToleranceRule& rule) {
   }
   const double fast =
       kApproximations * std::min<double>(info(rule.accumulate).epsilon, FLT_EPSILON);
+  // A sum of terms of one sign has no partial sum larger than itself, and needs less margin.
+  if (is_16_bit_real(rule.accumulate)) result.scale_of_size = 1.0 / 4;
+  result.in_place = std::min(result.of_size / 4,
+                             info(type).epsilon * std::max(16.0, 2 * std::sqrt(rule.likely_terms)));
   result.near_zero = fast / 4;
   result.of_reach =
       fast + (2 * (rule.precision_is_named ? rule.precision : std::min(rule.precision, 0x1p-11)));

@@ -18,6 +18,11 @@ struct Tolerance {
   double of_reach = 0;  ///< Times the size that it has on other inputs.
   /// Fast functions are this far off even near zero. It counts up to `of_size` of the reach.
   double near_zero = 0;
+  /// The scale is at least this share of the size.
+  double scale_of_size = 1;
+  /// Times the value of an element that changes little in place, for the roundings of adding the
+  /// terms to it one by one.
+  double in_place = 0;
 };
 
 /// Whether `precision` may name this format.

@@ -48,8 +48,8 @@ struct Report {
 
 /// An output's tolerance, with what the probes have found of the output as a whole.
 struct Allowance {
-  double absolute, relative, of_size, of_scale, of_reach,
-      near_zero;  ///< As in `ksweep::Tolerance`.
+  // These eight are as in `ksweep::Tolerance`.
+  double absolute, relative, of_size, of_scale, of_reach, near_zero, scale_of_size, in_place;
   double typical_size;
   double least_scale, most_scale;
   double least_reach, most_reach;
@@ -81,7 +81,8 @@ struct Element {
   double size;  ///< Of the expected value, or of the update if that is small.
   double scale, reach;
   double allowed;
-  int is_noise;  ///< Its terms cancel, whatever the inputs.
+  double for_reach;  ///< The part of `allowed` that is due to the reach.
+  int is_noise;      ///< Its terms cancel, whatever the inputs.
 };
 
 /// A way to give a buffer other values.
@@ -103,10 +104,8 @@ struct Change {
   int spare_whole;       ///< Whole numbers stay, since they may be indices or flags.
 };
 
-/// Words that fill shared memory before a launch, repeated.
-struct SharedPattern {
-  unsigned word[3];
-};
+/// The word that fills shared memory before a launch.
+using SharedPattern = unsigned;
 
 /// Integer and real arithmetic that every sound device does exactly.
 constexpr unsigned known_answer(unsigned index) {

@@ -32,15 +32,16 @@ KS_INLINE Element element_of(const Comparison& output, i64 index) {
   }
   element.is_noise = fmax(element.size, element.reach) <= 4 * allow.step * element.scale;
   const bool unknown = element.is_noise || element.scale + element.reach == 0;
-  const f64 least = fmax(element.size, unknown ? allow.unknown_scale : 0);
+  const f64 least = fmax(allow.scale_of_size * element.size, unknown ? allow.unknown_scale : 0);
   const f64 scale = fmax(fmax(least, allow.least_scale), fmin(element.scale, allow.most_scale));
   const f64 reach = fmin(fmax(element.reach, allow.least_reach), allow.most_reach);
-  element.allowed += allow.of_size * element.size + allow.of_scale * scale + allow.of_reach * reach;
-  element.allowed += fmin(allow.near_zero, allow.of_size * reach);
+  element.allowed += allow.of_size * element.size + allow.of_scale * scale;
+  element.for_reach = allow.of_reach * reach + fmin(allow.near_zero, allow.of_size * reach);
+  element.allowed += element.for_reach;
   // A kernel may add an update's terms to the buffer one by one, and each sum is rounded.
   if (is_update(element.expected, start)) {
     const f64 eighth = fmax(element.size, allow.typical_size) / 8;
-    element.allowed += fmin(allow.of_size * value / 4, fmax(eighth, 8 * allow.relative * value));
+    element.allowed += fmin(allow.in_place * value, fmax(eighth, 8 * allow.relative * value));
   }
   return element;
 }

@@ -47,9 +47,9 @@ class Device {
     throw NotOffered(fmt::format("this back end was built without {}", launch.library));
   }
 
-  /// Asks that each block of later launches find these words, repeated, in its shared memory. False
-  /// if only a kernel can put them there.
-  virtual bool preset_shared_memory(const std::array<std::uint32_t, 3>& /*words*/) { return false; }
+  /// Asks that each block of later launches find this word, repeated, in its shared memory. False
+  /// if only a kernel can put it there.
+  virtual bool preset_shared_memory(std::uint32_t /*word*/) { return false; }
 
   /// Null pointers if launches run at once, so that there is no queue to hold.
   virtual SharedFlag gate_flag() = 0;

@@ -66,6 +66,16 @@ std::vector<std::size_t> coarse_buffers(const Program& program) {
   return indices;
 }
 
+/// The last element of the largest input takes the value furthest from the rest of it.
+Changes last_term_changes(const Reference& reference, std::size_t input) {
+  Changes changes = coarse_changes(reference, 0);
+  Change& change = changes[input];
+  change.low = change.high =
+      std::abs(change.high) >= std::abs(change.low) ? change.high : change.low;
+  change.begin = change.end - 1;
+  return changes;
+}
+
 double summing_epsilon(const Buffer& output) {
   return std::min<double>(info(output.tolerance.accumulate).epsilon, FLT_EPSILON);
 }
@@ -79,6 +89,39 @@ Tolerance lead_tolerance(const Buffer& output, double rms, double least_term) {
   const double rounded = std::min(least_term / 2, 8 * rule.precision * rms);
   return {info(output.type).smallest + (share * rms) + rounded,
           share + (2 * info(output.type).epsilon)};
+}
+
+void set_lead_tolerances(const Program& program, const Changes& changes, InputSet& inputs) {
+  const std::vector<std::size_t> coarse = coarse_buffers(program);
+  const double least_term =
+      changes[coarse[0]].amount * changes[coarse[coarse.size() > 1 ? 1 : 0]].amount;
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    InputSet::Images& images = inputs.buffers[i];
+    set_tolerance(images.allowance, lead_tolerance(program.buffers[i], images.rms, least_term));
+  }
+}
+
+/// The element that is furthest over its tolerance.
+struct Lead {
+  std::size_t output;
+  std::int64_t index;
+  double ratio;
+  device::Element element;
+};
+
+/// Nothing if all are within that ratio, or the kernel has divided by one of the zeros.
+std::optional<Lead> find_lead(Support& support, const Stage& stage, const InputSet& inputs,
+                              double least_ratio) {
+  const Reports reports = compare(support, stage, inputs, false);
+  const auto worst = std::ranges::max_element(reports, {}, error_ratio);
+  if (error_ratio(*worst) <= least_ratio) return std::nullopt;
+  Lead lead{static_cast<std::size_t>(worst - reports.begin()),
+            worst_index(*worst),
+            error_ratio(*worst),
+            {}};
+  lead.element = support.sample(comparison_of(stage, inputs, lead.output), lead.index, 1).front();
+  if (!std::isfinite(lead.element.got - lead.element.expected)) return std::nullopt;
+  return lead;
 }
 
 /// One element of an output, from the kernel and from the reference.
@@ -123,13 +166,50 @@ class TermSearch {
       (in_lower ? end : begin) = middle;
       if (!std::isfinite(mismatch(single)) || mismatch(single) == 0) return std::nullopt;
     }
-    if (!is_plainly_wrong(base, single, std::abs(lead.reference) + rms) ||
-        is_tie(0, 0, mismatch(single)) || is_tie(begin, end, mismatch(single)))
+    return verdict(begin, base, single, std::abs(lead.reference) + rms);
+  }
+
+  /// For `last_term_changes`. `base` is the set in which no element stands out.
+  std::optional<std::string> at_last(Changes changes, std::size_t input, Values single,
+                                     const InputSet& base) {
+    changes_ = std::move(changes);
+    input_ = input;
+    (*run_kernel_)(base);
+    const device::Element without =
+        reference_->support().sample(comparison_of(*stage_, base, output_), index_, 1).front();
+    if (!(std::abs(without.got - without.expected) <= 4 * std::abs(single.difference())))
       return std::nullopt;
-    return describe(begin, base, single);
+    return verdict(changes_[input].begin, {without.got, without.expected}, single,
+                   first_->buffers[output_].rms);
   }
 
  private:
+  /// `single` has only the element `index` of the input set, and `dense_size` is the output's size
+  /// when all are.
+  std::optional<std::string> verdict(std::int64_t index, Values base, Values single,
+                                     double dense_size) {
+    const double mismatch = std::abs(single.difference() - base.difference());
+    if (!is_plainly_wrong(base, single, dense_size) || is_tie(0, 0, mismatch / 2) ||
+        is_tie(index, index + 1, mismatch / 2) || has_ties_elsewhere(mismatch, dense_size))
+      return std::nullopt;
+    return describe(index, base, single);
+  }
+
+  /// A tie in another input may choose among the elements of this one. With one element set, few
+  /// choices would show; with all set, any does.
+  bool has_ties_elsewhere(double mismatch, double dense_size) {
+    const Program& program = reference_->program();
+    const device::Allowance& allow = first_->buffers[output_].allowance;
+    double share = allow.relative + allow.of_size + allow.of_scale;
+    for (const std::size_t i : coarse_buffers(program))
+      share = std::max(share, 4 * info(program.buffers[i].type).epsilon);
+    const Changes own = std::exchange(changes_, coarse_changes(*reference_, 0));
+    const bool tie = is_tie(0, program.buffers[input_].elements(),
+                            std::max(mismatch / 2, 2 * (allow.absolute + (share * dense_size))));
+    changes_ = own;
+    return tie;
+  }
+
   void run_reference(InputSet& inputs, std::int64_t begin, std::int64_t end) {
     changes_[input_].begin = begin;
     changes_[input_].end = end;
@@ -164,14 +244,16 @@ class TermSearch {
     if (changes_[input_].shift != 0) return false;
     const double size = std::max(std::abs(effect), std::abs(got));
     const double of_base = allow.relative + allow.of_size + allow.of_scale;
-    const double of_dense = std::max(4 * summing_epsilon(output), output.tolerance.precision);
+    const ToleranceRule& rule = output.tolerance;
+    const double of_dense =
+        std::max(4 * summing_epsilon(output), rule.precision_is_named ? rule.precision : 0);
     return std::abs(got - effect) > std::max({size / 16, 8 * rounding * size,
                                               (2 * of_base * base_size) + (of_dense * dense_size),
                                               4 * info(output.type).smallest});
   }
 
-  /// Whether the slightest change of the inputs moves the reference by about `mismatch`.
-  bool is_tie(std::int64_t begin, std::int64_t end, double mismatch) {
+  /// Whether the slightest change of the inputs moves the reference by `jump`.
+  bool is_tie(std::int64_t begin, std::int64_t end, double jump) {
     InputSet inputs;
     run_reference(inputs, begin, end);
     const double value = element_on(reference_->stage()).got;
@@ -180,7 +262,7 @@ class TermSearch {
       slight[input_].at_zero = 0x1p-20 * changes_[input_].amount;
       InputSet nearby;
       reference_->run_changed(nearby, inputs, slight, InitKernels::skip, kCheck);
-      if (!(std::abs(element_on(reference_->stage()).got - value) < mismatch / 2)) return true;
+      if (!(std::abs(element_on(reference_->stage()).got - value) < jump)) return true;
     }
     return false;
   }
@@ -208,6 +290,38 @@ class TermSearch {
 
 }  // namespace
 
+void make_last_term_inputs(Reference& reference, ProblemData& data) {
+  const Program& program = reference.program();
+  const std::vector<std::size_t> coarse = coarse_buffers(program);
+  const auto may_hide_it = [](const Buffer& buffer) {
+    const ToleranceRule& rule = buffer.tolerance;
+    return may_hide_a_term(buffer) && (rule.reduction >= kLongSum || rule.precision > 0);
+  };
+  if (coarse.empty() || std::ranges::none_of(program.buffers, may_hide_it)) return;
+  Changes changes = last_term_changes(reference, coarse[0]);
+  auto single = reference.make_changed(data.first, changes, kCheck);
+  changes[coarse[0]].end = 0;
+  auto base = single ? reference.make_changed(data.first, changes, kCheck) : std::nullopt;
+  // The reference may divide by these zeros. The other coarse sets then have to do.
+  if (!single || !base) return;
+  set_lead_tolerances(program, changes, *single);
+  data.last_term.sets.push_back(std::move(*single));
+  data.last_term.sets.push_back(std::move(*base));
+}
+
+std::optional<std::string> find_wrong_last_term(Reference& reference, const Stage& stage,
+                                                const RunKernel& run_kernel,
+                                                const ProblemData& data) {
+  const InputSet& single = data.last_term.sets.front();
+  run_kernel(single);
+  const auto lead = find_lead(reference.support(), stage, single, 1);
+  if (!lead) return std::nullopt;
+  const std::size_t input = coarse_buffers(reference.program()).front();
+  return TermSearch(reference, stage, run_kernel, data.first, lead->output, lead->index)
+      .at_last(last_term_changes(reference, input), input,
+               {lead->element.got, lead->element.expected}, data.last_term.sets.back());
+}
+
 void make_coarse_inputs(Reference& reference, ProblemData& data) {
   const auto& buffers = reference.program().buffers;
   const std::vector<std::size_t> coarse = coarse_buffers(reference.program());
@@ -224,12 +338,7 @@ void make_coarse_inputs(Reference& reference, ProblemData& data) {
         data.coarse.note = "not checked for dropped terms: the reference fails on coarse inputs";
       return;
     }
-    const double least_term =
-        changes[coarse[0]].amount * changes[coarse[coarse.size() > 1 ? 1 : 0]].amount;
-    for (std::size_t i = 0; i < buffers.size(); ++i) {
-      InputSet::Images& images = inputs->buffers[i];
-      set_tolerance(images.allowance, lead_tolerance(buffers[i], images.rms, least_term));
-    }
+    set_lead_tolerances(reference.program(), changes, *inputs);
     data.coarse.sets.push_back(std::move(*inputs));
   }
 }
@@ -242,22 +351,18 @@ std::optional<std::string> find_wrong_term(Reference& reference, const Stage& st
   for (std::size_t draw = 0; draw < data.coarse.sets.size(); ++draw) {
     const InputSet& inputs = data.coarse.sets[draw];
     run_kernel(inputs);
-    const Reports reports = compare(reference.support(), stage, inputs, false);
-    const auto worst = std::ranges::max_element(reports, {}, error_ratio);
     // Most configs of a kernel have about the same rounding errors, and one search does for all.
-    if (error_ratio(*worst) <= std::max(1.0, 2 * data.coarse_noise)) continue;
-    const auto output = static_cast<std::size_t>(worst - reports.begin());
-    const std::int64_t index = worst_index(*worst);
-    const device::Element lead =
-        reference.support().sample(comparison_of(stage, inputs, output), index, 1).front();
-    if (!std::isfinite(lead.got - lead.expected)) continue;
-    TermSearch search(reference, stage, run_kernel, data.first, output, index);
+    const auto lead =
+        find_lead(reference.support(), stage, inputs, std::max(1.0, 2 * data.coarse_noise));
+    if (!lead) continue;
+    TermSearch search(reference, stage, run_kernel, data.first, lead->output, lead->index);
     for (const std::size_t input : searched) {
       if (auto finding = search.in_input(coarse_changes(reference, draw), input,
-                                         {lead.got, lead.expected}, inputs.buffers[output].rms))
+                                         {lead->element.got, lead->element.expected},
+                                         inputs.buffers[lead->output].rms))
         return finding;
     }
-    noise = std::max(noise, error_ratio(*worst));
+    noise = std::max(noise, lead->ratio);
   }
   data.coarse_noise = noise;
   return std::nullopt;

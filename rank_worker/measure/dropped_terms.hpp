@@ -12,6 +12,16 @@ namespace ksweep {
 /// Runs the kernel on its stage with these inputs, and waits for it.
 using RunKernel = std::function<void(const InputSet&)>;
 
+/// Makes `data.last_term`: a coarse set in which only the last element of the largest input stands
+/// out, and one in which none does. Most dropped terms are the last, and the result may be too
+/// coarse to show them beside all the others.
+void make_last_term_inputs(Reference& reference, ProblemData& data);
+
+/// A description of how the kernel gets that element wrong, if it does.
+std::optional<std::string> find_wrong_last_term(Reference& reference, const Stage& stage,
+                                                const RunKernel& run_kernel,
+                                                const ProblemData& data);
+
 /// Makes `data.coarse`, if a tolerance may hide a term.
 void make_coarse_inputs(Reference& reference, ProblemData& data);
 

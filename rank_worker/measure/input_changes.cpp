@@ -49,11 +49,13 @@ Change change_of(Change::Kind kind, const Buffer& buffer, std::uint64_t seed) {
   return change;
 }
 
-Changes redrawn(const Program& program, std::uint64_t seed, bool small_ones_too, double share) {
+Changes redrawn(const Program& program, std::uint64_t seed, Kept kept, double share) {
   Changes changes(program.buffers.size());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    if (!is_drawn(buffer) || (!small_ones_too && is_small(buffer, program))) continue;
+    const bool kept_if_small = kept == Kept::small_inputs ||
+                               (kept == Kept::small_integers && !info(buffer.type).is_real());
+    if (!is_drawn(buffer) || (kept_if_small && is_small(buffer, program))) continue;
     changes[i] = change_of(Change::redraw, buffer, seed);
     changes[i].amount = share;
   }

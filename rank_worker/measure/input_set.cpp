@@ -11,6 +11,8 @@ void set_tolerance(device::Allowance& allowance, const Tolerance& tolerance) {
   allowance.of_scale = tolerance.of_scale;
   allowance.of_reach = tolerance.of_reach;
   allowance.near_zero = tolerance.near_zero;
+  allowance.scale_of_size = tolerance.scale_of_size;
+  allowance.in_place = tolerance.in_place;
 }
 
 std::uint64_t checksum(Support& support, const InputSet& inputs) {
@@ -27,7 +29,7 @@ std::uint64_t checksum(Support& support, const InputSet& inputs) {
 
 std::vector<const InputSet*> ProblemData::sets() const {
   std::vector<const InputSet*> all{&first};
-  for (const ExtraInputs* extra : {&other, &coarse, &wide}) {
+  for (const ExtraInputs* extra : {&other, &coarse, &last_term, &wide}) {
     for (const InputSet& inputs : extra->sets) all.push_back(&inputs);
   }
   return all;

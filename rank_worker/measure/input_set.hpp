@@ -20,6 +20,7 @@ struct InputSet {
     device::Allowance allowance{};
     double largest = 0;  ///< Of the expected values that are finite and normal.
     double rms = 0;
+    bool has_reach = false;  ///< The responses include redrawn inputs.
   };
   std::vector<Images> buffers{};  ///< In the program's order. Scratch has no images.
   bool proves_something = false;  ///< Neither zeros nor untouched outputs would match.
@@ -46,7 +47,7 @@ struct ProblemData {
   InputSet first{};
   double reference_s = 0;  ///< What the reference took on the first set.
   bool reductions_measured = false;
-  ExtraInputs other{}, coarse{}, wide{};
+  ExtraInputs other{}, coarse{}, last_term{}, wide{};
   bool may_alternate = false;  ///< A kernel should take as long on `other` as on `first`.
   /// Coarse sets have given this error ratio to a kernel in which no fault was then found.
   double coarse_noise = 0;

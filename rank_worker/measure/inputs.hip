@@ -107,6 +107,5 @@ extern "C" __global__ void ks_swap(Word* live, const Word* from, const Word* to,
 extern "C" __global__ void ks_dirty_shared(SharedPattern pattern, int words) {
   extern __shared__ u32 dirtied[];
   volatile u32* const shared = dirtied;
-  for (int i = threadIdx.x; i < words; i += blockDim.x)
-    shared[i] = i % 3 == 0 ? pattern.word[0] : i % 3 == 1 ? pattern.word[1] : pattern.word[2];
+  for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = pattern;
 }

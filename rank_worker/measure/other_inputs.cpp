@@ -23,7 +23,8 @@ bool is_same(Support& support, const Buffer& buffer, const Memory& one, const Me
   return support.read_reports().front().changed[0] == 0;
 }
 
-/// Small inputs keep their values unless the first set proves nothing, which may be due to them.
+/// Small integer inputs keep their values unless the first set proves nothing, which may be due to
+/// them.
 std::optional<InputSet> draw(Reference& reference, const InputSet& first) {
   const Program& program = reference.program();
   // Many outputs that prove nothing are no chance, unless a few inputs decide them all.
@@ -35,8 +36,10 @@ std::optional<InputSet> draw(Reference& reference, const InputSet& first) {
   std::optional<InputSet> clean;
   for (std::uint64_t n = 0; n < kMostDraws; ++n) {
     const std::uint64_t seed = reference.seed(ExtraCheck::other_inputs, n);
-    auto inputs = reference.make_changed(first, redrawn(program, seed, !first.proves_something),
-                                         ExtraCheck::other_inputs);
+    auto inputs = reference.make_changed(
+        first,
+        redrawn(program, seed, first.proves_something ? Kept::small_integers : Kept::nothing),
+        ExtraCheck::other_inputs);
     if (inputs) clean = std::move(inputs);
     if (clean && (clean->proves_something || !by_chance)) break;
   }

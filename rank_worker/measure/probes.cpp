@@ -151,7 +151,7 @@ class Prober {
   /// Drawn inputs are drawn again, and given ones are scaled down.
   [[nodiscard]] Changes far_inputs(std::uint64_t seed) const {
     const Program& program = reference_->program();
-    Changes changes = redrawn(program, seed, true);
+    Changes changes = redrawn(program, seed, Kept::nothing);
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Buffer& buffer = program.buffers[i];
       if (is_given(buffer) && !is_drawn(buffer) && info(buffer.type).is_real())
@@ -166,6 +166,7 @@ class Prober {
     reference_->run_changed(changed, *inputs_, changes,
                             far ? InitKernels::rerun : InitKernels::skip, ExtraCheck::probes);
     for_each_output([&](std::size_t i) {
+      inputs_->buffers[i].has_reach |= far;
       const device::Comparison output = comparison_of(reference_->stage(), *inputs_, i);
       const device::Comparison on_probe = comparison_of(reference_->stage(), changed, i);
       reference_->support().run("ks_record_probe", output.view.elements, output, on_probe.initial,
@@ -180,8 +181,8 @@ class Prober {
 
 /// How many elements of each output differ at all once that share of the inputs is drawn again.
 Reports moved_elements(Reference& reference, InputSet& inputs, double share) {
-  const Changes changes =
-      redrawn(reference.program(), reference.seed(ExtraCheck::probes, 1), false, share);
+  const Changes changes = redrawn(reference.program(), reference.seed(ExtraCheck::probes, 1),
+                                  Kept::small_inputs, share);
   InputSet changed;
   reference.run_changed(changed, inputs, changes, InitKernels::rerun, ExtraCheck::probes);
   Support& support = reference.support();
@@ -207,23 +208,28 @@ Reports compare_with_probes(Reference& reference, const Stage& stage, InputSet& 
   }
 }
 
-void excuse_ties(Reference& reference, const Stage& stage, const InputSet& inputs) {
+void excuse_ties(Reference& reference, const Stage& stage, const InputSet& inputs,
+                 Nearness nearness) {
   const Program& program = reference.program();
+  const bool loosely = nearness == Nearness::summing;
   for (std::uint64_t n = 0; n < kTieProbes && !reference.skips(ExtraCheck::probes); ++n) {
     const Reports reports = compare(reference.support(), stage, inputs, false);
     const auto has_nan = [](const device::Report& report) { return report.not_a_number > 0; };
     if (outputs_match(reports) || std::ranges::any_of(reports, has_nan)) return;
     const std::uint64_t seed = reference.seed(ExtraCheck::probes, 2 * n);
-    Changes changes = perturbed(program, seed, n % 2 == 0 ? 0 : perturbation_step(program));
+    Changes changes =
+        perturbed(program, seed, loosely && n % 2 == 1 ? perturbation_step(program) : 0);
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Buffer& buffer = program.buffers[i];
-      if (is_drawn(buffer) && !is_given(buffer) && !info(buffer.type).is_real())
+      if (loosely && is_drawn(buffer) && !is_given(buffer) && !info(buffer.type).is_real())
         changes[i] = change_of(Change::perturb, buffer, seed);
     }
+    if (std::ranges::count(changes, Change::keep, &Change::kind) == std::ssize(changes)) return;
     InputSet changed;
     reference.run_changed(changed, inputs, changes, InitKernels::skip, ExtraCheck::probes);
     for (std::size_t i = 0; i < changes.size(); ++i) {
-      if (!program.buffers[i].is_output()) continue;
+      const Buffer& buffer = program.buffers[i];
+      if (!buffer.is_output() || (!loosely && info(buffer.type).is_real())) continue;
       const device::Comparison output = comparison_of(stage, inputs, i);
       const void* const nearby = comparison_of(reference.stage(), inputs, i).got;
       reference.support().run("ks_excuse", output.view.elements, output, nearby);

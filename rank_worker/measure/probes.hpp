@@ -14,9 +14,16 @@ namespace ksweep {
 Reports compare_with_probes(Reference& reference, const Stage& stage, InputSet& inputs,
                             bool damage_too);
 
+/// How near other inputs must be to explain a result.
+enum class Nearness : std::uint8_t {
+  rounding,  ///< Reals move by two roundings, and only integer outputs are excused.
+  summing,   ///< Reals move as far as a sum's errors, and integers by 1.
+};
+
 /// Puts right those elements on the kernel's stage that the reference also gives for nearly the
 /// same inputs, as with a tie for a maximum.
-void excuse_ties(Reference& reference, const Stage& stage, const InputSet& inputs);
+void excuse_ties(Reference& reference, const Stage& stage, const InputSet& inputs,
+                 Nearness nearness);
 
 /// Counts the terms of sums in 16 bits, whose tolerance would be of no use with a guessed length.
 void measure_reductions(Reference& reference, InputSet& inputs);

@@ -70,8 +70,9 @@ std::optional<InputSet> Reference::make_changed(const InputSet& base, const Chan
   run_changed(inputs, base, changes, InitKernels::rerun, check, guard_seed);
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const device::Allowance& from = base.buffers[i].allowance;
-    set_tolerance(inputs.buffers[i].allowance, {from.absolute, from.relative, from.of_size,
-                                                from.of_scale, from.of_reach, from.near_zero});
+    set_tolerance(inputs.buffers[i].allowance,
+                  {from.absolute, from.relative, from.of_size, from.of_scale, from.of_reach,
+                   from.near_zero, from.scale_of_size, from.in_place});
   }
   if (keep_results(inputs).status != Status::pass) return std::nullopt;
   inputs.checksum = checksum(*support_, inputs);

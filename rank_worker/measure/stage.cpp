@@ -99,7 +99,7 @@ void Stage::execute() {
   for (const Launch& next : program_->launches) launch(next);
 }
 
-void Stage::execute(const device::SharedPattern& unwritten) {
+void Stage::execute(device::SharedPattern unwritten) {
   for (const Launch& next : program_->launches) {
     support_->dirty_shared_memory(unwritten);
     launch(next);

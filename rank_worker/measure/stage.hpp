@@ -32,7 +32,7 @@ class Stage {
 
   void execute();
   /// Each launch finds the pattern in the shared memory that it has not written.
-  void execute(const device::SharedPattern& unwritten);
+  void execute(device::SharedPattern unwritten);
   void launch(const Launch& launch);
 
   [[nodiscard]] const Program& program() const { return *program_; }

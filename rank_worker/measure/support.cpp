@@ -22,7 +22,7 @@ void Support::launch(const std::string& entry, std::int64_t items, std::span<voi
 }
 
 void Support::dirty_shared_memory(device::SharedPattern pattern) {
-  if (device_->preset_shared_memory(std::to_array(pattern.word))) return;
+  if (device_->preset_shared_memory(pattern)) return;
   // A block that takes all the shared memory it can has a compute unit to itself.
   auto words = static_cast<int>(facts_.max_shared_bytes / 4);
   std::array<void*, 2> arguments{&pattern, &words};

@@ -112,7 +112,7 @@ void Timer::time_launches(std::size_t count) {
   }
 }
 
-float Timer::time_in_place(Stage& stage, const device::SharedPattern& unwritten) {
+float Timer::time_in_place(Stage& stage, device::SharedPattern unwritten) {
   const float reading_us = time_execution(stage, [&] { support_->dirty_shared_memory(unwritten); });
   return launch_cost_.taken_from({reading_us}).front();
 }

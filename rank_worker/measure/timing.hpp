@@ -42,7 +42,7 @@ class Timer {
                              const std::function<void(std::int64_t)>& announce,
                              const std::function<void()>& between);
   /// Times one execution where the last one ran, which finds the pattern in shared memory.
-  float time_in_place(Stage& stage, const device::SharedPattern& unwritten);
+  float time_in_place(Stage& stage, device::SharedPattern unwritten);
   /// What was taken off the last samples.
   [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
 

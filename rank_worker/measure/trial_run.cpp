@@ -10,6 +10,7 @@
 #include "rank_worker/measure/other_inputs.hpp"
 #include "rank_worker/measure/precision_hint.hpp"
 #include "rank_worker/measure/probes.hpp"
+#include "rank_worker/measure/small_elements.hpp"
 #include "rank_worker/measure/wide_integers.hpp"
 
 namespace ksweep {
@@ -18,9 +19,11 @@ namespace {
 using Phase = Progress::Phase;
 
 /// NaN in every real type, which spoils any arithmetic.
-constexpr device::SharedPattern kNotANumber{{0xffffffff, 0xffffffff, 0xffffffff}};
-/// Huge values of both signs in every type, for a minimum or a maximum, which would ignore a NaN.
-constexpr device::SharedPattern kHuge{{0x7b7b7b7b, 0xfbfbfbfb, 0x7b7bfbfb}};
+constexpr device::SharedPattern kNotANumber = 0xffffffff;
+/// A minimum or a maximum would ignore a NaN, but not huge values of each sign, or as an unsigned
+/// number a tiny one.
+constexpr std::array<device::SharedPattern, 2> kHuge{0x7b7b7b7b, 0xfbfbfbfb};
+constexpr device::SharedPattern kTiny = 1;
 
 /// A kernel that is this much slower on new inputs than on repeated ones may be skipping its work.
 constexpr double kSlowerOnNewInputs = 3;
@@ -63,6 +66,7 @@ class TrialRun {
     const double started_s = now_s();
     execute_afresh(data_->first, ExtraCheck::none);
     check_all("");
+    fail_on(find_wrong_small_elements(*support_, *stage_, data_->first));
     step_s_ = now_s() - started_s;
 
     const auto others = sets_of(ExtraCheck::other_inputs, data_->other, make_other_inputs);
@@ -72,7 +76,7 @@ class TrialRun {
 
     for (InputSet& wide : sets_of(ExtraCheck::wide_integers, data_->wide, make_wide_inputs)) {
       current_ = &wide;
-      execute_afresh(wide, ExtraCheck::wide_integers);
+      execute_afresh(wide, ExtraCheck::wide_integers, kTiny);
       check_all("right on small integers, but not on wide ones, which an 'init' can rule out");
     }
     check_terms();
@@ -90,21 +94,37 @@ class TrialRun {
     return extra.sets;
   }
 
-  void execute_afresh(const InputSet& inputs, ExtraCheck check) {
+  void execute_afresh(const InputSet& inputs, ExtraCheck check,
+                      device::SharedPattern unwritten = kNotANumber) {
     stage_->set(job_->kernel, *job_, inputs);
     stage_->set_variables();
     reference_->announce({Phase::kernel, 0, check});
     stage_->initialise_scratch();
-    stage_->execute(kNotANumber);
+    stage_->execute(unwritten);
     support_->device().synchronize();
     reference_->announce({Phase::setup});
+  }
+
+  void fail_on(std::optional<std::string> finding) const {
+    if (finding)
+      throw Wrong(
+          {Status::wrong, std::move(*finding), {}, outcome_.max_error, outcome_.error_ratio});
+  }
+
+  [[nodiscard]] bool only_integers_differ(const Reports& reports) const {
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+      if (reports[i].wrong > 0 && info(job_->kernel.buffers[i].type).is_real()) return false;
+    }
+    return !outputs_match(reports);
   }
 
   /// Checks every buffer after an execution on the current set.
   void check_all(std::string_view context) {
     Reports reports = compare_with_probes(*reference_, *stage_, *current_, true);
-    if (current_ != &data_->first && !outputs_match(reports)) {
-      excuse_ties(*reference_, *stage_, *current_);
+    const bool further = current_ != &data_->first;
+    if (further ? !outputs_match(reports) : only_integers_differ(reports)) {
+      excuse_ties(*reference_, *stage_, *current_,
+                  further ? Nearness::summing : Nearness::rounding);
       reports = compare(*support_, *stage_, *current_, true);
     }
     const std::string hints = precision_hints(*support_, *stage_, *current_, reports);
@@ -160,14 +180,17 @@ class TrialRun {
     const bool alternate = other_ != nullptr && data_->may_alternate && !job_->timing.warm;
     std::vector<float> samples_us = take_samples(alternate);
 
-    // One more execution starts from outputs that look valid, but are not the answer.
-    other_ != nullptr ? switch_inputs() : scramble_outputs();
-    reference_->announce({Phase::kernel});
-    const double closing_us = timer_->time_in_place(*stage_, kHuge);
-    check_later();
+    // The closing executions start from outputs that look valid, but are not the answer.
+    float closing_us = INFINITY;
+    for (const device::SharedPattern unwritten : kHuge) {
+      other_ != nullptr ? switch_inputs() : scramble_outputs();
+      reference_->announce({Phase::kernel});
+      closing_us = std::min(closing_us, timer_->time_in_place(*stage_, unwritten));
+      check_later();
+    }
 
     const double median_us = summarise(samples_us).median;
-    if (alternate || other_ == nullptr || !data_->may_alternate ||
+    if (alternate || other_ == nullptr ||
         closing_us <= (kSlowerOnNewInputs * median_us) + kTimingNoiseUs)
       return samples_us;
     std::vector<float> alternating_us = take_samples(true);
@@ -185,13 +208,13 @@ class TrialRun {
   }
 
   void check_terms() {
-    if (sets_of(ExtraCheck::dropped_terms, data_->coarse, make_coarse_inputs).empty()) return;
     const auto run_kernel = [&](const InputSet& inputs) {
       execute_afresh(inputs, ExtraCheck::dropped_terms);
     };
-    if (auto finding = find_wrong_term(*reference_, *stage_, run_kernel, *data_))
-      throw Wrong(
-          {Status::wrong, std::move(*finding), {}, outcome_.max_error, outcome_.error_ratio});
+    if (!sets_of(ExtraCheck::dropped_terms, data_->last_term, make_last_term_inputs).empty())
+      fail_on(find_wrong_last_term(*reference_, *stage_, run_kernel, *data_));
+    if (!sets_of(ExtraCheck::dropped_terms, data_->coarse, make_coarse_inputs).empty())
+      fail_on(find_wrong_term(*reference_, *stage_, run_kernel, *data_));
   }
 
   [[nodiscard]] std::string why_unproven(std::size_t index) const {

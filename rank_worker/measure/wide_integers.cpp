@@ -78,8 +78,9 @@ class Widening {
     // values beyond the end of the buffers must do no harm.
     const std::int64_t elements = (*buffers_)[input].elements();
     const auto may_be_table = [&](const Buffer& other) {
-      return other.present && !other.is_scratch() && other.elements() >= kSmallestTable &&
-             other.elements() != elements;
+      const bool only_written = other.role == Role::out && other.default_init;
+      return other.present && !other.is_scratch() && !only_written &&
+             other.elements() >= kSmallestTable && other.elements() != elements;
     };
     if (std::ranges::any_of(*buffers_, may_be_table)) return false;
     Changes changes(buffers_->size());
@@ -94,14 +95,23 @@ class Widening {
 
   std::optional<InputSet> widest(const std::vector<std::size_t>& inputs) {
     const auto growth = growth_of(inputs);
-    if (!growth) return std::nullopt;
+    const auto narrow = reference_->make_changed(*first_, widened(inputs, kNarrowBits), kCheck);
+    const auto wider = reference_->make_changed(*first_, widened(inputs, kTrialBits), kCheck);
+    if (!growth || !narrow || !wider) return std::nullopt;
+    // Such results as the place of a maximum depend little on the width, until the reference
+    // overflows.
+    const double unsteady = share_that_differs(*narrow);
+    const bool steady = !growth->any() && unsteady < 0.5;
     int bits = growth->most_bits(reference_->program());
     for (const std::size_t i : inputs) {
-      if (growth->any()) bits = std::min(bits, bits_of(i));
+      // Other results would not show an overflow, so a product must fit, unless it wraps by rule.
+      const bool wraps = inputs.size() == 1 && info((*buffers_)[i].type).lowest == 0;
+      bits = std::min(bits, growth->any() || steady || wraps ? bits_of(i) : bits_of(i) / 2);
     }
     for (const int most = bits; bits > kNarrowBits; bits -= std::max(bits / 8, 1)) {
       auto wide = make_if_in_bounds(widened(inputs, bits));
       if (!wide || !wide->proves_something || !growth->continues_to(*wide, bits)) continue;
+      if (steady && share_that_differs(*wider) > unsteady + 0.01) continue;
       if (bits == most) return wide;
       // Just below a width at which the largest result overflows, others still may.
       bits -= kMarginBits;
@@ -113,6 +123,18 @@ class Widening {
  private:
   [[nodiscard]] int bits_of(std::size_t input) const {
     return static_cast<int>(8 * info((*buffers_)[input].type).bytes);
+  }
+
+  /// Of the reference's last results, from those of a set.
+  [[nodiscard]] double share_that_differs(const InputSet& inputs) const {
+    const Reports reports = compare(reference_->support(), reference_->stage(), inputs, false);
+    double share = 0;
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+      if (reports[i].wrong > 0)
+        share = std::max(share, static_cast<double>(reports[i].wrong) /
+                                    static_cast<double>((*buffers_)[i].elements()));
+    }
+    return share;
   }
 
   /// The same seed gives the same leading bits at every width.

@@ -85,7 +85,9 @@ out_layout = ["NHWGK", "GNHWK", "NGKHW"]
                                  (on_host() ? narrowed : "") + "kernel = 'conv'"));
   const std::size_t trials = on_host() ? 150 : 1000;
   ASSERT_TRUE(exited(sweep("sweep.toml", "--min-samples 1 --trials " + std::to_string(trials)), 0));
-  EXPECT_EQ(results().count(Status::pass), trials);
+  // A filter that meets only padding gives zeros, which prove nothing.
+  EXPECT_EQ(results().count(Status::pass) + results().count(Status::unchecked), trials);
+  EXPECT_GT(results().count(Status::pass), trials / 2);
   EXPECT_EQ(distinct(rows(), "direction"), 3U);
 }
 

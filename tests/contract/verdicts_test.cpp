@@ -79,16 +79,17 @@ extern "C" __global__ void run(float* y, const float* x, int variant) {
 }
 
 TEST_P(Contract, AKernelThatRestsWhileItsInputsStayIsTimedAtWork) {
+  // With so few inputs the samples do not take turns on two sets at first, even when cold.
   for (const std::string mode : {"cold", "warm"}) {
     std::filesystem::remove(path("results.h5"));
     check({{"right"}, {"rests"}}, one_thread(R"toml(
-buffers.x = { type = "f32", size = 512, role = "in" }
-buffers.y = { type = "f32", size = 512, role = "out" })toml"),
+buffers.x = { type = "f32", size = 64, role = "in" }
+buffers.y = { type = "f32", size = 64, role = "out" })toml"),
           R"hip(
 extern "C" __global__ void run(float* y, const float* x, int variant) {
   if (variant == rests && y[0] == 2 * x[0]) return;
   for (const long long start = clock64(); clock64() - start < 4000000;) {}
-  for (int i = 0; i < 512; ++i) y[i] = 2 * x[i];
+  for (int i = 0; i < 64; ++i) y[i] = 2 * x[i];
 }
 )hip",
           "--cache " + mode);
@@ -106,12 +107,12 @@ reference = [{ entry = "reduce", grid = [10], block = [64], args = ["y", "x", "i
 )toml",
         R"hip(
 extern "C" __global__ void reduce(float* y, const float* x, int variant) {
-  __shared__ float values[68];
+  __shared__ float values[65];
   values[threadIdx.x] = x[blockIdx.x * 64 + threadIdx.x];
   __syncthreads();
   if (threadIdx.x != 0) return;
   float total = 0, most = -1, least = 1;
-  for (int i = 0; i < 68; ++i) {
+  for (int i = 0; i < 65; ++i) {
     if (i < 64 || variant == sum) total += values[i];
     if (i < 64 || variant == maximum) most = fmaxf(most, values[i]);
     if (i < 64 || variant == minimum) least = fminf(least, values[i]);
@@ -239,6 +240,75 @@ extern "C" __global__ void run(float* y, const ks::bf16* x, int variant) {
     if (value > most || (value == most && variant == last_of_a_tie)) best = i;
   }
   *y = 2 + ks::to_f32(x[2048 + (sum == first_sum ? 2047 : best)]);
+}
+)hip");
+}
+
+TEST_P(Contract, TiesAmongCoarseInputsAccuseNobody) {
+  check({{"right"}, {"last_of_a_tie"}}, R"toml(
+buffers.x = { type = "f32", size = 256, role = "in" }
+buffers.w = { type = "f32", shape = [256, 8], role = "in" }
+buffers.y = { type = "f32", size = 8, role = "out" }
+launch = [{ entry = "choose", grid = 1, block = 8, args = ["y", "x", "w", "i32(code)"] }]
+reference = [{ entry = "choose", grid = 1, block = 8, args = ["y", "x", "w", "i32(0)"] }]
+)toml",
+        R"hip(
+extern "C" __global__ void choose(float* y, const float* x, const float* w, int variant) {
+  int best = 0;
+  for (int i = 1; i < 256; ++i) {
+    if (x[i] > x[best] || (x[i] == x[best] && variant == last_of_a_tie)) best = i;
+  }
+  y[threadIdx.x] = w[8 * best + threadIdx.x];
+}
+)hip");
+}
+
+TEST_P(Contract, TinyElementsMayCancelButNotBeLost) {
+  const std::vector<std::string> lost{"the smallest elements of y are wrong"};
+  check({{"right"}, {"by_tanh"}, {"zeroes", wrong, lost}, {"doubles", wrong, lost}},
+        one_thread(R"toml(
+buffers.x = { type = "f32", size = 2000, role = "in", init = { min = -30, max = 5 } }
+buffers.y = { type = "f32", size = 2000, role = "out" })toml"),
+        R"hip(
+extern "C" __global__ void run(float* y, const float* x, int variant) {
+  for (int i = 0; i < 2000; ++i) {
+    y[i] = variant == by_tanh ? (1 + tanhf(x[i] / 2)) / 2 : 1 / (1 + expf(-x[i]));
+    if (y[i] < 1e-8f) y[i] *= variant == zeroes ? 0 : variant == doubles ? 2 : 1;
+  }
+}
+)hip");
+}
+
+TEST_P(Contract, ALastTermShowsEvenIfTheResultRoundsItAway) {
+  check({{"right"}, {"backwards"}, {"drops_it", wrong, {"setting x[4098] changes y[0] by 0,"}}},
+        one_thread(R"toml(
+buffers.x = { type = "bf16", size = 4099, role = "in" }
+buffers.y = { type = "bf16", size = 1, role = "out" })toml"),
+        R"hip(
+#include <ksweep/types.h>
+extern "C" __global__ void run(ks::bf16* y, const ks::bf16* x, int variant) {
+  float sum = 0;
+  for (int i = 0; i < 4099 - (variant == drops_it); ++i) {
+    const float value = ks::to_f32(x[variant == backwards ? 4098 - i : i]);
+    sum += value * value;
+  }
+  *y = ks::to_bf16(sum);
+}
+)hip");
+}
+
+TEST_P(Contract, WideIntegersStayClearOfAHiddenOverflow) {
+  check({{"overflows"}, {"reduces_first"}}, R"toml(
+buffers.x = { type = "u32", size = 256, role = "in" }
+buffers.w = { type = "u32", size = 256, role = "in" }
+buffers.y = { type = "u32", size = 256, role = "out" }
+launch = [{ entry = "modulo", grid = 1, block = 256, args = ["y", "x", "w", "i32(code)"] }]
+reference = [{ entry = "modulo", grid = 1, block = 256, args = ["y", "x", "w", "i32(0)"] }]
+)toml",
+        R"hip(
+extern "C" __global__ void modulo(unsigned* y, const unsigned* x, const unsigned* w, int variant) {
+  const int i = threadIdx.x;
+  y[i] = (variant == overflows ? x[i] * w[i] : (x[i] % 12289) * (w[i] % 12289)) % 12289;
 }
 )hip");
 }

@@ -37,8 +37,8 @@ class StandIn final : public Device {
   void upload(void* to, const void* host, std::size_t bytes) override { copy(to, host, bytes); }
   void synchronize() override { cpu_->synchronize(); }
   std::unique_ptr<Module> load(const std::string& code) override { return cpu_->load(code); }
-  bool preset_shared_memory(const std::array<std::uint32_t, 3>& words) override {
-    return cpu_->preset_shared_memory(words);
+  bool preset_shared_memory(std::uint32_t word) override {
+    return cpu_->preset_shared_memory(word);
   }
   SharedFlag gate_flag() override { return cpu_->gate_flag(); }
   void mark(std::size_t number) override { cpu_->mark(number); }

@@ -156,9 +156,9 @@ BlockRunner& runner() {
 /// Poisons shared memory before each block.
 class SharedPoison {
  public:
-  void set(const std::array<std::uint32_t, 3>& words) {
-    for (std::size_t at = 0; at < bytes_.size(); at += sizeof words)
-      std::memcpy(&bytes_[at], words.data(), sizeof words);
+  void set(std::uint32_t word) {
+    for (std::size_t at = 0; at < bytes_.size(); at += sizeof word)
+      std::memcpy(&bytes_[at], &word, sizeof word);
   }
 
   void fill(std::span<char> memory) const {
@@ -180,7 +180,7 @@ class SharedPoison {
   }
 
  private:
-  std::vector<char> bytes_ = std::vector<char>(1536, kUnwritten);
+  std::vector<char> bytes_ = std::vector<char>(1024, kUnwritten);
 };
 
 SharedPoison& shared_poison() {
@@ -190,9 +190,7 @@ SharedPoison& shared_poison() {
 
 }  // namespace
 
-void set_unwritten_shared_memory(const std::array<std::uint32_t, 3>& words) {
-  shared_poison().set(words);
-}
+void set_unwritten_shared_memory(std::uint32_t word) { shared_poison().set(word); }
 
 void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes,
               std::span<char> static_shared) {

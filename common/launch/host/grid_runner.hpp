@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -13,8 +12,8 @@ namespace ksweep::host {
 void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes,
               std::span<char> static_shared);
 
-/// From now on, each block finds these words, repeated, in its shared memory. At first they are
+/// From now on, each block finds this word, repeated, in its shared memory. At first it is
 /// NaN.
-void set_unwritten_shared_memory(const std::array<std::uint32_t, 3>& words);
+void set_unwritten_shared_memory(std::uint32_t word);
 
 }  // namespace ksweep::host

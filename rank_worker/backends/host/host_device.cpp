@@ -47,8 +47,8 @@ class HostDevice final : public Device {
     return host::load_module(code, wave_size_);
   }
 
-  bool preset_shared_memory(const std::array<std::uint32_t, 3>& words) override {
-    host::set_unwritten_shared_memory(words);
+  bool preset_shared_memory(std::uint32_t word) override {
+    host::set_unwritten_shared_memory(word);
     return true;
   }
 
