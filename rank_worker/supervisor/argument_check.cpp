@@ -22,13 +22,17 @@ struct CppType {
 constexpr auto kCppTypes = std::to_array<CppType>({
     {"half", f16},
     {"__half", f16},
+    {"__half2", f16},
     {"ks::f16", f16},
     {"ks::bf16", bf16},
     {"__nv_bfloat16", bf16},
+    {"__nv_bfloat162", bf16},
     {"__hip_bfloat16", bf16},
+    {"__hip_bfloat162", bf16},
     {"hip_bfloat16", bf16},
     {"float", f32},
     {"double", f64},
+    {"double2", f64},
     {"signed char", i8},
     {"short", i16},
     {"int", i32},
@@ -43,16 +47,29 @@ constexpr auto kCppTypes = std::to_array<CppType>({
 
 struct Parameter {
   bool pointer = false;
-  /// Its type, or the one that it points to. Null for `void`, `char`, vectors and structs.
+  /// Its type, or the one that it points to. Null for `void`, `char`, structs and integer vectors.
   const TypeInfo* element = nullptr;
+  bool float_vector = false;
 };
 
 Parameter parse_parameter(std::string_view text) {
-  const bool pointer = text.ends_with('*');
-  auto parts = words(text.substr(0, text.size() - (pointer ? 1 : 0)));
+  // A pointer to arrays is spelled `float (*) [8]`.
+  const std::size_t arrays = text.find("(*) [");
+  const bool pointer = text.ends_with('*') || arrays != std::string_view::npos;
+  auto parts = words(text.substr(0, std::min(arrays, text.size() - (text.ends_with('*') ? 1 : 0))));
   std::erase_if(parts, [](const auto& word) { return word == "const" || word == "volatile"; });
-  const CppType* known = find_named(kCppTypes, fmt::format("{}", fmt::join(parts, " ")));
-  return {pointer, known == nullptr ? nullptr : &info(known->type)};
+  std::string name = fmt::format("{}", fmt::join(parts, " "));
+  if (!pointer) {
+    const CppType* scalar = name.ends_with('2') ? nullptr : find_named(kCppTypes, name);
+    return {false, scalar == nullptr ? nullptr : &info(scalar->type)};
+  }
+  if (name == "float2" || name == "float3" || name == "float4" ||
+      name.starts_with("HIP_vector_type<float,"))
+    return {true, &info(f32), true};
+  constexpr std::string_view kPack = "ks::Pack<";
+  if (name.starts_with(kPack)) name = name.substr(kPack.size(), name.find(',') - kPack.size());
+  const CppType* known = find_named(kCppTypes, name);
+  return {true, known == nullptr ? nullptr : &info(known->type)};
 }
 
 bool differ_in_sign_alone(const TypeInfo& a, const TypeInfo& b) {
@@ -80,6 +97,8 @@ bool accepts(const Parameter& parameter, const Buffer& buffer) {
   const TypeInfo& given = info(buffer.type);
   // Bytes may stand for anything, and a kernel may use its scratch as it likes.
   if (&wanted == &given || wanted.type == u8 || holds_bits_of(wanted, given)) return true;
+  // Kernels move narrow elements in such vectors, for the width of the access.
+  if (parameter.float_vector && given.bytes < wanted.bytes) return true;
   if (buffer.is_scratch() && given.bytes == 1) return true;
   if (!differ_in_sign_alone(wanted, given)) return false;
   const auto& range = buffer.init_range;

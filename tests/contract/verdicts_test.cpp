@@ -141,13 +141,22 @@ reference = [{{ entry = "k", grid = 1, block = 1, args = ["y", {1}] }}]
     sweep("kernel.toml");
     return rows().at(0).describe();
   };
-  EXPECT_TRUE(contains(outcome("f16", "'x', 'i32(1)', 'f32(2)'"), "pass"));
-  EXPECT_TRUE(contains(outcome("f16", "'u64(0)', 'u32(1)', 'f32(2)'"), "pass"));
+  EXPECT_TRUE(contains(outcome("f16", "'x', 'i32(1)', 'f32(2)'"), "as pass"));
+  EXPECT_TRUE(contains(outcome("f16", "'u64(0)', 'u32(1)', 'f32(2)'"), "as pass"));
   EXPECT_TRUE(contains(outcome("bf16", "'x', 'u32(1)', 'f32(2)'"), "passes x, a buffer of bf16"));
   EXPECT_TRUE(contains(outcome("f32", "'x', 'u32(1)', 'f32(2)'"), "argument 2 of k is"));
   EXPECT_TRUE(contains(outcome("f16", "'x', 'i32(-1)', 'f32(2)'"), "3 of k is 'unsigned int'"));
   EXPECT_TRUE(contains(outcome("f16", "'x', 'f32(1)', 'f32(2)'"), "passes a scalar of f32"));
   EXPECT_TRUE(contains(outcome("f16", "'f64(0)', 'u32(1)', 'f32(2)'"), "passes a scalar of f64"));
+  edit("kernel.hip", "const __half* __restrict__ x", "const __half2* x");
+  EXPECT_TRUE(contains(outcome("f16", "'x', 'u32(1)', 'f32(2)'"), "as pass"));
+  EXPECT_TRUE(contains(outcome("bf16", "'x', 'u32(1)', 'f32(2)'"), "a buffer of bf16"));
+  edit("kernel.hip", "const __half2* x", "const float (*x)[2]");
+  EXPECT_TRUE(contains(outcome("f32", "'x', 'u32(1)', 'f32(2)'"), "as pass"));
+  EXPECT_TRUE(contains(outcome("i32", "'x', 'u32(1)', 'f32(2)'"), "a buffer of i32"));
+  edit("kernel.hip", "const float (*x)[2]", "const float4* x");
+  EXPECT_TRUE(contains(outcome("f16", "'x', 'u32(1)', 'f32(2)'"), "as pass"));
+  EXPECT_TRUE(contains(outcome("i32", "'x', 'u32(1)', 'f32(2)'"), "a buffer of i32"));
 }
 
 TEST_P(Contract, ACheckThatProvesNothingIsNoPass) {
