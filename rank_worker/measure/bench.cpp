@@ -76,7 +76,7 @@ Outcome Bench::over_limit(const Program& program, const Execute& job) {
 }
 
 Outcome Bench::attempt(const Execute& job) {
-  const Outcome prepared = prepare(job);
+  Outcome prepared = prepare(job);
   if (prepared.status != Status::pass) return prepared;
   ProblemData& data = problems_.front();
   Reference reference(support_, reference_stage_, job, announce_, data.reference_s);

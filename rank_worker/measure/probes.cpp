@@ -100,7 +100,7 @@ class Prober {
   [[nodiscard]] bool is_gross(std::size_t index, const device::Report& report) const {
     const device::Allowance& allow = inputs_->buffers[index].allowance;
     const double factors = allow.relative + (2 * allow.of_size) + allow.of_scale;
-    const double error = std::bit_cast<double>(report.max_error);
+    const auto error = std::bit_cast<double>(report.max_error);
     const double most_scale = std::max(allow.most_scale, cancelled_scale(index));
     return std::isfinite(error) && error > allow.absolute + allow.near_zero +
                                                (factors * most_scale) +

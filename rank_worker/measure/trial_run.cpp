@@ -193,7 +193,7 @@ class TrialRun {
     if (alternate || other_ == nullptr ||
         closing_us <= (kSlowerOnNewInputs * median_us) + kTimingNoiseUs)
       return samples_us;
-    std::vector<float> alternating_us = take_samples(true);
+    const std::vector<float> alternating_us = take_samples(true);
     return summarise(alternating_us).median > 2 * median_us ? alternating_us : samples_us;
   }
 
