@@ -57,12 +57,17 @@ std::optional<std::string> describe_tool_change(std::string_view before, std::st
       now.find(kHashesFollow) != std::string_view::npos)
     return "a program that a step starts has changed";
   std::optional<std::string> changed;
+  int best_rank = 0;
   for (const auto& [one, other] :
        {std::pair(&old_hashes, &new_hashes), std::pair(&new_hashes, &old_hashes)}) {
     for (const auto& [name, hash] : *one) {
       if (other->contains(name) && other->at(name) == hash) continue;
-      // A variable that gives a path is the cause of its file's change.
-      if (!changed || is_variable(name)) changed = fmt::format("{} has changed", name);
+      // The cause is named: a variable that gives a path, or else an edited file, before the files
+      // that are or were only reached through it.
+      const int rank = is_variable(name) ? 3 : other->contains(name) ? 2 : 1;
+      if (rank <= best_rank) continue;
+      best_rank = rank;
+      changed = fmt::format("{} has changed", name);
     }
   }
   return changed;
