@@ -16,12 +16,6 @@ constexpr std::size_t kHostBytesKept = std::size_t{256} << 20U;
 /// With the extra checks, a problem's buffers are held up to this many times.
 constexpr std::size_t kCopiesWithExtras = 8;
 
-std::size_t bytes_of(const Program& program) {
-  std::size_t bytes = 0;
-  for (const Buffer& buffer : program.buffers) bytes += buffer.present ? image_bytes(buffer) : 0;
-  return bytes;
-}
-
 Execute without_extra_checks(Execute job) {
   job.skipped = {ExtraCheck::all};
   return job;
@@ -43,7 +37,7 @@ Outcome Bench::run(const Execute& job) try {
   for (const Program* program : {&job.kernel, &job.reference}) {
     if (Outcome refusal = over_limit(*program, job); refusal.status != Status::pass) return refusal;
   }
-  const bool roomy = kCopiesWithExtras * bytes_of(job.reference) <=
+  const bool roomy = kCopiesWithExtras * image_bytes(job.reference) <=
                      static_cast<std::size_t>(support_.facts().memory_bytes);
   for (int round = 0; round < 3; ++round) {
     try {
@@ -106,7 +100,7 @@ void Bench::make_room(const Program& program) {
   const DeviceFacts& facts = support_.facts();
   const std::size_t allowed =
       facts.backend == "host" ? kHostBytesKept : static_cast<std::size_t>(facts.memory_bytes / 2);
-  std::size_t used = kCopiesWithExtras / 2 * bytes_of(program);
+  std::size_t used = kCopiesWithExtras / 2 * image_bytes(program);
   for (const ProblemData& data : problems_) used += data.bytes();
   while (!problems_.empty() && (used > allowed || problems_.size() >= kMaxProblems)) {
     used -= problems_.back().bytes();

@@ -29,6 +29,12 @@ std::size_t image_bytes(const Buffer& buffer) {
                                   (2 * kGuardBytes));
 }
 
+std::size_t image_bytes(const Program& program) {
+  std::size_t bytes = 0;
+  for (const Buffer& buffer : program.buffers) bytes += buffer.present ? image_bytes(buffer) : 0;
+  return bytes;
+}
+
 device::View view_of(const Buffer& buffer) {
   std::vector<Axis> axes = buffer.axes;
   std::erase_if(

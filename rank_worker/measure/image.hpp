@@ -14,6 +14,8 @@ namespace ksweep {
 inline constexpr std::int64_t kGuardBytes = 16384;
 
 std::size_t image_bytes(const Buffer& buffer);
+/// Of all its buffers that are present.
+std::size_t image_bytes(const Program& program);
 /// The checking kernels go through images in words of this size.
 inline constexpr std::int64_t kWordBytes = 16;
 inline char* data_of(char* image) { return image + kGuardBytes; }

@@ -60,10 +60,8 @@ void make_other_inputs(Reference& reference, ProblemData& data) {
   }
   std::vector<std::string> fixed;
   std::int64_t most_changed = 0;
-  std::int64_t bytes = 0;
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    if (buffer.present) bytes += static_cast<std::int64_t>(image_bytes(buffer));
     if (!is_input(buffer)) continue;
     if (other && !is_same(reference.support(), buffer, *data.first.buffers[i].initial,
                           *other->buffers[i].initial)) {
@@ -80,6 +78,7 @@ void make_other_inputs(Reference& reference, ProblemData& data) {
   }
   if (!other || most_changed == 0) return;
   data.other.sets.push_back(std::move(*other));
+  const auto bytes = static_cast<std::int64_t>(image_bytes(program));
   const std::int64_t cache_bytes = reference.support().facts().cache_bytes;
   data.may_alternate =
       data.first.proves_something && most_changed >= kFewestToAlternate &&

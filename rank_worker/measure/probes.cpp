@@ -30,6 +30,10 @@ constexpr std::int64_t kFewElements = 16;
 constexpr std::int64_t kSamples = 4096;
 constexpr std::uint64_t kTieProbes = 32;
 
+bool changes_nothing(const Changes& changes) {
+  return std::ranges::count(changes, Change::keep, &Change::kind) == std::ssize(changes);
+}
+
 bool is_probed(const InputSet::Images& images) {
   return images.expected.data() != nullptr && images.allowance.of_scale > 0;
 }
@@ -161,7 +165,7 @@ class Prober {
   }
 
   void probe(const Changes& changes, bool far) {
-    if (std::ranges::count(changes, Change::keep, &Change::kind) == std::ssize(changes)) return;
+    if (changes_nothing(changes)) return;
     InputSet changed;
     reference_->run_changed(changed, *inputs_, changes,
                             far ? InitKernels::rerun : InitKernels::skip, ExtraCheck::probes);
@@ -224,7 +228,7 @@ void excuse_ties(Reference& reference, const Stage& stage, const InputSet& input
       if (loosely && is_drawn(buffer) && !is_given(buffer) && !info(buffer.type).is_real())
         changes[i] = change_of(Change::perturb, buffer, seed);
     }
-    if (std::ranges::count(changes, Change::keep, &Change::kind) == std::ssize(changes)) return;
+    if (changes_nothing(changes)) return;
     InputSet changed;
     reference.run_changed(changed, inputs, changes, InitKernels::skip, ExtraCheck::probes);
     for (std::size_t i = 0; i < changes.size(); ++i) {

@@ -65,9 +65,9 @@ void Reference::run_changed(InputSet& changed, const InputSet& base, const Chang
 }
 
 std::optional<InputSet> Reference::make_changed(const InputSet& base, const Changes& changes,
-                                                ExtraCheck check, std::uint64_t guard_seed) {
+                                                ExtraCheck check) {
   InputSet inputs;
-  run_changed(inputs, base, changes, InitKernels::rerun, check, guard_seed);
+  run_changed(inputs, base, changes, InitKernels::rerun, check);
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const device::Allowance& from = base.buffers[i].allowance;
     set_tolerance(inputs.buffers[i].allowance,

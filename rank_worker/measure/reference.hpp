@@ -31,7 +31,7 @@ class Reference {
 
   /// A whole set of changed inputs with the tolerances of `base`, if the reference runs cleanly.
   std::optional<InputSet> make_changed(const InputSet& base, const Changes& changes,
-                                       ExtraCheck check, std::uint64_t guard_seed = 0);
+                                       ExtraCheck check);
 
   [[nodiscard]] bool skips(ExtraCheck check) const;
   /// A seed that follows the job's, and differs for each check and number.

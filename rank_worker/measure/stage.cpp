@@ -80,9 +80,7 @@ void Stage::rewind(bool outputs_too) {
 }
 
 void Stage::relocate() {
-  std::size_t bytes = 0;
-  for (const Buffer& buffer : program_->buffers) bytes += buffer.present ? image_bytes(buffer) : 0;
-  const std::size_t pages = (bytes + kPageBytes - 1) / kPageBytes;
+  const std::size_t pages = (image_bytes(*program_) + kPageBytes - 1) / kPageBytes;
   if (pages > kMostPagesMoved) return;
   arena_.reserve(support_->device(), kArenaPages * kPageBytes);
   char* next = arena_.data() + (moves_++ % (kArenaPages / pages) * pages * kPageBytes);
