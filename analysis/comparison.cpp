@@ -23,7 +23,7 @@ struct Interval {
 };
 
 /// For the median, from the order of the samples alone. Of a few, it is their whole range.
-Interval confidence(const Results& results, const Standing& standing) {
+Interval confidence(const Results& results, const ProblemSummary& standing) {
   std::vector<float> samples = standing.retimed
                                    ? results.retimed(standing.record.trial.id)->samples_us
                                    : standing.record.outcome.samples_us;
@@ -43,7 +43,7 @@ bool has_one_model(const Results& results) {
   return models.size() == 1;
 }
 
-using Problems = std::multimap<std::string, Standing>;
+using Problems = std::multimap<std::string, ProblemSummary>;
 
 /// A parameter that only one file has is left out of the key, so that a family may grow.
 Problems problems_of(const Results& results, const std::map<std::string, Family>& others,
@@ -58,7 +58,7 @@ Problems problems_of(const Results& results, const std::map<std::string, Family>
           find_named(other->second.parameters, family.problem_names[i]) != nullptr)
         shared[family.problem_names[i]] = i;
     }
-    for (Standing& standing : group) {
+    for (ProblemSummary& standing : group) {
       Point values;
       for (const auto& [name, i] : shared) values.push_back(standing.record.trial.problem[i]);
       problems.emplace(
@@ -95,7 +95,7 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
   for (const auto& [key, now] : new_problems) {
     // Problems that only a left-out parameter tells apart have no one partner.
     if (old_problems.count(key) != 1 || new_problems.count(key) != 1) continue;
-    const Standing& then = old_problems.find(key)->second;
+    const ProblemSummary& then = old_problems.find(key)->second;
     if (!then.won) continue;
     if (!now.won) {
       if (now.record.outcome.status != Status::built) lost.push_back(now.record);
@@ -120,12 +120,12 @@ void Comparison::compare_trials(const Results& before, const Results& after) {
   Record record;
   for (std::size_t row = 0; row < after.size(); ++row) {
     const Status status = after.status_at(row);
-    if (!applied(status)) continue;
+    if (!counts_as_trial(status)) continue;
     after.read(row, record);
     const std::optional<Status> earlier = before.status(record.trial.id);
     if (earlier) ++common_trials;
     if (is_failure(status) == (earlier && is_failure(*earlier))) continue;
-    if (is_failure(status) && earlier && applied(*earlier)) ++broken;
+    if (is_failure(status) && earlier && counts_as_trial(*earlier)) ++broken;
     (is_failure(status) ? new_failures : fixed_failures).push_back(record);
   }
 }

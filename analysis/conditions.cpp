@@ -7,8 +7,8 @@
 #include <functional>
 #include <set>
 
-#include "common/formats/manifest.hpp"
-#include "common/model/planner.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/plan/planner.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -173,7 +173,7 @@ class Evidence {
 
 }  // namespace
 
-std::string Conditions::describe() const {
+std::string FailurePredicate::describe() const {
   if (terms.empty()) return {};
   return "only when " + join(terms, " and ") +
          (meeting == 0 ? "" : fmt::format(", like {} of {} passes", meeting, passes));
@@ -181,7 +181,7 @@ std::string Conditions::describe() const {
 
 ConditionFinder::ConditionFinder(const Results& results) : results_(&results) {
   if (results.failures() == 0) return;
-  const auto passed = [](Status status) { return applied(status) && !is_failure(status); };
+  const auto passed = [](Status status) { return counts_as_trial(status) && !is_failure(status); };
   const std::size_t stride =
       1 + ((results.count(Status::pass) + results.count(Status::built)) / kMostCompared);
   for (std::size_t row = 0, seen = 0; row < results.size(); ++row) {
@@ -189,7 +189,7 @@ ConditionFinder::ConditionFinder(const Results& results) : results_(&results) {
   }
 }
 
-Conditions ConditionFinder::of(const MessageGroup& group) const {
+FailurePredicate ConditionFinder::of(const MessageGroup& group) const {
   Points failures;
   Points passes;
   for (const std::size_t row : group.rows) failures.push_back(point_of(results_->at(row).trial));
@@ -204,7 +204,7 @@ Conditions ConditionFinder::of(const MessageGroup& group) const {
   const Evidence evidence(*results_, group);
   const bool exhaustive =
       results_->runs().at(static_cast<std::size_t>(group.example.run)).strategy == "grid";
-  Conditions found{{}, passes.size()};
+  FailurePredicate found{{}, passes.size()};
   while (found.terms.size() < kMostTerms && !passes.empty()) {
     const Term* best = nullptr;
     std::size_t fewest = passes.size();

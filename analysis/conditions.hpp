@@ -5,7 +5,7 @@
 namespace ksweep {
 
 /// What sets a group of failures apart from the passing trials.
-struct Conditions {
+struct FailurePredicate {
   /// Each is an expression that all the failures meet, such as `split_kv > 1`.
   std::vector<std::string> terms;
   std::size_t passes = 0;   ///< That were compared with.
@@ -20,7 +20,7 @@ class ConditionFinder {
   explicit ConditionFinder(const Results& results);
 
   /// Names only what chance is unlikely to explain.
-  [[nodiscard]] Conditions of(const MessageGroup& group) const;
+  [[nodiscard]] FailurePredicate of(const MessageGroup& group) const;
 
  private:
   const Results* results_;

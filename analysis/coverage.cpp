@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "common/formats/sweep_file.hpp"
-#include "common/model/choices.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/sweep/sweep.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::uint64_t kMostListed = 32;
+constexpr std::uint64_t kMostGapsListed = 32;
 
 /// One value of a parameter, or a stretch of its range.
 struct Bin {
@@ -22,10 +22,10 @@ struct Bin {
   }
 };
 
-void add_bins(std::size_t parameter, const Choices& choices, std::vector<Bin>& bins) {
+void add_bins(std::size_t parameter, const DomainValues& choices, std::vector<Bin>& bins) {
   if (choices.size() < 2) return;
-  if (choices.size() <= kMostListed || !choices.is_range()) {
-    for (std::uint64_t i = 0; i < std::min(choices.size(), 8 * kMostListed); ++i)
+  if (choices.size() <= kMostGapsListed || !choices.is_range()) {
+    for (std::uint64_t i = 0; i < std::min(choices.size(), 8 * kMostGapsListed); ++i)
       bins.push_back({parameter, choices.at(i), choices.at(i)});
     return;
   }
@@ -64,8 +64,8 @@ class Coverage {
     }
   }
 
-  Gaps gaps() {
-    Gaps found;
+  CoverageGaps gaps() {
+    CoverageGaps found;
     for (std::size_t a = 0; a < bins_.size(); ++a) {
       const Bin& one = bins_[a];
       if (!one.met[a] && excluded(one, one)) continue;
@@ -115,11 +115,11 @@ class Coverage {
 
 }  // namespace
 
-Gaps find_gaps(const Results& results) {
+CoverageGaps find_gaps(const Results& results) {
   Coverage coverage(results.runs().back());
   Record record;
   for (std::size_t row = 0; row < results.size(); ++row) {
-    if (!applied(results.status_at(row))) continue;
+    if (!counts_as_trial(results.status_at(row))) continue;
     results.read(row, record);
     if (record.family == results.runs().back().families.front().name) coverage.add(record.trial);
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "common/formats/manifest.hpp"
-#include "common/model/choices.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
@@ -50,7 +50,7 @@ std::string short_form(const Family& family, const Point& problem) {
   std::string text = family.name;
   for (std::size_t i = 0; i < family.problem_size; ++i) {
     const Parameter& parameter = family.parameters[i];
-    const Choices usual(parameter, parameter.domain, scope);
+    const DomainValues usual(parameter, parameter.domain, scope);
     const bool size = std::ranges::count(family.sizes, family.slot_of(parameter.name)) > 0;
     if (size || parameter.name == "type" || usual.size() != 1 || usual.at(0) != problem[i])
       text += fmt::format(" {}={}", parameter.name, problem[i].str());

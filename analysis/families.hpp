@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/model/results.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 

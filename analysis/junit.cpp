@@ -6,14 +6,14 @@
 #include <sstream>
 
 #include "analysis/summary.hpp"
-#include "common/store/result_file.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 
 namespace ksweep {
 
 std::string junit_xml(const Results& results, const Path& file) {
   using Tree = boost::property_tree::ptree;
-  const auto clean = [](const std::string& text) { return printable(text, text.size()); };
+  const auto clean = [](const std::string& text) { return sanitize_output(text, text.size()); };
   Tree document;
   Tree& suite = document.add_child("testsuites.testsuite", {});
   const std::string family = names_of(results.runs().back().families);
@@ -34,7 +34,7 @@ std::string junit_xml(const Results& results, const Path& file) {
       test.put("failure", clean(outcome.message + "\n" + replay_command(file, record.trial.id)));
       test.put("failure.<xmlattr>.type", std::string(name_of(outcome.status)));
       test.put("failure.<xmlattr>.message", (outcome.flaky ? "flaky: " : "") + headline);
-    } else if (!applied(outcome.status) || outcome.status == Status::unchecked) {
+    } else if (!counts_as_trial(outcome.status) || outcome.status == Status::unchecked) {
       test.put("skipped.<xmlattr>.message", headline);
       ++skipped;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/model/results.hpp"
 #include "common/support/files.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 

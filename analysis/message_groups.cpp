@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include "common/support/pattern.hpp"
+#include "common/support/regex.hpp"
 
 namespace ksweep {
 namespace {
@@ -24,7 +24,7 @@ std::string pattern_of(std::string_view message) {
       pattern += c;
     }
   }
-  static const Pattern exit_status(R"(exited with status \d+)");
+  static const Regex exit_status(R"(exited with status \d+)");
   if (const auto exit = exit_status.find(message.substr(0, message.find('\n'))))
     pattern += exit->whole;
   return pattern;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/families.hpp"
-#include "common/model/scope.hpp"
+#include "common/family/scope.hpp"
 
 namespace ksweep {
 

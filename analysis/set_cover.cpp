@@ -56,7 +56,7 @@ Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double 
       run_command({"cbc", program, "timeMode", "elapsed", "seconds", fmt::format("{}", limit_s),
                    "solve", "solution", solution});
   if (!solver.ending.succeeded() || !std::filesystem::exists(solution))
-    fail("cbc {}: {}", solver.ending.describe(), printable(solver.output, 1000));
+    fail("cbc {}: {}", solver.ending.describe(), sanitize_output(solver.output, 1000));
   const std::string text = read_file(solution);
   Cover cover{{}, text.starts_with("Optimal")};
   for (const std::string_view line : split(text, '\n')) {

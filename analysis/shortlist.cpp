@@ -9,7 +9,7 @@
 namespace ksweep {
 namespace {
 
-constexpr double kRounding = 1e-12;
+constexpr double kCoverRounding = 1e-12;
 constexpr double kLeastSolverS = 0.1;
 
 bool splits_k(const Family& family, const Point& config) {
@@ -22,21 +22,22 @@ bool splits_k(const Family& family, const Point& config) {
 }
 
 /// The configs that serve each problem, if any does.
-std::vector<std::vector<std::size_t>> needs_of(const View& view, const Shortlist::Rule& rule) {
+std::vector<std::vector<std::size_t>> needs_of(const TrialGroup& view,
+                                               const Shortlist::Rule& rule) {
   std::vector<bool> allowed;
   allowed.reserve(view.configs.size());
   for (const Point& config : view.configs)
     allowed.push_back(rule.split_k || !splits_k(*view.family, config));
   std::vector<std::vector<std::size_t>> needs;
-  for (const View::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : view.problems) {
     if (problem.unchecked) continue;
     double best_us = INFINITY;
-    for (const View::Timed& trial : problem.trials) {
+    for (const TrialGroup::Timed& trial : problem.trials) {
       if (allowed[trial.config]) best_us = std::min(best_us, trial.time_us);
     }
     std::vector<std::size_t> need;
-    for (const View::Timed& trial : problem.trials) {
-      if (allowed[trial.config] && best_us / trial.time_us >= rule.threshold - kRounding)
+    for (const TrialGroup::Timed& trial : problem.trials) {
+      if (allowed[trial.config] && best_us / trial.time_us >= rule.threshold - kCoverRounding)
         need.push_back(trial.config);
     }
     std::ranges::sort(need);
@@ -47,14 +48,14 @@ std::vector<std::vector<std::size_t>> needs_of(const View& view, const Shortlist
 
 }  // namespace
 
-std::vector<Shortlist> make_shortlists(const Study& study, const Shortlist::Rule& rule) {
+std::vector<Shortlist> make_shortlists(const TimedTrials& study, const Shortlist::Rule& rule) {
   const double deadline_s = now_s() + rule.limit_s;
   std::size_t views_left = study.views().size();
   std::vector<Shortlist> lists;
-  for (const View& view : study.views()) {
+  for (const TrialGroup& view : study.views()) {
     const double share_s = (deadline_s - now_s()) / static_cast<double>(views_left--);
     if (view.configs.front().empty() ||
-        std::ranges::all_of(view.problems, &View::Problem::unchecked))
+        std::ranges::all_of(view.problems, &TrialGroup::Problem::unchecked))
       continue;
     const auto needs = needs_of(view, rule);
     Shortlist& list = lists.emplace_back(Shortlist{&view, needs.size()});

@@ -16,12 +16,12 @@ struct Shortlist {
     std::size_t serves = 0;
   };
 
-  const View* view;
+  const TrialGroup* view;
   std::size_t served = 0;     ///< The view's other problems have no config without split-K.
   std::vector<Pick> picks{};  ///< Those that serve the most first.
   bool smallest = true;
 };
 
-std::vector<Shortlist> make_shortlists(const Study& study, const Shortlist::Rule& rule);
+std::vector<Shortlist> make_shortlists(const TimedTrials& study, const Shortlist::Rule& rule);
 
 }  // namespace ksweep

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/model/choices.hpp"
+#include "common/family/domain_values.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -14,21 +14,22 @@ namespace {
 constexpr std::size_t kMostCorrelated = 100'000;
 
 /// As pandas' quantile, `top` interpolates between the speeds.
-double slowest_kept_us(const View::Problem& problem, const Keep& keep) {
+double slowest_kept_us(const TrialGroup::Problem& problem, const TopTrialFilter& keep) {
   constexpr double kRounding = 1 + 1e-12;
-  if (keep.rule != Keep::Rule::top) return kRounding * problem.best_us / (1 - (keep.percent / 100));
+  if (keep.rule != TopTrialFilter::Rule::top)
+    return kRounding * problem.best_us / (1 - (keep.percent / 100));
   std::vector<double> speeds;
   speeds.reserve(problem.trials.size());
-  for (const View::Timed& trial : problem.trials) speeds.push_back(1 / trial.time_us);
+  for (const TrialGroup::Timed& trial : problem.trials) speeds.push_back(1 / trial.time_us);
   std::ranges::sort(speeds);
   return kRounding / quantile(speeds, 1 - (keep.percent / 100));
 }
 
-std::vector<std::uint32_t> kept_rows(const View& view, const Keep& keep) {
+std::vector<std::uint32_t> kept_rows(const TrialGroup& view, const TopTrialFilter& keep) {
   std::vector<std::uint32_t> rows;
-  for (const View::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : view.problems) {
     const double limit_us = slowest_kept_us(problem, keep);
-    for (const View::Timed& trial : problem.trials) {
+    for (const TrialGroup::Timed& trial : problem.trials) {
       if (trial.time_us <= limit_us) rows.push_back(trial.row);
     }
   }
@@ -47,25 +48,25 @@ std::vector<std::uint32_t> sample_of(const std::vector<std::uint32_t>& rows, std
 
 /// One-way analysis of variance for each parameter, less what its number of values explains by
 /// chance. Each problem's mean is taken out first.
-std::vector<Findings::Influence> influences_in(const View& view) {
+std::vector<CorrelationReport::Influence> influences_in(const TrialGroup& view) {
   struct Sum {
     double value = 0, count = 0;
   };
   std::vector<Sum> by_config(view.configs.size());
   double squares = 0;
-  for (const View::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : view.problems) {
     if (problem.trials.size() < 2) continue;
     double mean = 0;
-    for (const View::Timed& trial : problem.trials)
+    for (const TrialGroup::Timed& trial : problem.trials)
       mean += std::log(trial.time_us) / static_cast<double>(problem.trials.size());
-    for (const View::Timed& trial : problem.trials) {
+    for (const TrialGroup::Timed& trial : problem.trials) {
       const double deviation = std::log(trial.time_us) - mean;
       squares += deviation * deviation;
       by_config[trial.config].value += deviation;
       ++by_config[trial.config].count;
     }
   }
-  std::vector<Findings::Influence> influences;
+  std::vector<CorrelationReport::Influence> influences;
   for (const Parameter& parameter :
        std::span(view.family->parameters).subspan(view.family->problem_size)) {
     std::unordered_map<std::string, Sum> by_value;
@@ -91,7 +92,7 @@ std::vector<Findings::Influence> influences_in(const View& view) {
   }
   std::ranges::stable_sort(influences, std::greater{},
                            [](const auto& each) { return std::fmax(each.share, -INFINITY); });
-  for (Findings::Influence& each : influences)
+  for (CorrelationReport::Influence& each : influences)
     each.share = std::max(each.share, 0.0);  // A NaN stays.
   return influences;
 }
@@ -120,7 +121,7 @@ bool is_computed(const Family& family, std::size_t index, std::span<const Point>
   try {
     return std::ranges::all_of(problems, [&](const Point& problem) {
       scope.set(problem, {});
-      const Choices values(parameter, parameter.domain, scope);
+      const DomainValues values(parameter, parameter.domain, scope);
       return values.size() == 1 && values.at(0) == problem[index];
     });
   } catch (const Error&) {
@@ -130,7 +131,7 @@ bool is_computed(const Family& family, std::size_t index, std::span<const Point>
 
 }  // namespace
 
-std::string Keep::describe() const {
+std::string TopTrialFilter::describe() const {
   if (rule == Rule::best) return "each problem's best";
   return fmt::format(fmt::runtime(rule == Rule::top ? "each problem's top {}%"
                                                     : "within {}% of each problem's best"),
@@ -147,7 +148,7 @@ ProblemParameters::ProblemParameters(const Family& family, std::span<const Point
   }
 }
 
-Findings::Defined Findings::defined() const {
+CorrelationReport::Defined CorrelationReport::defined() const {
   const auto known = [](const Correlation& r) { return !std::isnan(r.pearson); };
   Defined found;
   for (std::size_t j = 0; j < settings.size(); ++j) {
@@ -167,7 +168,7 @@ Findings::Defined Findings::defined() const {
   return found;
 }
 
-std::string Findings::describe_influences() const {
+std::string CorrelationReport::describe_influences() const {
   std::vector<std::string> shares;
   for (const auto& [parameter, share, varies] : influences) {
     if (share >= 0) shares.push_back(fmt::format("{} {:.0f}%", parameter, 100 * share));
@@ -176,14 +177,14 @@ std::string Findings::describe_influences() const {
          (shares.empty() ? "not defined" : join(shares, ", "));
 }
 
-std::string View::title() const {
+std::string TrialGroup::title() const {
   return fmt::format("{}{}{} on {}", family->name, type.empty() ? "" : " ", type, device);
 }
 
-Study::Study(const Results& results, const std::string& family, const std::string& type)
+TimedTrials::TimedTrials(const Results& results, const std::string& family, const std::string& type)
     : results_(&results), metrics_(results) {
   struct Index {
-    View* view = nullptr;
+    TrialGroup* view = nullptr;
     std::unordered_map<std::uint64_t, std::uint32_t> problems, configs;
   };
   std::map<std::array<std::string, 3>, Index> indices;
@@ -198,26 +199,26 @@ Study::Study(const Results& results, const std::string& family, const std::strin
     std::string& model = models[{record.run, record.rank}];
     if (model.empty()) model = results.worker(record).device.model();
     Index& index = indices[{own.name, own_type, model}];
-    if (index.view == nullptr) index.view = &views_.emplace_back(View{&own, own_type, model});
-    View& view = *index.view;
+    if (index.view == nullptr) index.view = &views_.emplace_back(TrialGroup{&own, own_type, model});
+    TrialGroup& view = *index.view;
     const auto [config, new_config] =
         index.configs.try_emplace(hash_point(record.trial.config), view.configs.size());
     if (new_config) view.configs.push_back(record.trial.config);
     const auto [number, new_problem] =
         index.problems.try_emplace(hash_point(record.trial.problem), view.problems.size());
-    View::Problem& problem =
+    TrialGroup::Problem& problem =
         new_problem ? view.problems.emplace_back() : view.problems[number->second];
     problem.trials.push_back({static_cast<std::uint32_t>(row), config->second, record.time_us});
     problem.best_us = std::min(problem.best_us, record.time_us);
     problem.unchecked = record.outcome.status == Status::unchecked;
     ++view.trials;
   }
-  std::ranges::sort(views_, {}, [](const View& view) {
+  std::ranges::sort(views_, {}, [](const TrialGroup& view) {
     return std::tie(view.family->name, view.type, view.device);
   });
 }
 
-Findings Study::analyze(const View& view, const Keep& keep) {
+CorrelationReport TimedTrials::analyze(const TrialGroup& view, const TopTrialFilter& keep) {
   const Family& family = *view.family;
   const std::vector<std::uint32_t> rows = kept_rows(view, keep);
   const std::vector<std::size_t> sizes = sizes_of(family);
@@ -242,8 +243,8 @@ Findings Study::analyze(const View& view, const Keep& keep) {
     for (std::size_t column = 0; column < row.size(); ++column)
       columns[column].push_back(row[column]);
   }
-  Findings findings{rows.size(), columns.back().size(), {}, {}, family.metrics.size(),
-                    {},          influences_in(view)};
+  CorrelationReport findings{rows.size(), columns.back().size(), {}, {}, family.metrics.size(),
+                             {},          influences_in(view)};
   for (std::size_t i = 0; i < names.size(); ++i) {
     const bool absent =
         std::ranges::all_of(columns[i], [](double value) { return std::isnan(value); });

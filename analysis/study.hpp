@@ -10,7 +10,7 @@
 namespace ksweep {
 
 /// Which of a problem's trials count as good.
-struct Keep {
+struct TopTrialFilter {
   enum class Rule : unsigned char { best, within, top };
   Rule rule = Rule::best;
   double percent = 0;
@@ -19,7 +19,7 @@ struct Keep {
 };
 
 /// The trials of one family and type on one device model.
-struct View {
+struct TrialGroup {
   struct Timed {
     std::uint32_t row;
     std::uint32_t config;  ///< Into `configs`.
@@ -57,7 +57,7 @@ struct NamedColumn {
   std::vector<std::string> texts{};  ///< The rows of a parameter whose values are no numbers.
 };
 
-struct Findings {
+struct CorrelationReport {
   struct Influence {
     std::string parameter;
     double share;  ///< Of the variance in log speed within problems; NaN if that cannot be told.
@@ -81,20 +81,20 @@ struct Findings {
   [[nodiscard]] std::string describe_influences() const;
 };
 
-class Study {
+class TimedTrials {
  public:
   /// An empty name lets every family or type in.
-  Study(const Results& results, const std::string& family, const std::string& type);
+  TimedTrials(const Results& results, const std::string& family, const std::string& type);
 
   [[nodiscard]] const Results& results() const { return *results_; }
-  [[nodiscard]] const std::deque<View>& views() const { return views_; }
+  [[nodiscard]] const std::deque<TrialGroup>& views() const { return views_; }
   Metrics& metrics() { return metrics_; }
-  Findings analyze(const View& view, const Keep& keep);
+  CorrelationReport analyze(const TrialGroup& view, const TopTrialFilter& keep);
 
  private:
   const Results* results_;
   Metrics metrics_;
-  std::deque<View> views_;
+  std::deque<TrialGroup> views_;
 };
 
 }  // namespace ksweep

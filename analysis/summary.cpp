@@ -9,10 +9,10 @@
 #include "analysis/coverage.hpp"
 #include "analysis/message_groups.hpp"
 #include "analysis/winners.hpp"
-#include "common/store/result_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 
 namespace ksweep {
 namespace {
@@ -35,7 +35,7 @@ std::string cut_note(std::size_t total, std::size_t most, const Path& file) {
 }
 
 /// Problem parameters with one value throughout are named once, above the table.
-std::string winners_table(const FamilyInfo& family, std::span<const Standing> shown,
+std::string winners_table(const FamilyInfo& family, std::span<const ProblemSummary> shown,
                           std::size_t& not_retimed) {
   std::vector<std::size_t> varying;
   std::string common;
@@ -43,7 +43,7 @@ std::string winners_table(const FamilyInfo& family, std::span<const Standing> sh
   for (std::size_t i = 0; i < family.problem_names.size(); ++i) {
     const Value& first = shown.front().record.trial.problem[i];
     if (std::ranges::all_of(
-            shown, [&](const Standing& s) { return s.record.trial.problem[i] == first; })) {
+            shown, [&](const ProblemSummary& s) { return s.record.trial.problem[i] == first; })) {
       common += fmt::format(" {}={}", family.problem_names[i], first.str());
     } else {
       varying.push_back(i);
@@ -53,7 +53,7 @@ std::string winners_table(const FamilyInfo& family, std::span<const Standing> sh
   rows[0].insert(rows[0].end(), {"time_us", "spread", "tflops", "trials"});
   rows[0].insert(rows[0].end(), family.config_names.begin(), family.config_names.end());
   rows[0].emplace_back("id");
-  for (const Standing& standing : shown) {
+  for (const ProblemSummary& standing : shown) {
     auto& row = rows.emplace_back();
     for (const std::size_t i : varying) row.push_back(standing.record.trial.problem[i].str());
     row.insert(
@@ -76,9 +76,9 @@ std::string winners_table(const FamilyInfo& family, std::span<const Standing> sh
 std::string winners(const Results& results, const Path& file, std::size_t most) {
   std::string text;
   for (const auto& [key, group] : standings(results)) {
-    const auto won = std::ranges::count_if(group, &Standing::won);
+    const auto won = std::ranges::count_if(group, &ProblemSummary::won);
     std::size_t not_retimed = 0;
-    text += fmt::format("\nWinners for {} of {} on {}\n", won, counted(group.size(), "problem"),
+    text += fmt::format("\nWinners for {} of {} on {}\n", won, pluralize(group.size(), "problem"),
                         key.second);
     text += winners_table(results.family(group.front().record),
                           std::span(group).first(std::min(most, group.size())), not_retimed);
@@ -135,12 +135,12 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
 
 std::string never_reached(const Results& results, const Path& file, std::size_t most) {
   // In a space that is used up, only the constraints leave gaps.
-  const Census& census = results.runs().back().census;
-  if (census.exact && static_cast<double>(results.size()) >= census.valid) return {};
-  const Gaps gaps = find_gaps(results);
+  const SpaceSize& space_size = results.runs().back().space_size;
+  if (space_size.exact && static_cast<double>(results.size()) >= space_size.valid) return {};
+  const CoverageGaps gaps = find_gaps(results);
   std::string text = fmt::format("\nNever reached: {} of {}, and {} of {} of values\n",
-                                 gaps.values.size(), counted(gaps.all_values, "value"),
-                                 gaps.pairs.size(), counted(gaps.all_pairs, "pair"));
+                                 gaps.values.size(), pluralize(gaps.all_values, "value"),
+                                 gaps.pairs.size(), pluralize(gaps.all_pairs, "pair"));
   most = most == SIZE_MAX ? most : std::min(most, kGapsShown);
   for (const auto* list : {&gaps.values, &gaps.pairs}) {
     for (const std::string& gap : std::span(*list).first(std::min(most, list->size())))
@@ -161,10 +161,10 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
     for (const WorkerInfo& worker : run.workers)
       devices.insert(worker.device.backend + ": " + worker.device.model());
   }
-  std::string text =
-      fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(), counted(results.size(), "trial"),
-                  names_of(last.families), format_duration(elapsed_s),
-                  last.complete ? "" : " (not complete)", results.describe_counts());
+  std::string text = fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(),
+                                 pluralize(results.size(), "trial"), names_of(last.families),
+                                 format_duration(elapsed_s), last.complete ? "" : " (not complete)",
+                                 results.describe_counts());
   for (const std::string& device : devices) {
     text += fmt::format("  {}{}\n", device,
                         device.starts_with("host") && last.mode != "build-only"
@@ -181,16 +181,16 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
   if (last.mode == "imported") return text + fmt::format("  imported by: {}\n", last.command);
   text += fmt::format("  {} search, seed {}, {}{}; the space has {}\n", last.strategy, last.seed,
                       last.mode, last.mode == "build-only" ? "" : " cache",
-                      describe_points(last.census));
+                      describe_points(last.space_size));
   std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
-  for (const Exclusion& exclusion : last.census.excluded) {
+  for (const Exclusion& exclusion : last.space_size.excluded) {
     if (exclusion.points > 0)
-      rows.push_back({fmt::format("{:.{}g}", exclusion.points, last.census.exact ? 9 : 2),
+      rows.push_back({fmt::format("{:.{}g}", exclusion.points, last.space_size.exact ? 9 : 2),
                       one_line(exclusion.constraint)});
   }
   if (rows.size() > 1 && with_constraints)
-    text += fmt::format("\nExcluded by constraints{}\n{}", last.census.exact ? "" : " (estimated)",
-                        format_table(rows));
+    text += fmt::format("\nExcluded by constraints{}\n{}",
+                        last.space_size.exact ? "" : " (estimated)", format_table(rows));
   return text;
 }
 
@@ -233,7 +233,7 @@ bool nothing_was_checked(const Results& results) {
 
 std::string why_failed(const Results& results) {
   if (results.count(Status::pass) + results.count(Status::built) > 0) {
-    return results.failures() == 0 ? "" : counted(results.failures(), "trial") + " failed";
+    return results.failures() == 0 ? "" : pluralize(results.failures(), "trial") + " failed";
   }
   if (results.size() == 0) return "no trial passed, since none finished within the budget";
   const Record example = group_messages(results).at(0).example;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/model/results.hpp"
 #include "common/support/files.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 

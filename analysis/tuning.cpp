@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "analysis/families.hpp"
-#include "common/model/scope.hpp"
-#include "common/model/sweep.hpp"
+#include "common/family/scope.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/sweep.hpp"
 
 namespace ksweep {
 namespace {
@@ -40,7 +40,7 @@ double time_of(const Results& results, TrialId id, const DeviceFacts& device) {
   if (!is_timed(results.status(id).value_or(Status::invalid))) return NAN;
   const Record record = results.get(id);
   if (results.worker(record).device.model() != device.model()) return NAN;
-  const Final::Entry* retimed = results.retimed(id);
+  const Retiming::Entry* retimed = results.retimed(id);
   return retimed != nullptr && retimed->time_us > 0 ? retimed->time_us : record.time_us;
 }
 
@@ -86,7 +86,7 @@ struct Totals {
   }
   [[nodiscard]] std::string describe(std::string_view rival) const {
     return fmt::format("  Over the calls of {}: {} {:.6g} ms, tuned {:.6g} ms, a gain of {:.2f}x\n",
-                       counted(problems, "problem"), rival, theirs_us / 1e3, ours_us / 1e3,
+                       pluralize(problems, "problem"), rival, theirs_us / 1e3, ours_us / 1e3,
                        theirs_us / ours_us);
   }
 };
@@ -97,7 +97,7 @@ std::string why_unsolved(const TunedProblem& tuned) {
                      tuned.standing ? name_of(tuned.standing->record.outcome.status) : "not tried");
 }
 
-std::string table_of(const Tuning::Device& device, std::size_t most) {
+std::string table_of(const TuneSummary::Device& device, std::size_t most) {
   Totals defaults;
   Totals baselines;
   std::string baseline;
@@ -134,15 +134,15 @@ std::string table_of(const Tuning::Device& device, std::size_t most) {
                     baselines.wins, baselines.theirs_us / baselines.best_us);
   }
   for (const auto& [trouble, count] : troubles)
-    text +=
-        fmt::format("  {} has no time for {}: {}\n", baseline, counted(count, "problem"), trouble);
+    text += fmt::format("  {} has no time for {}: {}\n", baseline, pluralize(count, "problem"),
+                        trouble);
   return text;
 }
 
 /// For each problem that has calls, whether some device has a winner.
-std::map<Key, bool> solved_problems(const std::vector<Tuning::Device>& devices) {
+std::map<Key, bool> solved_problems(const std::vector<TuneSummary::Device>& devices) {
   std::map<Key, bool> solved;
-  for (const Tuning::Device& device : devices) {
+  for (const TuneSummary::Device& device : devices) {
     for (const TunedProblem& tuned : device.problems) {
       if (tuned.calls > 0) solved[key_of(tuned)] |= tuned.time_us() > 0;
     }
@@ -168,7 +168,7 @@ bool is_tuning(const Results& results) {
   return find_named(results.runs().back().inputs, kTunedProblems) != nullptr;
 }
 
-Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
+TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_config)
     : families_(families_of(results)),
       untuned_(UntunedShare::from_inputs(results.runs().back().inputs)) {
   const std::vector<TunedProblem> listed = listed_problems(results, families_);
@@ -183,7 +183,7 @@ Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
   add_device(results.runs().back().workers.front().device);
   for (auto& [key, group] : standings(results)) {
     if (is_baseline(key.first, families_)) continue;
-    for (Standing& standing : group) {
+    for (ProblemSummary& standing : group) {
       // A problem that the last logs no longer have keeps its winner, but has no weight.
       const TunedProblem unlisted{&families_.at(key.first), standing.record.trial.problem,
                                   listed.empty() ? 1.0 : 0.0};
@@ -204,13 +204,13 @@ Tuning::Tuning(const Results& results, const DefaultConfig& default_config)
   if (untuned_) add_problems(*untuned_, listed, solved_problems(devices_));
 }
 
-std::string Tuning::text(std::size_t most) const {
+std::string TuneSummary::text(std::size_t most) const {
   std::string all;
   for (const Device& device : devices_) all += table_of(device, most);
   return untuned_ ? all + untuned_->text() : all;
 }
 
-std::size_t Tuning::unsolved() const {
+std::size_t TuneSummary::unsolved() const {
   return static_cast<std::size_t>(std::ranges::count_if(
       solved_problems(devices_), [](const auto& entry) { return !entry.second; }));
 }

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "analysis/winners.hpp"
-#include "common/formats/untuned_share.hpp"
+#include "results/untuned_share.hpp"
 
 namespace ksweep {
 
@@ -16,7 +16,7 @@ struct TunedProblem {
   const Family* family;
   Point problem;
   double calls = 1;
-  std::optional<Standing> standing{};  ///< Nothing if none of its trials ran.
+  std::optional<ProblemSummary> standing{};  ///< Nothing if none of its trials ran.
   double default_us = NAN;
   std::string baseline{};
   double baseline_us = NAN;
@@ -26,16 +26,16 @@ struct TunedProblem {
 };
 
 /// The problems of a result file. Those that `tune` was last given have their calls.
-class Tuning {
+class TuneSummary {
  public:
   struct Device {
     DeviceFacts facts;
     std::vector<TunedProblem> problems{};  ///< Those without a winner, then by calls times time.
   };
 
-  Tuning(const Results& results, const DefaultConfig& default_config);
-  Tuning(const Tuning&) = delete;
-  Tuning& operator=(const Tuning&) = delete;
+  TuneSummary(const Results& results, const DefaultConfig& default_config);
+  TuneSummary(const TuneSummary&) = delete;
+  TuneSummary& operator=(const TuneSummary&) = delete;
 
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   /// The tables of `tune`, each cut after `most` rows.

@@ -13,14 +13,14 @@ bool before(const Value& a, const Value& b) {
 
 }  // namespace
 
-std::map<std::pair<std::string, std::string>, std::vector<Standing>> standings(
+std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> standings(
     const Results& results) {
-  std::map<std::pair<std::string, std::string>, std::vector<Standing>> all;
-  for (const Contest& contest : results.contests()) {
-    if (contest.trials == 0) continue;
-    const std::optional<Winner> winner = results.winner(contest);
-    Standing standing{results.get(winner ? winner->id : contest.first), contest.trials,
-                      winner.has_value()};
+  std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> all;
+  for (const ProblemRanking& ranking : results.rankings()) {
+    if (ranking.trials == 0) continue;
+    const std::optional<Winner> winner = results.winner(ranking);
+    ProblemSummary standing{results.get(winner ? winner->id : ranking.first), ranking.trials,
+                            winner.has_value()};
     if (winner) {
       standing.retimed = winner->retimed != nullptr;
       standing.time_us = standing.retimed ? winner->retimed->time_us : standing.record.time_us;
@@ -32,7 +32,7 @@ std::map<std::pair<std::string, std::string>, std::vector<Standing>> standings(
     group.push_back(std::move(standing));
   }
   for (auto& [key, group] : all) {
-    std::ranges::sort(group, [](const Standing& a, const Standing& b) {
+    std::ranges::sort(group, [](const ProblemSummary& a, const ProblemSummary& b) {
       return std::ranges::lexicographical_compare(a.record.trial.problem, b.record.trial.problem,
                                                   before);
     });

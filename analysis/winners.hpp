@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "common/model/results.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 
 /// How one problem ended on one device model.
-struct Standing {
+struct ProblemSummary {
   Record record;  ///< The winner's; any of the problem's trials if there is none.
   std::size_t trials = 0;
   bool won = false;
@@ -21,7 +21,7 @@ struct Standing {
 };
 
 /// By family and device model; within those, in the order of the problems' values.
-std::map<std::pair<std::string, std::string>, std::vector<Standing>> standings(
+std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> standings(
     const Results& results);
 
 }  // namespace ksweep

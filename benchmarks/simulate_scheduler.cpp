@@ -12,7 +12,7 @@
 #include "common/support/random.hpp"
 #include "orchestrator/schedule/scheduler.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kWorkers = 4096;
@@ -126,17 +126,17 @@ class Simulation {
 };
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator
 
 int main() try {
   const double start_s = ksweep::now_s();
-  ksweep::Simulation simulation;
+  ksweep::orchestrator::Simulation simulation;
   simulation.run();
   fmt::print(
       R"({{"workers": {}, "trials": {}, "finished": {}, "busy": {}, "simulated_s": {}, "real_s": {}}})"
       "\n",
-      ksweep::kWorkers, ksweep::kTrials, simulation.finished(), simulation.busy(),
-      simulation.simulated_s(), ksweep::now_s() - start_s);
+      ksweep::orchestrator::kWorkers, ksweep::orchestrator::kTrials, simulation.finished(),
+      simulation.busy(), simulation.simulated_s(), ksweep::now_s() - start_s);
   return 0;
 } catch (const std::exception& error) {
   static_cast<void>(std::fputs(error.what(), stderr));

@@ -6,7 +6,7 @@
 namespace ksweep::cli {
 namespace {
 
-Json json_of(const View& view, const Findings& findings) {
+Json json_of(const TrialGroup& view, const CorrelationReport& findings) {
   Json json{{"family", view.family->name},   {"type", view.type},
             {"device", view.device},         {"problems", view.problems.size()},
             {"trials", view.trials},         {"kept", findings.kept},
@@ -26,8 +26,8 @@ Json json_of(const View& view, const Findings& findings) {
   return json;
 }
 
-std::string table_of(const Findings& findings, const Findings::Defined& defined, std::string title,
-                     double Correlation::* which) {
+std::string table_of(const CorrelationReport& findings, const CorrelationReport::Defined& defined,
+                     std::string title, double Correlation::* which) {
   if (defined.measures.empty()) return {};
   std::vector<std::vector<std::string>> rows{{std::move(title)}};
   for (const std::size_t j : defined.settings) rows[0].push_back(findings.settings[j].name);
@@ -44,11 +44,13 @@ std::string table_of(const Findings& findings, const Findings::Defined& defined,
   return format_table(rows) + "\n";
 }
 
-std::string text_of(const View& view, const Findings& findings, const Keep& keep) {
-  std::string text = fmt::format(
-      "{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(), counted(view.trials, "timed trial"),
-      counted(view.problems.size(), "problem"), findings.kept, keep.describe(), findings.sampled);
-  const Findings::Defined defined = findings.defined();
+std::string text_of(const TrialGroup& view, const CorrelationReport& findings,
+                    const TopTrialFilter& keep) {
+  std::string text =
+      fmt::format("{}\n  {} of {}; kept {}: {}; n = {}\n\n", view.title(),
+                  pluralize(view.trials, "timed trial"), pluralize(view.problems.size(), "problem"),
+                  findings.kept, keep.describe(), findings.sampled);
+  const CorrelationReport::Defined defined = findings.defined();
   text += table_of(findings, defined, "Pearson", &Correlation::pearson);
   text += table_of(findings, defined, "Spearman", &Correlation::spearman);
   if (!defined.others.empty())
@@ -57,13 +59,13 @@ std::string text_of(const View& view, const Findings& findings, const Keep& keep
 }
 
 int analyze(const Arguments& arguments) {
-  const Keep keep = keep_of(arguments, {});
+  const TopTrialFilter keep = keep_of(arguments, {});
   const Results results = load_results(arguments.operands.front());
-  Study study = study_of(results, arguments, true);
+  TimedTrials study = study_of(results, arguments, true);
   Json json = Json::array();
   std::vector<std::string> texts;
-  for (const View& view : study.views()) {
-    const Findings findings = study.analyze(view, keep);
+  for (const TrialGroup& view : study.views()) {
+    const CorrelationReport findings = study.analyze(view, keep);
     json.push_back(json_of(view, findings));
     texts.push_back(text_of(view, findings, keep));
   }

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <sstream>
 
-#include "common/model/run_options.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/run_options.hpp"
 
 namespace ksweep::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/model/family.hpp"
+#include "common/family/family.hpp"
 
 namespace ksweep::cli {
 

@@ -141,8 +141,8 @@ int compare(const Arguments& arguments) {
   fmt::print(stderr,
              "ksweep: {} slower by over {}%, {} left without a winner, and {} that passed in A and "
              "failed in B\n",
-             counted(regressions, "problem"), threshold, comparison.lost.size(),
-             counted(comparison.broken, "trial"));
+             pluralize(regressions, "problem"), threshold, comparison.lost.size(),
+             pluralize(comparison.broken, "trial"));
   return kExitFailed;
 }
 

@@ -15,7 +15,7 @@ Json device_json(const DeviceFacts& device) {
 }
 
 int devices(const Arguments& arguments) {
-  std::vector<std::string> backends(backend_names().begin(), backend_names().end());
+  std::vector<std::string> backends(worker::backend_names().begin(), worker::backend_names().end());
   const auto chosen = arguments.value("backend");
   if (chosen) backends = {*chosen};
   Json json = Json::array();
@@ -23,7 +23,7 @@ int devices(const Arguments& arguments) {
       {"backend", "name", "arch", "address", "units", "wave", "shared", "cache", "memory"}};
   const auto bytes = [](std::int64_t count) { return format_bytes(static_cast<double>(count)); };
   for (const std::string& backend : backends) {
-    const Probe probe = probe_backend(backend, "");
+    const worker::DetectedBackend probe = worker::probe_backend(backend, "");
     if (probe.devices.empty() && chosen)
       fail("the {} back end has no device: {}", backend, probe.why_none);
     if (probe.devices.empty())

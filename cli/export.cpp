@@ -1,4 +1,4 @@
-#include "analysis/export/export.hpp"
+#include "interop/export.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -14,16 +14,16 @@ namespace {
 struct Format {
   std::string_view name;
   std::string_view ending;
-  void (*write)(Export&);
+  void (*write)(interop::Export&);
 };
 
 constexpr auto kFormats = std::to_array<Format>({
-    {"csv", ".csv", export_csv},
-    {"t4", "t4.json", export_t4},
-    {"json", ".json", export_json},
-    {"tsv", ".tsv", export_rocmlir_winners},
-    {"tsv.debug", ".debug", export_rocmlir_debug},
-    {"tsv.debug-indexed", ".debug", export_rocmlir_indexed},
+    {"csv", ".csv", interop::export_csv},
+    {"t4", "t4.json", interop::export_t4},
+    {"json", ".json", interop::export_json},
+    {"tsv", ".tsv", interop::export_rocmlir_winners},
+    {"tsv.debug", ".debug", interop::export_rocmlir_debug},
+    {"tsv.debug-indexed", ".debug", interop::export_rocmlir_indexed},
 });
 
 const Format& format_of(const Arguments& arguments) {
@@ -48,13 +48,13 @@ int export_results(const Arguments& arguments) {
   const FileKind kind = export_kind(std::string(format.name));
   if (output) guard.check(*output, kind);
   std::string text;
-  Export job{&results, arguments.value("family"), [&](std::string_view part) {
-               if (output) {
-                 text += part;
-               } else {
-                 fmt::print("{}", part);
-               }
-             }};
+  interop::Export job{&results, arguments.value("family"), [&](std::string_view part) {
+                        if (output) {
+                          text += part;
+                        } else {
+                          fmt::print("{}", part);
+                        }
+                      }};
   format.write(job);
   if (output) guard.write(*output, kind, text);
   std::ranges::for_each(job.warnings, print_warning);

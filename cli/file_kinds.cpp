@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
-#include "common/formats/instance_list.hpp"
-#include "common/support/pattern.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/instance_list.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::size_t kHeadBytes = 65536;
 
 /// The pattern sees the head as one line.
 FileKind starting_with(std::string name, const std::string& pattern) {
-  return {std::move(name), [start = Pattern("\\A(?:" + pattern + ")")](std::string_view head) {
+  return {std::move(name), [start = Regex("\\A(?:" + pattern + ")")](std::string_view head) {
             std::string line(head);
             std::ranges::replace(line, '\n', '\r');
             return start.find(line).has_value();
@@ -26,7 +26,7 @@ FileKind starting_with(std::string name, const std::string& pattern) {
 }
 
 bool all_match(const Lines& lines, const std::string& expression) {
-  const Pattern pattern("^(?:" + expression + ")$");
+  const Regex pattern("^(?:" + expression + ")$");
   return std::ranges::all_of(lines,
                              [&](const auto& line) { return pattern.find(line).has_value(); });
 }

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "analysis/importing.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "common/store/output.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
+#include "interop/import.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -14,18 +14,18 @@ int import_files(const Arguments& arguments) {
   const Path file = arguments.output();
   const auto units = static_cast<std::int64_t>(arguments.count("compute-units", 0, 1));
   OutputGuard guard;
-  Recorded recorded;
-  for (const std::string& path : arguments.operands) import_file(path, units, recorded);
+  interop::Recorded recorded;
+  for (const std::string& path : arguments.operands) interop::import_file(path, units, recorded);
   guard.check_result_file(file);
   const Results results = recorded.take(version(), arguments.whole_command);
   std::ranges::for_each(recorded.warnings, print_warning);
-  const Output output(file);
+  const ResultStore output(file);
   for (const Results earlier = output.load(); const RunInfo& run : earlier.runs()) {
     if (run.mode != "imported" || run.command != arguments.whole_command)
       fail("{}: holds other results; remove it, or choose another output", file.string());
   }
   output.publish(results);
-  fmt::print("{}: {} of '{}' ({})\n", file.string(), counted(results.size(), "trial"),
+  fmt::print("{}: {} of '{}' ({})\n", file.string(), pluralize(results.size(), "trial"),
              names_of(results.runs().back().families), results.describe_counts());
   return kExitDone;
 }

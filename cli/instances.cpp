@@ -6,12 +6,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "common/formats/instance_list.hpp"
-#include "common/formats/manifest.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/formats/tuners/t1_file.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
-#include "orchestrator/space/test_set.hpp"
+#include "common/sweep/instance_list.hpp"
+#include "engine/load_sweep.hpp"
+#include "interop/kernel_tuner/t1_file.hpp"
+#include "orchestrator/space/instance_subset.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/tools.hpp"
 
@@ -36,10 +36,10 @@ Picker picker_of(const Arguments& arguments) {
     const std::int64_t step = parse_integer(*every).value_or(0);
     if (step < 1) fail("--every {}: expected a whole number from 1 up", *every);
     return [step](const Lines& lines) {
-      Lines picks = every_nth(lines, static_cast<std::size_t>(step));
+      Lines picks = orchestrator::every_nth(lines, static_cast<std::size_t>(step));
       if (picks.empty())
         print_warning(
-            fmt::format("--every {} picks none of {}", step, counted(lines.size(), "line")));
+            fmt::format("--every {} picks none of {}", step, pluralize(lines.size(), "line")));
       return picks;
     };
   }
@@ -47,7 +47,7 @@ Picker picker_of(const Arguments& arguments) {
   const double share = subset ? parse_real(*subset).value_or(0) : kDefaultShare;
   if (std::isnan(share) || share <= 0 || share > 1)
     fail("--subset {}: expected a share above 0 and up to 1, such as 0.2", subset.value_or(""));
-  return [share](const Lines& lines) { return covering_subset(lines, share); };
+  return [share](const Lines& lines) { return orchestrator::covering_subset(lines, share); };
 }
 
 std::string text_of(const Lines& lines) { return lines.empty() ? "" : join(lines, "\n") + "\n"; }
@@ -74,7 +74,8 @@ Lines read_lines(const Path& file) {
   return lines;
 }
 
-Lines lines_of(const Instances& instances, const std::string& group, const Family& family) {
+Lines lines_of(const orchestrator::Instances& instances, const std::string& group,
+               const Family& family) {
   Lines lines;
   for (const Point& config : instances.of(group)) lines.push_back(instance_line(family, config));
   if (lines.empty())
@@ -92,13 +93,13 @@ Source load(const Arguments& arguments) {
   std::vector<NamedText> options = arguments.options;
   std::erase_if(options,
                 [](const NamedText& o) { return std::ranges::count(kSweepOptions, o.name) == 0; });
-  Sweep sweep = load_sweep(arguments.operands.front(), options, Need::space);
-  enable_listing(sweep);
+  Sweep sweep = load_sweep(arguments.operands.front(), options, RequiredPart::space);
+  worker::enable_listing(sweep);
   // A T1 file's space is the same on every device.
   DeviceFacts device =
       sweep.family.is_recorded()
           ? DeviceFacts{}
-          : choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings)
+          : worker::choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings)
                 .devices.at(0);
   std::ranges::for_each(sweep.warnings, print_warning);
   return {std::move(sweep), std::move(device)};
@@ -123,7 +124,8 @@ void write_tree(const Arguments& arguments, const Path& root, const Picker& pick
   const auto group_of = [&](Scope& scope) {
     return scope.evaluate(tree.folder, name) + "/" + scope.evaluate(tree.file, name);
   };
-  const Instances instances(std::move(sweep), device, group_of, {tree.folder, tree.file});
+  const orchestrator::Instances instances(std::move(sweep), device, group_of,
+                                          {tree.folder, tree.file});
   std::map<Path, Lines> files;
   for (const Path group : instances.groups()) {
     const auto path = [&](std::string_view set) {
@@ -142,13 +144,13 @@ void write_tree(const Arguments& arguments, const Path& root, const Picker& pick
   for (const auto& [file, lines] : files) fs::create_directories(file.parent_path());
   replace_files(files);
   for (const auto& [file, lines] : files)
-    fmt::print("{}: {}\n", file.string(), counted(lines.size(), "instance"));
+    fmt::print("{}: {}\n", file.string(), pluralize(lines.size(), "instance"));
 }
 
 /// Anything but TOML or T1 is a list of lines.
 bool is_list(const Arguments& arguments) {
   const Path file = find_family(arguments.operands.front(), {});
-  if (lower(file.extension().string()) == ".toml" || is_t1_file(file)) return false;
+  if (lower(file.extension().string()) == ".toml" || interop::is_t1_file(file)) return false;
   for (const NamedText& option : arguments.options) {
     if (option.name == "tree" || std::ranges::count(kSweepOptions, option.name) != 0)
       fail("--{} needs a family, and {} is a list of lines", option.name, arguments.operands[0]);
@@ -175,7 +177,7 @@ int instances(const Arguments& arguments) {
     const auto [sweep, device] = load(arguments);
     // What an earlier list looks like is known only once the tool has listed its instances.
     if (output) guard.check(*output, {"", [](std::string_view) { return true; }});
-    const Instances all(sweep, device);
+    const orchestrator::Instances all(sweep, device);
     if (arguments.has("count") && !pick) {
       const double count = all.count("");
       fmt::print("{}\n",

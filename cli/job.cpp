@@ -11,7 +11,7 @@
 #include "common/process/child.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/clock.hpp"
-#include "common/transport/transport.hpp"
+#include "engine/transport/transport.hpp"
 #include "orchestrator/orchestrator.hpp"
 #include "rank_worker/supervisor/worker.hpp"
 
@@ -28,11 +28,11 @@ constexpr double kTickS = 0.02;
 constexpr int kMessagesPerStep = 1000;
 
 /// One loop for the worker and, on rank 0, the orchestrator.
-void drive(Transport& transport, Orchestrator* orchestrator) {
+void drive(Transport& transport, orchestrator::Orchestrator* orchestrator) {
   const auto tell = [&](const FromWorker& message) {
     transport.send(0, Port::orchestrator, wire::encode(message));
   };
-  Worker worker(tell);
+  worker::Worker worker(tell);
   bool signalled = false;
   double poll_s = kShortestPollS;
   while (true) {
@@ -60,8 +60,8 @@ void drive(Transport& transport, Orchestrator* orchestrator) {
   }
 }
 
-int report(const Orchestrator& orchestrator, const Path& output) {
-  if (orchestrator.end() == Orchestrator::End::error) return kExitBadInput;
+int report(const orchestrator::Orchestrator& orchestrator, const Path& output) {
+  if (orchestrator.end() == orchestrator::Orchestrator::End::error) return kExitBadInput;
   const Results& results = orchestrator.results();
   const RunOptions& options = orchestrator.options();
   if (!results.runs().empty()) {
@@ -69,12 +69,12 @@ int report(const Orchestrator& orchestrator, const Path& output) {
       OutputGuard().write(options.junit, junit_kind(), junit_xml(results, output));
     static_cast<void>(
         std::fputs(outcome_text(results, output, kEntriesShown, false).c_str(), stdout));
-    if (options.shrink && orchestrator.end() == Orchestrator::End::complete)
+    if (options.shrink && orchestrator.end() == orchestrator::Orchestrator::End::complete)
       shrink_groups(results, output, options);
     static_cast<void>(std::fputs(tally_text(results).c_str(), stdout));
   }
   static_cast<void>(std::fflush(stdout));
-  if (orchestrator.end() == Orchestrator::End::stopped) return kExitWorkRemains;
+  if (orchestrator.end() == orchestrator::Orchestrator::End::stopped) return kExitWorkRemains;
   const std::string why = why_run_failed(results);
   if (why.empty()) return kExitDone;
   static_cast<void>(std::fputs(("ksweep: " + why + "\n").c_str(), stderr));
@@ -88,7 +88,7 @@ int lead(const Arguments& arguments, const LoadJob& load, Transport& transport, 
   };
   const auto ranks = static_cast<std::size_t>(transport.size());
   const Path output = arguments.value("output").value_or("");
-  std::unique_ptr<Orchestrator> orchestrator;
+  std::unique_ptr<orchestrator::Orchestrator> orchestrator;
   try {
     if (output.empty()) fail("name the result file with -o OUT.h5");
     std::vector<NamedText> options = arguments.options;
@@ -98,10 +98,10 @@ int lead(const Arguments& arguments, const LoadJob& load, Transport& transport, 
     guard.check_result_file(output);
     if (const std::string& junit = input.sweeps.front().options.junit; !junit.empty())
       guard.check(junit, junit_kind());
-    orchestrator = std::make_unique<Orchestrator>(
+    orchestrator = std::make_unique<orchestrator::Orchestrator>(
         std::move(input.sweeps),
-        Orchestrator::Invocation{version(), arguments.whole_command, output, started_s, ranks,
-                                 std::move(input.forget)},
+        orchestrator::Orchestrator::Invocation{version(), arguments.whole_command, output,
+                                               started_s, ranks, std::move(input.forget)},
         send);
   } catch (const std::exception& error) {
     print_error(error.what());

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "cli/commands.hpp"
-#include "common/model/record.hpp"
-#include "common/model/sweep.hpp"
+#include "common/protocol/record.hpp"
+#include "common/sweep/sweep.hpp"
 
 namespace ksweep::cli {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/formats/json.hpp"
+#include "common/json/json.hpp"
 
 namespace ksweep::cli {
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "analysis/families.hpp"
-#include "analysis/shelving.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/library_code.hpp"
 #include "common/support/text.hpp"
-#include "orchestrator/space/reference_configs.hpp"
+#include "kernel_library/build/library_builder.hpp"
+#include "orchestrator/space/default_configs.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -32,19 +32,20 @@ RunOptions options_of(const Arguments& arguments) {
   return options;
 }
 
-std::vector<Check> run_checks(const Shelf& shelf, LocalWorker& worker, std::size_t between) {
-  Selector selector(shelf);
+std::vector<Check> run_checks(const DeviceLibrary& library, LocalWorker& worker,
+                              std::size_t between) {
+  Selector selector(library);
   std::vector<Check> checks;
-  for (const Shelf::Entry& entry : shelf.entries) {
+  for (const DeviceLibrary::Entry& entry : library.entries) {
     Check& check = checks.emplace_back(Check{selector.apply(entry, entry.problem)});
     if (check.selection.entry == nullptr)
       fail("the library is damaged: an entry has no code object");
     check.selection.match = Selection::Match::exact;
   }
-  for (Selection& selection : shapes_between(shelf, selector, between))
+  for (Selection& selection : shapes_between(library, selector, between))
     checks.push_back({std::move(selection)});
-  std::deque<ReferenceConfigs> defaults;
-  for (const Family& family : shelf.families) defaults.emplace_back(family, shelf.device);
+  std::deque<orchestrator::DefaultConfigs> defaults;
+  for (const Family& family : library.families) defaults.emplace_back(family, library.device);
   std::vector<Task> tasks;
   std::vector<std::size_t> firsts;
   for (const Check& check : checks) {
@@ -55,7 +56,7 @@ std::vector<Check> run_checks(const Shelf& shelf, LocalWorker& worker, std::size
     tasks.push_back({trial, usual, NAN, family});
     if (usual != trial.config)
       tasks.push_back(
-          {make_trial(shelf.families[family], trial.problem, usual), usual, NAN, family});
+          {make_trial(library.families[family], trial.problem, usual), usual, NAN, family});
   }
   firsts.push_back(tasks.size());
   const std::vector<Record> records = worker.run(tasks);
@@ -67,7 +68,7 @@ std::vector<Check> run_checks(const Shelf& shelf, LocalWorker& worker, std::size
 }
 
 /// False if one failed.
-bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
+bool report(const DeviceLibrary& library, const std::vector<Check>& checks, Json* json) {
   std::vector<std::vector<std::string>> rows{
       {"match", "status", "time_us", "default_us", "gain", "problem"}};
   const auto number = [](double value) {
@@ -80,7 +81,7 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
   double default_us = 0;
   double tuned_us = 0;
   for (const auto& [selection, record, usual_us] : checks) {
-    const Family& family = shelf.families[selection.entry->family];
+    const Family& family = library.families[selection.entry->family];
     const std::string problem = short_form(family, record.trial.problem);
     const std::string status(name_of(record.outcome.status));
     if (record.outcome.status == Status::pass) ++passed;
@@ -98,7 +99,7 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
     rows.push_back({std::string(selection.match_name()), status, number(record.time_us),
                     number(usual_us), number(usual_us / record.time_us), problem});
     if (json == nullptr) continue;
-    json->push_back({{"device", shelf.device.model()},
+    json->push_back({{"device", library.device.model()},
                      {"family", family.name},
                      {"problem", to_json(info_of(family).problem_names, record.trial.problem)},
                      {"match", selection.match_name()},
@@ -111,11 +112,11 @@ bool report(const Shelf& shelf, const std::vector<Check>& checks, Json* json) {
     fmt::print(
         "{}{}\n{}{}  {} of {} pass: {} and {} in between\n  Over the calls, a gain of {}x on the "
         "default; {} over 5% slower than that\n",
-        shelf.device.model(),
-        shelf.device.backend == "host" ? "; these are CPU times, not GPU times" : "",
+        library.device.model(),
+        library.device.backend == "host" ? "; these are CPU times, not GPU times" : "",
         format_table(rows), failures, passed, checks.size(),
-        counted(shelf.entries.size(), "tuned problem"), checks.size() - shelf.entries.size(),
-        number(default_us / tuned_us), counted(slower, "kernel"));
+        pluralize(library.entries.size(), "tuned problem"), checks.size() - library.entries.size(),
+        number(default_us / tuned_us), pluralize(slower, "kernel"));
   }
   return passed + unproven == checks.size();
 }
@@ -125,22 +126,22 @@ int verify(const Arguments& arguments) {
   Json json = Json::array();
   std::vector<std::string> unchecked;
   bool sound = true;
-  const std::vector<Shelf> shelves = read_library(arguments.operands.front());
-  for (const Shelf& shelf : shelves) {
+  const std::vector<DeviceLibrary> libraries = read_library(arguments.operands.front());
+  for (const DeviceLibrary& library : libraries) {
     bool has_device = false;
     try {
-      const auto worker = worker_for(shelf, options_of(arguments));
+      const auto worker = worker_for(library, options_of(arguments));
       has_device = true;
-      sound = report(shelf, run_checks(shelf, *worker, between),
+      sound = report(library, run_checks(library, *worker, between),
                      arguments.has("json") ? &json : nullptr) &&
               sound;
     } catch (const Error& error) {
       if (has_device) throw;
       unchecked.push_back(
-          fmt::format("cannot check the kernels for {}: {}", shelf.device.model(), error.what()));
+          fmt::format("cannot check the kernels for {}: {}", library.device.model(), error.what()));
     }
   }
-  if (unchecked.size() == shelves.size()) fail("{}", join(unchecked, "; "));
+  if (unchecked.size() == libraries.size()) fail("{}", join(unchecked, "; "));
   std::ranges::for_each(unchecked, print_warning);
   if (arguments.has("json")) print_json(json);
   return sound ? kExitDone : kExitFailed;

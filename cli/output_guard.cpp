@@ -5,8 +5,8 @@
 
 #include <cstdio>
 
-#include "common/store/output.hpp"
 #include "common/support/error.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -92,7 +92,7 @@ void OutputGuard::check_folder(const Path& folder) {
 }
 
 void OutputGuard::check_result_file(const Path& file) {
-  // `Output` refuses a file that holds anything but results.
+  // `ResultStore` refuses a file that holds anything but results.
   refuse_input(file);
   refuse_journals(file);
   result_file_ = target_of(file);

@@ -3,11 +3,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "common/formats/logs/own_lines.hpp"
-#include "common/formats/logs/problem_reader.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/formats/untuned_share.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/sweep.hpp"
+#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_reader.hpp"
+#include "results/untuned_share.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -45,11 +45,11 @@ struct Entry {
 /// There may be very many problems, so only one is unpacked at a time.
 class Listing {
  public:
-  explicit Listing(Tally tally)
-      : tally_(std::move(tally)), warnings_(tally_.skipped()), untuned_(tally_.untuned()) {
+  explicit Listing(interop::CallCounter counter)
+      : counter_(std::move(counter)), warnings_(counter_.skipped()), untuned_(counter_.untuned()) {
     IdIndex positions;
-    for (std::size_t index = 0; index < tally_.size(); ++index) {
-      const ListedProblem listed = tally_.problem(index);
+    for (std::size_t index = 0; index < counter_.size(); ++index) {
+      const interop::ListedProblem listed = counter_.problem(index);
       Completer& point = completed(listed);
       // Problems that differ only in what their lines leave out are one.
       const auto [position, fresh] = positions.insert(hash_point(point.scope.problem()));
@@ -60,13 +60,13 @@ class Listing {
       untuned_.add_problem(static_cast<double>(entry.calls), entry.total_flops(),
                            entry.refused ? "problems that their family's constraints exclude" : "");
     }
-    for (const SkippedLines& lines : warnings_) print_warning(lines.describe());
+    for (const interop::SkippedLines& lines : warnings_) print_warning(lines.describe());
   }
 
   [[nodiscard]] const UntunedShare& untuned() const { return untuned_; }
 
   void require_problems() const {
-    if (entries_.empty()) fail_without_problems(tally_.untuned());
+    if (entries_.empty()) interop::fail_without_problems(counter_.untuned());
   }
 
   void print_table() {
@@ -86,16 +86,16 @@ class Listing {
     for (const Entry& entry : entries_) {
       print_row(fmt::format("{:.1f}%", 100 * entry.total_flops() / std::max(flops, 1.0)),
                 entry.calls, fmt::format("{:.4g}", entry.flops / 1e9),
-                problem_words(tally_.problem(entry.index)));
+                interop::problem_words(counter_.problem(entry.index)));
     }
-    fmt::print("{}, {}, {:.15g} FLOPs\n", counted(entries_.size(), "problem"),
-               counted(calls, "call"), flops);
+    fmt::print("{}, {}, {:.15g} FLOPs\n", pluralize(entries_.size(), "problem"),
+               pluralize(calls, "call"), flops);
   }
 
   void print_json() {
     std::string values;
     for (const Entry& entry : entries_) {
-      Completer& point = completed(tally_.problem(entry.index));
+      Completer& point = completed(counter_.problem(entry.index));
       const Family& family = point.sweep.family;
       values.clear();
       for (std::size_t i = 0; i < family.problem_size; ++i) {
@@ -116,11 +116,12 @@ class Listing {
     return value.is_whole() ? fmt::format("{}.0", value.integer()) : json_text(to_json(value), -1);
   }
 
-  Completer& completed(const ListedProblem& listed) {
+  Completer& completed(const interop::ListedProblem& listed) {
     Completer& point =
-        completers_.try_emplace(listed.family, *listed_family(listed.family)).first->second;
+        completers_.try_emplace(listed.family, *interop::listed_family(listed.family))
+            .first->second;
     try {
-      complete(listed, point.sweep, point.scope);
+      interop::complete(listed, point.sweep, point.scope);
     } catch (const Error& error) {
       fail("{}: {}", listed.origin, error.what());
     }
@@ -134,9 +135,10 @@ class Listing {
         if (point.scope.holds(rule)) continue;
         const std::string reason = fmt::format("{} cannot tune it, since it needs {}",
                                                point.sweep.family.name, rule.text());
-        auto known = std::ranges::find(warnings_, reason, &SkippedLines::reason);
+        auto known = std::ranges::find(warnings_, reason, &interop::SkippedLines::reason);
         if (known == warnings_.end())
-          known = warnings_.insert(known, {reason, 0, origin, SkippedLines::Kind::problems});
+          known =
+              warnings_.insert(known, {reason, 0, origin, interop::SkippedLines::Kind::problems});
         ++known->count;
         refused = true;
         break;
@@ -147,15 +149,15 @@ class Listing {
     }
   }
 
-  Tally tally_;
-  std::vector<SkippedLines> warnings_;
+  interop::CallCounter counter_;
+  std::vector<interop::SkippedLines> warnings_;
   UntunedShare untuned_;
   std::map<std::string, Completer> completers_;
   std::vector<Entry> entries_;
 };
 
 int problems(const Arguments& arguments) {
-  Listing listing(tally_files(arguments.operands));
+  Listing listing(interop::count_calls(arguments.operands));
   const UntunedShare& untuned = listing.untuned();
   if (arguments.has("untuned")) {
     print_json(untuned.json());

@@ -2,12 +2,12 @@
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "cli/rerun.hpp"
-#include "common/formats/kernel_source.hpp"
-#include "common/formats/manifest.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/model/planner.hpp"
-#include "common/store/output.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/plan/planner.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/sweep.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -67,7 +67,7 @@ void write_sources(const Family& family, const DeviceFacts& device, const Trial&
 
 int replay(const Arguments& arguments) {
   const Results results = read_results(arguments.operands[0]);
-  const Record before = Rerun::find(results, arguments);
+  const Record before = TrialReplayer::find(results, arguments);
   const Family family = parse_family(results.family(before).files);
   require_kernel(family);
   const Trial trial = with_settings(family, before.trial, arguments);
@@ -77,7 +77,7 @@ int replay(const Arguments& arguments) {
     write_sources(family, results.worker(before).device, trial, *folder);
     return kExitDone;
   }
-  Rerun rerun(results, before, arguments, {});
+  TrialReplayer rerun(results, before, arguments, {});
   Record now = rerun.run({&trial, 1}).front();
   now.run = before.run;
   const Status status = now.outcome.status;
@@ -100,7 +100,7 @@ int replay(const Arguments& arguments) {
 }  // namespace
 
 Command replay_command() {
-  std::vector<Option> options = Rerun::options();
+  std::vector<Option> options = TrialReplayer::options();
   options.push_back(
       {"set", "NAME=VALUE", "change a parameter of the trial; may be repeated", true});
   options.push_back(

@@ -7,7 +7,7 @@
 namespace ksweep::cli {
 namespace {
 
-constexpr Keep kUsualKeep{Keep::Rule::within, 5};
+constexpr TopTrialFilter kUsualKeep{TopTrialFilter::Rule::within, 5};
 
 int report(const Arguments& arguments) {
   const Path file = arguments.operands.front();
@@ -21,7 +21,7 @@ int report(const Arguments& arguments) {
   const Results results = load_results(file);
   if (page) guard.check(*page, report_kind());
   if (folder) OutputGuard::check_folder(*folder);
-  Study study = study_of(results, arguments, false);
+  TimedTrials study = study_of(results, arguments, false);
   const Report made(study, options);
   if (page) {
     guard.write(*page, report_kind(), report_page(made, file));

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "common/formats/kernel_source.hpp"
-#include "common/formats/manifest.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/model/header_files.hpp"
+#include "common/device/header_files.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/sweep.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -74,7 +74,7 @@ RunOptions options_of(const Results& results, const Record& record, const Argume
 
 }  // namespace
 
-std::vector<Option> Rerun::options() {
+std::vector<Option> TrialReplayer::options() {
   return {
       {"backend", "NAME", "instead of the recorded one"},
       {"timeout", "TIME", "instead of the recorded one"},
@@ -82,7 +82,7 @@ std::vector<Option> Rerun::options() {
        "an edited source, or a folder of them, instead of the stored one; may be repeated", true}};
 }
 
-Record Rerun::find(const Results& results, const Arguments& arguments) {
+Record TrialReplayer::find(const Results& results, const Arguments& arguments) {
   const std::string& given = arguments.operands.at(1);
   if (const auto id = from_hex(given); id && results.status(*id)) return results.get(*id);
   const std::string start = lower(given);
@@ -102,8 +102,8 @@ Record Rerun::find(const Results& results, const Arguments& arguments) {
   return *found;
 }
 
-Rerun::Rerun(const Results& results, const Record& record, const Arguments& arguments,
-             RunOptions base)
+TrialReplayer::TrialReplayer(const Results& results, const Record& record,
+                             const Arguments& arguments, RunOptions base)
     : sweep_(sweep_of(results, record, arguments)),
       worker_({{sweep_.family.files}, options_of(results, record, arguments, std::move(base))},
               results.worker(record).device),
@@ -115,7 +115,7 @@ Rerun::Rerun(const Results& results, const Record& record, const Arguments& argu
         "the header {} has changed, so this is not the code that was recorded", *changed_header_));
 }
 
-std::vector<Record> Rerun::run(std::span<const Trial> trials) {
+std::vector<Record> TrialReplayer::run(std::span<const Trial> trials) {
   std::vector<Task> tasks;
   for (const Trial& trial : trials) tasks.push_back({trial, references_.of(trial)});
   return worker_.run(tasks);

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "cli/local_worker.hpp"
-#include "common/model/results.hpp"
-#include "orchestrator/space/reference_configs.hpp"
+#include "engine/local_worker.hpp"
+#include "orchestrator/space/default_configs.hpp"
+#include "results/results.hpp"
 
 namespace ksweep::cli {
 
 /// Runs trials of a stored record's family in this process, without MPI, as the record's run did.
-class Rerun {
+class TrialReplayer {
  public:
   /// What changes the recorded set-up; these are options of every command that uses this class.
   static std::vector<Option> options();
@@ -16,7 +16,8 @@ class Rerun {
   static Record find(const Results& results, const Arguments& arguments);
 
   /// `base` gives what a run does not record, such as the binary cache.
-  Rerun(const Results& results, const Record& record, const Arguments& arguments, RunOptions base);
+  TrialReplayer(const Results& results, const Record& record, const Arguments& arguments,
+                RunOptions base);
 
   /// The outcomes in the order of the trials, which must differ.
   std::vector<Record> run(std::span<const Trial> trials);
@@ -29,7 +30,7 @@ class Rerun {
  private:
   Sweep sweep_;
   LocalWorker worker_;
-  ReferenceConfigs references_;
+  orchestrator::DefaultConfigs references_;
   std::optional<std::string> changed_header_;
 };
 

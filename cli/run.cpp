@@ -1,5 +1,5 @@
 #include "cli/job.hpp"
-#include "common/formats/sweep_file.hpp"
+#include "engine/load_sweep.hpp"
 #include "rank_worker/supervisor/tools.hpp"
 
 namespace ksweep::cli {
@@ -8,7 +8,7 @@ namespace {
 int run(const Arguments& arguments) {
   return run_job(arguments, [&](const std::vector<NamedText>& options) {
     JobInput input{{load_sweep(arguments.operands.front(), options)}};
-    enable_listing(input.sweeps.front());
+    worker::enable_listing(input.sweeps.front());
     return input;
   });
 }

@@ -5,25 +5,25 @@
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "cli/study_options.hpp"
-#include "common/formats/instance_list.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/instance_list.hpp"
 
 namespace ksweep::cli {
 namespace {
 
 std::string text_of(const Shortlist& list, double threshold) {
   const Family& family = *list.view->family;
-  const std::string title = printable(list.view->title(), 300);
+  const std::string title = sanitize_output(list.view->title(), 300);
   std::string text =
       fmt::format("# {}: {} for {} at {:g}% of the best speed{}\n", title,
-                  counted(list.picks.size(), "config"), counted(list.served, "problem"),
+                  pluralize(list.picks.size(), "config"), pluralize(list.served, "problem"),
                   100 * threshold, list.smallest ? "" : "; time ran out, so fewer may do");
   const auto& problems = list.view->problems;
-  const auto checked =
-      static_cast<std::size_t>(std::ranges::count(problems, false, &View::Problem::unchecked));
+  const auto checked = static_cast<std::size_t>(
+      std::ranges::count(problems, false, &TrialGroup::Problem::unchecked));
   if (const std::size_t unserved = checked - list.served; unserved > 0)
     print_warning(fmt::format("{}: left out {} with no config but for split-K", title,
-                              counted(unserved, "problem")));
+                              pluralize(unserved, "problem")));
   for (const Shortlist::Pick& pick : list.picks)
     text += (is_perf_config(family.parameters.back()) ? pick.config.back().str()
                                                       : instance_line(family, pick.config)) +
@@ -43,14 +43,15 @@ int shortlist(const Arguments& arguments) {
   const Results results = load_results(arguments.operands.front());
   const FileKind kind = instance_list_kind({});
   if (output) guard.check(*output, kind);
-  const Study study = study_of(results, arguments, true);
+  const TimedTrials study = study_of(results, arguments, true);
   std::size_t unchecked = 0;
   std::size_t checked = 0;
-  for (const View& view : study.views()) {
-    for (const View::Problem& problem : view.problems) ++(problem.unchecked ? unchecked : checked);
+  for (const TrialGroup& view : study.views()) {
+    for (const TrialGroup::Problem& problem : view.problems)
+      ++(problem.unchecked ? unchecked : checked);
   }
   if (checked == 0) fail("{}: has no checked trial with a time", arguments.operands.front());
-  if (unchecked > 0) print_warning("left out " + counted(unchecked, "unchecked problem"));
+  if (unchecked > 0) print_warning("left out " + pluralize(unchecked, "unchecked problem"));
   std::string text;
   for (const Shortlist& list : make_shortlists(study, rule)) text += text_of(list, rule.threshold);
   if (text.empty()) fail("{}: has no tuning parameter", arguments.operands.front());

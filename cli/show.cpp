@@ -7,14 +7,14 @@
 #include "cli/json.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output_guard.hpp"
-#include "common/store/output.hpp"
-#include "common/store/result_file.hpp"
 #include "common/support/hash.hpp"
+#include "results/hdf5/result_file.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::cli {
 namespace {
 
-constexpr std::size_t kEntriesShown = 500;
+constexpr std::size_t kEntriesListed = 500;
 
 Json trial_json(const Results& results, const Record& record) {
   const FamilyInfo& family = results.family(record);
@@ -26,9 +26,9 @@ Json trial_json(const Results& results, const Record& record) {
           {"device", results.worker(record).device.model()}};
 }
 
-Json tuning_json(const Tuning& tuning) {
+Json tuning_json(const TuneSummary& tuning) {
   Json all = Json::array();
-  for (const Tuning::Device& device : tuning.devices()) {
+  for (const TuneSummary::Device& device : tuning.devices()) {
     for (const TunedProblem& tuned : device.problems) {
       all.push_back({{"family", tuned.family->name},
                      {"problem", to_json(info_of(*tuned.family).problem_names, tuned.problem)},
@@ -60,7 +60,7 @@ Json summary_json(const Results& results, const Path& file) {
   std::size_t problems = 0;
   for (const auto& [key, group] : standings(results)) {
     problems += group.size();
-    for (const Standing& standing : group) {
+    for (const ProblemSummary& standing : group) {
       if (!standing.won) continue;
       json["winners"]
           .emplace_back(trial_json(results, standing.record))
@@ -86,11 +86,11 @@ Json summary_json(const Results& results, const Path& file) {
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
   if (is_tuning(results)) {
-    const Tuning tuning(results, default_configs());
+    const TuneSummary tuning(results, default_configs());
     json["tuned"] = tuning_json(tuning);
     if (const auto& untuned = tuning.untuned()) json["untuned"] = untuned->json();
   }
-  const Gaps gaps = find_gaps(results);
+  const CoverageGaps gaps = find_gaps(results);
   json["never_reached"] = {{"values", gaps.values}, {"pairs", gaps.pairs}};
   return json;
 }
@@ -105,7 +105,7 @@ int show(const Arguments& arguments) {
     print_json(summary_json(results, file));
   } else {
     fmt::print("{}{}",
-               outcome_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesShown, true),
+               outcome_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesListed, true),
                tally_text(results));
   }
   return kExitDone;

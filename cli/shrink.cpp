@@ -8,11 +8,11 @@
 #include "cli/json.hpp"
 #include "cli/rerun.hpp"
 #include "common/process/stop_signals.hpp"
-#include "common/store/output.hpp"
-#include "common/store/result_file.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/search/shrink.hpp"
+#include "results/hdf5/result_file.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -22,7 +22,7 @@ constexpr int kTriesOfTheOriginal = 3;
 
 struct Case {
   Record record;
-  Shrunk shrunk;
+  orchestrator::Shrunk shrunk;
   std::string command;
 };
 
@@ -51,7 +51,7 @@ std::optional<Case> smallest_case(const Results& results, const Path& file, cons
                              : kDefaultLimitS;
   // One timed execution is kept, since some faults show only in a later one.
   options.samples = options.min_samples = 1;
-  Rerun rerun(results, original, arguments, std::move(options));
+  TrialReplayer rerun(results, original, arguments, std::move(options));
   Record failing;
   for (int i = 0; i < kTriesOfTheOriginal && !is_failure(failing.outcome.status); ++i)
     failing = rerun.run({&original.trial, 1}).front();
@@ -67,8 +67,8 @@ std::optional<Case> smallest_case(const Results& results, const Path& file, cons
     }
     return std::nullopt;
   };
-  const Shrunk shrunk =
-      shrink(rerun.sweep(), rerun.device(), original.trial, first_failing, limit_s);
+  const orchestrator::Shrunk shrunk =
+      orchestrator::shrink(rerun.sweep(), rerun.device(), original.trial, first_failing, limit_s);
   failing.run = original.run;
   return Case{failing, shrunk,
               command_for(rerun.sweep().family, file, original.trial, shrunk.trial, arguments)};
@@ -78,14 +78,14 @@ std::string describe_case(const Results& results, const Case& found) {
   const Outcome& outcome = found.record.outcome;
   return fmt::format(
       "  {} after {}{}: {}\n    | {}\n    {}\n", name_of(outcome.status),
-      counted(found.shrunk.tries, "trial"), found.shrunk.smallest ? "" : ", when time ran out",
+      pluralize(found.shrunk.tries, "trial"), found.shrunk.smallest ? "" : ", when time ran out",
       describe_trial(results, found.record), split(outcome.message, '\n').front(), found.command);
 }
 
 int shrink_one(const Arguments& arguments) {
   const Path file = arguments.operands[0];
   const Results results = read_results(file);
-  const Record original = Rerun::find(results, arguments);
+  const Record original = TrialReplayer::find(results, arguments);
   if (!is_failure(original.outcome.status))
     fail("{}: trial {} ended as {}, so there is no failure to shrink", file.string(),
          to_hex(original.trial.id), name_of(original.outcome.status));
@@ -130,7 +130,7 @@ void shrink_groups(const Results& results, const Path& file, const RunOptions& o
 }
 
 Command shrink_command() {
-  std::vector<Option> options = Rerun::options();
+  std::vector<Option> options = TrialReplayer::options();
   options.push_back({"time", "TIME", "stop with the smallest case so far (default: 5m)"});
   options.push_back({"json", "", "print JSON"});
   return {"shrink", "OUT.h5 ID", 2, 2, "Find the smallest case that fails as this trial does.",

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/model/results.hpp"
-#include "common/model/run_options.hpp"
 #include "common/support/files.hpp"
+#include "common/sweep/run_options.hpp"
+#include "results/results.hpp"
 
 namespace ksweep::cli {
 

@@ -16,7 +16,7 @@ std::vector<Record> records_of(const Results& results, const std::string& family
   std::size_t others = 0;
   for (std::size_t row = 0; row < results.size(); ++row) {
     Record record = results.at(row);
-    if (record.family != family || !applied(record.outcome.status)) continue;
+    if (record.family != family || !counts_as_trial(record.outcome.status)) continue;
     if (records.empty() ||
         results.worker(record).device.model() == results.worker(records.front()).device.model()) {
       records.push_back(std::move(record));
@@ -27,13 +27,14 @@ std::vector<Record> records_of(const Results& results, const std::string& family
   if (std::ranges::none_of(records, [](const Record& record) { return record.time_us > 0; }))
     fail("no recorded trial of '{}' has a time", family);
   if (others > 0)
-    print_warning(fmt::format("left out {} of other device models", counted(others, "trial")));
+    print_warning(fmt::format("left out {} of other device models", pluralize(others, "trial")));
   return records;
 }
 
 /// The geometric mean over the problems of the optimum's time over the best found, after each
 /// trial.
-std::vector<double> scores_of(const Simulation& simulation, const std::vector<Record>& records) {
+std::vector<double> scores_of(const orchestrator::Simulation& simulation,
+                              const std::vector<Record>& records) {
   struct Times {
     double optimum_us = NAN, best_us = NAN;
   };
@@ -46,7 +47,7 @@ std::vector<double> scores_of(const Simulation& simulation, const std::vector<Re
   std::vector<double> scores;
   std::size_t found = 0;
   double logs = 0;
-  for (const Simulation::Step& step : simulation.visited) {
+  for (const orchestrator::Simulation::Step& step : simulation.visited) {
     const Record& record = records[step.record];
     if (record.time_us > 0) {
       Times& times = problems.at(hash_point(record.trial.problem));
@@ -61,7 +62,7 @@ std::vector<double> scores_of(const Simulation& simulation, const std::vector<Re
   return scores;
 }
 
-void print_steps(const Simulation& simulation, const std::vector<Record>& records,
+void print_steps(const orchestrator::Simulation& simulation, const std::vector<Record>& records,
                  const FamilyInfo& family) {
   Json json{{"visited", Json::array()},
             {"problems", Json::array()},
@@ -92,7 +93,8 @@ int simulate_search(const Arguments& arguments) {
   const Results results = load_results(arguments.operands.front());
   const FamilyInfo family = choose_family(results, arguments.value("family"));
   const std::vector<Record> records = records_of(results, family.name);
-  const Simulation simulation = simulate(family, records, options, in_flight);
+  const orchestrator::Simulation simulation =
+      orchestrator::simulate(family, records, options, in_flight);
   if (arguments.has("json")) {
     print_steps(simulation, records, family);
     return kExitDone;
@@ -105,7 +107,7 @@ int simulate_search(const Arguments& arguments) {
     if (shown == scores.size()) break;
   }
   fmt::print("{} search of '{}', among {}\n{}", options.strategy, family.name,
-             counted(records.size(), "recorded trial"), format_table(rows));
+             pluralize(records.size(), "recorded trial"), format_table(rows));
   return kExitDone;
 }
 

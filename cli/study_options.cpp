@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/importing.hpp"
 #include "cli/commands.hpp"
+#include "interop/import.hpp"
 
 namespace ksweep::cli {
 
@@ -21,23 +21,26 @@ std::vector<Option> with_keep_rules(std::vector<Option> options) {
   return with_filters(std::move(options));
 }
 
-Keep keep_of(const Arguments& arguments, Keep otherwise) {
+TopTrialFilter keep_of(const Arguments& arguments, TopTrialFilter otherwise) {
   if (arguments.has("within") && arguments.has("top")) fail("give --within or --top, not both");
-  if (arguments.has("within")) return {Keep::Rule::within, arguments.real("within", 0, 0, 100)};
-  return arguments.has("top") ? Keep{Keep::Rule::top, arguments.real("top", 0, 0, 100)} : otherwise;
+  if (arguments.has("within"))
+    return {TopTrialFilter::Rule::within, arguments.real("within", 0, 0, 100)};
+  return arguments.has("top")
+             ? TopTrialFilter{TopTrialFilter::Rule::top, arguments.real("top", 0, 0, 100)}
+             : otherwise;
 }
 
 Results load_results(const std::string& path) {
   std::vector<std::string> warnings;
-  Results results = read_any_results(path, warnings);
+  Results results = interop::read_any_results(path, warnings);
   std::ranges::for_each(warnings, print_warning);
   return results;
 }
 
-Study study_of(const Results& results, const Arguments& arguments, bool need_times) {
+TimedTrials study_of(const Results& results, const Arguments& arguments, bool need_times) {
   if (arguments.has("family")) choose_family(results, arguments.value("family"));
-  Study study(results, arguments.value("family").value_or(""),
-              arguments.value("type").value_or(""));
+  TimedTrials study(results, arguments.value("family").value_or(""),
+                    arguments.value("type").value_or(""));
   if (study.views().empty() && (need_times || arguments.has("type")))
     fail("{}: no trial{} has a time", arguments.operands.front(),
          arguments.has("type") ? " of that type" : "");

@@ -2,9 +2,9 @@
 #include <set>
 
 #include "cli/job.hpp"
-#include "common/formats/tuning_sweeps.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
+#include "engine/tuning_sweeps.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -29,7 +29,7 @@ void keep_to(const std::vector<std::string>& choices, JobInput& input) {
   for (const std::string& choice : choices) {
     bool any = false;
     for (const Sweep& sweep : input.sweeps) {
-      for (const Pinned& pinned : sweep.problems) {
+      for (const PartialPoint& pinned : sweep.problems) {
         const Point problem = problem_of(sweep.family, pinned);
         if (sweep.baseline || !is_chosen(sweep.family, problem, choice)) continue;
         chosen.insert(hash_point(problem));
@@ -43,7 +43,7 @@ void keep_to(const std::vector<std::string>& choices, JobInput& input) {
           choice);
   }
   for (Sweep& sweep : input.sweeps) {
-    const std::vector<Pinned> problems = std::exchange(sweep.problems, {});
+    const std::vector<PartialPoint> problems = std::exchange(sweep.problems, {});
     const std::vector<double> calls = std::exchange(sweep.calls, {});
     for (std::size_t i = 0; i < problems.size(); ++i) {
       if (!chosen.contains(hash_point(problem_of(sweep.family, problems[i])))) continue;

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/process/job_end.hpp"
+#include "common/process/slurm_deadline.hpp"
 #include "common/process/stop_signals.hpp"
-#include "common/store/outdated.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
@@ -15,8 +14,9 @@
 #include "orchestrator/schedule/placement.hpp"
 #include "orchestrator/space/census.hpp"
 #include "orchestrator/space/search_limit.hpp"
+#include "results/outdated.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr double kPublishEveryS = 2;
@@ -29,7 +29,7 @@ constexpr double kRollCallEveryS = 0.1;
 /// A stop is often followed by a kill, so the file does not wait longer than this for slow ranks.
 constexpr double kPublishAfterStopS = 0.5;
 
-using State = Roster::State;
+using State = RankHealth::State;
 
 /// Seconds from now until the sweep must stop, for the file to be whole before Slurm's kill.
 double time_to_leave_s() {
@@ -48,7 +48,7 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
       results_(output_.load()),
       display_(options().heartbeat_s),
       hellos_(invocation_.ranks),
-      roster_(invocation_.ranks, awake_s()),
+      rank_health_(invocation_.ranks, unsuspended_s()),
       budget_s_(options().time_s.value_or(INFINITY)),
       leave_s_(elapsed_s() + time_to_leave_s()) {
   // Writing a file takes about as long as reading it.
@@ -93,10 +93,10 @@ void Orchestrator::stop_on_signal(int signal) {
 }
 
 void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
-  roster_.heard(rank, awake_s());
+  rank_health_.heard(rank, unsuspended_s());
   // What a stalled rank held has gone to others, but its results are as good as theirs.
   const auto tell_dealer = [&](const auto& news) {
-    if (roster_.state(rank) == State::working) dealer_->on(rank, news);
+    if (rank_health_.state(rank) == State::working) dispatcher_->on(rank, news);
   };
   const auto keep = [&](const auto& result) {
     results_.add(result);
@@ -106,25 +106,25 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
   guarded([&] {
     std::visit(Overloaded{[&](const Hello& hello) { greet(rank, hello); },
                           [&](const Ready&) { working_ = true; },
-                          [&](const Request& request) { tell_dealer(request); },
-                          [&](const Returned& returned) { tell_dealer(returned); },
-                          [](const Alive&) {}, [&](const Abandoned&) { readmit(rank); },
-                          [&](const Retired& retired) { retire(rank, retired.message); },
-                          [&](const Final& final) { keep(final); },
+                          [&](const WorkRequest& request) { tell_dealer(request); },
+                          [&](const RecalledTrials& returned) { tell_dealer(returned); },
+                          [](const Heartbeat&) {}, [&](const Abandoned&) { readmit(rank); },
+                          [&](const DeviceLost& retired) { retire(rank, retired.message); },
+                          [&](const Retiming& final) { keep(final); },
                           [&](const HeadersRead& read) { results_.add(read); },
                           [&](const Record& record) {
                             keep(record);
                             ++records_;
                             if (options().counts(record.outcome.status)) ++applied_;
                           },
-                          [&](const Trouble& trouble) {
+                          [&](const FatalError& trouble) {
                             // Ranks tend to fail alike, and once is enough.
                             if (troubles_.insert(trouble.message).second)
                               stop(End::error, (rank == 0 ? "" : fmt::format("rank {}: ", rank)) +
                                                    trouble.message);
                           },
                           [&](const Signalled& signalled) { stop_on_signal(signalled.signal); },
-                          [&](const Goodbye&) { roster_.set(rank, State::left); }},
+                          [&](const Goodbye&) { rank_health_.set(rank, State::left); }},
                message);
   });
 }
@@ -132,7 +132,7 @@ void Orchestrator::handle(std::size_t rank, const FromWorker& message) {
 void Orchestrator::greet(std::size_t rank, const Hello& hello) {
   for (const std::string& warning : hello.warnings) display_.say("warning: " + warning);
   hellos_[rank] = hello;
-  roster_.set(rank, State::working);
+  rank_health_.set(rank, State::working);
   if (++greeted_ == hellos_.size() && end_ == End::running) begin();
 }
 
@@ -141,7 +141,7 @@ void Orchestrator::begin() {
   std::vector<std::string> warnings;
   const std::vector<Placement> placements = place_ranks(hellos_, options(), warnings);
   const DeviceFacts& device = hellos_.front().devices[placements.front().device];
-  while (sweeps_.back().baseline && take_census(Space(sweeps_.back(), device)).valid == 0)
+  while (sweeps_.back().baseline && count_with_exclusions(Space(sweeps_.back(), device)).valid == 0)
     sweeps_.pop_back();
   RunInfo run = make_run_info(sweeps_, hellos_, placements);
   run.index = std::ssize(results_.runs());
@@ -149,14 +149,14 @@ void Orchestrator::begin() {
   run.command = invocation_.command;
   check_resumable(results_, run, options().allow_changed, invocation_.output);
   for (std::string& note : set_aside(results_, sweeps_, run)) warnings.push_back(std::move(note));
-  dealer_ = std::make_unique<Dealer>(sweeps_, results_, run.workers, send_);
-  run.census = dealer_->census();
+  dispatcher_ = std::make_unique<TrialDispatcher>(sweeps_, results_, run.workers, send_);
+  run.space_size = dispatcher_->space_size();
 
   display_.say(describe_start(run));
   for (const std::string& warning : warnings) display_.say("warning: " + warning);
   if (results_.size() > 0)
     display_.say(fmt::format("resuming {}, which holds {}", invocation_.output.string(),
-                             counted(results_.size(), "trial")));
+                             pluralize(results_.size(), "trial")));
   if (options().time_s && budget_s_ < *options().time_s) {
     display_.say(fmt::format("earlier starts have used {} of the budget",
                              format_duration(*options().time_s - budget_s_)));
@@ -168,22 +168,22 @@ void Orchestrator::begin() {
   output_.begin(run);
   began_s_ = elapsed_s();
   for (std::size_t rank = 0; rank < hellos_.size(); ++rank) {
-    roster_.heard(rank, awake_s());
-    send_(rank, Start{placements[rank], run.index, static_cast<std::int64_t>(rank), began_s_,
-                      output_.journal(run.index, rank), interrupted});
+    rank_health_.heard(rank, unsuspended_s());
+    send_(rank, StartRun{placements[rank], run.index, static_cast<std::int64_t>(rank), began_s_,
+                         output_.journal(run.index, rank), interrupted});
   }
 }
 
-bool Orchestrator::all_left() const { return roster_.count(State::left) == invocation_.ranks; }
+bool Orchestrator::all_left() const { return rank_health_.count(State::left) == invocation_.ranks; }
 
 void Orchestrator::step() {
   guarded([&] {
-    if (end_ == End::running && awake_s() >= roll_call_due_s_) call_roll();
+    if (end_ == End::running && unsuspended_s() >= roll_call_due_s_) call_roll();
     if (end_ == End::running && begun_) advance();
   });
   if (end_ != End::running && !done_ &&
-      (roster_.count(State::left) + roster_.count(State::stalled) == invocation_.ranks ||
-       awake_s() > stopped_s_ + options().stall_timeout_s)) {
+      (rank_health_.count(State::left) + rank_health_.count(State::stalled) == invocation_.ranks ||
+       unsuspended_s() > stopped_s_ + options().stall_timeout_s)) {
     done_ = true;
     guarded([&] { conclude(); });
   } else if (end_ != End::error && working_ && has_news_ && elapsed_s() >= publish_due_s_) {
@@ -195,7 +195,7 @@ void Orchestrator::advance() {
   keep_budget();
   if (end_ != End::running) return;
   const SearchDeadline deadline(search_deadline_s());
-  const bool over = dealer_->step();
+  const bool over = dispatcher_->step();
   keep_verdicts();
   if (over) {
     stop(End::complete, "");
@@ -207,22 +207,22 @@ void Orchestrator::advance() {
 }
 
 void Orchestrator::keep_verdicts() {
-  for (const Record& verdict : dealer_->take_verdicts()) {
+  for (const Record& verdict : dispatcher_->take_verdicts()) {
     results_.add(verdict);
     has_news_ = true;
   }
 }
 
 void Orchestrator::call_roll() {
-  roll_call_due_s_ = awake_s() + kRollCallEveryS;
+  roll_call_due_s_ = unsuspended_s() + kRollCallEveryS;
   if (!begun_) {
-    const auto mute = roster_.silent(State::starting, awake_s() - kHelloLimitS);
+    const auto mute = rank_health_.silent(State::starting, unsuspended_s() - kHelloLimitS);
     if (!mute.empty())
       fail("rank {} has not started within {}", mute.front(), format_duration(kHelloLimitS));
     return;
   }
   const double limit_s = options().stall_timeout_s;
-  for (const std::size_t rank : roster_.silent(State::working, awake_s() - limit_s)) {
+  for (const std::size_t rank : rank_health_.silent(State::working, unsuspended_s() - limit_s)) {
     send_(rank, Abandon{});
     dismiss(rank, State::stalled, "has been silent for " + format_duration(limit_s));
   }
@@ -238,17 +238,17 @@ void Orchestrator::retire(std::size_t rank, const std::string& why) {
 }
 
 void Orchestrator::dismiss(std::size_t rank, State state, const std::string& why) {
-  roster_.set(rank, state);
-  dealer_->dismiss(rank);
+  rank_health_.set(rank, state);
+  dispatcher_->dismiss(rank);
   const std::string what = fmt::format("rank {} on {} {}", rank, hellos_[rank].host, why);
-  if (end_ == End::running && roster_.count(State::working) == 0)
+  if (end_ == End::running && rank_health_.count(State::working) == 0)
     fail("no rank is left to work: {}", what);
   display_.say(fmt::format("warning: the other ranks take over, since {}", what));
 }
 
 void Orchestrator::readmit(std::size_t rank) {
-  roster_.set(rank, State::working);
-  dealer_->admit(rank);
+  rank_health_.set(rank, State::working);
+  dispatcher_->admit(rank);
   display_.say(fmt::format("rank {} is back", rank));
 }
 
@@ -256,33 +256,33 @@ void Orchestrator::keep_budget() {
   if (!options().time_s) return;
   const double now = elapsed_s();
   if (now >= reserve_due_s_) {
-    reserve_s_ =
-        std::min(1.5 * dealer_->finals().estimate_s(), kMostOfBudgetForFinals * *options().time_s);
+    reserve_s_ = std::min(1.5 * dispatcher_->finals().estimate_s(),
+                          kMostOfBudgetForFinals * *options().time_s);
     reserve_due_s_ = now + ((elapsed_s() - now) / kChoreShare);
   }
   const double left_s = budget_s_ - now - publish_took_s_;
   if (left_s <= 0) {
     stop(End::complete, "the time budget is spent");
-  } else if (left_s <= reserve_s_ && !dealer_->retiming()) {
+  } else if (left_s <= reserve_s_ && !dispatcher_->retiming()) {
     display_.say("the time budget is nearly spent; timing the finalists");
-    dealer_->close_sweep();
+    dispatcher_->close_sweep();
   }
 }
 
 void Orchestrator::show_progress() {
   const double now = elapsed_s();
   const double rate = static_cast<double>(records_) / (now - began_s_);
-  const double resumed = dealer_->resumed();
-  const Census& census = dealer_->census();
-  const double points = census.exact || census.valid > 0 ? census.valid : INFINITY;
+  const double resumed = dispatcher_->resumed();
+  const SpaceSize& space_size = dispatcher_->space_size();
+  const double points = space_size.exact || space_size.valid > 0 ? space_size.valid : INFINITY;
   const double to_do =
       std::max(0.0, std::min(points - resumed - static_cast<double>(records_),
-                             dealer_->limit() - resumed - static_cast<double>(applied_)));
+                             dispatcher_->limit() - resumed - static_cast<double>(applied_)));
   const double left_s = std::min(to_do / rate, budget_s_ - now);
   std::string ending =
       std::isfinite(left_s) ? format_duration(std::max(left_s, 0.0)) + " left" : "building";
-  if (dealer_->retiming()) ending = "timing the finalists";
-  const double total = std::min(points, dealer_->limit());
+  if (dispatcher_->retiming()) ending = "timing the finalists";
+  const double total = std::min(points, dispatcher_->limit());
   const std::string of =
       options().time_s && !options().trials ? "" : fmt::format(" of {:.9g}", total);
   display_.show(now, fmt::format("{}  {}{} trials, {:.1f}/s  {}  {}", format_duration(now),
@@ -303,7 +303,7 @@ void Orchestrator::stop(End end, const std::string& message) {
   if (end_ != End::running && end != End::error) return;
   if (!message.empty()) display_.say((end == End::error ? "error: " : "") + message);
   if (std::exchange(end_, end) != End::running) return;
-  stopped_s_ = awake_s();
+  stopped_s_ = unsuspended_s();
   publish_due_s_ = elapsed_s() + kPublishAfterStopS;
   for (std::size_t rank = 0; rank < invocation_.ranks; ++rank) send_(rank, Finish{});
 }
@@ -315,12 +315,12 @@ void Orchestrator::conclude() {
     output_.cancel(results_.last_run().index);
     return;
   }
-  for (const std::string& warning : dealer_->warnings()) display_.say("warning: " + warning);
+  for (const std::string& warning : dispatcher_->warnings()) display_.say("warning: " + warning);
   results_.last_run().complete = end_ == End::complete;
   // A rank that did not answer may have journalled what never arrived, and may go on doing so.
-  if (!all_left()) output_.catch_up(results_);
+  if (!all_left()) output_.merge_journals(results_);
   publish();
   if (all_left() || end_ == End::complete) output_.remove_journals();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

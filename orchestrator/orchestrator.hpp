@@ -1,11 +1,11 @@
 #pragma once
 
-#include "common/store/output.hpp"
-#include "orchestrator/dealer.hpp"
+#include "orchestrator/dispatcher.hpp"
 #include "orchestrator/progress.hpp"
-#include "orchestrator/schedule/roster.hpp"
+#include "orchestrator/schedule/rank_health.hpp"
+#include "results/result_store.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Rank 0's part of a run: it greets and places the workers, collects their records, keeps the
 /// budget and publishes the result file. Like the worker, it is driven by its owner's loop.
@@ -50,7 +50,7 @@ class Orchestrator {
   void keep_verdicts();
   void call_roll();
   void retire(std::size_t rank, const std::string& why);
-  void dismiss(std::size_t rank, Roster::State state, const std::string& why);
+  void dismiss(std::size_t rank, RankHealth::State state, const std::string& why);
   void readmit(std::size_t rank);
   void keep_budget();
   void show_progress();
@@ -64,21 +64,21 @@ class Orchestrator {
   std::vector<Sweep> sweeps_;
   Invocation invocation_;
   SendToWorker send_;
-  Output output_;
+  ResultStore output_;
   double loading_since_s_;
   Results results_;
   ProgressDisplay display_;
   std::vector<Hello> hellos_;
-  Roster roster_;
+  RankHealth rank_health_;
   std::size_t greeted_ = 0;
   std::set<std::string> troubles_;  ///< The workers' errors that were printed.
-  std::unique_ptr<Dealer> dealer_;
+  std::unique_ptr<TrialDispatcher> dispatcher_;
 
   double budget_s_;
   double leave_s_;  ///< When to stop for the end of the Slurm job.
   double reserve_s_ = 0, reserve_due_s_ = 0;
   double began_s_ = 0;
-  double stopped_s_ = 0, roll_call_due_s_ = 0;  ///< By `awake_s`.
+  double stopped_s_ = 0, roll_call_due_s_ = 0;  ///< By `unsuspended_s`.
   double publish_due_s_ = 0, publish_took_s_ = 0;
   std::size_t records_ = 0, applied_ = 0;  ///< Of this run.
   bool begun_ = false;
@@ -89,4 +89,4 @@ class Orchestrator {
   bool done_ = false;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -4,13 +4,13 @@
 #include <map>
 
 #include "common/support/text.hpp"
-#include "orchestrator/space/reference_configs.hpp"
+#include "orchestrator/space/default_configs.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// As `contains`, but 2 is not 2.0, since the two give different macros.
-bool has_exactly(const Choices& choices, const Value& value) {
+bool has_exactly(const DomainValues& choices, const Value& value) {
   if (choices.is_range()) return value.is_integer() && !value.is_bool() && choices.contains(value);
   for (std::uint64_t i = 0; i < choices.size(); ++i) {
     if (choices.at(i).is_same(value)) return true;
@@ -32,7 +32,7 @@ class ConfigFilter {
       const auto parameters = sweep.family.parameters_of(constraint);
       if (!parameters.empty() && parameters.back() >= first) constraints_.push_back(&constraint);
     }
-    lists_configs_ = std::ranges::any_of(sweep.problems, [&](const Pinned& pinned) {
+    lists_configs_ = std::ranges::any_of(sweep.problems, [&](const PartialPoint& pinned) {
       return std::ranges::any_of(std::span(pinned).subspan(first),
                                  [](const auto& value) { return value.has_value(); });
     });
@@ -43,7 +43,7 @@ class ConfigFilter {
     if (sweep_->options.tuning && defaults_.default_config(trial.problem) == trial.config)
       return true;
     scope_.set(trial.problem, trial.config);
-    const auto has_config = [&](const Pinned* pinned) { return has_values(*pinned); };
+    const auto has_config = [&](const PartialPoint* pinned) { return has_values(*pinned); };
     const auto holds = [&](const Expression* constraint) { return scope_.holds(*constraint); };
     return std::ranges::any_of(entries_for(trial.problem), has_config) &&
            std::ranges::all_of(constraints_, holds) && !is_retyped(trial.problem);
@@ -53,10 +53,10 @@ class ConfigFilter {
 
  private:
   /// The lines of the sweep's lists that have this problem, if any line gives a config.
-  const std::vector<const Pinned*>& entries_for(const Point& problem) {
+  const std::vector<const PartialPoint*>& entries_for(const Point& problem) {
     const auto [known, fresh] = entries_.try_emplace(lists_configs_ ? hash_point(problem) : 0);
     for (std::size_t i = 0; fresh && lists_configs_ && i < sweep_->problems.size(); ++i) {
-      const Pinned& pinned = sweep_->problems[i];
+      const PartialPoint& pinned = sweep_->problems[i];
       const auto fits = [](const Value& value, const auto& pin) { return !pin || *pin == value; };
       if (std::equal(problem.begin(), problem.end(), pinned.begin(), fits))
         known->second.push_back(&pinned);
@@ -65,7 +65,7 @@ class ConfigFilter {
     return known->second;
   }
 
-  bool has_values(const Pinned& pinned) {
+  bool has_values(const PartialPoint& pinned) {
     for (std::size_t i = sweep_->family.problem_size; i < space_.size(); ++i) {
       // A tool's listing changes only with the tool, which makes the trials outdated.
       const auto* listed = std::get_if<ListedSpec>(&sweep_->domains[i]);
@@ -81,7 +81,7 @@ class ConfigFilter {
       if (sweep_->family.parameters[i].kind != ValueKind::any || sweep_->problems.size() > 1 ||
           sweep_->problems.front()[i])
         continue;
-      const Choices choices = space_.choices(unpinned_, i, scope_);
+      const DomainValues choices = space_.choices(unpinned_, i, scope_);
       if (choices.contains(problem[i]) && !has_exactly(choices, problem[i])) return true;
     }
     return false;
@@ -90,11 +90,11 @@ class ConfigFilter {
   const Sweep* sweep_;
   Space space_;
   Scope scope_;
-  ReferenceConfigs defaults_;
-  Pinned unpinned_;
+  DefaultConfigs defaults_;
+  PartialPoint unpinned_;
   std::vector<const Expression*> constraints_;
   bool lists_configs_ = false;
-  std::unordered_map<std::uint64_t, std::vector<const Pinned*>> entries_;  ///< By problem.
+  std::unordered_map<std::uint64_t, std::vector<const PartialPoint*>> entries_;  ///< By problem.
 };
 
 /// Whether every run has had this very sweep, which spares a plain resume a look at each trial.
@@ -136,4 +136,4 @@ std::unordered_set<TrialId> outside_sweep(const Results& results, std::span<cons
   return outside;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -3,10 +3,10 @@
 #include <span>
 #include <unordered_set>
 
-#include "common/model/results.hpp"
-#include "common/model/sweep.hpp"
+#include "common/sweep/sweep.hpp"
+#include "results/results.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// The timed trials of earlier runs whose configs the sweeps of `next` leave out: by a tuning
 /// parameter's values, a constraint that names one, or the configs that a list gives a problem.
@@ -15,4 +15,4 @@ namespace ksweep {
 std::unordered_set<TrialId> outside_sweep(const Results& results, std::span<const Sweep> sweeps,
                                           const RunInfo& next);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

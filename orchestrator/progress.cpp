@@ -7,7 +7,7 @@
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr double kRedrawS = 0.2;
@@ -52,4 +52,4 @@ void ProgressDisplay::clear() {
   if (std::exchange(drawn_, false)) print("\r\033[K");
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Standard error during a run: one line that is redrawn on a terminal, or a heartbeat in a log.
 class ProgressDisplay {
@@ -25,4 +25,4 @@ class ProgressDisplay {
   std::set<std::string> said_;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 std::set<std::string> redo_values(const std::vector<NamedText>& inputs) {
@@ -24,7 +24,7 @@ std::int64_t start_of_redo(const Results& results, const std::vector<NamedText>&
   return first;
 }
 
-void drop_for_redo(Results& results, const Output& output,
+void drop_for_redo(Results& results, const ResultStore& output,
                    const std::function<bool(const Record&)>& chosen, std::int64_t first_run) {
   if (output.has_journals() && !results.runs().empty()) {
     output.publish(results);
@@ -34,4 +34,4 @@ void drop_for_redo(Results& results, const Output& output,
       [&](const Record& record) { return record.run < first_run && chosen(record); });
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "common/model/tool_identity.hpp"
-#include "common/store/outdated.hpp"
+#include "common/device/tool_identity.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/outside_sweep.hpp"
+#include "results/outdated.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// Empty if nothing has changed.
@@ -85,7 +85,7 @@ std::vector<std::string> set_aside(Results& results, std::span<const Sweep> swee
   mark_outdated(results, &next);
   if (const std::size_t count = results.outdated().size(); count > 0) {
     notes.push_back(fmt::format("outdated by a change, and run again if the sweep reaches them: {}",
-                                counted(count, "trial")));
+                                pluralize(count, "trial")));
   }
   std::unordered_set<TrialId> outside = outside_sweep(results, sweeps, next);
   if (!outside.empty()) {
@@ -93,7 +93,7 @@ std::vector<std::string> set_aside(Results& results, std::span<const Sweep> swee
     for (const TrialId id : outside) list += to_hex(id) + "\n";
     next.inputs.push_back({kOutsideSweep, std::move(list)});
     notes.push_back(fmt::format("outside this sweep, so kept but not ranked: {}",
-                                counted(outside.size(), "earlier trial")));
+                                pluralize(outside.size(), "earlier trial")));
   }
   results.set_outside_sweep(std::move(outside));
   return notes;
@@ -108,4 +108,4 @@ double budget_used_s(const Results& results, double budget_s, std::int64_t first
   return used_s;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

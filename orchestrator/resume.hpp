@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "common/model/results.hpp"
-#include "common/model/sweep.hpp"
 #include "common/support/files.hpp"
+#include "common/sweep/sweep.hpp"
+#include "results/results.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Throws unless `next` may add its trials to what `file` already holds.
 void check_resumable(const Results& results, const RunInfo& next, bool allow_changed,
@@ -20,4 +20,4 @@ std::vector<std::string> set_aside(Results& results, std::span<const Sweep> swee
 /// The runs before `first_run` do not count.
 double budget_used_s(const Results& results, double budget_s, std::int64_t first_run = 0);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -6,11 +6,11 @@
 #include <random>
 #include <set>
 
-#include "common/model/tool_identity.hpp"
+#include "common/device/tool_identity.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& ranks,
                       const std::vector<Placement>& placements) {
@@ -44,9 +44,9 @@ std::string describe_start(const RunInfo& run) {
   std::string devices;
   for (const auto& [model, count] : models) devices += fmt::format("{} x {}, ", count, model);
   return fmt::format("{} search of '{}' ({}) on the {} back end: {}{}", run.strategy,
-                     names_of(run.families), describe_points(run.census),
+                     names_of(run.families), describe_points(run.space_size),
                      run.workers.front().device.backend, devices,
-                     counted(static_cast<std::uint64_t>(compilers), "compiler"));
+                     pluralize(static_cast<std::uint64_t>(compilers), "compiler"));
 }
 
 ToolHistory tool_history(const Results& results) {
@@ -65,4 +65,4 @@ ToolHistory tool_history(const Results& results) {
   return history;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -1,35 +1,22 @@
-ksweep_library(ksweep_worker
-  SOURCES supervisor/argument_check.cpp
-          supervisor/backend.cpp supervisor/backlog.cpp supervisor/binary_cache.cpp
-          supervisor/builder.cpp supervisor/compiler_pool.cpp supervisor/executor_link.cpp
-          supervisor/header_log.cpp supervisor/mentioned_sources.cpp supervisor/named_files.cpp
-          supervisor/final_round.cpp supervisor/job.cpp supervisor/tools.cpp supervisor/worker.cpp
-  PUBLIC ksweep_formats ksweep_journal ksweep_process)
-set_source_files_properties(supervisor/builder.cpp
-  PROPERTIES COMPILE_DEFINITIONS KSWEEP_VERSION="${PROJECT_VERSION}")
+ksweep_library(ksweep_worker SOURCES supervisor PUBLIC ksweep_journal ksweep_manifest ksweep_process)
+target_compile_definitions(ksweep_worker PRIVATE KSWEEP_VERSION="${PROJECT_VERSION}")
 ksweep_embed(ksweep_worker ${PROJECT_SOURCE_DIR}/configs/kernels/include/ksweep/types.h)
-ksweep_embed(ksweep_worker measure/check_arguments.hpp)
+ksweep_embed(ksweep_worker executor/check_arguments.hpp)
 foreach(file checks elements inputs timing)
-  ksweep_embed(ksweep_worker measure/${file}.hip)
+  ksweep_embed(ksweep_worker executor/${file}.hip)
 endforeach()
 
-ksweep_library(ksweep_measure
-  SOURCES measure/bench.cpp measure/check.cpp measure/dropped_terms.cpp measure/image.cpp
-          measure/input_changes.cpp measure/input_set.cpp measure/modules.cpp
-          measure/other_inputs.cpp measure/precision_hint.cpp measure/probes.cpp
-          measure/reference.cpp measure/small_elements.cpp measure/stage.cpp measure/support.cpp
-          measure/timing.cpp measure/trial_run.cpp measure/turns.cpp measure/wide_integers.cpp
-  PUBLIC ksweep_launch)
+ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch)
 
 # A back end is a compiler and an executor: one of these, and the back end's own sources.
 ksweep_library(ksweep_compiler_main
   SOURCES backends/compiler_main.cpp backends/parameter_types.cpp
   PUBLIC ksweep_model ksweep_process)
-ksweep_library(ksweep_executor_main SOURCES measure/executor_main.cpp PUBLIC ksweep_measure ksweep_process)
+ksweep_library(ksweep_executor_main SOURCES backends/executor_main.cpp PUBLIC ksweep_executor ksweep_process)
 
 ksweep_program(ksweep-host-compiler libexec/ksweep
   SOURCES backends/host/host_compiler.cpp
-  LIBRARIES ksweep_compiler_main ksweep_host_object ksweep_manifest)
+  LIBRARIES ksweep_compiler_main ksweep_host_launch ksweep_manifest)
 ksweep_embed(ksweep-host-compiler ${PROJECT_SOURCE_DIR}/common/launch/host/context.hpp)
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
 ksweep_embed(ksweep-host-compiler backends/host/amd_matrix.h)
@@ -38,16 +25,13 @@ ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/host_executor.cpp
   LIBRARIES ksweep_executor_main ksweep_host_device)
 
-ksweep_library(ksweep_command
-  SOURCES backends/command/perform.cpp backends/command/runner.cpp backends/command/transcript.cpp
-          backends/command/verdict.cpp
-  PUBLIC ksweep_model ksweep_process)
+ksweep_library(ksweep_command SOURCES implementations/command PUBLIC ksweep_model ksweep_process)
 ksweep_program(ksweep-command-compiler libexec/ksweep
   SOURCES backends/command/command_compiler.cpp
   LIBRARIES ksweep_compiler_main ksweep_command)
 ksweep_program(ksweep-command-executor libexec/ksweep
   SOURCES backends/command/command_executor.cpp
-  LIBRARIES ksweep_command ksweep_measure)
+  LIBRARIES ksweep_command ksweep_executor)
 
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor rtc)
@@ -77,7 +61,7 @@ if(TARGET ksweep-cuda-executor)
     cmake_path(GET CUDA_RTC_LIBRARY PARENT_PATH folder)
     set_target_properties(ksweep-cuda-executor PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
     set_property(TARGET ksweep-cuda-executor APPEND PROPERTY INSTALL_RPATH ${folder})
-    target_sources(ksweep-cuda-executor PRIVATE backends/gpu/cublaslt.cpp)
+    ksweep_sources(ksweep-cuda-executor backends/gpu/cublaslt.cpp)
     target_compile_definitions(ksweep-cuda-executor PRIVATE KSWEEP_WITH_CUBLASLT)
   endif()
 endif()

@@ -1,7 +1,7 @@
 # One shared library for each back end. Only what ksweep/runtime.hpp declares is exported.
 add_library(ksweep_runtime_objects OBJECT runtime.cpp)
 target_include_directories(ksweep_runtime_objects PRIVATE include)
-target_link_libraries(ksweep_runtime_objects PRIVATE ksweep_shelf ksweep_launch)
+target_link_libraries(ksweep_runtime_objects PRIVATE ksweep_kernel_library ksweep_launch)
 
 foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
   set(target ksweep_runtime_${name})
@@ -11,7 +11,7 @@ foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(${target} INTERFACE cxx_std_17)
-  target_link_libraries(${target} PRIVATE ksweep_shelf ksweep_${name}_launch)
+  target_link_libraries(${target} PRIVATE ksweep_kernel_library ksweep_${name}_launch)
   target_link_options(${target} PRIVATE LINKER:--as-needed LINKER:--no-undefined
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES EXPORT_NAME runtime_${name} SOVERSION 1

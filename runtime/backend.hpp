@@ -5,14 +5,14 @@
 #include <mutex>
 
 #include "common/launch/kernel.hpp"
-#include "common/library/shelf.hpp"
+#include "kernel_library/device_library.hpp"
 
 namespace ksweep::runtime::backend {
 
 /// The calling thread's.
 int current_device();
 /// The library's shelf for that device.
-Shelf read_shelf(const Path& library, int device);
+DeviceLibrary read_device_library(const Path& library, int device);
 /// What a library's launches must hold.
 std::shared_ptr<std::mutex> launch_mutex();
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& device);

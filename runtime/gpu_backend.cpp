@@ -13,7 +13,7 @@ int current_device() {
   return device;
 }
 
-Shelf read_shelf(const Path& library, int device) {
+DeviceLibrary read_device_library(const Path& library, int device) {
   return read_shelf_for(library, {gpu::facts_of(device)});
 }
 

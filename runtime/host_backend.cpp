@@ -7,7 +7,7 @@ namespace ksweep::runtime::backend {
 
 int current_device() { return 0; }
 
-Shelf read_shelf(const Path& library, int /*device*/) {
+DeviceLibrary read_device_library(const Path& library, int /*device*/) {
   // Any CPU can pose as either kind of device.
   return read_shelf_for(library, {host::facts_of("wave32"), host::facts_of("wave64")});
 }

@@ -6,9 +6,9 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "common/library/selector.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "kernel_library/selector.hpp"
 #include "runtime/backend.hpp"
 
 namespace ksweep::runtime {
@@ -27,7 +27,7 @@ auto with_public_errors(Action action) try {
 }
 
 std::size_t bytes_of(const ksweep::Buffer& buffer) {
-  return static_cast<std::size_t>(buffer.span() * info(buffer.type).bytes);
+  return static_cast<std::size_t>(buffer.span() * type_info(buffer.type).bytes);
 }
 
 std::size_t scratch_bytes(const ksweep::Buffer& buffer) {
@@ -168,12 +168,12 @@ void Kernel::enqueue(const Buffer* buffers, std::size_t count, void* workspace,
 
 struct Library::State {
   explicit State(const std::string& folder)
-      : shelf(backend::read_shelf(folder, home.device)), selector(shelf) {}
+      : library(backend::read_device_library(folder, home.device)), selector(library) {}
 
-  std::shared_ptr<Loaded> load(const Shelf::Code& code) {
+  std::shared_ptr<Loaded> load(const DeviceLibrary::CodeObject& code) {
     if (const auto found = loaded.find(&code); found != loaded.end()) return found->second;
     home.require();
-    auto binary = std::make_shared<Loaded>(Loaded{backend::load(code.binary.code, shelf.device)});
+    auto binary = std::make_shared<Loaded>(Loaded{backend::load(code.binary.code, library.device)});
     for (const KernelInfo& kernel : code.binary.kernels)
       binary->kernels[kernel.name] = binary->module->kernel(kernel.symbol);
     return loaded[&code] = std::move(binary);
@@ -185,13 +185,14 @@ struct Library::State {
       values.push_back({std::string(parameter.name), value_of(parameter)});
     Selection selection = selector.select(family, values, Selector::Optional::settled);
     if (selection.entry == nullptr) return {};
-    const Shelf::Entry& entry = *selection.entry;
+    const DeviceLibrary::Entry& entry = *selection.entry;
     auto prepared = std::make_shared<Kernel::Prepared>(home);
     prepared->match = selection.match == Selection::Match::exact ? Match::exact : Match::nearest;
-    prepared->config = describe(info_of(shelf.families[entry.family]).config_names, entry.config);
+    prepared->config = describe(info_of(library.families[entry.family]).config_names, entry.config);
     prepared->vendor_is_faster = entry.baseline_us < entry.time_us;
     prepared->program = std::move(selection.plan.kernel);
-    for (const Shelf::Code* code : selection.codes) prepared->binaries.push_back(load(*code));
+    for (const DeviceLibrary::CodeObject* code : selection.codes)
+      prepared->binaries.push_back(load(*code));
     for (const ksweep::Buffer& buffer : prepared->program.buffers)
       prepared->workspace_bytes += scratch_bytes(buffer);
     Kernel kernel;
@@ -200,9 +201,9 @@ struct Library::State {
   }
 
   Home home;
-  Shelf shelf;
+  DeviceLibrary library;
   Selector selector;
-  std::map<const Shelf::Code*, std::shared_ptr<Loaded>> loaded;
+  std::map<const DeviceLibrary::CodeObject*, std::shared_ptr<Loaded>> loaded;
   std::unordered_map<std::string, Kernel, KeyHash, std::equal_to<>> known;
   std::shared_mutex mutex;
 };

@@ -9,6 +9,9 @@ build=$(realpath -m "${KSWEEP_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 cd "$root"
 
+# With paths relative to the checkout, another checkout finds the same objects in the cache.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+
 build_packages=(
   g++ cmake ninja-build pkg-config ccache libopenmpi-dev openmpi-bin libhdf5-dev
   libboost-context-dev libboost-program-options-dev libfmt-dev libtomlplusplus-dev
@@ -19,7 +22,7 @@ build_packages=(
 hip_packages=(libamdhip64-dev hipcc)
 test_packages=(
   llvm-19
-  libgtest-dev librapidcheck-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
+  libgtest-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
   python3-scipy
   python3-jsonschema
 )

@@ -65,7 +65,7 @@ struct Abscissa {
 };
 
 /// Those that have more than one value anywhere in the view, and that an axis can hold.
-std::vector<Abscissa> abscissas_of(const Findings& findings) {
+std::vector<Abscissa> abscissas_of(const CorrelationReport& findings) {
   std::vector<Abscissa> all;
   for (const NamedColumn& setting :
        std::span(findings.settings).first(findings.settings.size() - 1)) {
@@ -79,7 +79,7 @@ std::vector<Abscissa> abscissas_of(const Findings& findings) {
             static_cast<double>(std::distance(distinct.begin(), distinct.find(setting.texts[i])));
     }
     const auto influence =
-        std::ranges::find(findings.influences, x.label, &Findings::Influence::parameter);
+        std::ranges::find(findings.influences, x.label, &CorrelationReport::Influence::parameter);
     if (influence->varies) all.push_back(std::move(x));
   }
   return all;
@@ -108,7 +108,7 @@ Figure grid_of(Figure figure, std::span<const NamedColumn> measures,
 }
 
 /// Each problem's fastest trial, or else a random one, for at most about `most` problems.
-Points speeds_of(Study& study, const View& view, std::size_t metric, std::size_t most,
+Points speeds_of(TimedTrials& study, const TrialGroup& view, std::size_t metric, std::size_t most,
                  bool fastest) {
   Random random(0);
   const std::size_t count = std::min(most, fastest ? view.problems.size() : view.trials);
@@ -116,7 +116,7 @@ Points speeds_of(Study& study, const View& view, std::size_t metric, std::size_t
   for (std::size_t i = 0; i < count; ++i) {
     const auto& trials = view.problems[i * view.problems.size() / count].trials;
     const Record record =
-        study.results().at(fastest ? std::ranges::min(trials, {}, &View::Timed::time_us).row
+        study.results().at(fastest ? std::ranges::min(trials, {}, &TrialGroup::Timed::time_us).row
                                    : trials[random.below(trials.size())].row);
     const double intensity = study.metrics().of(record)[metric];
     if (intensity > 0 && record.flops > 0)
@@ -125,7 +125,7 @@ Points speeds_of(Study& study, const View& view, std::size_t metric, std::size_t
   return thinned(std::move(points), most);
 }
 
-Figure roofline_of(Study& study, const View& view, const FigureOptions& options) {
+Figure roofline_of(TimedTrials& study, const TrialGroup& view, const FigureOptions& options) {
   Figure figure{
       "roofline", "Roofline",
       options.peak_tflops > 0 && options.peak_gb_per_s > 0
@@ -160,8 +160,8 @@ Figure roofline_of(Study& study, const View& view, const FigureOptions& options)
   return figure;
 }
 
-Figure heat_map_of(const Findings& findings, const std::string& kept) {
-  const Findings::Defined defined = findings.defined();
+Figure heat_map_of(const CorrelationReport& findings, const std::string& kept) {
+  const CorrelationReport::Defined defined = findings.defined();
   Figure figure{"correlations", "Spearman correlations", kept};
   if (!defined.others.empty())
     figure.caption += fmt::format(" Not defined for {}.", join(defined.others, ", "));
@@ -177,7 +177,7 @@ Figure heat_map_of(const Findings& findings, const std::string& kept) {
   return figure;
 }
 
-Figure influences_of(const Findings& findings) {
+Figure influences_of(const CorrelationReport& findings) {
   Figure figure{
       "influences", "What matters most",
       "Each parameter's share of the variance in log speed, within problems and over all trials."};
@@ -194,16 +194,16 @@ Figure influences_of(const Findings& findings) {
   return figure;
 }
 
-Figure progress_of(const View& view) {
+Figure progress_of(const TrialGroup& view) {
   Figure figure{"progress", "Search progress",
                 "The best speed after a number of timed trials, over the best at the end."};
   std::size_t longest = 0;
-  for (const View::Problem& problem : view.problems)
+  for (const TrialGroup::Problem& problem : view.problems)
     longest = std::max(longest, problem.trials.size());
   if (longest < 2) return figure;
   std::vector<double> logs(longest);
   std::vector<double> worst(longest, 1);
-  for (const View::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : view.problems) {
     double best_us = INFINITY;
     for (std::size_t i = 0; best_us > problem.best_us; ++i) {
       best_us = std::min(best_us, problem.trials[i].time_us);
@@ -225,10 +225,11 @@ Figure progress_of(const View& view) {
 
 }  // namespace
 
-std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptions& options) {
-  const Findings findings = study.analyze(view, options.keep);
+std::vector<Figure> figures_of(TimedTrials& study, const TrialGroup& view,
+                               const FigureOptions& options) {
+  const CorrelationReport findings = study.analyze(view, options.keep);
   const std::string kept =
-      fmt::format("{}: {}.", counted(findings.kept, "trial"), options.keep.describe());
+      fmt::format("{}: {}.", pluralize(findings.kept, "trial"), options.keep.describe());
   const std::size_t plots =
       (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
   const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);

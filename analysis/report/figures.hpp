@@ -38,12 +38,13 @@ struct Figure {
 };
 
 struct FigureOptions {
-  Keep keep;
+  TopTrialFilter keep;
   double peak_tflops = NAN, peak_gb_per_s = NAN;  ///< NaN: the highest that was measured.
 };
 
 /// Those that the view has data for. The more views there are, the fewer points each gets.
-std::vector<Figure> figures_of(Study& study, const View& view, const FigureOptions& options);
+std::vector<Figure> figures_of(TimedTrials& study, const TrialGroup& view,
+                               const FigureOptions& options);
 /// Nothing for imported results.
 std::optional<Figure> timeline_of(const Results& results);
 

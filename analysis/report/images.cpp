@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "analysis/report/report.hpp"
-#include "common/formats/tuners/manifest_text.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/process/child.hpp"
 #include "common/support/text.hpp"
 
@@ -131,7 +131,7 @@ std::vector<Path> write_images(const Report& report, const Path& folder, const s
     scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
   };
   for (std::size_t i = 0; i < report.figures.size(); ++i) {
-    const View& view = report.study->views()[i];
+    const TrialGroup& view = report.study->views()[i];
     for (const Figure& figure : report.figures[i])
       add(figure, view.family->name + "-" + (view.type.empty() ? "" : view.type + "-"),
           ": " + view.title());
@@ -142,7 +142,7 @@ std::vector<Path> write_images(const Report& report, const Path& folder, const s
     write_file(script, scripts[i]);
     const CommandResult result = run_command({"gnuplot", "--default-settings", script});
     if (!result.ending.succeeded())
-      fail("gnuplot {}: {}", result.ending.describe(), printable(result.output, 1000));
+      fail("gnuplot {}: {}", result.ending.describe(), sanitize_output(result.output, 1000));
     write_file(files[i], read_file(scratch.path() / "image"));
   }
   return files;

@@ -7,10 +7,10 @@
 #include "analysis/conditions.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/summary.hpp"
-#include "common/formats/json.hpp"
-#include "common/store/result_file.hpp"
+#include "common/json/json.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 
 namespace ksweep {
 namespace {
@@ -69,20 +69,20 @@ Json json_of(const Figure& figure) {
 
 /// The problems that take longest, with the winners that `show` names. A parameter that has one
 /// value in all of them is named once, and has no column.
-Json winners_of(const Study& study, const View& view) {
+Json winners_of(const TimedTrials& study, const TrialGroup& view) {
   const Results& results = study.results();
-  std::vector<const View::Problem*> problems;
+  std::vector<const TrialGroup::Problem*> problems;
   problems.reserve(view.problems.size());
-  for (const View::Problem& problem : view.problems) problems.push_back(&problem);
+  for (const TrialGroup::Problem& problem : view.problems) problems.push_back(&problem);
   const std::size_t most =
       std::min({problems.size(), kMostWinners, (kWinnersInAll / study.views().size()) + 1});
   std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
-                            std::greater{}, &View::Problem::best_us);
+                            std::greater{}, &TrialGroup::Problem::best_us);
   std::vector<Point> shapes;
   std::vector<Point> rows;
-  for (const View::Problem* problem : std::span(problems).first(most)) {
+  for (const TrialGroup::Problem* problem : std::span(problems).first(most)) {
     const std::optional<Winner> winner =
-        results.winner(results.contest_at(problem->trials.front().row));
+        results.winner(results.ranking_at(problem->trials.front().row));
     if (!winner) continue;
     const Record record = results.get(winner->id);
     const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
@@ -120,7 +120,7 @@ Json winners_of(const Study& study, const View& view) {
   return {{"table", std::move(table)}, {"common", join(common, " ")}};
 }
 
-Json failures_of(Study& study, const Path& file, std::size_t& left_out) {
+Json failures_of(TimedTrials& study, const Path& file, std::size_t& left_out) {
   const Results& results = study.results();
   Json groups = Json::array();
   if (results.failures() == 0) return groups;
@@ -142,7 +142,7 @@ Json failures_of(Study& study, const Path& file, std::size_t& left_out) {
         Json{{"title", fmt::format("{} x {}", group.rows.size(), name_of(example.outcome.status))},
              {"example", example.family + " " + describe_trial(results, example)},
              {"when", conditions.of(group).describe()},
-             {"message", printable(example.outcome.message, kLongestMessage)},
+             {"message", sanitize_output(example.outcome.message, kLongestMessage)},
              {"command", study.metrics().family(example.family).is_recorded()
                              ? ""
                              : replay_command(file, example.trial.id)}});
@@ -154,15 +154,15 @@ Json failures_of(Study& study, const Path& file, std::size_t& left_out) {
 
 }  // namespace
 
-Report::Report(Study& of, const FigureOptions& options)
+Report::Report(TimedTrials& of, const FigureOptions& options)
     : study(&of), timeline(timeline_of(of.results())) {
-  for (const View& view : of.views()) figures.push_back(figures_of(of, view, options));
+  for (const TrialGroup& view : of.views()) figures.push_back(figures_of(of, view, options));
 }
 
 std::string report_page(const Report& report, const Path& file) {
   if (kChartJs.empty())
     fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");
-  Study& study = *report.study;
+  TimedTrials& study = *report.study;
   std::size_t left_out = 0;
   Json data{{"title", file.filename().string()},
             {"summary", header_text(study.results(), file, false)},
@@ -170,7 +170,7 @@ std::string report_page(const Report& report, const Path& file) {
             {"views", Json::array()}};
   data["more_failures"] = left_out;
   if (report.timeline) data["timeline"] = json_of(*report.timeline);
-  for (const View& view : study.views()) {
+  for (const TrialGroup& view : study.views()) {
     Json json{{"family", view.family->name},
               {"type", view.type},
               {"title", view.title()},

@@ -8,9 +8,9 @@
 namespace ksweep {
 
 struct Report {
-  Report(Study& of, const FigureOptions& options);
+  Report(TimedTrials& of, const FigureOptions& options);
 
-  Study* study;
+  TimedTrials* study;
   std::vector<std::vector<Figure>> figures;  ///< For each view.
   std::optional<Figure> timeline;
 };

@@ -7,7 +7,7 @@
 
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 std::string toolchain_identity() { return "stand-in"; }
 
@@ -32,4 +32,4 @@ Binary compile(const BuildRequest& request) {
   return binary;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

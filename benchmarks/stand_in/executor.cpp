@@ -16,9 +16,9 @@ void serve() {
   const std::chrono::milliseconds pause(std::stoi(environment("STAND_IN_TRIAL_MS")));
   channel.send(FromExecutor(DeviceList{{stand_in_device()}, ""}));
   while (const auto message = channel.receive<ToExecutor>(true)) {
-    const auto* job = std::get_if<Execute>(&*message);
+    const auto* job = std::get_if<RunTrial>(&*message);
     if (job == nullptr) {
-      channel.send(FromExecutor(Opened{}));
+      channel.send(FromExecutor(DeviceOpened{}));
       continue;
     }
     std::this_thread::sleep_for(pause);

@@ -10,7 +10,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
-#include "common/transport/transport.hpp"
+#include "engine/transport/transport.hpp"
 
 namespace ksweep {
 namespace {
@@ -22,10 +22,10 @@ void serve() {
   const auto tell = [&](const FromWorker& message) {
     transport.send(0, Transport::Port::orchestrator, wire::encode(message));
   };
-  Start start;
+  StartRun start;
   const double started_s = now_s();
   const auto on_batch = [&](const Batch& batch) {
-    tell(Request{kTrialsAsked});
+    tell(WorkRequest{kTrialsAsked});
     for (const Task& task : batch.tasks) {
       const Outcome outcome = stand_in_outcome(task.trial.id);
       tell(Record{.family = "gemm",
@@ -38,7 +38,7 @@ void serve() {
     }
   };
   const auto on_retime = [&](const Retime& retime) {
-    Final final{{}, 0, start.run, start.rank};
+    Retiming final{{}, 0, start.run, start.rank};
     for (const Task& task : retime.tasks)
       final.entries.push_back({task.trial.id, task.best_us, {}});
     tell(final);
@@ -52,11 +52,11 @@ void serve() {
     std::visit(Overloaded{[&](const Setup&) {
                             tell(Hello{"flood", {0}, 1, {stand_in_device()}, "stand-in", {}});
                           },
-                          [&](const Start& given) {
+                          [&](const StartRun& given) {
                             start = given;
-                            tell(Request{kTrialsAsked});
+                            tell(WorkRequest{kTrialsAsked});
                           },
-                          on_batch, on_retime, [&](const Recall&) { tell(Returned{}); },
+                          on_batch, on_retime, [&](const Recall&) { tell(RecalledTrials{}); },
                           [&](const Abandon&) { tell(Abandoned{}); },
                           [&](const Finish&) { finished = true; }},
                wire::decode<ToWorker>(message->bytes));

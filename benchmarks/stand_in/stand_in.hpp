@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/model/record.hpp"
+#include "common/protocol/record.hpp"
 #include "common/support/files.hpp"
 #include "common/support/random.hpp"
 

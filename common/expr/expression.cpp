@@ -128,7 +128,7 @@ Expression::Expression(std::string text, std::string origin, const NameResolver&
       return slot;
     });
   } catch (const Error& error) {
-    fail("{}: in \"{}\": {}", parsed.origin, printable(parsed.text, 200), error.what());
+    fail("{}: in \"{}\": {}", parsed.origin, sanitize_output(parsed.text, 200), error.what());
   }
   parsed_ = std::make_shared<const Parsed>(std::move(parsed));
 }

@@ -14,10 +14,8 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-constexpr std::size_t kMaxLength = 65536;
+constexpr std::size_t kMaxExpressionLength = 65536;
 constexpr int kMaxDepth = 100;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// The length of the name, number, quoted text or operator that `text` starts with.
 std::size_t token_length(std::string_view text) {
@@ -252,7 +250,7 @@ class Parser {
     read_items(")", node.operands);
     const std::size_t count = node.operands.size();
     if (count < node.function->least_arguments || count > node.function->most_arguments) {
-      fail("{} does not take {}", name, counted(count, "argument"));
+      fail("{} does not take {}", name, pluralize(count, "argument"));
     }
     return node;
   }
@@ -272,7 +270,7 @@ class Parser {
 }  // namespace
 
 Syntax parse_syntax(std::string_view text, const NameResolver& resolve) {
-  if (text.size() > kMaxLength) fail("longer than {} characters", kMaxLength);
+  if (text.size() > kMaxExpressionLength) fail("longer than {} characters", kMaxExpressionLength);
   return Parser(text, resolve).whole();
 }
 

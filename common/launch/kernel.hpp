@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "common/model/plan.hpp"
+#include "common/plan/plan.hpp"
 
 namespace ksweep {
 

@@ -80,7 +80,7 @@ void Child::kill() const {
   }
 }
 
-Ending Child::end() {
+ExitStatus Child::end() {
   if (pid_ == 0) return ending_;
   kill();
   if (kind_ == Kind::tool_runner) {
@@ -99,7 +99,7 @@ Ending Child::end() {
     usleep(500);
   }
   pid_ = 0;
-  ending_ = Ending::of(status);
+  ending_ = ExitStatus::of(status);
   return ending_;
 }
 
@@ -128,7 +128,7 @@ CommandResult run_command(const std::vector<std::string>& command) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
-  result.ending = Ending::of(status);
+  result.ending = ExitStatus::of(status);
   return result;
 }
 

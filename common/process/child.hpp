@@ -41,7 +41,7 @@ class Child {
   /// Sends the kill without waiting for it to take effect.
   void kill() const;
   /// Kills the process group, and tells how the child itself ended.
-  Ending end();
+  ExitStatus end();
 
  private:
   Kind kind_;
@@ -50,7 +50,7 @@ class Child {
   Channel channel_;
   Descriptor output_pipe_;
   std::string output_;
-  Ending ending_;
+  ExitStatus ending_;
 };
 
 /// The first call of a supervised child's `main`. The child and its descendants then die with the
@@ -59,7 +59,7 @@ class Child {
 Channel connect_to_supervisor();
 
 struct CommandResult {
-  Ending ending;
+  ExitStatus ending;
   std::string output;  ///< Standard output and standard error together.
 };
 

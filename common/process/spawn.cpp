@@ -46,11 +46,11 @@ std::vector<std::string> child_environment(const std::vector<std::string>& given
 
 }  // namespace
 
-Ending Ending::of(int status) {
-  return WIFSIGNALED(status) ? Ending{WTERMSIG(status), 0} : Ending{0, WEXITSTATUS(status)};
+ExitStatus ExitStatus::of(int status) {
+  return WIFSIGNALED(status) ? ExitStatus{WTERMSIG(status), 0} : ExitStatus{0, WEXITSTATUS(status)};
 }
 
-std::string Ending::describe() const {
+std::string ExitStatus::describe() const {
   if (signal == 0) return fmt::format("exited with status {}", exit_status);
   return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
 }

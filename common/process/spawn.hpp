@@ -14,12 +14,12 @@ namespace ksweep {
 inline constexpr int kChannelDescriptor = 3;
 
 /// How a process ended.
-struct Ending {
+struct ExitStatus {
   int signal = 0;  ///< 0 if it exited.
   int exit_status = 0;
 
   /// From the status that `waitpid` gives.
-  static Ending of(int status);
+  static ExitStatus of(int status);
 
   [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
   /// `was killed by signal 11 (Segmentation fault)`.

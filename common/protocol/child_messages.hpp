@@ -10,9 +10,9 @@
 #include <variant>
 #include <vector>
 
-#include "common/model/plan.hpp"
-#include "common/model/record.hpp"
-#include "common/model/toolchain.hpp"
+#include "common/device/toolchain.hpp"
+#include "common/plan/plan.hpp"
+#include "common/protocol/record.hpp"
 
 namespace ksweep {
 
@@ -67,7 +67,7 @@ struct DeviceList {
   static auto fields(auto& s) { return std::tie(s.devices, s.why_none); }
 };
 
-struct Open {
+struct OpenDevice {
   std::string device;                    ///< Its identity: indices shift when a GPU drops out.
   BinaryKey support = 0;                 ///< The kernels that fill, check and time.
   std::int64_t sharers = 1;              ///< The executors on this device, which take turns.
@@ -95,7 +95,7 @@ enum class ExtraCheck : std::uint8_t {
   all
 };
 
-struct Execute {
+struct RunTrial {
   Program kernel;
   Program reference;
   std::vector<BinaryKey> binaries;  ///< What the launches' `binary` indices stand for.
@@ -110,13 +110,13 @@ struct Execute {
   }
 };
 
-using ToExecutor = std::variant<Open, Execute, Binary>;
+using ToExecutor = std::variant<OpenDevice, RunTrial, Binary>;
 
 /// The executor has the device, and that gives the known answer.
-struct Opened {};
+struct DeviceOpened {};
 
 /// What the executor does next, so that the worker knows how long to wait and whom to blame.
-struct Progress {
+struct PhaseStarted {
   enum class Phase : std::uint8_t { setup, reference, kernel };
   Phase phase = Phase::setup;
   double extra_s = 0;  ///< Expected on top of one execution.
@@ -125,7 +125,7 @@ struct Progress {
 };
 
 /// The executor starts or stops waiting for its turn on a shared device.
-struct Waiting {
+struct WaitingForGpuLock {
   bool waiting = false;
   static auto fields(auto& s) { return std::tie(s.waiting); }
 };
@@ -136,19 +136,19 @@ struct NeedBinary {
 };
 
 /// The device reported an error. The executor is of no more use.
-struct Fault {
+struct DeviceFault {
   std::string message;
-  bool lasting = false;  ///< A fresh executor would do no better, as after a wrong known answer.
-  static auto fields(auto& s) { return std::tie(s.message, s.lasting); }
+  bool permanent = false;  ///< A fresh executor would do no better, as after a wrong known answer.
+  static auto fields(auto& s) { return std::tie(s.message, s.permanent); }
 };
 
 /// A trial was wrong, and then so was the known answer. The executor is of no more use.
-struct Doubt {
+struct SelfTestFailed {
   Outcome outcome;
   static auto fields(auto& s) { return std::tie(s.outcome); }
 };
 
-using FromExecutor =
-    std::variant<DeviceList, Opened, Progress, Waiting, NeedBinary, Outcome, Doubt, Fault>;
+using FromExecutor = std::variant<DeviceList, DeviceOpened, PhaseStarted, WaitingForGpuLock,
+                                  NeedBinary, Outcome, SelfTestFailed, DeviceFault>;
 
 }  // namespace ksweep

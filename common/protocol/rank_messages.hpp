@@ -7,18 +7,18 @@
 //   Abandon -> Abandoned
 //   Finish ->  Goodbye
 //
-// `Finish` may come at any point. So may a worker's `Alive`, `Retired`, `Trouble` and `Signalled`.
-// `HeadersRead` comes before the first record whose build has read them.
+// `Finish` may come at any point. So may a worker's `Heartbeat`, `DeviceLost`, `FatalError` and
+// `Signalled`. `HeadersRead` comes before the first record whose build has read them.
 
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "common/model/record.hpp"
-#include "common/model/run_options.hpp"
-#include "common/model/tool_identity.hpp"
+#include "common/device/tool_identity.hpp"
 #include "common/process/cores.hpp"
 #include "common/protocol/child_messages.hpp"
+#include "common/protocol/record.hpp"
+#include "common/sweep/run_options.hpp"
 
 namespace ksweep {
 
@@ -59,7 +59,7 @@ struct Placement {
   static auto fields(auto& s) { return std::tie(s.device, s.sharers, s.compilers, s.cores); }
 };
 
-struct Start {
+struct StartRun {
   Placement placement;
   std::int64_t run = 0;
   std::int64_t rank = 0;
@@ -97,7 +97,7 @@ struct Abandon {};
 
 struct Finish {};
 
-using ToWorker = std::variant<Setup, Start, Batch, Recall, Retime, Abandon, Finish>;
+using ToWorker = std::variant<Setup, StartRun, Batch, Recall, Retime, Abandon, Finish>;
 
 struct Hello {
   std::string host;
@@ -116,30 +116,30 @@ struct Hello {
 /// The compiler works, and so does the device.
 struct Ready {};
 
-struct Request {
+struct WorkRequest {
   std::size_t trials = 0;
   static auto fields(auto& s) { return std::tie(s.trials); }
 };
 
-struct Returned {
+struct RecalledTrials {
   std::vector<TrialId> ids;
   static auto fields(auto& s) { return std::tie(s.ids); }
 };
 
 /// The worker has had nothing else to say for a while.
-struct Alive {};
+struct Heartbeat {};
 
 /// The worker holds nothing, and its requests count again.
 struct Abandoned {};
 
 /// The worker's device is of no more use. The others go on.
-struct Retired {
+struct DeviceLost {
   std::string message;
   static auto fields(auto& s) { return std::tie(s.message); }
 };
 
 /// The sweep cannot continue.
-struct Trouble {
+struct FatalError {
   std::string message;
   static auto fields(auto& s) { return std::tie(s.message); }
 };
@@ -152,7 +152,8 @@ struct Signalled {
 
 struct Goodbye {};
 
-using FromWorker = std::variant<Hello, Ready, Request, Record, Returned, Final, Alive, Abandoned,
-                                Retired, Trouble, Signalled, Goodbye, HeadersRead>;
+using FromWorker =
+    std::variant<Hello, Ready, WorkRequest, Record, RecalledTrials, Retiming, Heartbeat, Abandoned,
+                 DeviceLost, FatalError, Signalled, Goodbye, HeadersRead>;
 
 }  // namespace ksweep

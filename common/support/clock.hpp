@@ -17,7 +17,7 @@ inline double now_s() {
 
 /// For time limits, in the main thread of a process that asks often. It stands still while the
 /// process does, so a job that was suspended does not blame its trials or ranks for the pause.
-inline double awake_s() {
+inline double unsuspended_s() {
   constexpr double kLongestStepS = 0.25;
   static double last_s = now_s();
   static double total_s = 0;

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <map>
 
-#include "common/support/pattern.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -26,18 +26,18 @@ bool goes_on(std::string_view text, std::size_t at, std::size_t direction) {
 }
 
 bool is_credential(std::string_view name) {
-  static const Pattern credential("(?i)token|secret|pass|key|credential|auth|cookie");
+  static const Regex credential("(?i)token|secret|pass|key|credential|auth|cookie");
   return credential.find(name).has_value();
 }
 
 /// Paths and plain words are left alone, since messages are full of them.
 bool may_be_secret(std::string_view name, std::string_view value) {
-  static const Pattern harmless(R"(\A(/.*|[A-Za-z]*)\z)");
+  static const Regex harmless(R"(\A(/.*|[A-Za-z]*)\z)");
   if (is_credential(name)) return value.size() >= kShortestWithinAWord;
   return value.size() >= kShortestSecret && !harmless.find(value);
 }
 
-std::vector<std::string_view> all_matches(const Pattern& pattern, std::string_view text) {
+std::vector<std::string_view> all_matches(const Regex& pattern, std::string_view text) {
   std::vector<std::string_view> matches;
   for (std::size_t from = 0; const auto found = pattern.find(text, from);) {
     matches.push_back(found->value);
@@ -63,16 +63,16 @@ std::vector<std::string> escaped_forms(std::string_view value) {
 }
 
 std::vector<std::string_view> passwords_in_urls(std::string_view value) {
-  static const Pattern password(R"(://(?:[^/:@\s]*:)?([^/@\s]{4,})@)");
+  static const Regex password(R"(://(?:[^/:@\s]*:)?([^/@\s]{4,})@)");
   return all_matches(password, value);
 }
 
 /// The parts of a value that would hardly stand in a message by chance.
 std::vector<std::string_view> telling_parts(std::string_view value, bool credential) {
-  static const Pattern path(R"((\A|[\s=])(-\w)?\.{0,2}/)");
-  static const Pattern word("[A-Za-z0-9]{4,}");
-  static const Pattern ordinary(R"(\A([A-Za-z][a-z]*|\d{0,5})\z)");
-  static const Pattern unusual("[A-Z0-9]");
+  static const Regex path(R"((\A|[\s=])(-\w)?\.{0,2}/)");
+  static const Regex word("[A-Za-z0-9]{4,}");
+  static const Regex ordinary(R"(\A([A-Za-z][a-z]*|\d{0,5})\z)");
+  static const Regex unusual("[A-Z0-9]");
   const bool has_paths = path.find(value).has_value();
   std::vector<std::string_view> parts = passwords_in_urls(value);
   for (const std::string_view part : all_matches(word, value)) {

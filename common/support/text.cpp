@@ -157,7 +157,7 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.0f} B", bytes);
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
+std::string pluralize(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
@@ -171,7 +171,7 @@ std::string shell_quote(std::string_view text) {
   return quoted + "'";
 }
 
-std::string printable(std::string_view bytes, std::size_t limit) {
+std::string sanitize_output(std::string_view bytes, std::size_t limit) {
   std::string text(trim(bytes).substr(0, limit));
   std::erase_if(text,
                 [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\n' && c != '\t'; });

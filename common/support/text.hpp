@@ -15,6 +15,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::vector<std::string_view> words(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 bool is_identifier(std::string_view text);
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
@@ -29,14 +30,14 @@ std::uint64_t parse_bytes(std::string_view text);
 std::string format_duration(double seconds);
 std::string format_bytes(double bytes);
 /// `1 trial`, `2 trials`.
-std::string counted(std::uint64_t count, std::string_view noun);
+std::string pluralize(std::uint64_t count, std::string_view noun);
 
 /// One word of a POSIX shell command.
 std::string shell_quote(std::string_view text);
 
 /// At most about `limit` bytes of a child's output, as valid UTF-8 with no control characters
 /// other than line ends and tabs.
-std::string printable(std::string_view bytes, std::size_t limit);
+std::string sanitize_output(std::string_view bytes, std::size_t limit);
 
 /// The names of a table's rows, for messages: `a, b, c`.
 template <class Rows>

@@ -8,7 +8,7 @@
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// Those of the rank's cores that are on the device's NUMA node.
@@ -46,7 +46,7 @@ class Node {
       fail(
           "{} on {} can reach only {} between them; start one rank for each GPU, or let them take "
           "turns with --share-gpus",
-          counted(tried.size() + 1, "rank"), hello(rank).host, counted(tried.size(), "GPU"));
+          pluralize(tried.size() + 1, "rank"), hello(rank).host, pluralize(tried.size(), "GPU"));
     }
     std::map<std::string, std::int64_t> guests;
     const auto guests_on = [&](std::size_t rank, std::size_t device) -> std::int64_t& {
@@ -158,4 +158,4 @@ std::vector<Placement> place_ranks(const std::vector<Hello>& ranks, const RunOpt
   return placements;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

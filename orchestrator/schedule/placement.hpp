@@ -4,7 +4,7 @@
 
 #include "common/protocol/rank_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Gives each rank a GPU of its own and its share of its node's cores. GPUs are told apart by
 /// address, since a rank may see all of them or only one, under any index. Throws if there are too
@@ -12,4 +12,4 @@ namespace ksweep {
 std::vector<Placement> place_ranks(const std::vector<Hello>& ranks, const RunOptions& options,
                                    std::vector<std::string>& warnings);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

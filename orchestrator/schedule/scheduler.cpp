@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kSmallestTile = 32;
@@ -17,7 +17,7 @@ Scheduler::Scheduler(const std::vector<std::size_t>& compilers) {
 
 template <class Change>
 void Scheduler::update(std::size_t worker, Change change) {
-  Seat& seat = seats_[worker];
+  WorkerQueue& seat = seats_[worker];
   const auto is_idle = [&] { return seat.wanted > 0 && seat.held.empty() ? 1U : 0U; };
   by_queue_.erase({seat.queue.size(), worker});
   by_held_.erase({seat.held.size(), worker});
@@ -56,22 +56,23 @@ void Scheduler::add(const std::vector<Item>& items) {
 
 void Scheduler::enqueue(std::size_t worker, std::vector<Entry> entries) {
   std::ranges::stable_sort(entries, {}, &Entry::order);
-  update(worker,
-         [&](Seat& seat) { seat.queue.insert(seat.queue.end(), entries.begin(), entries.end()); });
+  update(worker, [&](WorkerQueue& seat) {
+    seat.queue.insert(seat.queue.end(), entries.begin(), entries.end());
+  });
 }
 
 void Scheduler::request(std::size_t worker, std::size_t trials) {
   if (seats_[worker].wanted == 0) waiting_.push_back(worker);
-  update(worker, [&](Seat& seat) { seat.wanted = std::max<std::size_t>(trials, 1); });
+  update(worker, [&](WorkerQueue& seat) { seat.wanted = std::max<std::size_t>(trials, 1); });
 }
 
 void Scheduler::finished(std::size_t worker, TrialId id) {
-  update(worker, [&](Seat& seat) { seat.held.erase(id); });
+  update(worker, [&](WorkerQueue& seat) { seat.held.erase(id); });
 }
 
 void Scheduler::returned(std::size_t worker, const std::vector<TrialId>& ids) {
   std::vector<Entry> entries;
-  update(worker, [&](Seat& seat) {
+  update(worker, [&](WorkerQueue& seat) {
     seat.asked_back = false;
     seat.can_give = !ids.empty();
     for (const TrialId id : ids) {
@@ -86,7 +87,7 @@ void Scheduler::returned(std::size_t worker, const std::vector<TrialId>& ids) {
 
 void Scheduler::dismiss(std::size_t worker) {
   std::vector<Entry> entries;
-  update(worker, [&](Seat& seat) {
+  update(worker, [&](WorkerQueue& seat) {
     if (seat.asked_back) --asked_back_;
     if (!draining_) {
       for (const auto& [id, entry] : seat.held) entries.push_back(entry);
@@ -104,7 +105,7 @@ void Scheduler::drain() {
   draining_ = true;
   groups_.clear();
   while (!by_queue_.empty())
-    update(by_queue_.begin()->second, [](Seat& seat) { seat.queue.clear(); });
+    update(by_queue_.begin()->second, [](WorkerQueue& seat) { seat.queue.clear(); });
   undealt_ = 0;
 }
 
@@ -120,7 +121,7 @@ void Scheduler::take_tile(std::size_t worker) {
 
 void Scheduler::steal(std::size_t worker) {
   std::vector<Entry> taken;
-  update(by_queue_.rbegin()->second, [&](Seat& victim) {
+  update(by_queue_.rbegin()->second, [&](WorkerQueue& victim) {
     const auto middle = victim.queue.begin() + (std::ssize(victim.queue) / 2);
     taken.assign(middle, victim.queue.end());
     victim.queue.erase(middle, victim.queue.end());
@@ -131,7 +132,7 @@ void Scheduler::steal(std::size_t worker) {
 Scheduler::Deal Scheduler::deal(std::size_t worker) {
   if (seats_[worker].queue.empty()) groups_.empty() ? steal(worker) : take_tile(worker);
   Deal result{worker, {}};
-  update(worker, [&](Seat& seat) {
+  update(worker, [&](WorkerQueue& seat) {
     for (; result.ids.size() < seat.wanted && !seat.queue.empty(); seat.queue.pop_front()) {
       result.ids.push_back(seat.queue.front().id);
       seat.held.emplace(seat.queue.front().id, seat.queue.front());
@@ -144,7 +145,7 @@ Scheduler::Deal Scheduler::deal(std::size_t worker) {
 }
 
 Scheduler::TakeBack Scheduler::take_back(std::size_t worker, std::size_t count) {
-  update(worker, [](Seat& seat) { seat.asked_back = true; });
+  update(worker, [](WorkerQueue& seat) { seat.asked_back = true; });
   ++asked_back_;
   return {worker, count};
 }
@@ -169,4 +170,4 @@ std::vector<Scheduler::Action> Scheduler::actions() {
   return result;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "common/model/trial.hpp"
+#include "common/family/trial.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Decides which worker runs which trial. It is a state machine without clock or I/O.
 ///
@@ -59,7 +59,7 @@ class Scheduler {
     std::uint64_t binary;
     std::uint64_t order;  ///< Of its problem.
   };
-  struct Seat {
+  struct WorkerQueue {
     std::size_t tile_size = 0;
     std::size_t wanted = 0;
     std::deque<Entry> queue{};
@@ -79,7 +79,7 @@ class Scheduler {
   Deal deal(std::size_t worker);
   TakeBack take_back(std::size_t worker, std::size_t count);
 
-  std::vector<Seat> seats_;
+  std::vector<WorkerQueue> seats_;
   std::deque<std::vector<Entry>> groups_;  ///< Each is one binary's trials, and has no worker yet.
   std::unordered_map<std::uint64_t, std::size_t> owners_;  ///< By binary.
   std::deque<std::size_t> waiting_;
@@ -88,4 +88,4 @@ class Scheduler {
   bool draining_ = false;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -9,13 +9,13 @@
 #include <map>
 #include <ranges>
 
-#include "common/model/planner.hpp"
+#include "common/plan/planner.hpp"
 #include "common/support/id_index.hpp"
 #include "common/support/random.hpp"
 #include "orchestrator/search/strategy.hpp"
 #include "orchestrator/space/search_limit.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr int kDrawsBeforeGivingUp = 200'000;
@@ -43,7 +43,7 @@ std::uint64_t log_uniform(std::uint64_t count, Random& random) {
   }
 }
 
-Value draw_size(const Choices& range, const std::vector<std::int64_t>& tiles, Random& random) {
+Value draw_size(const DomainValues& range, const std::vector<std::int64_t>& tiles, Random& random) {
   const std::int64_t plain = range.at(log_uniform(range.size(), random)).integer();
   const std::uint64_t kind = random.below(100);
   if (kind < 5) return range.at(0);
@@ -56,7 +56,7 @@ Value draw_size(const Choices& range, const std::vector<std::int64_t>& tiles, Ra
 
 class Hunt final : public Strategy {
  public:
-  Hunt(const Space& space, std::span<const Pinned> problems, std::uint64_t seed)
+  Hunt(const Space& space, std::span<const PartialPoint> problems, std::uint64_t seed)
       : space_(&space),
         family_(&space.sweep().family),
         problems_(problems),
@@ -146,7 +146,7 @@ class Hunt final : public Strategy {
         return false;
       }
       if (depth == space_->size()) return true;
-      const Choices choices = space_->choices(*pinned_, depth, scope_);
+      const DomainValues choices = space_->choices(*pinned_, depth, scope_);
       if (choices.size() == 0) {
         ++excluded_.back();
         return false;
@@ -182,7 +182,7 @@ class Hunt final : public Strategy {
 
   const Space* space_;
   const Family* family_;
-  std::span<const Pinned> problems_;
+  std::span<const PartialPoint> problems_;
   std::uint64_t seed_;
   Random random_;
   Scope scope_;
@@ -193,7 +193,7 @@ class Hunt final : public Strategy {
   bool has_words_ = false;
   std::map<std::uint64_t, std::int64_t> turns_;  ///< By the words of a config.
 
-  const Pinned* pinned_ = nullptr;
+  const PartialPoint* pinned_ = nullptr;
   Point base_;  ///< Its problem, then its config.
   std::uint64_t binary_ = 0;
   std::vector<std::int64_t> tiles_;
@@ -202,9 +202,9 @@ class Hunt final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const Pinned> problems,
+std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const PartialPoint> problems,
                                     std::uint64_t seed) {
   return std::make_unique<Hunt>(space, problems, seed);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -10,10 +10,10 @@
 #include "common/support/id_index.hpp"
 
 #include "orchestrator/search/strategy.hpp"
-#include "orchestrator/space/dice.hpp"
-#include "orchestrator/space/walk.hpp"
+#include "orchestrator/space/sampler.hpp"
+#include "orchestrator/space/space_iterator.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::uint64_t kStepsPerDraw = 5;
@@ -24,7 +24,7 @@ constexpr int kConfigsOfRareProblem = 100;
 
 class RandomSearch final : public Strategy {
  public:
-  RandomSearch(const Space& space, std::span<const Pinned> problems, std::uint64_t seed)
+  RandomSearch(const Space& space, std::span<const PartialPoint> problems, std::uint64_t seed)
       : space_(&space), problems_(problems), seed_(seed) {}
 
   std::optional<Trial> ask() override {
@@ -34,18 +34,18 @@ class RandomSearch final : public Strategy {
     for (std::uint64_t patience = kFirstEffort;; patience *= 2) {
       for (std::uint64_t i = 0; i < patience / kStepsPerDraw && !limit.step(); ++i) {
         Random random(seed_, draws_++);
-        auto trial = space_->dice().draw(
+        auto trial = space_->sampler().draw(
             problems_[random.below(problems_.size())], random,
             patience == kFirstEffort ? kConfigsOfProblem : kConfigsOfRareProblem);
         if (trial && is_new(*trial)) return trial;
       }
-      Walk walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
+      SpaceIterator walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
       std::uint64_t effort = patience;
-      Walk::Step step{};
-      while ((step = walk.next(effort, limit)) == Walk::Step::found) {
+      SpaceIterator::Step step{};
+      while ((step = walk.next(effort, limit)) == SpaceIterator::Step::found) {
         if (Trial trial = walk.scope().trial(); is_new(trial)) return trial;
       }
-      if (step == Walk::Step::end) return std::nullopt;
+      if (step == SpaceIterator::Step::end) return std::nullopt;
       if (2 * patience >= kMaxEffort || effort > 0) walk.fail_too_sparse(limit);
     }
   }
@@ -54,7 +54,7 @@ class RandomSearch final : public Strategy {
   bool is_new(const Trial& trial) { return seen_.insert(trial.id).second; }
 
   const Space* space_;
-  std::span<const Pinned> problems_;
+  std::span<const PartialPoint> problems_;
   std::uint64_t seed_;
 
   std::uint64_t draws_ = 0;
@@ -63,9 +63,9 @@ class RandomSearch final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_random(const Space& space, std::span<const Pinned> problems,
+std::unique_ptr<Strategy> make_random(const Space& space, std::span<const PartialPoint> problems,
                                       std::uint64_t seed) {
   return std::make_unique<RandomSearch>(space, problems, seed);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "common/formats/tuning_sweeps.hpp"
-#include "orchestrator/space/reference_configs.hpp"
-#include "orchestrator/space/walk.hpp"
+#include "common/sweep/sweep.hpp"
+#include "orchestrator/space/default_configs.hpp"
+#include "orchestrator/space/space_iterator.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kMaxProblems = 100'000;
@@ -56,13 +56,13 @@ Search::Search(const Space& space, const Results& results, std::size_t width)
 
 void Search::list_problems() {
   const Sweep& sweep = space_->sweep();
-  for (Walk walk(*space_, sweep.problems, sweep.family.problem_size); walk.next();) {
+  for (SpaceIterator walk(*space_, sweep.problems, sweep.family.problem_size); walk.next();) {
     const Point problem = walk.scope().problem();
     const auto [known, fresh] = stream_of_.try_emplace(hash_point(problem), streams_.size());
     if (fresh) streams_.emplace_back();
     Stream& stream = streams_[known->second];
     stream.calls += sweep.calls.empty() ? 1 : sweep.calls[walk.entry()];
-    Pinned entry = sweep.problems[walk.entry()];
+    PartialPoint entry = sweep.problems[walk.entry()];
     std::ranges::copy(problem, entry.begin());
     if (fresh || entry != stream.entries.back()) stream.entries.push_back(std::move(entry));
     if (streams_.size() > kMaxProblems) {
@@ -96,7 +96,7 @@ void Search::learn_from_results() {
 
 void Search::put_defaults_first() {
   const Family& family = space_->sweep().family;
-  ReferenceConfigs defaults(family, space_->device());
+  DefaultConfigs defaults(family, space_->device());
   for (Stream& stream : streams_) {
     Point problem = problem_of(family, stream.entries.front());
     const std::optional<Point> config = defaults.default_config(problem);
@@ -253,4 +253,4 @@ void Search::take(Stream& stream, const Record& record, const std::string& model
   if (stream.strategy) stream.strategy->tell(record.trial, record.time_us, model);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -4,10 +4,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "common/model/results.hpp"
 #include "orchestrator/search/strategy.hpp"
+#include "results/results.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Draws from the sweep's strategy until `--trials` is met, passing over what earlier runs did.
 ///
@@ -41,7 +41,7 @@ class Search {
  private:
   /// The whole sweep, or one problem.
   struct Stream {
-    std::vector<Pinned> entries{};  ///< Of one problem.
+    std::vector<PartialPoint> entries{};  ///< Of one problem.
     double calls = 0;
     double best_us = NAN;
     std::unique_ptr<Strategy> strategy{};
@@ -87,4 +87,4 @@ class Search {
   std::vector<std::string> warnings_;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

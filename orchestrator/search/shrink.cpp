@@ -4,10 +4,10 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "common/model/choices.hpp"
+#include "common/family/domain_values.hpp"
 #include "common/support/clock.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// Failures come and go with a size's remainders, so in the end this many values are tried in a
@@ -22,7 +22,7 @@ bool is_less(const Value& a, const Value& b) {
 }
 
 /// Where in a range to look for a failing value below `now`.
-std::vector<std::int64_t> probes(const Choices& range, std::int64_t now, bool thorough) {
+std::vector<std::int64_t> probes(const DomainValues& range, std::int64_t now, bool thorough) {
   std::vector<std::int64_t> bounds;
   std::optional<std::int64_t> next = range.at_least(0);
   for (std::int64_t i = 0; next && i < (thorough ? kThoroughValues : kQuickValues); ++i) {
@@ -64,24 +64,24 @@ class Shrinker {
   [[nodiscard]] bool out_of_time() const { return now_s() > deadline_s_; }
   void rewind() { scope_.set(result_.trial.problem, result_.trial.config); }
 
-  std::vector<Choices> domains(std::size_t index) {
+  std::vector<DomainValues> domains(std::size_t index) {
     const Parameter& parameter = sweep_->family.parameters[index];
-    std::vector<Choices> all{{parameter, sweep_->domains[index], scope_},
-                             {parameter, parameter.domain, scope_}};
-    if (parameter.smaller) all.emplace_back(parameter, *parameter.smaller, scope_);
+    std::vector<DomainValues> all{{parameter, sweep_->domains[index], scope_},
+                                  {parameter, parameter.domain, scope_}};
+    if (parameter.shrink_domain) all.emplace_back(parameter, *parameter.shrink_domain, scope_);
     return all;
   }
 
   bool in_domain(std::size_t index) {
     return std::ranges::any_of(
-        domains(index), [&](const Choices& c) { return c.contains(scope_.parameter(index)); });
+        domains(index), [&](const DomainValues& c) { return c.contains(scope_.parameter(index)); });
   }
 
   /// Values of the parameter's domains, the lowest first; of a range, only some.
   std::vector<Value> values(std::size_t index, bool thorough) {
     const Value now = scope_.parameter(index);
     std::vector<Value> found;
-    for (const Choices& choices : domains(index)) {
+    for (const DomainValues& choices : domains(index)) {
       for (std::uint64_t i = 0; !choices.is_range() && i < choices.size(); ++i)
         found.push_back(choices.at(i));
       if (!choices.is_range() || !now.is_whole()) continue;
@@ -162,4 +162,4 @@ Shrunk shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failin
   return Shrinker(sweep, device, failing, first_failing, limit_s).run();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
-#include "common/model/device_facts.hpp"
-#include "common/model/sweep.hpp"
+#include "common/device/device_facts.hpp"
+#include "common/sweep/sweep.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Runs the trials, and gives the position of the first that fails in the way being looked for.
 using FirstFailing = std::function<std::optional<std::size_t>(std::span<const Trial>)>;
@@ -24,4 +24,4 @@ struct Shrunk {
 Shrunk shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
               const FirstFailing& first_failing, double limit_s);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

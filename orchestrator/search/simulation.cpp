@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "common/formats/sweep_file.hpp"
 #include "common/support/clock.hpp"
+#include "common/sweep/sweep.hpp"
 #include "orchestrator/search/search.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// The records' points, and no others.
@@ -15,16 +15,17 @@ Sweep space_of(const FamilyInfo& info, std::span<const Record> records) {
   Family family;
   family.name = info.name;
   family.problem_size = info.problem_names.size();
-  std::vector<Pinned> points;
+  std::vector<PartialPoint> points;
   for (const Record& record : records) {
-    Pinned& point = points.emplace_back(record.trial.problem.begin(), record.trial.problem.end());
+    PartialPoint& point =
+        points.emplace_back(record.trial.problem.begin(), record.trial.problem.end());
     point.insert(point.end(), record.trial.config.begin(), record.trial.config.end());
   }
   for (const auto* names : {&info.problem_names, &info.config_names}) {
     for (const std::string& name : *names) {
       Value::List values;
       std::unordered_set<std::string> seen;
-      for (const Pinned& point : points) {
+      for (const PartialPoint& point : points) {
         const Value value = point[family.parameters.size()].value_or(Value());
         if (seen.insert(value.repr()).second) values.push_back(value);
       }
@@ -68,4 +69,4 @@ Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
   }
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

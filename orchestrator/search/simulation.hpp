@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/model/results.hpp"
-#include "common/model/run_options.hpp"
+#include "common/sweep/run_options.hpp"
+#include "results/results.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 struct Simulation {
   struct Step {
@@ -18,4 +18,4 @@ struct Simulation {
 Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
                     const RunOptions& options, std::size_t in_flight);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -4,7 +4,7 @@
 
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 template <auto Make>
@@ -27,4 +27,4 @@ const NamedStrategy& find_strategy(const std::string& name) {
   return *found;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

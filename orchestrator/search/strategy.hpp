@@ -7,7 +7,7 @@
 
 #include "orchestrator/space/space.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// Proposes the trials of a space, each at most once. Many may be in flight at a time.
 class Strategy {
@@ -29,13 +29,13 @@ class Strategy {
 
 /// The space and the problems must outlive the strategy.
 using MakeStrategy = std::function<std::unique_ptr<Strategy>(
-    const Space&, std::span<const Pinned> problems, std::uint64_t seed)>;
+    const Space&, std::span<const PartialPoint> problems, std::uint64_t seed)>;
 
-std::unique_ptr<Strategy> make_grid(const Space& space, std::span<const Pinned> problems,
+std::unique_ptr<Strategy> make_grid(const Space& space, std::span<const PartialPoint> problems,
                                     std::uint64_t seed);
-std::unique_ptr<Strategy> make_random(const Space& space, std::span<const Pinned> problems,
+std::unique_ptr<Strategy> make_random(const Space& space, std::span<const PartialPoint> problems,
                                       std::uint64_t seed);
-std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const Pinned> problems,
+std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const PartialPoint> problems,
                                     std::uint64_t seed);
 /// The strategies that it makes share what they learn, and must all have the same space.
 MakeStrategy model_maker();
@@ -50,4 +50,4 @@ struct NamedStrategy {
 /// Throws on an unknown name.
 const NamedStrategy& find_strategy(const std::string& name);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -9,7 +9,7 @@
 #include "common/support/random.hpp"
 #include "orchestrator/space/search_limit.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 /// One count for each constraint, then the valid points.
@@ -18,7 +18,7 @@ using Tally = std::valarray<double>;
 constexpr std::uint64_t kProbes = 20'000;
 constexpr std::size_t kMostListings = 32;
 
-double points_below(const Space& space, const Pinned& pinned, std::size_t depth) {
+double points_below(const Space& space, const PartialPoint& pinned, std::size_t depth) {
   double points = 1;
   for (std::size_t i = depth; i < space.size(); ++i) points *= space.nominal_size(pinned, i);
   return points;
@@ -36,13 +36,13 @@ class ExactCount {
 
   std::optional<Tally> total() {
     Tally sum(width_);
-    for (const Pinned& pinned : space_->sweep().problems) add(pinned, 0, sum);
+    for (const PartialPoint& pinned : space_->sweep().problems) add(pinned, 0, sum);
     if (effort_ == 0) return std::nullopt;
     return sum;
   }
 
  private:
-  void add(const Pinned& pinned, std::size_t depth, Tally& sum) {
+  void add(const PartialPoint& pinned, std::size_t depth, Tally& sum) {
     if (limit_.step()) effort_ = 0;
     if (effort_ == 0) return;
     --effort_;
@@ -55,7 +55,7 @@ class ExactCount {
     }
   }
 
-  const Tally& below(const Pinned& pinned, std::size_t depth) {
+  const Tally& below(const PartialPoint& pinned, std::size_t depth) {
     Point key{static_cast<std::int64_t>(depth)};
     for (const std::size_t i : space_->frontier(depth)) key.push_back(scope_.parameter(i));
     for (std::size_t i = depth; i < pinned.size(); ++i) {
@@ -65,7 +65,7 @@ class ExactCount {
     const auto [known, fresh] = memory_.try_emplace(hash_point(key), width_);
     Tally& sum = known->second;
     if (!fresh) return sum;
-    const Choices choices = space_->choices(pinned, depth, scope_);
+    const DomainValues choices = space_->choices(pinned, depth, scope_);
     const bool matters = space_->has_constraints(depth + 1) ||
                          std::ranges::count(space_->frontier(depth + 1), depth) != 0;
     const std::uint64_t distinct =
@@ -110,7 +110,7 @@ Tally estimate(const Space& space) {
   SearchLimit limit(kLongestSearchS);
   std::uint64_t probes = 0;
   for (; probes < kProbes && (probes == 0 || !limit.reached()); ++probes) {
-    const Pinned& pinned = problems[random.below(problems.size())];
+    const PartialPoint& pinned = problems[random.below(problems.size())];
     double weight = static_cast<double>(problems.size()) / kProbes;
     for (std::size_t depth = 0;; ++depth) {
       const auto constraint = space.violated(depth, scope);
@@ -118,7 +118,7 @@ Tally estimate(const Space& space) {
         sum[constraint.value_or(sum.size() - 1)] += weight * points_below(space, pinned, depth);
         break;
       }
-      const Choices choices = space.choices(pinned, depth, scope);
+      const DomainValues choices = space.choices(pinned, depth, scope);
       if (choices.size() == 0) break;
       const auto [index, share] =
           choices.is_range()
@@ -132,19 +132,20 @@ Tally estimate(const Space& space) {
   return sum;
 }
 
-Census count(const Space& space, std::uint64_t effort) {
+SpaceSize count(const Space& space, std::uint64_t effort) {
   const std::optional<Tally> exact = ExactCount(space, effort).total();
   const Tally tally = exact ? *exact : estimate(space);
-  Census census{std::round(tally[tally.size() - 1]), {}, exact.has_value()};
+  SpaceSize space_size{std::round(tally[tally.size() - 1]), {}, exact.has_value()};
   for (const Expression& constraint : space.sweep().constraints) {
-    census.excluded.push_back({constraint.text(), std::round(tally[census.excluded.size()])});
+    space_size.excluded.push_back(
+        {constraint.text(), std::round(tally[space_size.excluded.size()])});
   }
-  return census;
+  return space_size;
 }
 
 }  // namespace
 
-Census take_census(const Space& space, std::uint64_t effort) {
+SpaceSize count_with_exclusions(const Space& space, std::uint64_t effort) {
   const auto& domains = space.sweep().domains;
   const auto* listed = domains.empty() ? nullptr : std::get_if<ListedSpec>(&domains.back());
   if (listed == nullptr || !listed->costly || !listed->values) return count(space, effort);
@@ -162,19 +163,19 @@ Census take_census(const Space& space, std::uint64_t effort) {
     guessed = true;
     return last;
   };
-  Census census = count(Space(thrifty, space.device()), effort);
-  census.exact = census.exact && !guessed;
-  return census;
+  SpaceSize space_size = count(Space(thrifty, space.device()), effort);
+  space_size.exact = space_size.exact && !guessed;
+  return space_size;
 }
 
-std::string exclusion_lines(const Sweep& sweep, const Census& census) {
+std::string exclusion_lines(const Sweep& sweep, const SpaceSize& space_size) {
   std::string lines;
   for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
-    if (census.excluded[i].points == 0) continue;
+    if (space_size.excluded[i].points == 0) continue;
     lines += fmt::format("\n  {}: \"{}\" excludes {:.15g}", sweep.constraints[i].origin(),
-                         census.excluded[i].constraint, census.excluded[i].points);
+                         space_size.excluded[i].constraint, space_size.excluded[i].points);
   }
   return lines;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

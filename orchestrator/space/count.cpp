@@ -6,7 +6,7 @@
 
 #include "orchestrator/space/search_limit.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kMostRemembered = 4'000'000;
@@ -15,7 +15,7 @@ constexpr std::size_t kMostRemembered = 4'000'000;
 /// whose counts multiply. Each parameter heads the group of the later ones that hang on it.
 class Counter {
  public:
-  Counter(const Space& space, const Pinned& pinned, std::uint64_t effort)
+  Counter(const Space& space, const PartialPoint& pinned, std::uint64_t effort)
       : space_(&space),
         pinned_(&pinned),
         scope_(space.scope()),
@@ -65,7 +65,7 @@ class Counter {
 
   double count(std::size_t head) {
     const Group& group = groups_[head];
-    const Choices choices = space_->choices(*pinned_, head, scope_);
+    const DomainValues choices = space_->choices(*pinned_, head, scope_);
     if (group.parts.empty() && !space_->has_constraints(head + 1))
       return static_cast<double>(choices.size());
     effort_ -= std::min(effort_, choices.size());
@@ -80,7 +80,7 @@ class Counter {
   }
 
   const Space* space_;
-  const Pinned* pinned_;
+  const PartialPoint* pinned_;
   Scope scope_;
   std::uint64_t effort_;
   SearchLimit limit_{2 * kLongestSearchS};
@@ -92,7 +92,8 @@ class Counter {
 
 }  // namespace
 
-std::optional<double> count_points(const Space& space, const Pinned& pinned, std::uint64_t effort) {
+std::optional<double> count_exact(const Space& space, const PartialPoint& pinned,
+                                  std::uint64_t effort) {
   try {
     return Counter(space, pinned, effort).total();
   } catch (const Error&) {
@@ -101,4 +102,4 @@ std::optional<double> count_points(const Space& space, const Pinned& pinned, std
   }
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -5,9 +5,9 @@
 #include "common/support/id_index.hpp"
 #include "orchestrator/space/census.hpp"
 #include "orchestrator/space/count.hpp"
-#include "orchestrator/space/walk.hpp"
+#include "orchestrator/space/space_iterator.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kMostInstances = 5'000'000;
@@ -30,7 +30,8 @@ Sweep with_ranges_open(Sweep sweep, const std::vector<Expression>& named) {
     return nullptr;
   };
   for (std::size_t i = 0; i < family.problem_size; ++i) {
-    if (std::ranges::all_of(sweep.problems, [&](const Pinned& p) { return p[i].has_value(); }))
+    if (std::ranges::all_of(sweep.problems,
+                            [&](const PartialPoint& p) { return p[i].has_value(); }))
       continue;
     open[i] = std::holds_alternative<RangeSpec>(sweep.domains[i]) ||
               std::ranges::any_of(expressions_of(sweep.domains[i]), open_input);
@@ -64,7 +65,7 @@ Instances::Instances(Sweep sweep, const DeviceFacts& device,
   const std::size_t depth = sweep_.family.problem_size;
   IdIndex seen;
   SearchLimit limit(kLongestSearchS);
-  for (Walk walk(space_, sweep_.problems, depth); walk.next();) {
+  for (SpaceIterator walk(space_, sweep_.problems, depth); walk.next();) {
     Point key{group ? group(walk.scope()) : ""};
     for (const std::size_t i : space_.frontier(depth)) key.push_back(walk.scope().parameter(i));
     const auto [number, fresh] = seen.insert(hash_point(key));
@@ -88,7 +89,7 @@ std::vector<Point> Instances::of(const std::string& group) const {
     fail("there are {:.9g} instances, too many to list; narrow them with --set", all);
   std::vector<Point> configs;
   IdIndex seen;
-  for (Walk walk(space_, problems_.at(group), space_.size()); walk.next();) {
+  for (SpaceIterator walk(space_, problems_.at(group), space_.size()); walk.next();) {
     Point config = walk.scope().config();
     if (seen.insert(hash_point(config)).second) configs.push_back(std::move(config));
   }
@@ -101,8 +102,8 @@ std::vector<Point> Instances::of(const std::string& group) const {
 }
 
 double Instances::count(const std::string& group) const {
-  const std::vector<Pinned>& problems = problems_.at(group);
-  const std::optional<double> first = count_points(space_, problems.front(), kCountingEffort);
+  const std::vector<PartialPoint>& problems = problems_.at(group);
+  const std::optional<double> first = count_exact(space_, problems.front(), kCountingEffort);
   if (first && problems.size() == 1) return *first;
   // An estimate can be far off.
   if (const double least = first ? *first : estimate(problems.front());
@@ -112,19 +113,21 @@ double Instances::count(const std::string& group) const {
   IdIndex seen;
   double distinct = 0;
   SearchLimit limit(kLongestWalkS);
-  for (Walk walk(space_, problems, space_.size()); walk.next();) {
+  for (SpaceIterator walk(space_, problems, space_.size()); walk.next();) {
     if (seen.insert(hash_point(walk.scope().config())).second) ++distinct;
     if (distinct > kMostInstances || limit.step()) fail_too_many();
   }
   return distinct;
 }
 
-double Instances::estimate(const Pinned& problem) const {
+double Instances::estimate(const PartialPoint& problem) const {
   Sweep one = sweep_;
   one.problems = {problem};
-  return take_census(Space(one, space_.device()), 0).valid;
+  return count_with_exclusions(Space(one, space_.device()), 0).valid;
 }
 
-std::string Instances::exclusions() const { return exclusion_lines(sweep_, take_census(space_)); }
+std::string Instances::exclusions() const {
+  return exclusion_lines(sweep_, count_with_exclusions(space_));
+}
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

@@ -6,7 +6,7 @@
 
 #include "orchestrator/space/space.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// The configs that are valid for at least one problem of a sweep. A problem parameter that has a
 /// range is left open, as is one that depends on it: the constraints that name them do not apply.
@@ -27,12 +27,12 @@ class Instances {
   [[nodiscard]] std::string exclusions() const;
 
  private:
-  [[nodiscard]] double estimate(const Pinned& problem) const;
+  [[nodiscard]] double estimate(const PartialPoint& problem) const;
 
   Sweep sweep_;
   Space space_;
   /// By group: one problem for each combination of the values that bear on the configs.
-  std::map<std::string, std::vector<Pinned>> problems_;
+  std::map<std::string, std::vector<PartialPoint>> problems_;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

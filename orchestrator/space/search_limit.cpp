@@ -4,7 +4,7 @@
 
 #include "common/process/stop_signals.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 constexpr double kLookEveryS = 0.02;
@@ -43,4 +43,4 @@ void SearchLimit::give_up(const std::string& cause) const {
       cause, past_deadline_ ? "the time allows no longer search" : "a long search found no point"));
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

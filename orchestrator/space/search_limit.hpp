@@ -11,7 +11,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
 /// No further point was found, although the space may have one.
 class TooSparse : public Error {
@@ -64,4 +64,4 @@ class SearchLimit {
   bool reached_ = false, past_deadline_ = false;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

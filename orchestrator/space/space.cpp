@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "orchestrator/space/dice.hpp"
+#include "orchestrator/space/sampler.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 namespace {
 
 void add_new(std::vector<std::size_t>& known, const std::vector<std::size_t>& more) {
@@ -33,7 +33,7 @@ Space::Space(const Sweep& sweep, DeviceFacts device)
     for (const Expression& expression : expressions_of(sweep.domains[i]))
       add_new(inputs_[i], family.parameters_of(expression));
     need(inputs_[i], i);
-    if (inputs_[i].empty()) fixed_[i] = Choices(family.parameters[i], sweep.domains[i], empty);
+    if (inputs_[i].empty()) fixed_[i] = DomainValues(family.parameters[i], sweep.domains[i], empty);
   }
   for (std::size_t i = 0; i < sweep.constraints.size(); ++i) {
     const auto parameters = family.parameters_of(sweep.constraints[i]);
@@ -50,23 +50,24 @@ Space::Space(const Sweep& sweep, DeviceFacts device)
 
 Space::~Space() = default;
 
-Dice& Space::dice() const {
-  if (!dice_) dice_ = std::make_unique<Dice>(*this);
-  return *dice_;
+RandomSampler& Space::sampler() const {
+  if (!sampler_) sampler_ = std::make_unique<RandomSampler>(*this);
+  return *sampler_;
 }
 
-Choices Space::choices(const Pinned& pinned, std::size_t index, Scope& scope) const {
+DomainValues Space::choices(const PartialPoint& pinned, std::size_t index, Scope& scope) const {
   const std::optional<Value>& only = pinned[index];
-  if (only && !sweep_->narrowed[index]) return Choices(*only);
-  const std::optional<Choices>& fixed = fixed_[index];
-  Choices all =
-      fixed ? *fixed : Choices(sweep_->family.parameters[index], sweep_->domains[index], scope);
+  if (only && !sweep_->narrowed[index]) return DomainValues(*only);
+  const std::optional<DomainValues>& fixed = fixed_[index];
+  DomainValues all =
+      fixed ? *fixed
+            : DomainValues(sweep_->family.parameters[index], sweep_->domains[index], scope);
   if (!only) return all;
-  return all.contains(*only) ? Choices(*only) : Choices();
+  return all.contains(*only) ? DomainValues(*only) : DomainValues();
 }
 
-double Space::nominal_size(const Pinned& pinned, std::size_t index) const {
-  const std::optional<Choices>& fixed = fixed_[index];
+double Space::nominal_size(const PartialPoint& pinned, std::size_t index) const {
+  const std::optional<DomainValues>& fixed = fixed_[index];
   return pinned[index] || !fixed ? 1 : static_cast<double>(fixed->size());
 }
 
@@ -77,7 +78,7 @@ std::optional<std::size_t> Space::violated(std::size_t depth, Scope& scope) cons
   return std::nullopt;
 }
 
-bool Space::holds(const Pinned& pinned, Scope& scope) const {
+bool Space::holds(const PartialPoint& pinned, Scope& scope) const {
   for (std::size_t depth = 0; !violated(depth, scope); ++depth) {
     if (depth == size()) return true;
     if (!choices(pinned, depth, scope).contains(scope.parameter(depth))) break;
@@ -85,10 +86,10 @@ bool Space::holds(const Pinned& pinned, Scope& scope) const {
   return false;
 }
 
-Pinned pin_problem(const Family& family, const Point& problem) {
-  Pinned pinned(problem.begin(), problem.end());
+PartialPoint pin_problem(const Family& family, const Point& problem) {
+  PartialPoint pinned(problem.begin(), problem.end());
   pinned.resize(family.parameters.size());
   return pinned;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

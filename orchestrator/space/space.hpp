@@ -4,12 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "common/model/choices.hpp"
-#include "common/model/sweep.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/sweep/sweep.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator {
 
-class Dice;
+class RandomSampler;
 
 /// A sweep's parameters and constraints on one device, arranged for setting the parameters in
 /// order. The "depth" is how many are set; each constraint is tested at the first depth where it
@@ -27,13 +27,14 @@ class Space {
   [[nodiscard]] Scope scope() const { return {sweep_->family, device_}; }
 
   /// The values of the parameter at `index`, given those before it.
-  [[nodiscard]] Choices choices(const Pinned& pinned, std::size_t index, Scope& scope) const;
+  [[nodiscard]] DomainValues choices(const PartialPoint& pinned, std::size_t index,
+                                     Scope& scope) const;
   /// The parameters on which those values depend.
   [[nodiscard]] const std::vector<std::size_t>& inputs(std::size_t index) const {
     return inputs_[index];
   }
   /// How many values it has, or 1 if that depends on other parameters.
-  [[nodiscard]] double nominal_size(const Pinned& pinned, std::size_t index) const;
+  [[nodiscard]] double nominal_size(const PartialPoint& pinned, std::size_t index) const;
 
   /// The first constraint that becomes false at this depth, as an index into the sweep's.
   [[nodiscard]] std::optional<std::size_t> violated(std::size_t depth, Scope& scope) const;
@@ -45,7 +46,7 @@ class Space {
   }
 
   /// Whether the space, under these pins, has the point that `scope` is at.
-  [[nodiscard]] bool holds(const Pinned& pinned, Scope& scope) const;
+  [[nodiscard]] bool holds(const PartialPoint& pinned, Scope& scope) const;
 
   /// The parameters that the constraints of this depth name.
   [[nodiscard]] const std::vector<std::size_t>& constrained(std::size_t depth) const {
@@ -53,7 +54,7 @@ class Space {
   }
 
   /// One set for all searches of this space, which so share what it remembers.
-  [[nodiscard]] Dice& dice() const;
+  [[nodiscard]] RandomSampler& sampler() const;
 
   /// The parameters, among those that are set, on which anything below this depth depends.
   [[nodiscard]] const std::vector<std::size_t>& frontier(std::size_t depth) const {
@@ -63,13 +64,13 @@ class Space {
  private:
   const Sweep* sweep_;
   DeviceFacts device_;
-  std::vector<std::optional<Choices>> fixed_;  ///< Where they depend on no parameter.
+  std::vector<std::optional<DomainValues>> fixed_;  ///< Where they depend on no parameter.
   std::vector<std::vector<std::size_t>> constraints_;
   std::vector<std::vector<std::size_t>> frontiers_, inputs_, constrained_;
-  mutable std::unique_ptr<Dice> dice_;
+  mutable std::unique_ptr<RandomSampler> sampler_;
 };
 
 /// Pins a whole problem, and leaves the config open.
-Pinned pin_problem(const Family& family, const Point& problem);
+PartialPoint pin_problem(const Family& family, const Point& problem);
 
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator

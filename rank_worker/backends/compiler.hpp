@@ -4,7 +4,7 @@
 
 #include "common/protocol/child_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 // Each back end's compiler defines these two.
 
@@ -16,4 +16,4 @@ Binary compile(const BuildRequest& request);
 /// The Binary for a compiler's complaint.
 Binary refused(std::string_view log);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -12,7 +12,7 @@
 #include "rank_worker/backends/compiler.hpp"
 #include "rank_worker/backends/parameter_types.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr std::size_t kLogKept = 4000;
@@ -42,18 +42,19 @@ Binary refused(std::string_view log) {
   // Warnings must not push the first error out of the part that is kept.
   const std::size_t first_error = log.find("error");
   if (first_error != std::string_view::npos) log.remove_prefix(log.rfind('\n', first_error) + 1);
-  return {over_limit ? Status::invalid : Status::build_error,
-          trim(log).empty() ? "the compiler failed without a message" : printable(log, kLogKept)};
+  return {
+      over_limit ? Status::invalid : Status::build_error,
+      trim(log).empty() ? "the compiler failed without a message" : sanitize_output(log, kLogKept)};
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker
 
 int main() {
   // The supervisor kills a child whose channel closes, so that must be the last thing to happen.
   ksweep::Channel channel;
   try {
     channel = ksweep::connect_to_supervisor();
-    ksweep::serve(channel);
+    ksweep::worker::serve(channel);
   } catch (const std::exception& error) {
     static_cast<void>(std::fputs(error.what(), stderr));
     std::_Exit(2);

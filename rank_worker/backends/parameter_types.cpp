@@ -9,7 +9,7 @@
 
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 // Every name has our prefix, since the user's macros are in force.
@@ -80,4 +80,4 @@ void read_parameter_types(const std::vector<std::string>& entries, Binary& binar
   }
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -8,7 +8,7 @@
 
 #include "common/protocol/child_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// The text to append to a source that may define these kernels.
 std::string signature_probe(const std::vector<std::string>& entries);
@@ -16,4 +16,4 @@ std::string signature_probe(const std::vector<std::string>& entries);
 /// Sets `parameter_types` of the binary's kernels. Templates and overloaded kernels get none.
 void read_parameter_types(const std::vector<std::string>& entries, Binary& binary);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

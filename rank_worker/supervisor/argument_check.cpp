@@ -7,7 +7,7 @@
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 using enum ElementType;
@@ -45,14 +45,14 @@ constexpr auto kCppTypes = std::to_array<CppType>({
     {"unsigned long long", u64},
 });
 
-struct Parameter {
+struct KernelParameter {
   bool pointer = false;
   /// Its type, or the one that it points to. Null for `void`, `char`, structs and integer vectors.
   const TypeInfo* element = nullptr;
   bool float_vector = false;
 };
 
-Parameter parse_parameter(std::string_view text) {
+KernelParameter parse_parameter(std::string_view text) {
   // A pointer to arrays is spelled `float (*) [8]`.
   const std::size_t arrays = text.find("(*) [");
   const bool pointer = text.ends_with('*') || arrays != std::string_view::npos;
@@ -61,15 +61,15 @@ Parameter parse_parameter(std::string_view text) {
   std::string name = fmt::format("{}", fmt::join(parts, " "));
   if (!pointer) {
     const CppType* scalar = name.ends_with('2') ? nullptr : find_named(kCppTypes, name);
-    return {false, scalar == nullptr ? nullptr : &info(scalar->type)};
+    return {false, scalar == nullptr ? nullptr : &type_info(scalar->type)};
   }
   if (name == "float2" || name == "float3" || name == "float4" ||
       name.starts_with("HIP_vector_type<float,"))
-    return {true, &info(f32), true};
+    return {true, &type_info(f32), true};
   constexpr std::string_view kPack = "ks::Pack<";
   if (name.starts_with(kPack)) name = name.substr(kPack.size(), name.find(',') - kPack.size());
   const CppType* known = find_named(kCppTypes, name);
-  return {true, known == nullptr ? nullptr : &info(known->type)};
+  return {true, known == nullptr ? nullptr : &type_info(known->type)};
 }
 
 bool differ_in_sign_alone(const TypeInfo& a, const TypeInfo& b) {
@@ -82,19 +82,19 @@ bool holds_bits_of(const TypeInfo& word, const TypeInfo& given) {
          (word.bytes == 2 || word.lowest == 0);
 }
 
-bool accepts(const Parameter& parameter, const ScalarArgument& scalar) {
-  const TypeInfo& given = info(scalar.type);
+bool accepts(const KernelParameter& parameter, const ScalarArgument& scalar) {
+  const TypeInfo& given = type_info(scalar.type);
   if (parameter.pointer) return !given.is_real() && scalar.bytes == std::string(kPointerBytes, 0);
   if (parameter.element == nullptr || parameter.element == &given) return true;
   const bool top_bit = (static_cast<unsigned char>(scalar.bytes.back()) & 0x80U) != 0;
   return differ_in_sign_alone(*parameter.element, given) && !top_bit;
 }
 
-bool accepts(const Parameter& parameter, const Buffer& buffer) {
+bool accepts(const KernelParameter& parameter, const Buffer& buffer) {
   if (!parameter.pointer) return parameter.element == nullptr;
   if (!buffer.present || parameter.element == nullptr) return true;
   const TypeInfo& wanted = *parameter.element;
-  const TypeInfo& given = info(buffer.type);
+  const TypeInfo& given = type_info(buffer.type);
   // Bytes may stand for anything, and a kernel may use its scratch as it likes.
   if (&wanted == &given || wanted.type == u8 || holds_bits_of(wanted, given)) return true;
   // Kernels move narrow elements in such vectors, for the width of the access.
@@ -106,14 +106,15 @@ bool accepts(const Parameter& parameter, const Buffer& buffer) {
 }
 
 /// What the manifest passes, if the parameter cannot take it.
-std::optional<std::string> refused_by(const Parameter& parameter, const Argument& argument,
+std::optional<std::string> refused_by(const KernelParameter& parameter, const Argument& argument,
                                       const std::vector<Buffer>& buffers) {
   if (const auto* scalar = std::get_if<ScalarArgument>(&argument)) {
-    if (!accepts(parameter, *scalar)) return fmt::format("a scalar of {}", info(scalar->type).name);
+    if (!accepts(parameter, *scalar))
+      return fmt::format("a scalar of {}", type_info(scalar->type).name);
   } else if (const auto* pointer = std::get_if<BufferArgument>(&argument)) {
     const Buffer& buffer = buffers[pointer->buffer];
     if (!accepts(parameter, buffer))
-      return fmt::format("{}, a buffer of {}", buffer.name, info(buffer.type).name);
+      return fmt::format("{}, a buffer of {}", buffer.name, type_info(buffer.type).name);
   }
   return std::nullopt;
 }
@@ -124,7 +125,8 @@ std::optional<std::string> argument_mismatch(const Launch& launch, const KernelI
                                              const std::vector<Buffer>& buffers) {
   if (kernel.parameter_bytes.size() != launch.arguments.size()) {
     return fmt::format("{} takes {}, but the manifest passes {}", launch.entry,
-                       counted(kernel.parameter_bytes.size(), "argument"), launch.arguments.size());
+                       pluralize(kernel.parameter_bytes.size(), "argument"),
+                       launch.arguments.size());
   }
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
     const std::int64_t bytes =
@@ -146,4 +148,4 @@ std::optional<std::string> argument_mismatch(const Launch& launch, const KernelI
   return std::nullopt;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -9,7 +9,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr double kGreetingLimitS = 120;
@@ -53,13 +53,13 @@ Path backend_program(const std::string& backend, std::string_view role) {
 std::string await_greeting(const std::function<Child&()>& start, const std::string& what) {
   Child* child = &start();
   int kills = 0;
-  for (const double limit_s = awake_s() + kGreetingLimitS; awake_s() < limit_s;) {
+  for (const double limit_s = unsuspended_s() + kGreetingLimitS; unsuspended_s() < limit_s;) {
     if (auto greeting = child->channel().receive_bytes(false)) return std::move(*greeting);
     child->output();
     if (child->channel().closed()) {
-      const Ending ending = child->end();
+      const ExitStatus ending = child->end();
       if (ending.signal != SIGKILL || ++kills > kMaxKills)
-        fail("{} {}: {}", what, ending.describe(), printable(child->output(), 1000));
+        fail("{} {}: {}", what, ending.describe(), sanitize_output(child->output(), 1000));
       child = &start();
     }
     std::vector<pollfd> descriptors;
@@ -81,14 +81,14 @@ std::unique_ptr<Child> start_executor(const std::string& backend, const std::str
       backend == kCommandBackend ? Child::Kind::tool_runner : Child::Kind::plain);
 }
 
-Probe probe_backend(const std::string& backend, const std::string& arch) {
-  Probe probe{backend};
+DetectedBackend probe_backend(const std::string& backend, const std::string& arch) {
+  DetectedBackend probe{backend};
   try {
     const auto start = [&]() -> Child& {
       return *(probe.executor = start_executor(backend, arch));
     };
     const auto greeting = wire::decode<FromExecutor>(await_greeting(start, "its executor"));
-    if (const auto* fault = std::get_if<Fault>(&greeting)) throw Error(fault->message);
+    if (const auto* fault = std::get_if<DeviceFault>(&greeting)) throw Error(fault->message);
     const auto& list = std::get<DeviceList>(greeting);
     probe.devices = list.devices;
     if (list.devices.empty()) {
@@ -106,8 +106,8 @@ Probe probe_backend(const std::string& backend, const std::string& arch) {
   return probe;
 }
 
-Probe choose_backend(const std::string& backend, const std::string& arch, bool build_only,
-                     std::vector<std::string>& warnings) {
+DetectedBackend choose_backend(const std::string& backend, const std::string& arch, bool build_only,
+                               std::vector<std::string>& warnings) {
   const bool host_arch = arch.starts_with("wave");
   if (!arch.empty() && !host_arch && backend != "host") {
     if (!build_only)
@@ -123,7 +123,7 @@ Probe choose_backend(const std::string& backend, const std::string& arch, bool b
   if (backend.empty() && !host_arch) {
     for (const std::string_view gpu : {"hip", "cuda"}) {
       if (!has_driver(gpu)) continue;
-      Probe probe = probe_backend(std::string(gpu), arch);
+      DetectedBackend probe = probe_backend(std::string(gpu), arch);
       if (!probe.devices.empty()) return probe;
       warnings.push_back(
           fmt::format("this machine has a driver for the {} back end, but that cannot be used: {}",
@@ -132,7 +132,7 @@ Probe choose_backend(const std::string& backend, const std::string& arch, bool b
   }
   const std::string name = backend.empty() ? "host" : backend;
   backend_program(name, "compiler");
-  Probe probe = probe_backend(name, arch);
+  DetectedBackend probe = probe_backend(name, arch);
   if (probe.devices.empty()) {
     fail("the {} back end cannot be used on {}: {}{}", name, host_name(), probe.why_none,
          build_only && name != "host" ? "; name a target with --arch" : "");
@@ -140,4 +140,4 @@ Probe choose_backend(const std::string& backend, const std::string& arch, bool b
   return probe;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

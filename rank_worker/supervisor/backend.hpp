@@ -8,7 +8,7 @@
 #include "common/process/child.hpp"
 #include "common/protocol/child_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// A back end is two programs, `ksweep-NAME-compiler` and `ksweep-NAME-executor`, looked for in
 /// the folders of `KSWEEP_BACKEND_PATH` and then in `libexec/ksweep`. Throws if it is not there.
@@ -21,7 +21,7 @@ inline constexpr const char* kCommandBackend = "command";
 std::span<const std::string_view> backend_names();
 
 /// An executor that has listed its devices and has not opened one yet.
-struct Probe {
+struct DetectedBackend {
   std::string backend;
   std::vector<DeviceFacts> devices{};
   std::string why_none{};
@@ -30,15 +30,15 @@ struct Probe {
 
 std::unique_ptr<Child> start_compiler(const std::string& backend);
 std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch);
-Probe probe_backend(const std::string& backend, const std::string& arch);
+DetectedBackend probe_backend(const std::string& backend, const std::string& arch);
 
 /// The back end that was asked for, or else the first with a device. Throws if there is none.
 /// `warnings` learns of a GPU that is there but cannot be used.
-Probe choose_backend(const std::string& backend, const std::string& arch, bool build_only,
-                     std::vector<std::string>& warnings);
+DetectedBackend choose_backend(const std::string& backend, const std::string& arch, bool build_only,
+                               std::vector<std::string>& warnings);
 
 /// Starts a child, again if it is killed from outside, and waits for its first message. Throws,
 /// with what the child printed, if it ends or hangs.
 std::string await_greeting(const std::function<Child&()>& start, const std::string& what);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

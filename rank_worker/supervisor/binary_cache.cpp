@@ -9,7 +9,7 @@
 #include "common/support/hash.hpp"
 #include "common/support/wire.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 namespace fs = std::filesystem;
@@ -97,4 +97,4 @@ void BinaryCache::trim() {
   }
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

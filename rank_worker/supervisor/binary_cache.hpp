@@ -5,7 +5,7 @@
 #include "common/protocol/child_messages.hpp"
 #include "common/support/files.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// Binaries on disk, shared by ranks and jobs without a lock: an entry is written under another
 /// name and renamed, and carries a checksum. A cache that cannot be read or written only costs
@@ -32,4 +32,4 @@ class BinaryCache {
   std::string trouble_;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

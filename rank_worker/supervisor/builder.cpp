@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "common/formats/kernel_source.hpp"
-#include "common/model/header_files.hpp"
+#include "common/device/header_files.hpp"
+#include "common/manifest/kernel_source.hpp"
 #include "common/support/hash.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr std::size_t kRecentBinaries = 256;
@@ -168,4 +168,4 @@ void Builder::finish() {
   cache_.trim();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -2,11 +2,11 @@
 
 #include <unordered_map>
 
-#include "common/model/run_options.hpp"
+#include "common/sweep/run_options.hpp"
 #include "rank_worker/supervisor/binary_cache.hpp"
 #include "rank_worker/supervisor/compiler_pool.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// Gives each binary from memory, from the disk cache or from the pool, and builds it only once.
 class Builder {
@@ -65,4 +65,4 @@ class Builder {
   double typical_build_s_ = 1;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -7,18 +7,18 @@
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr int kBuildsPerChild = 200;  // Compilers leak.
-constexpr int kMaxInterruptions = 2;
-constexpr int kMaxFailedStarts = 20;
+constexpr int kMaxCompilerInterruptions = 2;
+constexpr int kMaxFailedCompilerStarts = 20;
 constexpr double kStartLimitS = 120;
 
 }  // namespace
 
 CompilerPool::Compiler::Compiler(const std::string& backend)
-    : child(start_compiler(backend)), started_s(awake_s()) {}
+    : child(start_compiler(backend)), started_s(unsuspended_s()) {}
 
 CompilerPool::CompilerPool(const std::string& backend, double timeout_s)
     : backend_(backend), timeout_s_(timeout_s) {
@@ -59,22 +59,23 @@ bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build
     finish(std::move(*binary));
     return ++compiler.builds < kBuildsPerChild;
   }
-  const double spent_s = awake_s() - compiler.started_s;
+  const double spent_s = unsuspended_s() - compiler.started_s;
   const bool late =
       compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kStartLimitS;
   if (!late && !channel.closed()) return true;
 
-  const Ending ending = compiler.child->end();
+  const ExitStatus ending = compiler.child->end();
   const std::string report = std::string(trim(fmt::format(
-      "the compiler {}\n{}", ending.describe(), printable(compiler.child->output(), 2000))));
-  if (!compiler.greeted && ++failed_starts_ > kMaxFailedStarts)
+      "the compiler {}\n{}", ending.describe(), sanitize_output(compiler.child->output(), 2000))));
+  if (!compiler.greeted && ++failed_starts_ > kMaxFailedCompilerStarts)
     fail("no compiler starts: {}", report);
   if (!compiler.build) return false;
   if (late) {
     finish({.status = Status::timeout,
             .message = "the build took longer than " + format_duration(timeout_s_),
             .build_s = spent_s});
-  } else if (ending.signal == SIGKILL && compiler.build->interruptions++ < kMaxInterruptions) {
+  } else if (ending.signal == SIGKILL &&
+             compiler.build->interruptions++ < kMaxCompilerInterruptions) {
     queue_.push_front(compiler.build);  // Killed from outside, which says nothing about the source.
   } else {
     finish({.status = Status::build_error, .message = report, .build_s = spent_s});
@@ -90,7 +91,7 @@ void CompilerPool::hand_out() {
     if (!compiler.greeted || compiler.build || queue_.empty()) continue;
     compiler.build = queue_.front().lock();
     queue_.pop_front();
-    compiler.started_s = awake_s();
+    compiler.started_s = unsuspended_s();
     compiler.child->forget_output();
     compiler.child->channel().send(compiler.build->request());
   }
@@ -111,4 +112,4 @@ void CompilerPool::kill_all() const {
   for (const Compiler& compiler : compilers_) compiler.child->kill();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -9,7 +9,7 @@
 #include "common/process/cores.hpp"
 #include "common/protocol/child_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// One binary, wanted for as long as someone holds it.
 struct Build {
@@ -68,4 +68,4 @@ class CompilerPool {
   int failed_starts_ = 0;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -1,9 +1,9 @@
 #include "rank_worker/supervisor/header_log.hpp"
 
-#include "common/model/header_files.hpp"
+#include "common/device/header_files.hpp"
 #include "common/support/error.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 std::string HeaderLog::add(const std::string& family, std::span<const Header> headers) {
   std::string lines;
@@ -24,4 +24,4 @@ std::string HeaderLog::add_present(const std::string& family, std::span<const st
   return add(family, headers);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -3,9 +3,9 @@
 #include <map>
 #include <span>
 
-#include "common/model/toolchain.hpp"
+#include "common/device/toolchain.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// The headers that a worker's toolchain lists so far.
 class HeaderLog {
@@ -20,4 +20,4 @@ class HeaderLog {
   std::map<std::string, std::map<std::string, std::uint64_t>> hashes_;  ///< By family and name.
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -8,9 +8,9 @@
 #include <system_error>
 #include <utility>
 
-#include "common/support/pattern.hpp"
+#include "common/support/regex.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::uintmax_t kMostSearchedBytes = std::uintmax_t{1} << 20U;
 
 bool is_source(const Path& file) {
-  static const Pattern source(
+  static const Regex source(
       R"(/((GNUm|M|m)akefile|CMakeLists\.txt)\z|\.(py|pyx|sh|bash|zsh|pl|pm|rb|lua|jl|js|mk|cmake|)"
       R"(c|cc|cpp|cxx|cu|hip|cl|f90|rs|go|mlir|h|hh|hpp|hxx|cuh|inc|inl)\z)");
   return source.find(file.native()).has_value();
@@ -35,7 +35,7 @@ bool is_generated(const Path& folder) {
 class Search {
  public:
   void add_words(std::string_view text) {
-    static const Pattern word(R"(\*\.\w+|\w[\w-]*)");
+    static const Regex word(R"(\*\.\w+|\w[\w-]*)");
     for (std::size_t from = 0; const auto found = word.find(text, from);) {
       from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
       words_.emplace(found->whole);
@@ -110,4 +110,4 @@ std::set<Path> mentioned_sources(const std::set<std::string>& texts, const std::
   return search.finish();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

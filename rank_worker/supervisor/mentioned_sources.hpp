@@ -8,7 +8,7 @@
 
 #include "common/support/files.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// The sources in `folders`, or beside a source among `files`, whose names without their endings
 /// are words of `texts` or of a source that counts. A subfolder is searched if its name is such a
@@ -16,4 +16,4 @@ namespace ksweep {
 std::set<Path> mentioned_sources(const std::set<std::string>& texts, const std::set<Path>& files,
                                  const std::set<Path>& folders);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "common/model/choices.hpp"
-#include "common/model/scope.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/family/scope.hpp"
 #include "common/process/spawn.hpp"
-#include "common/support/pattern.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/mentioned_sources.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 namespace fs = std::filesystem;
@@ -50,7 +50,7 @@ class Spellings {
       return;
     }
     const Parameter& parameter = family_->parameters[parameters_[depth]];
-    const Choices choices(parameter, parameter.domain, scope_);
+    const DomainValues choices(parameter, parameter.domain, scope_);
     for (std::uint64_t i = 0; i < choices.size() && points_ < kMostPoints; ++i) {
       scope_.set(parameters_[depth], choices.at(i));
       visit(depth + 1);
@@ -87,7 +87,7 @@ class Spellings {
 
 /// As a shell would expand `$NAME` and `${NAME}`.
 std::string with_shell_variables(const std::string& text) {
-  static const Pattern variable(R"(\$\{?([A-Za-z_]\w*)\}?)");
+  static const Regex variable(R"(\$\{?([A-Za-z_]\w*)\}?)");
   std::string result;
   std::size_t done = 0;
   while (const auto found = variable.find(text, done)) {
@@ -103,7 +103,7 @@ std::string with_shell_variables(const std::string& text) {
 
 /// Devices, and a result file that a job has open, change by themselves.
 bool can_be_input(const Path& file) {
-  static const Pattern live(R"(\A/(dev|proc|sys)/|\.journal/|/__pycache__/|/\.git/)");
+  static const Regex live(R"(\A/(dev|proc|sys)/|\.journal/|/__pycache__/|/\.git/)");
   std::error_code absent;
   return fs::is_regular_file(file, absent) && !live.find(file.native()) &&
          !fs::is_directory(file.native() + ".journal", absent);
@@ -163,7 +163,7 @@ class FileFinder {
   }
 
   void take_words(const std::string& text) {
-    static const Pattern word(R"re((?:"[^"]*"|'[^']*'|[^\s"'`<>|&;(),:=])+|>+)re");
+    static const Regex word(R"re((?:"[^"]*"|'[^']*'|[^\s"'`<>|&;(),:=])+|>+)re");
     for (std::size_t from = 0; const auto found = word.find(text, from);) {
       from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
       std::string unquoted(found->whole);
@@ -178,8 +178,8 @@ class FileFinder {
   }
 
   void take_word(const std::string& word) {
-    static const Pattern option(R"(\A(-[\w-]*=?|\w+=|@)/)");
-    static const Pattern output(
+    static const Regex option(R"(\A(-[\w-]*=?|\w+=|@)/)");
+    static const Regex output(
         R"((?i)\A(>+|tee|touch|mkdir|rm|-o|(-*(out|output|log)|.*(cache|te?mp|dump))[-_]?(file|dir|path)?)=?\z)");
     const auto prefix = option.find(word);
     const std::string name = word.substr(prefix ? prefix->value.size() : 0);
@@ -212,7 +212,7 @@ class FileFinder {
 
   /// Folders such as /tmp, or the manifest's own, hold much that has nothing to do with a step.
   void add_folder(const std::string& name, const std::string& option) {
-    static const Pattern header(R"(\.(h|hh|hpp|hxx|cuh|inc|inl)\z)");
+    static const Regex header(R"(\.(h|hh|hpp|hxx|cuh|inc|inl)\z)");
     folders_.insert(name);
     const Path folder = (Path(name) / "").lexically_normal();
     const bool includes = option == "-I" || option == "-isystem" || option == "-iquote";
@@ -253,4 +253,4 @@ NamedFiles named_files(const StepSpec& step, const Path& home, const Family& fam
   return finder.finish();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
-#include "common/model/device_facts.hpp"
-#include "common/model/family.hpp"
+#include "common/device/device_facts.hpp"
+#include "common/family/family.hpp"
 #include "common/support/files.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// Whether a step finds this program in its scratch folder: among the `files`, or a build's
 /// outputs.
@@ -26,4 +26,4 @@ using NamedFiles = std::map<Path, std::set<Path>>;
 NamedFiles named_files(const StepSpec& step, const Path& home, const Family& family,
                        const DeviceFacts& device);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -8,8 +8,8 @@
 #include <map>
 #include <set>
 
-#include "common/model/scope.hpp"
-#include "common/model/tool_identity.hpp"
+#include "common/device/tool_identity.hpp"
+#include "common/family/scope.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/redactor.hpp"
@@ -18,7 +18,7 @@
 #include "rank_worker/supervisor/compiler_pool.hpp"
 #include "rank_worker/supervisor/named_files.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 namespace fs = std::filesystem;
@@ -217,4 +217,4 @@ void enable_listing(Sweep& sweep) {
                        Scope& scope) { return lister->list(scope); };
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -2,11 +2,11 @@
 
 // What a rank needs to know of a command family's programs.
 
-#include "common/model/device_facts.hpp"
-#include "common/model/sweep.hpp"
-#include "common/model/tool_identity.hpp"
+#include "common/device/device_facts.hpp"
+#include "common/device/tool_identity.hpp"
+#include "common/sweep/sweep.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// Adds a line for each variable, program and file that a command family names, so that a resume
 /// sees a change. A file of the first release keeps its form while its programs stay the same.
@@ -22,4 +22,4 @@ std::vector<std::string> only_device(const DeviceFacts& device, std::size_t inde
 /// A listing that fails throws an Error.
 void enable_listing(Sweep& sweep);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "common/formats/manifest.hpp"
-#include "common/journal/journal.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/process/cores.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
-#include "rank_worker/supervisor/backlog.hpp"
-#include "rank_worker/supervisor/executor_link.hpp"
-#include "rank_worker/supervisor/final_round.hpp"
+#include "rank_worker/supervisor/executor_supervisor.hpp"
 #include "rank_worker/supervisor/header_log.hpp"
+#include "rank_worker/supervisor/retiming_round.hpp"
 #include "rank_worker/supervisor/tools.hpp"
+#include "rank_worker/supervisor/trial_queue.hpp"
+#include "results/journal/journal.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr double kJournalSyncS = 5;
@@ -56,7 +56,7 @@ class Worker::Session {
     send_(hello);
   }
 
-  void start(const Start& start) {
+  void start(const StartRun& start) {
     start_ = start;
     origin_s_ = now_s() - start.elapsed_s;
     const Placement& place = start.placement;
@@ -74,11 +74,11 @@ class Worker::Session {
       if (families_.front().commands)
         probe_ = {kCommandBackend, {}, {}, start_executor(kCommandBackend, options_.arch)};
       bind_to(place.cores, probe_.executor->pid());
-      executor_ =
-          std::make_unique<ExecutorLink>(std::move(probe_), options_.arch,
-                                         Open{device_.identity(), support_->key, place.sharers,
-                                              only_device(device_, place.device)},
-                                         support_, options_);
+      executor_ = std::make_unique<ExecutorSupervisor>(
+          std::move(probe_), options_.arch,
+          OpenDevice{device_.identity(), support_->key, place.sharers,
+                     only_device(device_, place.device)},
+          support_, options_);
     }
     if (!start.journal.empty()) {
       std::filesystem::create_directories(Path(start.journal).parent_path());
@@ -93,13 +93,13 @@ class Worker::Session {
   }
 
   void accept(Retime retime) {
-    std::vector<Job> finalists;
+    std::vector<PreparedTrial> finalists;
     finalists.reserve(retime.tasks.size());
     for (Task& task : retime.tasks) finalists.push_back(make_job(std::move(task)));
     finals_.emplace_back(std::move(finalists));
   }
 
-  void recall(std::size_t count) { send_(Returned{backlog_.give_back(count)}); }
+  void recall(std::size_t count) { send_(RecalledTrials{backlog_.give_back(count)}); }
 
   void abandon() {
     backlog_ = {};
@@ -110,7 +110,7 @@ class Worker::Session {
     if (planners_.empty()) return;
     if (now_s() > alive_due_s_) {
       alive_due_s_ = now_s() + (options_.stall_timeout_s / kBeatsPerStall);
-      send_(Alive{});
+      send_(Heartbeat{});
     }
     any_built_ = builder_.step() || any_built_;
     if (support_->result && support_->binary().status != Status::built) {
@@ -140,18 +140,18 @@ class Worker::Session {
 
   void finish() {
     if (executor_) executor_->kill();
-    if (journal_) journal_->append(Started{0, start_.run, start_.rank});
+    if (journal_) journal_->append(TrialStarted{0, start_.run, start_.rank});
     builder_.finish();
   }
 
  private:
-  Job make_job(Task task) {
+  PreparedTrial make_job(Task task) {
     Planner& planner = planners_.at(task.family);
     return {std::move(task), planner, builder_, options_.build_only};
   }
 
   void sort_built() {
-    for (Job& job : backlog_.take_built()) {
+    for (PreparedTrial& job : backlog_.take_built()) {
       std::optional<Outcome> outcome = job.refusal(device_);
       if (!outcome && options_.build_only) outcome = Outcome{Status::built};
       if (outcome) {
@@ -174,7 +174,7 @@ class Worker::Session {
       return true;
     }
     if (finals_.empty() || !finals_.front().built()) return false;
-    const Job& finalist = *finals_.front().current();
+    const PreparedTrial& finalist = *finals_.front().current();
     if (const auto refusal = finalist.refusal(device_)) {
       end_turn(*refusal);
     } else {
@@ -184,14 +184,14 @@ class Worker::Session {
     return true;
   }
 
-  void note_start(const Job& job) {
+  void note_start(const PreparedTrial& job) {
     if (!journal_) return;
-    journal_->append(Started{job.task().trial.id, start_.run, start_.rank, !running_});
+    journal_->append(TrialStarted{job.task().trial.id, start_.run, start_.rank, !running_});
     if (!first_start_s_) first_start_s_ = now_s();
     if (start_.after_interruption && now_s() < *first_start_s_ + kCarefulS) journal_->sync(0);
   }
 
-  void execute(const Job& job, const TimingPolicy& timing) {
+  void execute(const PreparedTrial& job, const TimingPolicy& timing) {
     note_start(job);
     executor_->run(job.execution(static_cast<std::uint64_t>(options_.seed), timing), job.builds());
   }
@@ -210,7 +210,7 @@ class Worker::Session {
   }
 
   void end_turn(const Outcome& outcome) {
-    FinalRound& round = finals_.front();
+    RetimingRound& round = finals_.front();
     report_headers(*round.current());
     if (is_failure(outcome.status)) {
       Outcome failure = outcome;
@@ -224,7 +224,7 @@ class Worker::Session {
     finals_.pop_front();
   }
 
-  void report_headers(const Job& job) {
+  void report_headers(const PreparedTrial& job) {
     HeadersRead read{{}, start_.run, start_.rank};
     for (const auto& build : job.builds())
       read.lines += headers_.add(families_[job.task().family].name, build->binary().headers);
@@ -233,7 +233,7 @@ class Worker::Session {
     send_(std::move(read));
   }
 
-  void report(const Job& job, Outcome outcome, double run_s) {
+  void report(const PreparedTrial& job, Outcome outcome, double run_s) {
     report_headers(job);
     Record record = job.record(std::move(outcome), device_);
     record.family = families_[job.task().family].name;
@@ -266,7 +266,7 @@ class Worker::Session {
         builder_.pool().queued() >= builder_.pool().size())
       return;
     requested_ = true;
-    send_(Request{static_cast<std::size_t>(enough)});
+    send_(WorkRequest{static_cast<std::size_t>(enough)});
   }
 
   Send send_;
@@ -274,21 +274,21 @@ class Worker::Session {
   std::vector<Prebuilt> prebuilt_;
   RunOptions options_;
   std::vector<std::string> warnings_;
-  Probe probe_;
+  DetectedBackend probe_;
   Builder builder_;
   HeaderLog headers_;
 
-  Start start_;
+  StartRun start_;
   double origin_s_ = 0;
   DeviceFacts device_;
   std::vector<Planner> planners_;
   std::shared_ptr<Build> support_;
-  std::unique_ptr<ExecutorLink> executor_;
+  std::unique_ptr<ExecutorSupervisor> executor_;
   std::unique_ptr<JournalWriter> journal_;
 
-  Backlog backlog_;
-  std::deque<FinalRound> finals_;
-  std::optional<Job> running_;  ///< Empty while a finalist runs.
+  TrialQueue backlog_;
+  std::deque<RetimingRound> finals_;
+  std::optional<PreparedTrial> running_;  ///< Empty while a finalist runs.
   std::optional<double> first_start_s_;
   double alive_due_s_ = 0;
   double typical_run_s_ = 0.005;
@@ -307,13 +307,14 @@ void Worker::handle(ToWorker message) {
     if (const auto* setup = std::get_if<Setup>(&message))
       session_ = std::make_unique<Session>(*setup, send_);
     if (!session_) return;
-    std::visit(Overloaded{[](const Setup&) {}, [&](const Start& start) { session_->start(start); },
-                          [&](Batch& batch) { session_->accept(std::move(batch)); },
-                          [&](Retime& retime) { session_->accept(std::move(retime)); },
-                          [&](const Recall& recall) { session_->recall(recall.count); },
-                          [&](const Abandon&) { session_->abandon(); },
-                          [&](const Finish&) { session_->finish(); }},
-               message);
+    std::visit(
+        Overloaded{[](const Setup&) {}, [&](const StartRun& start) { session_->start(start); },
+                   [&](Batch& batch) { session_->accept(std::move(batch)); },
+                   [&](Retime& retime) { session_->accept(std::move(retime)); },
+                   [&](const Recall& recall) { session_->recall(recall.count); },
+                   [&](const Abandon&) { session_->abandon(); },
+                   [&](const Finish&) { session_->finish(); }},
+        message);
   });
   if (std::holds_alternative<Finish>(message)) {
     session_.reset();
@@ -333,13 +334,13 @@ void Worker::watch(std::vector<pollfd>& descriptors) const {
 void Worker::guarded(const std::function<void()>& action) {
   try {
     action();
-  } catch (const DeviceLost& lost) {
+  } catch (const DeviceUnusable& lost) {
     session_.reset();
-    send_(Retired{lost.what()});
+    send_(DeviceLost{lost.what()});
   } catch (const std::exception& error) {
     session_.reset();
-    send_(Trouble{error.what()});
+    send_(FatalError{error.what()});
   }
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

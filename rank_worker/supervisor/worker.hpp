@@ -7,7 +7,7 @@
 
 #include "common/protocol/rank_messages.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// A rank's worker. It never blocks on a child for long and never touches the device: its owner
 /// passes it messages, calls `step`, and sleeps on its descriptors in between.
@@ -18,7 +18,8 @@ class Worker {
   explicit Worker(Send send);
   ~Worker();
 
-  // If either cannot continue, it ends the worker's children and sends `Retired` or `Trouble`.
+  // If either cannot continue, it ends the worker's children and sends `DeviceLost` or
+  // `FatalError`.
   void handle(ToWorker message);
   void step();
 
@@ -36,4 +37,4 @@ class Worker {
   bool finished_ = false;
 };
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

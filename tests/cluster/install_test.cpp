@@ -5,7 +5,7 @@
 #include "common/support/text.hpp"
 #include "tests/cluster/loopback.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::install_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -119,4 +119,4 @@ TEST_F(Install, TheUnpackedDebianPackageRunsASweepAndNeedsNoGpuStack) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::install_test

@@ -9,7 +9,7 @@
 #include "common/support/text.hpp"
 #include "tests/cluster/cluster.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::slurm_test {
 namespace {
 
 using Names = std::set<std::string>;
@@ -259,4 +259,4 @@ TEST_F(Slurm, InstalledScriptsFindTheirOwnKsweep) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::slurm_test

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "common/formats/manifest.hpp"
+#include "common/manifest/manifest.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::attention_test {
 namespace {
 
 constexpr const char* kOptions = R"toml(
@@ -124,4 +124,4 @@ return_lse = [false, true]
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::attention_test

@@ -4,7 +4,7 @@
 
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::checking_test {
 namespace {
 
 using enum Status;
@@ -310,7 +310,7 @@ extern "C" __global__ void one(float* y) {
 )hip");
   const Results all = results();
   ASSERT_EQ(all.size(), 2U);
-  const TrialId winner = all.winner(all.contests().at(0)).value_or(Winner{}).id;
+  const TrialId winner = all.winner(all.rankings().at(0)).value_or(Winner{}).id;
   for (const Row& row : rows()) {
     const bool boasts = row["BOASTS"].truthy();
     EXPECT_EQ(row.trial.id == winner, !boasts) << row.describe();
@@ -320,4 +320,4 @@ extern "C" __global__ void one(float* y) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::checking_test

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "common/formats/manifest.hpp"
+#include "common/manifest/manifest.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::conv_test {
 namespace {
 
 constexpr const char* kOneConfig = R"toml(
@@ -136,4 +136,4 @@ in_h = 10
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::conv_test

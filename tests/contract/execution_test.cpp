@@ -2,7 +2,7 @@
 
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::execution_test {
 namespace {
 
 using enum Status;
@@ -246,4 +246,4 @@ extern "C" __global__ void known(float* y) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::execution_test

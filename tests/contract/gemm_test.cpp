@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "common/formats/manifest.hpp"
+#include "common/manifest/manifest.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::gemm_test {
 namespace {
 
 TEST_P(Contract, SampledGemmConfigsPass) {
@@ -150,4 +150,4 @@ STAGES = 2
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::gemm_test

@@ -4,7 +4,7 @@
 
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::schedules_test {
 namespace {
 
 constexpr const char* kGemm = R"toml(
@@ -146,4 +146,4 @@ TEST_P(Contract, NoBlockOfAClusterEndsWhileAnotherReachesIntoIt) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::schedules_test

@@ -3,7 +3,7 @@
 #include "common/support/hash.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::t1_test {
 namespace {
 
 /// With `mode` 1, the last element is wrong.
@@ -81,4 +81,4 @@ TEST_P(Contract, AT1ReferenceWinsOverTheDefaultConfig) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::t1_test

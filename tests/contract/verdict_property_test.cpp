@@ -10,7 +10,7 @@
 #include "common/support/random.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::verdict_property_test {
 namespace {
 
 // In the order of `verdicts/operations.hip`.
@@ -209,4 +209,4 @@ args = ["y", "x", "i32(type_code)", "i32(operation)", "i32(0)", "i32(n)"]
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::verdict_property_test

@@ -5,7 +5,7 @@
 
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::verdicts_test {
 namespace {
 
 using enum Status;
@@ -376,4 +376,4 @@ extern "C" __global__ void run(float* y, const float* x, int variant) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::verdicts_test

@@ -11,5 +11,5 @@ endfunction()
 
 ksweep_fuzzer(expression ksweep_model)
 ksweep_fuzzer(manifest ksweep_manifest)
-ksweep_fuzzer(logs ksweep_problems)
-ksweep_fuzzer(sweep ksweep_formats)
+ksweep_fuzzer(logs ksweep_interop)
+ksweep_fuzzer(sweep ksweep_engine)

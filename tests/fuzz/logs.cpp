@@ -1,20 +1,20 @@
 #include <cstdlib>
 
-#include "common/formats/logs/own_lines.hpp"
-#include "common/formats/logs/problem_reader.hpp"
+#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_reader.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace ksweep {
 namespace {
 
 std::string read_in_pieces(std::string_view text, std::size_t size) {
-  Tally tally;
-  ProblemReader reader("input", tally);
+  interop::CallCounter counter;
+  interop::ProblemReader reader("input", counter);
   for (std::size_t at = 0; at < text.size(); at += size) reader.feed(text.substr(at, size));
   reader.end(true);
   std::string all;
-  for (std::size_t i = 0; i < tally.size(); ++i) all += own_line(tally.problem(i));
-  for (const SkippedLines& lines : tally.skipped()) all += lines.describe();
+  for (std::size_t i = 0; i < counter.size(); ++i) all += interop::own_line(counter.problem(i));
+  for (const interop::SkippedLines& lines : counter.skipped()) all += lines.describe();
   return all;
 }
 

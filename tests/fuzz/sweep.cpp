@@ -1,5 +1,5 @@
-#include "common/formats/sweep_file.hpp"
 #include "common/support/files.hpp"
+#include "engine/load_sweep.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 void ksweep::try_input(const std::string& text) {
@@ -10,5 +10,5 @@ void ksweep::try_input(const std::string& text) {
              "name = 'k'\nrecorded_by = 'none'\nflops = 'm'\n"
              "[problem]\nm = 1\ntype = 'f16'\n[tune]\nA = [1, 2]\nB = 0.5\n");
   write_file(folder.path() / "s.toml", text);
-  load_sweep(folder.path() / "s.toml", {}, Need::space);
+  load_sweep(folder.path() / "s.toml", {}, RequiredPart::space);
 }

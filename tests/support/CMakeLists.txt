@@ -1,7 +1,7 @@
 # Test programs spend their time in the processes that they start, so they are built for build speed.
 ksweep_library(ksweep_test_support
   SOURCES families.cpp workspace.cpp
-  PUBLIC ksweep_formats ksweep_store GTest::gtest)
+  PUBLIC ksweep_results GTest::gtest)
 target_compile_options(ksweep_test_support PUBLIC -O0)
 
 ksweep_program(ksweep-stand-in-gpus tests/stand-in

@@ -13,7 +13,7 @@
 #include "common/support/text.hpp"
 #include "rank_worker/backends/host/host_device.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 bool marked(const std::string& state, const std::string& number) {
@@ -22,8 +22,7 @@ bool marked(const std::string& state, const std::string& number) {
 
 class StandIn final : public Device {
  public:
-  explicit StandIn(const DeviceFacts& facts)
-      : cpu_(host::open_device(facts)), number_(facts.uuid) {}
+  explicit StandIn(const DeviceFacts& facts) : cpu_(open_host_device(facts)), number_(facts.uuid) {}
 
   void download(void* host, const void* from, std::size_t bytes) override {
     cpu_->download(host, from, bytes);
@@ -60,7 +59,7 @@ DeviceList list_devices(const std::string& arch) {
     const std::string number = std::to_string(index++);
     if (marked("gone", number)) continue;
     if (visible != nullptr && std::ranges::count(split(visible, ','), number) == 0) continue;
-    DeviceFacts& facts = list.devices.emplace_back(host::list_devices(arch).devices.at(0));
+    DeviceFacts& facts = list.devices.emplace_back(list_host_devices(arch).devices.at(0));
     facts.name = model;
     facts.address = "ffff:0" + number + ":00.0";
     facts.uuid = number;
@@ -73,4 +72,4 @@ std::unique_ptr<Device> open_device(std::size_t /*index*/, const DeviceFacts& fa
   return std::make_unique<StandIn>(facts);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

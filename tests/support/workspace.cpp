@@ -9,10 +9,10 @@
 #include <csignal>
 #include <thread>
 
-#include "common/store/output.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
+#include "results/result_store.hpp"
 
 namespace ksweep::test {
 namespace {

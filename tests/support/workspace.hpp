@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "common/model/results.hpp"
 #include "common/support/files.hpp"
+#include "results/results.hpp"
 
 namespace ksweep::test {
 

@@ -7,7 +7,7 @@
 #include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::amd_layouts_test {
 namespace {
 
 struct Instruction {
@@ -100,4 +100,4 @@ TEST_F(System, EmulatedInstructionsFollowAmdsTables) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::amd_layouts_test

@@ -1,9 +1,9 @@
 #include "tests/system/analysis_fixture.hpp"
 
-#include "common/formats/manifest.hpp"
-#include "common/model/choices.hpp"
-#include "common/store/result_file.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 
 namespace ksweep::test {
 
@@ -17,7 +17,7 @@ Record& MadeUp::add(const Json& values, double time_us, double spread) {
     const Parameter& parameter = family_.parameters[i];
     scope.set(i, values.contains(parameter.name)
                      ? from_json(values[parameter.name])
-                     : Choices(parameter, parameter.domain, scope).at(0));
+                     : DomainValues(parameter, parameter.domain, scope).at(0));
   }
   Record& record =
       records_.emplace_back(Record{.family = family_.name,

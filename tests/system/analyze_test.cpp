@@ -5,7 +5,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/analysis_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::analyze_test {
 namespace {
 
 constexpr const char* kGemmHeader =
@@ -254,4 +254,4 @@ assert table.alpha[0] == -2.5 and table.time_us[0] == 10 and table.time_us[1:].i
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::analyze_test

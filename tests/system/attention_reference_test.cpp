@@ -10,7 +10,7 @@
 
 #include "tests/system/plain_kernels.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::attention_reference_test {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -204,4 +204,4 @@ TEST(AttentionReference, AgreesWithADoublePrecisionLoop) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::attention_reference_test

@@ -6,7 +6,7 @@
 #include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::build_test {
 namespace {
 
 class Build : public System {
@@ -188,4 +188,4 @@ TEST_F(Build, TheFamiliesCompileThroughHiprtc) { expect_families_build("hip", "g
 TEST_F(Build, TheFamiliesCompileThroughNvrtc) { expect_families_build("cuda", "sm_90"); }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::build_test

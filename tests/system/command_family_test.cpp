@@ -12,7 +12,7 @@
 #include "tests/system/process_tree.hpp"
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::command_family_test {
 namespace {
 
 /// `tool.toml` runs `tool.sh MODE N`, which notes in `calls` the ids of the processes it leaves.
@@ -248,4 +248,4 @@ TEST_F(CommandFamily, AMistakeInTheManifestIsNamedWithItsLine) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::command_family_test

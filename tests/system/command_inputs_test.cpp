@@ -7,12 +7,12 @@
 #include <array>
 #include <csignal>
 
-#include "common/model/tool_identity.hpp"
-#include "common/store/result_file.hpp"
+#include "common/device/tool_identity.hpp"
 #include "common/support/hash.hpp"
+#include "results/hdf5/result_file.hpp"
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::command_inputs_test {
 namespace {
 
 constexpr const char* kSecret = "hf_FAKE_SECRET_123";
@@ -258,4 +258,4 @@ TEST_F(CommandInputs, AListedValueNamesTheVariableThatItHolds) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::command_inputs_test

@@ -6,13 +6,13 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "common/formats/sweep_file.hpp"
-#include "common/store/result_file.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "engine/load_sweep.hpp"
+#include "results/hdf5/result_file.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::commands_test {
 namespace {
 
 using Json = nlohmann::json;
@@ -278,4 +278,4 @@ STAGES = 1
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::commands_test

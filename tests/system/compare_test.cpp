@@ -1,7 +1,7 @@
 #include "common/support/random.hpp"
 #include "tests/system/analysis_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::compare_test {
 namespace {
 
 class Compare : public Analysis {
@@ -132,4 +132,4 @@ TEST_F(Compare, ARealKernelThatSleepsLongerIsFlagged) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::compare_test

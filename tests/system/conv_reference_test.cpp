@@ -9,12 +9,12 @@
 #include <array>
 #include <map>
 
-#include "common/formats/manifest.hpp"
-#include "common/model/choices.hpp"
-#include "common/model/planner.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/plan/planner.hpp"
 #include "tests/system/plain_kernels.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::conv_reference_test {
 namespace {
 
 /// In the order of the tensors that they compute: the input, the filter and the output.
@@ -239,7 +239,7 @@ class Case {
       const Parameter& parameter = family.parameters[i];
       const auto given = values_.find(parameter.name);
       scope.set(i, given != values_.end() ? given->second
-                                          : Choices(parameter, parameter.domain, scope).at(0));
+                                          : DomainValues(parameter, parameter.domain, scope).at(0));
     }
     return std::get<Plan>(Planner(family, device).plan(scope.trial(), scope.config()));
   }
@@ -283,4 +283,4 @@ TEST(ConvReference, AgreesWithADoublePrecisionLoop) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::conv_reference_test

@@ -5,7 +5,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::conv_test {
 namespace {
 
 class Conv : public System {
@@ -44,4 +44,4 @@ ckProfiler grouped_conv_fwd 1 0 0 1 1 0 1 2 2 1 3 5 2 2 4 4 1 1 1 1 0 1 1 0
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::conv_test

@@ -9,7 +9,7 @@
 #include "tests/system/process_tree.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::devices_test {
 namespace {
 
 constexpr std::size_t kTrials = 40;
@@ -154,4 +154,4 @@ TEST_F(Gpus, ARankThatThawsWorksAgain) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::devices_test

@@ -4,7 +4,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::formats_test {
 namespace {
 
 /// Version 1 holds a finished run of `twice` over n = 0, 1, 2, 100 and both values of BLOCK, in
@@ -56,4 +56,4 @@ TEST_F(Format1, AnIntegerThatWasStoredAmongRealsGetsItsTypeBack) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::formats_test

@@ -10,7 +10,7 @@
 
 #include "tests/system/plain_kernels.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::gemm_reference_test {
 namespace {
 
 struct Instance {
@@ -177,4 +177,4 @@ TEST(GemmReference, AgreesWithADoublePrecisionLoop) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::gemm_reference_test

@@ -4,7 +4,7 @@
 #include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::headers_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -188,4 +188,4 @@ TEST_F(Headers, NvrtcReadsOneThatAMacroNames) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::headers_test

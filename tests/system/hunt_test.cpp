@@ -9,7 +9,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::hunt_test {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -148,4 +148,4 @@ TEST_F(Flaky, AFailureThatAFreshExecutorDoesNotRepeatIsMarkedAndStays) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::hunt_test

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "common/formats/instance_list.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/instance_list.hpp"
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::instances_test {
 namespace {
 
 class InstanceLists : public WithTools {
@@ -193,4 +193,4 @@ STAGES = [1, 2, 3]
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::instances_test

@@ -7,14 +7,14 @@
 #include <map>
 #include <thread>
 
-#include "common/store/result_file.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/random.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 #include "tests/system/process_tree.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::kill_test {
 namespace {
 
 struct Blow {
@@ -145,4 +145,4 @@ TEST_F(Kills, LoseNothingAndBlameNothing) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::kill_test

@@ -9,7 +9,7 @@
 
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::library_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -143,7 +143,7 @@ TEST_F(Library, VerifyFindsWrongNumbersInEntriesAndBetweenThem) {
 
 TEST_F(Library, ADamagedOneIsAClearError) {
   make("sound");
-  const std::string shelf = "library/host-CPU-wave32/";
+  const std::string library = "library/host-CPU-wave32/";
   const auto restore = [&] {
     fs::remove_all(path("library"));
     fs::copy(path("sound"), path("library"), fs::copy_options::recursive);
@@ -151,17 +151,17 @@ TEST_F(Library, ADamagedOneIsAClearError) {
   expect_refused("library", "there is no such folder");
   restore();
   const std::string code =
-      Json::parse(read_file(path(shelf + "index.json"))).at("binaries").at(0).at("file");
-  fs::resize_file(path(shelf + "files/" + code), 1000);
+      Json::parse(read_file(path(library + "index.json"))).at("binaries").at(0).at("file");
+  fs::resize_file(path(library + "files/" + code), 1000);
   expect_refused("library", code + ": is damaged");
-  fs::remove(path(shelf + "files/" + code));
+  fs::remove(path(library + "files/" + code));
   expect_refused("library", code + ": cannot read");
   restore();
-  edit(shelf + "index.json", "\"n\": 100", "\"n\": 101");
+  edit(library + "index.json", "\"n\": 100", "\"n\": 101");
   expect_refused("library", "index.json: is damaged or was edited");
-  edit(shelf + "index.json", "\"format_version\": 1", "\"format_version\": 99");
+  edit(library + "index.json", "\"format_version\": 1", "\"format_version\": 99");
   expect_refused("library", "has format version 99");
-  fs::remove(path(shelf + "index.json"));
+  fs::remove(path(library + "index.json"));
   expect_refused("library", "index.json: cannot read");
 }
 
@@ -236,4 +236,4 @@ TEST_F(Library, Format1OpensMergesAndLaunches) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::library_test

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "common/formats/manifest.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
 #include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::matrix_cores_test {
 namespace {
 
 constexpr std::array kFamilies{"gemm", "attention", "conv"};
@@ -130,4 +130,4 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::matrix_cores_test

@@ -2,7 +2,7 @@
 
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::outputs_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,4 +99,4 @@ TEST_F(Outputs, AStreamIsWritten) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::outputs_test

@@ -4,7 +4,7 @@
 #include "tests/system/optional.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::problems_test {
 namespace {
 
 using Json = nlohmann::json;
@@ -108,4 +108,4 @@ TEST_F(Problems, PublicLogsGiveTheirIndependentTotals) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::problems_test

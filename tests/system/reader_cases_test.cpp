@@ -5,7 +5,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::reader_cases_test {
 namespace {
 
 using Json = nlohmann::json;
@@ -129,4 +129,4 @@ TEST_F(ReaderCases, AT4FileHasItsObjectivesUnit) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::reader_cases_test

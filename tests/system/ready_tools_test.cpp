@@ -5,7 +5,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::ready_tools_test {
 namespace {
 
 using ReadyTools = WithTools;
@@ -82,4 +82,4 @@ TEST_F(ReadyTools, AToolIsNotAskedForTheInstancesOfEveryShapeInARange) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::ready_tools_test

@@ -2,7 +2,7 @@
 
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::refusals_test {
 namespace {
 
 using Refusals = WithTools;
@@ -50,4 +50,4 @@ TEST_F(Refusals, AResultFileThatHasLostASectorIsRefusedAndLeftAsItIs) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::refusals_test

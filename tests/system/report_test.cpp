@@ -4,7 +4,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/analysis_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::report_test {
 namespace {
 
 /// 360 trials of `gemm`, in f16 and f32. Its table `runs` has the command.
@@ -136,4 +136,4 @@ TEST_F(Analysis, PlotsAreWrittenAsImagesAndNamesStayText) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::report_test

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/store/result_file.hpp"
+#include "results/hdf5/result_file.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::resume_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -191,4 +191,4 @@ TEST_F(Resume, AFullDiskLeavesTheLastGoodFile) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::resume_test

@@ -3,7 +3,7 @@
 #include "common/support/text.hpp"
 #include "tests/system/analysis_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::rocmlir_files_test {
 namespace {
 
 constexpr const char* kWinnersHeader = "# arch|numCUs|testVector|perfConfig (ksweep)|TFlops\n";
@@ -270,4 +270,4 @@ TEST_F(RocmlirFiles, SeveralOperationsShareACsvButNoTuningFile) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::rocmlir_files_test

@@ -9,7 +9,7 @@
 #include "tests/support/families.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::run_test {
 namespace {
 
 using Job = System;
@@ -129,11 +129,11 @@ TEST_F(Job, LosersStopEarlyAndFinalistsAreTimedAgain) {
 
   ASSERT_EQ(all.finals().size(), 1U);
   const auto& finalists = all.finals().front().entries;
-  ASSERT_EQ(finalists.size(), all.contests().at(0).finalists().size());
-  const Final::Entry fastest = std::ranges::min(finalists, {}, &Final::Entry::time_us);
+  ASSERT_EQ(finalists.size(), all.rankings().at(0).finalists().size());
+  const Retiming::Entry fastest = std::ranges::min(finalists, {}, &Retiming::Entry::time_us);
   EXPECT_GT(fastest.samples_us.size(), 4U);
   EXPECT_LE(fastest.samples_us.size(), 5 * 4U);
-  EXPECT_EQ(all.winner(all.contests().at(0)).value_or(Winner{}).id, fastest.id);
+  EXPECT_EQ(all.winner(all.rankings().at(0)).value_or(Winner{}).id, fastest.id);
 }
 
 TEST_F(Job, TheEndOfTheSlurmJobStopsItWithWorkRemaining) {
@@ -146,4 +146,4 @@ TEST_F(Job, TheEndOfTheSlurmJobStopsItWithWorkRemaining) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::run_test

@@ -5,7 +5,7 @@
 #include "common/support/hash.hpp"
 #include "tests/system/analysis_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::stale_test {
 namespace {
 
 class Stale : public System {
@@ -44,8 +44,8 @@ extern "C" __global__ void r(float* y) { y[threadIdx.x] = 7; }
   [[nodiscard]] std::string winners() const {
     const Results all = results();
     std::string text;
-    for (const Contest& contest : all.contests()) {
-      if (const auto winner = all.winner(contest)) {
+    for (const ProblemRanking& ranking : all.rankings()) {
+      if (const auto winner = all.winner(ranking)) {
         const Record record = all.get(winner->id);
         text += describe(all.family(record).config_names, record.trial.config) + ";";
       }
@@ -197,4 +197,4 @@ TEST_F(UncheckedTrials, EnterNoLibraryShortlistOrTuningFile) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::stale_test

@@ -1,6 +1,6 @@
 #include "tests/system/system.hpp"
 
-#include "common/store/result_file.hpp"
+#include "results/hdf5/result_file.hpp"
 
 namespace ksweep::test {
 

@@ -7,11 +7,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "common/store/result_file.hpp"
 #include "common/support/text.hpp"
+#include "results/hdf5/result_file.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::tune_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -256,4 +256,4 @@ TEST_F(Tune, EachFamilyOfALogIsTunedAndAProblemWithoutAWinnerGivesItsReason) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::tune_test

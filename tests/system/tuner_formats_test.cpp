@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "common/formats/json.hpp"
+#include "common/json/json.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "tests/system/system.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::tuner_formats_test {
 namespace {
 
 Path public_files() { return Path(KSWEEP_SOURCE_DIR) / "../shared/corpus/tuning"; }
@@ -116,7 +116,7 @@ TEST_F(TunerFormats, ImportKeepsDevicesApartAndOverwritesNoOtherResults) {
   edit("other.json", "Card", "Other");
   const Finished imported = ksweep("import cache.json other.json cache.json -o results.h5");
   EXPECT_TRUE(contains(imported.err, "left out 5 repeats"));
-  EXPECT_EQ(results().contests().size(), 2U);
+  EXPECT_EQ(results().rankings().size(), 2U);
   write("broken.json", R"({"cache": {"1": ?}})");
   for (const char* arguments : {"cache.json -o results.h5", "broken.json -o results.h5",
                                 "results.h5 -o new.h5", "other.json -o other.json"})
@@ -151,4 +151,4 @@ TEST_F(TunerFormats, ThePublicT1FilesHaveTheirKnownCounts) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::tuner_formats_test

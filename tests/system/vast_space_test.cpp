@@ -6,7 +6,7 @@
 
 #include "tests/system/tool_fixture.hpp"
 
-namespace ksweep::test {
+namespace ksweep::test::vast_space_test {
 namespace {
 
 class VastSpace : public WithTools {
@@ -69,4 +69,4 @@ TEST_F(VastSpace, AHugeOneIsCountedButNotListed) {
 }
 
 }  // namespace
-}  // namespace ksweep::test
+}  // namespace ksweep::test::vast_space_test

@@ -1,8 +1,8 @@
 #include "tests/unit/fixtures.hpp"
 
-#include "common/formats/manifest.hpp"
-#include "common/formats/sweep_file.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
+#include "common/sweep/sweep.hpp"
 
 namespace ksweep {
 

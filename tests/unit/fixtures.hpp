@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "common/model/results.hpp"
-#include "common/model/sweep.hpp"
 #include "common/support/files.hpp"
+#include "common/sweep/sweep.hpp"
+#include "results/results.hpp"
 
 namespace ksweep {
 

@@ -6,7 +6,7 @@
 #include "common/support/text.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::layering_test {
 namespace {
 
 struct Include {
@@ -16,11 +16,19 @@ struct Include {
 
 /// The folders that each one may include, besides itself.
 const std::map<std::string, Texts> kAllowed{
-    {"cli/", {"orchestrator/", "rank_worker/", "analysis/", "runtime/", "common/"}},
-    {"orchestrator/", {"common/"}},
-    {"rank_worker/", {"common/"}},
-    {"analysis/", {"common/"}},
-    {"runtime/", {"common/"}},
+    {"cli/",
+     {"engine/", "orchestrator/", "rank_worker/", "interop/", "kernel_library/", "analysis/",
+      "results/", "common/"}},
+    {"engine/",
+     {"orchestrator/", "rank_worker/", "interop/", "kernel_library/", "analysis/", "results/",
+      "common/"}},
+    {"orchestrator/", {"results/", "common/"}},
+    {"rank_worker/", {"results/journal/", "common/"}},
+    {"interop/", {"analysis/", "results/", "common/"}},
+    {"runtime/", {"kernel_library/", "common/"}},
+    {"kernel_library/", {"analysis/", "results/", "common/"}},
+    {"analysis/", {"results/", "common/"}},
+    {"results/", {"common/"}},
     {"common/", {}},
 };
 
@@ -73,7 +81,8 @@ TEST(Layering, IncludesRunOneWay) {
 }
 
 TEST(Layering, TheModelAndTheExpressionsStandOnSupportAlone) {
-  const Texts allowed{"common/model/", "common/expr/", "common/support/"};
+  const Texts allowed{"common/plan/", "common/family/", "common/device/", "common/expr/",
+                      "common/support/"};
   for (const std::string& folder : allowed) {
     const auto includes = includes_under(folder);
     EXPECT_FALSE(includes.empty()) << folder;
@@ -84,9 +93,17 @@ TEST(Layering, TheModelAndTheExpressionsStandOnSupportAlone) {
   }
 }
 
-TEST(Layering, OnlyTheTransportKnowsMpi) { expect_only_under("common/transport/", {"mpi.h"}); }
-TEST(Layering, OnlyTheStoreKnowsHdf5) { expect_only_under("common/store/", {"hdf5", "H5"}); }
+TEST(Layering, AnApplicationLoadsNothingThatReadsResults) {
+  for (const auto& [file, header] : includes_under("kernel_library/")) {
+    EXPECT_TRUE(file.starts_with("kernel_library/build/") ||
+                !starts_with_any(header, {"analysis/", "results/", "kernel_library/build/"}))
+        << file << " includes " << header;
+  }
+}
+
+TEST(Layering, OnlyTheTransportKnowsMpi) { expect_only_under("engine/transport/", {"mpi.h"}); }
+TEST(Layering, OnlyTheStoreKnowsHdf5) { expect_only_under("results/hdf5/", {"hdf5", "H5"}); }
 TEST(Layering, OnlyTheCliParsesOptions) { expect_only_under("cli/", {"boost/program_options"}); }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::layering_test

@@ -4,9 +4,9 @@
 
 #include <type_traits>
 
+#include "common/device/device_facts.hpp"
 #include "common/launch/gpu/hip_api.hpp"
 #include "common/launch/kernel.hpp"
-#include "common/model/device_facts.hpp"
 
 namespace ksweep::gpu {
 

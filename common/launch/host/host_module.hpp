@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/device/device_facts.hpp"
 #include "common/launch/kernel.hpp"
-#include "common/model/device_facts.hpp"
 
 namespace ksweep::host {
 

@@ -1,10 +1,10 @@
 // The compiler of command families: it runs their list, applies and build steps.
 
 #include "common/support/wire.hpp"
-#include "rank_worker/backends/command/perform.hpp"
 #include "rank_worker/backends/compiler.hpp"
+#include "rank_worker/implementations/command/run_script.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 command::Runner& runner() {
@@ -21,10 +21,10 @@ std::string toolchain_identity() {
 
 Binary compile(const BuildRequest& request) {
   const auto script = wire::decode<ScriptRequest>(request.source);
-  const command::Performed result = command::perform(runner(), script, {});
+  const command::ScriptResult result = command::perform(runner(), script, {});
   if (result.outcome.status != Status::pass) return {result.outcome.status, result.outcome.message};
   return {.code = script.script.purpose == Script::Purpose::list ? wire::encode(result.instances)
                                                                  : wire::encode(result.outputs)};
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -3,10 +3,10 @@
 #include <cstdio>
 
 #include "common/process/child.hpp"
-#include "rank_worker/backends/command/perform.hpp"
-#include "rank_worker/measure/turns.hpp"
+#include "rank_worker/executor/shared_gpu_lock.hpp"
+#include "rank_worker/implementations/command/run_script.hpp"
 
-namespace ksweep::command {
+namespace ksweep::worker::command {
 namespace {
 
 void serve(Channel& channel) {
@@ -14,13 +14,13 @@ void serve(Channel& channel) {
   const auto say = [&](const FromExecutor& message) { channel.send(message); };
   const auto first = channel.receive<ToExecutor>(true);
   if (!first) return;
-  const Open& open = std::get<Open>(*first);
-  Turns turns(open, say);
-  say(Opened{});
+  const OpenDevice& open = std::get<OpenDevice>(*first);
+  SharedGpuLock turns(open, say);
+  say(DeviceOpened{});
   BinaryKey build = 0;
   std::vector<NamedText> outputs;
   while (auto message = channel.receive<ToExecutor>(true)) {
-    auto& job = std::get<Execute>(*message);
+    auto& job = std::get<RunTrial>(*message);
     if (!job.binaries.empty() && job.binaries.back() != build) {
       build = job.binaries.back();
       say(NeedBinary{build});
@@ -32,7 +32,7 @@ void serve(Channel& channel) {
     std::vector<std::string> variables = open.variables;
     variables.push_back("KSWEEP_SEED=" + std::to_string(job.seed));
     turns.take();
-    say(Progress{Progress::Phase::kernel});
+    say(PhaseStarted{PhaseStarted::Phase::kernel});
     const Outcome outcome = perform(runner, job.script, variables).outcome;
     turns.give_up();
     say(outcome);
@@ -40,18 +40,18 @@ void serve(Channel& channel) {
 }
 
 }  // namespace
-}  // namespace ksweep::command
+}  // namespace ksweep::worker::command
 
 int main() {
   using namespace ksweep;
   Channel channel;
   try {
     channel = connect_to_supervisor();
-    command::serve(channel);
+    worker::command::serve(channel);
   } catch (const std::exception& error) {
     // Such as a full disk, which is not the trial's fault.
     static_cast<void>(std::fputs(error.what(), stderr));
-    channel.send(FromExecutor(Fault{error.what(), true}));
+    channel.send(FromExecutor(DeviceFault{error.what(), true}));
     return 2;
   }
   return 0;

@@ -7,7 +7,7 @@
 #include "common/support/error.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 
-namespace ksweep::vendor {
+namespace ksweep::worker::vendor {
 namespace {
 
 constexpr std::uint32_t kMetadataNote = 32;  // NT_AMDGPU_METADATA
@@ -87,4 +87,4 @@ std::vector<KernelInfo> kernels(hiprtcProgram /*program*/, const std::string& co
   return found;
 }
 
-}  // namespace ksweep::vendor
+}  // namespace ksweep::worker::vendor

@@ -7,12 +7,12 @@
 #include <bit>
 #include <cstring>
 
-#include "rank_worker/measure/memory.hpp"
+#include "rank_worker/executor/memory.hpp"
 
 /// The library's function of this name.
 #define LT(name) reinterpret_cast<decltype(&(name))>(function(#name))
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 /// What NVIDIA recommends for Hopper, and more than earlier GPUs use.
@@ -29,13 +29,13 @@ void* function(const char* name) {
   static const std::string file = fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
   static void* const library = dlopen(file.c_str(), RTLD_LAZY);
   void* const address = library == nullptr ? nullptr : dlsym(library, name);
-  if (address == nullptr) throw NotOffered(file + " is not on the library path");
+  if (address == nullptr) throw UnsupportedByLibrary(file + " is not on the library path");
   return address;
 }
 
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
-    throw NotOffered("cuBLASLt does not offer this problem");
+    throw UnsupportedByLibrary("cuBLASLt does not offer this problem");
   if (status != CUBLAS_STATUS_SUCCESS) fail("cuBLASLt: {}", LT(cublasLtGetStatusName)(status));
 }
 
@@ -153,9 +153,9 @@ class Matmul final : public Kernel {
 
 std::unique_ptr<Kernel> cublaslt_call(const Launch& launch, Device& device) {
   if (launch.entry != "matmul" || launch.arguments.size() != kArguments)
-    throw NotOffered(
+    throw UnsupportedByLibrary(
         fmt::format("of cuBLASLt there is only matmul, with {} arguments", kArguments));
   return std::make_unique<Matmul>(device);
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

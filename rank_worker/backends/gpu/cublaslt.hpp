@@ -1,11 +1,11 @@
 #pragma once
 
-#include "rank_worker/measure/device.hpp"
+#include "rank_worker/executor/device.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// cuBLASLt's matrix product, with the arguments of `configs/kernels/cublaslt/kernel.toml`. The
 /// library is loaded only now, so that ksweep runs where it is not installed.
 std::unique_ptr<Kernel> cublaslt_call(const Launch& launch, Device& device);
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

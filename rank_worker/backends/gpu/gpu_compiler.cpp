@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "common/model/header_files.hpp"
+#include "common/device/header_files.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/wire.hpp"
@@ -12,7 +12,7 @@
 #include "rank_worker/backends/gpu/opened_files.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 /// Some hiprtc releases declare a few of these types differently, and the macros pass those by.
@@ -158,4 +158,4 @@ Binary compile(const BuildRequest& request) {
   return binary;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

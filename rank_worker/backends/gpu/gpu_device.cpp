@@ -5,9 +5,9 @@
 #include "common/launch/gpu/gpu_module.hpp"
 #include "common/support/error.hpp"
 #include "rank_worker/backends/gpu/cublaslt.hpp"
-#include "rank_worker/measure/device.hpp"
+#include "rank_worker/executor/device.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 using gpu::check;
@@ -139,4 +139,4 @@ std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& /*fact
   return std::make_unique<GpuDevice>();
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

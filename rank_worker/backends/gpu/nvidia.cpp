@@ -4,7 +4,7 @@
 #include "common/support/text.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 
-namespace ksweep::vendor {
+namespace ksweep::worker::vendor {
 namespace {
 
 constexpr std::string_view kPrelude = R"(
@@ -102,4 +102,4 @@ std::vector<KernelInfo> kernels(hiprtcProgram program, const std::string& /*code
   return found;
 }
 
-}  // namespace ksweep::vendor
+}  // namespace ksweep::worker::vendor

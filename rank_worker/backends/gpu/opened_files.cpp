@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <mutex>
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 /// A library's constructor may open a file before any of this program's has run.
@@ -87,4 +87,4 @@ std::set<std::string> files_opened_by(const std::function<void()>& action) {
   return paths;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

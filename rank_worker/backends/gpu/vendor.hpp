@@ -9,7 +9,7 @@
 #include "common/support/files.hpp"
 #include "rank_worker/backends/gpu/hiprtc_api.hpp"
 
-namespace ksweep::vendor {
+namespace ksweep::worker::vendor {
 
 /// Comes before every source.
 std::string_view prelude();
@@ -24,9 +24,9 @@ std::vector<Path> libraries();
 std::vector<KernelInfo> kernels(hiprtcProgram program, const std::string& code,
                                 const std::string& log);
 
-}  // namespace ksweep::vendor
+}  // namespace ksweep::worker::vendor
 
-namespace ksweep {
+namespace ksweep::worker {
 
 /// The file that a loaded library's symbol comes from.
 Path library_of(const char* symbol);
@@ -35,4 +35,4 @@ Path library_of(const char* symbol);
 std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
                       hiprtcResult (*get)(hiprtcProgram, char*));
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

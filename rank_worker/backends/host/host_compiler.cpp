@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/formats/kernel_source.hpp"
+#include "common/device/header_files.hpp"
 #include "common/launch/host/shared_object.hpp"
-#include "common/model/header_files.hpp"
+#include "common/manifest/kernel_source.hpp"
 #include "common/process/child.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 constexpr std::string_view kContext =
@@ -194,4 +194,4 @@ Binary compile(const BuildRequest& request) {
   return binary;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

@@ -10,7 +10,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
 
-namespace ksweep {
+namespace ksweep::worker {
 namespace {
 
 /// Unmapped on both sides of an allocation, so that a wild access faults as it would on a GPU.
@@ -70,7 +70,7 @@ class HostDevice final : public Device {
 
 }  // namespace
 
-DeviceList host::list_devices(const std::string& arch) {
+DeviceList list_host_devices(const std::string& arch) {
   if (!arch.empty() && arch != "wave32" && arch != "wave64" && amd_matrix_cores(arch).empty()) {
     return {{},
             fmt::format("its architectures are wave32, wave64 and those of AMD's matrix cores, "
@@ -80,8 +80,8 @@ DeviceList host::list_devices(const std::string& arch) {
   return {{host::facts_of(arch.empty() ? "wave32" : arch)}, {}};
 }
 
-std::unique_ptr<Device> host::open_device(const DeviceFacts& facts) {
+std::unique_ptr<Device> open_host_device(const DeviceFacts& facts) {
   return std::make_unique<HostDevice>(static_cast<int>(facts.wave_size));
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::worker

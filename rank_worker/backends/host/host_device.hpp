@@ -2,11 +2,11 @@
 
 // The host back end's device: one CPU thread, on which everything runs as soon as it is queued.
 
-#include "rank_worker/measure/device.hpp"
+#include "rank_worker/executor/device.hpp"
 
-namespace ksweep::host {
+namespace ksweep::worker {
 
-DeviceList list_devices(const std::string& arch);
-std::unique_ptr<Device> open_device(const DeviceFacts& facts);
+DeviceList list_host_devices(const std::string& arch);
+std::unique_ptr<Device> open_host_device(const DeviceFacts& facts);
 
-}  // namespace ksweep::host
+}  // namespace ksweep::worker

@@ -3,7 +3,7 @@
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::conditions_test {
 namespace {
 
 struct Drawn {
@@ -117,4 +117,4 @@ TEST(MessageGroups, NumbersAndExamplesDoNotSplitAKind) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::conditions_test

@@ -6,7 +6,7 @@
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::set_cover_test {
 namespace {
 
 using Needs = std::vector<std::vector<std::size_t>>;
@@ -58,4 +58,4 @@ TEST(SetCover, OutOfTimeItStillCoversAndSaysSo) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::set_cover_test

@@ -3,7 +3,7 @@
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::expr_test {
 namespace {
 
 /// Binds `a` and `b`, and counts the look-ups.
@@ -233,4 +233,4 @@ TEST(Expression, ListsEachOfItsNamesOnce) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::expr_test

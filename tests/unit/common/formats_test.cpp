@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "common/formats/kernel_source.hpp"
-#include "common/formats/manifest.hpp"
-#include "common/formats/problem_list.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/model/choices.hpp"
+#include "common/family/domain_values.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
+#include "engine/load_sweep.hpp"
+#include "interop/problems/problem_list.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::formats_test {
 namespace {
 
 // The tests name its line numbers.
@@ -63,7 +63,7 @@ using KernelSource = Inputs;
 Point values_of(const Sweep& sweep, const std::string& name) {
   const std::size_t index = sweep.family.parameter_index(name);
   Scope scope(sweep.family, test_device());
-  const Choices choices(sweep.family.parameters[index], sweep.domains[index], scope);
+  const DomainValues choices(sweep.family.parameters[index], sweep.domains[index], scope);
   Point values;
   for (std::uint64_t i = 0; i < choices.size(); ++i) values.push_back(choices.at(i));
   return values;
@@ -267,7 +267,8 @@ TEST_F(KernelSource, AnEntryIsAWholeNameOutsideComments) {
 /// Each problem as `count x type out_type trans_a trans_b batch m n k`.
 Texts listed(const std::string& text) {
   Texts lines;
-  for (const ListedProblem& problem : read_problem_lists({{"list", text}}).problems) {
+  for (const interop::ListedProblem& problem :
+       interop::read_problem_lists({{"list", text}}).problems) {
     lines.push_back(std::to_string(problem.count) + " x");
     for (const NamedValue& item : problem.values) lines.back() += " " + item.value.str();
   }
@@ -296,12 +297,12 @@ TEST(RocmlirLines, ATransposedOutputSwapsTheOperands) {
 }
 
 TEST(RocmlirLines, OtherOperationsAreSkippedAndCounted) {
-  const ProblemList list =
-      read_problem_lists({{"list",
-                           "-t f16 -g 1 -m 2 -n 3 -k 4\nconvfp8 -n 1 -c 2\nconvfp8 -n 1\n"
-                           "-t f16 -gemmO 8\n-t fp8 -g 1 -m 2 -n 3 -k 4"}});
+  const interop::ProblemList list =
+      interop::read_problem_lists({{"list",
+                                    "-t f16 -g 1 -m 2 -n 3 -k 4\nconvfp8 -n 1 -c 2\nconvfp8 -n 1\n"
+                                    "-t f16 -gemmO 8\n-t fp8 -g 1 -m 2 -n 3 -k 4"}});
   Texts skipped;
-  for (const SkippedLines& lines : list.skipped) skipped.push_back(lines.describe());
+  for (const interop::SkippedLines& lines : list.skipped) skipped.push_back(lines.describe());
   EXPECT_EQ(list.problems.size(), 4U);
   EXPECT_EQ(skipped,
             (Texts{"skipped 2 lines, the first at list:2: a convolution in fp8",
@@ -326,4 +327,4 @@ TEST(RocmlirLines, AMistakeNamesTheFileTheLineAndTheCause) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::formats_test

@@ -1,13 +1,13 @@
 // The keys that serve defaults, analyses, libraries and given data.
 
-#include "common/formats/kernel_source.hpp"
-#include "common/formats/sweep_file.hpp"
-#include "common/model/elements.hpp"
-#include "common/model/planner.hpp"
-#include "orchestrator/space/reference_configs.hpp"
+#include "common/family/elements.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/plan/planner.hpp"
+#include "common/sweep/sweep.hpp"
+#include "orchestrator/space/default_configs.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::manifest_keys_test {
 namespace {
 
 constexpr const char* kManifest = R"toml(name = "scale"
@@ -45,7 +45,7 @@ Plan plan_of(const Family& family) {
 TEST(ManifestKeys, TheDefaultConfigIsTheFirstValidOneWithPreferredValuesFirst) {
   const Family family = family_with(
       "[buffers]", "[default]\nBLOCK = { values = 'n // 2' }\nROWS = [4, 2]\n[buffers]");
-  ReferenceConfigs configs(family, test_device());
+  orchestrator::DefaultConfigs configs(family, test_device());
   EXPECT_EQ(configs.default_config({128}), (Point{64, 2}));
   EXPECT_TRUE(fails_with("[default] is for the parameters of [tune]",
                          [] { family_with("[buffers]", "[default]\nn = 128\n[buffers]"); }));
@@ -95,4 +95,4 @@ TEST(ManifestKeys, ASymbolIsAConstantThatALoaderCanFind) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::manifest_keys_test

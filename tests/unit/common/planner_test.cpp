@@ -1,12 +1,12 @@
-#include "common/model/planner.hpp"
+#include "common/plan/planner.hpp"
 
 #include <algorithm>
 
-#include "common/model/tolerance.hpp"
+#include "common/plan/tolerance.hpp"
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::planner_test {
 namespace {
 
 constexpr const char* kManifest = R"toml(name = "scale"
@@ -277,4 +277,4 @@ TEST(Tolerance, WithoutAReductionLengthItAllowsForThousandsOfTerms) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::planner_test

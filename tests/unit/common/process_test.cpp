@@ -10,7 +10,7 @@
 #include "common/support/text.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::process_test {
 namespace {
 
 TEST(Channel, AMessageArrivesOnlyWhenItIsWhole) {
@@ -96,4 +96,4 @@ TEST(RunCommand, AShellReadsAQuotedWordAsItWas) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::process_test

@@ -2,7 +2,7 @@
 
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::redactor_test {
 namespace {
 
 TEST(Redactor, NoPieceOfAValueIsLeftWhereverTheTextIsCut) {
@@ -54,4 +54,4 @@ TEST(Redactor, AShortValueIsReplacedOnlyAsAWordOfItsOwn) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::redactor_test

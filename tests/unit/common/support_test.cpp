@@ -6,7 +6,7 @@
 #include "common/support/wire.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::support_test {
 namespace {
 
 Record varied_record() {
@@ -120,13 +120,13 @@ TEST(Text, QuotesOnlyWhatAShellWouldChange) {
 }
 
 TEST(Text, PrintableIsBoundedUtf8WithoutControlCharacters) {
-  EXPECT_EQ(printable(" a\x1b\x07\tb\nc\xff\n", 100), "a\tb\nc");
-  EXPECT_EQ(printable("abcdef", 3), "abc [cut]");
-  EXPECT_EQ(printable("5 \xc2\xb5s", 100), "5 \xc2\xb5s");
+  EXPECT_EQ(sanitize_output(" a\x1b\x07\tb\nc\xff\n", 100), "a\tb\nc");
+  EXPECT_EQ(sanitize_output("abcdef", 3), "abc [cut]");
+  EXPECT_EQ(sanitize_output("5 \xc2\xb5s", 100), "5 \xc2\xb5s");
 }
 
 TEST(Text, ACutInsideACharacterLeavesTheMarkWhole) {
-  EXPECT_EQ(printable("ab\xe2\x80\x98xyz", 3), "ab [cut]");
+  EXPECT_EQ(sanitize_output("ab\xe2\x80\x98xyz", 3), "ab [cut]");
 }
 
 TEST(Text, TablesAlignNumbersToTheRight) {
@@ -148,4 +148,4 @@ TEST(IdIndex, AgreesWithAMap) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::support_test

@@ -1,7 +1,7 @@
-#include "common/model/planner.hpp"
+#include "common/plan/planner.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::tensor_map_test {
 namespace {
 
 constexpr const char* kManifest = R"toml(name = "scale"
@@ -105,4 +105,4 @@ TEST(TensorMap, AMistakeInTheManifestIsNamed) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::tensor_map_test

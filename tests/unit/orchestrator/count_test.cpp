@@ -4,11 +4,11 @@
 #include "orchestrator/space/instances.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator::count_test {
 namespace {
 
 std::optional<double> count_of(const Sweep& sweep, std::uint64_t effort = 1'000'000) {
-  return count_points(Space(sweep, test_device()), sweep.problems.front(), effort);
+  return count_exact(Space(sweep, test_device()), sweep.problems.front(), effort);
 }
 
 TEST(Count, AgreesWithTheListingOnRandomSpaces) {
@@ -46,4 +46,4 @@ TEST(Count, AConstraintStillGuardsALaterOne) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator::count_test

@@ -7,7 +7,7 @@
 #include "orchestrator/search/strategy.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator::hunt_test {
 namespace {
 
 std::vector<Trial> hunt(const Sweep& sweep, std::size_t most, std::uint64_t seed = 0) {
@@ -133,4 +133,4 @@ shrink.n = { min = 1, max = "2 ** 40" })");
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator::hunt_test

@@ -4,13 +4,13 @@
 #include <deque>
 #include <set>
 
-#include "common/model/planner.hpp"
+#include "common/plan/planner.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
 #include "orchestrator/search/search.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator::model_test {
 namespace {
 
 constexpr const char* kFourParameters = R"(
@@ -189,4 +189,4 @@ TEST(Model, ResumesFromWhatTheFileHolds) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator::model_test

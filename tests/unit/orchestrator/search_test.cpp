@@ -5,11 +5,11 @@
 
 #include "common/support/random.hpp"
 #include "orchestrator/space/census.hpp"
-#include "orchestrator/space/dice.hpp"
-#include "orchestrator/space/reference_configs.hpp"
+#include "orchestrator/space/default_configs.hpp"
+#include "orchestrator/space/sampler.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::orchestrator::search_test {
 namespace {
 
 /// The tuning parameters P0, P1 and so on, each from 1 to `most`.
@@ -19,7 +19,9 @@ std::string ranges(int count, int most) {
   return text;
 }
 
-Census census_of(const Sweep& sweep) { return take_census(Space(sweep, test_device())); }
+SpaceSize census_of(const Sweep& sweep) {
+  return count_with_exclusions(Space(sweep, test_device()));
+}
 
 std::vector<Point> ask(const std::string& name, const Sweep& sweep, std::size_t most = SIZE_MAX,
                        std::uint64_t seed = 0) {
@@ -43,9 +45,9 @@ TEST(Space, TheEstimateFindsASmallCorner) {
   for (int a = 1; a <= 1000; ++a) {
     for (int b = 1; a * b <= 1000; ++b) exact += std::floor(1000.0 / (a * b));
   }
-  const Census census = census_of(sweep);
-  EXPECT_FALSE(census.exact);
-  EXPECT_NEAR(census.valid / exact, 1, 0.5);
+  const SpaceSize space_size = census_of(sweep);
+  EXPECT_FALSE(space_size.exact);
+  EXPECT_NEAR(space_size.valid / exact, 1, 0.5);
 }
 
 TEST(Space, DiceThatRememberDrawWhatFreshOnesDo) {
@@ -57,16 +59,17 @@ tune.Q = { min = 0, max = 'P' }
 derived.odd = "kind == 'b' and n % 2 == 1")",
                                "'P != 9 or odd', 'Q != 4 or n % 3 != 0', 'P != 5 or Q > 1'");
   const Space space(sweep, test_device());
-  const std::array<Pinned, 3> problems{sweep.problems.at(0), pin_problem(sweep.family, {"a", 6}),
-                                       pin_problem(sweep.family, {"b", 6})};
+  const std::array<PartialPoint, 3> problems{sweep.problems.at(0),
+                                             pin_problem(sweep.family, {"a", 6}),
+                                             pin_problem(sweep.family, {"b", 6})};
   int drawn = 0;
   for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
     Random first(seed);
     Random second(seed);
-    const Pinned& pinned = problems.at(seed % 3);
-    const auto remembered = space.dice().draw(pinned, first, 2);
+    const PartialPoint& pinned = problems.at(seed % 3);
+    const auto remembered = space.sampler().draw(pinned, first, 2);
     if (seed % 100 != 0) continue;
-    const Trial fresh = Dice(space).draw(pinned, second, 2).value_or(Trial{});
+    const Trial fresh = RandomSampler(space).draw(pinned, second, 2).value_or(Trial{});
     ASSERT_EQ(remembered.value_or(Trial{}).id, fresh.id) << seed;
     drawn += fresh.id != 0 ? 1 : 0;
   }
@@ -92,9 +95,9 @@ TEST(Space, CensusGridAndRandomAgreeWithNestedLoops) {
         valid.emplace_back(p.begin(), p.end());
       }
     }
-    const Census census = census_of(sweep);
-    ASSERT_EQ(census.valid, static_cast<double>(valid.size())) << round;
-    ASSERT_EQ((std::array{census.excluded[0].points, census.excluded[1].points}), excluded);
+    const SpaceSize space_size = census_of(sweep);
+    ASSERT_EQ(space_size.valid, static_cast<double>(valid.size())) << round;
+    ASSERT_EQ((std::array{space_size.excluded[0].points, space_size.excluded[1].points}), excluded);
     ASSERT_EQ(ask("grid", sweep), valid);
     const auto drawn = ask("random", sweep);
     ASSERT_EQ(drawn.size(), valid.size());
@@ -119,16 +122,17 @@ TEST(Space, ASweepsOwnValuesFilterListedProblems) {
 }
 
 TEST(Census, CountsAHugeSpaceExactly) {
-  const Census census = census_of(sweep_of(ranges(14, 10), "'P0 < P1', 'P5 == P13'"));
-  EXPECT_TRUE(census.exact);
-  EXPECT_EQ(census.valid, 45e11);
-  EXPECT_EQ(census.excluded[0].points, 55e12);
+  const SpaceSize space_size = census_of(sweep_of(ranges(14, 10), "'P0 < P1', 'P5 == P13'"));
+  EXPECT_TRUE(space_size.exact);
+  EXPECT_EQ(space_size.valid, 45e11);
+  EXPECT_EQ(space_size.excluded[0].points, 55e12);
 }
 
 TEST(Census, EstimatesWhatWouldTakeTooLong) {
-  const Census census = census_of(sweep_of(ranges(4, 1000), "'(P0 + P1 + P2 + P3) % 4 == 0'"));
-  EXPECT_FALSE(census.exact);
-  EXPECT_NEAR(census.valid, 25e10, 1e10);
+  const SpaceSize space_size =
+      census_of(sweep_of(ranges(4, 1000), "'(P0 + P1 + P2 + P3) % 4 == 0'"));
+  EXPECT_FALSE(space_size.exact);
+  EXPECT_NEAR(space_size.valid, 25e10, 1e10);
 }
 
 TEST(RandomStrategy, TheSeedFixesTheSequence) {
@@ -154,7 +158,7 @@ TEST(Strategy, AnEmptySpaceGivesNothing) {
 
 TEST(ReferenceConfigs, AreTheFirstValidOnesOrElseTheTrialsOwn) {
   const Sweep sweep = sweep_of("[problem]\nn = 1\n" + ranges(1, 5), "'P0 >= n'");
-  ReferenceConfigs configs(sweep.family, test_device());
+  DefaultConfigs configs(sweep.family, test_device());
   EXPECT_EQ(configs.of({0, {1}, {5}}), Point{1});
   EXPECT_EQ(configs.of({0, {3}, {5}}), Point{3});
   EXPECT_EQ(configs.of({0, {8}, {9}}), Point{9});
@@ -248,4 +252,4 @@ TEST(Search, GivingUpDoesNotDependOnWhichTrialsEndFirst) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::orchestrator::search_test

@@ -1,10 +1,10 @@
 #include "common/support/hash.hpp"
-#include "rank_worker/measure/image.hpp"
-#include "rank_worker/measure/timing.hpp"
+#include "rank_worker/executor/guarded_buffer.hpp"
+#include "rank_worker/executor/timing.hpp"
 #include "rank_worker/supervisor/binary_cache.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep {
+namespace ksweep::worker::worker_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -107,10 +107,10 @@ Buffer matrix(std::vector<Axis> axes) {
 
 TEST(Image, TheSecondGuardBandStartsRightAfterTheLastElement) {
   const Buffer buffer = matrix({{3, 10}, {5, 1}});
-  const device::Bands bands = bands_of(buffer, false);
+  const device::GuardLayout bands = bands_of(buffer, false);
   EXPECT_EQ(bands.begin * 4, kGuardBytes);
   EXPECT_EQ(bands.end - bands.begin, 25);
-  EXPECT_EQ(image_bytes(buffer), std::size_t{256 + (2 * kGuardBytes)});
+  EXPECT_EQ(guarded_bytes(buffer), std::size_t{256 + (2 * kGuardBytes)});
 }
 
 TEST(Image, AxesThatContinueOneAnotherMerge) {
@@ -141,4 +141,4 @@ TEST(Image, ElementsPrintAsNumbers) {
 }
 
 }  // namespace
-}  // namespace ksweep
+}  // namespace ksweep::worker::worker_test

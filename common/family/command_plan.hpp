@@ -1,0 +1,87 @@
+#pragma once
+
+// A command family's steps with every expression evaluated: what to start, and how to read it.
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace ksweep {
+
+/// How a program tells a verdict. Each part that is given must hold.
+struct VerdictRule {
+  std::string pattern{};
+  std::vector<std::int64_t> exit_statuses{};
+
+  static auto fields(auto& s) { return std::tie(s.pattern, s.exit_statuses); }
+};
+
+/// A shell reports with these that a program could not start, or died of a signal.
+inline bool tells_of_crash(std::int64_t exit_status) {
+  return exit_status >= 126 && exit_status <= 192;
+}
+
+/// How to judge a program's output and exit status.
+struct OutputRules {
+  VerdictRule pass{};
+  std::vector<VerdictRule> invalid{}, wrong{};
+  std::string values{};  ///< The pattern of a run's times, or of a listing's instances.
+  std::string column{};  ///< Or the heading of the times, in lines with commas between fields.
+  double unit_us = 1;
+  std::string section_end{};
+
+  static auto fields(auto& s) {
+    return std::tie(s.pass, s.invalid, s.wrong, s.values, s.column, s.unit_us, s.section_end);
+  }
+};
+
+struct Step {
+  /// For messages, which have `$NAME` in place of a variable's value.
+  struct Shown {
+    std::string program{};
+    std::string line{};  ///< For a shell.
+    std::string section{};
+
+    static auto fields(auto& s) { return std::tie(s.program, s.line, s.section); }
+  };
+
+  std::vector<std::string> arguments{};
+  std::vector<std::string> variables{};  ///< `NAME=value`.
+  std::string section{};                 ///< If given, only lines from the one with it are read.
+  OutputRules reading{};
+  Shown shown{};
+
+  static auto fields(auto& s) {
+    return std::tie(s.arguments, s.variables, s.section, s.reading, s.shown);
+  }
+};
+
+/// Steps that run in turn in one scratch folder.
+struct Script {
+  enum class Purpose : std::uint8_t { list, applies, build, run };
+  struct Variable {
+    std::string name, value;
+
+    static auto fields(auto& s) { return std::tie(s.name, s.value); }
+  };
+
+  Purpose purpose = Purpose::run;
+  std::vector<Step> steps{};
+  std::vector<std::string> outputs{};   ///< The files that a build hands to the run.
+  std::string home{};                   ///< The manifest's folder.
+  std::vector<Variable> environment{};  ///< All that the manifest names; no message may show them.
+
+  static auto fields(auto& s) {
+    return std::tie(s.purpose, s.steps, s.outputs, s.home, s.environment);
+  }
+};
+
+/// One trial's scripts. The first two may have no steps.
+struct Scripts {
+  Script applies, build, run;
+
+  static auto fields(auto& s) { return std::tie(s.applies, s.build, s.run); }
+};
+
+}  // namespace ksweep

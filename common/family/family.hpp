@@ -1,0 +1,157 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "common/expr/expression.hpp"
+#include "common/family/command_spec.hpp"
+
+namespace ksweep {
+
+struct NamedText {
+  std::string name;
+  std::string text;
+
+  bool operator==(const NamedText&) const = default;
+  static auto fields(auto& s) { return std::tie(s.name, s.text); }
+};
+
+/// All that a family is made from. This is the form in which it travels and is stored.
+struct FamilyFiles {
+  NamedText manifest;
+  std::vector<NamedText> sources;  ///< Under the manifest's names, with their includes written out.
+
+  static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
+};
+
+/// Integers from `min` to `max`, both included.
+struct RangeSpec {
+  Expression min, max, step;
+};
+
+/// Values from outside the manifest: a tool's listing, or a file of instances.
+struct ListedSpec {
+  std::vector<Expression> inputs;  ///< All that they depend on.
+  /// Gives a list of distinct values. Without it there are none, as when a stored sweep is read.
+  std::function<Value(Scope&)> values{};
+  bool costly = false;  ///< Each new set of inputs starts a program.
+};
+
+/// A parameter's values: an expression that gives a list or one value, a range, or listed ones.
+/// Each may depend on earlier parameters.
+using Domain = std::variant<Expression, RangeSpec, ListedSpec>;
+std::vector<Expression> expressions_of(const Domain& domain);
+
+enum class ValueKind : unsigned char { any, boolean, integer, real, text };
+
+struct Parameter {
+  std::string name;
+  Domain domain{};
+  ValueKind kind = ValueKind::any;         ///< `any` if the values are computed.
+  std::optional<Domain> shrink_domain{};   ///< Further values that a shrunk case may have.
+  std::optional<Domain> default_domain{};  ///< Its values in the default config, the best first.
+
+  /// `value` as this parameter's kind; throws if it is of another.
+  [[nodiscard]] Value coerce(const Value& value) const;
+  /// The same for a value typed on a command line.
+  [[nodiscard]] Value parse(std::string_view text) const;
+};
+
+struct Derived {
+  std::string name;
+  Expression expression;
+  std::vector<std::size_t> parameters;  ///< Those that it depends on, at any depth.
+};
+
+struct BufferArgumentSpec {
+  std::size_t buffer;
+};
+struct ScalarArgumentSpec {
+  Expression type, value;
+};
+struct TensorMapSpec {
+  std::string name;
+  std::size_t buffer = 0;
+  std::vector<Expression> shape{}, strides{}, box{};
+  Expression swizzle{0};
+  std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in a map of windows.
+};
+using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec>;
+
+struct LaunchSpec {
+  std::string entry{};
+  std::string library{};  ///< A vendor's, whose function stands in place of a kernel.
+  std::size_t source = 0;
+  Expression when{true};
+  std::vector<Expression> grid{}, block{};
+  Expression shared_bytes{0};
+  std::vector<ArgumentSpec> arguments{};
+};
+
+struct ToleranceSpec {
+  std::optional<Expression> absolute, relative, reduction, accumulate, scale, precision;
+};
+
+struct BufferSpec {
+  std::string name;
+  Expression when{true};
+  Expression type{}, role{};
+  std::vector<Expression> shape{}, strides{};  ///< Without strides, the last index runs fastest.
+  std::optional<Expression> init_min{}, init_max{};
+  std::optional<LaunchSpec> init_kernel{};
+  std::string init_element{};              ///< An expression over the element's index.
+  std::optional<std::size_t> init_file{};  ///< A source, which holds hexadecimal digits.
+  std::string symbol{};
+  ToleranceSpec tolerance{};
+};
+
+/// How `instances --tree` sorts a family's configs into files.
+struct InstanceTree {
+  Expression folder, file;
+  std::vector<std::pair<std::size_t, Domain>> domains{};  ///< In place of the manifest's.
+};
+
+/// A parsed manifest. Expressions name slots: first the device facts, then the parameters, then
+/// the derived values.
+struct Family {
+  std::string name;
+  FamilyFiles files;
+  std::vector<NamedText>
+      options;  ///< For the compiler of the named back end, or of all if unnamed.
+  std::vector<Parameter> parameters;  ///< The problem's, then the config's.
+  std::size_t problem_size = 0;
+  std::vector<Derived> derived;
+  std::vector<Expression> constraints;
+  std::vector<std::size_t> macros;  ///< The slots that reach the source, or a build command.
+  std::optional<Expression> flops;
+  std::vector<BufferSpec> buffers;
+  std::vector<LaunchSpec> launches, references;
+  std::optional<Commands> commands;  ///< In place of the buffers and launches.
+  std::optional<InstanceTree> instance_tree;
+  std::vector<Derived> metrics;
+  std::vector<std::size_t> sizes;  ///< The slots that analyses set against the tuning parameters.
+  std::vector<std::string> baselines;  ///< Built-in families that `tune` times beside this one.
+
+  /// It only describes results that another tool recorded.
+  [[nodiscard]] bool is_recorded() const { return !commands && launches.empty(); }
+  /// Whether this source is the content of a buffer, and no code.
+  [[nodiscard]] bool is_data(std::size_t source) const;
+  /// A command gives the values of the last parameter.
+  [[nodiscard]] bool lists_instances() const { return commands && !commands->list.steps.empty(); }
+
+  /// Throws on an unknown name.
+  [[nodiscard]] std::size_t slot_of(std::string_view wanted) const;
+  [[nodiscard]] std::string_view name_of(std::size_t slot) const;
+  /// The index in `parameters`; throws on an unknown name.
+  [[nodiscard]] std::size_t parameter_index(std::string_view wanted) const;
+  /// The indices of the parameters that `expression` depends on, in rising order.
+  [[nodiscard]] std::vector<std::size_t> parameters_of(const Expression& expression) const;
+  [[nodiscard]] std::vector<std::size_t> parameters_of(std::size_t slot) const;
+};
+
+}  // namespace ksweep

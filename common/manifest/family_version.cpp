@@ -1,0 +1,47 @@
+#include "common/manifest/family_version.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "common/manifest/domain.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/wire.hpp"
+
+namespace ksweep {
+namespace {
+
+/// These choose trials or describe them. Any other key may decide how a trial ends.
+constexpr auto kKeysLeftOut =
+    std::to_array<std::string_view>({"description", "constraints", "default", "shrink", "metrics",
+                                     "sizes", "instance_tree", "baselines", "include_dirs"});
+
+std::string bytes_of(const TomlItem& item) {
+  std::string bytes = wire::encode(item.name, item.kind, item.value, item.children.size());
+  for (const TomlItem& child : item.children) bytes += bytes_of(child);
+  return bytes;
+}
+
+}  // namespace
+
+std::uint64_t family_version(const FamilyFiles& files) {
+  const TomlItem root = parse_toml(files.manifest);
+  std::string bytes;
+  for (const TomlItem& item : root.entries()) {
+    if (item.name == "problem" || item.name == "tune") {
+      // The macro 2 is not the macro 2.0.
+      for (const TomlItem& parameter : item.entries())
+        bytes += wire::encode(parameter.name, kind_of_domain(parameter));
+    } else if (item.name != "derived" && std::ranges::count(kKeysLeftOut, item.name) == 0) {
+      bytes += bytes_of(item);
+    }
+  }
+  // A derived value counts if anything that counts may name it. It can name only earlier ones.
+  const std::vector<TomlItem> derived = root.entries_at("derived");
+  for (const TomlItem& item : std::views::reverse(derived)) {
+    if (bytes.find(item.name) != std::string::npos) bytes += bytes_of(item);
+  }
+  return hash_bytes(bytes + wire::encode(files.sources));
+}
+
+}  // namespace ksweep

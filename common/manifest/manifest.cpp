@@ -1,0 +1,292 @@
+#include "common/manifest/manifest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "common/device/element_type.hpp"
+#include "common/manifest/command_manifest.hpp"
+#include "common/manifest/domain.hpp"
+#include "common/manifest/kernel_manifest.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep {
+namespace {
+
+/// Gives the text of the source that an item names.
+using SourceLoader =
+    std::function<std::string(const TomlItem& name, const TomlItem& root, bool data)>;
+
+constexpr std::size_t kMaxNames = 256;
+constexpr auto kReservedNames =
+    std::to_array<std::string_view>({"id", "status", "time_us", "tflops", "rank", "and", "or",
+                                     "not", "in", "if", "else", "for", "True", "False"});
+
+Path builtin_kernels() { return install_prefix() / "share/ksweep/kernels"; }
+
+class ManifestReader {
+ public:
+  ManifestReader(const NamedText& manifest, SourceLoader load_source)
+      : root_(parse_toml(manifest)), load_source_(std::move(load_source)) {
+    family_.files.manifest = manifest;
+  }
+
+  Family read() {
+    const TomlItem* command = root_.find("command");
+    const bool recorded = root_.find("recorded_by") != nullptr;
+    if (recorded) {
+      root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
+                        "tune", "default", "derived", "metrics", "sizes"});
+    } else if (command == nullptr) {
+      root_.allow_only({"name",    "description",   "source",     "include_dirs", "options",
+                        "flops",   "constraints",   "specialize", "baselines",    "problem",
+                        "tune",    "default",       "shrink",     "derived",      "metrics",
+                        "sizes",   "instance_tree", "buffers",    "launch",       "reference",
+                        "command", "tensor_maps"});
+      source(root_.at("source"));
+    } else {
+      root_.allow_only({"name", "description", "files", "flops", "constraints", "problem", "tune",
+                        "default", "shrink", "derived", "metrics", "sizes", "instance_tree",
+                        "command"});
+      read_files();
+    }
+    read_name();
+    read_options();
+    read_parameters();
+    for (const TomlItem& item : root_.list_at("constraints")) {
+      family_.constraints.push_back(item.expression(family_));
+    }
+    if (const TomlItem* flops = root_.find("flops")) family_.flops = flops->expression(family_);
+    read_macros();
+    read_instance_tree();
+    read_metrics();
+    for (const TomlItem& item : root_.list_at("baselines"))
+      family_.baselines.push_back(item.text());
+    if (command != nullptr) {
+      read_commands(*command, family_);
+    } else if (!recorded) {
+      read_kernels(root_, family_,
+                   [this](const TomlItem& item, bool data) { return source(item, data); });
+    }
+    return std::move(family_);
+  }
+
+ private:
+  void read_name() {
+    family_.name = root_.at("name").text();
+    std::string plain = "_" + family_.name;
+    std::erase_if(plain, [](char c) { return c == '-' || c == '.'; });
+    if (plain.size() == 1 || !is_identifier(plain)) {
+      root_.at("name").reject("a family's name is made of letters, digits, '_', '-' and '.'");
+    }
+  }
+
+  std::size_t source(const TomlItem& item, bool data = false) {
+    auto& sources = family_.files.sources;
+    const NamedText* known = find_named(sources, item.text());
+    if (known == nullptr)
+      known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_, data)});
+    return static_cast<std::size_t>(known - sources.data());
+  }
+
+  void read_files() {
+    // Commands may name programs beside the manifest, and run in other folders.
+    std::string& manifest = family_.files.manifest.name;
+    manifest = std::filesystem::absolute(manifest).lexically_normal();
+    for (const TomlItem& item : root_.list_at("files")) {
+      for (const NamedText& earlier : family_.files.sources) {
+        if (Path(earlier.name).filename() == Path(item.text()).filename())
+          item.reject(fmt::format("{} and {} would have one name in the scratch folder",
+                                  earlier.name, item.text()));
+      }
+      source(item);
+    }
+  }
+
+  void read_metrics() {
+    for (const TomlItem& item : root_.list_at("sizes"))
+      family_.sizes.push_back(item.located([&] { return family_.slot_of(item.text()); }));
+    for (const TomlItem& item : root_.entries_at("metrics")) {
+      check_new_name(item);
+      const Expression expression = item.expression(family_);
+      family_.metrics.push_back({item.name, expression, family_.parameters_of(expression)});
+    }
+  }
+
+  void read_instance_tree() {
+    const TomlItem* table = root_.find("instance_tree");
+    if (table == nullptr) return;
+    table->allow_only({"folder", "file", "problem"});
+    const auto name = [&](const TomlItem& item) {
+      Expression expression = item.expression(family_);
+      const auto parameters = family_.parameters_of(expression);
+      if (!parameters.empty() && parameters.back() >= family_.problem_size)
+        item.reject(fmt::format("'{}' can depend on the problem alone", item.name));
+      return expression;
+    };
+    InstanceTree tree{name(table->at("folder")), name(table->at("file"))};
+    for (const TomlItem& item : table->entries_at("problem")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      tree.domains.emplace_back(i, read_domain(item, family_, i));
+    }
+    family_.instance_tree = std::move(tree);
+  }
+
+  void read_options() {
+    const auto add = [&](const TomlItem& options, const std::string& backend) {
+      for (const TomlItem& item : options.list()) {
+        // Headers that reach the compiler behind our back would be missing from the cache key.
+        for (const std::string_view prefix :
+             {"-I", "-include", "-isystem", "-iquote", "--include", "--pre-include"}) {
+          if (item.text().starts_with(prefix))
+            item.reject("name header folders under 'include_dirs'");
+        }
+        family_.options.push_back({backend, item.text()});
+      }
+    };
+    const TomlItem* options = root_.find("options");
+    if (options == nullptr) return;
+    if (options->kind == TomlItem::Kind::table) {
+      options->allow_only({"hip", "cuda", "host"});
+      for (const TomlItem& entry : options->entries()) add(entry, entry.name);
+    } else {
+      add(*options, "");
+    }
+  }
+
+  void check_new_name(const TomlItem& item) const {
+    if (!is_identifier(item.name))
+      item.reject(fmt::format("'{}' is not a C identifier", item.name));
+    if (std::ranges::count(kReservedNames, item.name) != 0 ||
+        find_named(element_types(), item.name) != nullptr) {
+      item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
+                              item.name));
+    }
+    if (item.name == "constraints" || item.name == "specialize" || item.name == "include_dirs") {
+      item.reject(fmt::format("move '{}' above the first table; here TOML makes it part of one",
+                              item.name));
+    }
+    if (find_named(family_.parameters, item.name) != nullptr) {
+      item.reject(fmt::format("'{}' is already a parameter", item.name));
+    }
+    if (family_.parameters.size() + family_.derived.size() >= kMaxNames) {
+      item.reject(fmt::format("more than {} parameters and derived values", kMaxNames));
+    }
+  }
+
+  /// Names come first, since ranges may use derived values and those may use any parameter.
+  void read_parameters() {
+    std::vector<TomlItem> items = root_.entries_at("problem");
+    family_.problem_size = items.size();
+    for (const TomlItem& item : root_.entries_at("tune")) items.push_back(item);
+    for (const TomlItem& item : items) {
+      check_new_name(item);
+      family_.parameters.push_back({.name = item.name, .kind = kind_of_domain(item)});
+    }
+    const TomlItem* command = root_.find("command");
+    if (const auto listed = command == nullptr ? std::nullopt : listed_parameter(*command)) {
+      check_new_name(*listed);
+      family_.parameters.push_back({.name = listed->name, .kind = ValueKind::text});
+    }
+    for (const TomlItem& item : root_.entries_at("derived")) {
+      check_new_name(item);
+      const Expression expression = item.expression(family_);
+      family_.derived.push_back({item.name, expression, family_.parameters_of(expression)});
+    }
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      family_.parameters[i].domain = read_domain(items[i], family_, i);
+    }
+    for (const TomlItem& item : root_.entries_at("shrink")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      family_.parameters[i].shrink_domain = read_domain(item, family_, i);
+    }
+    for (const TomlItem& item : root_.entries_at("default")) {
+      const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
+      if (i < family_.problem_size) item.reject("[default] is for the parameters of [tune]");
+      family_.parameters[i].default_domain = read_domain(item, family_, i);
+    }
+  }
+
+  void read_macros() {
+    for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
+      family_.macros.push_back(family_.slot_of(tuned.name));
+    for (const TomlItem& item : root_.list_at("specialize")) {
+      const std::string& name = item.text();
+      const std::size_t slot = item.located([&] { return family_.slot_of(name); });
+      if (!is_identifier(name))
+        item.reject(fmt::format("give {} a name under [derived] first", name));
+      if (std::ranges::count(family_.macros, slot) == 0) family_.macros.push_back(slot);
+    }
+  }
+
+  TomlItem root_;
+  SourceLoader load_source_;
+  Family family_;
+};
+
+}  // namespace
+
+Family load_family(const Path& manifest) {
+  const Path folder = manifest.parent_path();
+  const auto load = [&](const TomlItem& item, const TomlItem& root, bool data) {
+    if (data) return item.located([&] { return read_data_source(folder / item.text()); });
+    std::vector<Path> include_dirs;
+    for (const TomlItem& dir : root.list_at("include_dirs")) {
+      include_dirs.push_back(folder / dir.text());
+      if (!std::filesystem::is_directory(include_dirs.back())) {
+        dir.reject(fmt::format("there is no folder {}", include_dirs.back().string()));
+      }
+    }
+    include_dirs.push_back(builtin_kernels() / "include");
+    const std::string& name = item.text();
+    const bool plain = root.find("command") != nullptr;
+    return item.located([&] {
+      return plain ? read_text(folder / name)
+                   : read_kernel_source(folder / name, name, include_dirs);
+    });
+  };
+  return ManifestReader({manifest.string(), read_text(manifest)}, load).read();
+}
+
+Family parse_family(const FamilyFiles& files) {
+  const auto load = [&](const TomlItem& item, const TomlItem& /*root*/, bool /*data*/) {
+    const NamedText* source = find_named(files.sources, item.text());
+    if (source == nullptr) item.reject(fmt::format("the source {} was not stored", item.text()));
+    return source->text;
+  };
+  return ManifestReader(files.manifest, load).read();
+}
+
+std::string read_edited_source(const Path& file) {
+  return without_preamble(
+      read_kernel_source(file, file.filename(), {builtin_kernels() / "include"}));
+}
+
+Path builtin_family(const std::string& name) { return builtin_kernels() / name / "kernel.toml"; }
+
+Path find_family(const std::string& name, const Path& relative_to) {
+  Path given = relative_to / name;
+  if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
+  for (const Path& manifest : {given / "kernel.toml", builtin_family(name)}) {
+    if (std::filesystem::exists(manifest)) return manifest;
+  }
+  std::vector<std::string> builtins;
+  for (const auto& folder : std::filesystem::directory_iterator(builtin_kernels())) {
+    if (std::filesystem::exists(folder.path() / "kernel.toml"))
+      builtins.push_back(folder.path().filename());
+  }
+  std::ranges::sort(builtins);
+  fail("{}: no such file, and no built-in family of that name; there {} {}", given.string(),
+       builtins.size() == 1 ? "is" : "are", join(builtins, ", "));
+}
+
+std::string as_family_name(std::string_view name) {
+  std::string plain(name.substr(0, 100));
+  std::ranges::replace_if(
+      plain, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  return plain.find_first_not_of("-.") == std::string::npos ? "kernel" : plain;
+}
+
+}  // namespace ksweep

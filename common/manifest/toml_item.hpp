@@ -1,0 +1,54 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/family/family.hpp"
+
+namespace ksweep {
+
+/// A value in a TOML file that knows where it stands, so that every complaint can say so.
+struct TomlItem {
+  enum class Kind : unsigned char { scalar, array, table };
+
+  std::string name;    ///< Its key; for an element of an array, the array's.
+  std::string origin;  ///< `file:line`.
+  Kind kind = Kind::scalar;
+  Value value{};
+  std::vector<TomlItem> children{};  ///< In the order of the file.
+
+  [[noreturn]] void reject(std::string_view cause) const;
+
+  [[nodiscard]] const Value& scalar() const;
+  [[nodiscard]] const std::string& text() const;
+  /// An array's elements; any other item stands for an array of one.
+  [[nodiscard]] std::vector<TomlItem> list() const;
+  [[nodiscard]] const std::vector<TomlItem>& entries() const;
+
+  void allow_only(std::initializer_list<std::string_view> keys) const;
+  [[nodiscard]] const TomlItem* find(std::string_view key) const;
+  [[nodiscard]] const TomlItem& at(std::string_view key) const;
+  /// `list()` or `entries()` of a key's item; empty if the key is absent.
+  [[nodiscard]] std::vector<TomlItem> list_at(std::string_view key) const;
+  [[nodiscard]] std::vector<TomlItem> entries_at(std::string_view key) const;
+
+  /// Text is parsed over the family's names; a number or boolean stands for itself.
+  [[nodiscard]] Expression expression(const Family& family) const;
+
+  /// Calls `action`, and puts this item's place before the text of an Error from it.
+  template <class Action>
+  [[nodiscard]] auto located(Action action) const {
+    try {
+      return action();
+    } catch (const std::runtime_error& error) {
+      reject(error.what());
+    }
+  }
+};
+
+TomlItem parse_toml(const NamedText& file);
+
+}  // namespace ksweep

@@ -1,0 +1,161 @@
+#pragma once
+
+// A trial with every expression evaluated: what to build, allocate and launch.
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "common/device/element_type.hpp"
+#include "common/family/command_plan.hpp"
+
+namespace ksweep {
+
+enum class Role : std::uint8_t { in, out, inout, scratch };
+
+struct Axis {
+  std::int64_t size = 0;
+  std::int64_t stride = 0;
+  static auto fields(auto& s) { return std::tie(s.size, s.stride); }
+};
+inline constexpr std::size_t kMaxAxes = 8;
+
+struct BufferArgument {
+  std::size_t buffer = 0;
+  static auto fields(auto& s) { return std::tie(s.buffer); }
+};
+struct ScalarArgument {
+  std::string bytes;
+  ElementType type = ElementType::i32;
+  static auto fields(auto& s) { return std::tie(s.bytes, s.type); }
+};
+/// Tells NVIDIA's copy engine how a buffer is cut into boxes. The slowest axis comes first.
+struct TensorMap {
+  static constexpr std::size_t kBytes = 128, kMostAxes = 5;
+
+  /// Along one axis of an image, a convolution's windows have their corners at every `step`-th
+  /// pixel, from `lower` after the first pixel to at most `upper` after the last.
+  struct Corners {
+    std::int64_t lower = 0, upper = 0, step = 1;
+
+    static auto fields(auto& s) { return std::tie(s.lower, s.upper, s.step); }
+  };
+
+  std::size_t buffer = 0;
+  std::int64_t element_bytes = 0;
+  std::vector<Axis> axes{};
+  std::vector<std::int64_t> box{};
+  std::int64_t swizzle_bytes = 0;
+  /// For all axes but the first and the last. If there are any, the box is windows by channels.
+  std::vector<Corners> windows{};
+
+  static auto fields(auto& s) {
+    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows);
+  }
+};
+using Argument = std::variant<BufferArgument, ScalarArgument, TensorMap>;
+
+using Extent = std::array<std::int64_t, 3>;
+
+struct Launch {
+  std::string entry{};
+  std::size_t binary = 0;  ///< An index into `Plan::binaries`.
+  Extent grid{1, 1, 1};
+  Extent block{1, 1, 1};
+  std::int64_t shared_bytes = 0;
+  std::vector<Argument> arguments{};
+  std::string library{};  ///< If it is set, `entry` is its function, and there is no binary.
+
+  [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
+
+  static auto fields(auto& s) {
+    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library);
+  }
+};
+
+/// What the manifest says of an output's error; `tolerance.hpp` turns it into numbers.
+struct ToleranceRule {
+  std::optional<double> absolute;
+  std::optional<double> relative;
+  std::optional<double> scale;  ///< The typical size of an element, before any cancellation.
+  double reduction = 0;
+  ElementType accumulate = ElementType::f32;
+  bool matrix_units = false;  ///< An input has a 16-bit real type, as such units take.
+  bool integer_inputs = false;
+  bool measure_reduction = false;  ///< `reduction` is a guess, and too much depends on it.
+  double precision = 0;            ///< The relative error of rounding inside the kernel.
+  bool precision_is_named = false;
+  double likely_terms = 0;  ///< A closer guess than the default `reduction`, which is generous.
+
+  static auto fields(auto& s) {
+    return std::tie(s.absolute, s.relative, s.scale, s.reduction, s.accumulate, s.matrix_units,
+                    s.integer_inputs, s.measure_reduction, s.precision, s.precision_is_named,
+                    s.likely_terms);
+  }
+};
+
+struct Buffer {
+  std::string name;
+  bool present = false;  ///< An absent buffer is passed as a null pointer.
+  ElementType type = ElementType::f32;
+  Role role = Role::in;
+  std::vector<Axis> axes{};
+  /// Uniform between the two, or poison if there is no range.
+  std::optional<std::array<double, 2>> init_range{};
+  std::optional<Launch> init_kernel{};
+  ToleranceRule tolerance{};
+  std::string init_element{};
+  std::optional<std::size_t> init_file{};  ///< An index into `Plan::binaries`.
+  std::string symbol{};  ///< A variable of the kernels' own, which gets a copy before they run.
+  bool default_init = false;  ///< The manifest gives no `init`.
+
+  [[nodiscard]] bool is_output() const {
+    return present && (role == Role::out || role == Role::inout);
+  }
+  [[nodiscard]] bool is_scratch() const { return present && role == Role::scratch; }
+  [[nodiscard]] std::int64_t elements() const;
+  /// Elements from the first to the last, with the gaps between them.
+  [[nodiscard]] std::int64_t span() const;
+
+  static auto fields(auto& s) {
+    return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
+                    s.tolerance, s.init_element, s.init_file, s.symbol, s.default_init);
+  }
+};
+
+/// Buffers and the launches that use them. The kernel under test and its reference each have
+/// one; they differ only in their launches and their scratch.
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Launch> launches;
+
+  static auto fields(auto& s) { return std::tie(s.buffers, s.launches); }
+};
+
+struct BinarySpec {
+  std::size_t source = 0;
+  std::string preamble;  ///< The macros.
+
+  bool operator==(const BinarySpec&) const = default;
+  static auto fields(auto& s) { return std::tie(s.source, s.preamble); }
+};
+
+struct Plan {
+  std::vector<BinarySpec> binaries;  ///< Those of the kernel under test come first.
+  std::size_t kernel_binaries = 0;
+  Program kernel;
+  Program reference;
+  double flops = NAN;
+  std::optional<Scripts> scripts;  ///< A command family has these, and no binaries or programs.
+
+  static auto fields(auto& s) {
+    return std::tie(s.binaries, s.kernel_binaries, s.kernel, s.reference, s.flops, s.scripts);
+  }
+};
+
+}  // namespace ksweep

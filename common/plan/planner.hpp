@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "common/family/scope.hpp"
+#include "common/plan/plan.hpp"
+
+namespace ksweep {
+
+/// Why a trial ends before it is built or launched.
+struct Refusal {
+  Status status;
+  std::string message;
+};
+
+/// Evaluates a family's buffers and launches for one device.
+class Planner {
+ public:
+  Planner(const Family& family, const DeviceFacts& device);
+
+  /// Refuses a trial that is over a limit of the device. Throws if an expression is broken.
+  std::variant<Plan, Refusal> plan(const Trial& trial, const Point& reference_config);
+
+  /// What an application runs: no reference, and no room for checking.
+  std::variant<Plan, Refusal> plan_kernel_alone(const Trial& trial);
+
+  /// Equal for trials that share their binaries.
+  std::uint64_t binary_key(const Trial& trial);
+
+ private:
+  std::optional<Refusal> broken_constraint();
+  std::optional<Refusal> plan_launches(Plan& plan);
+
+  const Family* family_;
+  DeviceFacts device_;
+  Scope kernel_scope_;
+  Scope reference_scope_;
+  bool reference_per_config_;
+};
+
+/// `Planner::binary_key` for the point that `scope` is at.
+std::uint64_t binary_key(const Family& family, Scope& scope);
+
+/// The macros of that point, as lines of source.
+std::string preamble(const Family& family, Scope& scope);
+
+Role parse_role(std::string_view name);
+bool is_role(std::string_view name);
+
+}  // namespace ksweep

@@ -1,0 +1,159 @@
+#pragma once
+
+// What a sweep produces. These structs are journal entries: see `journal.hpp` before changing one.
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/device/device_facts.hpp"
+#include "common/family/family.hpp"
+#include "common/family/trial.hpp"
+
+namespace ksweep {
+
+/// The most that any of a trial's kernels uses; -1 where the compiler does not say.
+struct Resources {
+  std::int64_t registers = -1;
+  std::int64_t spill_bytes = -1;
+  std::int64_t shared_bytes = -1;
+
+  static auto fields(auto& s) { return std::tie(s.registers, s.spill_bytes, s.shared_bytes); }
+};
+
+/// How a trial ended on the device.
+struct Outcome {
+  Status status = Status::pass;
+  std::string message{};
+  std::vector<float> samples_us{};
+  double max_error = NAN;    ///< The largest absolute difference from the reference.
+  double error_ratio = NAN;  ///< The largest difference over its tolerance.
+  double launch_us = NAN;    ///< The cost of a launch, which the samples leave out.
+  bool flaky = false;        ///< It failed, but has also passed.
+
+  static auto fields(auto& s) {
+    return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us,
+                    s.flaky);
+  }
+};
+
+struct Record {
+  std::string family{};
+  Trial trial{};
+  Outcome outcome{};
+  double time_us = NAN;  ///< NaN unless the trial passed and its time is possible.
+  double spread = NAN;   ///< Of the samples.
+  double flops = NAN;
+  Resources resources{};
+  double build_s = NAN;
+  bool cached = false;    ///< Its binary came from the disk cache.
+  double run_s = 0;       ///< For how long it held the device.
+  double finished_s = 0;  ///< Since the start of its run.
+  std::int64_t run = 0;
+  std::int64_t rank = 0;
+
+  static auto fields(auto& s) {
+    return std::tie(s.family, s.trial, s.outcome, s.time_us, s.spread, s.flops, s.resources,
+                    s.build_s, s.cached, s.run_s, s.finished_s, s.run, s.rank);
+  }
+};
+
+/// One problem's finalists, timed in turns on one device.
+struct Retiming {
+  struct Entry {
+    TrialId id = 0;
+    double time_us = NAN;
+    std::vector<float> samples_us{};
+
+    /// It could not run just then, for want of memory perhaps.
+    [[nodiscard]] bool refused() const { return std::isnan(time_us) && samples_us.empty(); }
+    static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us); }
+  };
+  std::vector<Entry> entries;
+  double finished_s = 0;
+  std::int64_t run = 0;
+  std::int64_t rank = 0;
+
+  static auto fields(auto& s) { return std::tie(s.entries, s.finished_s, s.run, s.rank); }
+};
+
+/// A trial goes to the device. If this is a rank's last word, the trial was in flight when the job
+/// died.
+struct TrialStarted {
+  TrialId id = 0;  ///< 0: the rank was told to stop, and holds no trial.
+  std::int64_t run = 0;
+  std::int64_t rank = 0;
+  bool finalist = false;
+
+  static auto fields(auto& s) { return std::tie(s.id, s.run, s.rank, s.finalist); }
+};
+
+struct WorkerInfo {
+  std::string host;
+  DeviceFacts device;
+  std::string toolchain;
+  std::int64_t compilers = 0;
+  std::string retired{};  ///< Why the device was taken out of use, if it was.
+
+  static auto fields(auto& s) {
+    return std::tie(s.host, s.device, s.toolchain, s.compilers, s.retired);
+  }
+};
+
+struct FamilyInfo {
+  std::string name;
+  std::vector<std::string> problem_names;
+  std::vector<std::string> config_names;
+  FamilyFiles files;
+
+  static auto fields(auto& s) { return std::tie(s.name, s.problem_names, s.config_names, s.files); }
+};
+
+FamilyInfo info_of(const Family& family);
+
+struct Exclusion {
+  std::string constraint;
+  double points = 0;
+
+  static auto fields(auto& s) { return std::tie(s.constraint, s.points); }
+};
+
+/// The size of a space, and what each constraint cut from it.
+struct SpaceSize {
+  double valid = 0;
+  std::vector<Exclusion> excluded;
+  bool exact = true;  ///< False for an estimate.
+
+  static auto fields(auto& s) { return std::tie(s.valid, s.excluded, s.exact); }
+};
+
+/// One start of `ksweep run` on a result file. Each record names the run and rank that made it.
+struct RunInfo {
+  std::int64_t index = 0;
+  std::string version;
+  std::string command;
+  std::string started;  ///< UTC, in ISO 8601.
+  std::string strategy;
+  std::int64_t seed = 0;
+  std::string mode;  ///< `cold`, `warm` or `build-only`.
+  double timeout_s = 0;
+  double build_timeout_s = 0;
+  std::vector<FamilyInfo> families;
+  std::vector<NamedText> inputs;    ///< The sweep file and the problem lists.
+  std::vector<WorkerInfo> workers;  ///< By rank.
+  SpaceSize space_size;
+  double elapsed_s = 0;
+  bool complete = false;  ///< It reached the end of its trials or of its budget.
+  std::string retry{};    ///< The statuses whose trials it repeats, with commas between.
+  double budget_s = NAN;  ///< Its `--time`.
+
+  static auto fields(auto& s) {
+    return std::tie(s.index, s.version, s.command, s.started, s.strategy, s.seed, s.mode,
+                    s.timeout_s, s.build_timeout_s, s.families, s.inputs, s.workers, s.space_size,
+                    s.elapsed_s, s.complete, s.retry, s.budget_s);
+  }
+};
+
+}  // namespace ksweep

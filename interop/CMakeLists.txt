@@ -1,0 +1,4 @@
+ksweep_library(ksweep_interop
+  SOURCES . blas composable_kernel kernel_tuner miopen problems rocmlir
+  PUBLIC ksweep_analysis
+  PRIVATE Boost::headers PkgConfig::yaml)

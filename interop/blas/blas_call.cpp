@@ -1,0 +1,334 @@
+#include "interop/blas/blas_call.hpp"
+
+#include <algorithm>
+
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+using F = BlasField;
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+std::int64_t read_whole(std::string_view name, std::string_view text, std::int64_t most) {
+  std::optional<std::int64_t> number = parse_integer(text);
+  const std::size_t point = text.find('.');
+  if (!number && (point == std::string_view::npos || text.size() - point != 4)) {
+    const Value real = parse_real(text).value_or(-1);
+    if (real.is_whole()) number = real.integer();
+  }
+  if (!number || *number < 0 || *number > most) {
+    fail("{} must be a whole number from 0 to {}, without separators, not '{}'", name, most,
+         sanitize_output(text, 40));
+  }
+  return *number;
+}
+
+std::uint64_t read_calls(std::string_view text) {
+  return static_cast<std::uint64_t>(read_whole("the count of calls", text, std::int64_t{1} << 53U));
+}
+
+/// A matrix in memory. Its lines are the columns or the rows, whichever are contiguous.
+struct BlasCall::Operand {
+  bool trans, raised;
+  std::int64_t lines, length, pitch, stride;
+
+  [[nodiscard]] std::int64_t packed_stride() const { return pitch * lines; }
+  /// The matrices of a batch may follow one another, or share the gaps between their lines.
+  [[nodiscard]] bool overlaps(std::int64_t batch) const {
+    const bool follow = stride >= pitch * (lines - 1) + length;
+    return !follow && (stride < length || batch - 1 > (pitch - length) / stride);
+  }
+};
+
+BlasField BlasCall::set(std::string_view name, std::string_view value) {
+  const F field = blas_field(name);
+  if (field != F::other) {
+    set(field, value);
+  } else if (auto effect = effect_of(name, value)) {
+    leave_untuned(std::move(*effect));
+  }
+  return field;
+}
+
+void BlasCall::leave_untuned(std::string reason) {
+  constexpr std::size_t kMostReasons = 8;
+  if (reasons_.size() < kMostReasons && std::ranges::count(reasons_, reason) == 0)
+    reasons_.push_back(std::move(reason));
+}
+
+bool BlasCall::set_function(std::string_view function) {
+  if (function.empty()) fail("function is missing");
+  take_prefix(function, "rocblas_");
+  const bool typed = function.find("gemm") == 1;
+  std::string_view rest = function.substr(typed ? 1 : 0);
+  if (rest == "matmul") return true;
+  const bool product = take_prefix(rest, "gemm");
+  const bool pointers = take_prefix(rest, "_batched");
+  const bool strided = take_prefix(rest, "_strided_batched");
+  const bool narrow = take_prefix(rest, "_ex3");
+  const bool extended = narrow || take_prefix(rest, "_ex");
+  take_prefix(rest, "_64");
+  if (!product || !rest.empty()) {
+    other_operation_ = function;
+    return false;
+  }
+  if (narrow) reasons_ = {kNarrowReals};
+  if (typed) set(F::type, function.substr(0, 1));
+  if (pointers) notes.emplace_back("a batch of pointers is tuned as a packed, strided batch");
+  if (!pointers && !strided && text(F::batch_count, "1") != "1") {
+    notes.emplace_back("batch_count is not used, since the function is not a batched one");
+    clear(F::batch_count);
+  }
+  if (!strided) {
+    for (const F field : {F::stride_a, F::stride_b, F::stride_c, F::stride_d}) clear(field);
+  }
+  if (!extended) {
+    for (const F field : {F::ldd, F::stride_d}) clear(field);
+    // The clients name a compute type for hgemm too, whose caller has no choice of one.
+    if (text(F::compute_type) == text(F::a_type, text(F::type))) clear(F::compute_type);
+  }
+  return true;
+}
+
+void BlasCall::default_sizes() {
+  if (has(F::m) && has(F::n) && has(F::k)) return;
+  notes.emplace_back("a size that is left out is 128, as in the bench program");
+  for (const F field : {F::m, F::n, F::k}) set(field, text(field, "128"));
+}
+
+std::uint64_t BlasCall::calls() const {
+  // hipBLASLt logs 0 iterations.
+  return has(F::call_count) ? read_calls(text(F::call_count))
+                            : std::max<std::uint64_t>(read_calls(text(F::iters, "1")), 1);
+}
+
+std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
+  const std::int64_t plain = has(field) ? parse_integer(text(field)).value_or(-1) : otherwise;
+  if (plain >= 0 && plain <= kLargestSize) return plain;
+  if (has(field)) return read_whole(name_of(field), text(field), kLargestSize);
+  fail("{} is missing", name_of(field));
+}
+
+bool BlasCall::is_on(F field) const {
+  const std::string_view value = text(field);
+  if (is_off(value)) return false;
+  const auto on = value == "yes" || value == "on" ? true : parse_boolean(value);
+  if (!on) fail("{} must be true or false, not '{}'", name_of(field), sanitize_output(value, 40));
+  return *on;
+}
+
+bool BlasCall::transposed(F field) const {
+  const std::string_view value = text(field, "n");
+  if (value == "n" || value == "no") return false;
+  if (value == "t" || value == "c" || value == "yes") return true;
+  const auto on = parse_boolean(value);
+  if (!on)
+    fail("{} must be N, T, true or false, not '{}'", name_of(field), sanitize_output(value, 40));
+  return *on;
+}
+
+/// Speed depends on a scalar only if it is 0 or 1. As in rocBLAS's profile log, 2 stands for any
+/// value but those and -1, such as one that lay on the device.
+double BlasCall::scalar_class(F field, double otherwise) const {
+  if (!has(field)) return otherwise;
+  if (text(field) == "0" || text(field) == "1") return text(field) == "1" ? 1 : 0;
+  std::string digits(text(field));
+  std::ranges::replace(digits, ',', '.');
+  const std::optional<double> value = parse_real(digits);
+  if (!value && digits != "?" && !contains(digits, "nan") && !contains(digits, "inf") &&
+      !digits.starts_with("0x"))
+    fail("{} must be a number, not '{}'", name_of(field), sanitize_output(digits, 40));
+  return value == 0 || value == 1 || value == -1 ? *value + 0.0 : 2;
+}
+
+BlasCall::Operand BlasCall::operand(F pitch_field, F stride_field, bool trans, std::int64_t rows,
+                                    std::int64_t columns) const {
+  const bool lines_are_columns = column_major != trans;
+  const std::int64_t length = lines_are_columns ? rows : columns;
+  const std::int64_t lines = lines_are_columns ? columns : rows;
+  const std::int64_t given = size(pitch_field, length);
+  if (given < length && !raises_leading_dimensions) {
+    fail("{} is {}, but the {} matrix needs {} or more", name_of(pitch_field), given,
+         column_major ? "column-major" : "row-major", length);
+  }
+  const std::int64_t pitch = std::max(given, length);
+  if (pitch > kLargestSize / lines) fail("a matrix has over 2^40 elements");
+  const bool raised = given < length && lines > 1;
+  return {trans, raised, lines, length, pitch, size(stride_field, pitch * lines)};
+}
+
+/// Returns why the call is untuned, if the family lacks one of its types.
+std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content,
+                                               Reasons& reasons) const {
+  const std::string_view general = text(F::type, text(F::a_type, "f32"));
+  std::array<std::string_view, 4> types;
+  const std::array spellings{text(F::a_type, general), text(F::b_type, general),
+                             text(F::d_type, text(F::c_type, general)),
+                             text(F::c_type, text(F::d_type, general))};
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (i > 0 && spellings.at(i) == spellings.at(i - 1)) {
+      types.at(i) = types.at(i - 1);
+      continue;
+    }
+    const auto named = type_named(spellings.at(i));
+    if (const auto* unsupported = std::get_if<Unsupported>(&named)) return *unsupported;
+    types.at(i) = std::get<std::string_view>(named);
+  }
+  const std::string_view in = types[0];
+  const bool out_given = has(F::c_type) || has(F::d_type);
+  const std::string_view out = in == "i8" && !out_given ? "i32" : types[2];
+  if (in != types[1]) return Unsupported{"operands of two different types"};
+  if (in == "i32" || in.starts_with('i') != out.starts_with('i'))
+    return Unsupported{"i32 inputs, or integers mixed with floating point"};
+  // Nothing reads C if beta is 0.
+  if (types[2] != types[3] && scalar_class(F::beta, 0) != 0)
+    reasons.emplace_back("a C of another type than D (c_type)");
+  check_arithmetic(in, reasons);
+  const bool assumed = !has(F::type) && !has(F::a_type);
+  if (assumed)
+    content.notes.emplace_back("no type is given, so it is f32 unless --set type=... names one");
+  problem.values.push_back({"type", std::string(in), assumed});
+  if (!assumed || out_given) problem.values.push_back({"out_type", std::string(out)});
+  return std::nullopt;
+}
+
+void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) const {
+  if (has(F::compute_type) && !is_usual_compute_type(text(F::compute_type), input_type)) {
+    const std::string_view name = text(F::compute_type);
+    const bool tf32 = name == "x" || contains(name, "xf") || contains(name, "tf32");
+    reasons.push_back(tf32 && input_type == "f32"
+                          ? fmt::format("{} (compute_type)", kTf32)
+                          : fmt::format("{} inputs with the compute_type {}", input_type,
+                                        sanitize_output(name, 40)));
+  }
+  if (input_type == "f32" && !is_off(text(F::math_mode)) &&
+      !contains(text(F::math_mode), "default"))
+    reasons.push_back(fmt::format("{} (math_mode)", kTf32));
+  if (input_type == "i8" && has(F::scale_type) && !contains(text(F::scale_type), "invalid") &&
+      !is_usual_compute_type(text(F::scale_type), input_type))
+    reasons.emplace_back("integers that are scaled in floating point (scale_type)");
+}
+
+/// A column-major product is the row-major product of the same memory in the other order. Values
+/// that are the family's defaults are left out, so that equal problems read alike in all formats.
+void BlasCall::add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const {
+  std::int64_t m = size(F::m, -1);
+  std::int64_t n = size(F::n, -1);
+  const std::int64_t k = size(F::k, -1);
+  const std::int64_t batch = size(F::batch_count, 1);
+  const auto either = [&](F first, F second) { return has(first) ? first : second; };
+  Operand a = operand(F::lda, F::stride_a, transposed(F::transa), m, k);
+  Operand b = operand(F::ldb, F::stride_b, transposed(F::transb), k, n);
+  Operand c = operand(either(F::ldd, F::ldc), either(F::stride_d, F::stride_c), false, m, n);
+  if (a.raised || b.raised || c.raised)
+    content.notes.emplace_back("a leading dimension that is too small is raised to the least one");
+  const double beta = scalar_class(F::beta, 0);
+  if (beta != 0) {
+    // The family adds to its output in place, so BLAS's C must be laid out as its D is.
+    const Operand added =
+        operand(either(F::ldc, F::ldd), either(F::stride_c, F::stride_d), false, m, n);
+    if (added.pitch != c.pitch && c.lines > 1) {
+      reasons.emplace_back("a C with another leading dimension than D (ldc)");
+    } else if (added.stride != c.stride && batch > 1) {
+      reasons.emplace_back("a C with another batch stride than D (stride_c)");
+    }
+  }
+  if (batch > 1 && c.overlaps(batch)) {
+    c.stride = c.packed_stride();
+    content.notes.emplace_back("outputs that would overlap are tuned as a packed batch");
+  }
+  if (column_major) {
+    std::swap(a, b);
+    std::swap(m, n);
+  }
+  const auto add = [&](const char* name, Value value, bool wanted = true) {
+    if (wanted) problem.values.push_back({name, std::move(value)});
+  };
+  add("trans_a", a.trans);
+  add("trans_b", b.trans);
+  add("batch", batch);
+  add("m", m);
+  add("n", n);
+  add("k", k);
+  add("lda", a.pitch, a.pitch != a.length);
+  add("ldb", b.pitch, b.pitch != b.length);
+  add("ldc", c.pitch, c.pitch != c.length);
+  add("stride_a", a.stride, batch > 1 && a.stride != a.packed_stride());
+  add("stride_b", b.stride, batch > 1 && b.stride != b.packed_stride());
+  add("stride_c", c.stride, batch > 1 && c.stride != c.packed_stride());
+  const double alpha = scalar_class(F::alpha, 1);
+  add("alpha", alpha, alpha != 1);
+  add("beta", beta, beta != 0);
+}
+
+void BlasCall::add_bias(ListedProblem& problem, Reasons& reasons) const {
+  if (!is_on(F::bias_vector)) return;
+  problem.values.push_back({"bias", true});
+  if (size(F::batch_count, 1) > 1 && !is_off(text(F::bias_stride)))
+    reasons.emplace_back("a bias for each matrix of the batch (bias_stride)");
+  const std::string_view spelling = text(F::bias_type, "default");
+  const auto type = spelling == "default" ? std::string_view() : type_named(spelling);
+  if (const auto* unsupported = std::get_if<Unsupported>(&type)) {
+    reasons.push_back(unsupported->reason);
+    return;
+  }
+  const std::string name(std::get<std::string_view>(type));
+  const NamedValue* out = find_named(problem.values, "out_type");
+  if (problem.values.front().value.text() == "i8") {
+    reasons.emplace_back("a bias on integers");
+  } else if (name.starts_with('i')) {
+    reasons.emplace_back("a bias of integers");
+  } else if (!name.empty() && (out == nullptr || out->value != name)) {
+    problem.values.push_back({"bias_type", name});
+  }
+}
+
+void BlasCall::add_activation(ListedProblem& problem, Reasons& reasons) const {
+  const std::string_view activation = text(F::activation_type);
+  if (is_off(activation) || activation == "identity") return;
+  if ((activation != "relu" && activation != "gelu") || problem.values.front().value.text() == "i8")
+    reasons.push_back("the epilogue " + sanitize_output(activation, 40));
+  problem.values.push_back({"activation", std::string(activation)});
+}
+
+LineContent BlasCall::content() const {
+  if (!other_operation_.empty())
+    return Unsupported{"another operation, " + sanitize_output(other_operation_, 40), calls()};
+  if (!is_off(text(F::grouped_gemm))) return Unsupported{"a grouped GEMM", calls()};
+  LineContent content;
+  ListedProblem problem{"gemm", {}, calls()};
+  problem.values.reserve(12);
+  Reasons reasons = reasons_;
+  const std::optional<Unsupported> lacking = add_types(problem, content, reasons);
+  double flops = 2 * static_cast<double>(size(F::batch_count, 1));
+  for (const F field : {F::m, F::n, F::k}) flops *= static_cast<double>(size(field, -1));
+  if (flops == 0) return NoCall{"a product with a size of 0"};
+  flops *= static_cast<double>(problem.count);
+  // A complex product takes four real ones.
+  if (lacking) {
+    return Unsupported{lacking->reason, problem.count,
+                       lacking->reason == kComplexNumbers ? 4 * flops : flops};
+  }
+  add_shape(problem, content, reasons);
+  add_bias(problem, reasons);
+  add_activation(problem, reasons);
+  if (!reasons.empty()) return Unsupported{join(reasons, "; "), problem.count, flops};
+  content.notes.insert(content.notes.end(), notes.begin(), notes.end());
+  content.problems.push_back(std::move(problem));
+  return content;
+}
+
+}  // namespace ksweep::interop

@@ -1,0 +1,47 @@
+#pragma once
+
+// YAML through libyaml, with the bench programs' `include:`, whose anchors serve the including
+// file.
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "common/family/family.hpp"
+
+namespace ksweep::interop {
+
+/// Keys and values are in lower case. An alias is the node that it names.
+struct YamlNode {
+  enum class Kind : unsigned char { scalar, list, map };
+
+  Kind kind = Kind::scalar;
+  std::uint64_t line = 0;
+  std::string text{};
+  std::vector<const YamlNode*> items{};
+  std::map<std::string, const YamlNode*, std::less<>> members{};  ///< With those merged by `<<`.
+
+  /// Null if it has no such member.
+  [[nodiscard]] const YamlNode* find(std::string_view key) const;
+};
+
+/// Owns the nodes, and keeps the anchors from one file to the next.
+class YamlParser {
+ public:
+  using Include = std::function<void(const std::string& name)>;
+
+  /// The file's documents. It calls `include` where it meets such a key, and throws an error that
+  /// gives the line.
+  std::vector<const YamlNode*> parse(const NamedText& file, const Include& include);
+
+ private:
+  class Events;
+
+  const YamlNode* read_node(Events& events, const Include& include, int depth);
+  void read_members(YamlNode& map, Events& events, const Include& include, int depth);
+
+  std::deque<YamlNode> nodes_;
+  std::map<std::string, const YamlNode*> anchors_;
+};
+
+}  // namespace ksweep::interop

@@ -1,0 +1,75 @@
+#include "interop/import.hpp"
+
+#include <fstream>
+
+#include "common/support/error.hpp"
+#include "common/support/gzip.hpp"
+#include "common/support/text.hpp"
+#include "interop/kernel_tuner/import.hpp"
+#include "interop/rocmlir/import.hpp"
+#include "results/result_store.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+constexpr std::string_view kHdf5Signature = "\x89HDF";
+
+struct Unpacked {
+  std::string bytes;
+  bool whole = true;
+};
+
+Unpacked unpack(const Path& path) {
+  Unpacked file;
+  file.whole = read_pieces(path, [&](std::string_view piece) { file.bytes += piece; });
+  return file;
+}
+
+/// A pipe can be read only once, so it is not looked into.
+bool is_plain_hdf5(const Path& path) {
+  std::string head(kHdf5Signature.size(), ' ');
+  if (std::filesystem::is_regular_file(path))
+    std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  return head == kHdf5Signature;
+}
+
+void add_file(const Path& path, Unpacked content, std::int64_t compute_units, Recorded& recorded) {
+  // After a crash, a file system may give zeros for what it had not yet written.
+  content.bytes.erase(content.bytes.find_last_not_of('\0') + 1);
+  const NamedText file{path, as_text(content.bytes, path)};
+  if (!content.whole) recorded.warnings.push_back(file.name + ": the compressed file is cut short");
+  if (trim(file.text).starts_with('{') || trim(file.text).starts_with('[')) {
+    read_tuner_results(file, recorded);
+  } else {
+    read_rocmlir_results(file, compute_units, recorded);
+  }
+}
+
+}  // namespace
+
+void import_file(const Path& path, std::int64_t compute_units, Recorded& recorded) {
+  Unpacked content = unpack(path);
+  if (content.bytes.starts_with(kHdf5Signature))
+    fail("{}: is a result file already", path.string());
+  add_file(path, std::move(content), compute_units, recorded);
+}
+
+Results read_any_results(const Path& path, std::vector<std::string>& warnings) {
+  // A killed job may have left only its journals.
+  if (!std::filesystem::exists(path) || path.extension() == ".h5" || is_plain_hdf5(path))
+    return read_results(path);
+  Unpacked content = unpack(path);
+  if (content.bytes.starts_with(kHdf5Signature)) {
+    if (!content.whole) fail("{}: the compressed file is cut short", path.string());
+    const TemporaryFolder folder;
+    write_file(folder.path() / path.filename(), content.bytes);
+    return read_results(folder.path() / path.filename());
+  }
+  Recorded recorded;
+  add_file(path, std::move(content), 0, recorded);
+  Results results = recorded.take("", path);
+  warnings.insert(warnings.end(), recorded.warnings.begin(), recorded.warnings.end());
+  return results;
+}
+
+}  // namespace ksweep::interop

@@ -1,0 +1,16 @@
+#pragma once
+
+// T1, the input format of Kernel Tuner and KTT.
+
+#include "common/support/files.hpp"
+#include "common/sweep/sweep.hpp"
+
+namespace ksweep::interop {
+
+bool is_t1_file(const Path& path);
+
+/// With `RequiredPart::space`, the kernel's specification is not read. What ksweep cannot do is an
+/// error, or a warning of the sweep if the results do not depend on it.
+Sweep read_t1_file(const Path& path, RequiredPart need);
+
+}  // namespace ksweep::interop

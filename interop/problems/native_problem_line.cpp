@@ -1,0 +1,105 @@
+#include "interop/problems/native_problem_line.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <map>
+
+#include "common/family/domain_values.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+#include "interop/blas/blas_call.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+bool is_family(std::string_view name) {
+  return name == "gemm" || name == "attention" || name == "conv";
+}
+
+}  // namespace
+
+const Family* listed_family(std::string_view name) {
+  static std::map<std::string, Family, std::less<>> loaded;
+  if (!is_family(name)) return nullptr;
+  if (!loaded.contains(name)) loaded.emplace(name, load_family(builtin_family(std::string(name))));
+  return &loaded.find(name)->second;
+}
+
+LineContent read_named_values(const Family& family, const std::vector<NamedText>& given,
+                              std::string why_untuned) {
+  ListedProblem problem{family.name, {}};
+  for (const auto& [name, raw] : given) {
+    if (name == "calls") {
+      problem.count = read_calls(raw);
+      continue;
+    }
+    const std::size_t index = family.parameter_index(name);
+    if (index >= family.problem_size) fail("{} belongs to the config, not to the problem", name);
+    if (find_named(problem.values, name) != nullptr) fail("{} is given twice", name);
+    std::string text = lower(sanitize_output(raw, 40));
+    if (name.ends_with("layout")) boost::to_upper(text, std::locale::classic());
+    if (name.ends_with("type")) {
+      const auto type = type_named(text);
+      if (const auto* unsupported = std::get_if<Unsupported>(&type)) {
+        why_untuned = unsupported->reason;
+        continue;
+      }
+      text = std::get<std::string_view>(type);
+    }
+    const Parameter& parameter = family.parameters[index];
+    // A parameter whose default is computed has no kind. All but the types and layouts are sizes.
+    const bool is_size =
+        parameter.kind == ValueKind::integer ||
+        (parameter.kind == ValueKind::any && !name.ends_with("type") && !name.ends_with("layout"));
+    const Value value =
+        is_size ? Value(read_whole(name, text, kLargestSize)) : parameter.parse(text);
+    problem.values.push_back({name, value});
+  }
+  if (!why_untuned.empty()) return Unsupported{why_untuned, problem.count, flops_of(problem)};
+  return std::vector{std::move(problem)};
+}
+
+double flops_of(const ListedProblem& problem) {
+  const Family& family = *listed_family(problem.family);
+  Scope scope(family, DeviceFacts{});
+  for (std::size_t i = 0; i < family.problem_size; ++i) {
+    const Parameter& parameter = family.parameters[i];
+    const NamedValue* given = find_named(problem.values, parameter.name);
+    scope.set(i, given != nullptr ? parameter.coerce(given->value)
+                                  : DomainValues(parameter, parameter.domain, scope).at(0));
+  }
+  return scope.real(*family.flops) * static_cast<double>(problem.count);
+}
+
+bool is_own_line(std::string_view line) {
+  const std::size_t end = line.find_first_of(" \t\f\v");
+  if (end == std::string_view::npos || !is_family(lower(line.substr(0, end)))) return false;
+  const std::string_view rest = trim(line.substr(end));
+  return rest.find('=') != std::string_view::npos && is_identifier(rest.substr(0, rest.find('=')));
+}
+
+LineContent read_own_line(std::string_view line) {
+  const auto parts = words(line);
+  std::vector<NamedText> given;
+  for (const std::string_view word : std::span(parts).subspan(1)) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string_view::npos)
+      fail("expected NAME=VALUE, not '{}'", sanitize_output(word, 40));
+    given.push_back(
+        {lower(sanitize_output(word.substr(0, equals), 40)), std::string(word.substr(equals + 1))});
+  }
+  return read_named_values(*listed_family(lower(parts.front())), given);
+}
+
+std::string problem_words(const ListedProblem& problem) {
+  std::string line = problem.family;
+  for (const NamedValue& given : problem.values)
+    line.append(" ").append(given.name).append("=").append(given.value.str());
+  return line;
+}
+
+std::string own_line(const ListedProblem& problem) {
+  return fmt::format("{} calls={}\n", problem_words(problem), problem.count);
+}
+
+}  // namespace ksweep::interop

@@ -1,0 +1,139 @@
+#include "interop/recorded.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "common/family/scope.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/support/clock.hpp"
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/statistics.hpp"
+#include "common/support/text.hpp"
+#include "interop/manifest_text.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+std::vector<std::string> keys_of(const Json& object) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : object.items()) keys.push_back(key);
+  return keys;
+}
+
+Point point_of(const Json& object, const std::vector<std::string>& names) {
+  Point point;
+  for (const std::string& name : names) {
+    if (object.contains(name)) point.push_back(from_json(object[name]));
+  }
+  if (point.size() != names.size() || object.size() != names.size())
+    fail("its parameters are {}, but those of earlier results are {}", join(keys_of(object), ", "),
+         join(names, ", "));
+  return point;
+}
+
+/// A column has one type, so numbers among text become text.
+Json values_at(std::vector<Record>& records, Point Trial::* part, std::size_t index) {
+  const auto value = [&](Record& record) -> Value& { return (record.trial.*part)[index]; };
+  const bool text = std::ranges::any_of(records, &Value::is_text, value);
+  Json values = Json::array();
+  std::unordered_set<std::string> seen;
+  for (Record& record : records) {
+    if (text) {
+      std::string plain = value(record).str();
+      std::ranges::replace_if(
+          plain, [](unsigned char c) { return c < ' ' || c == '\\' || c == 127; }, ' ');
+      value(record) = plain;
+    }
+    if (seen.insert(value(record).str()).second) values.push_back(to_json(value(record)));
+  }
+  if (!text) std::ranges::sort(values.get_ref<Json::array_t&>(), std::less{});
+  return values;
+}
+
+}  // namespace
+
+void Recorded::describe(const std::string& family, const std::string& tool, Json manifest) {
+  if (find_named(kinds_, family) != nullptr) return;
+  manifest["name"] = family;
+  manifest["recorded_by"] = tool;
+  kinds_.push_back({family, std::move(manifest)});
+}
+
+void Recorded::add(Entry entry) {
+  Kind& kind = *std::ranges::find(kinds_, entry.family, &Kind::name);
+  if (kind.records.empty()) {
+    kind.problem_names = keys_of(entry.problem);
+    kind.config_names = keys_of(entry.config);
+  }
+  Record& record = entry.record;
+  record.family = kind.name;
+  record.trial = {0, point_of(entry.problem, kind.problem_names),
+                  point_of(entry.config, kind.config_names)};
+  record.spread = summarise(record.outcome.samples_us).spread;
+  if (record.outcome.status != Status::pass || !(record.time_us > 0)) record.time_us = NAN;
+  // One file may name a chip in full, and another without its features.
+  const auto model = [](const WorkerInfo& worker) {
+    return std::pair(worker.device.name, worker.device.compute_units);
+  };
+  record.rank =
+      std::ranges::find(workers_, std::pair(entry.device.name, entry.device.compute_units), model) -
+      workers_.begin();
+  if (record.rank == std::ssize(workers_)) workers_.push_back({"", entry.device, "", 0});
+  kind.records.push_back(std::move(record));
+  kind.tflops.push_back(entry.tflops);
+}
+
+Results Recorded::take(const std::string& version, const std::string& command) {
+  RunInfo run;
+  run.version = version;
+  run.command = command;
+  run.started = utc_now();
+  run.strategy = run.mode = "imported";
+  run.workers = workers_;
+  run.complete = true;
+  std::vector<Record> records;
+  for (Kind& kind : kinds_) {
+    if (kind.records.empty()) continue;
+    for (std::size_t i = 0; i < kind.problem_names.size(); ++i)
+      kind.manifest["problem"][kind.problem_names[i]] = values_at(kind.records, &Trial::problem, i);
+    for (std::size_t i = 0; i < kind.config_names.size(); ++i)
+      kind.manifest["tune"][kind.config_names[i]] = values_at(kind.records, &Trial::config, i);
+    const Family family =
+        parse_family({{kind.name + " as a manifest", manifest_text(kind.manifest)}, {}});
+    run.families.push_back(info_of(family));
+    Scope scope(family, {});
+    for (std::size_t i = 0; i < kind.records.size(); ++i) {
+      Record& record = kind.records[i];
+      scope.set(record.trial.problem, record.trial.config);
+      if (family.flops) record.flops = scope.flops();
+      if (kind.tflops[i] > 0) record.time_us = record.flops / kind.tflops[i] / 1e6;
+      record.trial =
+          make_trial(family, std::move(record.trial.problem), std::move(record.trial.config));
+      // A sweep runs each trial on one device, but another tool may have it on several.
+      if (record.rank > 0)
+        record.trial.id ^=
+            hash_bytes(workers_[static_cast<std::size_t>(record.rank)].device.model());
+      records.push_back(std::move(record));
+    }
+  }
+  if (records.empty()) fail("there is no result to import");
+  std::unordered_map<TrialId, const Record*> best;
+  for (const Record& record : records) {
+    const Record*& kept = best.try_emplace(record.trial.id, &record).first->second;
+    if (record.time_us < kept->time_us || (record.time_us > 0 && std::isnan(kept->time_us)))
+      kept = &record;
+  }
+  if (best.size() < records.size())
+    warnings.push_back(fmt::format("left out {} of a trial that has a faster one",
+                                   pluralize(records.size() - best.size(), "repeat")));
+  run.space_size.valid = static_cast<double>(best.size());
+  Results results;
+  results.add(std::move(run));
+  for (const Record& record : records) {
+    if (best.at(record.trial.id) == &record) results.add(record);
+  }
+  return results;
+}
+
+}  // namespace ksweep::interop

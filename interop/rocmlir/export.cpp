@@ -1,0 +1,204 @@
+#include <algorithm>
+
+#include "analysis/winners.hpp"
+#include "common/support/csv.hpp"
+#include "common/support/text.hpp"
+#include "common/sweep/instance_list.hpp"
+#include "interop/export.hpp"
+#include "interop/rocmlir/tables.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+using rocmlir::Column;
+
+/// The order of a canonical problem line, which is the key of rocMLIR's tuning database.
+constexpr std::string_view kFlagOrder =
+    "t out_datatype transA transB transQ transK transV transO causal return_lse split_kv "
+    "sliding_window_look_back g m n k seq_len_q seq_len_k num_heads_q num_heads_kv head_dim_qk "
+    "head_dim_v with-attn-scale with-attn-bias transBias scaledGemm scale_a_dtype scale_b_dtype "
+    "transScaleA transScaleB";
+constexpr std::string_view kConvFlagOrder = "F f I O n c H W k y x p q u v l j";
+
+/// The last digits are only those of the way from a speed to a time and back.
+std::string number(double value) {
+  return std::isfinite(value) ? fmt::format("{:.13g}", value) : "";
+}
+
+/// One family's trials in rocMLIR's terms: a built-in one, or one that was imported.
+class Rows {
+ public:
+  explicit Rows(const Export& job)
+      : metrics_(*job.results),
+        family_(&metrics_.family(choose_family(*job.results, job.family).name)),
+        imported_(family_->name.starts_with(rocmlir::kImported)),
+        operation_(find_named(rocmlir::operations(),
+                              family_->name.substr(imported_ ? rocmlir::kImported.size() : 0))) {
+    const auto parse = [&](std::string_view text) {
+      return Expression(std::string(text), fmt::format("rocMLIR's columns of '{}'", family()),
+                        [&](std::string_view word) { return family_->slot_of(word); });
+    };
+    if (operation_ == nullptr)
+      fail("rocMLIR's files hold gemm, conv or attention, not '{}'", family());
+    for (const Column& column : operation_->columns)
+      values_.push_back(
+          parse(imported_ || column.from_builtin.empty() ? column.name : column.from_builtin));
+    if (!imported_) expressible_ = parse(operation_->expressible);
+  }
+
+  [[nodiscard]] const rocmlir::Operation& operation() const { return *operation_; }
+  [[nodiscard]] const std::string& family() const { return family_->name; }
+
+  /// A value for each column; nothing if rocMLIR has no way to say the problem.
+  std::optional<Point> values(const Record& record) {
+    Scope& scope = metrics_.scope_at(record);
+    if (!scope.holds(expressible_)) return std::nullopt;
+    Point values;
+    for (const Expression& value : values_) {
+      values.push_back(value.evaluate(scope));
+      if (value.text().ends_with("layout")) values.back() = lower(values.back().str());
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::string perf_config(const Record& record) const {
+    return text_cell(
+        imported_ ? record.trial.config.back().str() : instance_line(*family_, record.trial.config),
+        '\t');
+  }
+
+  [[nodiscard]] std::string test_vector(const Point& values) const {
+    const auto columns = operation_->columns;
+    const auto text = [&](const Column& column) {
+      return values[static_cast<std::size_t>(&column - columns.data())].str();
+    };
+    const bool conv = operation_->name == "conv";
+    std::string line =
+        conv ? rocmlir::line_text("operation", text(*find_named(columns, "type"))) : "";
+    for (const std::string_view flag : words(conv ? kConvFlagOrder : kFlagOrder)) {
+      const auto column = std::ranges::find(columns, flag, &Column::flag);
+      if (column == columns.end() ||
+          (column->age != Column::Age::oldest && text(*column) == column->otherwise))
+        continue;
+      line += fmt::format(" -{}", flag) +
+              (flag == "scaledGemm" ? "" : " " + rocmlir::line_text(column->name, text(*column)));
+    }
+    return conv ? fmt::format("{} -m conv -g {} -t 1", line, text(columns.back())) : line.substr(1);
+  }
+
+ private:
+  Metrics metrics_;
+  const Family* family_;
+  bool imported_;
+  const rocmlir::Operation* operation_;
+  Expression expressible_{true};
+  std::vector<Expression> values_;
+};
+
+void warn_of(Export& job, std::size_t left_out) {
+  if (left_out > 0)
+    job.warnings.push_back(
+        fmt::format("left out {}: rocMLIR's files have no column for a part of the problem",
+                    pluralize(left_out, "row")));
+}
+
+/// pandas writes True and False.
+std::string debug_cell(const Value& value) {
+  if (value.is_bool()) return value.truthy() ? "True" : "False";
+  return value == "-" ? "" : text_cell(value.str(), '\t');
+}
+
+/// The dialect's columns, and any other without which a problem would become another.
+std::vector<bool> columns_to_write(const Results& results, Rows& rows, Column::Age dialect) {
+  const auto columns = rows.operation().columns;
+  std::vector<bool> written;
+  for (const Column& column : columns) written.push_back(column.age <= dialect);
+  for (const ProblemRanking& ranking : results.rankings()) {
+    if (ranking.trials == 0) continue;
+    const Record record = results.get(ranking.first);
+    const auto values = record.family == rows.family() ? rows.values(record) : std::nullopt;
+    for (std::size_t i = 0; values && i < columns.size(); ++i) {
+      if ((*values)[i].str() != columns[i].otherwise) written[i] = true;
+    }
+  }
+  return written;
+}
+
+void export_debug(Export& job, bool indexed) {
+  const Results& results = *job.results;
+  Rows rows(job);
+  const auto columns = rows.operation().columns;
+  const std::vector<bool> written =
+      columns_to_write(results, rows, indexed ? Column::Age::oldest : Column::Age::later);
+  const auto write = [&](std::string first, auto cell_of, std::string_view device,
+                         std::string_view rest) {
+    std::vector<std::string> cells;
+    if (indexed) cells.push_back(std::move(first));
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (i == rows.operation().before_chip) cells.emplace_back(device);
+      if (written[i]) cells.push_back(cell_of(i));
+    }
+    job.write(fmt::format("{}\t{}\n", join(cells, "\t"), rest));
+  };
+  const std::string conflicts = rows.operation().name == "attention" ? "" : "\t";
+  write(
+      "", [&](std::size_t i) { return std::string(columns[i].heading); }, "Chip\tnumCU",
+      fmt::format("PerfConfig\t{}TFlops{}", conflicts.empty() ? "" : "LDSBankConflict\t",
+                  indexed ? "" : "\tMeasurementsMs"));
+  std::size_t left_out = 0;
+  for (std::size_t row = 0, index = 0; row < results.size(); ++row) {
+    const Record record = results.at(row);
+    // rocMLIR picks its quick-tuning configs from these rows.
+    if (record.family != rows.family() || record.outcome.status == Status::unchecked ||
+        results.is_outside_sweep(record.trial.id))
+      continue;
+    const std::optional<Point> values = rows.values(record);
+    if (!values) {
+      ++left_out;
+      continue;
+    }
+    const DeviceFacts& device = results.worker(record).device;
+    std::vector<std::string> samples;
+    for (const float sample_us : record.outcome.samples_us)
+      samples.push_back(fmt::format("{:.7g}", sample_us / 1e3));
+    write(
+        std::to_string(index++), [&](std::size_t i) { return debug_cell((*values)[i]); },
+        fmt::format("{}\t{}", text_cell(device.arch.substr(0, device.arch.find(':')), '\t'),
+                    device.compute_units),
+        fmt::format("{}\t{}{}{}", rows.perf_config(record), conflicts,
+                    number(record.flops / record.time_us / 1e6),
+                    indexed ? "" : "\t[" + join(samples, ", ") + "]"));
+  }
+  warn_of(job, left_out);
+}
+
+}  // namespace
+
+/// The form with four columns and the speed, which every reader since the second one knows.
+void export_rocmlir_winners(Export& job) {
+  Rows rows(job);
+  job.write("# arch\tnumCUs\ttestVector\tperfConfig (ksweep)\tTFlops\n");
+  std::size_t left_out = 0;
+  for (const auto& [key, group] : standings(*job.results)) {
+    for (const ProblemSummary& standing :
+         std::span(group).first(key.first == rows.family() ? group.size() : 0)) {
+      // An old file's winner has no time.
+      if (standing.record.outcome.status != Status::pass) continue;
+      const std::optional<Point> values = rows.values(standing.record);
+      if (!values) {
+        ++left_out;
+        continue;
+      }
+      const DeviceFacts& device = job.results->worker(standing.record).device;
+      job.write(fmt::format("{}\t{}\t{}\t{}\t{}\n", text_cell(device.arch, '\t'),
+                            device.compute_units, rows.test_vector(*values),
+                            rows.perf_config(standing.record), number(standing.tflops())));
+    }
+  }
+  warn_of(job, left_out);
+}
+
+void export_rocmlir_debug(Export& job) { export_debug(job, false); }
+void export_rocmlir_indexed(Export& job) { export_debug(job, true); }
+
+}  // namespace ksweep::interop

@@ -1,0 +1,94 @@
+#include "interop/rocmlir/flags.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "common/support/error.hpp"
+#include "common/support/text.hpp"
+#include "interop/problems/native_problem_line.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+constexpr auto kTypes = std::to_array<std::string_view>({"f16", "bf16", "f32", "f64", "i8", "i32"});
+
+}  // namespace
+
+RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar)
+    : operation_(grammar.operation), needs_(grammar.needs) {
+  const auto parts = words(line);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::string_view flag = parts[i].substr(0, parts[i].find('='));
+    if (!flag.starts_with('-'))
+      fail("expected a flag such as -g, not '{}'", sanitize_output(flag, 40));
+    std::string name(flag.substr(flag.starts_with("--") ? 2 : 1));
+    if (std::ranges::count(grammar.flags, name) == 0) name = lower(name);
+    const bool attached = flag.size() < parts[i].size();
+    const bool value_follows = !attached && i + 1 < parts.size() &&
+                               (parts[i + 1][0] != '-' || parse_real(parts[i + 1]).has_value());
+    if (std::ranges::count(grammar.flags, name) == 0) {
+      if (unknown_.empty()) unknown_ = sanitize_output(flag, 40);
+      if (value_follows) ++i;
+      continue;
+    }
+    // The one flag that takes no value.
+    if (name == "scaledgemm" && !attached && !value_follows) {
+      values_[name] = "true";
+      continue;
+    }
+    if (!attached && ++i == parts.size()) fail("{} has no value", flag);
+    const std::string value = lower(attached ? parts[i].substr(flag.size() + 1) : parts[i]);
+    if (values_.try_emplace(name, value).first->second != value) fail("{} is given twice", flag);
+  }
+}
+
+std::vector<std::string> RocmlirFlags::texts(const std::string& name,
+                                             std::vector<std::string> otherwise) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) return otherwise;
+  return {found->second};
+}
+
+std::vector<bool> RocmlirFlags::booleans(const std::string& name) const {
+  if (!values_.contains(lower(name))) return {false, true};
+  return {is_set(name)};
+}
+
+bool RocmlirFlags::is_set(const std::string& name) const {
+  const std::string text = texts(lower(name), {"false"}).front();
+  const auto value = parse_boolean(text);
+  if (!value) fail("-{} takes true or false, not '{}'", name, text);
+  return *value;
+}
+
+std::int64_t RocmlirFlags::size(const std::string& name, std::int64_t least) const {
+  // It may be this one, misspelt.
+  if (!values_.contains(name) && !unknown_.empty())
+    fail("unknown {} flag '{}'", operation_, unknown_);
+  if (!values_.contains(name)) fail("-{} is missing; {}", name, needs_);
+  const auto value = parse_integer(values_.at(name));
+  if (!value || *value < least)
+    fail("-{} takes a whole number from {} up, not '{}'", name, least, values_.at(name));
+  return *value;
+}
+
+std::int64_t RocmlirFlags::size_or_one(const std::string& name) const {
+  return values_.contains(name) ? size(name) : 1;
+}
+
+void RocmlirFlags::skip_if_unknown(LineContent& content) const {
+  if (unknown_.empty()) return;
+  for (const ListedProblem& problem : std::exchange(content.problems, {}))
+    content.skip({fmt::format("the unknown flag '{}'", unknown_), 1, flops_of(problem)});
+}
+
+bool is_narrow_real(const std::string& type) {
+  if (std::ranges::count(kTypes, type) != 0) return false;
+  for (const std::string_view prefix : {"fp8", "bf8", "f8", "f4"}) {
+    if (type.starts_with(prefix)) return true;
+  }
+  fail("unknown type '{}'; there are f16, bf16, f32, f64, i8, i32", type);
+}
+
+}  // namespace ksweep::interop

@@ -1,0 +1,91 @@
+// CSV and JSON: the columns of the result file's tables of trials, and the metrics.
+
+#include <algorithm>
+
+#include "common/json/json.hpp"
+#include "common/support/csv.hpp"
+#include "common/support/text.hpp"
+#include "interop/export.hpp"
+#include "results/hdf5/result_file.hpp"
+
+namespace ksweep::interop {
+namespace {
+
+/// Each family's columns. One of ksweep's own gives way to a parameter of its name.
+std::map<std::string, std::vector<std::string>> columns_of(const Export& job) {
+  if (job.family) choose_family(*job.results, job.family);
+  std::map<std::string, std::vector<std::string>> columns;
+  for (const auto& [name, family] : families_of(*job.results)) {
+    if (job.family && name != *job.family) continue;
+    std::vector<std::string>& names = columns[name] = TrialTable::names(info_of(family));
+    const auto add = [&](const std::string& own) {
+      names.push_back(std::ranges::count(names, own) > 0 ? "ksweep." + own : own);
+    };
+    add("family");
+    for (const Derived& metric : family.metrics) add(metric.name);
+    add("message");
+  }
+  return columns;
+}
+
+void for_each_row(const Export& job,
+                  const std::function<void(const std::string& family, const Point& cells)>& take) {
+  const Results& results = *job.results;
+  Metrics metrics(results);
+  const TrialTable table(results);
+  Record record;
+  const std::vector<TrialId> outdated = results.outdated();
+  for (std::size_t row = 0; row < results.size() + outdated.size(); ++row) {
+    if (row < results.size()) {
+      results.read(row, record);
+    } else {
+      record = results.get(outdated[row - results.size()]);
+    }
+    if (job.family && record.family != *job.family) continue;
+    Point cells = table.cells(record);
+    cells.emplace_back(record.family);
+    for (const double value : metrics.of(record)) cells.emplace_back(value);
+    cells.emplace_back(record.outcome.message);
+    take(record.family, cells);
+  }
+}
+
+std::string csv_cell(const Value& value) {
+  if (value.is_text()) return text_cell(value.text(), ',');
+  return value.is_integer() || std::isfinite(value.real()) ? value.str() : "";
+}
+
+}  // namespace
+
+/// With several families, a row is empty in the columns that only others have.
+void export_csv(Export& job) {
+  std::vector<std::string> header;
+  std::map<std::string, std::vector<std::size_t>> positions;
+  for (const auto& [family, names] : columns_of(job)) {
+    for (const std::string& name : names) {
+      const auto at = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
+      if (at == header.size()) header.push_back(name);
+      positions[family].push_back(at);
+    }
+  }
+  job.write(join(header, ",") + "\n");
+  for_each_row(job, [&](const std::string& family, const Point& cells) {
+    const std::vector<std::size_t>& own = positions.at(family);
+    std::vector<std::string> line(header.size());
+    for (std::size_t i = 0; i < cells.size(); ++i) line[own.at(i)] = csv_cell(cells[i]);
+    job.write(join(line, ",") + "\n");
+  });
+}
+
+void export_json(Export& job) {
+  const auto columns = columns_of(job);
+  bool first = true;
+  job.write("[");
+  for_each_row(job, [&](const std::string& family, const Point& cells) {
+    job.write(std::exchange(first, false) ? "\n" : ",\n");
+    job.write(json_text(to_json(columns.at(family), cells), -1));
+  });
+  job.write("\n]\n");
+}
+
+}  // namespace ksweep::interop

@@ -1,0 +1,210 @@
+#include "kernel_library/selector.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "common/family/domain_values.hpp"
+#include "common/support/text.hpp"
+#include "common/sweep/sweep.hpp"
+
+namespace ksweep {
+namespace {
+
+/// How two problems differ, the weightiest first.
+struct Distance {
+  int kinds = 0;  ///< Types, layouts and options.
+  double sizes = 0;
+  int details = 0;  ///< Strides, and special scalars.
+  int trifles = 0;  ///< Other scalars, and strides that are never taken.
+
+  auto operator<=>(const Distance&) const = default;
+};
+
+enum class Use : unsigned char { value, stride, idle_stride };
+
+bool names(const Expression& expression, const Parameter& parameter) {
+  return trim(expression.text()) == parameter.name;
+}
+
+/// The scope holds the problem. A stride along an axis of one element is idle.
+std::vector<Use> uses_in(const Family& family, Scope& scope) {
+  const auto is_single = [&](const Expression& size) {
+    const auto needed = family.parameters_of(size);
+    return (needed.empty() || needed.back() < family.problem_size) && scope.integer(size) == 1;
+  };
+  std::vector<Use> uses(family.problem_size, Use::value);
+  for (const BufferSpec& buffer : family.buffers) {
+    for (std::size_t axis = 0; axis < buffer.strides.size(); ++axis) {
+      for (std::size_t i = 0; i < uses.size(); ++i) {
+        if (uses[i] != Use::stride && names(buffer.strides[axis], family.parameters[i]))
+          uses[i] = is_single(buffer.shape[axis]) ? Use::idle_stride : Use::stride;
+      }
+    }
+  }
+  return uses;
+}
+
+bool is_quantity(const Value& value) { return value.is_number() && !value.is_bool(); }
+
+Distance distance(const Point& a, const Point& b, const std::vector<Use>& uses) {
+  const auto log_of = [](const Value& size) { return std::log(std::max(size.real(), 0.5)); };
+  Distance sum;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] == b[i]) continue;
+    if (!is_quantity(a[i]) || !is_quantity(b[i])) {
+      ++sum.kinds;
+    } else if (uses[i] != Use::value) {
+      ++(uses[i] == Use::stride ? sum.details : sum.trifles);
+    } else if (a[i].is_integer() && b[i].is_integer()) {
+      sum.sizes += std::abs(log_of(a[i]) - log_of(b[i]));
+      ++sum.details;
+    } else {
+      ++(is_special(a[i].real()) || is_special(b[i].real()) ? sum.details : sum.trifles);
+    }
+  }
+  return sum;
+}
+
+/// Whether the entry's config failed on this problem. One that counts as the same tells against it
+/// too, unless the entry is a pass on this very one.
+bool has_failed(const DeviceLibrary& library, const DeviceLibrary::Entry& entry,
+                const Point& problem, const std::vector<Use>& uses) {
+  const std::uint64_t config = hash_point(entry.config);
+  return std::ranges::any_of(library.failures, [&](const DeviceLibrary::Failures& failures) {
+    if (failures.family != entry.family || !failures.configs.contains(config)) return false;
+    const Distance apart = distance(problem, failures.problem, uses);
+    return apart.kinds + apart.details == 0 && (apart.trifles == 0 || entry.problem != problem);
+  });
+}
+
+std::string other_kinds(const Family& family, const Point& own, const Point& wanted) {
+  std::string text = "the nearest entry has";
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i] != wanted[i] && !is_quantity(own[i]))
+      text += fmt::format(" {}={}", family.parameters[i].name, own[i].str());
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string_view Selection::match_name() const {
+  constexpr std::array kNames{"exact", "nearest", "miss"};
+  return kNames.at(static_cast<std::size_t>(match));
+}
+
+bool is_stride(const Family& family, std::size_t parameter) {
+  return std::ranges::any_of(family.buffers, [&](const BufferSpec& buffer) {
+    return std::ranges::any_of(buffer.strides, [&](const Expression& stride) {
+      return names(stride, family.parameters[parameter]);
+    });
+  });
+}
+
+Selector::Selector(const DeviceLibrary& library) : library_(&library) {
+  for (const Family& family : library.families) {
+    planners_.emplace_back(family, library.device);
+    scopes_.emplace_back(family, library.device);
+  }
+}
+
+Point Selector::complete(std::size_t family, std::span<const NamedValue> values,
+                         Optional optional) {
+  const Family& own = library_->families[family];
+  PartialPoint given(own.problem_size);
+  for (const NamedValue& value : values) {
+    const std::size_t i = own.parameter_index(value.name);
+    if (i >= given.size()) fail("{} belongs to the config, not to the problem", value.name);
+    given[i] = own.parameters[i].coerce(value.value);
+  }
+  Scope& scope = scopes_[family];
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const Parameter& parameter = own.parameters[i];
+    if (!given[i]) {
+      const DomainValues usual(parameter, parameter.domain, scope);
+      const bool settled =
+          usual.size() == 1 && std::ranges::count(own.sizes, own.slot_of(parameter.name)) == 0;
+      if (usual.size() == 0 || (optional == Optional::settled && !settled))
+        fail("a problem of '{}' needs a value of {}", own.name, parameter.name);
+      given[i] = usual.at(0);
+    }
+    scope.set(i, *given[i]);
+  }
+  return scope.problem();
+}
+
+std::string Selector::other_macros(const DeviceLibrary::Entry& entry, const BinarySpec& wanted) {
+  Scope& scope = scopes_[entry.family];
+  scope.set(entry.problem, entry.config);
+  const std::string own = preamble(library_->families[entry.family], scope);
+  std::string text;
+  for (const std::string_view line : split(wanted.preamble, '\n')) {
+    const auto parts = words(line);
+    if (parts.size() > 2 && own.find(std::string(line) + "\n") == std::string::npos)
+      text += fmt::format("{} {}={}", text.empty() ? " with" : "", parts[1], parts[2]);
+  }
+  return text;
+}
+
+Selection Selector::apply(const DeviceLibrary::Entry& entry, const Point& problem) {
+  Selection selection{.match = Selection::Match::nearest,
+                      .entry = &entry,
+                      .trial = make_trial(library_->families[entry.family], problem, entry.config)};
+  auto planned = planners_[entry.family].plan_kernel_alone(selection.trial);
+  if (const auto* refusal = std::get_if<Refusal>(&planned)) return {.why_missed = refusal->message};
+  selection.plan = std::get<Plan>(std::move(planned));
+  for (const BinarySpec& spec : selection.plan.binaries) {
+    selection.codes.push_back(library_->code_for(entry.family, spec));
+    if (selection.codes.back() == nullptr)
+      return {.why_missed = "it needs a code object built" + other_macros(entry, spec)};
+  }
+  return selection;
+}
+
+Selection Selector::select(std::string_view family, std::span<const NamedValue> values,
+                           Optional optional) {
+  std::vector<Point> problems(library_->families.size());
+  std::vector<std::vector<Use>> uses(problems.size());
+  std::vector<std::pair<Distance, const DeviceLibrary::Entry*>> order;
+  std::string objection;
+  for (std::size_t index = 0; index < problems.size(); ++index) {
+    if (library_->families[index].name != family) continue;
+    // After a merge, another version of the family may have parameters that this one lacks.
+    try {
+      problems[index] = complete(index, values, optional);
+    } catch (const Error& error) {
+      objection = error.what();
+      continue;
+    }
+    uses[index] = uses_in(library_->families[index], scopes_[index]);
+    for (const DeviceLibrary::Entry& entry : library_->entries) {
+      if (entry.family == index)
+        order.emplace_back(distance(problems[index], entry.problem, uses[index]), &entry);
+    }
+  }
+  if (order.empty() && !objection.empty()) throw Error(objection);
+  if (order.empty()) return {.why_missed = fmt::format("the library has no '{}'", family)};
+  std::ranges::sort(order);
+  std::set<std::pair<std::size_t, std::uint64_t>> tried;
+  Selection miss;
+  for (const auto& [apart, entry] : order) {
+    if (!tried.emplace(entry->family, hash_point(entry->config)).second) continue;
+    const Point& problem = problems[entry->family];
+    Selection selection =
+        has_failed(*library_, *entry, problem, uses[entry->family])
+            ? Selection{.why_missed = "the nearest entry's config has failed on this problem"}
+            : apply(*entry, problem);
+    if (selection.entry != nullptr) {
+      selection.distance = apart.sizes;
+      if (apart.kinds + apart.details == 0) selection.match = Selection::Match::exact;
+      return selection;
+    }
+    if (tried.size() > 1) continue;
+    miss.why_missed = apart.kinds == 0
+                          ? selection.why_missed
+                          : other_kinds(library_->families[entry->family], entry->problem, problem);
+  }
+  return miss;
+}
+
+}  // namespace ksweep

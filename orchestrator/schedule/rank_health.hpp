@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace ksweep::orchestrator {
+
+/// What rank 0 knows of each rank's health. Times are seconds on the owner's clock.
+class RankHealth {
+ public:
+  enum class State : unsigned char {
+    starting,  ///< It has not said `Hello`.
+    working,
+    stalled,  ///< It fell silent, and has not yet dropped what it held.
+    retired,
+    left,  ///< It has said `Goodbye`.
+  };
+
+  RankHealth(std::size_t ranks, double now_s) : ranks_(ranks, {State::starting, now_s}) {}
+
+  [[nodiscard]] State state(std::size_t rank) const { return ranks_[rank].state; }
+  void set(std::size_t rank, State state) { ranks_[rank].state = state; }
+  void heard(std::size_t rank, double now_s) { ranks_[rank].heard_s = now_s; }
+
+  [[nodiscard]] std::size_t count(State state) const;
+  /// The ranks in this state that have not been heard since then.
+  [[nodiscard]] std::vector<std::size_t> silent(State state, double since_s) const;
+
+ private:
+  struct Rank {
+    State state;
+    double heard_s;
+  };
+  std::vector<Rank> ranks_;
+};
+
+}  // namespace ksweep::orchestrator

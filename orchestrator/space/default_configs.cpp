@@ -1,0 +1,56 @@
+#include "orchestrator/space/default_configs.hpp"
+
+#include "common/sweep/sweep.hpp"
+#include "orchestrator/space/space_iterator.hpp"
+
+namespace ksweep::orchestrator {
+namespace {
+
+constexpr std::size_t kMaxKnown = 65536;
+constexpr std::uint64_t kMostValues = 1024;
+
+Sweep with_defaults_first(const Family& family) {
+  Sweep sweep = whole_sweep(family);
+  for (std::size_t i = 0; i < family.parameters.size(); ++i) {
+    const Parameter& parameter = family.parameters[i];
+    if (!parameter.default_domain) continue;
+    const std::array domains{*parameter.default_domain, parameter.domain};
+    ListedSpec listed{};
+    for (const Domain& domain : domains)
+      std::ranges::move(expressions_of(domain), std::back_inserter(listed.inputs));
+    listed.values = [parameter, domains](Scope& scope) {
+      Value::List values;
+      for (const Domain& domain : domains) {
+        const DomainValues choices(parameter, domain, scope);
+        for (std::uint64_t at = 0; at < std::min(choices.size(), kMostValues); ++at)
+          values.push_back(choices.at(at));
+      }
+      return Value::list(std::move(values));
+    };
+    sweep.domains[i] = std::move(listed);
+  }
+  return sweep;
+}
+
+}  // namespace
+
+DefaultConfigs::DefaultConfigs(const Family& family, const DeviceFacts& device)
+    : whole_(with_defaults_first(family)), space_(whole_, device) {}
+
+std::optional<Point> DefaultConfigs::default_config(const Point& problem) {
+  if (known_.size() >= kMaxKnown) known_.clear();
+  const auto [entry, fresh] = known_.try_emplace(hash_point(problem));
+  if (fresh) {
+    const PartialPoint pinned = pin_problem(whole_.family, problem);
+    SpaceIterator walk(space_, {&pinned, 1}, space_.size());
+    if (walk.next()) entry->second = walk.scope().config();
+  }
+  return entry->second;
+}
+
+Point DefaultConfigs::of(const Trial& trial) {
+  if (whole_.family.commands) return trial.config;
+  return default_config(trial.problem).value_or(trial.config);
+}
+
+}  // namespace ksweep::orchestrator

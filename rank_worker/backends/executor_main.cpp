@@ -1,0 +1,107 @@
+// The `main` of every back end's executor: the one process of a rank that touches the device.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/process/child.hpp"
+#include "rank_worker/executor/shared_gpu_lock.hpp"
+#include "rank_worker/executor/trial_runner.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+/// Nothing is worth cleaning up, and a GPU runtime's exit handlers are slow, or hang after a fault.
+[[noreturn]] void leave(int status) {
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(status);
+}
+
+template <class Message>
+Message await(Channel& channel) {
+  auto message = channel.receive<ToExecutor>(true);
+  if (!message) leave(0);
+  return std::get<Message>(std::move(*message));
+}
+
+class Executor {
+ public:
+  explicit Executor(Channel& channel) : channel_(&channel) {}
+
+  [[noreturn]] void serve(const std::string& arch) {
+    try {
+      const DeviceList list = list_devices(arch);
+      say(list);
+      const auto request = await<OpenDevice>(*channel_);
+      turns_ = std::make_unique<SharedGpuLock>(
+          request, [this](const WaitingForGpuLock& waiting) { say(waiting); });
+      open(request, list);
+      while (true) run(await<RunTrial>(*channel_));
+    } catch (const std::exception& error) {
+      end_with(DeviceFault{error.what()});
+    }
+  }
+
+ private:
+  void say(const FromExecutor& message) { channel_->send(message); }
+
+  [[noreturn]] void end_with(const FromExecutor& message) {
+    static_cast<void>(std::fflush(nullptr));
+    say(message);
+    leave(1);
+  }
+
+  /// A stalled rank must not keep the device from the others, so the turn is given up meanwhile.
+  Binary fetch(BinaryKey key) {
+    turns_->give_up();
+    say(NeedBinary{key});
+    auto binary = await<Binary>(*channel_);
+    turns_->take();
+    return binary;
+  }
+
+  void open(const OpenDevice& request, const DeviceList& list) {
+    const auto found = std::ranges::find(list.devices, request.device, &DeviceFacts::identity);
+    if (found == list.devices.end())
+      fail("it is no longer listed{}{}", list.why_none.empty() ? "" : ": ", list.why_none);
+    DeviceFacts facts = *found;
+    facts.memory_bytes /= request.sharers;
+    turns_->take();
+    device_ = open_device(static_cast<std::size_t>(found - list.devices.begin()), facts);
+    bench_ = std::make_unique<TrialRunner>(
+        *device_, facts, request.support, [this](BinaryKey key) { return fetch(key); },
+        [this](const PhaseStarted& progress) { say(progress); });
+    if (!bench_->gives_known_answer())
+      end_with(DeviceFault{"it fails the known-answer check", true});
+    turns_->give_up();
+    say(DeviceOpened{});
+  }
+
+  void run(const RunTrial& job) {
+    turns_->take();
+    const Outcome outcome = bench_->run(job);
+    if (outcome.status == Status::wrong && !bench_->gives_known_answer())
+      end_with(SelfTestFailed{outcome});
+    turns_->give_up();
+    say(outcome);
+  }
+
+  // These outlive the handler, so that no destructor calls a device that has faulted.
+  Channel* channel_;
+  std::unique_ptr<SharedGpuLock> turns_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<TrialRunner> bench_;
+};
+
+}  // namespace
+}  // namespace ksweep::worker
+
+int main(int argc, char** argv) try {
+  // What a kernel prints before it crashes belongs in the message.
+  static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+  ksweep::Channel channel = ksweep::connect_to_supervisor();
+  ksweep::worker::Executor(channel).serve(argc > 1 ? argv[1] : "");
+} catch (const std::exception& error) {
+  static_cast<void>(std::fputs(error.what(), stderr));
+  return 2;
+}

@@ -1,0 +1,66 @@
+#pragma once
+
+// What a back end provides to run kernels. Everything goes to the current stream, in order.
+
+#include <memory>
+#include <string>
+
+#include "common/launch/kernel.hpp"
+#include "common/protocol/child_messages.hpp"
+#include "common/support/error.hpp"
+
+namespace ksweep::worker {
+
+/// A vendor's library is absent, or has nothing for these arguments. The device is sound.
+class UnsupportedByLibrary : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A flag in host memory that a running kernel can see change.
+struct SharedFlag {
+  volatile int* host = nullptr;
+  void* device = nullptr;
+};
+
+/// A call that fails throws an Error, after which the device is of no more use to this process.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// Aligned to 256 bytes; null if there is no room.
+  virtual char* allocate(std::size_t bytes) = 0;
+  virtual void release(char* memory, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// These two wait for all that is queued.
+  virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
+  virtual void download(void* host, const void* from, std::size_t bytes) = 0;
+  virtual void synchronize() = 0;
+  virtual Stream stream() { return nullptr; }
+  /// Waits for all that is queued, and goes on in another stream, if there are several.
+  virtual void change_stream() { synchronize(); }
+
+  virtual std::unique_ptr<Module> load(const std::string& code) = 0;
+  /// What stands in for a kernel in a launch with a `library`.
+  virtual std::unique_ptr<Kernel> library_call(const Launch& launch) {
+    throw UnsupportedByLibrary(fmt::format("this back end was built without {}", launch.library));
+  }
+
+  /// Asks that each block of later launches find this word, repeated, in its shared memory. False
+  /// if only a kernel can put it there.
+  virtual bool preset_shared_memory(std::uint32_t /*word*/) { return false; }
+
+  /// Null pointers if launches run at once, so that there is no queue to hold.
+  virtual SharedFlag gate_flag() = 0;
+  /// Queues a time stamp under a number.
+  virtual void mark(std::size_t number) = 0;
+  /// After `synchronize`.
+  virtual float elapsed_us(std::size_t from, std::size_t to) = 0;
+};
+
+// Each back end's executor defines these two. `arch` is the user's `--arch`, if any.
+DeviceList list_devices(const std::string& arch);
+std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& facts);
+
+}  // namespace ksweep::worker

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "rank_worker/executor/device.hpp"
+
+namespace ksweep::worker {
+
+/// The binaries that are loaded on the device.
+class Modules {
+ public:
+  using Fetch = std::function<Binary(BinaryKey)>;
+
+  Modules(Device& device, Fetch fetch) : device_(&device), fetch_(std::move(fetch)) {}
+
+  /// Valid until `trim`.
+  Kernel& kernel(BinaryKey key, const std::string& entry);
+  /// The same for any launch. `binaries` has the keys that its index stands for.
+  Kernel& kernel(const Launch& launch, std::span<const BinaryKey> binaries);
+  Module& module(BinaryKey key) { return *load(key).module; }
+  /// The content of a data source, which is not kept.
+  [[nodiscard]] std::string data(BinaryKey key) const { return fetch_(key).code; }
+  /// Unloads those that were used least recently, if there are many.
+  void trim();
+
+ private:
+  struct Loaded {
+    BinaryKey key;
+    std::unique_ptr<Module> module;
+    std::vector<KernelInfo> infos;
+    std::map<std::string, std::unique_ptr<Kernel>> kernels{};
+  };
+
+  Loaded& load(BinaryKey key);
+
+  Device* device_;
+  Fetch fetch_;
+  std::list<Loaded> loaded_;  ///< The most recently used first.
+  std::map<std::string, std::unique_ptr<Kernel>> library_calls_;
+};
+
+}  // namespace ksweep::worker

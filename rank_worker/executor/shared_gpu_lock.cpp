@@ -1,0 +1,35 @@
+#include "rank_worker/executor/shared_gpu_lock.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "common/support/error.hpp"
+#include "common/support/hash.hpp"
+
+namespace ksweep::worker {
+
+SharedGpuLock::SharedGpuLock(const OpenDevice& request, Announce announce)
+    : announce_(std::move(announce)) {
+  if (request.sharers == 1) return;
+  const std::string name =
+      fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(request.device)));
+  file_ = open_file(std::filesystem::temp_directory_path() / name, O_RDWR | O_CREAT | O_NOFOLLOW);
+}
+
+void SharedGpuLock::take() {
+  if (file_.get() < 0) return;
+  announce_({true});
+  while (flock(file_.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) fail_errno("cannot take turns on the GPU");
+  }
+  announce_({false});
+}
+
+void SharedGpuLock::give_up() {
+  if (file_.get() >= 0) flock(file_.get(), LOCK_UN);
+}
+
+}  // namespace ksweep::worker

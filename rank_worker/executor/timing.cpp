@@ -1,0 +1,139 @@
+#include "rank_worker/executor/timing.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/support/statistics.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+constexpr double kLoserRatio = 1.5;
+constexpr double kContenderRatio = 1.15;
+constexpr double kEnoughUs = 250'000;
+/// Fewer say little about the spread.
+constexpr std::int64_t kSamplesToJudge = 9;
+/// The median's standard error, over the median.
+constexpr double kPrecision = 0.001;
+constexpr float kLeastKept = 0.25F;
+constexpr std::int64_t kCachesPerFlush = 3;
+
+}  // namespace
+
+std::int64_t samples_wanted(const TimingPolicy& policy, const std::vector<float>& taken_us) {
+  const std::int64_t taken = std::ssize(taken_us);
+  const std::int64_t least = std::min(policy.min_samples, policy.samples);
+  if (taken < least) return least - taken;
+  const bool clear_loser = *std::ranges::min_element(taken_us) > kLoserRatio * policy.best_us;
+  const double spent_us = std::accumulate(taken_us.begin(), taken_us.end(), 0.0);
+  if (clear_loser || spent_us >= kEnoughUs) return 0;
+  const auto count = static_cast<double>(taken);
+  if (taken >= kSamplesToJudge) {
+    // For normal noise, a median's standard error is about the interquartile range over sqrt(n).
+    const auto [median, spread] = summarise(taken_us);
+    if (median > kContenderRatio * policy.best_us || spread <= kPrecision * std::sqrt(count))
+      return 0;
+  }
+  const std::int64_t goal = std::min(policy.samples, std::max(kSamplesToJudge, 2 * taken));
+  const double affordable = std::ceil((kEnoughUs - spent_us) / (spent_us / count));
+  return static_cast<std::int64_t>(std::min(static_cast<double>(goal - taken), affordable));
+}
+
+void LaunchCost::add(float reading_us) {
+  readings_us_.push_back(reading_us);
+  if (readings_us_.size() > kReadings) readings_us_.pop_front();
+}
+
+float LaunchCost::typical_us() const {
+  std::vector<float> sorted(readings_us_.begin(), readings_us_.end());
+  std::ranges::sort(sorted);
+  const std::ptrdiff_t cut = std::ssize(sorted) / 4;
+  const float sum = std::accumulate(sorted.begin() + cut, sorted.end() - cut, 0.0F);
+  return sum > 0 ? sum / static_cast<float>(std::ssize(sorted) - (2 * cut)) : 0;
+}
+
+std::vector<float> LaunchCost::taken_from(std::vector<float> readings_us) const {
+  const float cost_us = typical_us();
+  for (float& reading : readings_us) reading = std::max(reading - cost_us, kLeastKept * reading);
+  return readings_us;
+}
+
+Timer::Timer(CheckKernels& support)
+    : support_(&support),
+      zeros_(support.device(),
+             static_cast<std::size_t>(kCachesPerFlush *
+                                      std::max<std::int64_t>(support.facts().cache_bytes, 4096))) {
+  support.device().zero(zeros_.data(), zeros_.bytes());
+  // A kernel's first launch may load it, which waits for the device: never behind a gate.
+  support.run("ks_flush", 1, zeros_.data(), std::int64_t{1});
+  support.run("ks_nothing", 1);
+  time_launches(LaunchCost::kReadings);
+}
+
+std::vector<float> Timer::measure(WorkingBuffers& stage, const TimingPolicy& policy,
+                                  const std::function<void(std::int64_t)>& announce,
+                                  const std::function<void()>& between) {
+  std::vector<float> readings_us;
+  std::vector<float> samples_us;
+  while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
+    announce(wanted + 1);
+    if (policy.warm && samples_us.empty()) stage.execute();
+    for (std::int64_t i = 0; i < wanted; ++i) {
+      if (!readings_us.empty()) between();
+      readings_us.push_back(take_sample(stage, policy.warm));
+    }
+    time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
+    samples_us = launch_cost_.taken_from(readings_us);
+  }
+  return samples_us;
+}
+
+void Timer::gated(const std::function<void()>& queue) {
+  const SharedFlag gate = support_->device().gate_flag();
+  if (gate.host != nullptr) {
+    *gate.host = 0;
+    support_->run("ks_gate", 1, gate.device);
+  }
+  queue();
+  if (gate.host != nullptr) *gate.host = 1;
+  support_->device().change_stream();
+}
+
+void Timer::time_launches(std::size_t count) {
+  Device& device = support_->device();
+  for (std::size_t i = 0; i < count; ++i) {
+    gated([&] {
+      device.mark(0);
+      device.mark(1);
+      support_->run("ks_nothing", 1);
+      device.mark(2);
+    });
+    launch_cost_.add(device.elapsed_us(1, 2) - device.elapsed_us(0, 1));
+  }
+}
+
+float Timer::time_in_place(WorkingBuffers& stage, device::SharedPattern unwritten) {
+  const float reading_us = time_execution(stage, [&] { support_->dirty_shared_memory(unwritten); });
+  return launch_cost_.taken_from({reading_us}).front();
+}
+
+float Timer::take_sample(WorkingBuffers& stage, bool warm) {
+  if (warm) return time_execution(stage, [] {});
+  stage.relocate();
+  const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
+  return time_execution(stage, [&] { support_->run("ks_flush", words, zeros_.data(), words); });
+}
+
+float Timer::time_execution(WorkingBuffers& stage, const std::function<void()>& before) {
+  Device& device = support_->device();
+  stage.rewind(false);
+  gated([&] {
+    before();
+    device.mark(0);
+    stage.execute();
+    device.mark(1);
+  });
+  return device.elapsed_us(0, 1);
+}
+
+}  // namespace ksweep::worker

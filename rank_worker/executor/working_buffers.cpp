@@ -1,0 +1,143 @@
+#include "rank_worker/executor/working_buffers.hpp"
+
+#include "common/support/hash.hpp"
+#include "common/support/random.hpp"
+#include "rank_worker/executor/guarded_buffer.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+constexpr std::size_t kPageBytes = std::size_t{2} << 20U;
+constexpr std::size_t kArenaPages = 64;
+/// Larger buffers spread over so many pages that their luck evens out.
+constexpr std::size_t kMostPagesMoved = 4;
+
+}  // namespace
+
+void fill_guards(CheckKernels& support, const Buffer& buffer, char* image, std::uint64_t seed) {
+  const device::GuardLayout bands = bands_of(buffer, has_gaps(buffer));
+  support.run("ks_pad", bands.total, image, bands, static_cast<int>(buffer.type), seed,
+              buffer.role == Role::in ? 1 : 0);
+}
+
+void make_initial_image(CheckKernels& support, const Buffer& buffer, char* image,
+                        std::uint64_t seed) {
+  Random seeds(seed, hash_bytes(buffer.name));
+  const device::View view = view_of(buffer);
+  fill_guards(support, buffer, image, seeds.next());
+  if (const auto& range = buffer.init_range) {
+    support.run("ks_fill", view.elements, data_of(image), view, seeds.next(), (*range)[0],
+                (*range)[1]);
+  } else {
+    support.run("ks_poison", view.elements, data_of(image), view, static_cast<char*>(nullptr));
+  }
+}
+
+void WorkingBuffers::set(const Program& program, const RunTrial& job, const InputSet& inputs) {
+  program_ = &program;
+  job_ = &job;
+  inputs_ = &inputs;
+  moves_ = 0;
+  slots_.resize(std::max(slots_.size(), program.buffers.size()));
+  for (std::size_t i = 0; i < program.buffers.size(); ++i) {
+    const Buffer& buffer = program.buffers[i];
+    if (!buffer.present) continue;
+    slots_[i].home.reserve(support_->device(), guarded_bytes(buffer));
+    slots_[i].live = slots_[i].home.data();
+    if (buffer.is_scratch()) {
+      slots_[i].initial.reserve(support_->device(), guarded_bytes(buffer));
+      make_initial_image(*support_, buffer, initial(i), job.seed);
+    }
+    restore(i);
+  }
+}
+
+void WorkingBuffers::switch_to(const InputSet& inputs) {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    const auto& next = inputs.buffers[i].initial;
+    if (!buffer.present || buffer.role != Role::in || next->data() == initial(i)) continue;
+    const auto words = static_cast<std::int64_t>(guarded_bytes(buffer)) / kWordBytes;
+    support_->run("ks_swap", words, live(i), initial(i), next->data(), words);
+  }
+  inputs_ = &inputs;
+  set_variables();
+}
+
+void WorkingBuffers::initialise_scratch() {
+  for (const Buffer& buffer : program_->buffers) {
+    if (buffer.is_scratch() && buffer.init_kernel) launch(*buffer.init_kernel);
+  }
+}
+
+void WorkingBuffers::rewind(bool outputs_too) {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    if (!buffer.present || buffer.role == Role::in) continue;
+    // A kernel may count on the initial values of any buffer whose manifest gives some.
+    if (outputs_too || has_initial_values(i)) restore(i);
+  }
+  initialise_scratch();
+}
+
+void WorkingBuffers::relocate() {
+  const std::size_t pages = (guarded_bytes(*program_) + kPageBytes - 1) / kPageBytes;
+  if (pages > kMostPagesMoved) return;
+  arena_.reserve(support_->device(), kArenaPages * kPageBytes);
+  char* next = arena_.data() + (moves_++ % (kArenaPages / pages) * pages * kPageBytes);
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    if (!program_->buffers[i].present) continue;
+    const std::size_t size = guarded_bytes(program_->buffers[i]);
+    support_->device().copy(next, live(i), size);
+    slots_[i].live = next;
+    next += size;
+  }
+}
+
+void WorkingBuffers::execute() {
+  for (const Launch& next : program_->launches) launch(next);
+}
+
+void WorkingBuffers::execute(device::SharedPattern unwritten) {
+  for (const Launch& next : program_->launches) {
+    support_->dirty_shared_memory(unwritten);
+    launch(next);
+  }
+}
+
+void WorkingBuffers::launch(const Launch& launch) {
+  std::vector<void*> buffers(program_->buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (program_->buffers[i].present) buffers[i] = data_of(live(i));
+  }
+  start(modules_->kernel(launch, job_->binaries), launch, buffers, support_->device().stream());
+}
+
+void WorkingBuffers::set_variables() {
+  for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
+    const Buffer& buffer = program_->buffers[i];
+    if (buffer.symbol.empty()) continue;
+    for (const Launch& user : program_->launches) {
+      if (!user.library.empty()) continue;
+      modules_->module(job_->binaries[user.binary])
+          .set_variable(buffer.symbol, data_of(live(i)),
+                        static_cast<std::size_t>(buffer.span() * type_info(buffer.type).bytes),
+                        support_->device().stream());
+    }
+  }
+}
+
+bool WorkingBuffers::has_initial_values(std::size_t buffer) const {
+  return program_->buffers[buffer].init_range || job_->reference.buffers[buffer].init_kernel;
+}
+
+char* WorkingBuffers::initial(std::size_t buffer) const {
+  return program_->buffers[buffer].is_scratch() ? slots_[buffer].initial.data()
+                                                : inputs_->buffers[buffer].initial->data();
+}
+
+void WorkingBuffers::restore(std::size_t buffer) {
+  support_->device().copy(live(buffer), initial(buffer), guarded_bytes(program_->buffers[buffer]));
+}
+
+}  // namespace ksweep::worker

@@ -1,0 +1,138 @@
+#include "rank_worker/implementations/command/runner.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <fstream>
+
+#include "common/process/child.hpp"
+#include "common/support/clock.hpp"
+#include "common/support/text.hpp"
+
+namespace ksweep::worker::command {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kTailBytes = 2000;
+constexpr double kKillLimitS = 5;
+/// For a program's own helpers, such as `tee`, to finish what it printed.
+constexpr double kLingerS = 0.1;
+
+void kill_children() {
+  const std::string own = std::to_string(getpid());
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    const auto pid = parse_integer(entry.path().filename().string());
+    std::string stat;
+    if (!pid || !std::getline(std::ifstream(entry.path() / "stat"), stat, '\0')) continue;
+    // The state and the parent follow the program's name, which may hold anything.
+    const auto fields = words(std::string_view(stat).substr(stat.rfind(')') + 1));
+    if (fields.size() > 1 && fields[1] == own) kill(static_cast<pid_t>(*pid), SIGKILL);
+  }
+}
+
+/// Each child that dies leaves its own children to this process.
+void end_descendants() {
+  for (const double limit_s = now_s() + kKillLimitS; now_s() < limit_s;) {
+    const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
+    if (reaped < 0) return;
+    if (reaped > 0) continue;
+    kill_children();
+    usleep(1000);
+  }
+}
+
+/// A tool may leave folders that their owner cannot write to.
+void remove_tree(const Path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(fs::symlink_status(path, ignored))) {
+    fs::permissions(path, fs::perms::owner_all, ignored);
+    for (const auto& entry : fs::directory_iterator(path, ignored)) remove_tree(entry.path());
+  }
+  fs::remove(path, ignored);
+}
+
+}  // namespace
+
+Runner::Runner() : root_(environment("KSWEEP_SCRATCH")) {
+  if (root_.empty()) fail("this program is started by ksweep, not by hand");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // The channel tells of the supervisor's death too, and leaves time to tidy up.
+  static_cast<void>(std::signal(SIGHUP, SIG_IGN));
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+}
+
+Runner::~Runner() { remove_tree(root_); }
+
+void Runner::empty_folder() const {
+  remove_tree(folder());
+  fs::create_directory(folder());
+}
+
+std::string Runner::tail() const {
+  const std::string_view kept = tail_;
+  return redactor_.redact(kept.substr(kept.size() - std::min(kept.size(), kTailBytes)), kept);
+}
+
+void Runner::leave() const {
+  end_descendants();
+  remove_tree(root_);
+  // After a timeout, the supervisor puts this in the message.
+  const std::string text = tail();
+  [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+  std::_Exit(0);
+}
+
+void Runner::read_from(Descriptor& pipe, const Reader& reader) {
+  static std::array<char, 65536> block;
+  if (pipe.get() < 0) return;
+  const ssize_t count = read(pipe.get(), block.data(), block.size());
+  if (count == 0) pipe = Descriptor();
+  if (count <= 0) return;
+  const std::string_view bytes(block.data(), static_cast<std::size_t>(count));
+  const std::size_t kept = kTailBytes + redactor_.longest();
+  tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kept));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), kept));
+  reader(bytes);
+}
+
+ExitStatus Runner::run(std::vector<std::string> command, std::vector<std::string> variables,
+                       const Reader& output, const Reader& errors) {
+  tail_.clear();
+  variables.push_back("TMPDIR=" + folder().string());
+  variables.push_back("PWD=" + folder().string());
+  auto [out, their_out] = make_pipe(false);
+  auto [err, their_err] = errors ? make_pipe(false) : std::pair<Descriptor, Descriptor>();
+  const pid_t pid = spawn({.command = std::move(command),
+                           .variables = std::move(variables),
+                           .output = their_out.get(),
+                           .errors = their_err.get(),
+                           .folder = folder(),
+                           .default_signals = true});
+  their_out = Descriptor();
+  their_err = Descriptor();
+  const auto open = [&] { return out.get() >= 0 || err.get() >= 0; };
+  const auto read_some = [&] {
+    std::vector<pollfd> descriptors{
+        {kChannelDescriptor, POLLRDHUP, 0}, {out.get(), POLLIN, 0}, {err.get(), POLLIN, 0}};
+    wait_for(descriptors, open() ? 0.02 : 0.001);
+    read_from(out, output);
+    read_from(err, errors);
+    if (descriptors.front().revents != 0) leave();
+  };
+  const auto read_rest = [&](double for_s) {
+    for (const double limit_s = now_s() + for_s; open() && now_s() < limit_s;) read_some();
+  };
+  int status = 0;
+  while (waitpid(pid, &status, WNOHANG) == 0) read_some();
+  read_rest(kLingerS);
+  end_descendants();
+  read_rest(kKillLimitS);
+  return ExitStatus::of(status);
+}
+
+}  // namespace ksweep::worker::command

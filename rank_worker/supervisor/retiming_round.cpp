@@ -1,0 +1,41 @@
+#include "rank_worker/supervisor/retiming_round.hpp"
+
+#include <algorithm>
+
+namespace ksweep::worker {
+
+RetimingRound::RetimingRound(std::vector<PreparedTrial> finalists) {
+  for (PreparedTrial& job : finalists) finalists_.push_back({std::move(job)});
+}
+
+bool RetimingRound::built() {
+  return std::ranges::all_of(finalists_, [](Finalist& finalist) { return finalist.job.built(); });
+}
+
+const PreparedTrial* RetimingRound::current() const {
+  return turn_ < finalists_.size() * kFinalTurns ? &finalists_[turn_ % finalists_.size()].job
+                                                 : nullptr;
+}
+
+void RetimingRound::take(const Outcome& outcome) {
+  Finalist& finalist = finalists_[turn_ % finalists_.size()];
+  finalist.status = outcome.status;
+  finalist.samples_us.insert(finalist.samples_us.end(), outcome.samples_us.begin(),
+                             outcome.samples_us.end());
+  do {
+    ++turn_;
+  } while (current() != nullptr && !is_timed(finalists_[turn_ % finalists_.size()].status));
+}
+
+Retiming RetimingRound::result(const DeviceFacts& device) const {
+  Retiming final;
+  for (const auto& [job, status, samples_us] : finalists_) {
+    if (is_failure(status)) continue;
+    Retiming::Entry entry{job.task().trial.id};
+    if (is_timed(status)) entry = {entry.id, job.credible_time_us(samples_us, device), samples_us};
+    final.entries.push_back(std::move(entry));
+  }
+  return final;
+}
+
+}  // namespace ksweep::worker

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "rank_worker/supervisor/prepared_trial.hpp"
+
+namespace ksweep::worker {
+
+/// One problem's finalists, which take turns so that a drift in clocks or temperature falls on
+/// all of them alike.
+class RetimingRound {
+ public:
+  explicit RetimingRound(std::vector<PreparedTrial> finalists);
+
+  [[nodiscard]] bool built();
+  /// Whose turn it is; null once the round is over.
+  [[nodiscard]] const PreparedTrial* current() const;
+  /// Ends the current turn. A finalist that does not pass takes no more turns.
+  void take(const Outcome& outcome);
+
+  /// The finalists that did not fail.
+  [[nodiscard]] Retiming result(const DeviceFacts& device) const;
+
+ private:
+  struct Finalist {
+    PreparedTrial job;
+    Status status = Status::pass;
+    std::vector<float> samples_us{};
+  };
+
+  std::vector<Finalist> finalists_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace ksweep::worker
