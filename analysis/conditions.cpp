@@ -147,7 +147,7 @@ class Evidence {
   Evidence(const Results& results, const MessageGroup& group) : trials_(group.rows.size()) {
     if (results.runs().at(static_cast<std::size_t>(group.example.run)).strategy != "hunt") return;
     const Family family = parse_family(results.family(group.example).files);
-    for (const std::size_t slot : family.macros)
+    for (const std::size_t slot : family.implementation.macros)
       std::ranges::copy(family.parameters_of(slot),
                         std::inserter(specialised_, specialised_.end()));
     Planner planner(family, results.worker(group.example).device);

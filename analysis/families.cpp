@@ -28,7 +28,8 @@ FamilyInfo choose_family(const Results& results, const std::optional<std::string
   std::vector<std::string> baselines;
   for (const auto& [each, family] : families) {
     names.push_back(each);
-    baselines.insert(baselines.end(), family.baselines.begin(), family.baselines.end());
+    baselines.insert(baselines.end(), family.operation.baselines.begin(),
+                     family.operation.baselines.end());
   }
   if (name) fail("the file has no family '{}'; it has {}", *name, join(names, ", "));
   for (const std::string& baseline : baselines) families.erase(baseline);
@@ -51,7 +52,8 @@ std::string short_form(const Family& family, const Point& problem) {
   for (std::size_t i = 0; i < family.problem_size; ++i) {
     const Parameter& parameter = family.parameters[i];
     const DomainValues usual(parameter, parameter.domain, scope);
-    const bool size = std::ranges::count(family.sizes, family.slot_of(parameter.name)) > 0;
+    const bool size =
+        std::ranges::count(family.operation.sizes, family.slot_of(parameter.name)) > 0;
     if (size || parameter.name == "type" || usual.size() != 1 || usual.at(0) != problem[i])
       text += fmt::format(" {}={}", parameter.name, problem[i].str());
   }

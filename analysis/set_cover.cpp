@@ -8,6 +8,7 @@
 
 #include "common/process/child.hpp"
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

@@ -99,7 +99,7 @@ std::vector<CorrelationReport::Influence> influences_in(const TrialGroup& view) 
 
 /// Those that the manifest names, or else the problem's numbers.
 std::vector<std::size_t> sizes_of(const Family& family) {
-  std::vector<std::size_t> slots = family.sizes;
+  std::vector<std::size_t> slots = family.operation.sizes;
   for (const Parameter& parameter :
        std::span(family.parameters).first(slots.empty() ? family.problem_size : 0)) {
     if (parameter.kind != ValueKind::text && parameter.kind != ValueKind::boolean)
@@ -227,7 +227,7 @@ CorrelationReport TimedTrials::analyze(const TrialGroup& view, const TopTrialFil
   for (const std::size_t slot : sizes) names.emplace_back(family.name_of(slot));
   const std::size_t measures = names.size();
   std::ranges::copy(info_of(family).config_names, std::back_inserter(names));
-  names.emplace_back(family.flops ? "tflops" : "calls_per_s");
+  names.emplace_back(family.operation.flops ? "tflops" : "calls_per_s");
   std::vector<std::vector<double>> columns(names.size());
   std::vector<std::vector<std::string>> texts(names.size());
   const std::size_t most = std::max(kMostCorrelated / views_.size(), kMostCorrelated / 10);
@@ -239,7 +239,8 @@ CorrelationReport TimedTrials::analyze(const TrialGroup& view, const TopTrialFil
       if (value.is_text()) texts[row.size()].push_back(value.text());
       row.push_back(number_of(value, family));
     }
-    row.push_back(family.flops ? record.flops / record.time_us / 1e6 : 1e6 / record.time_us);
+    row.push_back(family.operation.flops ? record.flops / record.time_us / 1e6
+                                         : 1e6 / record.time_us);
     for (std::size_t column = 0; column < row.size(); ++column)
       columns[column].push_back(row[column]);
   }

@@ -10,6 +10,7 @@
 #include "analysis/message_groups.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"

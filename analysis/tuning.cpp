@@ -6,6 +6,8 @@
 
 #include "analysis/families.hpp"
 #include "common/family/scope.hpp"
+#include "common/support/format.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/sweep.hpp"
 
@@ -51,7 +53,7 @@ void add_rivals(TunedProblem& tuned, const Results& results, const Families& fam
     const bool won = tuned.standing && tuned.standing->won && tuned.standing->record.trial.id == id;
     tuned.default_us = won ? tuned.time_us() : time_of(results, id, device);
   }
-  for (const std::string& name : tuned.family->baselines) {
+  for (const std::string& name : tuned.family->operation.baselines) {
     if (!families.contains(name)) continue;
     const TrialId id = make_trial(families.at(name), tuned.problem, {}).id;
     tuned.baseline = name;
@@ -63,7 +65,7 @@ void add_rivals(TunedProblem& tuned, const Results& results, const Families& fam
 
 bool is_baseline(const std::string& name, const Families& families) {
   return std::ranges::any_of(families, [&](const auto& entry) {
-    return std::ranges::count(entry.second.baselines, name) > 0;
+    return std::ranges::count(entry.second.operation.baselines, name) > 0;
   });
 }
 
@@ -157,8 +159,10 @@ void add_problems(UntunedShare& share, const std::vector<TunedProblem>& listed,
     const Family& family = *tuned.family;
     Scope& scope = scopes.try_emplace(&family, family, DeviceFacts{}).first->second;
     for (std::size_t i = 0; i < tuned.problem.size(); ++i) scope.set(i, tuned.problem[i]);
-    share.add_problem(tuned.calls, family.flops ? tuned.calls * scope.real(*family.flops) : NAN,
-                      solved[key_of(tuned)] ? "" : "problems without a winner");
+    share.add_problem(
+        tuned.calls,
+        family.operation.flops ? tuned.calls * scope.real(*family.operation.flops) : NAN,
+        solved[key_of(tuned)] ? "" : "problems without a winner");
   }
 }
 

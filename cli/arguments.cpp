@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/run_options.hpp"
 

@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/study_options.hpp"
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 

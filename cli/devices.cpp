@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 

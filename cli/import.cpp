@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "interop/import.hpp"
 #include "results/result_store.hpp"

@@ -7,6 +7,8 @@
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "common/manifest/manifest.hpp"
+#include "common/support/format.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 #include "engine/load_sweep.hpp"

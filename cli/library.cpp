@@ -8,6 +8,7 @@
 #include "cli/library_code.hpp"
 #include "cli/outcome.hpp"
 #include "cli/output_guard.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "interop/problems/problem_list.hpp"
 #include "kernel_library/build/library_builder.hpp"

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/library_code.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "kernel_library/build/library_builder.hpp"
 #include "orchestrator/space/default_configs.hpp"

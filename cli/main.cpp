@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {

@@ -1,7 +1,7 @@
 #include "cli/outcome.hpp"
 
 #include "analysis/summary.hpp"
-#include "common/support/text.hpp"
+#include "common/support/format.hpp"
 #include "orchestrator/space/default_configs.hpp"
 
 namespace ksweep::cli {

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/sweep.hpp"
 #include "interop/problems/native_problem_line.hpp"

@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "common/support/text.hpp"
+#include "common/support/format.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/result_store.hpp"
 

@@ -41,8 +41,8 @@ void write_sources(const Family& family, const DeviceFacts& device, const Trial&
     return folder / Path(source.name).filename();
   };
   std::vector<NamedText> sources = family.files.sources;
-  if (family.commands) {
-    sources.push_back({"ksweep-trial.sh", shell_script(*family.commands, scope)});
+  if (family.implementation.commands) {
+    sources.push_back({"ksweep-trial.sh", shell_script(*family.implementation.commands, scope)});
   } else {
     for (std::size_t i = sources.size(); i-- > 0;) {
       sources[i].text = family.is_data(i)
@@ -57,7 +57,7 @@ void write_sources(const Family& family, const DeviceFacts& device, const Trial&
   std::filesystem::create_directories(folder);
   for (const NamedText& source : sources) {
     write_file(path_of(source), source.text);
-    if (family.commands) {
+    if (family.implementation.commands) {
       std::filesystem::permissions(path_of(source), std::filesystem::perms::owner_exec,
                                    std::filesystem::perm_options::add);
     }

@@ -21,7 +21,7 @@ void replace_source(const Family& family, std::size_t index, const Path& edited,
   if (family.is_data(index)) {
     text = read_data_source(edited);
   } else {
-    text = family.commands ? read_text(edited) : read_edited_source(edited);
+    text = family.implementation.commands ? read_text(edited) : read_edited_source(edited);
   }
 }
 

@@ -5,6 +5,8 @@
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "cli/study_options.hpp"
+#include "common/support/format.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 

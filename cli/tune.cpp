@@ -93,6 +93,9 @@ Command tune_command() {
     if (option.name == "trials")
       option.help = "the trials of each problem (default: 100, or no limit with --time)";
   }
+  options.push_back({"family", "DIR",
+                     "also tune this implementation of gemm, conv or attention; may be repeated",
+                     true});
   options.push_back({"no-baselines", "", "do not time the vendor's library"});
   options.push_back({"redo", "VALUES",
                      "drop the trials of the problems with these values, such as 'm=64 n=128' or "

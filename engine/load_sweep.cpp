@@ -5,6 +5,7 @@
 
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "interop/kernel_tuner/t1_file.hpp"
 #include "interop/problems/native_problem_line.hpp"

@@ -142,7 +142,7 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
     sweeps.front().warnings.push_back(lines.describe());
   for (const auto& [name, warning] : guesses) sweeps.front().warnings.push_back(warning);
   for (std::size_t i = 0, tuned = sweeps.size(); i < tuned && !sweeps[i].options.build_only; ++i) {
-    for (const std::string& name : std::vector(sweeps[i].family.baselines))
+    for (const std::string& name : std::vector(sweeps[i].family.operation.baselines))
       sweeps.push_back(baseline_of(sweeps[i], name));
   }
   return sweeps;

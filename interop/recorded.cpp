@@ -7,6 +7,7 @@
 #include "common/manifest/manifest.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -106,7 +107,7 @@ Results Recorded::take(const std::string& version, const std::string& command) {
     for (std::size_t i = 0; i < kind.records.size(); ++i) {
       Record& record = kind.records[i];
       scope.set(record.trial.problem, record.trial.config);
-      if (family.flops) record.flops = scope.flops();
+      if (family.operation.flops) record.flops = scope.flops();
       if (kind.tflops[i] > 0) record.time_us = record.flops / kind.tflops[i] / 1e6;
       record.trial =
           make_trial(family, std::move(record.trial.problem), std::move(record.trial.config));

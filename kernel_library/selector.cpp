@@ -123,7 +123,8 @@ Point Selector::complete(std::size_t family, std::span<const NamedValue> values,
     if (!given[i]) {
       const DomainValues usual(parameter, parameter.domain, scope);
       const bool settled =
-          usual.size() == 1 && std::ranges::count(own.sizes, own.slot_of(parameter.name)) == 0;
+          usual.size() == 1 &&
+          std::ranges::count(own.operation.sizes, own.slot_of(parameter.name)) == 0;
       if (usual.size() == 0 || (optional == Optional::settled && !settled))
         fail("a problem of '{}' needs a value of {}", own.name, parameter.name);
       given[i] = usual.at(0);

@@ -36,9 +36,9 @@ std::vector<std::size_t> compilers_of(const std::vector<WorkerInfo>& workers) {
   return counts;
 }
 
-std::vector<std::string> families_of(std::span<const Sweep> sweeps) {
-  std::vector<std::string> names;
-  for (const Sweep& sweep : sweeps) names.push_back(sweep.family.name);
+RetimingSchedule::Operations operations_of(std::span<const Sweep> sweeps) {
+  RetimingSchedule::Operations names;
+  for (const Sweep& sweep : sweeps) names[sweep.family.name] = sweep.family.operation.name;
   return names;
 }
 
@@ -66,7 +66,7 @@ TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& r
       models_(models_of(workers)),
       width_(width_of(workers)),
       scheduler_(compilers_of(workers)),
-      finals_(results, models_, families_of(sweeps)),
+      finals_(results, models_, operations_of(sweeps)),
       interrupted_(results),
       verdicts_(interrupted_.verdicts_on_finalists(results)) {
   for (const Sweep& sweep : sweeps) {
@@ -275,12 +275,12 @@ bool TrialDispatcher::step() {
         action);
   }
   if (closed_ && std::exchange(finals_due_, false)) {
-    for (RetimingSchedule::Deal& deal : finals_.deals()) {
+    for (auto& [worker, finalists] : finals_.assign()) {
       Retime retime;
-      for (Trial& trial : deal.finalists)
+      for (Record& finalist : finalists)
         retime.tasks.push_back(
-            for_rank({std::move(trial), {}, NAN, part_of(deal.family)}, deal.worker));
-      send_(deal.worker, std::move(retime));
+            for_rank({std::move(finalist.trial), {}, NAN, part_of(finalist.family)}, worker));
+      send_(worker, std::move(retime));
     }
   }
   return closed_ && scheduler_.dealt() == 0 && finals_.idle();

@@ -6,6 +6,7 @@
 #include "common/process/slurm_deadline.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/clock.hpp"
+#include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/redo.hpp"

@@ -5,6 +5,7 @@
 
 #include "common/device/tool_identity.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "orchestrator/outside_sweep.hpp"

@@ -8,6 +8,7 @@
 
 #include "common/device/tool_identity.hpp"
 #include "common/support/clock.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::orchestrator {

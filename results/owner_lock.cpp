@@ -12,6 +12,7 @@
 
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

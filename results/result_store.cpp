@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/regex.hpp"
-#include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/journal/journal.hpp"
 #include "results/outdated.hpp"

@@ -126,6 +126,9 @@ class Results {
   [[nodiscard]] std::optional<Winner> winner(const ProblemRanking& ranking) const;
   /// The trial's latest re-timing, or null.
   [[nodiscard]] const Retiming::Entry* retimed(TrialId id) const;
+  /// The final that they all took part in, or null.
+  [[nodiscard]] const Retiming* common_final(
+      const std::vector<ProblemRanking::TimedTrial>& finalists) const;
 
  private:
   struct Row {
@@ -147,9 +150,6 @@ class Results {
   void recount(std::uint32_t index);
   /// The trial's latest final, unless the trial has run again since.
   [[nodiscard]] const Retiming* final_of(TrialId id) const;
-  /// The final that they all took part in, or null.
-  [[nodiscard]] const Retiming* common_final(
-      const std::vector<ProblemRanking::TimedTrial>& finalists) const;
   [[nodiscard]] bool has_ended(const TrialStarted& started) const;
 
   std::vector<RunInfo> runs_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "common/support/format.hpp"
 #include "common/support/random.hpp"
 #include "common/support/text.hpp"
 

@@ -9,6 +9,7 @@
 #include "analysis/summary.hpp"
 #include "common/json/json.hpp"
 #include "common/support/hash.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

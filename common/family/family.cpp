@@ -6,6 +6,7 @@
 
 #include "common/device/device_facts.hpp"
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

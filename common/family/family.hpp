@@ -29,6 +29,13 @@ struct FamilyFiles {
   static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
 };
 
+struct CompilerFlag {
+  std::string backend;  ///< Empty if the flag is for every back end.
+  std::string text;
+
+  bool operator==(const CompilerFlag&) const = default;
+};
+
 /// Integers from `min` to `max`, both included.
 struct RangeSpec {
   Expression min, max, step;
@@ -116,33 +123,49 @@ struct InstanceTree {
   std::vector<std::pair<std::size_t, Domain>> domains{};  ///< In place of the manifest's.
 };
 
-/// A parsed manifest. Expressions name slots: first the device facts, then the parameters, then
-/// the derived values.
+/// What is computed. All implementations of an operation get the same problems and inputs, and are
+/// checked against the same reference.
+struct Operation {
+  std::string name;  ///< The family's own name, if its manifest defines the operation too.
+  std::optional<Expression> flops;
+  std::vector<LaunchSpec> references;
+  std::vector<std::size_t> sizes;  ///< The slots that analyses set against the tuning parameters.
+  std::vector<std::string> baselines;  ///< The vendors' implementations, which `tune` also times.
+};
+
+/// How an operation is computed: by launches of kernels or of a vendor's library, or by commands.
+struct Implementation {
+  std::vector<std::size_t> macros;  ///< The slots that reach the source, or a build command.
+  std::vector<CompilerFlag> flags;
+  std::vector<LaunchSpec> launches;
+  std::optional<Commands> commands;  ///< In place of the buffers and launches.
+};
+
+/// An implementation with its operation. The expressions of both name slots: first the device
+/// facts, then the parameters, then the derived values.
 struct Family {
   std::string name;
   FamilyFiles files;
-  std::vector<NamedText>
-      options;  ///< For the compiler of the named back end, or of all if unnamed.
-  std::vector<Parameter> parameters;  ///< The problem's, then the config's.
+  Operation operation;
+  Implementation implementation;
+  std::vector<Parameter> parameters;  ///< The problem's, then the tuning parameters.
   std::size_t problem_size = 0;
   std::vector<Derived> derived;
   std::vector<Expression> constraints;
-  std::vector<std::size_t> macros;  ///< The slots that reach the source, or a build command.
-  std::optional<Expression> flops;
-  std::vector<BufferSpec> buffers;
-  std::vector<LaunchSpec> launches, references;
-  std::optional<Commands> commands;  ///< In place of the buffers and launches.
+  std::vector<BufferSpec> buffers;  ///< The operation's, then the implementation's scratch.
   std::optional<InstanceTree> instance_tree;
   std::vector<Derived> metrics;
-  std::vector<std::size_t> sizes;  ///< The slots that analyses set against the tuning parameters.
-  std::vector<std::string> baselines;  ///< Built-in families that `tune` times beside this one.
 
   /// It only describes results that another tool recorded.
-  [[nodiscard]] bool is_recorded() const { return !commands && launches.empty(); }
+  [[nodiscard]] bool is_recorded() const {
+    return !implementation.commands && implementation.launches.empty();
+  }
   /// Whether this source is the content of a buffer, and no code.
   [[nodiscard]] bool is_data(std::size_t source) const;
   /// A command gives the values of the last parameter.
-  [[nodiscard]] bool lists_instances() const { return commands && !commands->list.steps.empty(); }
+  [[nodiscard]] bool lists_instances() const {
+    return implementation.commands && !implementation.commands->list.steps.empty();
+  }
 
   /// Throws on an unknown name.
   [[nodiscard]] std::size_t slot_of(std::string_view wanted) const;

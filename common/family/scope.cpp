@@ -59,8 +59,8 @@ double Scope::real(const Expression& expression) {
 }
 
 double Scope::flops() {
-  if (!family_->flops) return NAN;
-  return evaluate(*family_->flops, [](const Value& value) {
+  if (!family_->operation.flops) return NAN;
+  return evaluate(*family_->operation.flops, [](const Value& value) {
     const double count = value.real();
     if (count < 0 || !std::isfinite(count))
       fail("flops is {}, but it counts operations, so it must be 0 or more", value.str());

@@ -6,6 +6,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 
@@ -228,8 +229,8 @@ void read_commands(const TomlItem& table, Family& family) {
     family.parameters.back().domain = listed;
   }
   for (const Expression& expression : commands.build.expressions())
-    std::ranges::copy(expression.slots(), std::back_inserter(family.macros));
-  family.commands = std::move(commands);
+    std::ranges::copy(expression.slots(), std::back_inserter(family.implementation.macros));
+  family.implementation.commands = std::move(commands);
 }
 
 }  // namespace ksweep

@@ -21,8 +21,8 @@ class KernelReader {
     if (const TomlItem* maps = root_->find("tensor_maps")) {
       for (const TomlItem& item : maps->entries()) maps_.push_back(tensor_map(item));
     }
-    family_->launches = launches(root_->at("launch"));
-    family_->references = launches(root_->at("reference"));
+    family_->implementation.launches = launches(root_->at("launch"));
+    family_->operation.references = launches(root_->at("reference"));
   }
 
  private:

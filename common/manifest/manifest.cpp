@@ -58,12 +58,13 @@ class ManifestReader {
     for (const TomlItem& item : root_.list_at("constraints")) {
       family_.constraints.push_back(item.expression(family_));
     }
-    if (const TomlItem* flops = root_.find("flops")) family_.flops = flops->expression(family_);
+    if (const TomlItem* flops = root_.find("flops"))
+      family_.operation.flops = flops->expression(family_);
     read_macros();
     read_instance_tree();
     read_metrics();
     for (const TomlItem& item : root_.list_at("baselines"))
-      family_.baselines.push_back(item.text());
+      family_.operation.baselines.push_back(item.text());
     if (command != nullptr) {
       read_commands(*command, family_);
     } else if (!recorded) {
@@ -76,6 +77,7 @@ class ManifestReader {
  private:
   void read_name() {
     family_.name = root_.at("name").text();
+    family_.operation.name = family_.name;
     std::string plain = "_" + family_.name;
     std::erase_if(plain, [](char c) { return c == '-' || c == '.'; });
     if (plain.size() == 1 || !is_identifier(plain)) {
@@ -107,7 +109,7 @@ class ManifestReader {
 
   void read_metrics() {
     for (const TomlItem& item : root_.list_at("sizes"))
-      family_.sizes.push_back(item.located([&] { return family_.slot_of(item.text()); }));
+      family_.operation.sizes.push_back(item.located([&] { return family_.slot_of(item.text()); }));
     for (const TomlItem& item : root_.entries_at("metrics")) {
       check_new_name(item);
       const Expression expression = item.expression(family_);
@@ -143,7 +145,7 @@ class ManifestReader {
           if (item.text().starts_with(prefix))
             item.reject("name header folders under 'include_dirs'");
         }
-        family_.options.push_back({backend, item.text()});
+        family_.implementation.flags.push_back({backend, item.text()});
       }
     };
     const TomlItem* options = root_.find("options");
@@ -211,13 +213,14 @@ class ManifestReader {
 
   void read_macros() {
     for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
-      family_.macros.push_back(family_.slot_of(tuned.name));
+      family_.implementation.macros.push_back(family_.slot_of(tuned.name));
     for (const TomlItem& item : root_.list_at("specialize")) {
       const std::string& name = item.text();
       const std::size_t slot = item.located([&] { return family_.slot_of(name); });
       if (!is_identifier(name))
         item.reject(fmt::format("give {} a name under [derived] first", name));
-      if (std::ranges::count(family_.macros, slot) == 0) family_.macros.push_back(slot);
+      if (std::ranges::count(family_.implementation.macros, slot) == 0)
+        family_.implementation.macros.push_back(slot);
     }
   }
 

@@ -5,8 +5,8 @@
 #include "common/family/elements.hpp"
 #include "common/plan/tensor_map.hpp"
 #include "common/plan/tolerance.hpp"
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
@@ -263,7 +263,7 @@ bool uses(const Launch& launch, std::size_t buffer) {
 }
 
 void plan_kernel(const Family& family, Evaluator& evaluator, Program& program) {
-  program.launches = evaluator.launches(family.launches);
+  program.launches = evaluator.launches(family.implementation.launches);
   for (const BufferSpec& spec : family.buffers) {
     Buffer& buffer = program.buffers.emplace_back(evaluator.buffer(spec));
     if (buffer.is_scratch()) buffer.init_kernel = evaluator.init_kernel(spec);
@@ -281,7 +281,7 @@ void plan_kernel(const Family& family, Evaluator& evaluator, Program& program) {
 /// The reference sees the kernel's data, which it also initialises, and scratch of its own.
 void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
   Program& program = plan.reference;
-  program.launches = evaluator.launches(family.references);
+  program.launches = evaluator.launches(family.operation.references);
   for (std::size_t i = 0; i < family.buffers.size(); ++i) {
     const BufferSpec& spec = family.buffers[i];
     Buffer buffer = plan.kernel.buffers[i];
@@ -342,7 +342,7 @@ std::variant<Plan, Refusal> Planner::plan(const Trial& trial, const Point& refer
   // The space was cut for rank 0's device, which may be of another model.
   if (auto refusal = broken_constraint()) return *refusal;
   Plan plan;
-  if (const auto& commands = family_->commands) {
+  if (const auto& commands = family_->implementation.commands) {
     plan.scripts = {commands->applies.evaluate(kernel_scope_),
                     commands->build.evaluate(kernel_scope_), commands->run.evaluate(kernel_scope_)};
   } else if (auto refusal = plan_launches(plan)) {
@@ -395,14 +395,14 @@ std::uint64_t Planner::binary_key(const Trial& trial) {
 
 std::uint64_t binary_key(const Family& family, Scope& scope) {
   Point values;
-  values.reserve(family.macros.size());
-  for (const std::size_t slot : family.macros) values.push_back(scope.lookup(slot));
+  values.reserve(family.implementation.macros.size());
+  for (const std::size_t slot : family.implementation.macros) values.push_back(scope.lookup(slot));
   return hash_point(values);
 }
 
 std::string preamble(const Family& family, Scope& scope) {
   std::string text;
-  for (const std::size_t slot : family.macros) {
+  for (const std::size_t slot : family.implementation.macros) {
     text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
   }
   return text;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

@@ -3,7 +3,7 @@
 #include <ctime>
 
 #include "common/support/files.hpp"
-#include "common/support/text.hpp"
+#include "common/support/parse.hpp"
 
 namespace ksweep {
 

@@ -17,20 +17,11 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 bool is_identifier(std::string_view text);
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-std::optional<std::int64_t> parse_integer(std::string_view text);
-std::optional<double> parse_real(std::string_view text);
-/// `true`, `false`, `1` or `0`, in any letter case.
-std::optional<bool> parse_boolean(std::string_view text);
-
-/// `90`, `250ms`, `10s`, `1.5h`, `1h30m`, `2d` or `HH:MM:SS`, in seconds.
-double parse_duration_s(std::string_view text);
-/// `1024`, `500M` or `4GiB`; the units are powers of 1024.
-std::uint64_t parse_bytes(std::string_view text);
-
-std::string format_duration(double seconds);
-std::string format_bytes(double bytes);
-/// `1 trial`, `2 trials`.
-std::string pluralize(std::uint64_t count, std::string_view noun);
+struct Assignment {
+  std::string_view name, value;
+};
+/// Splits `NAME=VALUE` at its first `=`, without trimming. Gives nothing if there is none.
+std::optional<Assignment> split_assignment(std::string_view text);
 
 /// One word of a POSIX shell command.
 std::string shell_quote(std::string_view text);
@@ -56,8 +47,5 @@ auto find_named(const Rows& rows, std::string_view name) -> decltype(&*std::begi
   }
   return nullptr;
 }
-
-/// Rows as lines with aligned columns. Columns of numbers are aligned to the right.
-std::string format_table(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace ksweep

@@ -6,6 +6,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {

@@ -40,8 +40,8 @@ void read_domains(const TomlItem& root, const std::string& table, Sweep& sweep) 
 
 void cap_work(Sweep& sweep, double flops) {
   const Family& family = sweep.family;
-  if (!family.flops) fail("--max-flops: {} gives no 'flops'", family.files.manifest.name);
-  sweep.constraints.emplace_back(fmt::format("({}) <= {:g}", family.flops->text(), flops),
+  if (!family.operation.flops) fail("--max-flops: {} gives no 'flops'", family.files.manifest.name);
+  sweep.constraints.emplace_back(fmt::format("({}) <= {:g}", family.operation.flops->text(), flops),
                                  "--max-flops",
                                  [&](std::string_view name) { return family.slot_of(name); });
 }
@@ -88,8 +88,9 @@ Sweep whole_sweep(Family family) {
   sweep.narrowed.resize(family.parameters.size());
   sweep.constraints = family.constraints;
   sweep.problems.emplace_back(family.parameters.size());
-  if (family.commands)
-    sweep.options.timeout_s = family.commands->timeout_s.value_or(sweep.options.timeout_s);
+  if (family.implementation.commands)
+    sweep.options.timeout_s =
+        family.implementation.commands->timeout_s.value_or(sweep.options.timeout_s);
   sweep.family = std::move(family);
   return sweep;
 }

@@ -10,7 +10,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
-#include "common/support/text.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/wire.hpp"
 
 namespace ksweep {

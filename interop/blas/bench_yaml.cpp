@@ -6,6 +6,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "interop/blas/yaml_document.hpp"
 

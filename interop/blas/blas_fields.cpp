@@ -6,6 +6,7 @@
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/id_index.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::interop {

@@ -4,6 +4,7 @@
 
 #include "common/device/element_type.hpp"
 #include "common/manifest/kernel_source.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "interop/kernel_tuner/t1_draft.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/support/parse.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "interop/problems/convolution.hpp"
 #include "interop/problems/logged_command.hpp"

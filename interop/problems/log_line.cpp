@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::interop {

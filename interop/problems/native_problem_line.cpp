@@ -68,7 +68,7 @@ double flops_of(const ListedProblem& problem) {
     scope.set(i, given != nullptr ? parameter.coerce(given->value)
                                   : DomainValues(parameter, parameter.domain, scope).at(0));
   }
-  return scope.real(*family.flops) * static_cast<double>(problem.count);
+  return scope.real(*family.operation.flops) * static_cast<double>(problem.count);
 }
 
 bool is_own_line(std::string_view line) {

@@ -4,7 +4,7 @@
 
 #include "common/family/domain_values.hpp"
 #include "common/support/error.hpp"
-#include "common/support/text.hpp"
+#include "common/support/format.hpp"
 #include "interop/problems/problem_reader.hpp"
 
 namespace ksweep::interop {

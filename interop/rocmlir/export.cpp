@@ -2,6 +2,7 @@
 
 #include "analysis/winners.hpp"
 #include "common/support/csv.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 #include "interop/export.hpp"

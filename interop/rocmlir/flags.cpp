@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "interop/problems/native_problem_line.hpp"
 

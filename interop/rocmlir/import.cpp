@@ -6,6 +6,8 @@
 
 #include "common/support/csv.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "interop/rocmlir/tables.hpp"
 

@@ -172,7 +172,7 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
     const FamilyInfo& checked = results.family(tuned.standing->record);
     if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));
     const Family& family = versions.at(&checked);
-    if (family.launches.empty()) {
+    if (family.implementation.launches.empty()) {
       left_out.push_back(family.name + " has no kernel of its own");
       continue;
     }

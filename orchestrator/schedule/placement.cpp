@@ -6,7 +6,7 @@
 #include <set>
 
 #include "common/support/error.hpp"
-#include "common/support/text.hpp"
+#include "common/support/format.hpp"
 
 namespace ksweep::orchestrator {
 namespace {

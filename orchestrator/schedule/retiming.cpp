@@ -13,34 +13,55 @@ constexpr std::size_t kHeldByWorker = 2;
 }  // namespace
 
 RetimingSchedule::RetimingSchedule(const Results& results, std::vector<std::string> models,
-                                   std::vector<std::string> families)
+                                   Operations operations)
     : results_(&results),
       interrupted_(results),
       models_(std::move(models)),
-      families_(std::move(families)),
+      operations_(std::move(operations)),
       held_(models_.size()),
       absent_(models_.size()) {}
+
+const std::deque<RetimingSchedule::Problem>& RetimingSchedule::problems() const {
+  for (; rankings_seen_ < results_->rankings().size(); ++rankings_seen_) {
+    const ProblemRanking& ranking = results_->rankings()[rankings_seen_];
+    const Record first = results_->get(ranking.first);
+    const auto operation = operations_.find(first.family);
+    if (operation == operations_.end()) continue;
+    const std::string model = results_->worker(first).device.model();
+    Problem*& problem = problem_of_[{model, operation->second, hash_point(first.trial.problem)}];
+    if (problem == nullptr) problem = &problems_.emplace_back(Problem{model});
+    problem->rankings.push_back(&ranking);
+  }
+  return problems_;
+}
+
+RetimingSchedule::Finalists RetimingSchedule::finalists(const Problem& problem) const {
+  Finalists all;
+  bool needed = false;
+  for (const ProblemRanking* ranking : problem.rankings) {
+    std::ranges::copy(ranking->finalists(), std::back_inserter(all));
+    needed = needed || results_->needs_final(*ranking);
+  }
+  return needed || (all.size() > 1 && results_->common_final(all) == nullptr) ? all : Finalists{};
+}
 
 /// A problem with a finalist that must run alone waits until no other is left.
 void RetimingSchedule::refill() {
   queues_.clear();
-  std::pair<std::string, const ProblemRanking*> alone;
-  for (const ProblemRanking& ranking : results_->rankings()) {
-    if (!results_->needs_final(ranking)) continue;
-    const Record first = results_->get(ranking.first);
-    std::string model = results_->worker(first).device.model();
-    if (!has_worker(model) ||
-        (!families_.empty() && std::ranges::count(families_, first.family) == 0))
-      continue;
-    if (std::ranges::any_of(ranking.finalists(), [&](const ProblemRanking::TimedTrial& e) {
-          return interrupted_.must_run_alone(e.id);
-        })) {
-      alone = {std::move(model), &ranking};
+  const Problem* alone = nullptr;
+  const auto must_run_alone = [&](const auto& trial) {
+    return interrupted_.must_run_alone(trial.id);
+  };
+  for (const Problem& problem : problems()) {
+    const Finalists trials = finalists(problem);
+    if (trials.empty() || !has_worker(problem.model)) continue;
+    if (std::ranges::any_of(trials, must_run_alone)) {
+      alone = &problem;
     } else {
-      queues_[model].push_back(&ranking);
+      queues_[problem.model].push_back(&problem);
     }
   }
-  if (queues_.empty() && alone.second != nullptr) queues_[alone.first].push_back(alone.second);
+  if (queues_.empty() && alone != nullptr) queues_[alone->model].push_back(alone);
 }
 
 bool RetimingSchedule::has_worker(const std::string& model) const {
@@ -50,21 +71,20 @@ bool RetimingSchedule::has_worker(const std::string& model) const {
   return false;
 }
 
-std::vector<RetimingSchedule::Deal> RetimingSchedule::deals() {
-  if (dealt_ == 0) refill();
-  std::vector<Deal> result;
+std::vector<RetimingSchedule::Assign> RetimingSchedule::assign() {
+  if (assigned_ == 0) refill();
+  std::vector<Assign> result;
   for (std::size_t most = 1; most <= kHeldByWorker; ++most) {
     for (std::size_t worker = 0; worker < models_.size(); ++worker) {
       auto& queue = queues_[models_[worker]];
-      while (!queue.empty() && !results_->needs_final(*queue.front())) queue.pop_front();
+      while (!queue.empty() && finalists(*queue.front()).empty()) queue.pop_front();
       if (queue.empty() || absent_[worker] || held_[worker] >= most) continue;
-      Deal& deal =
-          result.emplace_back(Deal{worker, {}, results_->get(queue.front()->first).family});
-      for (const ProblemRanking::TimedTrial& timed_trial : queue.front()->finalists())
-        deal.finalists.push_back(results_->get(timed_trial.id).trial);
+      Assign& assigned = result.emplace_back(Assign{worker, {}});
+      for (const auto& trial : finalists(*queue.front()))
+        assigned.finalists.push_back(results_->get(trial.id));
       queue.pop_front();
       ++held_[worker];
-      ++dealt_;
+      ++assigned_;
     }
   }
   return result;
@@ -72,22 +92,20 @@ std::vector<RetimingSchedule::Deal> RetimingSchedule::deals() {
 
 void RetimingSchedule::finished(std::size_t worker) {
   --held_[worker];
-  --dealt_;
+  --assigned_;
 }
 
 void RetimingSchedule::dismiss(std::size_t worker) {
-  dealt_ -= std::exchange(held_[worker], 0);
+  assigned_ -= std::exchange(held_[worker], 0);
   absent_[worker] = true;
 }
 
 double RetimingSchedule::estimate_s() const {
   double total_s = 0;
   double longest_s = 0;
-  for (const ProblemRanking& ranking : results_->rankings()) {
-    if (!results_->needs_final(ranking)) continue;
+  for (const Problem& problem : problems()) {
     double round_s = 0;
-    for (const ProblemRanking::TimedTrial& timed_trial : ranking.finalists())
-      round_s += kFinalTurns * timed_trial.run_s;
+    for (const auto& trial : finalists(problem)) round_s += kFinalTurns * trial.run_s;
     total_s += round_s;
     longest_s = std::max(longest_s, round_s);
   }

@@ -32,7 +32,8 @@ Sweep space_of(const FamilyInfo& info, std::span<const Record> records) {
       family.parameters.push_back({name, Expression(Value::list(std::move(values)))});
     }
   }
-  for (const std::string& name : info.config_names) family.macros.push_back(family.slot_of(name));
+  for (const std::string& name : info.config_names)
+    family.implementation.macros.push_back(family.slot_of(name));
   Sweep sweep = whole_sweep(std::move(family));
   sweep.problems = std::move(points);
   return sweep;

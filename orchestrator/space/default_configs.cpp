@@ -49,7 +49,7 @@ std::optional<Point> DefaultConfigs::default_config(const Point& problem) {
 }
 
 Point DefaultConfigs::of(const Trial& trial) {
-  if (whole_.family.commands) return trial.config;
+  if (whole_.family.implementation.commands) return trial.config;
   return default_config(trial.problem).value_or(trial.config);
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 

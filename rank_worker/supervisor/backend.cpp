@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "common/support/clock.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {

@@ -31,8 +31,8 @@ std::vector<std::string> entries_of(const Family& family, std::size_t source) {
         std::ranges::count(entries, launch.entry) == 0)
       entries.push_back(launch.entry);
   };
-  std::ranges::for_each(family.launches, add);
-  std::ranges::for_each(family.references, add);
+  std::ranges::for_each(family.implementation.launches, add);
+  std::ranges::for_each(family.operation.references, add);
   for (const BufferSpec& buffer : family.buffers) {
     if (buffer.init_kernel) add(*buffer.init_kernel);
   }
@@ -43,16 +43,18 @@ std::vector<std::string> entries_of(const Family& family, std::size_t source) {
 
 Builder::Builder(std::span<const Family> families, const std::string& backend,
                  const RunOptions& options)
-    : pool_(families.front().commands ? kCommandBackend : backend, options.build_timeout_s),
+    : pool_(families.front().implementation.commands ? kCommandBackend : backend,
+            options.build_timeout_s),
       // What a command reads is not known, so its outputs cannot be trusted in a later run.
-      cache_(options.binary_cache, families.front().commands ? 0 : options.binary_cache_bytes) {
-  if (families.front().commands) {
+      cache_(options.binary_cache,
+             families.front().implementation.commands ? 0 : options.binary_cache_bytes) {
+  if (families.front().implementation.commands) {
     files_ = families.front().files.sources;
     return;
   }
   for (const Family& family : families) {
     std::vector<std::string> flags;
-    for (const auto& [only_for, flag] : family.options) {
+    for (const auto& [only_for, flag] : family.implementation.flags) {
       if (only_for.empty() || only_for == backend) flags.push_back(flag);
     }
     first_units_.push_back(units_.size());

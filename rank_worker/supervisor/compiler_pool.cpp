@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/support/clock.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 

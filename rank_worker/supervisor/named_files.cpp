@@ -237,7 +237,8 @@ class FileFinder {
 bool is_in_scratch(const Path& program, const Family& family) {
   if (program.is_absolute() || !program.has_parent_path()) return false;
   const auto is_it = [&](const Path& file) { return file.filename() == program.filename(); };
-  return (family.commands && std::ranges::any_of(family.commands->build.outputs, is_it)) ||
+  return (family.implementation.commands &&
+          std::ranges::any_of(family.implementation.commands->build.outputs, is_it)) ||
          std::ranges::any_of(family.files.sources, is_it, &NamedText::name);
 }
 

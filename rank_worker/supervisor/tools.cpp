@@ -179,8 +179,8 @@ class Lister {
 std::string with_tools(const std::string& toolchain, const Family& family,
                        const DeviceFacts& device, bool build_only, const ToolHistory& history,
                        std::vector<std::string>& warnings) {
-  if (!family.commands) return toolchain;
-  const Commands& commands = *family.commands;
+  if (!family.implementation.commands) return toolchain;
+  const Commands& commands = *family.implementation.commands;
   if (build_only && commands.applies.steps.empty() && commands.build.steps.empty())
     fail("--build-only: {} has no applies or build step", family.files.manifest.name);
   Scope scope(family, device);
@@ -210,11 +210,13 @@ std::vector<std::string> only_device(const DeviceFacts& device, std::size_t inde
 }
 
 void enable_listing(Sweep& sweep) {
-  if (!sweep.family.commands || !sweep.family.lists_instances()) return;
+  if (!sweep.family.implementation.commands || !sweep.family.lists_instances()) return;
   auto* listed = std::get_if<ListedSpec>(&sweep.domains.back());
   if (listed == nullptr || listed->values) return;
-  listed->values = [lister = std::make_shared<Lister>(sweep, sweep.family.commands->list)](
-                       Scope& scope) { return lister->list(scope); };
+  listed->values = [lister = std::make_shared<Lister>(
+                        sweep, sweep.family.implementation.commands->list)](Scope& scope) {
+    return lister->list(scope);
+  };
 }
 
 }  // namespace ksweep::worker

@@ -71,7 +71,7 @@ class Worker::Session {
     if (options_.build_only) {
       probe_.executor.reset();
     } else {
-      if (families_.front().commands)
+      if (families_.front().implementation.commands)
         probe_ = {kCommandBackend, {}, {}, start_executor(kCommandBackend, options_.arch)};
       bind_to(place.cores, probe_.executor->pid());
       executor_ = std::make_unique<ExecutorSupervisor>(

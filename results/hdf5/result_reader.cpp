@@ -7,7 +7,7 @@
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
+#include "common/support/parse.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/hdf5/tables.hpp"
 #include "results/outdated.hpp"

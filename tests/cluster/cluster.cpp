@@ -11,6 +11,7 @@
 
 #include "common/support/clock.hpp"
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "tests/cluster/loopback.hpp"
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "tests/cluster/cluster.hpp"
 

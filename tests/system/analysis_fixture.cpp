@@ -19,11 +19,11 @@ Record& MadeUp::add(const Json& values, double time_us, double spread) {
                      ? from_json(values[parameter.name])
                      : DomainValues(parameter, parameter.domain, scope).at(0));
   }
-  Record& record =
-      records_.emplace_back(Record{.family = family_.name,
-                                   .trial = scope.trial(),
-                                   .time_us = time_us,
-                                   .flops = scope.real(family_.flops.value_or(Expression(0)))});
+  Record& record = records_.emplace_back(
+      Record{.family = family_.name,
+             .trial = scope.trial(),
+             .time_us = time_us,
+             .flops = scope.real(family_.operation.flops.value_or(Expression(0)))});
   for (int step = -4; step <= 4; ++step)
     record.outcome.samples_us.push_back(static_cast<float>(time_us * (1 + (spread * step / 4))));
   return record;

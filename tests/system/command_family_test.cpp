@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/support/hash.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "tests/system/process_tree.hpp"
 #include "tests/system/tool_fixture.hpp"

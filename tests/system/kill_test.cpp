@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "common/support/clock.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/random.hpp"
-#include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "tests/system/process_tree.hpp"
 #include "tests/system/system.hpp"

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/support/error.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 

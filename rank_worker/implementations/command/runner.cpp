@@ -11,6 +11,7 @@
 
 #include "common/process/child.hpp"
 #include "common/support/clock.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker::command {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker::command {

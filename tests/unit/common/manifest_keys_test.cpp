@@ -53,8 +53,8 @@ TEST(ManifestKeys, TheDefaultConfigIsTheFirstValidOneWithPreferredValuesFirst) {
 
 TEST(ManifestKeys, SizesAndBaselinesAreRead) {
   const Family family = family_with("[problem]", "sizes = 'n'\nbaselines = ['a', 'b']\n[problem]");
-  EXPECT_EQ(family.sizes, std::vector{family.slot_of("n")});
-  EXPECT_EQ(family.baselines, (Texts{"a", "b"}));
+  EXPECT_EQ(family.operation.sizes, std::vector{family.slot_of("n")});
+  EXPECT_EQ(family.operation.baselines, (Texts{"a", "b"}));
   EXPECT_TRUE(
       fails_with("unknown name 'm'", [] { family_with("[problem]", "sizes = 'm'\n[problem]"); }));
 }

@@ -1,5 +1,7 @@
+#include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/id_index.hpp"
+#include "common/support/parse.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"

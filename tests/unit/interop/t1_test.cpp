@@ -138,8 +138,8 @@ TEST_F(T1, WhatIsLeftAsideIsNamed) {
         "RandomSeed", "no __constant__ variable 'x'"})
     EXPECT_TRUE(contains(warnings(), part));
   EXPECT_EQ(
-      read().family.options,
-      (std::vector<NamedText>{
+      read().family.implementation.flags,
+      (std::vector<CompilerFlag>{
           {"cuda", "-use_fast_math"}, {"cuda", "-DA=1"}, {"hip", "-DA=1"}, {"host", "-DA=1"}}));
 }
 

@@ -3,7 +3,6 @@
 #include "common/support/random.hpp"
 #include "orchestrator/resume.hpp"
 #include "orchestrator/schedule/placement.hpp"
-#include "orchestrator/schedule/retiming.hpp"
 #include "orchestrator/schedule/scheduler.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -149,58 +148,6 @@ TEST(Scheduler, DrainingLeavesOnlyWhatHasStarted) {
   scheduler.request(0, 10);
   EXPECT_TRUE(scheduler.actions().empty());
   EXPECT_EQ(scheduler.dealt() + scheduler.undealt(), 0U);
-}
-
-TEST(FinalsSchedule, FinalistsGoTogetherToTheirDeviceModel) {
-  Results results;
-  results.add(run_of(0, {"card", "other card"}));
-  for (const Record& record : {passed(1, 10), passed(2, 11), passed(3, 50)}) results.add(record);
-  RetimingSchedule finals(
-      results, {results.worker(0, 1).device.model(), results.worker(0, 0).device.model()});
-  const auto deals = finals.deals();
-  ASSERT_EQ(deals.size(), 1U);
-  EXPECT_EQ(deals[0].worker, 1U);
-  EXPECT_EQ(deals[0].finalists.size(), 2U);
-  results.add(Retiming{{{1, 10}, {2, 11}}});
-  finals.finished(1);
-  EXPECT_TRUE(finals.deals().empty());
-  EXPECT_TRUE(finals.idle());
-}
-
-TEST(FinalsSchedule, AFinalistThatSawTwoDeathsIsTimedAlone) {
-  Results results;
-  for (const int run : {0, 1}) {
-    results.add(run_of(run));
-    results.add(TrialStarted{1, run, 0, true});
-  }
-  for (const TrialId id : {1U, 2U, 3U, 4U}) {
-    Record record = passed(id, 10);
-    record.trial.problem = {id < 3 ? 64 : 65};
-    results.add(record);
-  }
-  RetimingSchedule finals(results, std::vector(2, results.worker(0, 0).device.model()));
-  for (const TrialId first : {3U, 1U}) {
-    const auto deals = finals.deals();
-    ASSERT_EQ(deals.size(), 1U);
-    EXPECT_EQ(deals[0].finalists.at(0).id, first);
-    EXPECT_TRUE(finals.deals().empty());
-    results.add(Retiming{{{first, 10}, {first + 1, 11}}, 0, 1});
-    finals.finished(deals[0].worker);
-  }
-  EXPECT_TRUE(results.interruptions().empty());
-}
-
-TEST(FinalsSchedule, ADismissedWorkersFinalistsGoToAnother) {
-  Results results;
-  results.add(run_of(0));
-  for (const Record& record : {passed(1, 10), passed(2, 11)}) results.add(record);
-  RetimingSchedule finals(results, std::vector(2, results.worker(0, 0).device.model()));
-  EXPECT_EQ(finals.deals().at(0).worker, 0U);
-  finals.dismiss(0);
-  EXPECT_EQ(finals.deals().at(0).worker, 1U);
-  finals.dismiss(1);
-  finals.admit(0);
-  EXPECT_EQ(finals.deals().at(0).worker, 0U);
 }
 
 /// A rank that may use all 8 cores, and sees the GPUs at these addresses.
