@@ -254,7 +254,7 @@ void TrialDispatcher::close_sweep() {
 Task TrialDispatcher::for_rank(Task task, std::size_t rank) {
   task.reference_config = parts_[task.family].references.of(task.trial);
   task.best_us =
-      results_->best_us(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
+      results_->best_score(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
   return task;
 }
 

@@ -26,7 +26,7 @@ bool decisive(const Retiming& final) {
 std::vector<ProblemRanking::TimedTrial> ProblemRanking::finalists() const {
   std::vector<TimedTrial> close = fastest;
   std::erase_if(close, [&](const TimedTrial& e) {
-    return e.time_us > kFinalistMargin * fastest.front().time_us;
+    return e.score > kFinalistMargin * fastest.front().score;
   });
   return close;
 }
@@ -84,7 +84,7 @@ void Results::place(const Record& record) {
   if (first) rankings_.emplace_back();
   Row row{wire::encode(record),
           record.trial.id,
-          is_timed(status) ? record.time_us : NAN,
+          record.score(),
           static_cast<float>(record.run_s),
           ranking->second,
           run,
@@ -100,7 +100,7 @@ void Results::place(const Record& record) {
   }
   const Row old = std::exchange(rows_[position], std::move(row));
   --counts_.at(static_cast<std::size_t>(old.status));
-  if (old.ranking == ranking->second && !(old.time_us > 0) && !is_outside_sweep(old.id)) {
+  if (old.ranking == ranking->second && std::isnan(old.score) && !is_outside_sweep(old.id)) {
     --rankings_[old.ranking].trials;
     enter(rows_[position]);
     return;
@@ -113,8 +113,8 @@ void Results::enter(const Row& row) {
   if (is_outside_sweep(row.id)) return;
   ProblemRanking& ranking = rankings_[row.ranking];
   if (ranking.trials++ == 0) ranking.first = row.id;
-  if (!(row.time_us > 0)) return;
-  const ProblemRanking::TimedTrial timed_trial{row.id, row.time_us, row.run_s,
+  if (std::isnan(row.score)) return;
+  const ProblemRanking::TimedTrial timed_trial{row.id, row.score, row.run_s,
                                                row.status == Status::unchecked};
   if (!ranking.fastest.empty() && ranking.fastest.front().unchecked != timed_trial.unchecked) {
     if (timed_trial.unchecked) return;
@@ -122,7 +122,7 @@ void Results::enter(const Row& row) {
     ranking.timed = 0;
   }
   ++ranking.timed;
-  const auto order = [](const ProblemRanking::TimedTrial& e) { return std::pair(e.time_us, e.id); };
+  const auto order = [](const ProblemRanking::TimedTrial& e) { return std::pair(e.score, e.id); };
   ranking.fastest.insert(std::ranges::upper_bound(ranking.fastest, order(timed_trial), {}, order),
                          timed_trial);
   if (ranking.fastest.size() > kMaxFinalists) ranking.fastest.pop_back();
@@ -156,7 +156,7 @@ void Results::set_outdated(std::set<Origin> origins) {
 
 bool Results::competes(std::size_t row) const {
   const Row& own = rows_[row];
-  return own.time_us > 0 && !is_outside_sweep(own.id) &&
+  return !std::isnan(own.score) && !is_outside_sweep(own.id) &&
          (own.status == Status::pass || ranking_at(row).fastest.front().unchecked);
 }
 
@@ -300,11 +300,11 @@ const FamilyInfo& Results::family(const Record& record) const {
   return *found;
 }
 
-double Results::best_us(const std::string& family, const Point& problem,
-                        const std::string& model) const {
+double Results::best_score(const std::string& family, const Point& problem,
+                           const std::string& model) const {
   const auto found = ranking_of_.find(contest_key(family, problem, model));
   if (found == ranking_of_.end() || rankings_[found->second].fastest.empty()) return NAN;
-  return rankings_[found->second].fastest.front().time_us;
+  return rankings_[found->second].fastest.front().score;
 }
 
 const Retiming* Results::final_of(TrialId id) const {
@@ -344,7 +344,7 @@ std::optional<Winner> Results::winner(const ProblemRanking& ranking) const {
   std::optional<Winner> best;
   for (const ProblemRanking::TimedTrial& timed_trial : finalists) {
     const Retiming::Entry* entry = retimed(timed_trial.id);
-    if (entry->time_us > 0 && (!best || entry->time_us < best->retimed->time_us))
+    if (!std::isnan(entry->score()) && (!best || entry->score() < best->retimed->score()))
       best = {timed_trial.id, entry};
   }
   return best;

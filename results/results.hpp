@@ -21,7 +21,7 @@ namespace ksweep {
 struct ProblemRanking {
   struct TimedTrial {
     TrialId id;
-    double time_us;
+    double score;
     double run_s;
     bool unchecked = false;
   };
@@ -118,9 +118,9 @@ class Results {
   }
   [[nodiscard]] const FamilyInfo& family(const Record& record) const;
 
-  /// NaN if no trial of the problem has a time on this model.
-  [[nodiscard]] double best_us(const std::string& family, const Point& problem,
-                               const std::string& model) const;
+  /// NaN if no trial of the problem competes on this device model.
+  [[nodiscard]] double best_score(const std::string& family, const Point& problem,
+                                  const std::string& model) const;
   /// Whether there is a choice to make, and the finalists have not been timed together.
   [[nodiscard]] bool needs_final(const ProblemRanking& ranking) const;
   [[nodiscard]] std::optional<Winner> winner(const ProblemRanking& ranking) const;
@@ -134,7 +134,7 @@ class Results {
   struct Row {
     std::string bytes;
     TrialId id;
-    double time_us;
+    double score;
     float run_s;
     std::uint32_t ranking;
     std::uint32_t run;

@@ -54,6 +54,11 @@ struct Record {
   std::int64_t run = 0;
   std::int64_t rank = 0;
 
+  /// What ranking and search minimise; NaN if the trial does not compete. The objective is the
+  /// time, so a score is in microseconds.
+  [[nodiscard]] double score() const {
+    return is_timed(outcome.status) && time_us > 0 ? time_us : NAN;
+  }
   static auto fields(auto& s) {
     return std::tie(s.family, s.trial, s.outcome, s.time_us, s.spread, s.flops, s.resources,
                     s.build_s, s.cached, s.run_s, s.finished_s, s.run, s.rank);
@@ -67,6 +72,8 @@ struct Retiming {
     double time_us = NAN;
     std::vector<float> samples_us{};
 
+    /// As `Record::score`, from this timing.
+    [[nodiscard]] double score() const { return time_us > 0 ? time_us : NAN; }
     /// It could not run just then, for want of memory perhaps.
     [[nodiscard]] bool refused() const { return std::isnan(time_us) && samples_us.empty(); }
     static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us); }

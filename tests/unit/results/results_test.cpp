@@ -68,9 +68,9 @@ TEST(Results, ProblemsAndDeviceModelsCompeteApart) {
   smaller.trial.problem = {8};
   const Results results = results_of({passed(1, 10), elsewhere, smaller});
   ASSERT_EQ(results.rankings().size(), 3U);
-  EXPECT_EQ(results.best_us("scale", {64}, results.worker(0, 0).device.model()), 10);
-  EXPECT_EQ(results.best_us("scale", {64}, results.worker(0, 1).device.model()), 5);
-  EXPECT_TRUE(std::isnan(results.best_us("scale", {8}, results.worker(0, 1).device.model())));
+  EXPECT_EQ(results.best_score("scale", {64}, results.worker(0, 0).device.model()), 10);
+  EXPECT_EQ(results.best_score("scale", {64}, results.worker(0, 1).device.model()), 5);
+  EXPECT_TRUE(std::isnan(results.best_score("scale", {8}, results.worker(0, 1).device.model())));
 }
 
 TEST(Results, TheFinalDecidesUntilANewFinalistComes) {
