@@ -1,8 +1,8 @@
 // O = softmax(Q * K * score_scale * scale + bias) * V, fused, with an online softmax. See
 // docs/attention.md.
 //
-// In the schedule below, scores and weights pass through shared memory, so the softmax is the same
-// code for every Tile.
+// In the `waves` schedule below, scores and weights pass through shared memory, so the softmax code
+// is the same for every Tile.
 
 #include "problem.h"
 
@@ -26,7 +26,7 @@ using LayoutV = StageLayout<Value, BLOCK_V, BLOCK_N, TRANS_V, OutTile::kSwizzled
 using Scores = WaveProduct<ScoreTile, LayoutQ, LayoutK, WAVE_M, BLOCK_N / WAVES_N>;
 using Sums = WaveProduct<OutTile, LayoutP, LayoutV, WAVE_M, BLOCK_V / WAVES_N>;
 
-// The rows of `scores` and `out` are padded, which spreads them over the banks.
+// The rows of `scores` and `out` are padded to avoid bank conflicts.
 struct Shared {
   struct Step {
     char q[LayoutQ::kBytes], k[LayoutK::kBytes], v[LayoutV::kBytes], p[LayoutP::kBytes];
@@ -40,13 +40,13 @@ struct Shared {
 };
 static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
 
-// The softmax of one query, over the keys so far. Each member of its team takes every kTeam-th key.
+// The online softmax of one query. Each lane of its team takes every kTeam-th key.
 class RowSoftmax {
  public:
   const int row = threadIdx.x / kTeam, member = threadIdx.x % kTeam;
 
-  // Turns the row's scores into weights, of which those from `visible` on are 0. `adjust(score,
-  // key)` gives a visible key's final score. Returns the factor for the sums of the earlier keys.
+  // Turns the row's scores into weights, which are 0 from `visible` on. `adjust(score, key)` gives
+  // a visible key's final score. Returns the factor that rescales the earlier sums.
   template <class Adjust>
   KS_INLINE f32 advance(Shared::Step& step, i64 visible, Adjust adjust) {
     f32* const scores = step.scores[row];
@@ -81,7 +81,7 @@ class RowSoftmax {
   f32 peak_ = -INFINITY, total_ = 0;
 };
 
-// Writes the first `rows` and `columns` of the block's tile, neighbouring threads side by side.
+// Writes the first `rows` and `columns` of the block's tile, coalesced.
 template <class To>
 KS_INLINE void store_tile(To* to, const Shared& shared, i64 rows, i64 columns, i64 pitch,
                           bool transposed) {
@@ -127,8 +127,8 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     Scores scores(wave_row, wave_column * (BLOCK_N / WAVES_N), lane);
 #pragma unroll 1
     for (int d0 = 0; d0 < head_dim_qk; d0 += BLOCK_K) {
-      if (d0 > 0) __syncthreads();  // Every wave has read the stages.
-      // Where Q fits one stage, it stays there.
+      if (d0 > 0) __syncthreads();  // Every warp has read the stages.
+      // If Q fits in one stage, it stays there.
       if (n0 == begin || head_dim_qk > BLOCK_K) {
         fill_stage<LayoutQ, kThreads>(step.q,
                                       q + (TRANS_Q ? d0 * seq_len_q + m0 : m0 * head_dim_qk + d0),
@@ -142,7 +142,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       scores.add(step.q, step.k);
     }
     scores.for_each([&](int row, int key, SCORE_TYPE sum) { step.scores[row][key] = sum; });
-    __syncthreads();  // The scores are whole.
+    __syncthreads();  // All scores are written.
 
     const f32 decay = softmax.advance(step, row_end - n0, [&](f32 score, int key) {
       score *= score_scale;
@@ -151,7 +151,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       return score;
     });
     if (softmax.member == 0) shared.factor[softmax.row] = decay;
-    __syncthreads();  // The weights are whole.
+    __syncthreads();  // All weights are written.
 
     sums.for_each([&](int row, int, f32& sum) { sum *= shared.factor[row]; });
     sums.add(step.p, step.v);

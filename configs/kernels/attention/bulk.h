@@ -1,6 +1,6 @@
-// The schedule for Hopper's copy engine and wgmma. One thread starts the copies. Each group of four
-// waves has 64 queries, whose scores and weights never leave its registers; it works on one step's
-// softmax while the last step's weights are multiplied with V.
+// The TMA and wgmma schedule for Hopper. One thread issues the loads. Each warpgroup has 64
+// queries, keeps their scores and weights in registers, and overlaps each step's softmax with the
+// previous step's product with V.
 #pragma once
 
 #include <ksweep/bulk_copy.h>
@@ -15,7 +15,7 @@ using Scores = ScoreTile::Piece;
 using Sums = GroupSums<Value, f32, BLOCK_V>;
 using Turn = Ring<STAGES>::Turn;
 
-// Several groups need more registers than an even share. Only a whole group can give some up.
+// Consumers need more than an even share of registers, and only a whole warpgroup can give some up.
 constexpr int kGroups = BLOCK_M / kGroupRows, kWaves = 4 * kGroups;
 constexpr int kThreads = kGroups * kGroupThreads + (kGroups > 1 ? kGroupThreads : 32);
 constexpr int kCopyingRegisters = kGroups == 2 ? 24 : 32,
@@ -34,9 +34,9 @@ KS_INLINE f32 two_to(f32 x) {
   return x;
 }
 
-// The softmax of a lane's two queries over the keys so far. Four lanes share them.
+// The online softmax of a lane's two queries, which four lanes share.
 struct Softmax {
-  f32 factor;  // From a score to its weight's binary logarithm.
+  f32 factor;  // Converts a score to log2 of its weight.
   f32 peak[2] = {-INFINITY, -INFINITY}, total[2] = {}, decay[2] = {};
 
   // Turns the scores into weights, and sets the `decay` of the earlier keys' sums.
@@ -177,8 +177,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       start_sums();
       await_products<1>();
       weigh(n0);
-      // This passes at once, but its loop keeps the compiler from moving the wait for the product
-      // ahead of the softmax.
+      // This wait returns at once, but its loop keeps the compiler from hoisting the wgmma wait
+      // above the softmax.
       scores.pin();
       shared.values.await(value_turn);
       await_products<0>();

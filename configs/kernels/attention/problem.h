@@ -11,7 +11,7 @@ using Value = V_TYPE;  // Of V, O, the scale, the bias and the weights.
 KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
-// Combines the values of `Team` neighbouring lanes, for all of them.
+// An all-reduce over `Team` adjacent lanes.
 template <int Team, class Combine>
 KS_INLINE f32 over_team(f32 value, Combine combine) {
 #pragma unroll
@@ -28,7 +28,7 @@ KS_INLINE f32 team_total(f32 value) {
   return over_team<Team>(value, [](f32 a, f32 b) { return a + b; });
 }
 
-// What to take off scores before the exponential. Without any key, -inf - -inf would be NaN.
+// The value to subtract from scores before exp. With no keys, -inf - -inf would be NaN.
 KS_INLINE f32 shift_for(f32 peak) { return peak == -INFINITY ? 0.0f : peak; }
 
 // With `split_kv` above 1, each split's O and log-sum-exp go to `split_o` and `split_lse`. `lse`,
@@ -70,7 +70,7 @@ struct Place {
     end = end_for(m0 + rows - 1);
   }
 
-  // Of the keys that this query sees in this split.
+  // The end of the keys that this query sees in this split.
   KS_INLINE i64 end_for(i64 query) const {
     return causal ? least(split_end, query + diagonal + 1) : split_end;
   }
@@ -80,7 +80,7 @@ struct Place {
   i64 kv_matrix, m0, v0, rows, columns, length, begin, end, split_end, diagonal;
 };
 
-// One thread for each element of O. A split counts by its share of the softmax's denominator.
+// One thread per element of O. Each split is weighted by its share of the softmax's denominator.
 extern "C" __global__ void attention_merge(Value* o, f32* lse, const f32* split_o,
                                            const f32* split_lse, i64 matrices, i64 seq_len_q,
                                            i32 head_dim_v, i32 split_kv, i32 trans_o) {

@@ -1,5 +1,5 @@
-// The plain attention that every config is checked against: a block of any size for each query, in
-// double precision. It takes no maximum off the scores, so they must stay within about 700 of 0.
+// The reference attention: one block of any size per query, in double precision. It does not
+// subtract the maximum score, so scores must stay within about 700 of 0.
 
 #include <ksweep/types.h>
 
@@ -8,7 +8,7 @@ using namespace ks;
 constexpr int kMaxHeadDim = 1024;
 constexpr int kKeysAtOnce = 256;
 
-// Where an element of the `matrix`-th matrix of `rows` by `columns` lies.
+// The offset of an element in a batch of `rows` by `columns` matrices.
 KS_INLINE i64 offset_of(i64 matrix, i64 row, i64 column, i64 rows, i64 columns, bool transposed) {
   return matrix * rows * columns + (transposed ? column * rows + row : row * columns + column);
 }

@@ -1,7 +1,7 @@
-// The schedule for one query or a few, as in decoding. A block has one query, so each key and value
-// is used once, and goes from global memory straight into registers.
+// The schedule for decoding. A block has one query, so each key and value is used once, and is
+// loaded straight into registers.
 //
-// A team of lanes shares a key, eight elements each, and keeps a softmax of its own until the end.
+// A team of lanes shares a key, eight elements each, and keeps its own softmax until the end.
 #pragma once
 
 #include "problem.h"

@@ -1,12 +1,12 @@
-// A wave's sums in a product of two stages, and the copy that fills a stage at any alignment.
+// A warp's product of two stages, and a stage loader for any alignment.
 #pragma once
 
 #include <ksweep/tile.h>
 
 namespace ks {
 
-// Starts to copy one stage. `origin` is its first element, and `width` and `depth`, both above 0,
-// are what remains from there. `origin` must lie on a 16-byte boundary whenever lines do.
+// Starts to copy one stage. `origin` is its first element; `width` and `depth` count from there,
+// and are positive. If the pitch is a multiple of 16 bytes, `origin` must be aligned too.
 template <class Layout, int Threads, class T>
 KS_INLINE void fill_stage(char* stage, const T* origin, i64 pitch, i64 width, i64 depth) {
   if (pitch * sizeof(T) % 16 == 0) {

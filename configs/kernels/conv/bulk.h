@@ -1,6 +1,5 @@
-// The schedule for Hopper's copy engine, which walks the windows and supplies the padding. The
-// channels are the fastest axis of every tensor, and are copied in panels. Unless the sum is split,
-// a block takes tile after tile.
+// The schedule for Hopper's im2col TMA, which also supplies the padding. Channels are the fastest
+// axis of every tensor, and are loaded in panels. Without split-K, blocks are persistent.
 #pragma once
 
 #include "bulk_loads.h"
@@ -11,7 +10,7 @@
 #define CLUSTER_DIMS
 #endif
 
-// The rows of a tile that waits for the cluster are padded, which spreads them over the banks.
+// The rows of a partial tile are padded to avoid bank conflicts.
 constexpr int kSplitPitch = BLOCK_N + 8;
 constexpr int kSplitBytes = CLUSTER && SPLIT_K > 1 ? BLOCK_M* kSplitPitch * sizeof(Sum) : 0;
 constexpr int kWorkBytes =
@@ -20,7 +19,7 @@ constexpr int kBarriersAt = kWorkBytes > kSplitBytes ? kWorkBytes : kSplitBytes;
 static_assert(kBarriersAt + sizeof(Product::Barriers) == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
 
-// Where a tile's rows and columns lie in the result. Those outside it are negative.
+// The offsets of a tile's rows and columns in the result, negative if out of bounds.
 template <class View>
 struct Destination {
   const Problem& p;
@@ -52,7 +51,7 @@ struct Destination {
     if (start >= 0 && along >= 0) store_run(data + start + along, run);
   }
 
-  // A wave's 16 rows pass through its box, after which eight lanes write each row of a panel.
+  // Stages a warp's 16 rows in its box; eight lanes then write each row of a panel.
   KS_INLINE void store_piece(Out* data, const Product::Piece& piece, u32 first_row,
                              char* box) const {
     using Chunk = Pack<u32, 4>;
@@ -79,8 +78,8 @@ struct Destination {
   }
 };
 
-// The grid's y is the split of the sum. The splits of a tile add their sums in a cluster, or each
-// writes them to `partials` for `conv_reduce`.
+// blockIdx.y is the split of k. Partial sums are added within a cluster, or written to `partials`
+// for `conv_reduce`.
 extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT) CLUSTER_DIMS
     conv_bulk(In* input, In* filter, Out* output, Sum* partials, i64 result_elements,
               u32 tile_columns, u32 phases, CONV_PARAMETERS, u32 tiles, CONV_SPACE(i32, corner),

@@ -1,4 +1,4 @@
-// The bulk schedule's copies of a tile's operands.
+// The bulk schedule's TMA loads.
 #pragma once
 
 #include "bulk_tiles.h"
@@ -8,12 +8,12 @@ struct Maps {
   i32 first_corner[kMostDims];
 };
 
-// A step of the forward pass, or of that for data, is one panel of one tap.
+// In the forward pass and the data gradient, a step is one panel of one tap.
 template <class Views>
 KS_INLINE void copy_taps(Product& product, const Maps& maps, const Problem& p, const Panels& panels,
                          const Views& views, const Work& work) {
   const u32 summed = kForward ? p.c : p.k;
-  // All phases share one map, so what sets a phase's corners apart is moved to its taps.
+  // All phases share one tensor map, so a phase's offset is moved from its corners to its taps.
   Place shift = views.a.rows.locate(0), pixel = views.a.rows.locate(work.row);
 #pragma unroll
   for (int d = 0; d < kDims; ++d) {
@@ -40,7 +40,7 @@ KS_INLINE void copy_taps(Product& product, const Maps& maps, const Problem& p, c
   }
 }
 
-// A step of the pass for weights is BLOCK_K pixels. Each panel of the tile's columns has its tap.
+// In the weight gradient, a step is BLOCK_K pixels, and each panel of columns has its own tap.
 template <class Views>
 KS_INLINE void copy_pixels(Product& product, const Maps& maps, const Problem& p,
                            const Panels& panels, const Views& views, const Work& work) {

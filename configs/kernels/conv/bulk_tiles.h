@@ -1,4 +1,4 @@
-// The bulk schedule's tiles, and which block has which.
+// The bulk schedule's assignment of tiles to blocks.
 #pragma once
 
 #include <ksweep/bulk_product.h>
@@ -7,7 +7,7 @@
 
 constexpr u32 kPanel = 64;
 
-// The blocks of a cluster that does not split the sum lie one above the other, and share a filter.
+// Without split-K, a cluster's two blocks take vertically adjacent tiles, and share the filter.
 constexpr int kPair = CLUSTER && SPLIT_K == 1 ? 2 : 1;
 using Product = BulkProduct<In, Sum, Shape, !kForWeights, kForward, kPair>;
 
@@ -34,14 +34,14 @@ class Panels {
   Divisor of_tap_;
 };
 
-// A tile, and the block's steps of its sum.
+// A tile, and the block's range of k steps.
 struct Work {
   u32 group, row, column;
   u32 begin, end;
 };
 
-// The tiles are counted from the fastest by column, group and row; a block has the same ones in
-// each phase. Blocks start in different phases, so that those which only store overlap with others.
+// Tiles are numbered by column (fastest), group and row, and a block has the same ones in each
+// phase. Blocks start in different phases, so that store-only phases overlap with others.
 struct Grid {
   u32 columns, tiles, phases;
 

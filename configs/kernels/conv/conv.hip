@@ -7,7 +7,7 @@
 #endif
 
 #if SPLIT_K > 1 && !CLUSTER
-// Tensors have no gaps, so this need not know the layout. The order of the sum is fixed.
+// Adds the splits in a fixed order. Tensors are dense, so the layout does not matter.
 extern "C" __global__ void conv_reduce(In* input, In* filter, Out* output, const Sum* partials,
                                        i64 result_elements, u32 splits) {
   constexpr int kRun = BULK ? 4 : 1, kMost = BULK ? 16 : 32;

@@ -3,7 +3,7 @@
 
 #include "views.h"
 
-// The corner of each output pixel's window in the input.
+// The input position at which each output pixel's filter window starts.
 KS_INLINE Lattice corners(const Problem& p) {
   Lattice lattice{};
 #pragma unroll
@@ -11,7 +11,7 @@ KS_INLINE Lattice corners(const Problem& p) {
   return lattice;
 }
 
-// The taps of a window, from its corner.
+// The offsets of the filter's taps within a window.
 KS_INLINE Lattice window(const Problem& p) {
   Lattice lattice{};
 #pragma unroll
@@ -26,7 +26,7 @@ KS_INLINE Lattice whole(const i32 (&sizes)[kMostDims]) {
   return lattice;
 }
 
-// The three tensors as the forward pass sees them, which the backward pass for weights transposes.
+// The three tensors as forward-pass matrices; the weight gradient transposes them.
 KS_INLINE View<Pixels, Taps, Image> input_patches(const Problem& p, u32 group) {
   return {group * p.input.group, Pixels(p.batch, p.input.outer, corners(p), p.input),
           Taps(p.c, p.input.channel, window(p), p.input), Image(p.in)};
@@ -68,8 +68,8 @@ KS_INLINE auto backward_weight_views(const Problem& p, u32 group) {
                     filter_rows(p, group));
 }
 
-// Input pixels whose positions leave the same remainders by the strides are reached by the same
-// taps. Each such phase is a product of its own, so that no tap is multiplied in vain.
+// Input pixels whose positions are equal modulo the strides form a phase, and are reached by the
+// same taps. Each phase is a separate GEMM, which skips the other taps.
 KS_INLINE u32 phases_along(const Problem& p, int d) {
   return p.stride[d] < p.in[d] ? p.stride[d] : p.in[d];
 }
@@ -83,8 +83,8 @@ KS_INLINE i32 greatest_common_divisor(i32 a, i32 b) {
   return a;
 }
 
-// Tap t joins the input position i to the output position (i + pad - t * dilation) / stride, where
-// that is whole. A phase that no tap reaches has an empty sum, and gets zeros.
+// Tap t links input position i to output position (i + pad - t * dilation) / stride, if that is an
+// integer. A phase that no tap reaches gets zeros.
 KS_INLINE auto backward_data_views(const Problem& p, u32 group, u32 phase) {
   Lattice in_pixels{}, out_pixels{}, filter_taps{}, out_taps{};
 #pragma unroll

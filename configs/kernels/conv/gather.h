@@ -1,4 +1,4 @@
-// The copy of a view into the stages of a BlockProduct.
+// The im2col gather, which loads a view into the stages of a BlockProduct.
 #pragma once
 
 #include <ksweep/stage.h>
@@ -7,12 +7,12 @@
 
 constexpr __device__ int least(int a, int b) { return a < b ? a : b; }
 
-// A block's threads copying an operand, stage after stage, `Vector` bytes at a time. The elements
-// of one copy must be channels of one pixel or tap: they are then aligned, and all inside or all
-// outside. Padding, and whatever lies past the last column, becomes zero.
+// Copies an operand into successive stages, `Vector` bytes per access. An access must cover
+// channels of one pixel or tap, so that it is aligned and wholly in or out of bounds. Padding and
+// elements past the last column become zero.
 //
-// A thread locates its rows once and its columns for each stage, so it gets few columns. Single
-// elements of lines along the sum leave it too many rows to keep, so those should be cheap to find.
+// A thread locates its rows once but its columns in every stage, so it gets few columns. With
+// k-major single-element copies it has too many rows to keep, so those should be cheap to locate.
 template <class Layout, int Threads, int Vector, class Operand>
 class Gather {
   using Element = typename Layout::T;
@@ -21,8 +21,7 @@ class Gather {
   static constexpr int kPerLine = Layout::kLineLength / kCount;
   static constexpr int kDepth = kKMajor ? Layout::kLineLength : Layout::kLines;
 
-  // The threads form a grid over the stage's lines. Enough of them are neighbours in a line to
-  // spread over all banks.
+  // The threads form a grid over the stage, with enough along a line to use all banks.
   static constexpr int kNeighbours = kKMajor ? kPerLine : kCount == 1 ? 32 : 8;
   static constexpr int kAcross =
       least(Layout::kLines, Threads / least(least(kNeighbours, kPerLine), Threads));
@@ -38,7 +37,7 @@ class Gather {
   static constexpr int kBatchColumns = least(kOwnColumns, (kBatch + kBatchRows - 1) / kBatchRows);
 
  public:
-  // The block has the rows from `first_row`, and the columns from `begin` to before `end`.
+  // The block covers the rows from `first_row`, and the columns in [`begin`, `end`).
   KS_INLINE Gather(const Element* data, const Operand& view, u32 first_row, u32 begin, u32 end)
       : view_(view),
         next_(begin),
@@ -68,7 +67,7 @@ class Gather {
     const Element* start;
   };
 
-  // Rows past the edge repeat the last ones, which spares a test. Their sums are never stored.
+  // Rows past the edge repeat the last ones, which saves a test. Their sums are never stored.
   KS_INLINE Row locate_row(u32 i) const {
     const u32 last = view_.rows.size() - (kKMajor ? 1 : kCount);
     const u32 row = first_row_ + (kKMajor ? line_ + i * kAcross : item_ + i * kAlong * kCount);

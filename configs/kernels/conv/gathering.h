@@ -1,4 +1,4 @@
-// The schedules whose threads copy the operands themselves, from any layout.
+// The schedules without TMA, whose threads gather the operands from any layout.
 #pragma once
 
 #include <ksweep/block_product.h>
@@ -8,9 +8,9 @@
 #include "scatter.h"
 #include "tuned.h"
 
-// A wide copy takes channels, so a stage's lines run the way that those do. With copies of single
-// elements the lines run across the sum, where threads share the work of locating a column. But in
-// the forward pass, neighbours in the filter's memory are neighbours in the sum.
+// A vector copy takes channels, so a stage's lines run along the channels. Single-element copies
+// are not k-major, so that threads share the work of locating a column. The exception is the
+// forward pass's filter, which is contiguous along k.
 constexpr bool kAKMajor = VECTOR_A > sizeof(In) && !kForWeights;
 constexpr bool kBKMajor = kForward;
 
@@ -24,8 +24,8 @@ using Offsets = Scatter<BLOCK_M, BLOCK_N>;
 static_assert(Product::kSharedBytes + Offsets::kSharedBytes <= SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
 
-// Where a filter of one tap visits every pixel, and the pixels are evenly spaced in memory, the
-// convolution is a plain matrix product.
+// If a 1 x 1 filter visits every pixel, and the pixels are evenly spaced in memory, the convolution
+// is a plain GEMM.
 KS_INLINE Problem with_pixels_as_images(Problem p) {
   p.batch *= p.in[0] * p.in[1] * p.in[2];
   p.input.outer = i64{p.groups} * p.c;
@@ -33,9 +33,9 @@ KS_INLINE Problem with_pixels_as_images(Problem p) {
   return p;
 }
 
-// The grid's x counts, from the fastest: the tile's column, the group, the phase, and the tile's
-// row. Blocks that run together then read the same pixels. Its y is the split of the sum; with
-// SPLIT_K above 1 each split writes a whole result to `partials`, which `conv_reduce` adds up.
+// blockIdx.x encodes, fastest first, the tile's column, the group, the phase and the tile's row, so
+// concurrent blocks read the same pixels. blockIdx.y is the split of k; with split-K, each split
+// writes a whole result to `partials`, which `conv_reduce` adds up.
 extern "C" __global__ void __launch_bounds__(Product::kThreads)
     conv(In* input, In* filter, Out* output, Sum* partials, i64 result_elements, u32 tile_columns,
          u32 phases, CONV_PARAMETERS) {

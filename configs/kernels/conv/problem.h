@@ -7,7 +7,7 @@ using namespace ks;
 
 enum class Direction { forward, backward_data, backward_weight };
 
-// Arrays over space hold the width, the height and the depth, in that order.
+// Spatial arrays are ordered width, height, depth.
 constexpr int kMostDims = 3;
 
 // In elements. An axis of size 1 has the stride 0.

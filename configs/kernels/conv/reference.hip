@@ -1,5 +1,5 @@
-// The plain convolution that every config is checked against: one thread for each element of the
-// result, summing in double precision. That is exact for i8.
+// The reference convolution: one thread per result element, summing in double precision, which is
+// exact for i8.
 
 #include "problem.h"
 
@@ -25,7 +25,7 @@ KS_INLINE Index index_of(i64 number, i64 groups, i64 channels, const i32 (&sizes
           {point % sizes[0], point / sizes[0] % sizes[1], point / sizes[0] / sizes[1]}};
 }
 
-// Calls `visit` with each position in a box of these sizes, which it finds in `at`.
+// Calls `visit` for each position in a box of these sizes, with `at` set to it.
 template <class Visit>
 KS_INLINE void for_each(i64 (&at)[kMostDims], const i32 (&sizes)[kMostDims], Visit visit) {
   for (at[2] = 0; at[2] < sizes[2]; ++at[2]) {

@@ -1,10 +1,10 @@
-// The way of a block's sums into a view.
+// The epilogue, which scatters a block's sums into a view.
 #pragma once
 
 #include "views.h"
 
-// The offsets of a tile's rows and columns, in shared memory: each is needed many times, and takes
-// longer to locate than a sum takes to store.
+// Caches the offsets of a tile's rows and columns in shared memory, since each is used many times
+// and costs more than a store.
 template <int Rows, int Columns>
 class Scatter {
   static constexpr i64 kOutside = -1;
@@ -27,7 +27,7 @@ class Scatter {
     }
   }
 
-  // Writes a run of sums along a row; in one access if the view's columns have such runs.
+  // Writes a run of sums along a row, in one access if the view's columns allow.
   template <class To, class From, int Length>
   KS_INLINE void store(To* data, int row, int column, const Pack<From, Length>& run,
                        bool whole) const {

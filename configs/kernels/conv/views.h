@@ -1,15 +1,15 @@
-// Tensors seen as matrices. An element's offset and its position in the image are each the sum of
-// one part from its row and one from its column, so a thread can keep one part and redo the other.
+// Tensors viewed as implicit GEMM matrices. An element's offset and image position are each a row
+// part plus a column part, so a thread can keep one and recompute the other.
 #pragma once
 
 #include "problem.h"
 
-// The dimensions of space that the kernel walks. With 0, each pixel counts as an image of its own.
+// The number of spatial dimensions. With 0, each pixel counts as its own image.
 constexpr int kDims = DIMS;
 
 KS_INLINE u32 ceil_div(u32 a, u32 b) { return (a + b - 1) / b; }
 
-// In one access.
+// Converts and stores a vector.
 template <class To, class From, int Length>
 KS_INLINE void store_run(To* to, const Pack<From, Length>& run) {
   Pack<To, Length> converted;
@@ -18,7 +18,7 @@ KS_INLINE void store_run(To* to, const Pack<From, Length>& run) {
   *reinterpret_cast<Pack<To, Length>*>(to) = converted;
 }
 
-// Divides once, so that a loop need only multiply.
+// Divides by multiplying with a precomputed reciprocal.
 class Divisor {
  public:
   Divisor() = default;
@@ -26,7 +26,7 @@ class Divisor {
 
   // Gives the remainder, and leaves the quotient in `number`.
   KS_INLINE u32 take(u32& number) const {
-    // Rounding the reciprocal down costs the quotient less than 1.
+    // The reciprocal is rounded down, so the quotient is at most 1 too low.
     const u32 quotient = __umulhi(number, reciprocal_), rest = number - quotient * value_;
     number = quotient + (rest >= value_);
     return rest >= value_ ? rest - value_ : rest;
@@ -43,7 +43,7 @@ struct Lattice {
   } along[kMostDims];
 };
 
-// A row's or a column's part of an element. Positions before the image wrap to large numbers.
+// A row's or column's part of an address. Positions before the image wrap to large numbers.
 struct Place {
   i64 offset;
   u32 position[kMostDims];
@@ -75,7 +75,7 @@ class Axis {
 
   KS_INLINE u32 size() const { return size_; }
 
-  // Whether each aligned run of `length` indices lies side by side in memory.
+  // Whether each aligned run of `length` indices is contiguous in memory.
   KS_INLINE bool has_runs(u32 length) const {
     return kKind != Kind::pixels && stride_ == 1 && count_ % length == 0;
   }
@@ -127,7 +127,7 @@ struct Everywhere {
   KS_INLINE bool holds(const Place&, const Place&) const { return true; }
 };
 
-// In both operands of a product, the columns are what is summed over.
+// In both operands, the columns are the reduction axis.
 template <class Rows, class Columns, class Bounds = Everywhere>
 struct View {
   i64 origin;

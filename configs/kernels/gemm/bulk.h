@@ -1,15 +1,15 @@
-// The schedule for Hopper's copy engine. Unless k is split, a block takes tile after tile.
+// The TMA schedule for Hopper. Without split-K, blocks are persistent.
 #pragma once
 
 #include <ksweep/bulk_product.h>
 
 #include "problem.h"
 
-// The blocks of a cluster that does not split k lie one above the other, and share their B.
+// Without split-K, a cluster's two blocks take vertically adjacent tiles, and share B.
 constexpr int kPair = CLUSTER && SPLIT_K == 1 ? 2 : 1;
 using Product = BulkProduct<In, Sum, Shape, !TRANS_A, TRANS_B, kPair>;
 
-// A wave's results leave through two boxes in turn.
+// Each warp double-buffers its TMA stores.
 constexpr int kBoxBytes = Box<Out>::kBytes;
 constexpr int kBarriersAt = SPLIT_K == 1 ? Product::kSharedBytes + Product::kWaves * 2 * kBoxBytes
                             : Product::kSharedBytes > kSplitBytes ? Product::kSharedBytes
@@ -30,7 +30,7 @@ KS_INLINE void for_own_tiles(u32 batch, i64 m, i64 n, Visit visit) {
   }
 }
 
-// Writes a wave's 16 rows of a piece, whose first element is at (`m0`, `n0`).
+// Writes a warp's 16 rows of a piece, starting at (`m0`, `n0`).
 KS_INLINE void store_piece(const Product::Piece& piece, const Result& result, const TensorMap& map,
                            u32 matrix, u32 m0, u32 n0, char* boxes, u32& turn) {
   const u32 lane = threadIdx.x % 32;
@@ -40,7 +40,7 @@ KS_INLINE void store_piece(const Product::Piece& piece, const Result& result, co
     if (lane == 0) await_boxes<1>();
     __syncwarp();
     Box<Out>::fill(box, piece, first, [&](Sum sum, u32 tile_row, u32 tile_column) {
-      // What lies past the edge is not stored, but must not be read either.
+      // TMA clips the store, but reads must stay in bounds too.
       const u32 row = min(m0 + tile_row, u32(result.m - 1));
       const u32 column = min(n0 + tile_column, u32(result.n - 1));
       sum *= result.alpha;

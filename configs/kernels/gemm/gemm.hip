@@ -1,7 +1,7 @@
 // C = activation(alpha * A * B + beta * C + bias) for each matrix of a batch, all row-major. See
 // docs/gemm.md.
 //
-// The grid's x counts the tiles, and its y the splits of k.
+// blockIdx.x is the tile, and blockIdx.y the split of k.
 
 #include "problem.h"
 

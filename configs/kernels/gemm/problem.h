@@ -1,4 +1,4 @@
-// What the schedules share: the types, the order of the tiles, and the way from sums to C.
+// What the schedules share: the types, the tile order and the epilogue.
 #pragma once
 
 #include <ksweep/cluster.h>
@@ -19,7 +19,7 @@ struct Shape {
 constexpr int kRun = 4;
 using Run = Pack<Sum, kRun>;
 
-// The splits of a tile add their sums in a cluster; otherwise `gemm_reduce` does.
+// Split-K partial sums are added within a cluster, or else by `gemm_reduce`.
 #define ADDS_IN_CLUSTER (CLUSTER && SPLIT_K > 1)
 #if ADDS_IN_CLUSTER
 #define CLUSTER_DIMS __cluster_dims__(1, SPLIT_K, 1)
@@ -28,18 +28,17 @@ using Run = Pack<Sum, kRun>;
 #else
 #define CLUSTER_DIMS
 #endif
-// The rows of a tile that waits for the cluster are padded, which spreads them over the banks.
+// The rows of a partial tile are padded to avoid bank conflicts.
 constexpr int kSplitPitch = BLOCK_N + 2 * kRun;
 constexpr int kSplitBytes = ADDS_IN_CLUSTER ? BLOCK_M * kSplitPitch * sizeof(Sum) : 0;
 
-// Blocks that run together cover a band of this many tile rows, so they share operands in the
-// cache.
+// Concurrent blocks cover a band of this many tile rows, so they share operands in the cache.
 constexpr u32 kBandRows = 8;
 
 KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
-// The tile of this number, in a grid of `tile_rows` by `tile_columns` for each matrix.
+// The position of tile `number`, with `tile_rows` by `tile_columns` tiles in each matrix.
 struct Corner {
   KS_INLINE Corner(u32 number, u32 tile_rows, u32 tile_columns)
       : matrix(number / (tile_rows * tile_columns)) {

@@ -22,7 +22,7 @@ __device__ __attribute__((noinline)) inline Wide activated(Wide x, i32 activatio
   return x;
 }
 
-// A thread takes this many elements of a column of C, so that it reads B that much less often.
+// A thread computes this many elements of a column of C, to reuse its loads of B.
 constexpr int kRows = 16;
 
 extern "C" __global__ void gemm_reference(OUT_TYPE* c, const IN_TYPE* a, const IN_TYPE* b,

@@ -1,5 +1,5 @@
-// The schedule for a few rows of A. Each element of B is used once or a few times, so it goes from
-// global memory straight into a register, and all that counts is to have many loads under way.
+// The GEMV-like schedule for small m. B is barely reused, so it goes straight into registers, and
+// speed depends on keeping many loads in flight.
 #pragma once
 
 #include "problem.h"
@@ -9,7 +9,7 @@ constexpr int kVector = VECTOR_B / sizeof(In);
 constexpr int kOwnColumns = TRANS_B ? 1 : kVector, kOwnDepth = TRANS_B ? kVector : 1;
 constexpr int kAlongN = BLOCK_N / kOwnColumns, kAlongK = BLOCK_K / kOwnDepth;
 constexpr int kThreads = kAlongN * kAlongK;
-// The threads of a wave that share columns lie this far apart, and there are this many.
+// In a warp, kInWave threads share columns, kDistance lanes apart.
 constexpr int kDistance = TRANS_B ? 1 : kAlongN;
 constexpr int kInWave = TRANS_B ? (kAlongK < WAVE_SIZE ? kAlongK : WAVE_SIZE)
                                 : (kAlongN < WAVE_SIZE ? WAVE_SIZE / kAlongN : 1);
@@ -18,8 +18,8 @@ constexpr int kPartBytes = kParts * BLOCK_M * BLOCK_N * sizeof(Sum);
 static_assert(kPartBytes + kSplitBytes == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
 
-// `Count` elements, `step` apart, with zeros in place of all but the first `valid`. If they are
-// `Whole`, they are one aligned vector, of which all or nothing is valid.
+// Loads `Count` elements, `step` apart, zeroing all but the first `valid`. If `Whole`, they form
+// one aligned vector that is valid entirely or not at all.
 template <int Count, bool Whole>
 KS_INLINE Pack<In, Count> fetch(const In* from, i64 step, i64 valid) {
   Pack<In, Count> pack{};
@@ -34,14 +34,13 @@ KS_INLINE Pack<In, Count> fetch(const In* from, i64 step, i64 valid) {
   return pack;
 }
 
-// One thread's sums. `a` and `b` are at its first elements, and the sizes are what remains from
-// there.
+// One thread's sums. `a` and `b` point to its first elements, and the sizes count from there.
 struct Strand {
   const In *a, *b;
   i64 lda, ldb, rows, columns, depth;
   Sum sums[BLOCK_M][kOwnColumns] = {};
 
-  // Adds `Steps` steps from `k` on, whose loads all start before the first is used.
+  // Accumulates `Steps` steps from `k` on, issuing all loads before using any.
   template <int Steps, bool Whole>
   KS_INLINE void add(i64 k) {
     constexpr bool kWholeA = Whole && !TRANS_A && VECTOR_A >= kOwnDepth * sizeof(In);
@@ -72,7 +71,7 @@ struct Strand {
   }
 
   KS_INLINE void accumulate() {
-    // Along k only the last vector can be cut short; along n, all of a thread's are.
+    // Along k only the last vector can be partial; along n, all of a thread's are, or none.
     const i64 whole = TRANS_B ? (depth % BLOCK_K < kVector ? depth - depth % BLOCK_K : depth)
                               : (columns < kVector ? 0 : depth);
     const i64 all = depth;
