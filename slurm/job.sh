@@ -12,7 +12,7 @@ readonly exit_done=0 exit_failed=1 exit_bad_input=2 exit_work_remains=75
 readonly earliest_warning_s=120
 
 scripts_folder=$(dirname "${BASH_SOURCE[0]}")
-# The plain id of an array's last task names the whole array.
+# For an array's last task, the plain job id would name the whole array.
 job_id=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
 job_id=${job_id:-$SLURM_JOB_ID}
 warned=${warned:-false}
@@ -33,7 +33,7 @@ job_field() {
   SLURM_TIME_FORMAT=%s scontrol show job "$job_id" | grep -oE "(^| )$1=[^ ]*" | sed 's/^[^=]*=//; q'
 }
 
-# Always as SIGUSR1, which launchers pass on. On SIGTERM they kill the ranks.
+# Always sends SIGUSR1, which launchers forward; on SIGTERM they kill the ranks.
 pass_on_stop() {
   if [[ -n $launcher_pid ]] && { $terminated || { $warned && $heeds_warning; }; }; then
     kill -USR1 "$launcher_pid" 2>/dev/null
@@ -44,7 +44,7 @@ load_setup() {
   [[ -n ${KSWEEP_SETUP:-} ]] || return 0
   # shellcheck source=/dev/null
   source "$(realpath -m -- "$KSWEEP_SETUP")" || refuse "KSWEEP_SETUP: $KSWEEP_SETUP failed"
-  # The file may have turned these on, and a status other than 0 is no error here.
+  # The file may have set -e or -u, which this script does not expect.
   set +eu
 }
 
@@ -60,23 +60,23 @@ find_ksweep() {
   done
 }
 
-# Slurm sets this variable only from 23.02. ksweep stops by itself as that time draws near.
+# Slurm sets SLURM_JOB_END_TIME only from 23.02. ksweep stops shortly before that time.
 export_end_time() {
   local start end
   start=$(job_field StartTime) end=$(job_field EndTime)
   unset SLURM_JOB_END_TIME
   [[ $(job_field TimeLimit) != UNLIMITED && $start$end =~ ^[0-9]+$ ]] || return 0
   export SLURM_JOB_END_TIME=$end
-  # So short a job is warned as soon as it starts, and would never get any work done.
+  # Such a short job is warned as soon as it starts, and would get no work done.
   ((end - start > earliest_warning_s)) || heeds_warning=false
 }
 
-# Of a request such as `8`, `mi210:4,mi250:4`, `gres/gpu=8` or just `gpu`.
+# Counts the GPUs in `8`, `mi210:4,mi250:4`, `gres/gpu=8` or just `gpu`.
 total_of() {
   tr , '\n' <<<"$1" | awk -F '[:=]' '{ sum += ($NF ~ /^[0-9]+$/ ? $NF : 1) } END { print sum }'
 }
 
-# What was asked for comes first: an exclusive job holds more, but srun inherits the request.
+# Prefers the request: an exclusive job holds more GPUs, but srun inherits the request.
 count_gpus() {
   local per_node
   if [[ -n ${SLURM_GPUS:-} ]]; then
@@ -90,8 +90,8 @@ count_gpus() {
   fi
 }
 
-# Sets the array `launch`. No rank is bound to cores, because ksweep shares out all that the job has
-# on a node, by their distance from the GPUs.
+# Sets the array `launch`. Ranks are not bound to cores, because ksweep divides a node's cores by
+# their distance from the GPUs.
 choose_launcher() {
   local ranks chosen
   ranks=$(count_gpus)
@@ -99,8 +99,8 @@ choose_launcher() {
   read -ra chosen <<<"${KSWEEP_LAUNCHER:-srun}"
   case ${chosen[0]##*/} in
     srun)
-      # Not --kill-on-bad-exit: when rank 0 ends with 1 or 75, that kills the ranks that are just
-      # leaving, and srun may report their status instead.
+      # When rank 0 exits with 1 or 75, --kill-on-bad-exit would kill the other ranks as they exit,
+      # and srun might report their status instead.
       launch=(--ntasks="$ranks" --cpu-bind=none --export=ALL --kill-on-bad-exit=0 --wait=30
         "${srun_options[@]}")
       if scontrol show config | grep -qE '^MpiDefault *= *(none|\(null\))'; then
@@ -128,10 +128,10 @@ output_of() {
   return 1
 }
 
-# Changes when ksweep starts on the output.
+# Prints a value that changes once ksweep touches the output.
 output_state() { stat -c '%n %i %s %y' -- "$1" "$1".journal/* 2>/dev/null; }
 
-# Only a command in the background lets the traps run, and each of them cuts `wait` short.
+# Traps run only if the command is in the background, and each one interrupts `wait`.
 run_launcher() {
   local status
   "$@" </dev/null &
@@ -144,7 +144,7 @@ run_launcher() {
   return $status
 }
 
-# summary KEY prints a number or truth value of `ksweep show --json`.
+# summary KEY prints a number or boolean from `ksweep show --json`.
 summary() {
   "$ksweep" show --json "$output" 2>/dev/null | sed -nE "/^  \"$1\": / { s/.*: ([^,]*),?/\1/p; q }"
 }
@@ -223,11 +223,11 @@ run_job() {
     "$exit_done" | "$exit_bad_input") finish $status ;;
     "$exit_work_remains") requeue $status "work remains" ;;
   esac
-  # Launchers also exit with 1, for errors of their own and for ranks that ran out of memory. What
-  # became of the output tells these from a finished sweep, which leaves no journal.
+  # Launchers also exit with 1 for their own errors, and if a rank runs out of memory. A finished
+  # sweep differs from these in leaving no journal.
   if [[ $(output_state "$output") != "$before" ]]; then
     [[ $status == "$exit_failed" && ! -d $output.journal ]] && finish $status
-    # A rank that has stalled is ended by force, and the launcher then reports that.
+    # A stalled rank is killed, and the launcher reports that.
     if [[ ! -d $output.journal && $(summary complete) == true ]]; then
       [[ $(summary ok) == true ]] && finish $exit_done
       finish $exit_failed

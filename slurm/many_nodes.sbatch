@@ -12,7 +12,7 @@
 #SBATCH --signal=B:USR1@60
 #SBATCH --requeue
 
-# First of all, because the warning would end a shell without a trap.
+# This comes first, because the warning signal kills a shell without a trap.
 trap 'warned=true' USR1
 
 # Slurm runs a copy of this file, and only Slurm knows where the original is.
@@ -21,6 +21,6 @@ script=$(scontrol show job "${SLURM_JOB_ID:?submit this script with sbatch}" |
 # shellcheck source=slurm/job.sh
 source "$(dirname "$(realpath "$script")")/job.sh" || exit 2
 
-# Slurm then puts the ranks where the GPUs are, also when the nodes have different numbers of them.
+# This makes Slurm place ranks where the GPUs are, even if nodes have different numbers.
 srun_options+=(--gpus-per-task=1)
 run_job "$@"

@@ -13,7 +13,7 @@
 #SBATCH --signal=B:USR1@60
 #SBATCH --requeue
 
-# First of all, because the warning would end a shell without a trap.
+# This comes first, because the warning signal kills a shell without a trap.
 trap 'warned=true' USR1
 
 # Slurm runs a copy of this file, and only Slurm knows where the original is.

@@ -24,8 +24,8 @@ struct Call {
   std::size_t lda = 0, ldb = 0, ldc = 0;
 };
 
-/// ksweep is row-major. Read by rows, the same memory holds the transposed matrices, whose product
-/// has the other order. So A and B change places, and m and n.
+/// ksweep is row-major. Read by rows, the same memory holds the transposed matrices, so A and B are
+/// swapped, and so are m and n.
 ks::Kernel find_kernel(const ks::Library& library, const Call& call) {
   return library.lookup("gemm", {{"type", call.type},
                                  {"trans_a", call.trans_b},
@@ -40,7 +40,7 @@ ks::Kernel find_kernel(const ks::Library& library, const Call& call) {
                                  {"beta", call.beta}});
 }
 
-/// A 16-bit real number that is finite. Conversion to it truncates.
+/// A finite 16-bit floating-point number. Conversion to it truncates.
 template <int Fraction>
 struct Half {
   static constexpr int kOne = 1 << Fraction;
@@ -81,7 +81,7 @@ struct Matrix {
   Handle device;
 };
 
-/// `epsilon` is that of T. Of a large result, about 10,000 elements are checked.
+/// `epsilon` is T's. At most about 10,000 elements are checked.
 template <class T>
 bool run(const ks::Kernel& kernel, const Call& call, double epsilon) {
   const Handle stream = make_stream();
