@@ -116,6 +116,21 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
   compare_trials(before, after);
 }
 
+std::map<std::string, double> Comparison::geometric_means() const {
+  std::map<std::string, std::pair<double, double>> sums;
+  for (const Pair& pair : pairs) {
+    for (const std::string& key :
+         {std::string("all"),
+          std::string(trim(pair.family->name + " " + type_of(*pair.family, pair.problem)))}) {
+      sums[key].first += std::log(pair.before_us / pair.after_us);
+      ++sums[key].second;
+    }
+  }
+  std::map<std::string, double> means;
+  for (const auto& [key, sum] : sums) means[key] = std::exp(sum.first / sum.second);
+  return means;
+}
+
 void Comparison::compare_trials(const Results& before, const Results& after) {
   Record record;
   for (std::size_t row = 0; row < after.size(); ++row) {

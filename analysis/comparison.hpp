@@ -23,6 +23,9 @@ struct Comparison {
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
 
+  /// The geometric mean of the speedups, under the key `all` and for each family and type.
+  [[nodiscard]] std::map<std::string, double> geometric_means() const;
+
   std::map<std::string, Family> families;       ///< The second file's.
   std::vector<Pair> pairs;                      ///< The worst first.
   std::size_t only_before = 0, only_after = 0;  ///< Problems with a winner.

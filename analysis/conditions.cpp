@@ -7,6 +7,7 @@
 #include <functional>
 #include <set>
 
+#include "analysis/families.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
 #include "common/support/text.hpp"
@@ -21,12 +22,6 @@ constexpr std::size_t kMostListed = 3;
 constexpr double kChance = 0.1;
 
 using Points = std::vector<Point>;
-
-Point point_of(const Trial& trial) {
-  Point point = trial.problem;
-  point.insert(point.end(), trial.config.begin(), trial.config.end());
-  return point;
-}
 
 struct Term {
   std::string text;
@@ -192,9 +187,9 @@ ConditionFinder::ConditionFinder(const Results& results) : results_(&results) {
 FailurePredicate ConditionFinder::of(const MessageGroup& group) const {
   Points failures;
   Points passes;
-  for (const std::size_t row : group.rows) failures.push_back(point_of(results_->at(row).trial));
+  for (const std::size_t row : group.rows) failures.push_back(all_values(results_->at(row).trial));
   for (const Record& record : passes_) {
-    if (record.family == group.example.family) passes.push_back(point_of(record.trial));
+    if (record.family == group.example.family) passes.push_back(all_values(record.trial));
   }
   const FamilyInfo& family = results_->family(group.example);
   std::vector<std::string> names = family.problem_names;

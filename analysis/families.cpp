@@ -45,6 +45,12 @@ std::string type_of(const Family& family, const Point& problem) {
   return {};
 }
 
+Point all_values(const Trial& trial) {
+  Point point = trial.problem;
+  point.insert(point.end(), trial.config.begin(), trial.config.end());
+  return point;
+}
+
 std::string short_form(const Family& family, const Point& problem) {
   Scope scope(family, DeviceFacts{});
   scope.set(problem, {});

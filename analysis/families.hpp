@@ -18,4 +18,7 @@ std::string short_form(const Family& family, const Point& problem);
 /// The value of its parameter `type`; empty if it has none.
 std::string type_of(const Family& family, const Point& problem);
 
+/// The values of all the family's parameters: the problem's, and then the config's.
+Point all_values(const Trial& trial);
+
 }  // namespace ksweep

@@ -32,7 +32,7 @@ std::string pattern_of(std::string_view message) {
 
 }  // namespace
 
-std::string kind_of(const Outcome& outcome) {
+std::string message_kind(const Outcome& outcome) {
   std::string pattern = pattern_of(outcome.message);
   if (outcome.status == Status::wrong) {
     pattern = pattern.substr(0, pattern.find(';'));
@@ -50,7 +50,7 @@ std::vector<MessageGroup> group_messages(const Results& results) {
     if (!results.has_message(row)) continue;
     const Record record = results.at(row);
     const auto [position, fresh] =
-        positions.try_emplace(record.family + " " + kind_of(record.outcome), groups.size());
+        positions.try_emplace(record.family + " " + message_kind(record.outcome), groups.size());
     MessageGroup& group =
         fresh ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
     if (group.example.outcome.flaky && !record.outcome.flaky) group.example = record;

@@ -15,7 +15,7 @@ struct MessageGroup {
 
 /// The status, and the message's first line without its numbers and its example. Equal for
 /// failures of the same kind.
-std::string kind_of(const Outcome& outcome);
+std::string message_kind(const Outcome& outcome);
 
 /// Failures first, and larger groups before smaller ones.
 std::vector<MessageGroup> group_messages(const Results& results);

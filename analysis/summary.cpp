@@ -21,10 +21,6 @@ namespace {
 constexpr std::size_t kMessageLines = 6;
 constexpr std::size_t kGapsShown = 10;
 
-std::string number(double value, int decimals) {
-  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
-}
-
 std::string one_line(const std::string& text) {
   return fmt::format("{}", fmt::join(words(text), " "));
 }
@@ -57,11 +53,11 @@ std::string winners_table(const FamilyInfo& family, std::span<const ProblemSumma
   for (const ProblemSummary& standing : shown) {
     auto& row = rows.emplace_back();
     for (const std::size_t i : varying) row.push_back(standing.record.trial.problem[i].str());
-    row.insert(
-        row.end(),
-        {number(standing.time_us, 2), standing.won ? number(100 * standing.spread, 1) + "%" : "-",
-         std::isfinite(standing.tflops()) ? fmt::format("{:.4g}", standing.tflops()) : "-",
-         std::to_string(standing.trials)});
+    row.insert(row.end(),
+               {number_cell(standing.time_us, 2),
+                standing.won ? number_cell(100 * standing.spread, 1) + "%" : "-",
+                std::isfinite(standing.tflops()) ? fmt::format("{:.4g}", standing.tflops()) : "-",
+                std::to_string(standing.trials)});
     for (const Value& value : standing.record.trial.config)
       row.push_back(standing.won ? value.str() : "-");
     const bool flagged = standing.won && !standing.retimed && standing.trials > 1;
@@ -153,6 +149,14 @@ std::string never_reached(const Results& results, const Path& file, std::size_t 
 
 }  // namespace
 
+std::string number_cell(double value, int decimals) {
+  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
+}
+
+std::string_view cpu_times_note(const DeviceFacts& device) {
+  return is_host(device) ? "; these are CPU times, not GPU times" : "";
+}
+
 std::string header_text(const Results& results, const Path& file, bool with_constraints) {
   const RunInfo& last = results.runs().back();
   double elapsed_s = 0;
@@ -160,18 +164,14 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
   for (const RunInfo& run : results.runs()) {
     elapsed_s += run.elapsed_s;
     for (const WorkerInfo& worker : run.workers)
-      devices.insert(worker.device.backend + ": " + worker.device.model());
+      devices.insert(fmt::format("  {}: {}{}\n", worker.device.backend, worker.device.model(),
+                                 last.mode == "build-only" ? "" : cpu_times_note(worker.device)));
   }
   std::string text = fmt::format("{}: {} of '{}' in {}{}\n  {}\n", file.string(),
                                  pluralize(results.size(), "trial"), names_of(last.families),
                                  format_duration(elapsed_s), last.complete ? "" : " (not complete)",
                                  results.describe_counts());
-  for (const std::string& device : devices) {
-    text += fmt::format("  {}{}\n", device,
-                        device.starts_with("host") && last.mode != "build-only"
-                            ? "; these are CPU times, not GPU times"
-                            : "");
-  }
+  for (const std::string& line : devices) text += line;
   for (const RunInfo& run : results.runs()) {
     for (const WorkerInfo& worker : run.workers) {
       if (worker.retired.empty()) continue;

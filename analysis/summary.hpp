@@ -25,4 +25,11 @@ std::string describe_trial(const Results& results, const Record& record);
 /// Why a sweep counts as failed; empty if it does not.
 std::string why_failed(const Results& results);
 
+/// A number for a table, or `-` if it is not finite.
+std::string number_cell(double value, int decimals = 2);
+
+inline bool is_host(const DeviceFacts& device) { return device.backend == "host"; }
+/// What to print after the name of a device that gave times. It is empty for a GPU.
+std::string_view cpu_times_note(const DeviceFacts& device);
+
 }  // namespace ksweep

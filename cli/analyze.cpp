@@ -1,6 +1,5 @@
+#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/study_options.hpp"
 #include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
@@ -77,13 +76,9 @@ int analyze(const Arguments& arguments) {
 }  // namespace
 
 Command analyze_command() {
-  return {"analyze",
-          "OUT.h5",
-          1,
-          1,
+  return {"analyze", "OUT.h5",
           "Correlate the best configs' metrics and sizes with their parameters and speed.",
-          with_keep_rules({{"json", "", "print JSON"}}),
-          analyze};
+          with_keep_rules({kJsonOption}), analyze};
 }
 
 }  // namespace ksweep::cli

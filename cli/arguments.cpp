@@ -42,10 +42,20 @@ std::optional<std::string> Arguments::value(std::string_view name) const {
 
 std::vector<std::string> Arguments::values(std::string_view name) const {
   std::vector<std::string> all;
-  for (const NamedText& option : options) {
-    if (option.name == name) all.push_back(option.text);
-  }
+  for (const NamedText& option : only({name})) all.push_back(option.text);
   return all;
+}
+
+std::vector<NamedText> Arguments::only(const std::set<std::string_view>& names) const {
+  std::vector<NamedText> kept = options;
+  std::erase_if(kept, [&](const NamedText& option) { return !names.contains(option.name); });
+  return kept;
+}
+
+std::vector<NamedText> Arguments::except(const std::set<std::string_view>& names) const {
+  std::vector<NamedText> kept = options;
+  std::erase_if(kept, [&](const NamedText& option) { return names.contains(option.name); });
+  return kept;
 }
 
 double Arguments::real(std::string_view name, double otherwise, double least, double most) const {
@@ -74,7 +84,7 @@ std::string Arguments::output() const {
   return name;
 }
 
-Option option_of(std::string_view name) {
+Option run_option(std::string_view name) {
   const RunOption& option = *find_named(run_options(), name);
   return {std::string(name), std::string(option.argument), std::string(option.help),
           option.repeats};
@@ -83,7 +93,7 @@ Option option_of(std::string_view name) {
 Arguments parse_arguments(const std::vector<std::string>& words,
                           const std::vector<Option>& options) {
   const po::options_description description = description_of(options);
-  // An abbreviation would stop working when a later release adds an option.
+  // Options cannot be abbreviated, since a later release may add one that starts alike.
   constexpr int kStyle =
       po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
   Arguments arguments;

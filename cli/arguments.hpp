@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ struct Option {
   bool repeats = false;
 };
 
-/// A subcommand's command line, parsed.
+/// The parsed command line of a subcommand.
 struct Arguments {
   std::string whole_command;
   std::vector<std::string> operands;
@@ -25,17 +26,20 @@ struct Arguments {
   [[nodiscard]] bool has(std::string_view name) const { return value(name).has_value(); }
   /// Every value of an option that may be repeated.
   [[nodiscard]] std::vector<std::string> values(std::string_view name) const;
-  /// These two throw on a value outside the bounds.
+  /// The options that have one of these names, or none of them.
+  [[nodiscard]] std::vector<NamedText> only(const std::set<std::string_view>& names) const;
+  [[nodiscard]] std::vector<NamedText> except(const std::set<std::string_view>& names) const;
+  /// These two give `otherwise` if the option is absent, and throw on a value outside the bounds.
   [[nodiscard]] double real(std::string_view name, double otherwise, double least,
                             double most) const;
   [[nodiscard]] std::size_t count(std::string_view name, std::size_t otherwise,
                                   std::int64_t least) const;
-  /// That of `-o`; throws if there is none.
+  /// The value of `-o`. Throws if there is none.
   [[nodiscard]] std::string output() const;
 };
 
 /// The option of `run` that has this name.
-Option option_of(std::string_view name);
+Option run_option(std::string_view name);
 
 /// Throws an Error on an unknown option or a missing value. `--help` is always known.
 Arguments parse_arguments(const std::vector<std::string>& words,

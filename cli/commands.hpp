@@ -1,8 +1,11 @@
 #pragma once
 
-#include <cstddef>
+// The subcommands, each of which parses its options, calls the engine or an analysis, and prints.
+
+#include <cstdio>
 
 #include "cli/arguments.hpp"
+#include "common/json/json.hpp"
 
 namespace ksweep::cli {
 
@@ -13,12 +16,15 @@ inline constexpr int kExitWorkRemains = 75;
 
 struct Command {
   std::string name;
-  std::string operands;  ///< For the usage line.
-  std::size_t least_operands, most_operands;
+  /// The usage line, which also sets the number of operands: one for each word before any `-o`,
+  /// at least one for `NAME...`, and any number for `[NAME...]`.
+  std::string usage;
   std::string summary;
   std::vector<Option> options;
-  int (*action)(const Arguments&);
+  int (*action)(const Arguments&);  ///< Returns the exit status.
 };
+
+inline const Option kJsonOption{"json", "", "print JSON"};
 
 Command run_command();
 Command tune_command();
@@ -42,7 +48,13 @@ Command library_lookup_command();
 Command library_verify_command();
 
 std::string version();
-void print_error(std::string_view message);
+
+/// Ignores a stream that cannot be written, which must not change the exit status of a sweep.
+void try_print(std::FILE* stream, const std::string& text);
+void print_json(const Json& json);
+// These three write a line to standard error, after the program's name.
+void print_note(std::string_view message);
 void print_warning(std::string_view message);
+void print_error(std::string_view message);
 
 }  // namespace ksweep::cli

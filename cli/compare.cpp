@@ -2,9 +2,8 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/summary.hpp"
+#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/study_options.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
@@ -15,37 +14,21 @@ namespace {
 constexpr double kThresholdPercent = 3, kNoisePercent = 2;
 constexpr std::size_t kFailuresShown = 20;
 
-struct List {
+struct TrialList {
   const char* key;
   const char* title;
   std::vector<Record> Comparison::* records;
 };
 
-constexpr auto kLists = std::to_array<List>({
+constexpr auto kTrialLists = std::to_array<TrialList>({
     {"lost", "Problems that lost their winner", &Comparison::lost},
     {"new_failures", "New failures", &Comparison::new_failures},
     {"fixed_failures", "Fixed failures", &Comparison::fixed_failures},
 });
 
-/// Of the first file's time over the second's, for `all` and for each family and type.
-std::map<std::string, double> geometric_means(const Comparison& comparison) {
-  std::map<std::string, std::pair<double, double>> sums;
-  for (const Comparison::Pair& pair : comparison.pairs) {
-    for (const std::string& key :
-         {std::string("all"),
-          std::string(trim(pair.family->name + " " + type_of(*pair.family, pair.problem)))}) {
-      sums[key].first += std::log(pair.before_us / pair.after_us);
-      ++sums[key].second;
-    }
-  }
-  std::map<std::string, double> means;
-  for (const auto& [key, sum] : sums) means[key] = std::exp(sum.first / sum.second);
-  return means;
-}
-
 Json json_of(const Comparison& comparison, const Results& after) {
   Json json{{"problems", Json::array()},
-            {"geometric_means", geometric_means(comparison)},
+            {"geometric_means", comparison.geometric_means()},
             {"only_in_a", comparison.only_before},
             {"only_in_b", comparison.only_after}};
   for (const Comparison::Pair& pair : comparison.pairs) {
@@ -60,7 +43,7 @@ Json json_of(const Comparison& comparison, const Results& after) {
          {"regression", pair.regression},
          {"same_config", pair.same_config}});
   }
-  for (const auto& [key, title, records] : kLists) {
+  for (const auto& [key, title, records] : kTrialLists) {
     json[key] = Json::array();
     for (const Record& record : comparison.*records)
       json[key].push_back({{"id", to_hex(record.trial.id)},
@@ -70,7 +53,7 @@ Json json_of(const Comparison& comparison, const Results& after) {
   return json;
 }
 
-/// By family: the parameters that tell its problems apart, or all if it has one problem.
+/// For each family, the parameters that tell its problems apart, or all of them if it has only one.
 std::map<const Family*, std::vector<std::size_t>> parameters_shown(const Comparison& comparison) {
   std::map<const Family*, std::vector<Point>> problems;
   for (const Comparison::Pair& pair : comparison.pairs)
@@ -106,9 +89,9 @@ std::string text_of(const Comparison& comparison, const Results& after) {
       fmt::format("{}\n{} faster, {} slower, {} undecided; {} only in A, {} only in B\n",
                   comparison.pairs.empty() ? "" : format_table(rows), counts[0], counts[1],
                   counts[2], comparison.only_before, comparison.only_after);
-  for (const auto& [key, mean] : geometric_means(comparison))
+  for (const auto& [key, mean] : comparison.geometric_means())
     text += fmt::format("Geometric mean speedup, {}: {:.3f}\n", key, mean);
-  for (const List& list : kLists) {
+  for (const TrialList& list : kTrialLists) {
     const std::span records = comparison.*list.records;
     text += fmt::format("{}: {}{}\n", list.title, records.size(),
                         records.size() > kFailuresShown ? " (--json lists all)" : "");
@@ -139,11 +122,10 @@ int compare(const Arguments& arguments) {
   const auto regressions = static_cast<std::size_t>(
       std::ranges::count_if(comparison.pairs, &Comparison::Pair::regression));
   if (regressions + comparison.lost.size() + comparison.broken == 0) return kExitDone;
-  fmt::print(stderr,
-             "ksweep: {} slower by over {}%, {} left without a winner, and {} that passed in A and "
-             "failed in B\n",
-             pluralize(regressions, "problem"), threshold, comparison.lost.size(),
-             pluralize(comparison.broken, "trial"));
+  print_note(fmt::format(
+      "{} slower by over {}%, {} left without a winner, and {} that passed in A and failed in B",
+      pluralize(regressions, "problem"), threshold, comparison.lost.size(),
+      pluralize(comparison.broken, "trial")));
   return kExitFailed;
 }
 
@@ -152,13 +134,11 @@ int compare(const Arguments& arguments) {
 Command compare_command() {
   return {"compare",
           "A.h5 B.h5",
-          2,
-          2,
           "Say for each problem whether B is faster or slower than A; exit 1 on a regression.",
           {{"threshold", "PERCENT",
             "a problem that takes this much longer is a regression (default: 3)"},
            {"noise", "PERCENT", "a smaller difference is undecided (default: 2)"},
-           {"json", "", "print JSON"}},
+           kJsonOption},
           compare};
 }
 

@@ -1,5 +1,4 @@
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
@@ -24,12 +23,11 @@ int devices(const Arguments& arguments) {
       {"backend", "name", "arch", "address", "units", "wave", "shared", "cache", "memory"}};
   const auto bytes = [](std::int64_t count) { return format_bytes(static_cast<double>(count)); };
   for (const std::string& backend : backends) {
-    const worker::DetectedBackend probe = worker::probe_backend(backend, "");
-    if (probe.devices.empty() && chosen)
-      fail("the {} back end has no device: {}", backend, probe.why_none);
-    if (probe.devices.empty())
-      fmt::print(stderr, "ksweep: the {} back end has no device: {}\n", backend, probe.why_none);
-    for (const DeviceFacts& device : probe.devices) {
+    const worker::DetectedBackend detected = worker::probe_backend(backend, "");
+    const std::string why = "the " + backend + " back end has no device: " + detected.why_none;
+    if (detected.devices.empty() && chosen) throw Error(why);
+    if (detected.devices.empty()) print_note(why);
+    for (const DeviceFacts& device : detected.devices) {
       json.push_back(device_json(device));
       rows.push_back(
           {device.backend, device.name, device.arch, device.address.empty() ? "-" : device.address,
@@ -50,11 +48,8 @@ int devices(const Arguments& arguments) {
 Command devices_command() {
   return {"devices",
           "",
-          0,
-          0,
           "List each back end's devices, or why it has none.",
-          {{"backend", "NAME", "only this back end; exit 2 if it has no device"},
-           {"json", "", "print JSON"}},
+          {{"backend", "NAME", "only this back end; exit 2 if it has no device"}, kJsonOption},
           devices};
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "cli/study_options.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::cli {
@@ -13,7 +13,7 @@ namespace {
 
 struct Format {
   std::string_view name;
-  std::string_view ending;
+  std::string_view suffix;
   void (*write)(interop::Export&);
 };
 
@@ -34,7 +34,7 @@ const Format& format_of(const Arguments& arguments) {
   }
   const std::string output = lower(arguments.value("output").value_or(".csv"));
   for (const Format& format : kFormats) {
-    if (output.ends_with(format.ending)) return format;
+    if (output.ends_with(format.suffix)) return format;
   }
   fail("name the format with --format; there are {}", names_of(kFormats));
 }
@@ -48,16 +48,16 @@ int export_results(const Arguments& arguments) {
   const FileKind kind = export_kind(std::string(format.name));
   if (output) guard.check(*output, kind);
   std::string text;
-  interop::Export job{&results, arguments.value("family"), [&](std::string_view part) {
-                        if (output) {
-                          text += part;
-                        } else {
-                          fmt::print("{}", part);
-                        }
-                      }};
-  format.write(job);
+  interop::Export request{&results, arguments.value("family"), [&](std::string_view part) {
+                            if (output) {
+                              text += part;
+                            } else {
+                              fmt::print("{}", part);
+                            }
+                          }};
+  format.write(request);
   if (output) guard.write(*output, kind, text);
-  std::ranges::for_each(job.warnings, print_warning);
+  std::ranges::for_each(request.warnings, print_warning);
   return kExitDone;
 }
 
@@ -66,8 +66,6 @@ int export_results(const Arguments& arguments) {
 Command export_command() {
   return {"export",
           "OUT.h5",
-          1,
-          1,
           "Write the trials as CSV, JSON, T4 or rocMLIR's tuning files.",
           {{"format", "NAME",
             "csv, json, t4, tsv, tsv.debug or tsv.debug-indexed (default: by the output's name, "

@@ -16,7 +16,7 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t kHeadBytes = 65536;
 
-/// The pattern sees the head as one line.
+/// The pattern must match at the start of the file, and sees each line end as `\r`.
 FileKind starting_with(std::string name, const std::string& pattern) {
   return {std::move(name), [start = Regex("\\A(?:" + pattern + ")")](std::string_view head) {
             std::string line(head);
@@ -31,17 +31,18 @@ bool all_match(const Lines& lines, const std::string& expression) {
                              [&](const auto& line) { return pattern.find(line).has_value(); });
 }
 
-/// The names of a line of `NAME=VALUE` words; none for any other line.
+/// The names in a line of `NAME=VALUE` words, or none for any other line.
 Lines assigned_names(const std::string& line) {
   Lines names;
   for (const std::string& word : instance_words(line).value_or(Lines())) {
-    names.push_back(word.substr(0, word.find('=')));
-    if (names.back() == word || !is_identifier(names.back())) return {};
+    const auto assignment = split_assignment(word);
+    if (!assignment || !is_identifier(assignment->name)) return {};
+    names.emplace_back(assignment->name);
   }
   return names;
 }
 
-/// Configs set the same parameters line after line, which a file of settings does not.
+/// A list of configs sets the same parameters on every line, which a file of settings does not.
 bool are_configs(const Lines& lines, std::span<const std::string> known) {
   const Lines first = assigned_names(lines.front());
   const Lines wanted = known.empty() ? Lines() : assigned_names(known.front());
@@ -54,10 +55,10 @@ bool are_configs(const Lines& lines, std::span<const std::string> known) {
 }
 
 bool mostly_known(const Lines& lines, std::span<const std::string> known) {
-  std::set<std::string_view> unmet(lines.begin(), lines.end());
-  const std::size_t distinct = unmet.size();
-  for (const std::string& line : known) unmet.erase(line);
-  const std::size_t shared = distinct - unmet.size();
+  std::set<std::string_view> unknown(lines.begin(), lines.end());
+  const std::size_t distinct = unknown.size();
+  for (const std::string& line : known) unknown.erase(line);
+  const std::size_t shared = distinct - unknown.size();
   return shared > 0 && 2 * shared >= std::min(distinct, known.size());
 }
 

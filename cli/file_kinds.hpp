@@ -22,9 +22,9 @@ std::string head_of(const Path& file);
 FileKind result_file_kind();
 FileKind junit_kind();
 FileKind report_kind();
-/// `png`, `svg` or `pdf`.
+/// The format is `png`, `svg` or `pdf`.
 FileKind image_kind(const std::string& format);
-/// By the name that `export --format` takes.
+/// The format is a name that `export --format` takes.
 FileKind export_kind(const std::string& format);
 /// A tool may list instances in any form, so `known` gives lines to compare a file with. They
 /// must outlive the kind.

@@ -20,12 +20,12 @@ int import_files(const Arguments& arguments) {
   guard.check_result_file(file);
   const Results results = recorded.take(version(), arguments.whole_command);
   std::ranges::for_each(recorded.warnings, print_warning);
-  const ResultStore output(file);
-  for (const Results earlier = output.load(); const RunInfo& run : earlier.runs()) {
+  const ResultStore store(file);
+  for (const Results earlier = store.load(); const RunInfo& run : earlier.runs()) {
     if (run.mode != "imported" || run.command != arguments.whole_command)
       fail("{}: holds other results; remove it, or choose another output", file.string());
   }
-  output.publish(results);
+  store.publish(results);
   fmt::print("{}: {} of '{}' ({})\n", file.string(), pluralize(results.size(), "trial"),
              names_of(results.runs().back().families), results.describe_counts());
   return kExitDone;
@@ -36,8 +36,6 @@ int import_files(const Arguments& arguments) {
 Command import_command() {
   return {"import",
           "FILE... -o OUT.h5",
-          1,
-          SIZE_MAX,
           "Make a result file of Kernel Tuner caches, T4 files, or rocMLIR's .tsv and .tsv.debug.",
           {{"output,o", "OUT.h5", "the new result file"},
            {"compute-units", "N", "for rocMLIR's files without a numCU column"}},

@@ -1,7 +1,3 @@
-#include "orchestrator/space/instances.hpp"
-
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "cli/commands.hpp"
@@ -11,11 +7,9 @@
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
-#include "engine/load_sweep.hpp"
+#include "engine/list_instances.hpp"
 #include "interop/kernel_tuner/t1_file.hpp"
 #include "orchestrator/space/instance_subset.hpp"
-#include "rank_worker/supervisor/backend.hpp"
-#include "rank_worker/supervisor/tools.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -29,20 +23,16 @@ constexpr double kDefaultShare = 0.2;
 constexpr auto kSweepOptions = std::to_array<std::string_view>(
     {"set", "problems", "instances", "backend", "arch", "build-timeout"});
 
-/// Empty if no rule was asked for.
+/// The rule that picks a test set from a list. It is empty if none was asked for.
 Picker picker_of(const Arguments& arguments) {
-  const auto every = arguments.value("every");
   const auto subset = arguments.value("subset");
-  if (every && subset) fail("give --every or --subset, not both");
-  if (every) {
-    const std::int64_t step = parse_integer(*every).value_or(0);
-    if (step < 1) fail("--every {}: expected a whole number from 1 up", *every);
+  if (arguments.has("every") && subset) fail("give --every or --subset, not both");
+  if (const std::size_t step = arguments.count("every", 0, 1); step > 0) {
     return [step](const Lines& lines) {
-      Lines picks = orchestrator::every_nth(lines, static_cast<std::size_t>(step));
-      if (picks.empty())
+      if (lines.size() < step)
         print_warning(
             fmt::format("--every {} picks none of {}", step, pluralize(lines.size(), "line")));
-      return picks;
+      return orchestrator::every_nth(lines, step);
     };
   }
   if (!subset && !arguments.has("tree")) return {};
@@ -54,102 +44,45 @@ Picker picker_of(const Arguments& arguments) {
 
 std::string text_of(const Lines& lines) { return lines.empty() ? "" : join(lines, "\n") + "\n"; }
 
-/// No file is replaced until all are written.
-void replace_files(const std::map<Path, Lines>& files) {
-  const auto draft = [](const Path& file) {
-    return fmt::format("{}.{}.tmp", fs::weakly_canonical(file).string(), getpid());
-  };
-  try {
-    for (const auto& [file, lines] : files) write_file(draft(file), text_of(lines));
-    for (const auto& [file, lines] : files)
-      replace_durably(draft(file), fs::weakly_canonical(file));
-  } catch (const std::exception&) {
-    std::error_code ignored;
-    for (const auto& [file, lines] : files) fs::remove(draft(file), ignored);
-    throw;
-  }
-}
-
 Lines read_lines(const Path& file) {
   Lines lines = instance_lines(read_text(file));
   if (lines.empty()) fail("{}: holds no instance", file.string());
   return lines;
 }
 
-Lines lines_of(const orchestrator::Instances& instances, const std::string& group,
-               const Family& family) {
-  Lines lines;
-  for (const Point& config : instances.of(group)) lines.push_back(instance_line(family, config));
-  if (lines.empty())
-    fail("{}: there is no valid config{}{}", family.files.manifest.name,
-         group.empty() ? "" : " for ", group.empty() ? instances.exclusions() : group);
-  return lines;
-}
-
-struct Source {
-  Sweep sweep;
-  DeviceFacts device;
-};
-
-Source load(const Arguments& arguments) {
-  std::vector<NamedText> options = arguments.options;
-  std::erase_if(options,
-                [](const NamedText& o) { return std::ranges::count(kSweepOptions, o.name) == 0; });
-  Sweep sweep = load_sweep(arguments.operands.front(), options, RequiredPart::space);
-  worker::enable_listing(sweep);
-  // A T1 file's space is the same on every device.
-  DeviceFacts device =
-      sweep.family.is_recorded()
-          ? DeviceFacts{}
-          : worker::choose_backend(sweep.options.backend, sweep.options.arch, true, sweep.warnings)
-                .devices.at(0);
-  std::ranges::for_each(sweep.warnings, print_warning);
-  return {std::move(sweep), std::move(device)};
+engine::InstanceLister lister_of(const Arguments& arguments) {
+  return {arguments.operands.front(), arguments.only({kSweepOptions.begin(), kSweepOptions.end()}),
+          print_warning};
 }
 
 void write_tree(const Arguments& arguments, const Path& root, const Picker& pick,
                 const OutputGuard& guard) {
   OutputGuard::check_folder(root);
-  auto [sweep, device] = load(arguments);
-  const Family family = sweep.family;
-  if (!family.instance_tree) fail("--tree: {} has no [instance_tree]", family.files.manifest.name);
-  const InstanceTree& tree = *family.instance_tree;
-  for (const auto& [index, domain] : tree.domains) {
-    if (!sweep.narrowed[index]) sweep.domains[index] = domain;
-  }
-  const auto name = [](const Value& value) {
-    std::string text = value.str();
-    if (text.empty() || text.starts_with('.') || text.find('/') != std::string::npos)
-      fail("'{}' cannot be the name of a file or folder", text);
-    return text;
-  };
-  const auto group_of = [&](Scope& scope) {
-    return scope.evaluate(tree.folder, name) + "/" + scope.evaluate(tree.file, name);
-  };
-  const orchestrator::Instances instances(std::move(sweep), device, group_of,
-                                          {tree.folder, tree.file});
-  std::map<Path, Lines> files;
-  for (const Path group : instances.groups()) {
+  engine::InstanceLister lister = lister_of(arguments);
+  const bool tests_only = arguments.has("tests-only");
+  std::map<Path, std::string> files;
+  for (const Path group : lister.group_by_tree()) {
     const auto path = [&](std::string_view set) {
       return root / group.parent_path() / set / (group.filename().string() + ".conf");
     };
-    const Lines all = arguments.has("tests-only")
-                          ? read_lines(path("profiler"))
-                          : files[path("profiler")] = lines_of(instances, group, family);
-    files[path("tests")] = pick(all);
-    for (const Path& file : {path("profiler"), path("tests")}) {
-      if (!files.contains(file)) continue;
+    const Lines all = tests_only ? read_lines(path("profiler")) : lister.lines(group);
+    const auto add = [&](const Path& file, const Lines& lines) {
       OutputGuard::check_folder(file.parent_path());
       if (fs::exists(file)) guard.check(file, instance_list_kind(all));
-    }
+      files[file] = text_of(lines);
+    };
+    if (!tests_only) add(path("profiler"), all);
+    add(path("tests"), pick(all));
   }
-  for (const auto& [file, lines] : files) fs::create_directories(file.parent_path());
+  for (const auto& [file, text] : files) fs::create_directories(file.parent_path());
   replace_files(files);
-  for (const auto& [file, lines] : files)
-    fmt::print("{}: {}\n", file.string(), pluralize(lines.size(), "instance"));
+  for (const auto& [file, text] : files) {
+    const auto lines = static_cast<std::size_t>(std::ranges::count(text, '\n'));
+    fmt::print("{}: {}\n", file.string(), pluralize(lines, "instance"));
+  }
 }
 
-/// Anything but TOML or T1 is a list of lines.
+/// Whether the operand is a plain list of lines, which is anything but a TOML or T1 file.
 bool is_list(const Arguments& arguments) {
   const Path file = find_family(arguments.operands.front(), {});
   if (lower(file.extension().string()) == ".toml" || interop::is_t1_file(file)) return false;
@@ -176,24 +109,23 @@ int instances(const Arguments& arguments) {
   if (list) {
     lines = read_lines(arguments.operands.front());
   } else {
-    const auto [sweep, device] = load(arguments);
-    // What an earlier list looks like is known only once the tool has listed its instances.
+    engine::InstanceLister lister = lister_of(arguments);
+    // Check all but the kind now. An earlier list can be recognised only by the tool's own list.
     if (output) guard.check(*output, {"", [](std::string_view) { return true; }});
-    const orchestrator::Instances all(sweep, device);
     if (arguments.has("count") && !pick) {
-      const double count = all.count("");
+      const double count = lister.count();
       fmt::print("{}\n",
                  count < 0x1p53 ? fmt::format("{:.0f}", count) : fmt::format("{:.9g}", count));
       return kExitDone;
     }
-    lines = lines_of(all, "", sweep.family);
+    lines = lister.lines();
   }
   if (output) guard.check(*output, instance_list_kind(lines));
   if (pick) lines = pick(lines);
   if (output && is_stream(*output)) {
     guard.write(*output, instance_list_kind(lines), text_of(lines));
   } else if (output) {
-    replace_files({{*output, lines}});
+    replace_files({{*output, text_of(lines)}});
   } else {
     fmt::print("{}", arguments.has("count") ? fmt::format("{}\n", lines.size()) : text_of(lines));
   }
@@ -211,15 +143,11 @@ Command instances_command() {
       {"tree", "DIR", "write all lists and their test sets (default: --subset 0.2) under DIR"},
       {"tests-only", "", "with --tree: pick the test sets anew from the lists that are there"}};
   for (const std::string_view name : kSweepOptions) {
-    options.push_back(option_of(name));
+    options.push_back(run_option(name));
     if (name == "arch") options.back().help = "list for this target, such as gfx90a or sm_90";
   }
-  return {"instances",
-          "FILE",
-          1,
-          1,
-          "List the valid configs of a family or sweep, or pick from any list of lines.",
-          options,
+  return {"instances", "FILE",
+          "List the valid configs of a family or sweep, or pick from any list of lines.", options,
           instances};
 }
 

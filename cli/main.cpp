@@ -15,10 +15,20 @@ std::string overview(const std::vector<Command>& commands) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(commands.size());
   for (const Command& command : commands)
-    rows.push_back({command.name + " " + command.operands, command.summary});
+    rows.push_back({command.name + " " + command.usage, command.summary});
   return "ksweep builds, checks and times GPU kernels over problem shapes and tuning configs.\n\n"
          "Usage: ksweep COMMAND [options]\n\n" +
          format_table(rows) + "\n'ksweep COMMAND --help' lists a command's options.\n";
+}
+
+void check_operand_count(const Command& command, const std::vector<std::string>& operands,
+                         const std::string& usage) {
+  const std::string names = command.usage.substr(0, command.usage.find(" -o "));
+  const std::size_t count = words(names).size();
+  if (operands.size() < count && !names.starts_with('['))
+    fail("too few arguments; usage: {}", usage);
+  if (operands.size() > count && names.find("...") == std::string::npos)
+    fail("unexpected argument '{}'; usage: {}", operands[count], usage);
 }
 
 int dispatch(const std::vector<std::string>& words) {
@@ -53,17 +63,13 @@ int dispatch(const std::vector<std::string>& words) {
   const Command* command = find_named(commands, name);
   if (command == nullptr) fail("unknown command '{}'; there are {}", name, names_of(commands));
   Arguments arguments = parse_arguments({words.begin() + length, words.end()}, command->options);
-  const std::string usage = fmt::format("ksweep {} {}", name, command->operands);
+  const std::string usage = fmt::format("ksweep {} {}", name, command->usage);
   if (arguments.has("help")) {
     fmt::print("Usage: {}\n\n{}\n\n{}", usage, command->summary,
                describe_options(command->options));
     return kExitDone;
   }
-  if (arguments.operands.size() < command->least_operands)
-    fail("too few arguments; usage: {}", usage);
-  if (arguments.operands.size() > command->most_operands) {
-    fail("unexpected argument '{}'; usage: {}", arguments.operands[command->most_operands], usage);
-  }
+  check_operand_count(*command, arguments.operands, usage);
   arguments.whole_command = "ksweep";
   for (const std::string& word : words) arguments.whole_command += " " + shell_quote(word);
   return command->action(arguments);
@@ -73,13 +79,16 @@ int dispatch(const std::vector<std::string>& words) {
 
 std::string version() { return KSWEEP_VERSION; }
 
-void print_error(std::string_view message) {
-  static_cast<void>(std::fputs(fmt::format("ksweep: error: {}\n", message).c_str(), stderr));
+void try_print(std::FILE* stream, const std::string& text) {
+  static_cast<void>(std::fputs(text.c_str(), stream));
 }
 
-void print_warning(std::string_view message) {
-  fmt::print(stderr, "ksweep: warning: {}\n", message);
+void print_json(const Json& json) { fmt::print("{}\n", json_text(json)); }
+void print_note(std::string_view message) {
+  try_print(stderr, fmt::format("ksweep: {}\n", message));
 }
+void print_warning(std::string_view message) { print_note(fmt::format("warning: {}", message)); }
+void print_error(std::string_view message) { print_note(fmt::format("error: {}", message)); }
 
 }  // namespace ksweep::cli
 

@@ -13,13 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLinks = 40;
+constexpr int kMaxLinks = 40;
 
-/// Where a write would go. Unlike `weakly_canonical`, it follows a link to a file that is not
-/// there.
+/// The path that a write would go to. Unlike `weakly_canonical`, this follows a dangling link.
 Path target_of(const Path& file) {
   Path target = fs::absolute(file);
-  for (int links = 0; links < kMostLinks && fs::is_symlink(target); ++links)
+  for (int links = 0; links < kMaxLinks && fs::is_symlink(target); ++links)
     target = target.parent_path() / fs::read_symlink(target);
   target = fs::weakly_canonical(target);
   return target.has_filename() ? target : target.parent_path();
@@ -47,6 +46,20 @@ bool is_stream(const Path& file) {
   return fs::is_fifo(file) || fs::is_character_file(file) || name == "/dev/stdout" ||
          name == "/dev/stderr" || name.starts_with("/dev/fd/") ||
          name.starts_with("/proc/self/fd/");
+}
+
+void replace_files(const std::map<Path, std::string>& files) {
+  const auto draft = [](const Path& file) {
+    return fmt::format("{}.{}.tmp", fs::weakly_canonical(file).string(), getpid());
+  };
+  try {
+    for (const auto& [file, text] : files) write_file(draft(file), text);
+    for (const auto& [file, text] : files) replace_durably(draft(file), fs::weakly_canonical(file));
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    for (const auto& [file, text] : files) fs::remove(draft(file), ignored);
+    throw;
+  }
 }
 
 void OutputGuard::refuse_input(const Path& file) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "cli/file_kinds.hpp"
 #include "common/support/read_log.hpp"
 
@@ -10,7 +12,7 @@ namespace ksweep::cli {
 /// each output once the inputs are read, before any long work.
 class OutputGuard {
  public:
-  /// Throws unless the file can be written, and nothing would be lost. Leaves nothing behind.
+  /// Throws unless the file can be written without loss. The check leaves no file behind.
   void check(const Path& file, const FileKind& kind) const;
   /// The same for a folder of outputs, which need not exist yet.
   static void check_folder(const Path& folder);
@@ -28,7 +30,10 @@ class OutputGuard {
   Path result_file_;
 };
 
-/// A pipe, a terminal, /dev/null or one of the process's descriptors: writing it replaces nothing.
+/// Whether it is a pipe, a terminal, /dev/null or a descriptor, so that a write replaces nothing.
 bool is_stream(const Path& file);
+
+/// Writes each file under a temporary name, and replaces none until all are written.
+void replace_files(const std::map<Path, std::string>& files);
 
 }  // namespace ksweep::cli

@@ -1,8 +1,8 @@
 #include "analysis/report/report.hpp"
 
+#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "cli/study_options.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -38,10 +38,7 @@ int report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  return {"report",
-          "OUT.h5 -o report.html",
-          1,
-          1,
+  return {"report", "OUT.h5 -o report.html",
           "Write one self-contained page of tables and plots, or the plots as images.",
           with_keep_rules(
               {{"output,o", "FILE", "the page"},

@@ -1,28 +1,90 @@
-#include "cli/job.hpp"
+#include "cli/run.hpp"
+
+#include <cstdio>
+
+#include "analysis/junit.hpp"
+#include "analysis/summary.hpp"
+#include "cli/output_guard.hpp"
+#include "cli/replay.hpp"
 #include "engine/load_sweep.hpp"
-#include "rank_worker/supervisor/tools.hpp"
+#include "engine/run_summary.hpp"
 
 namespace ksweep::cli {
 namespace {
 
-int run(const Arguments& arguments) {
-  return run_job(arguments, [&](const std::vector<NamedText>& options) {
-    JobInput input{{load_sweep(arguments.operands.front(), options)}};
-    worker::enable_listing(input.sweeps.front());
-    return input;
-  });
+constexpr std::size_t kEntriesShown = 30;
+
+/// Prints how the run ended, and returns the exit status.
+int print_run(const orchestrator::Orchestrator& run, const Path& output) {
+  using End = orchestrator::Orchestrator::End;
+  if (run.end() == End::error) return kExitBadInput;
+  const Results& results = run.results();
+  const RunOptions& options = run.options();
+  if (!results.runs().empty()) {
+    if (!options.junit.empty())
+      OutputGuard().write(options.junit, junit_kind(), junit_xml(results, output));
+    try_print(stdout, engine::run_summary_text(results, output, kEntriesShown, false));
+    if (options.shrink && run.end() == End::complete)
+      print_smallest_cases(results, output, options);
+    try_print(stdout, tally_text(results));
+  }
+  static_cast<void>(std::fflush(stdout));
+  if (run.end() == End::stopped) return kExitWorkRemains;
+  const std::string why = engine::why_run_failed(results);
+  if (why.empty()) return kExitDone;
+  print_note(why);
+  return nothing_was_checked(results) ? kExitBadInput : kExitFailed;
+}
+
+engine::RunRequest load_run(const Arguments& arguments) {
+  return {{load_sweep(arguments.operands.front(), arguments.except({"output"}))}};
 }
 
 }  // namespace
 
+int run_sweeps(const Arguments& arguments, engine::RunRequest (*load)(const Arguments&)) {
+  const Path output = arguments.value("output").value_or("");
+  engine::SweepRunner runner;
+  try {
+    if (runner.is_rank0()) {
+      if (output.empty()) fail("name the result file with -o OUT.h5");
+      OutputGuard guard;
+      engine::RunRequest request = load(arguments);
+      guard.check_result_file(output);
+      if (const std::string& junit = request.sweeps.front().options.junit; !junit.empty())
+        guard.check(junit, junit_kind());
+      runner.start(std::move(request), output, version(), arguments.whole_command);
+    }
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    runner.cancel();
+    return kExitBadInput;
+  }
+  int status = kExitBadInput;
+  try {
+    runner.run();
+    if (!runner.is_rank0()) return kExitDone;
+    status = print_run(runner.orchestrator(), output);
+    if (runner.orchestrator().all_left()) return status;
+    print_note("some ranks do not answer, so the job is ended by force");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  runner.abort(status);
+}
+
+std::vector<Option> sweep_options() {
+  std::vector<Option> options{
+      {"output,o", "OUT.h5", "the result file; if it exists, the sweep resumes"}};
+  for (const RunOption& option : run_options()) options.push_back(run_option(option.name));
+  return options;
+}
+
 Command run_command() {
-  return {"run",
-          "FILE -o OUT.h5",
-          1,
-          1,
+  return {"run", "FILE -o OUT.h5",
           "Start or resume a sweep. FILE is a sweep, a manifest, a T1 file or a built-in family.",
-          job_options({}),
-          run};
+          sweep_options(),
+          [](const Arguments& arguments) { return run_sweeps(arguments, load_run); }};
 }
 
 }  // namespace ksweep::cli

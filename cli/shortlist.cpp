@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "cli/study_options.hpp"
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
@@ -68,10 +68,7 @@ int shortlist(const Arguments& arguments) {
 }  // namespace
 
 Command shortlist_command() {
-  return {"shortlist",
-          "OUT.h5",
-          1,
-          1,
+  return {"shortlist", "OUT.h5",
           "Find a quick-tuning list: the fewest configs that serve every problem, for --instances.",
           with_filters({{"threshold", "PERCENT",
                          "the share of a problem's best speed that serves it (default: 93)"},

@@ -4,10 +4,9 @@
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/outcome.hpp"
 #include "cli/output_guard.hpp"
 #include "common/support/hash.hpp"
+#include "engine/run_summary.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/result_store.hpp"
 
@@ -46,7 +45,7 @@ Json tuning_json(const TuneSummary& tuning) {
 
 Json summary_json(const Results& results, const Path& file) {
   Json json{{"complete", results.runs().back().complete},
-            {"ok", why_run_failed(results).empty()},
+            {"ok", engine::why_run_failed(results).empty()},
             {"last_active_run", results.last_active_run()},
             {"trials", results.size()},
             {"counts", Json::object()},
@@ -86,7 +85,7 @@ Json summary_json(const Results& results, const Path& file) {
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
   if (is_tuning(results)) {
-    const TuneSummary tuning(results, default_configs());
+    const TuneSummary tuning(results, engine::default_configs());
     json["tuned"] = tuning_json(tuning);
     if (const auto& untuned = tuning.untuned()) json["untuned"] = untuned->json();
   }
@@ -105,7 +104,8 @@ int show(const Arguments& arguments) {
     print_json(summary_json(results, file));
   } else {
     fmt::print("{}{}",
-               outcome_text(results, file, arguments.has("all") ? SIZE_MAX : kEntriesListed, true),
+               engine::run_summary_text(results, file,
+                                        arguments.has("all") ? SIZE_MAX : kEntriesListed, true),
                tally_text(results));
   }
   return kExitDone;
@@ -116,11 +116,9 @@ int show(const Arguments& arguments) {
 Command show_command() {
   return {"show",
           "OUT.h5",
-          1,
-          1,
           "Print the summary, the winners and the grouped failures.",
           {{"all", "", "do not cut long lists"},
-           {"json", "", "print JSON"},
+           kJsonOption,
            {"junit", "FILE", "also write the results as JUnit XML"}},
           show};
 }

@@ -55,7 +55,7 @@ Sweep read_sweep_file(const Path& path, const std::vector<NamedText>& given, Req
   return sweep;
 }
 
-/// A log may hold problems of other families too.
+/// Reads the lists of `--problems`. A log may hold problems of other families, which are skipped.
 void read_problems(Sweep& sweep) {
   const std::vector<std::string>& paths = sweep.options.problems;
   if (paths.empty()) return;
@@ -63,18 +63,18 @@ void read_problems(Sweep& sweep) {
   if (list.problems.empty()) interop::fail_without_problems(list.untuned);
   sweep.problems.clear();
   std::string lines;
-  std::map<std::string, std::pair<std::size_t, std::string>> foreign;
+  std::map<std::string, std::pair<std::size_t, std::string>> unusable;
   for (const interop::ListedProblem& problem : list.problems) {
     try {
       sweep.problems.push_back(interop::pin(problem, sweep));
       lines += interop::own_line(problem);
     } catch (const Error& error) {
-      ++foreign.try_emplace(problem.family, 0, error.what()).first->second.first;
+      ++unusable.try_emplace(problem.family, 0, error.what()).first->second.first;
     }
   }
   for (const interop::SkippedLines& skipped : list.skipped)
     sweep.warnings.push_back(skipped.describe());
-  for (const auto& entry : foreign) {
+  for (const auto& entry : unusable) {
     const auto& [count, why] = entry.second;
     if (sweep.problems.empty()) throw Error(why);
     sweep.warnings.push_back(
@@ -97,6 +97,16 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, R
     options.strategy = options.trials || options.time_s ? "random" : "grid";
   read_problems(sweep);
   return sweep;
+}
+
+void apply_run_options(RunOptions& options, const std::vector<NamedText>& given) {
+  for (const auto& [name, value] : given) {
+    try {
+      if (const RunOption* option = find_named(run_options(), name)) option->apply(options, value);
+    } catch (const Error& error) {
+      fail("--{} {}: {}", name, value, error.what());
+    }
+  }
 }
 
 }  // namespace ksweep

@@ -12,4 +12,7 @@ namespace ksweep {
 Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given,
                  RequiredPart need = RequiredPart::kernel);
 
+/// Applies those of the given options that are in `run_options()`, for work without a sweep.
+void apply_run_options(RunOptions& options, const std::vector<NamedText>& given);
+
 }  // namespace ksweep

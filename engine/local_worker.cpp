@@ -2,43 +2,69 @@
 
 #include <algorithm>
 
-#include "common/process/child.hpp"
+#include "analysis/summary.hpp"
+#include "common/process/event_loop.hpp"
 #include "common/support/error.hpp"
 
-namespace ksweep::cli {
+namespace ksweep::engine {
 namespace {
 
-constexpr double kTickS = 0.02;
+RunOptions options_for(const DeviceLibrary& library, RunOptions options) {
+  options.backend = library.device.backend;
+  options.arch = is_host(library.device) ? library.device.arch : "";
+  options.warm = library.mode == "warm";
+  return options;
+}
+
+std::vector<Prebuilt> binaries_of(const DeviceLibrary& library) {
+  std::vector<Prebuilt> binaries;
+  for (const auto& [family, spec, binary] : library.codes)
+    binaries.push_back({family, spec, binary});
+  return binaries;
+}
 
 }  // namespace
 
 template <class Message>
 Message LocalWorker::await() {
-  while (true) {
-    for (worker_.step(); !inbox_.empty();) {
-      FromWorker message = std::move(inbox_.front());
-      inbox_.pop_front();
-      if (const auto* trouble = std::get_if<FatalError>(&message)) throw Error(trouble->message);
-      if (const auto* retired = std::get_if<DeviceLost>(&message))
-        fail("the device cannot be used: {}", retired->message);
-      if (auto* wanted = std::get_if<Message>(&message)) return std::move(*wanted);
+  std::optional<Message> found;
+  EventLoop(&worker_).run_until([&] {
+    for (worker_.step(); !found && !inbox_.empty(); inbox_.pop_front()) {
+      FromWorker& message = inbox_.front();
+      if (const auto* error = std::get_if<FatalError>(&message)) throw Error(error->message);
+      if (const auto* lost = std::get_if<DeviceLost>(&message))
+        fail("the device cannot be used: {}", lost->message);
+      if (auto* wanted = std::get_if<Message>(&message)) found = std::move(*wanted);
     }
-    std::vector<pollfd> descriptors;
-    worker_.watch(descriptors);
-    wait_for(descriptors, kTickS);
-  }
+    return found.has_value();
+  });
+  return std::move(*found);
 }
 
-LocalWorker::LocalWorker(Setup setup, const DeviceFacts& wanted)
+LocalWorker::LocalWorker(std::span<const Family> families, RunOptions options,
+                         const DeviceFacts& wanted, std::vector<Prebuilt> prebuilt)
     : worker_([this](const FromWorker& message) { inbox_.push_back(message); }) {
+  Setup setup{.families = {}, .options = std::move(options), .prebuilt = std::move(prebuilt)};
+  for (const Family& family : families) setup.families.push_back(family.files);
   worker_.handle(std::move(setup));
   const auto hello = await<Hello>();
   const auto best = std::ranges::max_element(hello.devices, {}, [&](const DeviceFacts& device) {
     return std::pair(device.model() == wanted.model(), device.identity() == wanted.identity());
   });
   device_ = *best;
+  for (const Family& family : families) defaults_.emplace_back(family, device_);
   worker_.handle(StartRun{{.device = static_cast<std::size_t>(best - hello.devices.begin()),
                            .compilers = std::ssize(hello.cores)}});
+}
+
+LocalWorker::LocalWorker(const DeviceLibrary& library, RunOptions options)
+    : LocalWorker(library.families, options_for(library, std::move(options)), library.device,
+                  binaries_of(library)) {
+  if (device_.model() != library.device.model()) fail("this device is {}", device_.model());
+}
+
+Task LocalWorker::task_for(const Trial& trial, std::size_t family) {
+  return {trial, defaults_[family].of(trial), NAN, family};
 }
 
 std::vector<Record> LocalWorker::run(const std::vector<Task>& tasks) {
@@ -53,4 +79,4 @@ std::vector<Record> LocalWorker::run(const std::vector<Task>& tasks) {
   return records;
 }
 
-}  // namespace ksweep::cli
+}  // namespace ksweep::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -37,18 +38,24 @@ bool starts_with_any(const std::string& text, const Texts& prefixes) {
                              [&](const auto& prefix) { return text.starts_with(prefix); });
 }
 
-std::vector<Include> includes_under(const std::string& folder) {
+/// The text of each file, by its path from the root of the source tree.
+std::map<std::string, std::string> files_under(const std::string& folder) {
   const Path root = KSWEEP_SOURCE_DIR;
-  std::vector<Include> found;
-  if (!std::filesystem::exists(root / folder)) return found;
+  std::map<std::string, std::string> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(root / folder)) {
-    if (!entry.is_regular_file()) continue;
-    const std::string text = read_file(entry.path());
+    if (entry.is_regular_file())
+      files[entry.path().lexically_relative(root)] = read_file(entry.path());
+  }
+  return files;
+}
+
+std::vector<Include> includes_under(const std::string& folder) {
+  std::vector<Include> found;
+  for (const auto& [file, text] : files_under(folder)) {
     for (const std::string_view line : split(text, '\n')) {
       const auto parts = words(line);
       if (parts.size() < 2 || parts[0] != "#include") continue;
-      found.push_back({entry.path().lexically_relative(root),
-                       std::string(parts[1].substr(1, parts[1].size() - 2))});
+      found.push_back({file, std::string(parts[1].substr(1, parts[1].size() - 2))});
     }
   }
   return found;
@@ -80,7 +87,7 @@ TEST(Layering, IncludesRunOneWay) {
   EXPECT_GT(checked, 0);
 }
 
-TEST(Layering, TheModelAndTheExpressionsStandOnSupportAlone) {
+TEST(Layering, FamiliesPlansAndExpressionsIncludeOnlySupport) {
   const Texts allowed{"common/plan/", "common/family/", "common/device/", "common/expr/",
                       "common/support/"};
   for (const std::string& folder : allowed) {
@@ -98,6 +105,20 @@ TEST(Layering, AnApplicationLoadsNothingThatReadsResults) {
     EXPECT_TRUE(file.starts_with("kernel_library/build/") ||
                 !starts_with_any(header, {"analysis/", "results/", "kernel_library/build/"}))
         << file << " includes " << header;
+  }
+}
+
+TEST(Layering, TheEngineAndTheAnalysesPrintNothing) {
+  const Regex printing(
+      R"(fmt::v?print|\b(f?printf|f?puts|perror|std(out|err)|STD(OUT|ERR)_FILENO)\b|std::c(out|err|log))");
+  ASSERT_TRUE(printing.find(R"(  fmt::print("{}", text);)"));
+  for (const char* folder : {"engine/", "analysis/"}) {
+    const auto files = files_under(folder);
+    EXPECT_FALSE(files.empty()) << folder;
+    for (const auto& [file, text] : files) {
+      const auto found = printing.find(text);
+      EXPECT_FALSE(found) << file << " has " << found->whole;
+    }
   }
 }
 

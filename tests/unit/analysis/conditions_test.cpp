@@ -101,13 +101,17 @@ TEST(MessageGroups, FamiliesDoNotShareAGroup) {
 }
 
 TEST(MessageGroups, ExitStatusesSplitAKind) {
-  const auto kind = [](const std::string& message) { return kind_of({Status::crash, message}); };
+  const auto kind = [](const std::string& message) {
+    return message_kind({Status::crash, message});
+  };
   EXPECT_NE(kind("tool exited with status 3"), kind("tool exited with status 4"));
   EXPECT_EQ(kind("tool exited with status 3: error 1"), kind("tool exited with status 3: error 2"));
 }
 
 TEST(MessageGroups, NumbersAndExamplesDoNotSplitAKind) {
-  const auto kind = [](const std::string& message) { return kind_of({Status::wrong, message}); };
+  const auto kind = [](const std::string& message) {
+    return message_kind({Status::wrong, message});
+  };
   EXPECT_EQ(kind("1 of 8 elements of y differ; the worst is y[1] = -inf"),
             kind("12 of 80 elements of y differ; the worst is y[3, 7] = 1e-05\nmore"));
   EXPECT_EQ(kind("1 element written outside y, which spans 9; x"),

@@ -1,4 +1,4 @@
-#include "cli/study_options.hpp"
+#include "cli/analysis_options.hpp"
 
 #include <algorithm>
 

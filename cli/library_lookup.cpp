@@ -1,111 +1,34 @@
-// `library build`, `merge` and `lookup`.
-
 #include <algorithm>
-#include <set>
 
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
-#include "cli/library_code.hpp"
-#include "cli/outcome.hpp"
-#include "cli/output_guard.hpp"
-#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "interop/problems/problem_list.hpp"
-#include "kernel_library/build/library_builder.hpp"
-#include "results/result_store.hpp"
+#include "kernel_library/selector.hpp"
 
 namespace ksweep::cli {
 namespace {
 
-void write(const std::vector<DeviceLibrary>& libraries, const Path& root) {
-  for (const DeviceLibrary& library : libraries) {
-    fmt::print("{}: {} and {} for {}\n", write_device_library(library, root).string(),
-               pluralize(library.entries.size(), "problem"),
-               pluralize(library.codes.size(), "code object"), library.device.model());
-  }
-}
-
-void warn_of_loss(const DeviceLibrary& library, const Path& root) try {
-  const std::optional<DeviceLibrary> old = device_library_at(root, library.device);
-  if (!old) return;
-  std::set<std::uint64_t> lost;
-  for (const DeviceLibrary::Entry& entry : old->entries) lost.insert(hash_point(entry.problem));
-  for (const DeviceLibrary::Entry& entry : library.entries) lost.erase(hash_point(entry.problem));
-  if (lost.empty()) return;
-  print_warning(fmt::format("{} loses {}; 'ksweep library merge' adds to a library", root.string(),
-                            pluralize(lost.size(), "earlier problem")));
-} catch (const Error& error) {
-  print_warning(fmt::format("replacing what cannot be read: {}", error.what()));
-}
-
-int build(const Arguments& arguments) {
-  const Path root = arguments.output();
-  OutputGuard::check_folder(root);
-  const Results results = read_results(arguments.operands.front());
-  RunOptions options;
-  options.binary_cache = arguments.value("binary-cache").value_or("");
-  const TuneSummary tuning(results, default_configs());
-  std::vector<DeviceLibrary> libraries;
-  std::vector<std::string> left_out;
-  for (const TuneSummary::Device& device : tuning.devices()) {
-    DeviceLibrary library = library_from_results(results, device, left_out);
-    if (library.entries.empty()) continue;
-    fill_in_code(library, results, options);
-    libraries.push_back(std::move(library));
-  }
-  std::map<std::string, std::size_t> reasons;
-  for (const std::string& reason : left_out) ++reasons[reason];
-  for (const auto& [reason, count] : reasons)
-    print_warning(fmt::format("left out {}: {}", pluralize(count, "problem"), reason));
-  if (libraries.empty()) fail("{}: has no winner to put in a library", arguments.operands.front());
-  for (const DeviceLibrary& library : libraries) warn_of_loss(library, root);
-  write(libraries, root);
-  return kExitDone;
-}
-
-int merge(const Arguments& arguments) {
-  const Path root = arguments.output();
-  OutputGuard::check_folder(root);
-  std::deque<DeviceLibrary> all;
-  std::map<std::string, std::vector<const DeviceLibrary*>> by_model;
-  for (const std::string& folder : arguments.operands) {
-    for (DeviceLibrary& library : read_library(folder)) {
-      const DeviceLibrary& kept = all.emplace_back(std::move(library));
-      by_model[kept.device.model()].push_back(&kept);
-    }
-  }
-  std::vector<DeviceLibrary> merged;
-  merged.reserve(by_model.size());
-  for (auto& [model, libraries] : by_model) {
-    if (auto old = device_library_at(root, libraries.front()->device))
-      libraries.insert(libraries.begin(), &all.emplace_back(std::move(*old)));
-    merged.push_back(merge_device_libraries(libraries));
-  }
-  write(merged, root);
-  return kExitDone;
-}
-
-/// The family's name, unless the library has only one, and its values.
-interop::ListedProblem typed_problem(const DeviceLibrary& library, std::string typed) {
+/// Parses `FAMILY NAME=VALUE...`. The family may be left out if the library has only one.
+interop::ListedProblem parse_problem(const DeviceLibrary& library, std::string typed) {
   std::ranges::replace(typed, ',', ' ');
   const auto parts = words(typed);
-  const bool named = parts.front().find('=') == std::string::npos;
+  const bool named = !split_assignment(parts.front());
   interop::ListedProblem problem{named ? std::string(parts.front()) : library.families.at(0).name,
                                  {}};
   if (!named && std::ranges::count(library.families, problem.family, &Family::name) <
                     std::ssize(library.families))
     fail("start the problem with its family; the library has {}", names_of(library.families));
   for (const std::string_view word : std::span(parts).subspan(named ? 1 : 0)) {
-    const std::size_t equals = word.find('=');
-    if (equals == std::string::npos) fail("expected NAME=VALUE, not '{}'", word);
-    const std::string name(word.substr(0, equals));
+    const auto assignment = split_assignment(word);
+    if (!assignment) fail("expected NAME=VALUE, not '{}'", word);
+    const std::string name(assignment->name);
     const Parameter unknown{name};
     const Parameter* parameter = &unknown;
     for (const Family& family : library.families) {
       const Parameter* own = find_named(family.parameters, name);
       if (family.name == problem.family && own != nullptr) parameter = own;
     }
-    problem.values.push_back({name, parameter->parse(word.substr(equals + 1))});
+    problem.values.push_back({name, parameter->parse(assignment->value)});
   }
   return problem;
 }
@@ -129,7 +52,7 @@ Json answer_json(const DeviceLibrary& library, const interop::ListedProblem& ask
   return json;
 }
 
-/// It has the keys of any other miss, although it names no problem.
+/// Untuned calls name no problem, but have the same keys as any other miss.
 Json untuned_json(const UntunedCalls& group) {
   return {{"device", ""},    {"family", ""},           {"problem", Json::object()},
           {"match", "miss"}, {"reason", group.reason}, {"first_at", group.origin}};
@@ -156,12 +79,12 @@ std::string answer_text(const DeviceLibrary& library, const interop::ListedProbl
 int lookup(const Arguments& arguments) {
   const auto operands = std::span(arguments.operands).subspan(1);
   const bool typed = std::ranges::any_of(operands, [](const std::string& operand) {
-    return operand.find('=') != std::string::npos && !std::filesystem::exists(operand);
+    return split_assignment(operand) && !std::filesystem::exists(operand);
   });
   const interop::ProblemList list =
       typed ? interop::ProblemList{} : interop::read_problem_files(operands);
   for (const interop::SkippedLines& lines : list.skipped) print_warning(lines.describe());
-  // No library serves an untuned call, so only problems need one.
+  // Untuned calls miss in any library, so the library is read only if there are problems.
   std::vector<DeviceLibrary> libraries;
   if (typed || !list.problems.empty()) libraries = read_library(arguments.operands.front());
   Json json = Json::array();
@@ -170,7 +93,7 @@ int lookup(const Arguments& arguments) {
     if (libraries.size() > 1 && !arguments.has("json"))
       fmt::print("On {}\n", library.device.model());
     std::vector<interop::ListedProblem> problems = list.problems;
-    if (typed) problems.push_back(typed_problem(library, join(operands, " ")));
+    if (typed) problems.push_back(parse_problem(library, join(operands, " ")));
     Selector selector(library);
     for (const interop::ListedProblem& problem : problems) {
       const Selection selection = selector.select(problem.family, problem.values);
@@ -190,34 +113,11 @@ int lookup(const Arguments& arguments) {
 
 }  // namespace
 
-Command library_build_command() {
-  return {"library build",
-          "OUT.h5 -o DIR",
-          1,
-          1,
-          "Write the winners' code objects and their index.",
-          {{"output,o", "DIR", "the library; what it holds for these device models is replaced"},
-           option_of("binary-cache")},
-          build};
-}
-
-Command library_merge_command() {
-  return {"library merge",
-          "DIR... -o DIR",
-          1,
-          SIZE_MAX,
-          "Join libraries, and keep each problem's faster entry.",
-          {{"output,o", "DIR", "the library to add them to"}},
-          merge};
-}
-
 Command library_lookup_command() {
   return {"library lookup",
           "DIR PROBLEM...",
-          2,
-          SIZE_MAX,
           "Say exact, nearest or miss, for logs or for words such as: gemm type=f32 m=64 n=8 k=64.",
-          {{"json", "", "print JSON"}},
+          {kJsonOption},
           lookup};
 }
 

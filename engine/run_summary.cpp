@@ -1,10 +1,10 @@
-#include "cli/outcome.hpp"
+#include "engine/run_summary.hpp"
 
 #include "analysis/summary.hpp"
 #include "common/support/format.hpp"
 #include "orchestrator/space/default_configs.hpp"
 
-namespace ksweep::cli {
+namespace ksweep::engine {
 namespace {
 
 bool has_tuned(const Results& results) {
@@ -22,8 +22,8 @@ DefaultConfig default_configs() {
   };
 }
 
-std::string outcome_text(const Results& results, const Path& file, std::size_t most,
-                         bool with_gaps) {
+std::string run_summary_text(const Results& results, const Path& file, std::size_t most,
+                             bool with_gaps) {
   if (!has_tuned(results)) return summary_text(results, file, most, with_gaps);
   return summary_text(results, file, most, false,
                       TuneSummary(results, default_configs()).text(most));
@@ -35,4 +35,4 @@ std::string why_run_failed(const Results& results) {
   return unsolved == 0 ? "" : "there is no winner for " + pluralize(unsolved, "problem");
 }
 
-}  // namespace ksweep::cli
+}  // namespace ksweep::engine

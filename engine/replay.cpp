@@ -1,0 +1,159 @@
+#include "engine/replay.hpp"
+
+#include <algorithm>
+
+#include "analysis/summary.hpp"
+#include "common/device/header_files.hpp"
+#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/plan/planner.hpp"
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+#include "engine/load_sweep.hpp"
+
+namespace ksweep::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kShortestIdPrefix = 4;
+
+/// A folder replaces the sources whose names it holds. A file replaces the source of its name, or
+/// else the first.
+FamilyFiles with_edited_sources(const Family& family, std::span<const std::string> edited) {
+  FamilyFiles files = family.files;
+  const auto replace = [&](std::size_t i, const Path& file) {
+    files.sources[i].text = family.is_data(i)                ? read_data_source(file)
+                            : family.implementation.commands ? read_text(file)
+                                                             : read_edited_source(file);
+  };
+  std::vector<Path> names;
+  for (const NamedText& source : files.sources) names.push_back(Path(source.name).filename());
+  for (const Path path : edited) {
+    if (names.empty()) fail("--source: {} names no files", files.manifest.name);
+    if (!fs::is_directory(path)) {
+      const auto found = std::ranges::find(names, path.filename());
+      replace(found == names.end() ? 0 : static_cast<std::size_t>(found - names.begin()), path);
+      continue;
+    }
+    const auto is_there = [&](const Path& name) { return fs::exists(path / name); };
+    if (std::ranges::none_of(names, is_there))
+      fail("{}: holds none of {}", path.string(), names_of(files.sources));
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (is_there(names[i])) replace(i, path / names[i]);
+    }
+  }
+  return files;
+}
+
+Sweep recorded_sweep(const Results& results, const Record& record,
+                     const ReplayOverrides& overrides) {
+  const Family family = parse_family(results.family(record).files);
+  require_kernel(family);
+  return restore_sweep(with_edited_sources(family, overrides.sources),
+                       results.runs().at(static_cast<std::size_t>(record.run)).inputs);
+}
+
+RunOptions recorded_options(const Results& results, const Record& record,
+                            const ReplayOverrides& overrides, RunOptions options) {
+  const RunInfo& run = results.runs().at(static_cast<std::size_t>(record.run));
+  const DeviceFacts& device = results.worker(record).device;
+  options.backend = device.backend;
+  options.seed = run.seed;
+  options.timeout_s = run.timeout_s;
+  options.build_timeout_s = run.build_timeout_s;
+  options.warm = run.mode == "warm";
+  options.build_only = run.mode == "build-only";
+  options.confirm = false;
+  apply_run_options(options, overrides.options);
+  const bool same_target =
+      options.backend == device.backend && (options.build_only || is_host(device));
+  options.arch = same_target ? device.arch : "";
+  return options;
+}
+
+std::string shell_script(const Commands& commands, Scope& scope) {
+  std::string text = "#!/bin/sh\nset -eu\ncd \"$(dirname \"$0\")\"\n";
+  for (const ScriptSpec* spec : {&commands.applies, &commands.build, &commands.run}) {
+    for (const StepSpec& step : spec->steps) text += spec->shell_line(step, scope) + "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+Record find_trial(const Results& results, const std::string& id, const Path& file) {
+  if (const auto whole = from_hex(id); whole && results.status(*whole)) return results.get(*whole);
+  const std::string prefix = lower(id);
+  std::vector<TrialId> ids = results.outdated();
+  Record record;
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    results.read(row, record);
+    ids.push_back(record.trial.id);
+  }
+  std::erase_if(ids, [&](TrialId each) { return !to_hex(each).starts_with(prefix); });
+  if (ids.empty() || prefix.size() < kShortestIdPrefix)
+    fail("{}: has no trial '{}'", file.string(), id);
+  if (ids.size() > 1) fail("{}: has several trials that start with '{}'", file.string(), id);
+  return results.get(ids.front());
+}
+
+Trial with_assignments(const Family& family, Trial trial,
+                       std::span<const std::string> assignments) {
+  for (const std::string& text : assignments) {
+    const auto assignment = split_assignment(text);
+    if (!assignment) fail("--set {}: expected NAME=VALUE", text);
+    const std::size_t i = family.parameter_index(trim(assignment->name));
+    (i < family.problem_size ? trial.problem[i] : trial.config[i - family.problem_size]) =
+        family.parameters[i].parse(trim(assignment->value));
+  }
+  return make_trial(family, std::move(trial.problem), std::move(trial.config));
+}
+
+TrialReplayer::TrialReplayer(const Results& results, const Record& record,
+                             const ReplayOverrides& overrides, RunOptions base, const Warn& warn)
+    : sweep_(recorded_sweep(results, record, overrides)),
+      worker_({&sweep_.family, 1}, recorded_options(results, record, overrides, std::move(base)),
+              results.worker(record).device),
+      run_(record.run) {
+  const WorkerInfo& recorded = results.worker(record);
+  const auto header = changed_header(headers_of(record.family, recorded.toolchain));
+  if (header)
+    warn("the header " + *header + " has changed, so this is not the code that was recorded");
+  as_recorded_ =
+      !header && overrides.sources.empty() && device().model() == recorded.device.model();
+}
+
+std::vector<Record> TrialReplayer::run(std::span<const Trial> trials) {
+  std::vector<Task> tasks;
+  for (const Trial& trial : trials) tasks.push_back(worker_.task_for(trial));
+  std::vector<Record> records = worker_.run(tasks);
+  for (Record& record : records) record.run = run_;  // `Results` finds the family by the run.
+  return records;
+}
+
+std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& device,
+                                      const Trial& trial, const Path& folder) {
+  Scope scope(family, device);
+  scope.set(trial.problem, trial.config);
+  const auto& commands = family.implementation.commands;
+  std::vector<NamedText> sources = family.files.sources;
+  if (commands) sources.push_back({"ksweep-trial.sh", shell_script(*commands, scope)});
+  std::vector<Path> files;
+  for (auto& [name, text] : sources) {
+    if (!commands) {
+      text = family.is_data(files.size()) ? bytes_of_data_source(text)
+                                          : with_marked_preamble(text, preamble(family, scope));
+    }
+    if (fs::exists(files.emplace_back(folder / Path(name).filename())))
+      fail("{}: exists, and may hold your edits; choose another folder", files.back().string());
+  }
+  fs::create_directories(folder);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    write_file(files[i], sources[i].text);
+    if (commands) fs::permissions(files[i], fs::perms::owner_exec, fs::perm_options::add);
+  }
+  return files;
+}
+
+}  // namespace ksweep::engine

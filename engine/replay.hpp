@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/local_worker.hpp"
+#include "engine/warn.hpp"
+#include "results/results.hpp"
+
+namespace ksweep::engine {
+
+/// The record with this id, or with the only id that starts so. `file` is named in errors.
+Record find_trial(const Results& results, const std::string& id, const Path& file);
+
+/// The trial with the changes of some `NAME=VALUE` texts.
+Trial with_assignments(const Family& family, Trial trial, std::span<const std::string> assignments);
+
+/// How a replay differs from the recorded run.
+struct ReplayOverrides {
+  std::vector<NamedText> options{};    ///< By their names in `run_options()`.
+  std::vector<std::string> sources{};  ///< Edited source files, or folders of them.
+};
+
+/// Runs trials of a stored record's family, with the sources and options of the record's run.
+class TrialReplayer {
+ public:
+  /// `base` gives the options that a run does not record, such as the binary cache.
+  TrialReplayer(const Results& results, const Record& record, const ReplayOverrides& overrides,
+                RunOptions base, const Warn& warn);
+
+  /// Returns the records in the order of the trials, which must all differ.
+  std::vector<Record> run(std::span<const Trial> trials);
+
+  [[nodiscard]] const Sweep& sweep() const { return sweep_; }
+  [[nodiscard]] const DeviceFacts& device() const { return worker_.device(); }
+  /// Whether the sources, the headers and the device model are all the recorded ones.
+  [[nodiscard]] bool is_as_recorded() const { return as_recorded_; }
+
+ private:
+  Sweep sweep_;
+  LocalWorker worker_;
+  std::int64_t run_;
+  bool as_recorded_;
+};
+
+/// Writes the trial's sources into the folder as they were compiled, and returns the files. This
+/// needs no device, so a failure on one machine can be examined on another.
+std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& device,
+                                      const Trial& trial, const Path& folder);
+
+}  // namespace ksweep::engine
