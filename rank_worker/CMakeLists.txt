@@ -1,14 +1,23 @@
 ksweep_library(ksweep_worker SOURCES supervisor PUBLIC ksweep_journal ksweep_manifest ksweep_process)
 target_compile_definitions(ksweep_worker PRIVATE KSWEEP_VERSION="${PROJECT_VERSION}")
-ksweep_embed(ksweep_worker ${PROJECT_SOURCE_DIR}/configs/kernels/include/ksweep/types.h)
-ksweep_embed(ksweep_worker executor/check_arguments.hpp)
-foreach(file checks elements inputs timing)
-  ksweep_embed(ksweep_worker executor/${file}.hip)
+
+# The check kernels are compiled at run time from one text. A device compiler cannot read the host's
+# headers, so the one struct that the kernels take from them is written out.
+set(text "")
+foreach(file ../common/plan/tolerance.hpp ../configs/kernels/include/ksweep/types.h
+    executor/check_arguments.hpp executor/elements.hip executor/checks.hip executor/inputs.hip executor/timing.hip)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} part)
+  string(REGEX REPLACE ".*(struct Tolerance {[^}]*};).*" "namespace ksweep { \\1 }\n" part "${part}")
+  string(REPLACE "#include \"common/plan/tolerance.hpp\"" "" part "${part}")
+  string(APPEND text "${part}")
 endforeach()
+file(CONFIGURE OUTPUT check_kernels CONTENT "@text@" @ONLY)
+ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_kernels)
 
 ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch)
 
-# A back end is a compiler and an executor: one of these, and the back end's own sources.
+# Each back end's compiler and executor links one of these with its own sources.
 ksweep_library(ksweep_compiler_main
   SOURCES backends/compiler_main.cpp backends/parameter_types.cpp
   PUBLIC ksweep_model ksweep_process)
@@ -24,14 +33,6 @@ ksweep_library(ksweep_host_device SOURCES backends/host/host_device.cpp PUBLIC k
 ksweep_program(ksweep-host-executor libexec/ksweep
   SOURCES backends/host/host_executor.cpp
   LIBRARIES ksweep_executor_main ksweep_host_device)
-
-ksweep_library(ksweep_command SOURCES implementations/command PUBLIC ksweep_model ksweep_process)
-ksweep_program(ksweep-command-compiler libexec/ksweep
-  SOURCES backends/command/command_compiler.cpp
-  LIBRARIES ksweep_compiler_main ksweep_command)
-ksweep_program(ksweep-command-executor libexec/ksweep
-  SOURCES backends/command/command_executor.cpp
-  LIBRARIES ksweep_command ksweep_executor)
 
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor rtc)
@@ -56,12 +57,14 @@ endif()
 if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.
   set_target_properties(ksweep-cuda-executor PROPERTIES SKIP_BUILD_RPATH ON)
-  if(EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h AND EXISTS ${CUDA_INCLUDE_DIR}/crt/host_defines.h)
-    # cuBLASLt is opened by name, and lies beside NVRTC.
-    cmake_path(GET CUDA_RTC_LIBRARY PARENT_PATH folder)
-    set_target_properties(ksweep-cuda-executor PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
-    set_property(TARGET ksweep-cuda-executor APPEND PROPERTY INSTALL_RPATH ${folder})
-    ksweep_sources(ksweep-cuda-executor backends/gpu/cublaslt.cpp)
-    target_compile_definitions(ksweep-cuda-executor PRIVATE KSWEEP_WITH_CUBLASLT)
-  endif()
 endif()
+
+# Each kind of implementation is a folder; see implementations/kinds.hpp.
+file(GLOB folders CONFIGURE_DEPENDS implementations/*/supervisor)
+ksweep_sources(ksweep_worker ${folders})
+file(GLOB folders CONFIGURE_DEPENDS implementations/*/executor)
+ksweep_sources(ksweep_executor ${folders})
+file(GLOB scripts CONFIGURE_DEPENDS implementations/*/programs.cmake)
+foreach(script IN LISTS scripts)
+  include(${script})
+endforeach()

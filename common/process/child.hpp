@@ -28,7 +28,7 @@ class Child {
   explicit Child(const std::vector<std::string>& command, Kind kind = Kind::plain);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  ~Child() { end(); }
+  virtual ~Child() { Child::end(); }
 
   Channel& channel() { return channel_; }
   [[nodiscard]] pid_t pid() const { return pid_; }
@@ -41,10 +41,14 @@ class Child {
   /// Sends the kill without waiting for it to take effect.
   void kill() const;
   /// Kills the process group, and tells how the child itself ended.
-  ExitStatus end();
+  virtual ExitStatus end();
+
+ protected:
+  /// For tests: a child that has a channel but no process.
+  explicit Child(Channel channel) : channel_(std::move(channel)) {}
 
  private:
-  Kind kind_;
+  Kind kind_ = Kind::plain;
   std::optional<TemporaryFolder> folder_;
   pid_t pid_ = 0;
   Channel channel_;

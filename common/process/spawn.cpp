@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <set>
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
@@ -25,22 +26,20 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// With a launcher's variables, a child that links MPI would try to join the job.
-std::vector<std::string> child_environment(const std::vector<std::string>& given) {
-  std::vector<std::string> variables;
-  std::vector<std::string> dropped;
-  const auto add = [&](std::string_view variable) {
-    if (std::ranges::any_of(dropped,
-                            [&](const auto& start) { return variable.starts_with(start); }))
-      return;
-    variables.emplace_back(variable);
-  };
-  for (const std::string& variable : given) {
-    add(variable);
-    dropped.push_back(variable.substr(0, variable.find('=') + 1));
+/// Adds this process's variables to the given ones. It leaves out those of an MPI launcher, with
+/// which a child that links MPI would try to join the job.
+std::vector<std::string> child_environment(std::vector<std::string> variables) {
+  constexpr std::array kLauncherPrefixes{"OMPI_", "PMIX_", "PMI_", "ORTE_", "PRTE_"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const auto starts = [&](const char* text) {
+      return std::string_view(*entry).starts_with(text);
+    };
+    if (std::ranges::none_of(kLauncherPrefixes, starts)) variables.emplace_back(*entry);
   }
-  dropped.insert(dropped.end(), {"OMPI_", "PMIX_", "PMI_", "ORTE_", "PRTE_"});
-  for (char** entry = environ; *entry != nullptr; ++entry) add(*entry);
+  std::set<std::string> names;
+  std::erase_if(variables, [&](const std::string& variable) {
+    return !names.emplace(split_assignment(variable).value_or(Assignment{}).name).second;
+  });
   return variables;
 }
 
@@ -48,6 +47,10 @@ std::vector<std::string> child_environment(const std::vector<std::string>& given
 
 ExitStatus ExitStatus::of(int status) {
   return WIFSIGNALED(status) ? ExitStatus{WTERMSIG(status), 0} : ExitStatus{0, WEXITSTATUS(status)};
+}
+
+bool ExitStatus::killed_from_outside() const {
+  return signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGUSR1;
 }
 
 std::string ExitStatus::describe() const {

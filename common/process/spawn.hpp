@@ -22,14 +22,22 @@ struct ExitStatus {
   static ExitStatus of(int status);
 
   [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
+  /// Whether the signal is one that a user, a batch system or the out-of-memory killer sends.
+  [[nodiscard]] bool killed_from_outside() const;
   /// `was killed by signal 11 (Segmentation fault)`.
   [[nodiscard]] std::string describe() const;
 };
 
+/// A kill from outside says nothing about the work that it interrupted, so the work is tried again.
+/// The retries are limited, because the work may itself exhaust the memory.
+struct KillRetries {
+  int left = 2;
+  bool allow(const ExitStatus& status) { return status.killed_from_outside() && left-- > 0; }
+};
+
 struct Spawn {
   std::vector<std::string> command;
-  std::vector<std::string>
-      variables{};  ///< Further `NAME=value` entries; the first of a name wins.
+  std::vector<std::string> variables{};  ///< `NAME=value`; the first of each name wins.
   int output = -1;
   int errors = -1;               ///< -1: with the output.
   int channel = -1;              ///< A child with a channel gets a process group of its own.

@@ -1,10 +1,11 @@
 #pragma once
 
-// What a worker and its children say to each other.
+// The messages between a worker and its children.
 //
 //   compiler:  sends Toolchain when it starts; then BuildRequest -> Binary
-//   executor:  sends DeviceList when it starts; then Open, and
-//              Execute -> (Progress | Waiting | NeedBinary -> Binary)... -> Outcome | Doubt | Fault
+//   executor:  sends DeviceList when it starts; then OpenDevice -> DeviceOpened, and
+//              RunTrial -> (PhaseStarted | WaitingForGpuLock | NeedBinary -> Binary)...
+//                       -> Outcome | SelfTestFailed | DeviceFault
 
 #include <string>
 #include <variant>
@@ -23,18 +24,11 @@ struct Toolchain {
   static auto fields(auto& s) { return std::tie(s.identity); }
 };
 
-/// For the children of a command family.
-struct ScriptRequest {
-  Script script;
-  std::vector<NamedText> files;  ///< What the scratch folder starts with.
-  static auto fields(auto& s) { return std::tie(s.script, s.files); }
-};
-
 struct BuildRequest {
-  std::string source;  ///< Or the bytes of a ScriptRequest.
-  std::string arch;
-  std::vector<std::string> options;
-  std::vector<std::string> entries;  ///< Kernels that may be launched, if the source has them.
+  std::string source{};  ///< Whatever the compiler takes: a kernel's text, or an encoded script.
+  std::string arch{};
+  std::vector<std::string> options{};
+  std::vector<std::string> entries{};  ///< Kernels that may be launched, if the source has them.
   static auto fields(auto& s) { return std::tie(s.source, s.arch, s.options, s.entries); }
 };
 
@@ -52,10 +46,10 @@ struct KernelInfo {
 struct Binary {
   Status status = Status::built;  ///< Or `invalid`, `build_error` or `timeout`, with a message.
   std::string message{};
-  std::string code{};  ///< From a script, the bytes of its output files or of its instances.
+  std::string code{};  ///< A code object; or from a script, its encoded outputs or instances.
   std::vector<KernelInfo> kernels{};
   double build_s = 0;
-  std::vector<Header> headers{};  ///< Those that the compiler found by itself.
+  std::vector<Header> headers{};  ///< The headers that the compiler found by itself.
   static auto fields(auto& s) {
     return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers);
   }
@@ -68,24 +62,25 @@ struct DeviceList {
 };
 
 struct OpenDevice {
-  std::string device;                    ///< Its identity: indices shift when a GPU drops out.
-  BinaryKey support = 0;                 ///< The kernels that fill, check and time.
-  std::int64_t sharers = 1;              ///< The executors on this device, which take turns.
-  std::vector<std::string> variables{};  ///< With these, a command sees no other device.
-  static auto fields(auto& s) { return std::tie(s.device, s.support, s.sharers, s.variables); }
+  std::string device;           ///< Its identity, since indices shift when a GPU drops out.
+  BinaryKey check_kernels = 0;  ///< The kernels that fill, compare and time.
+  std::int64_t sharers = 1;     ///< The number of executors that take turns on this device.
+  std::vector<std::string> variables{};  ///< They hide every other device from a command.
+  static auto fields(auto& s) {
+    return std::tie(s.device, s.check_kernels, s.sharers, s.variables);
+  }
 };
 
 struct TimingPolicy {
   bool warm = false;
   std::int64_t samples = 1;
   std::int64_t min_samples = 1;
-  double best_us = NAN;  ///< The time to beat; NaN lets no trial stop as a loser.
+  double best_us = NAN;  ///< A trial that is much slower stops early. With NaN, none does.
   static auto fields(auto& s) { return std::tie(s.warm, s.samples, s.min_samples, s.best_us); }
 };
 
-/// The checks that run the reference on further inputs. A reference or a kernel that is sound on
-/// the problem's own inputs may still crash on these, and the trial then goes on without that
-/// check.
+/// The checks that run the reference on further inputs. Code that is sound on the problem's own
+/// inputs may still crash on these, and the trial then goes on without that check.
 enum class ExtraCheck : std::uint8_t {
   none,
   probes,
@@ -96,30 +91,31 @@ enum class ExtraCheck : std::uint8_t {
 };
 
 struct RunTrial {
-  Program kernel;
-  Program reference;
-  std::vector<BinaryKey> binaries;  ///< What the launches' `binary` indices stand for.
-  std::uint64_t data_key = 0;       ///< Equal if the inputs and the reference's results are.
+  Program kernel{}, reference{};
+  std::string payload{};  ///< What only one kind of implementation reads, such as a script.
+  std::vector<BinaryKey> binaries{};  ///< A launch's `binary` is an index into these.
+  std::size_t family = 0;
+  std::uint64_t data_key = 0;  ///< Trials with equal keys share inputs and reference results.
   std::uint64_t seed = 0;
-  TimingPolicy timing;
-  ScriptRequest script{};  ///< A command family has this in place of the programs.
+  TimingPolicy timing{};
   std::vector<ExtraCheck> skipped{};
   static auto fields(auto& s) {
-    return std::tie(s.kernel, s.reference, s.binaries, s.data_key, s.seed, s.timing, s.script,
-                    s.skipped);
+    return std::tie(s.kernel, s.reference, s.payload, s.binaries, s.family, s.data_key, s.seed,
+                    s.timing, s.skipped);
   }
 };
 
 using ToExecutor = std::variant<OpenDevice, RunTrial, Binary>;
 
-/// The executor has the device, and that gives the known answer.
+/// Sent once the executor has opened the GPU and the GPU has passed the self-test.
 struct DeviceOpened {};
 
-/// What the executor does next, so that the worker knows how long to wait and whom to blame.
+enum class Phase : std::uint8_t { setup, reference, kernel };
+
+/// Says what the executor does next, so that the worker knows how long to wait and what to blame.
 struct PhaseStarted {
-  enum class Phase : std::uint8_t { setup, reference, kernel };
   Phase phase = Phase::setup;
-  double extra_s = 0;  ///< Expected on top of one execution.
+  double extra_s = 0;  ///< The time that it expects to take on top of one execution.
   ExtraCheck check = ExtraCheck::none;
   static auto fields(auto& s) { return std::tie(s.phase, s.extra_s, s.check); }
 };
@@ -135,14 +131,15 @@ struct NeedBinary {
   static auto fields(auto& s) { return std::tie(s.key); }
 };
 
-/// The device reported an error. The executor is of no more use.
+/// The device reported an error, and the executor must be replaced.
 struct DeviceFault {
   std::string message;
-  bool permanent = false;  ///< A fresh executor would do no better, as after a wrong known answer.
+  bool permanent = false;  ///< A fresh executor would do no better, as after a failed self-test.
   static auto fields(auto& s) { return std::tie(s.message, s.permanent); }
 };
 
-/// A trial was wrong, and then so was the known answer. The executor is of no more use.
+/// A trial gave a wrong result and the GPU then failed its self-test, so the GPU may be at fault.
+/// The worker restarts the executor before blaming the trial.
 struct SelfTestFailed {
   Outcome outcome;
   static auto fields(auto& s) { return std::tie(s.outcome); }

@@ -12,7 +12,7 @@ namespace ksweep::worker {
 namespace {
 
 /// Nothing is worth cleaning up, and a GPU runtime's exit handlers are slow, or hang after a fault.
-[[noreturn]] void leave(int status) {
+[[noreturn]] void exit_now(int status) {
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(status);
 }
@@ -20,7 +20,7 @@ namespace {
 template <class Message>
 Message await(Channel& channel) {
   auto message = channel.receive<ToExecutor>(true);
-  if (!message) leave(0);
+  if (!message) exit_now(0);
   return std::get<Message>(std::move(*message));
 }
 
@@ -31,32 +31,32 @@ class Executor {
   [[noreturn]] void serve(const std::string& arch) {
     try {
       const DeviceList list = list_devices(arch);
-      say(list);
+      send(list);
       const auto request = await<OpenDevice>(*channel_);
-      turns_ = std::make_unique<SharedGpuLock>(
-          request, [this](const WaitingForGpuLock& waiting) { say(waiting); });
+      gpu_lock_ = std::make_unique<SharedGpuLock>(
+          request, [this](const WaitingForGpuLock& waiting) { send(waiting); });
       open(request, list);
       while (true) run(await<RunTrial>(*channel_));
     } catch (const std::exception& error) {
-      end_with(DeviceFault{error.what()});
+      send_and_exit(DeviceFault{error.what()});
     }
   }
 
  private:
-  void say(const FromExecutor& message) { channel_->send(message); }
+  void send(const FromExecutor& message) { channel_->send(message); }
 
-  [[noreturn]] void end_with(const FromExecutor& message) {
+  [[noreturn]] void send_and_exit(const FromExecutor& message) {
     static_cast<void>(std::fflush(nullptr));
-    say(message);
-    leave(1);
+    send(message);
+    exit_now(1);
   }
 
   /// A stalled rank must not keep the device from the others, so the turn is given up meanwhile.
   Binary fetch(BinaryKey key) {
-    turns_->give_up();
-    say(NeedBinary{key});
+    gpu_lock_->unlock();
+    send(NeedBinary{key});
     auto binary = await<Binary>(*channel_);
-    turns_->take();
+    gpu_lock_->lock();
     return binary;
   }
 
@@ -66,31 +66,31 @@ class Executor {
       fail("it is no longer listed{}{}", list.why_none.empty() ? "" : ": ", list.why_none);
     DeviceFacts facts = *found;
     facts.memory_bytes /= request.sharers;
-    turns_->take();
+    gpu_lock_->lock();
     device_ = open_device(static_cast<std::size_t>(found - list.devices.begin()), facts);
-    bench_ = std::make_unique<TrialRunner>(
-        *device_, facts, request.support, [this](BinaryKey key) { return fetch(key); },
-        [this](const PhaseStarted& progress) { say(progress); });
-    if (!bench_->gives_known_answer())
-      end_with(DeviceFault{"it fails the known-answer check", true});
-    turns_->give_up();
-    say(DeviceOpened{});
+    runner_ = std::make_unique<TrialRunner>(
+        *device_, facts, request.check_kernels, [this](BinaryKey key) { return fetch(key); },
+        [this](const PhaseStarted& phase) { send(phase); });
+    if (!runner_->gives_known_answer())
+      send_and_exit(DeviceFault{"it fails the known-answer check", true});
+    gpu_lock_->unlock();
+    send(DeviceOpened{});
   }
 
-  void run(const RunTrial& job) {
-    turns_->take();
-    const Outcome outcome = bench_->run(job);
-    if (outcome.status == Status::wrong && !bench_->gives_known_answer())
-      end_with(SelfTestFailed{outcome});
-    turns_->give_up();
-    say(outcome);
+  void run(const RunTrial& trial) {
+    gpu_lock_->lock();
+    const Outcome outcome = runner_->run(trial);
+    if (outcome.status == Status::wrong && !runner_->gives_known_answer())
+      send_and_exit(SelfTestFailed{outcome});
+    gpu_lock_->unlock();
+    send(outcome);
   }
 
   // These outlive the handler, so that no destructor calls a device that has faulted.
   Channel* channel_;
-  std::unique_ptr<SharedGpuLock> turns_;
+  std::unique_ptr<SharedGpuLock> gpu_lock_;
   std::unique_ptr<Device> device_;
-  std::unique_ptr<TrialRunner> bench_;
+  std::unique_ptr<TrialRunner> runner_;
 };
 
 }  // namespace

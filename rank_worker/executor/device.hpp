@@ -2,6 +2,7 @@
 
 // What a back end provides to run kernels. Everything goes to the current stream, in order.
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -10,12 +11,6 @@
 #include "common/support/error.hpp"
 
 namespace ksweep::worker {
-
-/// A vendor's library is absent, or has nothing for these arguments. The device is sound.
-class UnsupportedByLibrary : public Error {
- public:
-  using Error::Error;
-};
 
 /// A flag in host memory that a running kernel can see change.
 struct SharedFlag {
@@ -42,10 +37,6 @@ class Device {
   virtual void change_stream() { synchronize(); }
 
   virtual std::unique_ptr<Module> load(const std::string& code) = 0;
-  /// What stands in for a kernel in a launch with a `library`.
-  virtual std::unique_ptr<Kernel> library_call(const Launch& launch) {
-    throw UnsupportedByLibrary(fmt::format("this back end was built without {}", launch.library));
-  }
 
   /// Asks that each block of later launches find this word, repeated, in its shared memory. False
   /// if only a kernel can put it there.

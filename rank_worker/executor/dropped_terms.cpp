@@ -348,13 +348,13 @@ std::optional<std::string> find_wrong_term(Reference& reference, const WorkingBu
                                            const RunKernel& run_kernel, ProblemData& data) {
   std::vector<std::size_t> searched = coarse_buffers(reference.program());
   searched.resize(std::min(searched.size(), kBuffersSearched));
-  double noise = data.coarse_noise;
+  double& known_noise = data.coarse_noise[reference.job().family];
+  double noise = known_noise;
   for (std::size_t draw = 0; draw < data.coarse.sets.size(); ++draw) {
     const InputSet& inputs = data.coarse.sets[draw];
     run_kernel(inputs);
     // Most configs of a kernel have about the same rounding errors, and one search does for all.
-    const auto lead =
-        find_lead(reference.support(), stage, inputs, std::max(1.0, 2 * data.coarse_noise));
+    const auto lead = find_lead(reference.support(), stage, inputs, std::max(1.0, 2 * known_noise));
     if (!lead) continue;
     TermSearch search(reference, stage, run_kernel, data.first, lead->output, lead->index);
     for (const std::size_t input : searched) {
@@ -365,7 +365,7 @@ std::optional<std::string> find_wrong_term(Reference& reference, const WorkingBu
     }
     noise = std::max(noise, lead->ratio);
   }
-  data.coarse_noise = noise;
+  known_noise = noise;
   return std::nullopt;
 }
 

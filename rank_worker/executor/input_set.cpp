@@ -27,15 +27,15 @@ std::uint64_t checksum(CheckKernels& support, const InputSet& inputs) {
   return support.read_reports().front().checksum;
 }
 
-std::vector<const InputSet*> ProblemData::sets() const {
-  std::vector<const InputSet*> all{&first};
-  for (const ExtraInputs* extra : {&other, &coarse, &last_term, &wide}) {
-    for (const InputSet& inputs : extra->sets) all.push_back(&inputs);
+std::vector<InputSet*> ProblemData::sets() {
+  std::vector<InputSet*> all{&first};
+  for (ExtraInputs* extra : {&other, &coarse, &last_term, &wide}) {
+    for (InputSet& inputs : extra->sets) all.push_back(&inputs);
   }
   return all;
 }
 
-std::size_t ProblemData::bytes() const {
+std::size_t ProblemData::bytes() {
   std::size_t sum = 0;
   for (const InputSet* inputs : sets()) {
     for (const InputSet::Images& images : inputs->buffers) {

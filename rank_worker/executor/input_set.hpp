@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -50,10 +51,10 @@ struct ProblemData {
   ExtraInputs other{}, coarse{}, last_term{}, wide{};
   bool may_alternate = false;  ///< A kernel should take as long on `other` as on `first`.
   /// Coarse sets have given this error ratio to a kernel in which no fault was then found.
-  double coarse_noise = 0;
+  std::map<std::size_t, double> coarse_noise{};
 
-  [[nodiscard]] std::vector<const InputSet*> sets() const;
-  [[nodiscard]] std::size_t bytes() const;
+  std::vector<InputSet*> sets();
+  std::size_t bytes();
 };
 
 }  // namespace ksweep::worker

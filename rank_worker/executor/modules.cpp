@@ -23,13 +23,6 @@ Modules::Loaded& Modules::load(BinaryKey key) {
   return loaded_.front();
 }
 
-Kernel& Modules::kernel(const Launch& launch, std::span<const BinaryKey> binaries) {
-  if (launch.library.empty()) return kernel(binaries[launch.binary], launch.entry);
-  std::unique_ptr<Kernel>& call = library_calls_[launch.library + " " + launch.entry];
-  if (!call) call = device_->library_call(launch);
-  return *call;
-}
-
 Kernel& Modules::kernel(BinaryKey key, const std::string& entry) {
   Loaded& loaded = load(key);
   std::unique_ptr<Kernel>& kernel = loaded.kernels[entry];

@@ -17,8 +17,6 @@ class Modules {
 
   /// Valid until `trim`.
   Kernel& kernel(BinaryKey key, const std::string& entry);
-  /// The same for any launch. `binaries` has the keys that its index stands for.
-  Kernel& kernel(const Launch& launch, std::span<const BinaryKey> binaries);
   Module& module(BinaryKey key) { return *load(key).module; }
   /// The content of a data source, which is not kept.
   [[nodiscard]] std::string data(BinaryKey key) const { return fetch_(key).code; }
@@ -38,7 +36,6 @@ class Modules {
   Device* device_;
   Fetch fetch_;
   std::list<Loaded> loaded_;  ///< The most recently used first.
-  std::map<std::string, std::unique_ptr<Kernel>> library_calls_;
 };
 
 }  // namespace ksweep::worker

@@ -11,8 +11,6 @@
 namespace ksweep::worker {
 namespace {
 
-using Phase = PhaseStarted::Phase;
-
 /// Other inputs may take the reference longer than the first did.
 constexpr double kSlowerBy = 10;
 

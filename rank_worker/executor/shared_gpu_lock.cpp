@@ -19,7 +19,7 @@ SharedGpuLock::SharedGpuLock(const OpenDevice& request, Announce announce)
   file_ = open_file(std::filesystem::temp_directory_path() / name, O_RDWR | O_CREAT | O_NOFOLLOW);
 }
 
-void SharedGpuLock::take() {
+void SharedGpuLock::lock() {
   if (file_.get() < 0) return;
   announce_({true});
   while (flock(file_.get(), LOCK_EX) != 0) {
@@ -28,7 +28,7 @@ void SharedGpuLock::take() {
   announce_({false});
 }
 
-void SharedGpuLock::give_up() {
+void SharedGpuLock::unlock() {
   if (file_.get() >= 0) flock(file_.get(), LOCK_UN);
 }
 

@@ -15,8 +15,8 @@ class SharedGpuLock {
 
   SharedGpuLock(const OpenDevice& request, Announce announce);
 
-  void take();
-  void give_up();
+  void lock();
+  void unlock();
 
  private:
   Descriptor file_;  ///< Not open if the device is not shared.

@@ -16,8 +16,6 @@
 namespace ksweep::worker {
 namespace {
 
-using Phase = PhaseStarted::Phase;
-
 /// NaN in every real type, which spoils any arithmetic.
 constexpr device::SharedPattern kNotANumber = 0xffffffff;
 /// A minimum or a maximum would ignore a NaN, but not huge values of each sign, or as an unsigned

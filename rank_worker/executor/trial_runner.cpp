@@ -9,8 +9,6 @@
 namespace ksweep::worker {
 namespace {
 
-using Phase = PhaseStarted::Phase;
-
 constexpr std::size_t kMaxProblems = 256;
 constexpr std::size_t kHostBytesKept = std::size_t{256} << 20U;
 /// With the extra checks, a problem's buffers are held up to this many times.
@@ -27,15 +25,16 @@ TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey sup
                          const Modules::Fetch& fetch, Announce announce)
     : support_(device, facts, support, fetch),
       modules_(device, fetch),
-      stage_(support_, modules_),
-      reference_stage_(support_, modules_),
+      launchers_({&device, &support_.facts(), &modules_}),
+      stage_(support_, launchers_),
+      reference_stage_(support_, launchers_),
       timer_(support_),
       announce_(std::move(announce)) {}
 
 Outcome TrialRunner::run(const RunTrial& job) try {
   modules_.trim();
   for (const Program* program : {&job.kernel, &job.reference}) {
-    if (Outcome refusal = over_limit(*program, job); refusal.status != Status::pass) return refusal;
+    for (const Launch& launch : program->launches) launchers_.of(launch).prepare(launch, job);
   }
   const bool roomy = kCopiesWithExtras * guarded_bytes(job.reference) <=
                      static_cast<std::size_t>(support_.facts().memory_bytes);
@@ -54,19 +53,8 @@ Outcome TrialRunner::run(const RunTrial& job) try {
     announce_({Phase::setup});
   }
   return {Status::too_large, "its buffers do not fit in the device's free memory"};
-} catch (const UnsupportedByLibrary& refusal) {
+} catch (const UnsupportedLaunch& refusal) {
   return {Status::invalid, refusal.what()};
-}
-
-Outcome TrialRunner::over_limit(const Program& program, const RunTrial& job) {
-  for (const Launch& launch : program.launches) {
-    const std::int64_t most = modules_.kernel(launch, job.binaries).max_block_size();
-    if (launch.threads() <= most) continue;
-    return {Status::invalid,
-            fmt::format("{}: the block's size is {}; its registers and launch bounds allow {}",
-                        launch.entry, launch.threads(), most)};
-  }
-  return {};
 }
 
 Outcome TrialRunner::attempt(const RunTrial& job) {
@@ -77,7 +65,7 @@ Outcome TrialRunner::attempt(const RunTrial& job) {
   return run_trial(reference, stage_, timer_, data);
 }
 
-bool TrialRunner::is_intact(const ProblemData& data) {
+bool TrialRunner::is_intact(ProblemData& data) {
   return std::ranges::all_of(data.sets(), [&](const InputSet* inputs) {
     return checksum(support_, *inputs) == inputs->checksum;
   });
@@ -87,6 +75,8 @@ Outcome TrialRunner::prepare(const RunTrial& job) {
   const auto known = std::ranges::find(problems_, job.data_key, &ProblemData::key);
   if (known != problems_.end()) {
     problems_.splice(problems_.begin(), problems_, known);
+    // The data may come from a family with another number of scratch buffers.
+    for (InputSet* inputs : known->sets()) inputs->buffers.resize(job.reference.buffers.size());
     return {};
   }
   make_room(job.reference);
@@ -101,7 +91,7 @@ void TrialRunner::make_room(const Program& program) {
   const std::size_t allowed =
       facts.backend == "host" ? kHostBytesKept : static_cast<std::size_t>(facts.memory_bytes / 2);
   std::size_t used = kCopiesWithExtras / 2 * guarded_bytes(program);
-  for (const ProblemData& data : problems_) used += data.bytes();
+  for (ProblemData& data : problems_) used += data.bytes();
   while (!problems_.empty() && (used > allowed || problems_.size() >= kMaxProblems)) {
     used -= problems_.back().bytes();
     problems_.pop_back();

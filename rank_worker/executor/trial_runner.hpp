@@ -19,17 +19,16 @@ class TrialRunner {
 
  private:
   Outcome attempt(const RunTrial& job);
-  bool is_intact(const ProblemData& data);
-  Outcome over_limit(const Program& program, const RunTrial& job);
+  bool is_intact(ProblemData& data);
   /// Puts the job's data at the front of `problems_`, unless the reference fails.
   Outcome prepare(const RunTrial& job);
   void make_room(const Program& program);
 
   CheckKernels support_;
   Modules modules_;
+  Launchers launchers_;
   WorkingBuffers stage_;
-  WorkingBuffers
-      reference_stage_;  ///< For the extra checks, which must leave the kernel's buffers alone.
+  WorkingBuffers reference_stage_;  ///< The extra checks must leave the kernel's buffers alone.
   Timer timer_;
   Announce announce_;
   std::list<ProblemData> problems_;  ///< The most recently used first.

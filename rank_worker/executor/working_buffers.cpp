@@ -110,7 +110,7 @@ void WorkingBuffers::launch(const Launch& launch) {
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (program_->buffers[i].present) buffers[i] = data_of(live(i));
   }
-  start(modules_->kernel(launch, job_->binaries), launch, buffers, support_->device().stream());
+  launchers_->of(launch).enqueue(launch, *job_, buffers, support_->device().stream());
 }
 
 void WorkingBuffers::set_variables() {
@@ -118,11 +118,10 @@ void WorkingBuffers::set_variables() {
     const Buffer& buffer = program_->buffers[i];
     if (buffer.symbol.empty()) continue;
     for (const Launch& user : program_->launches) {
-      if (!user.library.empty()) continue;
-      modules_->module(job_->binaries[user.binary])
-          .set_variable(buffer.symbol, data_of(live(i)),
-                        static_cast<std::size_t>(buffer.span() * type_info(buffer.type).bytes),
-                        support_->device().stream());
+      if (Module* module = launchers_->of(user).module(user, *job_))
+        module->set_variable(buffer.symbol, data_of(live(i)),
+                             static_cast<std::size_t>(buffer.span() * type_info(buffer.type).bytes),
+                             support_->device().stream());
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rank_worker/executor/input_set.hpp"
+#include "rank_worker/executor/launcher.hpp"
 
 namespace ksweep::worker {
 
@@ -14,8 +15,8 @@ void make_initial_image(CheckKernels& support, const Buffer& buffer, char* image
 /// trial, so nothing that one trial does to it can reach the next.
 class WorkingBuffers {
  public:
-  WorkingBuffers(CheckKernels& support, Modules& modules)
-      : support_(&support), modules_(&modules) {}
+  WorkingBuffers(CheckKernels& support, const Launchers& launchers)
+      : support_(&support), launchers_(&launchers) {}
 
   /// Lays out the program's buffers as they start. The arguments must outlive their use here.
   void set(const Program& program, const RunTrial& job, const InputSet& inputs);
@@ -58,7 +59,7 @@ class WorkingBuffers {
   void restore(std::size_t buffer);
 
   CheckKernels* support_;
-  Modules* modules_;
+  const Launchers* launchers_;
   std::vector<Slot> slots_;
   Memory arena_;
   std::size_t moves_ = 0;

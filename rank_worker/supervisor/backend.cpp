@@ -3,25 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 
-#include "common/support/clock.hpp"
-#include "common/support/format.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {
 namespace {
 
-constexpr double kGreetingLimitS = 120;
-constexpr int kMaxKills = 5;
-constexpr std::array<std::string_view, 3> kBackends{"hip", "cuda", "host"};
-
-/// Starting a GPU runtime takes a while, so it is not tried on a machine without the driver.
-bool has_driver(std::string_view backend) {
-  const auto exists = [](const char* path) { return access(path, F_OK) == 0; };
-  return backend == "host" || exists(backend == "hip" ? "/dev/kfd" : "/dev/nvidiactl") ||
-         exists("/dev/dxg");
+/// Whether this is a GPU back end whose driver is not loaded. WSL has /dev/dxg for every vendor.
+bool lacks_driver(const Backend& backend) {
+  return backend.driver_file != nullptr && access(backend.driver_file, F_OK) != 0 &&
+         access("/dev/dxg", F_OK) != 0;
 }
 
 std::string visibility_variables() {
@@ -35,82 +26,40 @@ std::string visibility_variables() {
 
 }  // namespace
 
-std::span<const std::string_view> backend_names() { return kBackends; }
-
-Path backend_program(const std::string& backend, std::string_view role) {
-  const std::string name = fmt::format("ksweep-{}-{}", backend, role);
-  const Path own = install_prefix() / "libexec/ksweep";
-  const std::string folders = environment("KSWEEP_BACKEND_PATH") + ":" + own.string();
-  for (const std::string_view folder : split(folders, ':')) {
-    const Path program = Path(folder) / name;
-    if (!folder.empty() && access(program.c_str(), X_OK) == 0) return program;
-  }
-  if (std::ranges::count(kBackends, backend) == 0 && backend != kCommandBackend)
-    fail("unknown back end '{}'; there are hip, cuda, host", backend);
-  fail("this ksweep was built without the {} back end: there is no {}", backend,
-       (own / name).string());
+std::span<const std::string_view> backend_names() {
+  static std::array<std::string_view, kBackends.size()> names;
+  std::ranges::transform(kBackends, names.begin(), &Backend::name);
+  return names;
 }
 
-std::string await_greeting(const std::function<Child&()>& start, const std::string& what) {
-  Child* child = &start();
-  int kills = 0;
-  for (const double limit_s = unsuspended_s() + kGreetingLimitS; unsuspended_s() < limit_s;) {
-    if (auto greeting = child->channel().receive_bytes(false)) return std::move(*greeting);
-    child->output();
-    if (child->channel().closed()) {
-      const ExitStatus ending = child->end();
-      if (ending.signal != SIGKILL || ++kills > kMaxKills)
-        fail("{} {}: {}", what, ending.describe(), sanitize_output(child->output(), 1000));
-      child = &start();
-    }
-    std::vector<pollfd> descriptors;
-    child->watch(descriptors);
-    wait_for(descriptors, 0.1);
-  }
-  fail("{} did not start within {}", what, format_duration(kGreetingLimitS));
-}
-
-std::unique_ptr<Child> start_compiler(const std::string& backend) {
-  return std::make_unique<Child>(
-      std::vector<std::string>{backend_program(backend, "compiler")},
-      backend == kCommandBackend ? Child::Kind::tool_runner : Child::Kind::compiler);
-}
-
-std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch) {
-  return std::make_unique<Child>(
-      std::vector<std::string>{backend_program(backend, "executor"), arch},
-      backend == kCommandBackend ? Child::Kind::tool_runner : Child::Kind::plain);
-}
-
-DetectedBackend probe_backend(const std::string& backend, const std::string& arch) {
-  DetectedBackend probe{backend};
+DetectedBackend probe_backend(const std::string& backend, const std::string& arch,
+                              Platform& platform) {
+  DetectedBackend detected{backend};
   try {
-    const auto start = [&]() -> Child& {
-      return *(probe.executor = start_executor(backend, arch));
-    };
-    const auto greeting = wire::decode<FromExecutor>(await_greeting(start, "its executor"));
+    const auto greeting =
+        wire::decode<FromExecutor>(platform.await_greeting(detected.executor, "its executor", [&] {
+          return platform.start_executor({backend}, arch);
+        }));
     if (const auto* fault = std::get_if<DeviceFault>(&greeting)) throw Error(fault->message);
     const auto& list = std::get<DeviceList>(greeting);
-    probe.devices = list.devices;
-    if (list.devices.empty()) {
-      probe.why_none = (list.why_none.empty() ? "no device" : list.why_none) +
-                       (backend == "host" ? "" : visibility_variables());
-    }
+    detected.devices = list.devices;
+    if (!list.devices.empty()) return detected;
+    detected.why_none = (list.why_none.empty() ? "no device" : list.why_none) +
+                        (backend == kHostBackend.name ? "" : visibility_variables());
   } catch (const Error& error) {
-    probe.why_none = error.what();
+    detected.why_none = error.what();
   }
-  if (probe.devices.empty() && probe.executor && (backend == "hip" || backend == "cuda") &&
-      !has_driver(backend)) {
-    probe.why_none =
-        fmt::format("this machine has no {} GPU driver", backend == "hip" ? "AMD" : "NVIDIA");
-  }
-  return probe;
+  const Backend* known = find_named(kBackends, backend);
+  if (detected.executor && known != nullptr && lacks_driver(*known))
+    detected.why_none = fmt::format("this machine has no {} GPU driver", known->vendor);
+  return detected;
 }
 
 DetectedBackend choose_backend(const std::string& backend, const std::string& arch, bool build_only,
-                               std::vector<std::string>& warnings) {
+                               std::vector<std::string>& warnings, Platform& platform) {
+  const bool on_host = backend == kHostBackend.name;
   const bool host_arch = arch.starts_with("wave");
-  if (!arch.empty() && !host_arch && backend != "host") {
+  if (!arch.empty() && !host_arch && !on_host) {
     if (!build_only)
       fail("--arch {} needs --build-only{}; a run takes its device's architecture", arch,
            arch.starts_with("gfx") ? ", or --backend host to emulate it" : "");
@@ -119,26 +68,42 @@ DetectedBackend choose_backend(const std::string& backend, const std::string& ar
       fail("{} is a target of the {} back end, not of {}", arch, facts.backend, backend);
     return {facts.backend, {facts}};
   }
-  if (host_arch && !backend.empty() && backend != "host")
+  if (host_arch && !backend.empty() && !on_host)
     fail("{} is a target of the host back end, not of {}", arch, backend);
-  if (backend.empty() && !host_arch) {
-    for (const std::string_view gpu : {"hip", "cuda"}) {
-      if (!has_driver(gpu)) continue;
-      DetectedBackend probe = probe_backend(std::string(gpu), arch);
-      if (!probe.devices.empty()) return probe;
-      warnings.push_back(
-          fmt::format("this machine has a driver for the {} back end, but that cannot be used: {}",
-                      gpu, probe.why_none));
-    }
+  for (const Backend& gpu : kBackends) {
+    // Starting a GPU runtime takes a while, so it is not tried on a machine without the driver.
+    if (!backend.empty() || host_arch || gpu.vendor.empty() || lacks_driver(gpu)) continue;
+    DetectedBackend detected = probe_backend(std::string(gpu.name), arch, platform);
+    if (!detected.devices.empty()) return detected;
+    warnings.push_back(
+        fmt::format("this machine has a driver for the {} back end, but that cannot be used: {}",
+                    gpu.name, detected.why_none));
   }
-  const std::string name = backend.empty() ? "host" : backend;
-  backend_program(name, "compiler");
-  DetectedBackend probe = probe_backend(name, arch);
-  if (probe.devices.empty()) {
-    fail("the {} back end cannot be used on {}: {}{}", name, host_name(), probe.why_none,
-         build_only && name != "host" ? "; name a target with --arch" : "");
+  const std::string name = backend.empty() ? std::string(kHostBackend.name) : backend;
+  platform.find_child({name}, "compiler");
+  DetectedBackend detected = probe_backend(name, arch, platform);
+  if (detected.devices.empty()) {
+    fail("the {} back end cannot be used on {}: {}{}", name, host_name(), detected.why_none,
+         build_only && name != kHostBackend.name ? "; name a target with --arch" : "");
   }
-  return probe;
+  return detected;
+}
+
+// HIP reads its own variable, or CUDA's if that is empty. Both count among the devices that
+// ROCR_VISIBLE_DEVICES leaves, so that variable must stay as it is.
+std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index) {
+  if (device.address.empty()) return {};
+  const Backend* backend = find_named(kBackends, device.backend);
+  const char* const own = backend == nullptr ? nullptr : backend->own_variable;
+  std::string visible = own == nullptr ? "" : environment(own);
+  if (visible.empty()) visible = environment("CUDA_VISIBLE_DEVICES");
+  const auto entries = split(visible, ',');
+  const std::string chosen = visible.empty() || index >= entries.size()
+                                 ? std::to_string(index)
+                                 : std::string(trim(entries[index]));
+  std::vector<std::string> variables{"CUDA_VISIBLE_DEVICES=" + chosen};
+  if (own != nullptr) variables.push_back(fmt::format("{}={}", own, chosen));
+  return variables;
 }
 
 }  // namespace ksweep::worker

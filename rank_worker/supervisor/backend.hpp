@@ -1,26 +1,28 @@
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <array>
 #include <span>
-#include <string>
 
-#include "common/process/child.hpp"
 #include "common/protocol/child_messages.hpp"
+#include "rank_worker/supervisor/platform.hpp"
 
 namespace ksweep::worker {
 
-/// A back end is two programs, `ksweep-NAME-compiler` and `ksweep-NAME-executor`, looked for in
-/// the folders of `KSWEEP_BACKEND_PATH` and then in `libexec/ksweep`. Throws if it is not there.
-Path backend_program(const std::string& backend, std::string_view role);
+/// A back end is a compiler program and an executor program for one kind of device.
+struct Backend {
+  std::string_view name;
+  std::string_view vendor{};           ///< Empty if the device is no GPU.
+  const char* driver_file = nullptr;   ///< Exists if the vendor's driver is loaded.
+  const char* own_variable = nullptr;  ///< Selects devices, overriding CUDA_VISIBLE_DEVICES.
+};
 
-/// Builds and runs command families, for the devices of any other back end.
-inline constexpr const char* kCommandBackend = "command";
-
+inline constexpr Backend kHostBackend{"host"};
 /// In order of preference.
+inline constexpr std::array kBackends{Backend{"hip", "AMD", "/dev/kfd", "HIP_VISIBLE_DEVICES"},
+                                      Backend{"cuda", "NVIDIA", "/dev/nvidiactl"}, kHostBackend};
 std::span<const std::string_view> backend_names();
 
-/// An executor that has listed its devices and has not opened one yet.
+/// A back end's devices, with the executor that listed them and has not opened one yet.
 struct DetectedBackend {
   std::string backend;
   std::vector<DeviceFacts> devices{};
@@ -28,17 +30,16 @@ struct DetectedBackend {
   std::unique_ptr<Child> executor{};
 };
 
-std::unique_ptr<Child> start_compiler(const std::string& backend);
-std::unique_ptr<Child> start_executor(const std::string& backend, const std::string& arch);
-DetectedBackend probe_backend(const std::string& backend, const std::string& arch);
+DetectedBackend probe_backend(const std::string& backend, const std::string& arch,
+                              Platform& platform = Platform::real());
 
-/// The back end that was asked for, or else the first with a device. Throws if there is none.
-/// `warnings` learns of a GPU that is there but cannot be used.
+/// Gives the back end that was asked for, or else the first with a device. Throws if there is none.
+/// Adds a warning for each GPU that is present but cannot be used.
 DetectedBackend choose_backend(const std::string& backend, const std::string& arch, bool build_only,
-                               std::vector<std::string>& warnings);
+                               std::vector<std::string>& warnings,
+                               Platform& platform = Platform::real());
 
-/// Starts a child, again if it is killed from outside, and waits for its first message. Throws,
-/// with what the child printed, if it ends or hangs.
-std::string await_greeting(const std::function<Child&()>& start, const std::string& what);
+/// The environment variables that hide all of the rank's devices but the one with this index.
+std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index);
 
 }  // namespace ksweep::worker

@@ -34,7 +34,7 @@ BinaryCache::BinaryCache(const std::string& folder, std::uint64_t bound_bytes)
   fs::create_directories(folder_, error);
   if (!error && access(folder_.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
   if (error)
-    trouble_ = fmt::format("no binary is kept, since {} cannot be written: {}", folder_.string(),
+    warning_ = fmt::format("no binary is kept, since {} cannot be written: {}", folder_.string(),
                            error.message());
 }
 
@@ -57,7 +57,7 @@ std::optional<Binary> BinaryCache::find(BinaryKey key) const {
 }
 
 void BinaryCache::store(BinaryKey key, const Binary& binary) {
-  if (bound_bytes_ == 0 || !trouble_.empty()) return;
+  if (bound_bytes_ == 0 || !warning_.empty()) return;
   const std::string payload = wire::encode(binary);
   const Path unfinished =
       folder_ / fmt::format("{}.{}.{}.part", to_hex(key), host_name(), getpid());

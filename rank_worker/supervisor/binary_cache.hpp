@@ -21,7 +21,7 @@ class BinaryCache {
   void trim();
 
   /// Why nothing can be stored; empty if all is well.
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  [[nodiscard]] const std::string& warning() const { return warning_; }
 
  private:
   [[nodiscard]] Path path_of(BinaryKey key) const;
@@ -29,7 +29,7 @@ class BinaryCache {
   Path folder_;
   std::uint64_t bound_bytes_;
   std::uint64_t added_bytes_ = 0;
-  std::string trouble_;
+  std::string warning_;
 };
 
 }  // namespace ksweep::worker

@@ -5,7 +5,6 @@
 #include "common/device/header_files.hpp"
 #include "common/manifest/kernel_source.hpp"
 #include "common/support/hash.hpp"
-#include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -13,139 +12,132 @@ namespace {
 constexpr std::size_t kRecentBinaries = 256;
 constexpr std::size_t kRecentBytes = std::size_t{128} << 20U;
 
-constexpr const char* kSupportSource =
-#include "embedded/types.h.inc"
-// The order matters.
-#include "embedded/check_arguments.hpp.inc"
-#include "embedded/elements.hip.inc"
-// Each of these needs only those above.
-#include "embedded/checks.hip.inc"
-#include "embedded/inputs.hip.inc"
-#include "embedded/timing.hip.inc"
+constexpr const char* kCheckKernelsSource =
+#include "embedded/check_kernels.inc"
     ;
 
-std::vector<std::string> entries_of(const Family& family, std::size_t source) {
-  std::vector<std::string> entries;
+/// The kernels and compiler flags of one of a family's sources.
+BuildRequest request_for(const Family& family, std::size_t source, const std::string& backend) {
+  BuildRequest request{.source = family.files.sources[source].text};
+  for (const CompilerFlag& flag : family.implementation.flags) {
+    if (flag.backend.empty() || flag.backend == backend) request.options.push_back(flag.text);
+  }
   const auto add = [&](const LaunchSpec& launch) {
     if (launch.source == source && launch.library.empty() &&
-        std::ranges::count(entries, launch.entry) == 0)
-      entries.push_back(launch.entry);
+        std::ranges::count(request.entries, launch.entry) == 0)
+      request.entries.push_back(launch.entry);
   };
   std::ranges::for_each(family.implementation.launches, add);
   std::ranges::for_each(family.operation.references, add);
   for (const BufferSpec& buffer : family.buffers) {
     if (buffer.init_kernel) add(*buffer.init_kernel);
   }
-  return entries;
+  return request;
+}
+
+/// It covers the family, since two of a merged library may have one source but different code.
+BinaryKey adopted_key(std::size_t family, const BinarySpec& spec) {
+  return hash_bytes(wire::encode(family, spec));
 }
 
 }  // namespace
 
-Builder::Builder(std::span<const Family> families, const std::string& backend,
-                 const RunOptions& options)
-    : pool_(families.front().implementation.commands ? kCommandBackend : backend,
-            options.build_timeout_s),
-      // What a command reads is not known, so its outputs cannot be trusted in a later run.
-      cache_(options.binary_cache,
-             families.front().implementation.commands ? 0 : options.binary_cache_bytes) {
-  if (families.front().implementation.commands) {
-    files_ = families.front().files.sources;
-    return;
+Builder::Builder(std::span<const Family> families, std::string backend, RunOptions options,
+                 Platform& platform)
+    : families_(families),
+      backend_{std::move(backend)},
+      options_(std::move(options)),
+      platform_(&platform) {}
+
+Builder::Compiler& Builder::started(const ChildProgram& compiler) {
+  if (!compilers_.contains(compiler.name)) {
+    // What a user's tool reads is not known, so its outputs cannot be trusted in a later run.
+    Compiler fresh{{compiler, options_.build_timeout_s, *platform_},
+                   {options_.binary_cache, compiler.runs_tools ? 0 : options_.binary_cache_bytes}};
+    fresh.pool.place(pool_size_, {});
+    if (cache_warning_.empty()) cache_warning_ = fresh.cache.warning();
+    compilers_.emplace(compiler.name, std::move(fresh));
   }
-  for (const Family& family : families) {
-    std::vector<std::string> flags;
-    for (const auto& [only_for, flag] : family.implementation.flags) {
-      if (only_for.empty() || only_for == backend) flags.push_back(flag);
-    }
-    first_units_.push_back(units_.size());
-    for (std::size_t i = 0; i < family.files.sources.size(); ++i)
-      units_.push_back(
-          {family.files.sources[i].text, flags, entries_of(family, i), family.is_data(i)});
-  }
-  units_.push_back(
-      {kSupportSource,
-       {},
-       {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare", "ks_find_changes",
-        "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing", "ks_gate", "ks_change",
-        "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample", "ks_dirty_shared"}});
-  for (Unit& unit : units_) {
-    if (!unit.data) unit.includes = system_includes(unit.text);
-    unit.hash = hash_bytes(wire::encode(unit.text, unit.options, unit.entries, backend,
-                                        pool_.toolchain(), std::string(KSWEEP_VERSION)));
-  }
+  return compilers_.at(compiler.name);
 }
 
 void Builder::set_target(std::string arch, std::size_t compilers, const Cores& cores) {
   arch_ = std::move(arch);
-  pool_.place(compilers, cores);
+  pool_size_ = compilers;
+  for (auto& [name, compiler] : compilers_) compiler.pool.place(compilers, cores);
 }
 
 std::shared_ptr<Build> Builder::kernel(std::size_t family, const BinarySpec& spec) {
-  const Unit& unit = units_[first_units_[family] + spec.source];
   const BinaryKey key = adopted_key(family, spec);
-  if (unit.data && !adopted_.contains(key))
-    adopt(family, spec, {.code = bytes_of_data_source(unit.text)});
-  const auto given = adopted_.find(key);
-  return given != adopted_.end() ? given->second : obtain(unit, spec.preamble);
+  if (families_[family].is_data(spec.source) && !adopted_.contains(key))
+    adopt(family, spec,
+          {.code = bytes_of_data_source(families_[family].files.sources[spec.source].text)});
+  if (const auto given = adopted_.find(key); given != adopted_.end()) return given->second;
+  const auto [entry, fresh] = units_.try_emplace({family, spec.source});
+  TranslationUnit& unit = entry->second;
+  if (fresh) {
+    unit.request = request_for(families_[family], spec.source, backend_.name);
+    unit.includes = system_includes(unit.request.source);
+    unit.hash = hash_bytes(wire::encode(unit.request));
+  }
+  return build(backend_, hash_bytes(wire::encode(unit.hash, spec.preamble)), [&unit, spec] {
+    BuildRequest request = unit.request;
+    request.source.insert(0, unit.includes + spec.preamble);
+    return request;
+  });
 }
 
 void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
   const BinaryKey key = adopted_key(family, spec);
-  adopted_[key] =
-      std::make_shared<Build>(Build{.key = key, .result = std::move(binary), .cached = true});
+  const std::uint64_t code_hash = hash_bytes(binary.code);
+  adopted_[key] = std::make_shared<Build>(Build{key, {}, std::move(binary), code_hash, true});
 }
 
-BinaryKey Builder::adopted_key(std::size_t family, const BinarySpec& spec) {
-  return hash_bytes(wire::encode(family, spec));
+std::shared_ptr<Build> Builder::check_kernels() {
+  const BuildRequest request{
+      .source = system_includes(kCheckKernelsSource) + kCheckKernelsSource,
+      .entries = {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
+                  "ks_find_changes", "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing",
+                  "ks_gate", "ks_change", "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample",
+                  "ks_dirty_shared"}};
+  return build(backend_, hash_bytes(wire::encode(request)), [request] { return request; });
 }
 
-BinaryKey Builder::key_of(const Unit& unit, const std::string& preamble) const {
-  return hash_bytes(wire::encode(unit.hash, preamble, arch_));
-}
-
-std::shared_ptr<Build> Builder::script(const Script& script) {
-  return obtain(hash_bytes(wire::encode(script)), [this, script] {
-    return BuildRequest{wire::encode(request_for(script)), arch_, {}, {}};
-  });
-}
-
-std::shared_ptr<Build> Builder::support() {
-  return units_.empty() ? std::make_shared<Build>(Build{.result = Binary{}})
-                        : obtain(units_.back(), "");
-}
-
-std::shared_ptr<Build> Builder::obtain(const Unit& unit, const std::string& preamble) {
-  return obtain(key_of(unit, preamble), [this, &unit, preamble] {
-    return BuildRequest{unit.includes + preamble + unit.text, arch_, unit.options, unit.entries};
-  });
-}
-
-std::shared_ptr<Build> Builder::obtain(BinaryKey key, std::function<BuildRequest()> request) {
-  if (auto build = known_[key].lock()) return build;
-  auto build = std::make_shared<Build>(Build{.key = key, .result = find_cached(key)});
-  known_[key] = build;
-  build->cached = build->result.has_value();
-  if (build->cached) {
-    remember(build);
+std::shared_ptr<Build> Builder::build(const ChildProgram& compiler, std::uint64_t source_hash,
+                                      const std::function<BuildRequest()>& request) {
+  auto& [children, cache] = started(compiler);
+  const BinaryKey key = hash_bytes(wire::encode(source_hash, compiler.name, children.toolchain(),
+                                                arch_, std::string(KSWEEP_VERSION)));
+  if (auto known = known_[key].lock()) return known;
+  auto fresh = std::make_shared<Build>(Build{.key = key, .result = find_cached(cache, key)});
+  known_[key] = fresh;
+  fresh->cached = fresh->result.has_value();
+  if (fresh->cached) {
+    keep_in_memory(fresh);
   } else {
-    build->request = std::move(request);
-    pool_.submit(build);
+    fresh->request = [this, request] {
+      BuildRequest for_target = request();
+      for_target.arch = arch_;
+      return for_target;
+    };
+    children.submit(fresh);
   }
-  return build;
+  return fresh;
 }
 
-std::optional<Binary> Builder::find_cached(BinaryKey key) {
+std::optional<Binary> Builder::find_cached(const BinaryCache& cache, BinaryKey key) {
   const auto is_unchanged = [&](const Header& header) {
     const auto [known, fresh] = header_hashes_.try_emplace(header.name);
     if (fresh) known->second = hash_header(header.name);
     return known->second == header.hash;
   };
-  std::optional<Binary> binary = cache_.find(key);
+  std::optional<Binary> binary = cache.find(key);
   if (binary && !std::ranges::all_of(binary->headers, is_unchanged)) binary.reset();
   return binary;
 }
 
-void Builder::remember(std::shared_ptr<Build> build) {
+void Builder::keep_in_memory(std::shared_ptr<Build> build) {
+  build->code_hash = hash_bytes(build->binary().code);
   recent_bytes_ += build->binary().code.size();
   recent_.push_back(std::move(build));
   if (recent_.size() <= 2 * kRecentBinaries && recent_bytes_ <= 2 * kRecentBytes) return;
@@ -155,19 +147,32 @@ void Builder::remember(std::shared_ptr<Build> build) {
 }
 
 bool Builder::step() {
-  const auto ended = pool_.step();
-  for (const auto& build : ended) {
-    const Binary& binary = build->binary();
-    if (binary.status == Status::built) cache_.store(build->key, binary);
-    typical_build_s_ += (binary.build_s - typical_build_s_) / 8;
-    remember(build);
+  bool any = false;
+  for (auto& [name, compiler] : compilers_) {
+    for (const auto& ended : compiler.pool.step()) {
+      const Binary& binary = ended->binary();
+      if (binary.status == Status::built) compiler.cache.store(ended->key, binary);
+      typical_build_s_ += (binary.build_s - typical_build_s_) / 8;
+      keep_in_memory(ended);
+      any = true;
+    }
   }
-  return !ended.empty();
+  return any;
+}
+
+void Builder::watch(std::vector<pollfd>& descriptors) const {
+  for (const auto& [name, compiler] : compilers_) compiler.pool.watch(descriptors);
+}
+
+bool Builder::saturated() const {
+  return std::ranges::any_of(compilers_, [](const auto& c) { return c.second.pool.saturated(); });
 }
 
 void Builder::finish() {
-  pool_.kill_all();
-  cache_.trim();
+  for (auto& [name, compiler] : compilers_) {
+    compiler.pool.kill_all();
+    compiler.cache.trim();
+  }
 }
 
 }  // namespace ksweep::worker

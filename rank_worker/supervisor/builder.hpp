@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "common/sweep/run_options.hpp"
@@ -8,56 +9,66 @@
 
 namespace ksweep::worker {
 
-/// Gives each binary from memory, from the disk cache or from the pool, and builds it only once.
+/// Gives each binary from memory, from the disk cache or from a compiler, and builds it only once.
 class Builder {
  public:
-  Builder(std::span<const Family> families, const std::string& backend, const RunOptions& options);
+  /// The families must outlive the builder. Each compiler starts when it is first needed.
+  Builder(std::span<const Family> families, std::string backend, RunOptions options,
+          Platform& platform = Platform::real());
 
-  /// Must come before any binary is asked for.
+  /// Must be called before any binary is asked for.
   void set_target(std::string arch, std::size_t compilers, const Cores& cores);
 
+  /// Builds with any compiler. `source_hash` must cover all of the request but its `arch`.
+  std::shared_ptr<Build> build(const ChildProgram& compiler, std::uint64_t source_hash,
+                               const std::function<BuildRequest()>& request);
+  /// Builds one of a family's sources with the back end's compiler.
   std::shared_ptr<Build> kernel(std::size_t family, const BinarySpec& spec);
   /// Makes `kernel` give this binary from now on.
   void adopt(std::size_t family, const BinarySpec& spec, Binary binary);
-  std::shared_ptr<Build> script(const Script& script);
-  /// The executor's own kernels.
-  std::shared_ptr<Build> support();
+  /// Builds the kernels with which the executor fills, compares and times.
+  std::shared_ptr<Build> check_kernels();
 
-  /// True if a build has ended.
+  /// Returns true if a build has ended.
   bool step();
+  void watch(std::vector<pollfd>& descriptors) const;
   void finish();
 
-  [[nodiscard]] ScriptRequest request_for(const Script& script) const { return {script, files_}; }
-  [[nodiscard]] const CompilerPool& pool() const { return pool_; }
-  [[nodiscard]] const BinaryCache& cache() const { return cache_; }
+  CompilerPool& pool(const ChildProgram& compiler) { return started(compiler).pool; }
+  CompilerPool& pool() { return pool(backend_); }
+  [[nodiscard]] const ChildProgram& backend() const { return backend_; }
+  /// Whether some compiler has enough builds queued to stay busy.
+  [[nodiscard]] bool saturated() const;
+  /// Why the disk cache cannot be written; empty if it can.
+  [[nodiscard]] const std::string& cache_warning() const { return cache_warning_; }
   [[nodiscard]] double typical_build_s() const { return typical_build_s_; }
 
  private:
-  struct Unit {
-    std::string text;
-    std::vector<std::string> options;
-    std::vector<std::string> entries;
-    bool data = false;
+  struct Compiler {
+    CompilerPool pool;
+    BinaryCache cache;
+  };
+  /// One source, without the macros of a config.
+  struct TranslationUnit {
+    BuildRequest request{};
+    std::string includes{};  ///< The system headers, which must come before the macros.
     std::uint64_t hash = 0;
-    std::string includes{};
   };
 
-  /// Two families of a merged library may have the same text and yet different code.
-  static BinaryKey adopted_key(std::size_t family, const BinarySpec& spec);
-  [[nodiscard]] BinaryKey key_of(const Unit& unit, const std::string& preamble) const;
-  std::shared_ptr<Build> obtain(const Unit& unit, const std::string& preamble);
-  std::shared_ptr<Build> obtain(BinaryKey key, std::function<BuildRequest()> request);
-  /// Nothing if a header of the binary has changed since it was built.
-  std::optional<Binary> find_cached(BinaryKey key);
-  void remember(std::shared_ptr<Build> build);
+  Compiler& started(const ChildProgram& compiler);
+  /// Gives nothing if one of the binary's headers has changed since it was built.
+  std::optional<Binary> find_cached(const BinaryCache& cache, BinaryKey key);
+  void keep_in_memory(std::shared_ptr<Build> build);
 
-  std::vector<Unit> units_;               ///< The families' sources, then the support kernels.
-  std::vector<std::size_t> first_units_;  ///< Of each family.
+  std::span<const Family> families_;
+  ChildProgram backend_;
+  RunOptions options_;
+  Platform* platform_;
+  std::string arch_, cache_warning_;
+  std::size_t pool_size_ = 1;
+  std::map<std::string, Compiler> compilers_;
+  std::map<std::pair<std::size_t, std::size_t>, TranslationUnit> units_;  ///< By family and source.
   std::unordered_map<BinaryKey, std::shared_ptr<Build>> adopted_;
-  std::vector<NamedText> files_;  ///< A command family has these, and no units.
-  std::string arch_;
-  CompilerPool pool_;
-  BinaryCache cache_;
   std::unordered_map<std::string, std::uint64_t> header_hashes_;
   std::unordered_map<BinaryKey, std::weak_ptr<Build>> known_;
   std::deque<std::shared_ptr<Build>> recent_;  ///< Keeps binaries in memory between batches.

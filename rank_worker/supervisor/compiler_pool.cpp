@@ -1,53 +1,40 @@
 #include "rank_worker/supervisor/compiler_pool.hpp"
 
-#include <algorithm>
-#include <csignal>
-
-#include "common/support/clock.hpp"
 #include "common/support/format.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep::worker {
 namespace {
 
-constexpr int kBuildsPerChild = 200;  // Compilers leak.
-constexpr int kMaxCompilerInterruptions = 2;
+constexpr int kBuildsPerChild = 200;  // Compilers leak memory.
 constexpr int kMaxFailedCompilerStarts = 20;
-constexpr double kStartLimitS = 120;
 
 }  // namespace
 
-CompilerPool::Compiler::Compiler(const std::string& backend)
-    : child(start_compiler(backend)), started_s(unsuspended_s()) {}
-
-CompilerPool::CompilerPool(const std::string& backend, double timeout_s)
-    : backend_(backend), timeout_s_(timeout_s) {
-  const auto start = [&]() -> Child& {
-    compilers_.clear();
-    return *compilers_.emplace_back(backend_).child;
-  };
-  toolchain_ =
-      wire::decode<Toolchain>(await_greeting(start, "the " + backend + " back end's compiler"))
-          .identity;
-  compilers_.front().greeted = true;
+CompilerPool::CompilerPool(ChildProgram program, double timeout_s, Platform& platform)
+    : program_(std::move(program)), timeout_s_(timeout_s), platform_(&platform) {
+  Compiler& first = compilers_.emplace_back(Compiler{.greeted = true});
+  const std::string greeting =
+      platform.await_greeting(first.child, "the " + program_.name + " back end's compiler",
+                              [&] { return platform.start_compiler(program_); });
+  toolchain_ = wire::decode<Toolchain>(greeting).identity;
 }
 
-std::vector<std::shared_ptr<Build>> CompilerPool::step() {
-  std::vector<std::shared_ptr<Build>> ended;
+Builds CompilerPool::step() {
+  Builds ended;
   compilers_.remove_if([&](Compiler& compiler) { return !collect(compiler, ended); });
-  hand_out();
+  start_builds();
   return ended;
 }
 
-bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build>>& ended) {
+bool CompilerPool::collect(Compiler& compiler, Builds& ended) {
   Channel& channel = compiler.child->channel();
   const auto finish = [&](Binary binary) {
-    // A full disk is not the config's fault.
-    for (const char* sign : {"No space left on device", "Disk quota exceeded"}) {
-      if (binary.message.find(sign) == std::string::npos) continue;
+    // A full disk is not the config's fault, so it stops the run.
+    for (const char* phrase : {"No space left on device", "Disk quota exceeded"}) {
+      if (binary.message.find(phrase) == std::string::npos) continue;
       fail("cannot build in {}: {}; free some space, or set TMPDIR",
-           std::filesystem::temp_directory_path().string(), sign);
+           std::filesystem::temp_directory_path().string(), phrase);
     }
     compiler.build->result = std::move(binary);
     ended.push_back(std::move(compiler.build));
@@ -60,14 +47,14 @@ bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build
     finish(std::move(*binary));
     return ++compiler.builds < kBuildsPerChild;
   }
-  const double spent_s = unsuspended_s() - compiler.started_s;
+  const double spent_s = platform_->unsuspended_s() - compiler.started_s;
   const bool late =
-      compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kStartLimitS;
+      compiler.greeted ? compiler.build && spent_s > timeout_s_ : spent_s > kGreetingLimitS;
   if (!late && !channel.closed()) return true;
 
-  const ExitStatus ending = compiler.child->end();
+  const ExitStatus status = compiler.child->end();
   const std::string report = std::string(trim(fmt::format(
-      "the compiler {}\n{}", ending.describe(), sanitize_output(compiler.child->output(), 2000))));
+      "the compiler {}\n{}", status.describe(), sanitize_output(compiler.child->output(), 2000))));
   if (!compiler.greeted && ++failed_starts_ > kMaxFailedCompilerStarts)
     fail("no compiler starts: {}", report);
   if (!compiler.build) return false;
@@ -75,16 +62,15 @@ bool CompilerPool::collect(Compiler& compiler, std::vector<std::shared_ptr<Build
     finish({.status = Status::timeout,
             .message = "the build took longer than " + format_duration(timeout_s_),
             .build_s = spent_s});
-  } else if (ending.signal == SIGKILL &&
-             compiler.build->interruptions++ < kMaxCompilerInterruptions) {
-    queue_.push_front(compiler.build);  // Killed from outside, which says nothing about the source.
+  } else if (compiler.build->retries.allow(status)) {
+    queue_.push_front(compiler.build);
   } else {
     finish({.status = Status::build_error, .message = report, .build_s = spent_s});
   }
   return false;
 }
 
-void CompilerPool::hand_out() {
+void CompilerPool::start_builds() {
   std::erase_if(queue_, [](const auto& build) { return build.expired(); });
   std::size_t starting = 0;
   for (Compiler& compiler : compilers_) {
@@ -92,12 +78,12 @@ void CompilerPool::hand_out() {
     if (!compiler.greeted || compiler.build || queue_.empty()) continue;
     compiler.build = queue_.front().lock();
     queue_.pop_front();
-    compiler.started_s = unsuspended_s();
+    compiler.started_s = platform_->unsuspended_s();
     compiler.child->forget_output();
     compiler.child->channel().send(compiler.build->request());
   }
   for (; starting < queue_.size() && compilers_.size() < size_; ++starting)
-    compilers_.emplace_back(backend_);
+    compilers_.push_back({platform_->start_compiler(program_), platform_->unsuspended_s()});
 }
 
 void CompilerPool::place(std::size_t size, const Cores& cores) {

@@ -1,9 +1,7 @@
 #include "rank_worker/supervisor/executor_supervisor.hpp"
 
 #include <algorithm>
-#include <csignal>
 
-#include "common/support/clock.hpp"
 #include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
@@ -11,126 +9,113 @@
 namespace ksweep::worker {
 namespace {
 
-using Phase = PhaseStarted::Phase;
-
 constexpr double kSetupLimitS = 300;
-/// A reference is written to be plain, not fast.
+/// A reference is written to be simple and not fast, so it gets this multiple of the time limit.
 constexpr double kReferenceFactor = 10;
-/// For the reference on other inputs, on top of a multiple of its first time.
+/// The limit for the reference on other inputs, on top of a multiple of its first time.
 constexpr double kRerunLimitS = 5;
 constexpr int kMaxFailedStarts = 2;
-/// A driver may be resetting the device after a fault.
+/// Starts may fail for this long after a fault, while the driver resets the device.
 constexpr double kResetS = 5;
-constexpr int kMaxInterruptions = 2;
 
 }  // namespace
 
-ExecutorSupervisor::ExecutorSupervisor(DetectedBackend probe, std::string arch, OpenDevice request,
-                                       std::shared_ptr<Build> support, const RunOptions& options)
-    : backend_(std::move(probe.backend)),
-      arch_(std::move(arch)),
+ExecutorSupervisor::ExecutorSupervisor(std::unique_ptr<Child> child, Preparer::Executor executor,
+                                       OpenDevice request, RunOptions options, Platform& platform)
+    : child_(std::move(child)),
+      executor_(std::move(executor)),
       request_(std::move(request)),
-      support_(std::move(support)),
-      timeout_s_(options.timeout_s),
-      turn_limit_s_(
-          static_cast<double>(request_.sharers - 1) *
-          (options.stall_timeout_s + ((kReferenceFactor + 2) * std::max(timeout_s_, 1.0)))),
-      confirm_(options.confirm),
-      child_(std::move(probe.executor)) {
-  open();
+      options_(std::move(options)),
+      platform_(&platform) {
+  open_device();
 }
 
-void ExecutorSupervisor::open() {
+void ExecutorSupervisor::open_device() {
   opened_ = false;
   fresh_ = true;
   wanted_.reset();
   waiting_since_s_.reset();
   child_->channel().send(ToExecutor(request_));
-  expect({Phase::setup});
+  set_deadline();
 }
 
-void ExecutorSupervisor::run(RunTrial job, std::vector<std::shared_ptr<Build>> builds) {
+void ExecutorSupervisor::run(RunTrial trial, Builds builds) {
+  trial_ = std::move(trial);
   builds_ = std::move(builds);
-  interruptions_ = 0;
-  started_s_ = unsuspended_s();
-  if (const auto known = skipped_checks_.find(job.data_key); known != skipped_checks_.end())
-    job.skipped = known->second;
-  if (const auto known = hung_references_.find(job.data_key); known != hung_references_.end()) {
+  retries_ = {};
+  started_s_ = now_s();
+  if (const auto known = skipped_checks_.find(trial_->data_key); known != skipped_checks_.end())
+    trial_->skipped = known->second;
+  if (const auto known = hung_references_.find(trial_->data_key); known != hung_references_.end()) {
     outcome_ = known->second;
   } else {
-    send_job(job);
+    send_trial();
   }
-  job_ = std::move(job);
-  expect({Phase::setup});
+  set_deadline();
 }
 
-void ExecutorSupervisor::send_job(const RunTrial& job) {
+void ExecutorSupervisor::send_trial() {
   fresh_ = false;
   child_->forget_output();
-  child_->channel().send(ToExecutor(job));
+  child_->channel().send(ToExecutor(*trial_));
 }
 
-/// False if the outcome stands.
 bool ExecutorSupervisor::repeat_failure() {
-  if (!job_ || !outcome_) return false;
+  if (!trial_ || !outcome_) return false;
   if (first_failure_) {
     first_failure_->flaky = is_timed(outcome_->status);
     outcome_ = std::exchange(first_failure_, std::nullopt);
     return false;
   }
-  if (!confirm_ || (outcome_->status != Status::wrong && outcome_->status != Status::crash))
+  if (!options_.confirm || (outcome_->status != Status::wrong && outcome_->status != Status::crash))
     return false;
   first_failure_ = std::exchange(outcome_, std::nullopt);
-  expect({Phase::setup});
-  fresh_ ? send_job(*job_) : replace();
+  set_deadline();
+  fresh_ ? send_trial() : restart();
   return true;
 }
 
-double ExecutorSupervisor::held_s() const { return unsuspended_s() - started_s_; }
-
-void ExecutorSupervisor::expect(const PhaseStarted& progress) {
-  phase_ = progress.phase;
-  extra_check_ = progress.check;
-  limit_s_ = timeout_s_;
-  if (phase_ == Phase::reference) limit_s_ = kReferenceFactor * std::max(timeout_s_, 1.0);
-  if (phase_ == Phase::reference && extra_check_ != ExtraCheck::none) limit_s_ = kRerunLimitS;
-  if (phase_ == Phase::setup) limit_s_ = std::max(timeout_s_, kSetupLimitS);
-  deadline_s_ = unsuspended_s() + limit_s_ + progress.extra_s;
+void ExecutorSupervisor::set_deadline(const PhaseStarted& phase) {
+  phase_ = phase;
+  limit_s_ = options_.timeout_s;
+  if (phase.phase == Phase::setup) limit_s_ = std::max(limit_s_, kSetupLimitS);
+  if (phase.phase == Phase::reference)
+    limit_s_ =
+        phase.check == ExtraCheck::none ? kReferenceFactor * std::max(limit_s_, 1.0) : kRerunLimitS;
+  deadline_s_ = now_s() + limit_s_ + phase.extra_s;
 }
 
 void ExecutorSupervisor::send_wanted_binary() {
   if (!wanted_) return;
   const auto found = std::ranges::find(builds_, *wanted_, &Build::key);
-  const Build& build = found == builds_.end() ? *support_ : **found;
-  // Waiting for the support kernels' build is not the executor's fault.
-  if (phase_ == Phase::setup) expect({Phase::setup});
+  const Build& build = found == builds_.end() ? *executor_.check_kernels : **found;
+  // The time that the check kernels take to build does not count against the executor.
+  if (phase_.phase == Phase::setup) set_deadline();
   if (!build.result) return;
   child_->channel().send(ToExecutor(*build.result));
   wanted_.reset();
 }
 
-void ExecutorSupervisor::take(FromExecutor message) {
+void ExecutorSupervisor::handle(FromExecutor message) {
   std::visit(Overloaded{[](const DeviceList&) {},
                         [&](const DeviceOpened&) {
                           opened_ = true;
                           failed_starts_ = 0;
-                          if (job_ && !outcome_) send_job(*job_);
-                          expect({Phase::setup});
+                          if (trial_ && !outcome_) send_trial();
+                          set_deadline();
                         },
-                        [&](const PhaseStarted& progress) { expect(progress); },
-                        [&](const WaitingForGpuLock& turn) {
-                          const double waited_s =
-                              unsuspended_s() - waiting_since_s_.value_or(unsuspended_s());
+                        [&](const PhaseStarted& phase) { set_deadline(phase); },
+                        [&](const WaitingForGpuLock& lock) {
+                          const double waited_s = now_s() - waiting_since_s_.value_or(now_s());
                           deadline_s_ += waited_s;
                           started_s_ += waited_s;
-                          waiting_since_s_ =
-                              turn.waiting ? std::optional(unsuspended_s()) : std::nullopt;
+                          waiting_since_s_ = lock.waiting ? std::optional(now_s()) : std::nullopt;
                         },
                         [&](const NeedBinary& need) { wanted_ = need.key; },
                         [&](Outcome& outcome) { outcome_ = std::move(outcome); },
-                        [&](SelfTestFailed& doubt) {
-                          outcome_ = std::move(doubt.outcome);
-                          replace();
+                        [&](SelfTestFailed& failed) {
+                          outcome_ = std::move(failed.outcome);
+                          restart();
                         },
                         [&](const DeviceFault& fault) {
                           if (fault.permanent) throw DeviceUnusable(fault.message);
@@ -141,56 +126,56 @@ void ExecutorSupervisor::take(FromExecutor message) {
 
 std::optional<Outcome> ExecutorSupervisor::step() {
   while (!opened_ || !outcome_ || repeat_failure()) {
-    auto message = child_->channel().receive<FromExecutor>(false);
-    if (message) {
-      take(std::move(*message));
+    if (auto message = child_->channel().receive<FromExecutor>(false)) {
+      handle(std::move(*message));
       continue;
     }
     child_->output();
     send_wanted_binary();
-    if (unsuspended_s() - waiting_since_s_.value_or(INFINITY) > turn_limit_s_)
+    // Each other executor on a shared GPU may hold it for one whole trial.
+    const double lock_limit_s =
+        static_cast<double>(request_.sharers - 1) *
+        (options_.stall_timeout_s + ((kReferenceFactor + 2) * std::max(options_.timeout_s, 1.0)));
+    if (now_s() - waiting_since_s_.value_or(INFINITY) > lock_limit_s)
       throw DeviceUnusable("another process has kept its turn for over " +
-                           format_duration(turn_limit_s_));
-    const bool late = !idle() && unsuspended_s() > deadline_s_ && !waiting_since_s_;
+                           format_duration(lock_limit_s));
+    const bool late = !idle() && now_s() > deadline_s_ && !waiting_since_s_;
     if (late || child_->channel().closed()) on_death("", late);
     return std::nullopt;
   }
-  job_.reset();
+  trial_.reset();
   return std::exchange(outcome_, std::nullopt);
 }
 
 void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
-  const ExitStatus ending = child_->end();
-  std::string message = fault.empty() ? "the executor " + ending.describe() : fault;
+  const ExitStatus status = child_->end();
+  std::string message = fault.empty() ? "the executor " + status.describe() : fault;
   if (late) message = "an execution took longer than " + format_duration(limit_s_);
   if (const std::string printed = sanitize_output(child_->output(), 4096); !printed.empty())
     message += "\n" + printed;
-  // A kill from outside says nothing about the trial, which runs again in the new executor.
-  const bool killed = !late && fault.empty() && ending.signal == SIGKILL;
+  // After a hang or a reported fault, the kill was our own.
+  const bool killed = !late && fault.empty() && status.killed_from_outside();
+  const bool in_reference = phase_.phase == Phase::reference;
   if (!opened_) {
-    on_failed_start(message);
-  } else if (job_ && !killed && extra_check_ != ExtraCheck::none) {
-    job_->skipped.push_back(extra_check_);
-    if (phase_ == Phase::reference) skipped_checks_[job_->data_key].push_back(extra_check_);
-  } else if (job_ && (!killed || interruptions_++ >= kMaxInterruptions)) {
-    if (phase_ == Phase::reference) message = "in the reference: " + message;
-    if (phase_ == Phase::setup) message = "while loading or checking: " + message;
+    if (++failed_starts_ > kMaxFailedStarts && now_s() > reset_grace_until_s_)
+      throw DeviceUnusable(message);
+  } else if (trial_ && !killed && phase_.check != ExtraCheck::none) {
+    trial_->skipped.push_back(phase_.check);
+    if (in_reference) skipped_checks_[trial_->data_key].push_back(phase_.check);
+  } else if (trial_ && !(killed && retries_.allow(status))) {
+    if (in_reference) message = "in the reference: " + message;
+    if (phase_.phase == Phase::setup) message = "while loading or checking: " + message;
     outcome_ = Outcome{late ? Status::timeout : Status::crash, message};
-    if (late && phase_ == Phase::reference) hung_references_[job_->data_key] = *outcome_;
+    if (late && in_reference) hung_references_[trial_->data_key] = *outcome_;
   }
-  replace();
+  restart();
 }
 
-void ExecutorSupervisor::on_failed_start(const std::string& message) {
-  if (++failed_starts_ > kMaxFailedStarts && unsuspended_s() > patient_until_s_)
-    throw DeviceUnusable(message);
-}
-
-void ExecutorSupervisor::replace() {
+void ExecutorSupervisor::restart() {
   child_->end();
-  if (opened_) patient_until_s_ = unsuspended_s() + kResetS;
-  child_ = start_executor(backend_, arch_);
-  open();
+  if (opened_) reset_grace_until_s_ = now_s() + kResetS;
+  child_ = platform_->start_executor(executor_.program, options_.arch);
+  open_device();
 }
 
 }  // namespace ksweep::worker

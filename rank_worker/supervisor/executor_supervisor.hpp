@@ -2,9 +2,7 @@
 
 #include <unordered_map>
 
-#include "common/sweep/run_options.hpp"
-#include "rank_worker/supervisor/backend.hpp"
-#include "rank_worker/supervisor/compiler_pool.hpp"
+#include "rank_worker/supervisor/preparer.hpp"
 
 namespace ksweep::worker {
 
@@ -14,65 +12,61 @@ class DeviceUnusable : public Error {
   using Error::Error;
 };
 
-/// Supervises the executor: gives it one trial at a time, times it out, and replaces it after a
-/// fault or a hang, since a GPU fault is permanent for the process that caused it. The trial is
-/// blamed only once the new executor has found the device sound. A wrong or crashed trial runs
-/// once more in a fresh executor, and is flaky if it passes there.
+/// Gives the executor one trial at a time, and enforces the time limits. It replaces the executor
+/// after a fault or a hang, since a GPU fault is permanent for the process that caused it. The
+/// trial is blamed only once the new executor has found the device sound. A wrong or crashed trial
+/// runs once more in a fresh executor, and is flaky if it passes there.
 class ExecutorSupervisor {
  public:
-  /// Takes over the probe's executor.
-  ExecutorSupervisor(DetectedBackend probe, std::string arch, OpenDevice request,
-                     std::shared_ptr<Build> support, const RunOptions& options);
+  /// Takes over `child`, a running executor that has not opened a device yet.
+  ExecutorSupervisor(std::unique_ptr<Child> child, Preparer::Executor executor, OpenDevice request,
+                     RunOptions options, Platform& platform = Platform::real());
 
-  /// The device is open, and no trial is running.
-  [[nodiscard]] bool idle() const { return opened_ && !job_; }
-  void run(RunTrial job, std::vector<std::shared_ptr<Build>> builds);
+  /// Whether the device is open and no trial is running.
+  [[nodiscard]] bool idle() const { return opened_ && !trial_; }
+  void run(RunTrial trial, Builds builds);
   /// For how long the last trial has held the device.
-  [[nodiscard]] double held_s() const;
+  [[nodiscard]] double held_s() const { return now_s() - started_s_; }
 
-  /// The outcome, once the trial has ended. Throws DeviceUnusable.
+  /// Gives the outcome once the trial has ended. Throws DeviceUnusable.
   std::optional<Outcome> step();
   void watch(std::vector<pollfd>& descriptors) const { child_->watch(descriptors); }
   void kill() const { child_->kill(); }
 
  private:
-  void open();
-  void send_job(const RunTrial& job);
+  [[nodiscard]] double now_s() const { return platform_->unsuspended_s(); }
+  void open_device();
+  void send_trial();
+  /// Runs a failed trial once more if that is due. Returns false if the outcome is final.
   bool repeat_failure();
-  void expect(const PhaseStarted& progress);
-  void take(FromExecutor message);
+  void set_deadline(const PhaseStarted& phase = {});
+  void handle(FromExecutor message);
   void send_wanted_binary();
   void on_death(const std::string& fault, bool late);
-  void on_failed_start(const std::string& message);
-  void replace();
-
-  std::string backend_;
-  std::string arch_;
-  OpenDevice request_;
-  std::shared_ptr<Build> support_;
-  double timeout_s_;
-  double turn_limit_s_;  ///< For a wait while the other executors on a shared device have theirs.
-
-  bool confirm_;
+  void restart();
 
   std::unique_ptr<Child> child_;
-  bool fresh_ = true;  ///< It has had no trial.
+  Preparer::Executor executor_;
+  OpenDevice request_;
+  RunOptions options_;
+  Platform* platform_;
+
+  bool fresh_ = true;  ///< The child has run no trial.
   bool opened_ = false;
   int failed_starts_ = 0;
-  double patient_until_s_ = 0;
+  double reset_grace_until_s_ = 0;
   std::optional<BinaryKey> wanted_;
-  PhaseStarted::Phase phase_ = PhaseStarted::Phase::setup;
-  ExtraCheck extra_check_ = ExtraCheck::none;
+  PhaseStarted phase_;
   double limit_s_ = 0;
   double deadline_s_ = 0;
-  std::optional<double> waiting_since_s_;
+  std::optional<double> waiting_since_s_;  ///< Set while the child waits for a shared GPU.
 
-  std::optional<RunTrial> job_;
-  std::vector<std::shared_ptr<Build>> builds_;
-  double started_s_ = 0;  ///< Less any wait for a turn.
-  int interruptions_ = 0;
-  std::optional<Outcome> outcome_;        ///< Given out once the device is open.
-  std::optional<Outcome> first_failure_;  ///< While the trial runs again.
+  std::optional<RunTrial> trial_;
+  Builds builds_;
+  double started_s_ = 0;  ///< Moved forward by each wait for a shared GPU.
+  KillRetries retries_;
+  std::optional<Outcome> outcome_;        ///< Held back until the device is open.
+  std::optional<Outcome> first_failure_;  ///< Set while the trial runs again.
   /// By data key. A reference that hangs would otherwise do so for every config.
   std::unordered_map<std::uint64_t, Outcome> hung_references_;
   /// By data key: the extra checks in which the reference crashed or hung.

@@ -5,19 +5,20 @@
 namespace ksweep::worker {
 
 RetimingRound::RetimingRound(std::vector<PreparedTrial> finalists) {
-  for (PreparedTrial& job : finalists) finalists_.push_back({std::move(job)});
+  for (PreparedTrial& trial : finalists) finalists_.push_back({std::move(trial)});
 }
 
-bool RetimingRound::built() {
-  return std::ranges::all_of(finalists_, [](Finalist& finalist) { return finalist.job.built(); });
+bool RetimingRound::advance_builds() {
+  return std::ranges::all_of(finalists_,
+                             [](Finalist& finalist) { return finalist.trial.advance_builds(); });
 }
 
 const PreparedTrial* RetimingRound::current() const {
-  return turn_ < finalists_.size() * kFinalTurns ? &finalists_[turn_ % finalists_.size()].job
+  return turn_ < finalists_.size() * kFinalTurns ? &finalists_[turn_ % finalists_.size()].trial
                                                  : nullptr;
 }
 
-void RetimingRound::take(const Outcome& outcome) {
+void RetimingRound::end_turn(const Outcome& outcome) {
   Finalist& finalist = finalists_[turn_ % finalists_.size()];
   finalist.status = outcome.status;
   finalist.samples_us.insert(finalist.samples_us.end(), outcome.samples_us.begin(),
@@ -28,14 +29,15 @@ void RetimingRound::take(const Outcome& outcome) {
 }
 
 Retiming RetimingRound::result(const DeviceFacts& device) const {
-  Retiming final;
-  for (const auto& [job, status, samples_us] : finalists_) {
+  Retiming retiming;
+  for (const auto& [trial, status, samples_us] : finalists_) {
     if (is_failure(status)) continue;
-    Retiming::Entry entry{job.task().trial.id};
-    if (is_timed(status)) entry = {entry.id, job.credible_time_us(samples_us, device), samples_us};
-    final.entries.push_back(std::move(entry));
+    Retiming::Entry entry{trial.task().trial.id};
+    if (is_timed(status))
+      entry = {entry.id, trial.credible_time_us(samples_us, device), samples_us};
+    retiming.entries.push_back(std::move(entry));
   }
-  return final;
+  return retiming;
 }
 
 }  // namespace ksweep::worker

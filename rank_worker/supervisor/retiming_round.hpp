@@ -10,18 +10,18 @@ class RetimingRound {
  public:
   explicit RetimingRound(std::vector<PreparedTrial> finalists);
 
-  [[nodiscard]] bool built();
+  bool advance_builds();
   /// Whose turn it is; null once the round is over.
   [[nodiscard]] const PreparedTrial* current() const;
   /// Ends the current turn. A finalist that does not pass takes no more turns.
-  void take(const Outcome& outcome);
+  void end_turn(const Outcome& outcome);
 
   /// The finalists that did not fail.
   [[nodiscard]] Retiming result(const DeviceFacts& device) const;
 
  private:
   struct Finalist {
-    PreparedTrial job;
+    PreparedTrial trial;
     Status status = Status::pass;
     std::vector<float> samples_us{};
   };

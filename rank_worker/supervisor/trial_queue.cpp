@@ -4,17 +4,17 @@ namespace ksweep::worker {
 
 std::list<PreparedTrial> TrialQueue::take_built() {
   std::list<PreparedTrial> built;
-  for (auto job = building_.begin(); job != building_.end();) {
-    const auto current = job++;
-    if (current->built()) built.splice(built.end(), building_, current);
+  for (auto trial = building_.begin(); trial != building_.end();) {
+    const auto current = trial++;
+    if (current->advance_builds()) built.splice(built.end(), building_, current);
   }
   return built;
 }
 
-void TrialQueue::add_runnable(PreparedTrial job) {
-  std::list<PreparedTrial>& jobs = runnable_[job.problem_key()];
-  if (jobs.empty()) order_.push_back(job.problem_key());
-  jobs.push_back(std::move(job));
+void TrialQueue::add_runnable(PreparedTrial trial) {
+  std::list<PreparedTrial>& trials = runnable_[trial.problem_key()];
+  if (trials.empty()) order_.push_back(trial.problem_key());
+  trials.push_back(std::move(trial));
   ++runnable_count_;
 }
 
@@ -33,15 +33,15 @@ std::vector<TrialId> TrialQueue::give_back(std::size_t count) {
 }
 
 PreparedTrial TrialQueue::pop(std::list<std::uint64_t>::iterator problem) {
-  std::list<PreparedTrial>& jobs = runnable_.at(*problem);
-  PreparedTrial job = std::move(jobs.front());
-  jobs.pop_front();
+  std::list<PreparedTrial>& trials = runnable_.at(*problem);
+  PreparedTrial trial = std::move(trials.front());
+  trials.pop_front();
   --runnable_count_;
-  if (jobs.empty()) {
+  if (trials.empty()) {
     runnable_.erase(*problem);
     order_.erase(problem);
   }
-  return job;
+  return trial;
 }
 
 }  // namespace ksweep::worker

@@ -10,12 +10,12 @@ namespace ksweep::worker {
 /// The trials that a worker holds and has not started.
 class TrialQueue {
  public:
-  void add(PreparedTrial job) { building_.push_back(std::move(job)); }
+  void add(PreparedTrial trial) { building_.push_back(std::move(trial)); }
 
   /// Takes out the jobs that have nothing left to build.
   std::list<PreparedTrial> take_built();
   /// Queues one of those for the device.
-  void add_runnable(PreparedTrial job);
+  void add_runnable(PreparedTrial trial);
   /// Stays with the last problem while it can: that one's data is on the device for certain.
   std::optional<PreparedTrial> take_runnable();
 

@@ -6,12 +6,13 @@
 
 #include "common/manifest/manifest.hpp"
 #include "common/process/cores.hpp"
-#include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/implementations/kinds.hpp"
+#include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/executor_supervisor.hpp"
 #include "rank_worker/supervisor/header_log.hpp"
 #include "rank_worker/supervisor/retiming_round.hpp"
-#include "rank_worker/supervisor/tools.hpp"
 #include "rank_worker/supervisor/trial_queue.hpp"
 #include "results/journal/journal.hpp"
 
@@ -21,8 +22,8 @@ namespace {
 constexpr double kJournalSyncS = 5;
 /// After an interruption, each start is made durable for this long. Otherwise a trial that takes
 /// its whole machine down would leave no trace, and would stop every resume.
-constexpr double kCarefulS = 3 * kJournalSyncS;
-constexpr double kBeatsPerStall = 5;
+constexpr double kSyncEveryStartS = 3 * kJournalSyncS;
+constexpr double kHeartbeatsPerStall = 5;
 constexpr double kMaxHeldTrials = 4096;
 
 std::vector<Family> parse_families(const std::vector<FamilyFiles>& files) {
@@ -31,25 +32,37 @@ std::vector<Family> parse_families(const std::vector<FamilyFiles>& files) {
   return families;
 }
 
+std::unique_ptr<Preparer> make_preparer(const Preparer::Context& context) {
+  for (MakePreparer* make : kPreparers) {
+    if (auto preparer = make(context)) return preparer;
+  }
+  fail("nothing can run the family {}", context.family->name);
+}
+
 }  // namespace
 
-/// The worker from `Setup` to `Finish`.
+/// The worker's state from `Setup` to `Finish`.
 class Worker::Session {
  public:
-  Session(const Setup& setup, Send send)
+  Session(const Setup& setup, Send send, Platform& platform)
       : send_(std::move(send)),
+        platform_(&platform),
         families_(parse_families(setup.families)),
         prebuilt_(setup.prebuilt),
         options_(setup.options),
-        probe_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_)),
-        builder_(families_, probe_.backend, options_) {
-    if (!builder_.cache().trouble().empty()) warnings_.push_back(builder_.cache().trouble());
-    const std::string toolchain =
-        with_tools(builder_.pool().toolchain(), families_.front(), probe_.devices.front(),
-                   options_.build_only, setup.tools, warnings_);
-    Hello hello{host_name(),    allowed_cores(), sysconf(_SC_NPROCESSORS_ONLN),
-                probe_.devices, toolchain,       warnings_};
-    for (const DeviceFacts& device : probe_.devices)
+        detected_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_,
+                                 platform)),
+        builder_(families_, detected_.backend, options_, platform) {
+    std::vector<std::string> toolchains;
+    for (std::size_t i = 0; i < families_.size(); ++i) {
+      preparers_.push_back(make_preparer({&families_[i], i, &builder_, options_.build_only}));
+      std::string own = preparers_[i]->toolchain(detected_.devices.front(), setup.tools, warnings_);
+      if (std::ranges::count(toolchains, own) == 0) toolchains.push_back(std::move(own));
+    }
+    if (!builder_.cache_warning().empty()) warnings_.push_back(builder_.cache_warning());
+    Hello hello{host_name(),       allowed_cores(),        sysconf(_SC_NPROCESSORS_ONLN),
+                detected_.devices, join(toolchains, "; "), warnings_};
+    for (const DeviceFacts& device : detected_.devices)
       hello.near_cores.push_back(cores_near(device.address));
     for (std::size_t i = 0; i < setup.headers.size(); ++i)
       hello.toolchain += headers_.add_present(families_[i].name, setup.headers[i]);
@@ -60,25 +73,25 @@ class Worker::Session {
     start_ = start;
     origin_s_ = now_s() - start.elapsed_s;
     const Placement& place = start.placement;
-    device_ = probe_.devices.at(place.device);
+    device_ = detected_.devices.at(place.device);
     bind_to(place.cores);
     for (const Family& family : families_) planners_.emplace_back(family, device_);
     builder_.set_target(device_.arch, static_cast<std::size_t>(place.compilers), place.cores);
     for (Prebuilt& given : std::exchange(prebuilt_, {}))
       builder_.adopt(given.family, given.spec, std::move(given.binary));
-    // Built under --build-only too: a compiler that cannot build for the target then fails once.
-    support_ = builder_.support();
-    if (options_.build_only) {
-      probe_.executor.reset();
-    } else {
-      if (families_.front().implementation.commands)
-        probe_ = {kCommandBackend, {}, {}, start_executor(kCommandBackend, options_.arch)};
-      bind_to(place.cores, probe_.executor->pid());
-      executor_ = std::make_unique<ExecutorSupervisor>(
-          std::move(probe_), options_.arch,
-          OpenDevice{device_.identity(), support_->key, place.sharers,
-                     only_device(device_, place.device)},
-          support_, options_);
+    // The check kernels are built under --build-only too. A compiler that cannot build for the
+    // target then fails once, and not for every trial.
+    const Preparer::Executor wanted = preparers_.front()->executor();
+    check_kernels_ = wanted.check_kernels;
+    std::unique_ptr<Child> child = std::move(detected_.executor);
+    if (!options_.build_only) {
+      if (wanted.program.name != detected_.backend)
+        child = platform_->start_executor(wanted.program, options_.arch);
+      bind_to(place.cores, child->pid());
+      executor_.emplace(std::move(child), wanted,
+                        OpenDevice{device_.identity(), check_kernels_->key, place.sharers,
+                                   only_device(device_, place.device)},
+                        options_, *platform_);
     }
     if (!start.journal.empty()) {
       std::filesystem::create_directories(Path(start.journal).parent_path());
@@ -87,7 +100,7 @@ class Worker::Session {
   }
 
   void accept(Batch batch) {
-    for (Task& task : batch.tasks) backlog_.add(make_job(std::move(task)));
+    for (Task& task : batch.tasks) queue_.add(prepare(std::move(task)));
     requested_ = false;
     any_built_ = true;
   }
@@ -95,46 +108,46 @@ class Worker::Session {
   void accept(Retime retime) {
     std::vector<PreparedTrial> finalists;
     finalists.reserve(retime.tasks.size());
-    for (Task& task : retime.tasks) finalists.push_back(make_job(std::move(task)));
-    finals_.emplace_back(std::move(finalists));
+    for (Task& task : retime.tasks) finalists.push_back(prepare(std::move(task)));
+    retimings_.emplace_back(std::move(finalists));
   }
 
-  void recall(std::size_t count) { send_(RecalledTrials{backlog_.give_back(count)}); }
+  void recall(std::size_t count) { send_(RecalledTrials{queue_.give_back(count)}); }
 
   void abandon() {
-    backlog_ = {};
+    queue_ = {};
     abandoning_ = true;
   }
 
   void step() {
     if (planners_.empty()) return;
-    if (now_s() > alive_due_s_) {
-      alive_due_s_ = now_s() + (options_.stall_timeout_s / kBeatsPerStall);
+    if (now_s() > heartbeat_due_s_) {
+      heartbeat_due_s_ = now_s() + (options_.stall_timeout_s / kHeartbeatsPerStall);
       send_(Heartbeat{});
     }
     any_built_ = builder_.step() || any_built_;
-    if (support_->result && support_->binary().status != Status::built) {
+    if (check_kernels_->result && check_kernels_->binary().status != Status::built) {
       fail("the {} compiler cannot build for {}, which it may be too old to know: {}",
-           device_.backend, device_.arch, support_->binary().message);
+           device_.backend, device_.arch, check_kernels_->binary().message);
     }
     collect();
-    if (!ready_ && support_->result && (!executor_ || executor_->idle())) {
+    if (!ready_ && check_kernels_->result && (!executor_ || executor_->idle())) {
       ready_ = true;
       send_(Ready{});
     }
     if (abandoning_ && (!executor_ || executor_->idle())) {
-      finals_.clear();
+      retimings_.clear();
       abandoning_ = requested_ = false;
       send_(Abandoned{});
     }
-    if (ready_ && std::exchange(any_built_, false)) sort_built();
+    if (ready_ && std::exchange(any_built_, false)) dispatch_built();
     while (executor_ && executor_->idle() && launch_next()) collect();
-    request();
+    request_work();
     if (journal_) journal_->sync(kJournalSyncS);
   }
 
   void watch(std::vector<pollfd>& descriptors) const {
-    builder_.pool().watch(descriptors);
+    builder_.watch(descriptors);
     if (executor_) executor_->watch(descriptors);
   }
 
@@ -145,19 +158,21 @@ class Worker::Session {
   }
 
  private:
-  PreparedTrial make_job(Task task) {
-    Planner& planner = planners_.at(task.family);
-    return {std::move(task), planner, builder_, options_.build_only};
+  [[nodiscard]] double now_s() const { return platform_->now_s(); }
+
+  PreparedTrial prepare(Task task) {
+    const std::size_t family = task.family;
+    return {std::move(task), families_.at(family), planners_.at(family), *preparers_.at(family)};
   }
 
-  void sort_built() {
-    for (PreparedTrial& job : backlog_.take_built()) {
-      std::optional<Outcome> outcome = job.refusal(device_);
+  void dispatch_built() {
+    for (PreparedTrial& trial : queue_.take_built()) {
+      std::optional<Outcome> outcome = trial.refusal(device_);
       if (!outcome && options_.build_only) outcome = Outcome{Status::built};
       if (outcome) {
-        report(job, std::move(*outcome), 0);
+        report(trial, std::move(*outcome), 0);
       } else {
-        backlog_.add_runnable(std::move(job));
+        queue_.add_runnable(std::move(trial));
       }
     }
   }
@@ -165,16 +180,14 @@ class Worker::Session {
   /// False if there is nothing to run.
   bool launch_next() {
     TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
-    running_ = backlog_.take_runnable();
+    running_ = queue_.take_runnable();
     if (running_) {
-      const auto seen = best_us_.find(running_->problem_key());
-      timing.best_us =
-          std::fmin(running_->task().best_us, seen == best_us_.end() ? NAN : seen->second);
+      timing.best_us = std::fmin(running_->task().best_us, best_us(*running_));
       execute(*running_, timing);
       return true;
     }
-    if (finals_.empty() || !finals_.front().built()) return false;
-    const PreparedTrial& finalist = *finals_.front().current();
+    if (retimings_.empty() || !retimings_.front().advance_builds()) return false;
+    const PreparedTrial& finalist = *retimings_.front().current();
     if (const auto refusal = finalist.refusal(device_)) {
       end_turn(*refusal);
     } else {
@@ -184,16 +197,18 @@ class Worker::Session {
     return true;
   }
 
-  void note_start(const PreparedTrial& job) {
+  void journal_start(const PreparedTrial& trial) {
     if (!journal_) return;
-    journal_->append(TrialStarted{job.task().trial.id, start_.run, start_.rank, !running_});
+    journal_->append(TrialStarted{trial.task().trial.id, start_.run, start_.rank, !running_});
     if (!first_start_s_) first_start_s_ = now_s();
-    if (start_.after_interruption && now_s() < *first_start_s_ + kCarefulS) journal_->sync(0);
+    if (start_.after_interruption && now_s() < *first_start_s_ + kSyncEveryStartS)
+      journal_->sync(0);
   }
 
-  void execute(const PreparedTrial& job, const TimingPolicy& timing) {
-    note_start(job);
-    executor_->run(job.execution(static_cast<std::uint64_t>(options_.seed), timing), job.builds());
+  void execute(const PreparedTrial& trial, const TimingPolicy& timing) {
+    journal_start(trial);
+    executor_->run(trial.request(static_cast<std::uint64_t>(options_.seed), timing),
+                   trial.builds());
   }
 
   void collect() {
@@ -210,7 +225,7 @@ class Worker::Session {
   }
 
   void end_turn(const Outcome& outcome) {
-    RetimingRound& round = finals_.front();
+    RetimingRound& round = retimings_.front();
     report_headers(*round.current());
     if (is_failure(outcome.status)) {
       Outcome failure = outcome;
@@ -218,30 +233,32 @@ class Worker::Session {
       failure.message = "passed in the sweep, but not as a finalist: " + outcome.message;
       report(*round.current(), std::move(failure), executor_->held_s());
     }
-    round.take(outcome);
+    round.end_turn(outcome);
     if (round.current() != nullptr) return;
     emit(round.result(device_));
-    finals_.pop_front();
+    retimings_.pop_front();
   }
 
-  void report_headers(const PreparedTrial& job) {
+  void report_headers(const PreparedTrial& trial) {
     HeadersRead read{{}, start_.run, start_.rank};
-    for (const auto& build : job.builds())
-      read.lines += headers_.add(families_[job.task().family].name, build->binary().headers);
+    for (const auto& build : trial.builds())
+      read.lines += headers_.add(families_[trial.task().family].name, build->binary().headers);
     if (read.lines.empty()) return;
     if (journal_) journal_->append(read);
     send_(std::move(read));
   }
 
-  void report(const PreparedTrial& job, Outcome outcome, double run_s) {
-    report_headers(job);
-    Record record = job.record(std::move(outcome), device_);
-    record.family = families_[job.task().family].name;
+  /// This worker's best time so far for the trial's family and problem, or NaN.
+  double& best_us(const PreparedTrial& trial) {
+    return best_us_.try_emplace(trial.problem_key() + trial.task().family, NAN).first->second;
+  }
+
+  void report(const PreparedTrial& trial, Outcome outcome, double run_s) {
+    report_headers(trial);
+    Record record = trial.record(std::move(outcome), device_);
+    record.family = families_[trial.task().family].name;
     record.run_s = run_s;
-    if (record.time_us > 0) {
-      double& best = best_us_.try_emplace(job.problem_key(), record.time_us).first->second;
-      best = std::min(best, record.time_us);
-    }
+    best_us(trial) = std::fmin(best_us(trial), record.time_us);
     emit(std::move(record));
   }
 
@@ -257,55 +274,55 @@ class Worker::Session {
 
   /// Holds enough trials that the device stays busy while the next ones build, and enough builds
   /// that no compiler idles; more would only keep work from other ranks.
-  void request() {
+  void request_work() {
     const double horizon_s = 1 + (2 * builder_.typical_build_s());
     const double enough = options_.build_only
                               ? kMaxHeldTrials
                               : std::clamp(horizon_s / typical_run_s_, 1.0, kMaxHeldTrials);
-    if (requested_ || static_cast<double>(backlog_.size()) >= enough ||
-        builder_.pool().queued() >= builder_.pool().size())
-      return;
+    if (requested_ || static_cast<double>(queue_.size()) >= enough || builder_.saturated()) return;
     requested_ = true;
     send_(WorkRequest{static_cast<std::size_t>(enough)});
   }
 
   Send send_;
+  Platform* platform_;
   std::vector<Family> families_;
   std::vector<Prebuilt> prebuilt_;
   RunOptions options_;
   std::vector<std::string> warnings_;
-  DetectedBackend probe_;
+  DetectedBackend detected_;
   Builder builder_;
+  std::vector<std::unique_ptr<Preparer>> preparers_;
   HeaderLog headers_;
 
   StartRun start_;
   double origin_s_ = 0;
   DeviceFacts device_;
   std::vector<Planner> planners_;
-  std::shared_ptr<Build> support_;
-  std::unique_ptr<ExecutorSupervisor> executor_;
+  std::shared_ptr<Build> check_kernels_;
+  std::optional<ExecutorSupervisor> executor_;
   std::unique_ptr<JournalWriter> journal_;
 
-  TrialQueue backlog_;
-  std::deque<RetimingRound> finals_;
+  TrialQueue queue_;
+  std::deque<RetimingRound> retimings_;
   std::optional<PreparedTrial> running_;  ///< Empty while a finalist runs.
   std::optional<double> first_start_s_;
-  double alive_due_s_ = 0;
+  double heartbeat_due_s_ = 0;
   double typical_run_s_ = 0.005;
-  std::unordered_map<std::uint64_t, double> best_us_;  ///< By problem.
+  std::unordered_map<std::uint64_t, double> best_us_;
   bool ready_ = false;
   bool requested_ = false;
   bool any_built_ = false;
   bool abandoning_ = false;
 };
 
-Worker::Worker(Send send) : send_(std::move(send)) {}
+Worker::Worker(Send send, Platform& platform) : send_(std::move(send)), platform_(&platform) {}
 Worker::~Worker() = default;
 
 void Worker::handle(ToWorker message) {
   guarded([&] {
     if (const auto* setup = std::get_if<Setup>(&message))
-      session_ = std::make_unique<Session>(*setup, send_);
+      session_ = std::make_unique<Session>(*setup, send_, *platform_);
     if (!session_) return;
     std::visit(
         Overloaded{[](const Setup&) {}, [&](const StartRun& start) { session_->start(start); },

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <poll.h>
-
-#include <functional>
-#include <memory>
-
 #include "common/protocol/rank_messages.hpp"
+#include "rank_worker/supervisor/platform.hpp"
 
 namespace ksweep::worker {
 
@@ -15,7 +11,7 @@ class Worker {
  public:
   using Send = std::function<void(const FromWorker&)>;
 
-  explicit Worker(Send send);
+  explicit Worker(Send send, Platform& platform = Platform::real());
   ~Worker();
 
   // If either cannot continue, it ends the worker's children and sends `DeviceLost` or
@@ -33,6 +29,7 @@ class Worker {
   void guarded(const std::function<void()>& action);
 
   Send send_;
+  Platform* platform_;
   std::unique_ptr<Session> session_;
   bool finished_ = false;
 };

@@ -4,7 +4,6 @@
 
 #include "common/launch/gpu/gpu_module.hpp"
 #include "common/support/error.hpp"
-#include "rank_worker/backends/gpu/cublaslt.hpp"
 #include "rank_worker/executor/device.hpp"
 
 namespace ksweep::worker {
@@ -87,13 +86,6 @@ class GpuDevice final : public Device {
   }
 
   std::unique_ptr<Module> load(const std::string& code) override { return gpu::load_module(code); }
-
-#ifdef KSWEEP_WITH_CUBLASLT
-  std::unique_ptr<Kernel> library_call(const Launch& launch) override {
-    return launch.library == "cublaslt" ? cublaslt_call(launch, *this)
-                                        : Device::library_call(launch);
-  }
-#endif
 
   SharedFlag gate_flag() override { return flag_; }
 

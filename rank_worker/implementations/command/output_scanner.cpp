@@ -29,8 +29,8 @@ std::size_t line_end(std::string_view lines, std::size_t at) {
 OutputScanner::OutputScanner(const Step& step, std::size_t most_values, Redactor redactor)
     : redactor_(std::move(redactor)), column_(step.reading.column), most_values_(most_values) {
   const OutputRules& reading = step.reading;
-  const auto watch = [&](const VerdictRule& sign) {
-    if (!sign.pattern.empty()) watches_.emplace(sign.pattern, Watch{Regex(sign.pattern)});
+  const auto watch = [&](const VerdictRule& rule) {
+    if (!rule.pattern.empty()) watches_.emplace(rule.pattern, WatchedPattern{Regex(rule.pattern)});
   };
   watch(reading.pass);
   std::ranges::for_each(reading.invalid, watch);
@@ -65,14 +65,14 @@ const std::optional<std::string>& OutputScanner::match(const std::string& patter
 }
 
 void OutputScanner::take_lines(std::string_view lines) {
-  static const Regex complaint(R"((?i)error\b|\bassert|\bfault\b|exception)");
+  static const Regex error_line(R"((?i)error\b|\bassert|\bfault\b|exception)");
   const auto excerpt = [this, all = lines](std::string_view part) {
     return sanitize_output(trim(redactor_.redact(part.substr(0, 2 * kMatchKept), all)), kMatchKept);
   };
   blank_ = blank_ && trim(lines).empty();
-  if (const auto found = complaint_.empty() ? complaint.find(lines) : std::nullopt) {
+  if (const auto found = error_line_.empty() ? error_line.find(lines) : std::nullopt) {
     const std::size_t start = line_start(lines, offset(found->whole, lines));
-    complaint_ = excerpt(lines.substr(start, line_end(lines, start) - start));
+    error_line_ = excerpt(lines.substr(start, line_end(lines, start) - start));
   }
   lines = in_section(lines);
   if (lines.empty()) return;

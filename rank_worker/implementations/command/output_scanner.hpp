@@ -25,14 +25,14 @@ class OutputScanner {
   /// The first match of a pattern of the step's signs.
   [[nodiscard]] const std::optional<std::string>& match(const std::string& pattern) const;
   /// The first line that speaks of an error; empty if none does.
-  [[nodiscard]] const std::string& complaint() const { return complaint_; }
+  [[nodiscard]] const std::string& error_line() const { return error_line_; }
   [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
   /// There were more values than it keeps.
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
  private:
-  struct Watch {
+  struct WatchedPattern {
     Regex pattern;
     std::optional<std::string> match{};
   };
@@ -44,7 +44,7 @@ class OutputScanner {
   void keep(std::string_view value);
 
   Redactor redactor_;
-  std::map<std::string, Watch> watches_;
+  std::map<std::string, WatchedPattern> watches_;
   std::optional<Regex> section_;  ///< Until it is found.
   std::optional<Regex> section_end_, value_;
   std::string column_;
@@ -53,7 +53,7 @@ class OutputScanner {
   std::size_t most_values_;
   std::size_t value_bytes_ = 0;
   std::vector<std::string> values_;
-  std::string unfinished_, complaint_;
+  std::string unfinished_, error_line_;
   bool blank_ = true;
   bool overflowed_ = false;
 };

@@ -5,6 +5,13 @@
 
 namespace ksweep::worker::command {
 
+/// What the worker sends to the command compiler and the command executor.
+struct ScriptRequest {
+  Script script;
+  std::vector<NamedText> files;  ///< What the scratch folder starts with.
+  static auto fields(auto& s) { return std::tie(s.script, s.files); }
+};
+
 struct ScriptResult {
   Outcome outcome;
   std::vector<std::string> instances{};  ///< Of a listing.
@@ -12,7 +19,7 @@ struct ScriptResult {
 };
 
 /// Runs the steps, until one does not pass, in a folder that holds only the request's files.
-ScriptResult perform(Runner& runner, const ScriptRequest& request,
-                     const std::vector<std::string>& variables);
+ScriptResult run_script(Runner& runner, const ScriptRequest& request,
+                        const std::vector<std::string>& variables);
 
 }  // namespace ksweep::worker::command

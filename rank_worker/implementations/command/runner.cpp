@@ -79,7 +79,7 @@ std::string Runner::tail() const {
   return redactor_.redact(kept.substr(kept.size() - std::min(kept.size(), kTailBytes)), kept);
 }
 
-void Runner::leave() const {
+void Runner::tidy_and_exit() const {
   end_descendants();
   remove_tree(root_);
   // After a timeout, the supervisor puts this in the message.
@@ -123,7 +123,7 @@ ExitStatus Runner::run(std::vector<std::string> command, std::vector<std::string
     wait_for(descriptors, open() ? 0.02 : 0.001);
     read_from(out, output);
     read_from(err, errors);
-    if (descriptors.front().revents != 0) leave();
+    if (descriptors.front().revents != 0) tidy_and_exit();
   };
   const auto read_rest = [&](double for_s) {
     for (const double limit_s = now_s() + for_s; open() && now_s() < limit_s;) read_some();

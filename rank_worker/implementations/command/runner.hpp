@@ -38,7 +38,7 @@ class Runner {
  private:
   /// Closes the pipe at its end.
   void read_from(Descriptor& pipe, const Reader& reader);
-  [[noreturn]] void leave() const;
+  [[noreturn]] void tidy_and_exit() const;
 
   Path root_;
   Redactor redactor_;

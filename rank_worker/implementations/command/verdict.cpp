@@ -8,95 +8,69 @@
 namespace ksweep::worker::command {
 namespace {
 
-class Judge {
- public:
-  Judge(const Step& step, const ExitStatus& ending, const OutputScanner& transcript)
-      : step_(&step), ending_(ending), transcript_(&transcript) {}
+Outcome step_outcome(const Step& step, Status status, const std::string& what) {
+  return {status, sanitize_output(Path(step.shown.program).filename().string() + " " + what, 600)};
+}
 
-  [[nodiscard]] Outcome of_ending(Status broken) const {
-    const OutputRules& reading = step_->reading;
-    if (ending_.signal != 0 || tells_of_crash(ending_.exit_status)) return ended(broken);
-    const bool clean = exited_as(reading.pass);
-    for (const VerdictRule& sign : reading.wrong) {
-      if (auto outcome = told(sign, Status::wrong, true)) return *outcome;
+/// Applies the step's rules to how it ended. `broken` is the status if it failed in another way.
+Outcome classify_exit(const Step& step, const ExitStatus& exit, const OutputScanner& scanner,
+                      Status broken) {
+  const auto by_exit = [&](Status status) {
+    const std::string& line = scanner.error_line();
+    return step_outcome(step, status, exit.describe() + (line.empty() ? "" : ": " + line));
+  };
+  const auto exited_as = [&](const VerdictRule& rule) {
+    return std::ranges::count(rule.exit_statuses, exit.exit_status) != 0;
+  };
+  if (exit.signal != 0 || tells_of_crash(exit.exit_status)) return by_exit(broken);
+  const bool clean = exited_as(step.reading.pass);
+  for (const Status status : {Status::wrong, Status::invalid}) {
+    const bool wrong = status == Status::wrong;
+    for (const VerdictRule& rule : wrong ? step.reading.wrong : step.reading.invalid) {
+      // A program that says it does not apply and then fails in another way has still failed.
+      if (!(rule.exit_statuses.empty() ? wrong || clean : exited_as(rule))) continue;
+      if (rule.pattern.empty()) return by_exit(status);
+      if (const auto& match = scanner.match(rule.pattern))
+        return step_outcome(step, status, "printed: " + *match);
     }
-    // A program that says it does not apply and then fails in another way has still failed.
-    for (const VerdictRule& sign : reading.invalid) {
-      if (auto outcome = told(sign, Status::invalid, clean)) return *outcome;
-    }
-    return clean ? Outcome{} : ended(broken);
   }
+  return clean ? Outcome{} : by_exit(broken);
+}
 
-  /// Empty if nothing is missing.
-  [[nodiscard]] std::string missing(bool must_print) const {
-    const OutputRules& reading = step_->reading;
-    if (must_print && transcript_->blank()) return "printed nothing";
-    if (!transcript_->found_section()) return "printed no line with " + step_->shown.section;
-    if (!reading.pass.pattern.empty() && !transcript_->match(reading.pass.pattern))
-      return "printed nothing that matches " + reading.pass.pattern;
-    if (!reading.values.empty() && transcript_->values().empty())
-      return "printed nothing that matches " + reading.values;
-    if (!reading.column.empty() && transcript_->values().empty())
-      return "printed no value under " + reading.column;
-    return {};
-  }
-
-  [[nodiscard]] Outcome timed() const {
-    Outcome outcome;
-    for (const std::string& text : transcript_->values()) {
-      const auto time = parse_real(text);
-      if (!time)
-        return says(Status::wrong,
-                    "printed a time that is no number: " + transcript_->redactor().redact(text));
-      outcome.samples_us.push_back(static_cast<float>(*time * step_->reading.unit_us));
-    }
-    return outcome;
-  }
-
-  [[nodiscard]] Outcome says(Status status, const std::string& what) const {
-    return {status,
-            sanitize_output(Path(step_->shown.program).filename().string() + " " + what, 600)};
-  }
-
- private:
-  [[nodiscard]] bool exited_as(const VerdictRule& sign) const {
-    return std::ranges::count(sign.exit_statuses, ending_.exit_status) != 0;
-  }
-
-  [[nodiscard]] Outcome ended(Status status) const {
-    const std::string& complaint = transcript_->complaint();
-    return says(status, ending_.describe() + (complaint.empty() ? "" : ": " + complaint));
-  }
-
-  /// `any_exit` stands for the exit statuses of a sign that names none.
-  [[nodiscard]] std::optional<Outcome> told(const VerdictRule& sign, Status status,
-                                            bool any_exit) const {
-    if (!(sign.exit_statuses.empty() ? any_exit : exited_as(sign))) return std::nullopt;
-    if (sign.pattern.empty()) return ended(status);
-    const std::optional<std::string>& match = transcript_->match(sign.pattern);
-    if (!match) return std::nullopt;
-    return says(status, "printed: " + *match);
-  }
-
-  const Step* step_;
-  ExitStatus ending_;
-  const OutputScanner* transcript_;
-};
+/// Says what the step should have printed but did not; empty if nothing is missing.
+std::string missing_output(const Step& step, const OutputScanner& scanner, bool must_print) {
+  const OutputRules& rules = step.reading;
+  if (must_print && scanner.blank()) return "printed nothing";
+  if (!scanner.found_section()) return "printed no line with " + step.shown.section;
+  if (!rules.pass.pattern.empty() && !scanner.match(rules.pass.pattern))
+    return "printed nothing that matches " + rules.pass.pattern;
+  if (!scanner.values().empty()) return {};
+  if (!rules.values.empty()) return "printed nothing that matches " + rules.values;
+  return rules.column.empty() ? "" : "printed no value under " + rules.column;
+}
 
 }  // namespace
 
-Outcome judge(const Step& step, Script::Purpose purpose, const ExitStatus& ending,
-              const OutputScanner& transcript) {
+Outcome classify_step(const Step& step, Script::Purpose purpose, const ExitStatus& exit,
+                      const OutputScanner& scanner) {
   const bool run = purpose == Script::Purpose::run;
-  const Judge judge(step, ending, transcript);
-  Outcome outcome = judge.of_ending(run ? Status::crash : Status::build_error);
+  Outcome outcome = classify_exit(step, exit, scanner, run ? Status::crash : Status::build_error);
   if (outcome.status != Status::pass) return outcome;
-  if (const std::string missing = judge.missing(run || purpose == Script::Purpose::list);
-      !missing.empty())
-    return judge.says(run ? Status::wrong : Status::build_error, missing);
-  if (run) return judge.timed();
-  return transcript.overflowed() ? judge.says(Status::build_error, "listed too many instances")
-                                 : outcome;
+  const std::string missing =
+      missing_output(step, scanner, run || purpose == Script::Purpose::list);
+  if (!missing.empty())
+    return step_outcome(step, run ? Status::wrong : Status::build_error, missing);
+  if (!run && scanner.overflowed())
+    return step_outcome(step, Status::build_error, "listed too many instances");
+  if (!run) return outcome;
+  for (const std::string& text : scanner.values()) {
+    const auto time = parse_real(text);
+    if (!time)
+      return step_outcome(step, Status::wrong,
+                          "printed a time that is no number: " + scanner.redactor().redact(text));
+    outcome.samples_us.push_back(static_cast<float>(*time * step.reading.unit_us));
+  }
+  return outcome;
 }
 
 }  // namespace ksweep::worker::command

@@ -7,7 +7,7 @@
 namespace ksweep::worker::command {
 
 /// What a step's ending and output mean. The message is one line; a run's times are its samples.
-Outcome judge(const Step& step, Script::Purpose purpose, const ExitStatus& ending,
-              const OutputScanner& transcript);
+Outcome classify_step(const Step& step, Script::Purpose purpose, const ExitStatus& exit,
+                      const OutputScanner& scanner);
 
 }  // namespace ksweep::worker::command

@@ -62,7 +62,7 @@ TEST_F(Cache, AnUnusableFolderOnlyCostsBuilds) {
   BinaryCache broken(folder.write("file", ""), 3500);
   broken.store(1, binary);
   EXPECT_FALSE(broken.find(1));
-  EXPECT_TRUE(contains(broken.trouble(), "cannot be written"));
+  EXPECT_TRUE(contains(broken.warning(), "cannot be written"));
 }
 
 /// How many samples a kernel gets whose times alternate between `time_us` and `noise` more.

@@ -1,29 +1,23 @@
-#include "rank_worker/supervisor/tools.hpp"
+#include "rank_worker/implementations/command/supervisor/tool_hashes.hpp"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
-#include "common/device/tool_identity.hpp"
 #include "common/family/scope.hpp"
-#include "common/process/stop_signals.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/redactor.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/supervisor/backend.hpp"
-#include "rank_worker/supervisor/compiler_pool.hpp"
-#include "rank_worker/supervisor/named_files.hpp"
+#include "rank_worker/implementations/command/supervisor/named_files.hpp"
 
 namespace ksweep::worker {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kTickS = 0.02;
 constexpr std::uintmax_t kMostHashedBytes = std::uintmax_t{64} << 20U;
 
 /// Nothing if it depends on a parameter.
@@ -121,65 +115,11 @@ std::string hashes_of_inputs(const Family& family, const Commands& commands,
   return std::string(kHashesFollow) + join(std::vector(lines.begin(), lines.end()), "");
 }
 
-Binary run_listing(const ScriptRequest& request, double timeout_s) {
-  CompilerPool pool(kCommandBackend, timeout_s);
-  const auto build = std::make_shared<Build>(
-      Build{.request = [&] { return BuildRequest{wire::encode(request), {}, {}, {}}; }});
-  pool.submit(build);
-  while (pool.step().empty()) {
-    if (stop_signal() != 0) fail("stopped by a signal while listing instances");
-    std::vector<pollfd> descriptors;
-    pool.watch(descriptors);
-    wait_for(descriptors, kTickS);
-  }
-  return build->binary();
-}
-
-class Lister {
- public:
-  Lister(const Sweep& sweep, ScriptSpec spec)
-      : spec_(std::move(spec)),
-        files_(sweep.family.files.sources),
-        parameter_(sweep.family.parameters.back()),
-        timeout_s_(sweep.options.build_timeout_s) {}
-
-  Value list(Scope& scope) {
-    const Script script = spec_.evaluate(scope);
-    const std::string key = wire::encode(script);
-    if (const auto known = known_.find(key); known != known_.end()) return known->second;
-    try {
-      return known_.emplace(key, values_of(run_listing({script, files_}, timeout_s_)))
-          .first->second;
-    } catch (const Error& error) {
-      fail("{}: cannot list the instances: {}", spec_.steps.front().origin, error.what());
-    }
-  }
-
- private:
-  [[nodiscard]] Value values_of(const Binary& listing) const {
-    if (listing.status == Status::invalid) return Value::list({});
-    if (listing.status != Status::built) throw Error(listing.message);
-    Value::List values;
-    std::set<std::string> seen;
-    for (const std::string& line : wire::decode<std::vector<std::string>>(listing.code)) {
-      if (!line.empty() && seen.insert(line).second) values.push_back(parameter_.coerce(line));
-    }
-    return Value::list(std::move(values));
-  }
-
-  ScriptSpec spec_;
-  std::vector<NamedText> files_;
-  Parameter parameter_;
-  double timeout_s_;
-  std::map<std::string, Value> known_;
-};
-
 }  // namespace
 
-std::string with_tools(const std::string& toolchain, const Family& family,
-                       const DeviceFacts& device, bool build_only, const ToolHistory& history,
-                       std::vector<std::string>& warnings) {
-  if (!family.implementation.commands) return toolchain;
+std::string with_tool_hashes(const std::string& toolchain, const Family& family,
+                             const DeviceFacts& device, bool build_only, const ToolHistory& history,
+                             std::vector<std::string>& warnings) {
   const Commands& commands = *family.implementation.commands;
   if (build_only && commands.applies.steps.empty() && commands.build.steps.empty())
     fail("--build-only: {} has no applies or build step", family.files.manifest.name);
@@ -191,32 +131,6 @@ std::string with_tools(const std::string& toolchain, const Family& family,
       "an earlier ksweep began this file and kept no hashes of the files and variables that the "
       "steps name, so only the programs were compared");
   return dated;
-}
-
-// HIP takes its own variable, or CUDA's if that is empty, and counts among what
-// ROCR_VISIBLE_DEVICES leaves; so that one must stay as it is.
-std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index) {
-  if (device.address.empty()) return {};
-  const bool hip = device.backend == "hip";
-  std::string visible = hip ? environment("HIP_VISIBLE_DEVICES") : "";
-  if (visible.empty()) visible = environment("CUDA_VISIBLE_DEVICES");
-  const auto entries = split(visible, ',');
-  const std::string own = visible.empty() || index >= entries.size()
-                              ? std::to_string(index)
-                              : std::string(trim(entries[index]));
-  std::vector<std::string> variables{"CUDA_VISIBLE_DEVICES=" + own};
-  if (hip) variables.push_back("HIP_VISIBLE_DEVICES=" + own);
-  return variables;
-}
-
-void enable_listing(Sweep& sweep) {
-  if (!sweep.family.implementation.commands || !sweep.family.lists_instances()) return;
-  auto* listed = std::get_if<ListedSpec>(&sweep.domains.back());
-  if (listed == nullptr || listed->values) return;
-  listed->values = [lister = std::make_shared<Lister>(
-                        sweep, sweep.family.implementation.commands->list)](Scope& scope) {
-    return lister->list(scope);
-  };
 }
 
 }  // namespace ksweep::worker

@@ -1,4 +1,4 @@
-#include "rank_worker/supervisor/argument_check.hpp"
+#include "rank_worker/implementations/kernel/supervisor/argument_check.hpp"
 
 #include <fmt/ranges.h>
 

@@ -11,31 +11,32 @@ namespace {
 
 void serve(Channel& channel) {
   Runner runner;
-  const auto say = [&](const FromExecutor& message) { channel.send(message); };
+  const auto send = [&](const FromExecutor& message) { channel.send(message); };
   const auto first = channel.receive<ToExecutor>(true);
   if (!first) return;
   const OpenDevice& open = std::get<OpenDevice>(*first);
-  SharedGpuLock turns(open, say);
-  say(DeviceOpened{});
+  SharedGpuLock gpu_lock(open, send);
+  send(DeviceOpened{});
   BinaryKey build = 0;
   std::vector<NamedText> outputs;
   while (auto message = channel.receive<ToExecutor>(true)) {
-    auto& job = std::get<RunTrial>(*message);
-    if (!job.binaries.empty() && job.binaries.back() != build) {
-      build = job.binaries.back();
-      say(NeedBinary{build});
+    const auto& trial = std::get<RunTrial>(*message);
+    if (!trial.binaries.empty() && trial.binaries.back() != build) {
+      build = trial.binaries.back();
+      send(NeedBinary{build});
       const auto answer = channel.receive<ToExecutor>(true);
       if (!answer) return;
       outputs = wire::decode<std::vector<NamedText>>(std::get<Binary>(*answer).code);
     }
-    job.script.files.insert(job.script.files.end(), outputs.begin(), outputs.end());
+    auto request = wire::decode<ScriptRequest>(trial.payload);
+    request.files.insert(request.files.end(), outputs.begin(), outputs.end());
     std::vector<std::string> variables = open.variables;
-    variables.push_back("KSWEEP_SEED=" + std::to_string(job.seed));
-    turns.take();
-    say(PhaseStarted{PhaseStarted::Phase::kernel});
-    const Outcome outcome = perform(runner, job.script, variables).outcome;
-    turns.give_up();
-    say(outcome);
+    variables.push_back("KSWEEP_SEED=" + std::to_string(trial.seed));
+    gpu_lock.lock();
+    send(PhaseStarted{Phase::kernel});
+    const Outcome outcome = run_script(runner, request, variables).outcome;
+    gpu_lock.unlock();
+    send(outcome);
   }
 }
 

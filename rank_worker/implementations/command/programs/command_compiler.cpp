@@ -20,8 +20,8 @@ std::string toolchain_identity() {
 }
 
 Binary compile(const BuildRequest& request) {
-  const auto script = wire::decode<ScriptRequest>(request.source);
-  const command::ScriptResult result = command::perform(runner(), script, {});
+  const auto script = wire::decode<command::ScriptRequest>(request.source);
+  const command::ScriptResult result = command::run_script(runner(), script, {});
   if (result.outcome.status != Status::pass) return {result.outcome.status, result.outcome.message};
   return {.code = script.script.purpose == Script::Purpose::list ? wire::encode(result.instances)
                                                                  : wire::encode(result.outputs)};

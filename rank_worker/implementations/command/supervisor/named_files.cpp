@@ -1,4 +1,4 @@
-#include "rank_worker/supervisor/named_files.hpp"
+#include "rank_worker/implementations/command/supervisor/named_files.hpp"
 
 #include <glob.h>
 
@@ -9,7 +9,7 @@
 #include "common/process/spawn.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/supervisor/mentioned_sources.hpp"
+#include "rank_worker/implementations/command/supervisor/mentioned_sources.hpp"
 
 namespace ksweep::worker {
 namespace {

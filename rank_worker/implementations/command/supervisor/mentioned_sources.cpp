@@ -1,4 +1,4 @@
-#include "rank_worker/supervisor/mentioned_sources.hpp"
+#include "rank_worker/implementations/command/supervisor/mentioned_sources.hpp"
 
 #include <unistd.h>
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "rank_worker/executor/modules.hpp"
+
+namespace ksweep::worker {
+
+/// A launch cannot run, as when a vendor's library is absent or lacks the problem. The device is
+/// sound, and the trial is `invalid`.
+class UnsupportedLaunch : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The executor's interface to one kind of implementation; see `implementations/kinds.hpp`.
+/// `trial.binaries` has the keys for which a launch's `binary` is an index.
+class Launcher {
+ public:
+  struct Context {
+    Device* device;
+    const DeviceFacts* facts;
+    Modules* modules;
+  };
+
+  virtual ~Launcher() = default;
+
+  [[nodiscard]] virtual bool handles(const Launch& launch) const = 0;
+  /// Loads what the launch needs, before any checking or timing. May throw UnsupportedLaunch.
+  virtual void prepare(const Launch& launch, const RunTrial& trial) = 0;
+  /// Queues the work. `buffers` has the address of each of the program's buffers, or null for an
+  /// absent one. The addresses and the stream change between calls. May throw UnsupportedLaunch.
+  virtual void enqueue(const Launch& launch, const RunTrial& trial, std::span<void* const> buffers,
+                       Stream stream) = 0;
+  /// The module whose variables receive the buffers that have a `symbol`; null if there is none.
+  virtual Module* module(const Launch& /*launch*/, const RunTrial& /*trial*/) { return nullptr; }
+};
+
+/// One launcher of each kind.
+class Launchers {
+ public:
+  explicit Launchers(const Launcher::Context& context);
+  [[nodiscard]] Launcher& of(const Launch& launch) const;
+
+ private:
+  std::vector<std::unique_ptr<Launcher>> all_;
+};
+
+}  // namespace ksweep::worker

@@ -1,0 +1,95 @@
+#include "rank_worker/implementations/kernel/supervisor/kernel_preparer.hpp"
+
+#include <algorithm>
+
+#include "common/support/hash.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/implementations/kernel/supervisor/argument_check.hpp"
+#include "rank_worker/implementations/kinds.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+/// Pointers to a program's launches of compiled kernels, with those that initialise its buffers.
+auto kernel_launches(auto& program) {
+  std::vector<decltype(program.launches.data())> all;
+  for (auto& launch : program.launches) all.push_back(&launch);
+  for (auto& buffer : program.buffers) {
+    if (buffer.init_kernel) all.push_back(&*buffer.init_kernel);
+  }
+  std::erase_if(all, [](const Launch* launch) { return !is_kernel(*launch); });
+  return all;
+}
+
+const KernelInfo* kernel_of(const Launch& launch, const Builds& builds) {
+  return find_named(builds[launch.binary]->binary().kernels, launch.entry);
+}
+
+}  // namespace
+
+std::unique_ptr<Preparer> kernel_preparer(const Preparer::Context& context) {
+  return std::make_unique<KernelPreparer>(context);
+}
+
+void KernelPreparer::order_builds(Plan& plan, Builds& builds) {
+  if (!builds.empty()) return;
+  if (context_.build_only) {
+    plan.binaries.resize(plan.kernel_binaries);
+    plan.reference = {};
+  }
+  // The reference comes last in the plan, but is built first because many trials wait for it.
+  builds.resize(plan.binaries.size());
+  for (std::size_t i = builds.size(); i-- > 0;)
+    builds[i] = context_.builder->kernel(context_.index, plan.binaries[i]);
+}
+
+std::optional<Outcome> KernelPreparer::refusal(const Plan& plan, const Builds& builds,
+                                               const DeviceFacts& device) {
+  for (const Program* program : {&plan.kernel, &plan.reference}) {
+    for (const Launch* launch : kernel_launches(*program)) {
+      const KernelInfo* kernel = kernel_of(*launch, builds);
+      if (kernel == nullptr)
+        return Outcome{Status::build_error, "the binary has no kernel '" + launch->entry + "'"};
+      if (auto message = argument_mismatch(*launch, *kernel, program->buffers))
+        return Outcome{Status::build_error, std::move(*message)};
+      const std::int64_t bytes = kernel->resources.shared_bytes + launch->shared_bytes;
+      if (bytes <= device.max_shared_bytes) continue;
+      return Outcome{Status::invalid,
+                     fmt::format("{}: shared memory is {}; the device allows 0 to {}",
+                                 launch->entry, bytes, device.max_shared_bytes)};
+    }
+  }
+  return std::nullopt;
+}
+
+void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& trial) {
+  trial.kernel = plan.kernel;
+  trial.reference = plan.reference;
+  // The data key must not depend on the implementation. So it leaves out the implementation's
+  // scratch, which the reference lacks, and names binaries by their code and not by their macros.
+  Program reference = plan.reference;
+  while (!reference.buffers.empty() && !reference.buffers.back().present)
+    reference.buffers.pop_back();
+  for (Launch* launch : kernel_launches(reference))
+    launch->binary = builds[launch->binary]->code_hash;
+  for (Buffer& buffer : reference.buffers) {
+    if (buffer.init_file) buffer.init_file = builds[*buffer.init_file]->code_hash;
+  }
+  trial.data_key = hash_bytes(wire::encode(context_.family->operation.name, reference, trial.seed));
+}
+
+void KernelPreparer::annotate(const Plan& plan, const Builds& builds, Record& record) {
+  record.cached =
+      std::ranges::all_of(std::span(builds).first(plan.kernel_binaries), &Build::cached);
+  Resources& most = record.resources;
+  for (const Launch& launch : plan.kernel.launches) {
+    const KernelInfo* kernel = is_kernel(launch) ? kernel_of(launch, builds) : nullptr;
+    if (kernel == nullptr || kernel->resources.registers < 0) continue;
+    most.registers = std::max(most.registers, kernel->resources.registers);
+    most.spill_bytes = std::max(most.spill_bytes, kernel->resources.spill_bytes);
+    most.shared_bytes =
+        std::max(most.shared_bytes, kernel->resources.shared_bytes + launch.shared_bytes);
+  }
+}
+
+}  // namespace ksweep::worker

@@ -1,0 +1,60 @@
+#include "rank_worker/supervisor/platform.hpp"
+
+#include "common/process/event_loop.hpp"
+#include "common/support/format.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/supervisor/backend.hpp"
+
+namespace ksweep::worker {
+
+Platform& Platform::real() {
+  static Platform platform;
+  return platform;
+}
+
+Path Platform::find_child(const ChildProgram& program, std::string_view role) {
+  const std::string name = fmt::format("ksweep-{}-{}", program.name, role);
+  const Path own = install_prefix() / "libexec/ksweep";
+  const std::string folders = environment("KSWEEP_BACKEND_PATH") + ":" + own.string();
+  for (const std::string_view folder : split(folders, ':')) {
+    if (auto found = find_program("./" + name, folder); found && !folder.empty()) return *found;
+  }
+  if (find_named(kBackends, program.name) == nullptr && !program.runs_tools)
+    fail("unknown back end '{}'; there are {}", program.name, names_of(kBackends));
+  fail("this ksweep was built without the {} back end: there is no {}", program.name,
+       (own / name).string());
+}
+
+std::unique_ptr<Child> Platform::start_compiler(const ChildProgram& program) {
+  return std::make_unique<Child>(
+      std::vector<std::string>{find_child(program, "compiler")},
+      program.runs_tools ? Child::Kind::tool_runner : Child::Kind::compiler);
+}
+
+std::unique_ptr<Child> Platform::start_executor(const ChildProgram& program,
+                                                const std::string& arch) {
+  return std::make_unique<Child>(
+      std::vector<std::string>{find_child(program, "executor"), arch},
+      program.runs_tools ? Child::Kind::tool_runner : Child::Kind::plain);
+}
+
+std::string Platform::await_greeting(std::unique_ptr<Child>& child, const std::string& what,
+                                     const std::function<std::unique_ptr<Child>()>& start) {
+  const double deadline_s = unsuspended_s() + kGreetingLimitS;
+  for (KillRetries retries{.left = 5};;) {
+    child = start();
+    std::optional<std::string> greeting;
+    EventLoop(child.get()).run_until([&] {
+      if (unsuspended_s() > deadline_s)
+        fail("{} did not start within {}", what, format_duration(kGreetingLimitS));
+      child->output();
+      greeting = child->channel().receive_bytes(false);
+      return greeting || child->channel().closed();
+    });
+    if (greeting) return std::move(*greeting);
+    if (const ExitStatus status = child->end(); !retries.allow(status))
+      fail("{} {}: {}", what, status.describe(), sanitize_output(child->output(), 1000));
+  }
+}
+
+}  // namespace ksweep::worker

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "common/device/tool_identity.hpp"
+#include "rank_worker/supervisor/builder.hpp"
+
+namespace ksweep::worker {
+
+/// The worker's interface to one family: what to build, with which compiler, and how to prepare a
+/// trial for the executor. Each kind of implementation has one; see `implementations/kinds.hpp`.
+class Preparer {
+ public:
+  struct Context {
+    const Family* family;
+    std::size_t index;  ///< Of the family, among the builder's.
+    Builder* builder;
+    bool build_only;
+  };
+  struct Executor {
+    ChildProgram program;
+    std::shared_ptr<Build> check_kernels;
+  };
+
+  virtual ~Preparer() = default;
+
+  /// Starts the family's compilers, and identifies them so that a resume notices a change.
+  virtual std::string toolchain(const DeviceFacts& device, const ToolHistory& history,
+                                std::vector<std::string>& warnings) = 0;
+  /// The executor that runs the trials. A worker has only one, which its first family names.
+  virtual Executor executor() = 0;
+
+  /// Appends a trial's next builds, the implementation's (`plan.kernel_binaries`) before the
+  /// reference's. It is called again each time all have ended, until it appends none.
+  virtual void order_builds(Plan& plan, Builds& builds) = 0;
+
+  /// Gives the outcome of a trial whose builds succeeded but that cannot run on the device.
+  virtual std::optional<Outcome> refusal(const Plan& /*plan*/, const Builds& /*builds*/,
+                                         const DeviceFacts& /*device*/) {
+    return std::nullopt;
+  }
+  /// Fills in what the executor needs to run the trial.
+  virtual void prepare(const Plan& plan, const Builds& builds, RunTrial& trial) = 0;
+  /// Adds to the trial's record what the builds tell.
+  virtual void annotate(const Plan& /*plan*/, const Builds& /*builds*/, Record& /*record*/) {}
+};
+
+}  // namespace ksweep::worker
