@@ -12,26 +12,26 @@
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kLeastSamples = 3;
-/// On each side.
-constexpr double kRisk = 0.005;
+constexpr std::size_t kMinSamples = 3;
+/// The chance that the true median lies beyond one end of its confidence interval.
+constexpr double kTailProbability = 0.005;
 /// How far a time may be off if it has too few samples to tell.
-constexpr double kBlindMargin = 1.05;
+constexpr double kMarginWithoutSamples = 1.05;
 
 struct Interval {
   double low, high;
 };
 
-/// For the median, from the order of the samples alone. Of a few, it is their whole range.
-Interval confidence(const Results& results, const ProblemSummary& standing) {
-  std::vector<float> samples = standing.retimed
-                                   ? results.retimed(standing.record.trial.id)->samples_us
-                                   : standing.record.outcome.samples_us;
-  if (samples.size() < kLeastSamples)
-    return {standing.time_us / kBlindMargin, standing.time_us * kBlindMargin};
+/// A distribution-free confidence interval for the median. For a few samples it is their range.
+Interval median_interval(const Results& results, const ProblemSummary& summary) {
+  std::vector<float> samples = summary.retimed
+                                   ? results.retimed(summary.record.trial.id)->samples_us
+                                   : summary.record.outcome.samples_us;
+  if (samples.size() < kMinSamples)
+    return {summary.time_us / kMarginWithoutSamples, summary.time_us * kMarginWithoutSamples};
   std::ranges::sort(samples);
   const boost::math::binomial below(static_cast<double>(samples.size()), 0.5);
-  const auto outside = static_cast<std::size_t>(std::max(0.0, quantile(below, kRisk)));
+  const auto outside = static_cast<std::size_t>(std::max(0.0, quantile(below, kTailProbability)));
   return {samples[outside], samples[samples.size() - 1 - outside]};
 }
 
@@ -58,12 +58,12 @@ Problems problems_of(const Results& results, const std::map<std::string, Family>
           find_named(other->second.parameters, family.problem_names[i]) != nullptr)
         shared[family.problem_names[i]] = i;
     }
-    for (ProblemSummary& standing : group) {
+    for (ProblemSummary& summary : group) {
       Point values;
-      for (const auto& [name, i] : shared) values.push_back(standing.record.trial.problem[i]);
+      for (const auto& [name, i] : shared) values.push_back(summary.record.trial.problem[i]);
       problems.emplace(
           fmt::format("{} {} {}", key.first, hash_point(values), by_model ? key.second : ""),
-          std::move(standing));
+          std::move(summary));
     }
   }
   return problems;
@@ -74,9 +74,9 @@ std::size_t count_winners(const Problems& problems) {
       std::ranges::count_if(problems, [](const auto& each) { return each.second.won; }));
 }
 
-Comparison::Verdict verdict_of(Interval was, Interval is, double slowdown, double noise) {
-  if (is.low > was.high && slowdown > 1 + noise) return Comparison::Verdict::slower;
-  if (is.high < was.low && 1 / slowdown > 1 + noise) return Comparison::Verdict::faster;
+Comparison::Verdict verdict_of(Interval before, Interval after, double slowdown, double noise) {
+  if (after.low > before.high && slowdown > 1 + noise) return Comparison::Verdict::slower;
+  if (after.high < before.low && 1 / slowdown > 1 + noise) return Comparison::Verdict::faster;
   return Comparison::Verdict::undecided;
 }
 
@@ -93,7 +93,7 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
   const Problems old_problems = problems_of(before, families, by_model);
   const Problems new_problems = problems_of(after, families_of(before), by_model);
   for (const auto& [key, now] : new_problems) {
-    // Problems that only a left-out parameter tells apart have no one partner.
+    // Problems that differ only in a left-out parameter cannot be paired.
     if (old_problems.count(key) != 1 || new_problems.count(key) != 1) continue;
     const ProblemSummary& then = old_problems.find(key)->second;
     if (!then.won) continue;
@@ -103,7 +103,7 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
     }
     const double slowdown = now.time_us / then.time_us;
     const Verdict verdict =
-        verdict_of(confidence(before, then), confidence(after, now), slowdown, noise);
+        verdict_of(median_interval(before, then), median_interval(after, now), slowdown, noise);
     pairs.push_back({&families.at(now.record.family), now.record.trial.problem,
                      after.worker(now.record).device.model(), then.time_us, now.time_us, verdict,
                      verdict == Verdict::slower && slowdown > 1 + threshold,

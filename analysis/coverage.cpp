@@ -2,19 +2,21 @@
 
 #include <algorithm>
 
+#include "analysis/families.hpp"
 #include "common/family/domain_values.hpp"
 #include "common/sweep/sweep.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::uint64_t kMostGapsListed = 32;
+constexpr std::uint64_t kMaxSingleValues = 32;
 
-/// One value of a parameter, or a stretch of its range.
+/// One value of a parameter, or an interval of its range.
 struct Bin {
   std::size_t parameter;
   Value first, last;
-  std::vector<bool> met{};  ///< By bin: some trial was in both.
+  std::vector<bool>
+      seen_with{};  ///< For each bin, whether some trial was in both that bin and this.
 
   [[nodiscard]] bool holds(const Value& value) const {
     return value == first || (value.is_number() && first.is_number() &&
@@ -22,16 +24,16 @@ struct Bin {
   }
 };
 
-void add_bins(std::size_t parameter, const DomainValues& choices, std::vector<Bin>& bins) {
-  if (choices.size() < 2) return;
-  if (choices.size() <= kMostGapsListed || !choices.is_range()) {
-    for (std::uint64_t i = 0; i < std::min(choices.size(), 8 * kMostGapsListed); ++i)
-      bins.push_back({parameter, choices.at(i), choices.at(i)});
+void add_bins(std::size_t parameter, const DomainValues& domain, std::vector<Bin>& bins) {
+  if (domain.size() < 2) return;
+  if (domain.size() <= kMaxSingleValues || !domain.is_range()) {
+    for (std::uint64_t i = 0; i < std::min(domain.size(), 8 * kMaxSingleValues); ++i)
+      bins.push_back({parameter, domain.at(i), domain.at(i)});
     return;
   }
-  for (std::uint64_t first = 0, end = 1; first < choices.size();
+  for (std::uint64_t first = 0, end = 1; first < domain.size();
        first = end, end = end == 1 ? 3 : (4 * end) + 3)
-    bins.push_back({parameter, choices.at(first), choices.at(std::min(end, choices.size()) - 1)});
+    bins.push_back({parameter, domain.at(first), domain.at(std::min(end, domain.size()) - 1)});
 }
 
 class Coverage {
@@ -46,21 +48,19 @@ class Coverage {
       if (std::ranges::none_of(expressions_of(sweep_.domains[i]), dependent))
         add_bins(i, {family.parameters[i], sweep_.domains[i], scope_}, bins_);
     }
-    for (Bin& bin : bins_) bin.met.resize(bins_.size());
+    for (Bin& bin : bins_) bin.seen_with.resize(bins_.size());
     for (const Expression& constraint : sweep_.constraints)
       constrained_.push_back(family.parameters_of(constraint));
   }
 
   void add(const Trial& trial) {
     std::vector<std::size_t> hit;
+    const Point values = all_values(trial);
     for (std::size_t b = 0; b < bins_.size(); ++b) {
-      const std::size_t i = bins_[b].parameter;
-      if (bins_[b].holds(i < trial.problem.size() ? trial.problem[i]
-                                                  : trial.config.at(i - trial.problem.size())))
-        hit.push_back(b);
+      if (bins_[b].holds(values.at(bins_[b].parameter))) hit.push_back(b);
     }
     for (const std::size_t a : hit) {
-      for (const std::size_t b : hit) bins_[a].met[b] = true;
+      for (const std::size_t b : hit) bins_[a].seen_with[b] = true;
     }
   }
 
@@ -68,16 +68,16 @@ class Coverage {
     CoverageGaps found;
     for (std::size_t a = 0; a < bins_.size(); ++a) {
       const Bin& one = bins_[a];
-      if (!one.met[a] && excluded(one, one)) continue;
+      if (!one.seen_with[a] && excluded(one, one)) continue;
       ++found.all_values;
-      if (!one.met[a]) found.values.push_back(name(one));
-      for (std::size_t b = a + 1; one.met[a] && b < bins_.size(); ++b) {
+      if (!one.seen_with[a]) found.values.push_back(name(one));
+      for (std::size_t b = a + 1; one.seen_with[a] && b < bins_.size(); ++b) {
         const Bin& other = bins_[b];
-        if (other.parameter == one.parameter || !other.met[b] ||
-            (!one.met[b] && excluded(one, other)))
+        if (other.parameter == one.parameter || !other.seen_with[b] ||
+            (!one.seen_with[b] && excluded(one, other)))
           continue;
         ++found.all_pairs;
-        if (!one.met[b]) found.pairs.push_back(name(one) + " with " + name(other));
+        if (!one.seen_with[b]) found.pairs.push_back(name(one) + " with " + name(other));
       }
     }
     return found;

@@ -4,12 +4,12 @@
 
 namespace ksweep {
 
-/// What no trial that applied has had, of the last run's space. A long range counts by stretches,
-/// such as `m=16..63`. Left out are parameters whose values depend on others or come from a list of
-/// problems, and what a constraint on those one or two parameters excludes.
+/// The values and pairs of values in the last run's space that no valid trial has had. A long range
+/// is counted by intervals, such as `m=16..63`. Parameters that depend on others or come from a
+/// list of problems are left out, and so is what a constraint on one or two parameters excludes.
 struct CoverageGaps {
   std::vector<std::string> values;
-  std::vector<std::string> pairs;  ///< Of values that were each reached.
+  std::vector<std::string> pairs;  ///< Only pairs of values that were each reached.
   std::size_t all_values = 0;
   std::size_t all_pairs = 0;
 };

@@ -9,6 +9,26 @@
 #include "common/support/text.hpp"
 
 namespace ksweep {
+namespace {
+
+/// Whether the manifest computes the parameter from others, in each of these problems.
+bool is_computed(const Family& family, std::size_t index, std::span<const Point> problems) {
+  const Parameter& parameter = family.parameters[index];
+  const auto* expression = std::get_if<Expression>(&parameter.domain);
+  if (expression == nullptr || family.parameters_of(*expression).empty()) return false;
+  Scope scope(family, {});
+  try {
+    return std::ranges::all_of(problems, [&](const Point& problem) {
+      scope.set(problem, {});
+      const DomainValues values(parameter, parameter.domain, scope);
+      return values.size() == 1 && values.at(0) == problem[index];
+    });
+  } catch (const Error&) {
+    return false;  // It needs a fact of the device.
+  }
+}
+
+}  // namespace
 
 std::map<std::string, Family> families_of(const Results& results) {
   std::map<std::string, Family> families;
@@ -64,6 +84,16 @@ std::string short_form(const Family& family, const Point& problem) {
       text += fmt::format(" {}={}", parameter.name, problem[i].str());
   }
   return text;
+}
+
+bool is_perf_config(const Parameter& parameter) { return parameter.name == "perfConfig"; }
+
+ProblemParameters::ProblemParameters(const Family& family, std::span<const Point> problems) {
+  for (std::size_t i = 0; i < family.problem_size && !problems.empty(); ++i) {
+    if (is_computed(family, i, problems)) continue;
+    const auto differs = [&](const Point& problem) { return problem[i] != problems[0][i]; };
+    (std::ranges::any_of(problems, differs) ? varying : constant).push_back(i);
+  }
 }
 
 }  // namespace ksweep

@@ -6,19 +6,31 @@
 
 namespace ksweep {
 
-/// Each as the last run that had it knew it.
+/// The families of a result file by name, each as the latest run that had it defined it.
 std::map<std::string, Family> families_of(const Results& results);
 
-/// The named family of the file, or its only one. Throws if that is not clear.
+/// The named family, or else the only one that is not a baseline. Throws if there is no such
+/// family.
 FamilyInfo choose_family(const Results& results, const std::optional<std::string>& name);
 
-/// The family and the problem, without the values that are the manifest's only ones.
+/// The family's name and the problem, without the parameters for which the manifest has one value.
 std::string short_form(const Family& family, const Point& problem);
 
-/// The value of its parameter `type`; empty if it has none.
+/// The problem's value of the parameter `type`, or an empty text if the family has none.
 std::string type_of(const Family& family, const Point& problem);
 
 /// The values of all the family's parameters: the problem's, and then the config's.
 Point all_values(const Trial& trial);
+
+/// Whether it is the whole text of a rocMLIR config, whose fields are the other parameters.
+bool is_perf_config(const Parameter& parameter);
+
+/// The indices of the problem parameters that vary or are constant over some problems. Those that
+/// the manifest computes from others are left out.
+struct ProblemParameters {
+  ProblemParameters(const Family& family, std::span<const Point> problems);
+
+  std::vector<std::size_t> varying, constant;
+};
 
 }  // namespace ksweep

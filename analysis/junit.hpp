@@ -5,8 +5,8 @@
 
 namespace ksweep {
 
-/// A test case for each trial; those that do not apply are skipped. A sweep in which nothing
-/// passed has a failing case of its own. `file` is the result file, for the replay commands.
+/// JUnit XML with a test case for each trial, in which invalid trials are skipped. A sweep in which
+/// nothing passed gets a failing case of its own. The replay commands name `file`.
 std::string junit_xml(const Results& results, const Path& file);
 
 }  // namespace ksweep

@@ -49,10 +49,10 @@ std::vector<MessageGroup> group_messages(const Results& results) {
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!results.has_message(row)) continue;
     const Record record = results.at(row);
-    const auto [position, fresh] =
+    const auto [position, is_new] =
         positions.try_emplace(record.family + " " + message_kind(record.outcome), groups.size());
     MessageGroup& group =
-        fresh ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
+        is_new ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
     if (group.example.outcome.flaky && !record.outcome.flaky) group.example = record;
     group.rows.push_back(row);
     if (record.outcome.flaky) ++group.flaky;

@@ -6,18 +6,18 @@
 
 namespace ksweep {
 
-/// Trials with one status and one kind of message.
+/// The trials of a family that have the same `message_kind`.
 struct MessageGroup {
-  Record example;  ///< The first that is not flaky, if there is one.
+  Record example;  ///< The first trial that is not flaky, if there is one.
   std::vector<std::size_t> rows{};
   std::size_t flaky = 0;
 };
 
-/// The status, and the message's first line without its numbers and its example. Equal for
-/// failures of the same kind.
+/// The status, and the message's first line without its numbers and its example element. It is the
+/// same for failures that are alike.
 std::string message_kind(const Outcome& outcome);
 
-/// Failures first, and larger groups before smaller ones.
+/// Groups of failures come first, and larger groups come before smaller ones.
 std::vector<MessageGroup> group_messages(const Results& results);
 
 }  // namespace ksweep

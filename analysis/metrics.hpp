@@ -11,10 +11,10 @@ class Metrics {
   explicit Metrics(const Results& results) : results_(&results), families_(families_of(results)) {}
 
   [[nodiscard]] const Family& family(const std::string& name) const { return families_.at(name); }
-  /// Valid until the next call.
+  /// A scope with the trial's values, which is valid until the next call.
   Scope& scope_at(const Record& record);
-  /// Its family's metrics, and then the values of `slots`. NaN where an expression breaks, as for
-  /// want of a fact, or gives no number.
+  /// The values of the family's metrics, and then those of `slots`. A value is NaN if it is not a
+  /// number or cannot be computed, as when a device fact is missing.
   std::vector<double> of(const Record& record, std::span<const std::size_t> slots = {});
 
  private:

@@ -14,8 +14,8 @@
 namespace ksweep {
 namespace {
 
-/// A 0/1 integer program, in the LP format.
-std::string program_of(const std::vector<std::vector<std::size_t>>& needs) {
+/// The cover as a 0/1 integer program, in the LP file format.
+std::string integer_program(const std::vector<std::vector<std::size_t>>& needs) {
   std::set<std::size_t> items;
   std::string constraints;
   for (const auto& need : std::set(needs.begin(), needs.end())) {
@@ -26,9 +26,9 @@ std::string program_of(const std::vector<std::vector<std::size_t>>& needs) {
                      fmt::join(items, "\n + x"), constraints, fmt::join(items, "\n x"));
 }
 
-/// Adds the item that meets the most open needs, until none is open.
-std::vector<std::size_t> completed(std::vector<std::size_t> picks,
-                                   std::vector<std::vector<std::size_t>> open) {
+/// Keeps adding the item that meets the most open needs, until none is open.
+std::vector<std::size_t> complete_greedily(std::vector<std::size_t> picks,
+                                           std::vector<std::vector<std::size_t>> open) {
   for (std::size_t done = 0;; ++done) {
     if (open.empty()) return picks;
     if (done == picks.size()) {
@@ -52,7 +52,7 @@ Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double 
   const TemporaryFolder folder;
   const Path program = folder.path() / "cover.lp";
   const Path solution = folder.path() / "solution.txt";
-  write_file(program, program_of(needs));
+  write_file(program, integer_program(needs));
   const CommandResult solver =
       run_command({"cbc", program, "timeMode", "elapsed", "seconds", fmt::format("{}", limit_s),
                    "solve", "solution", solution});
@@ -67,8 +67,8 @@ Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double 
           static_cast<std::size_t>(parse_integer(parts[1].substr(1)).value_or(0)));
   }
   if (cover.smallest) return cover;
-  // Cut short, the solver may have a poor solution, or a part of one.
-  return {std::min(completed(cover.picks, needs), completed({}, needs),
+  // A solver that ran out of time may have only a poor or a partial solution.
+  return {std::min(complete_greedily(cover.picks, needs), complete_greedily({}, needs),
                    [](const auto& a, const auto& b) { return a.size() < b.size(); })};
 }
 

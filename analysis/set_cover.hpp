@@ -10,7 +10,8 @@ struct Cover {
   bool smallest = false;  ///< False if time ran out before that was proved.
 };
 
-/// The fewest items of which each need has at least one. No need may be empty. It runs `cbc`.
+/// Finds the fewest items such that each need, a list of items, has at least one of them. No need
+/// may be empty. It runs the solver `cbc`.
 Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double limit_s);
 
 }  // namespace ksweep

@@ -10,7 +10,7 @@ namespace ksweep {
 namespace {
 
 constexpr double kCoverRounding = 1e-12;
-constexpr double kLeastSolverS = 0.1;
+constexpr double kMinSolverS = 0.1;
 
 bool splits_k(const Family& family, const Point& config) {
   for (std::size_t i = 0; i < config.size(); ++i) {
@@ -21,15 +21,14 @@ bool splits_k(const Family& family, const Point& config) {
   return false;
 }
 
-/// The configs that serve each problem, if any does.
-std::vector<std::vector<std::size_t>> needs_of(const TrialGroup& view,
+/// For each problem that some config serves, the configs that do.
+std::vector<std::vector<std::size_t>> needs_of(const TrialGroup& group,
                                                const Shortlist::Rule& rule) {
   std::vector<bool> allowed;
-  allowed.reserve(view.configs.size());
-  for (const Point& config : view.configs)
-    allowed.push_back(rule.split_k || !splits_k(*view.family, config));
+  for (const Point& config : group.configs)
+    allowed.push_back(rule.split_k || !splits_k(*group.family, config));
   std::vector<std::vector<std::size_t>> needs;
-  for (const TrialGroup::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : group.problems) {
     if (problem.unchecked) continue;
     double best_us = INFINITY;
     for (const TrialGroup::Timed& trial : problem.trials) {
@@ -48,26 +47,26 @@ std::vector<std::vector<std::size_t>> needs_of(const TrialGroup& view,
 
 }  // namespace
 
-std::vector<Shortlist> make_shortlists(const TimedTrials& study, const Shortlist::Rule& rule) {
+std::vector<Shortlist> make_shortlists(const TimedTrials& timed, const Shortlist::Rule& rule) {
   const double deadline_s = now_s() + rule.limit_s;
-  std::size_t views_left = study.views().size();
+  std::size_t groups_left = timed.groups().size();
   std::vector<Shortlist> lists;
-  for (const TrialGroup& view : study.views()) {
-    const double share_s = (deadline_s - now_s()) / static_cast<double>(views_left--);
-    if (view.configs.front().empty() ||
-        std::ranges::all_of(view.problems, &TrialGroup::Problem::unchecked))
+  for (const TrialGroup& group : timed.groups()) {
+    const double share_s = (deadline_s - now_s()) / static_cast<double>(groups_left--);
+    if (group.configs.front().empty() ||
+        std::ranges::all_of(group.problems, &TrialGroup::Problem::unchecked))
       continue;
-    const auto needs = needs_of(view, rule);
-    Shortlist& list = lists.emplace_back(Shortlist{&view, needs.size()});
+    const auto needs = needs_of(group, rule);
+    Shortlist& list = lists.emplace_back(Shortlist{&group, needs.size()});
     if (needs.empty()) continue;
-    const Cover cover = smallest_cover(needs, std::max(share_s, kLeastSolverS));
-    std::vector<std::size_t> serves(view.configs.size());
+    const Cover cover = smallest_cover(needs, std::max(share_s, kMinSolverS));
+    std::vector<std::size_t> serves(group.configs.size());
     for (const auto& need : needs) {
       for (const std::size_t config : need) ++serves[config];
     }
     list.smallest = cover.smallest;
     for (const std::size_t pick : cover.picks)
-      list.picks.push_back({view.configs[pick], serves[pick]});
+      list.picks.push_back({group.configs[pick], serves[pick]});
     std::ranges::stable_sort(list.picks, std::greater{}, &Shortlist::Pick::serves);
   }
   return lists;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "analysis/study.hpp"
+#include "analysis/timed_trials.hpp"
 
 namespace ksweep {
 
-/// The fewest configs that serve all problems of a view.
+/// The fewest configs that serve all problems of a group.
 struct Shortlist {
   struct Rule {
     double threshold = 0.93;  ///< A config serves a problem with this share of its best speed.
@@ -16,12 +16,12 @@ struct Shortlist {
     std::size_t serves = 0;
   };
 
-  const TrialGroup* view;
-  std::size_t served = 0;     ///< The view's other problems have no config without split-K.
-  std::vector<Pick> picks{};  ///< Those that serve the most first.
+  const TrialGroup* group;
+  std::size_t served = 0;     ///< The other problems have only split-K configs.
+  std::vector<Pick> picks{};  ///< Those that serve the most problems come first.
   bool smallest = true;
 };
 
-std::vector<Shortlist> make_shortlists(const TimedTrials& study, const Shortlist::Rule& rule);
+std::vector<Shortlist> make_shortlists(const TimedTrials& timed, const Shortlist::Rule& rule);
 
 }  // namespace ksweep

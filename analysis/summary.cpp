@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/conditions.hpp"
 #include "analysis/coverage.hpp"
+#include "analysis/failure_predicate.hpp"
 #include "analysis/message_groups.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/error.hpp"
@@ -25,7 +25,7 @@ std::string one_line(const std::string& text) {
   return fmt::format("{}", fmt::join(words(text), " "));
 }
 
-std::string cut_note(std::size_t total, std::size_t most, const Path& file) {
+std::string truncation_note(std::size_t total, std::size_t most, const Path& file) {
   if (total <= most) return {};
   return fmt::format("  ... and {} more: ksweep show --all {}\n", total - most,
                      shell_quote(file.string()));
@@ -50,21 +50,21 @@ std::string winners_table(const FamilyInfo& family, std::span<const ProblemSumma
   rows[0].insert(rows[0].end(), {"time_us", "spread", "tflops", "trials"});
   rows[0].insert(rows[0].end(), family.config_names.begin(), family.config_names.end());
   rows[0].emplace_back("id");
-  for (const ProblemSummary& standing : shown) {
+  for (const ProblemSummary& summary : shown) {
     auto& row = rows.emplace_back();
-    for (const std::size_t i : varying) row.push_back(standing.record.trial.problem[i].str());
+    for (const std::size_t i : varying) row.push_back(summary.record.trial.problem[i].str());
     row.insert(row.end(),
-               {number_cell(standing.time_us, 2),
-                standing.won ? number_cell(100 * standing.spread, 1) + "%" : "-",
-                std::isfinite(standing.tflops()) ? fmt::format("{:.4g}", standing.tflops()) : "-",
-                std::to_string(standing.trials)});
-    for (const Value& value : standing.record.trial.config)
-      row.push_back(standing.won ? value.str() : "-");
-    const bool flagged = standing.won && !standing.retimed && standing.trials > 1;
-    row.push_back(standing.won ? to_hex(standing.record.trial.id) + (flagged ? " *" : "")
-                               : "no winner");
+               {number_cell(summary.time_us, 2),
+                summary.won ? number_cell(100 * summary.spread, 1) + "%" : "-",
+                std::isfinite(summary.tflops()) ? fmt::format("{:.4g}", summary.tflops()) : "-",
+                std::to_string(summary.trials)});
+    for (const Value& value : summary.record.trial.config)
+      row.push_back(summary.won ? value.str() : "-");
+    const bool flagged = summary.won && !summary.retimed && summary.trials > 1;
+    row.push_back(summary.won ? to_hex(summary.record.trial.id) + (flagged ? " *" : "")
+                              : "no winner");
     if (flagged) ++not_retimed;
-    if (standing.won && standing.record.outcome.status == Status::unchecked)
+    if (summary.won && summary.record.outcome.status == Status::unchecked)
       row.back() += " unchecked";
   }
   return (common.empty() ? "" : "  with" + common + "\n") + format_table(rows);
@@ -79,7 +79,7 @@ std::string winners(const Results& results, const Path& file, std::size_t most) 
                         key.second);
     text += winners_table(results.family(group.front().record),
                           std::span(group).first(std::min(most, group.size())), not_retimed);
-    text += cut_note(group.size(), most, file);
+    text += truncation_note(group.size(), most, file);
     if (not_retimed > 0)
       text += "  * by its time in the sweep; not timed again against other finalists\n";
   }
@@ -107,7 +107,7 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
   const std::vector<MessageGroup> groups = group_messages(results);
   std::string text;
   std::string_view section;
-  const ConditionFinder conditions(results);
+  const PredicateFinder predicates(results);
   for (const MessageGroup& group : std::span(groups).first(std::min(most, groups.size()))) {
     const Record& example = group.example;
     const bool failure = is_failure(example.outcome.status);
@@ -118,7 +118,7 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
         fmt::format("  {} x {}{}, such as {}\n", group.rows.size(), name_of(example.outcome.status),
                     group.flaky == 0 ? "" : fmt::format(" ({} flaky)", group.flaky),
                     describe_trial(results, example));
-    if (const std::string when = failure ? conditions.of(group).describe() : ""; !when.empty())
+    if (const std::string when = failure ? predicates.find(group).describe() : ""; !when.empty())
       text += fmt::format("    {}\n", when);
     const auto lines = split(example.outcome.message, '\n');
     for (const std::string_view line :
@@ -127,11 +127,11 @@ std::string messages(const Results& results, const Path& file, std::size_t most)
     if (failure && results.runs().back().mode != "imported")
       text += fmt::format("    {}\n", replay_command(file, example.trial.id));
   }
-  return text + cut_note(groups.size(), most, file);
+  return text + truncation_note(groups.size(), most, file);
 }
 
 std::string never_reached(const Results& results, const Path& file, std::size_t most) {
-  // In a space that is used up, only the constraints leave gaps.
+  // Once the whole space has been tried, the only gaps are those that the constraints make.
   const SpaceSize& space_size = results.runs().back().space_size;
   if (space_size.exact && static_cast<double>(results.size()) >= space_size.valid) return {};
   const CoverageGaps gaps = find_gaps(results);
@@ -142,7 +142,7 @@ std::string never_reached(const Results& results, const Path& file, std::size_t 
   for (const auto* list : {&gaps.values, &gaps.pairs}) {
     for (const std::string& gap : std::span(*list).first(std::min(most, list->size())))
       text += fmt::format("  {}\n", gap);
-    text += cut_note(list->size(), most, file);
+    text += truncation_note(list->size(), most, file);
   }
   return text;
 }
@@ -218,7 +218,7 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
   return text + messages(results, file, most);
 }
 
-std::string tally_text(const Results& results) {
+std::string totals_line(const Results& results) {
   const std::size_t unchecked = results.count(Status::unchecked);
   return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}{}\n",
                      results.count(Status::pass) + results.count(Status::built),

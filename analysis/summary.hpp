@@ -11,12 +11,12 @@ namespace ksweep {
 /// `most` entries.
 std::string summary_text(const Results& results, const Path& file, std::size_t most, bool with_gaps,
                          const std::string& in_place_of_winners = {});
-/// Its first lines: the counts, the devices and the search.
+/// The summary's first lines: the counts, the devices and the search.
 std::string header_text(const Results& results, const Path& file, bool with_constraints);
-/// The line that ends it: `Passed: 10, Invalid: 2, Failed: 0`.
-std::string tally_text(const Results& results);
+/// The summary's last line, such as `Passed: 10, Invalid: 2, Failed: 0`.
+std::string totals_line(const Results& results);
 
-/// Trials ran, but no check proved anything of them.
+/// Whether trials ran, but no check proved any of them right or wrong.
 bool nothing_was_checked(const Results& results);
 
 /// The trial's parameters, as `name=value` words.

@@ -19,17 +19,17 @@ std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> stand
   for (const ProblemRanking& ranking : results.rankings()) {
     if (ranking.trials == 0) continue;
     const std::optional<Winner> winner = results.winner(ranking);
-    ProblemSummary standing{results.get(winner ? winner->id : ranking.first), ranking.trials,
-                            winner.has_value()};
+    ProblemSummary summary{results.get(winner ? winner->id : ranking.first), ranking.trials,
+                           winner.has_value()};
     if (winner) {
-      standing.retimed = winner->retimed != nullptr;
-      standing.time_us = standing.retimed ? winner->retimed->time_us : standing.record.time_us;
-      standing.spread = summarise(standing.retimed ? winner->retimed->samples_us
-                                                   : standing.record.outcome.samples_us)
-                            .spread;
+      summary.retimed = winner->retimed != nullptr;
+      summary.time_us = summary.retimed ? winner->retimed->time_us : summary.record.time_us;
+      summary.spread = summarise(summary.retimed ? winner->retimed->samples_us
+                                                 : summary.record.outcome.samples_us)
+                           .spread;
     }
-    auto& group = all[{standing.record.family, results.worker(standing.record).device.model()}];
-    group.push_back(std::move(standing));
+    auto& group = all[{summary.record.family, results.worker(summary.record).device.model()}];
+    group.push_back(std::move(summary));
   }
   for (auto& [key, group] : all) {
     std::ranges::sort(group, [](const ProblemSummary& a, const ProblemSummary& b) {

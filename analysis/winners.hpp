@@ -10,7 +10,7 @@ namespace ksweep {
 
 /// How one problem ended on one device model.
 struct ProblemSummary {
-  Record record;  ///< The winner's; any of the problem's trials if there is none.
+  Record record;  ///< The winner, or any trial of the problem if there is no winner.
   std::size_t trials = 0;
   bool won = false;
   bool retimed = false;
@@ -20,7 +20,7 @@ struct ProblemSummary {
   [[nodiscard]] double tflops() const { return record.flops / time_us / 1e6; }
 };
 
-/// By family and device model; within those, in the order of the problems' values.
+/// The summaries by family and device model, each list sorted by the problems' values.
 std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> standings(
     const Results& results);
 

@@ -7,21 +7,21 @@
 
 namespace ksweep::cli {
 
-std::vector<Option> with_filters(std::vector<Option> options) {
+std::vector<Option> with_group_options(std::vector<Option> options) {
   options.insert(options.end(), {{"family", "NAME", "only this family"},
                                  {"type", "NAME", "only problems of this type"}});
   return options;
 }
 
-std::vector<Option> with_keep_rules(std::vector<Option> options) {
+std::vector<Option> with_top_trial_options(std::vector<Option> options) {
   options.insert(
       options.end(),
       {{"within", "PERCENT", "keep the trials within this much of their problem's best speed"},
        {"top", "PERCENT", "keep this top quantile of each problem's trials"}});
-  return with_filters(std::move(options));
+  return with_group_options(std::move(options));
 }
 
-TopTrialFilter keep_of(const Arguments& arguments, TopTrialFilter otherwise) {
+TopTrialFilter top_trial_filter(const Arguments& arguments, TopTrialFilter otherwise) {
   if (arguments.has("within") && arguments.has("top")) fail("give --within or --top, not both");
   if (arguments.has("within"))
     return {TopTrialFilter::Rule::within, arguments.real("within", 0, 0, 100)};
@@ -37,14 +37,14 @@ Results load_results(const std::string& path) {
   return results;
 }
 
-TimedTrials study_of(const Results& results, const Arguments& arguments, bool need_times) {
+TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, bool need_times) {
   if (arguments.has("family")) choose_family(results, arguments.value("family"));
-  TimedTrials study(results, arguments.value("family").value_or(""),
+  TimedTrials timed(results, arguments.value("family").value_or(""),
                     arguments.value("type").value_or(""));
-  if (study.views().empty() && (need_times || arguments.has("type")))
+  if (timed.groups().empty() && (need_times || arguments.has("type")))
     fail("{}: no trial{} has a time", arguments.operands.front(),
          arguments.has("type") ? " of that type" : "");
-  return study;
+  return timed;
 }
 
 }  // namespace ksweep::cli

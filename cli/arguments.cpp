@@ -36,8 +36,7 @@ po::options_description description_of(const std::vector<Option>& options) {
 
 std::optional<std::string> Arguments::value(std::string_view name) const {
   const NamedText* found = find_named(options, name);
-  if (found == nullptr) return std::nullopt;
-  return found->text;
+  return found == nullptr ? std::nullopt : std::optional(found->text);
 }
 
 std::vector<std::string> Arguments::values(std::string_view name) const {

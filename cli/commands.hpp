@@ -6,6 +6,9 @@
 
 #include "cli/arguments.hpp"
 #include "common/json/json.hpp"
+#include "common/support/files.hpp"
+#include "common/sweep/run_options.hpp"
+#include "results/results.hpp"
 
 namespace ksweep::cli {
 
@@ -48,6 +51,9 @@ Command library_lookup_command();
 Command library_verify_command();
 
 std::string version();
+
+/// For `run --shrink`: shrinks one failure of each group, and prints the smallest cases.
+void print_smallest_cases(const Results& results, const Path& file, const RunOptions& options);
 
 /// Ignores a stream that cannot be written, which must not change the exit status of a sweep.
 void try_print(std::FILE* stream, const std::string& text);

@@ -13,7 +13,6 @@ namespace {
 
 std::string overview(const std::vector<Command>& commands) {
   std::vector<std::vector<std::string>> rows;
-  rows.reserve(commands.size());
   for (const Command& command : commands)
     rows.push_back({command.name + " " + command.usage, command.summary});
   return "ksweep builds, checks and times GPU kernels over problem shapes and tuning configs.\n\n"

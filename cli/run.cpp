@@ -1,13 +1,16 @@
-#include "cli/run.hpp"
+// `run` and `tune`, the commands that run sweeps.
 
 #include <cstdio>
 
 #include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
+#include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "cli/replay.hpp"
 #include "engine/load_sweep.hpp"
+#include "engine/redo_problems.hpp"
 #include "engine/run_summary.hpp"
+#include "engine/run_sweep.hpp"
+#include "engine/tuning_sweeps.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -26,7 +29,7 @@ int print_run(const orchestrator::Orchestrator& run, const Path& output) {
     try_print(stdout, engine::run_summary_text(results, output, kEntriesShown, false));
     if (options.shrink && run.end() == End::complete)
       print_smallest_cases(results, output, options);
-    try_print(stdout, tally_text(results));
+    try_print(stdout, totals_line(results));
   }
   static_cast<void>(std::fflush(stdout));
   if (run.end() == End::stopped) return kExitWorkRemains;
@@ -40,8 +43,19 @@ engine::RunRequest load_run(const Arguments& arguments) {
   return {{load_sweep(arguments.operands.front(), arguments.except({"output"}))}};
 }
 
-}  // namespace
+engine::RunRequest load_tune(const Arguments& arguments) {
+  std::vector<std::string> logs = arguments.operands;
+  for (const std::string& log : arguments.values("problems")) logs.push_back(log);
+  if (logs.empty()) fail("name a log; usage: ksweep tune LOG... -o OUT.h5");
+  engine::RunRequest request{
+      load_tuning(logs, arguments.except({"output", "problems", "redo", "no-baselines"}))};
+  if (arguments.has("no-baselines"))
+    std::erase_if(request.sweeps, [](const Sweep& sweep) { return sweep.baseline; });
+  if (arguments.has("redo")) engine::redo_problems(arguments.values("redo"), request);
+  return request;
+}
 
+/// Runs this rank's part of the sweeps. Only rank 0 reads the user's files and prints the results.
 int run_sweeps(const Arguments& arguments, engine::RunRequest (*load)(const Arguments&)) {
   const Path output = arguments.value("output").value_or("");
   engine::SweepRunner runner;
@@ -80,11 +94,34 @@ std::vector<Option> sweep_options() {
   return options;
 }
 
+}  // namespace
+
 Command run_command() {
   return {"run", "FILE -o OUT.h5",
           "Start or resume a sweep. FILE is a sweep, a manifest, a T1 file or a built-in family.",
           sweep_options(),
           [](const Arguments& arguments) { return run_sweeps(arguments, load_run); }};
+}
+
+Command tune_command() {
+  std::vector<Option> options = sweep_options();
+  std::erase_if(options, [](const Option& option) { return option.name == "per-binary"; });
+  for (Option& option : options) {
+    if (option.name == "strategy") option.help = "grid, random or model (default: model)";
+    if (option.name == "samples") option.help = "the most timings of a trial (default: 18)";
+    if (option.name == "trials")
+      option.help = "the trials of each problem (default: 100, or no limit with --time)";
+  }
+  options.push_back({"family", "DIR",
+                     "also tune this implementation of gemm, conv or attention; may be repeated",
+                     true});
+  options.push_back({"no-baselines", "", "do not time the vendor's library"});
+  options.push_back({"redo", "VALUES",
+                     "drop the trials of the problems with these values, such as 'm=64 n=128' or "
+                     "'all', and tune only those; may be repeated",
+                     true});
+  return {"tune", "[LOG...] -o OUT.h5", "Tune the problems of an application's logs or lists.",
+          options, [](const Arguments& arguments) { return run_sweeps(arguments, load_tune); }};
 }
 
 }  // namespace ksweep::cli

@@ -1,5 +1,5 @@
-#include "analysis/conditions.hpp"
 #include "analysis/coverage.hpp"
+#include "analysis/failure_predicate.hpp"
 #include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
@@ -59,19 +59,19 @@ Json summary_json(const Results& results, const Path& file) {
   std::size_t problems = 0;
   for (const auto& [key, group] : standings(results)) {
     problems += group.size();
-    for (const ProblemSummary& standing : group) {
-      if (!standing.won) continue;
+    for (const ProblemSummary& summary : group) {
+      if (!summary.won) continue;
       json["winners"]
-          .emplace_back(trial_json(results, standing.record))
-          .update({{"time_us", standing.time_us},
-                   {"spread", standing.spread},
-                   {"tflops", standing.tflops()},
-                   {"trials", standing.trials},
-                   {"retimed", standing.retimed}});
+          .emplace_back(trial_json(results, summary.record))
+          .update({{"time_us", summary.time_us},
+                   {"spread", summary.spread},
+                   {"tflops", summary.tflops()},
+                   {"trials", summary.trials},
+                   {"retimed", summary.retimed}});
     }
   }
   json["problems"] = problems;
-  const ConditionFinder conditions(results);
+  const PredicateFinder predicates(results);
   for (const MessageGroup& group : group_messages(results)) {
     const Record& example = group.example;
     if (!is_failure(example.outcome.status)) continue;
@@ -80,7 +80,7 @@ Json summary_json(const Results& results, const Path& file) {
         .update({{"status", name_of(example.outcome.status)},
                  {"count", group.rows.size()},
                  {"flaky", group.flaky},
-                 {"only_when", conditions.of(group).terms},
+                 {"only_when", predicates.find(group).terms},
                  {"message", example.outcome.message},
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
@@ -106,7 +106,7 @@ int show(const Arguments& arguments) {
     fmt::print("{}{}",
                engine::run_summary_text(results, file,
                                         arguments.has("all") ? SIZE_MAX : kEntriesListed, true),
-               tally_text(results));
+               totals_line(results));
   }
   return kExitDone;
 }

@@ -23,8 +23,8 @@ constexpr const char* kIndex = "index.json";
 constexpr const char* kFiles = "files";
 constexpr std::size_t kHashDigits = 16;
 
-/// Letters and digits, with a dash for each run of anything else.
-std::string plain_name(std::string_view text) {
+/// Keeps letters, digits, `_` and `.`, and puts a dash for each run of other characters.
+std::string as_file_name(std::string_view text) {
   std::string name;
   for (const char c : text) {
     if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.') {
@@ -55,20 +55,20 @@ std::string checksum_of(Json index) {
   return to_hex(hash_bytes(json_text(index, -1)));
 }
 
-void write_whole(const Path& path, std::string_view bytes) {
+void write_atomically(const Path& path, std::string_view bytes) {
   const Path draft = fmt::format("{}.{}.tmp", path.string(), getpid());
   write_file(draft, bytes);
   replace_durably(draft, path);
 }
 
-class ShelfWriter {
+class LibraryWriter {
  public:
-  explicit ShelfWriter(Path folder) : folder_(std::move(folder)) {
+  explicit LibraryWriter(Path folder) : folder_(std::move(folder)) {
     if (std::error_code error; !fs::create_directories(folder_ / kFiles, error) && error)
       fail("{}: cannot write: {}", folder_.string(), error.message());
   }
 
-  /// A file's name starts with the hash of its bytes, so the old index holds until it is replaced.
+  /// Files are named by their hashes, so the old index stays valid until the new one replaces it.
   void write(const DeviceLibrary& library) {
     Json index{{"format_version", kFormatVersion},
                {"checksum", ""},
@@ -86,18 +86,19 @@ class ShelfWriter {
     for (const DeviceLibrary::Failures& failures : library.failures)
       index["failures"].push_back(json_of(failures, library));
     index["checksum"] = checksum_of(index);
-    write_whole(folder_ / kIndex, json_text(index) + "\n");
+    write_atomically(folder_ / kIndex, json_text(index) + "\n");
     for (const auto& file : fs::directory_iterator(folder_ / kFiles)) {
       const std::string name = file.path().filename();
       const bool ours = name.find('-') == kHashDigits && from_hex(name.substr(0, kHashDigits));
-      if (ours && !kept_.contains(name)) fs::remove(file);
+      if (ours && !stored_.contains(name)) fs::remove(file);
     }
   }
 
  private:
-  std::string keep(const std::string& name, std::string_view bytes) {
-    std::string file = to_hex(hash_bytes(bytes)) + "-" + plain_name(Path(name).filename().string());
-    if (kept_.insert(file).second) write_whole(folder_ / kFiles / file, bytes);
+  std::string store(const std::string& name, std::string_view bytes) {
+    std::string file =
+        to_hex(hash_bytes(bytes)) + "-" + as_file_name(Path(name).filename().string());
+    if (stored_.insert(file).second) write_atomically(folder_ / kFiles / file, bytes);
     return file;
   }
 
@@ -126,9 +127,9 @@ class ShelfWriter {
   Json json_of(const Family& family) {
     Json sources = Json::array();
     for (const auto& [name, text] : family.files.sources)
-      sources.push_back({{"name", name}, {"file", keep(name, text)}});
+      sources.push_back({{"name", name}, {"file", store(name, text)}});
     return {{"name", family.name},
-            {"manifest", keep(family.name + ".toml", family.files.manifest.text)},
+            {"manifest", store(family.name + ".toml", family.files.manifest.text)},
             {"sources", sources}};
   }
 
@@ -142,7 +143,7 @@ class ShelfWriter {
       kernels.push_back({{"name", kernel.name},
                          {"symbol", kernel.symbol},
                          {"parameter_bytes", kernel.parameter_bytes}});
-    return {{"file", keep(library.families[code.family].name + extension, code.binary.code)},
+    return {{"file", store(library.families[code.family].name + extension, code.binary.code)},
             {"family_index", code.family},
             {"source", code.spec.source},
             {"macros", code.spec.preamble},
@@ -150,10 +151,10 @@ class ShelfWriter {
   }
 
   Path folder_;
-  std::set<std::string> kept_;
+  std::set<std::string> stored_;
 };
 
-std::string read_kept(const Path& folder, const std::string& file) {
+std::string read_hashed_file(const Path& folder, const std::string& file) {
   const Path path = folder / kFiles / Path(file).filename();
   std::string bytes = read_file(path);
   if (!file.starts_with(to_hex(hash_bytes(bytes))))
@@ -161,58 +162,51 @@ std::string read_kept(const Path& folder, const std::string& file) {
   return bytes;
 }
 
+Point point_at(const Json& values, const std::vector<std::string>& names) {
+  Point point;
+  for (const std::string& name : names) point.push_back(from_json(values.at(name)));
+  return point;
+}
+
 double time_at(const Json& entry, const char* key) {
   return entry.at(key).is_null() ? NAN : entry.at(key).get<double>();
 }
 
-DeviceLibrary::Failures failures_of(const Json& item, const DeviceLibrary& library) {
-  DeviceLibrary::Failures failures{item.at("family_index"), {}};
-  const FamilyInfo family = info_of(library.families.at(failures.family));
-  for (const std::string& name : family.problem_names)
-    failures.problem.push_back(from_json(item.at("problem").at(name)));
-  for (const Json& hash : item.at("configs"))
-    failures.configs.insert(from_hex(hash.get<std::string>()).value_or(0));
-  return failures;
-}
-
-DeviceLibrary shelf_of(const Json& index, const Path& folder) {
+DeviceLibrary library_from_index(const Json& index, const Path& folder) {
   DeviceLibrary library{{}, index.at("cache")};
   device_keys(library.device,
               [&](const char* key, auto& value) { index.at("device").at(key).get_to(value); });
   for (const Json& family : index.at("families")) {
-    FamilyFiles files{{family.at("manifest"), read_kept(folder, family.at("manifest"))}, {}};
+    FamilyFiles files{{family.at("manifest"), read_hashed_file(folder, family.at("manifest"))}, {}};
     for (const Json& source : family.at("sources"))
-      files.sources.push_back({source.at("name"), read_kept(folder, source.at("file"))});
+      files.sources.push_back({source.at("name"), read_hashed_file(folder, source.at("file"))});
     library.families.push_back(parse_family(files));
   }
   for (const Json& binary : index.at("binaries")) {
     DeviceLibrary::CodeObject& code = library.codes.emplace_back(
         DeviceLibrary::CodeObject{binary.at("family_index"),
                                   {binary.at("source"), binary.at("macros")},
-                                  {.code = read_kept(folder, binary.at("file"))}});
+                                  {.code = read_hashed_file(folder, binary.at("file"))}});
     for (const Json& kernel : binary.at("kernels"))
       code.binary.kernels.push_back(
           {kernel.at("name"), kernel.at("symbol"), kernel.at("parameter_bytes")});
   }
   for (const Json& item : index.at("entries")) {
-    DeviceLibrary::Entry& entry =
-        library.entries.emplace_back(DeviceLibrary::Entry{item.at("family_index"),
-                                                          {},
-                                                          {},
-                                                          time_at(item, "time_us"),
-                                                          time_at(item, "default_us"),
-                                                          item.at("calls"),
-                                                          item.at("baseline"),
-                                                          time_at(item, "baseline_us")});
-    const FamilyInfo family = info_of(library.families.at(entry.family));
-    for (const std::string& name : family.problem_names)
-      entry.problem.push_back(from_json(item.at("problem").at(name)));
-    for (const std::string& name : family.config_names)
-      entry.config.push_back(from_json(item.at("config").at(name)));
+    const FamilyInfo family = info_of(library.families.at(item.at("family_index")));
+    library.entries.push_back(
+        {item.at("family_index"), point_at(item.at("problem"), family.problem_names),
+         point_at(item.at("config"), family.config_names), time_at(item, "time_us"),
+         time_at(item, "default_us"), item.at("calls"), item.at("baseline"),
+         time_at(item, "baseline_us")});
   }
-  // The first libraries lack this key.
-  for (const Json& item : index.value("failures", Json::array()))
-    library.failures.push_back(failures_of(item, library));
+  // The earliest libraries lack this key.
+  for (const Json& item : index.value("failures", Json::array())) {
+    const FamilyInfo family = info_of(library.families.at(item.at("family_index")));
+    library.failures.push_back(
+        {item.at("family_index"), point_at(item.at("problem"), family.problem_names)});
+    for (const Json& hash : item.at("configs"))
+      library.failures.back().configs.insert(from_hex(hash.get<std::string>()).value_or(0));
+  }
   return library;
 }
 
@@ -225,7 +219,7 @@ DeviceLibrary read_device_library(const Path& folder) {
            kFormatVersion);
     if (index.at("checksum") != checksum_of(index))
       fail("{}: is damaged or was edited: its checksum is wrong", name);
-    return shelf_of(index, folder);
+    return library_from_index(index, folder);
   } catch (const Json::exception& error) {
     fail("{}: is damaged: {}", name, error.what());
   }
@@ -274,10 +268,10 @@ std::vector<DeviceLibrary> read_library(const Path& folder) {
   return libraries;
 }
 
-DeviceLibrary read_shelf_for(const Path& folder, const std::vector<DeviceFacts>& devices) {
+DeviceLibrary read_library_for(const Path& folder, const std::vector<DeviceFacts>& devices) {
   std::vector<Path> folders = device_folders_in(folder);
   for (const DeviceFacts& device : devices | std::views::reverse) {
-    if (const Path own = folder / plain_name(device.model()); fs::exists(own)) folders = {own};
+    if (const Path own = folder / as_file_name(device.model()); fs::exists(own)) folders = {own};
   }
   std::vector<std::string> others;
   for (const Path& each : folders) {
@@ -291,7 +285,7 @@ DeviceLibrary read_shelf_for(const Path& folder, const std::vector<DeviceFacts>&
 }
 
 std::optional<DeviceLibrary> device_library_at(const Path& root, const DeviceFacts& device) {
-  const Path folder = root / plain_name(device.model());
+  const Path folder = root / as_file_name(device.model());
   return fs::exists(folder / kIndex) ? std::optional(read_device_library(folder)) : std::nullopt;
 }
 
@@ -299,8 +293,8 @@ Path write_device_library(const DeviceLibrary& library, const Path& root) {
   if (fs::exists(root / kIndex))
     fail("{}: holds the kernels of one device model; name the library, which is the folder above",
          root.string());
-  Path folder = root / plain_name(library.device.model());
-  ShelfWriter(folder).write(library);
+  Path folder = root / as_file_name(library.device.model());
+  LibraryWriter(folder).write(library);
   return folder;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-// A kernel library is a folder with a subfolder for each device model: a shelf. See
-// docs/library.md.
+// A kernel library is a folder with a subfolder for each device model. See docs/library.md.
 
 #include <set>
 
@@ -10,6 +9,7 @@
 
 namespace ksweep {
 
+/// The part of a kernel library that is for one device model.
 struct DeviceLibrary {
   struct CodeObject {
     std::size_t family = 0;
@@ -30,32 +30,34 @@ struct DeviceLibrary {
   struct Failures {
     std::size_t family = 0;
     Point problem;
-    std::set<std::uint64_t> configs{};  ///< By `hash_point`.
+    std::set<std::uint64_t> configs{};  ///< Their `hash_point` values.
   };
 
-  /// The index of a family with these files. A merged shelf may have several of one name.
+  /// Adds the family unless its files are there, and returns its index. Names may repeat after a
+  /// merge.
   std::size_t add(const Family& family);
-  /// Null if it has none.
+  /// Null if the library has no such code object.
   [[nodiscard]] const CodeObject* code_for(std::size_t family, const BinarySpec& spec) const;
 
   DeviceFacts device;
-  std::string mode;  ///< Of the timings: `cold` or `warm`.
+  std::string mode;  ///< The cache mode of the timings: `cold` or `warm`.
   std::vector<Family> families{};
   std::vector<CodeObject> codes{};
   std::vector<Entry> entries{};
-  /// Also of configs that no entry has, since a merge may bring them.
+  /// They cover configs that no entry has too, since a merge may bring in such entries.
   std::vector<Failures> failures{};
 };
 
-/// Each reader throws an Error that names the file, if anything is missing or damaged.
+/// Reads the part of each model. All readers throw, naming the file, on anything missing or
+/// damaged.
 std::vector<DeviceLibrary> read_library(const Path& folder);
-/// Only that of the first of these models that has one, whatever the state of the others.
-DeviceLibrary read_shelf_for(const Path& folder, const std::vector<DeviceFacts>& devices);
+/// Reads only the part for the first of these models that has one, so other parts may be damaged.
+DeviceLibrary read_library_for(const Path& folder, const std::vector<DeviceFacts>& devices);
 
-/// The one that `write_device_library` would replace, if there is one.
+/// The part that `write_device_library` would replace, if there is one.
 std::optional<DeviceLibrary> device_library_at(const Path& root, const DeviceFacts& device);
 
-/// Replaces the shelf of its model, in one step, and leaves the others alone. Returns its folder.
+/// Atomically replaces the part for the library's model, and returns the folder of that part.
 Path write_device_library(const DeviceLibrary& library, const Path& root);
 
 }  // namespace ksweep

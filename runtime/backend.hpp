@@ -9,11 +9,11 @@
 
 namespace ksweep::runtime::backend {
 
-/// The calling thread's.
+/// The index of the calling thread's current device.
 int current_device();
-/// The library's shelf for that device.
+/// Reads the part of the library that is for this device.
 DeviceLibrary read_device_library(const Path& library, int device);
-/// What a library's launches must hold.
+/// The mutex that a library's launches must hold.
 std::shared_ptr<std::mutex> launch_mutex();
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& device);
 void zero(void* memory, std::size_t bytes, Stream stream);

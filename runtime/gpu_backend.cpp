@@ -14,10 +14,11 @@ int current_device() {
 }
 
 DeviceLibrary read_device_library(const Path& library, int device) {
-  return read_shelf_for(library, {gpu::facts_of(device)});
+  return read_library_for(library, {gpu::facts_of(device)});
 }
 
-/// A launch may raise its kernel's limit on shared memory, or set its module's variables.
+/// Launches need a lock, since one may raise a kernel's shared memory limit or set module
+/// variables.
 std::shared_ptr<std::mutex> launch_mutex() { return std::make_shared<std::mutex>(); }
 
 std::unique_ptr<Module> load(const std::string& code, const DeviceFacts& /*device*/) {

@@ -8,11 +8,11 @@ namespace ksweep::runtime::backend {
 int current_device() { return 0; }
 
 DeviceLibrary read_device_library(const Path& library, int /*device*/) {
-  // Any CPU can pose as either kind of device.
-  return read_shelf_for(library, {host::facts_of("wave32"), host::facts_of("wave64")});
+  // The host back end can emulate either wave size on any CPU.
+  return read_library_for(library, {host::facts_of("wave32"), host::facts_of("wave64")});
 }
 
-/// A process has one set of fibers.
+/// All libraries share one lock, since a process has only one set of fibers.
 std::shared_ptr<std::mutex> launch_mutex() {
   static const auto mutex = std::make_shared<std::mutex>();
   return mutex;

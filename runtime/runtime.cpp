@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "common/support/hash.hpp"
+#include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
 #include "kernel_library/selector.hpp"
 #include "runtime/backend.hpp"
@@ -16,9 +17,10 @@ namespace {
 
 constexpr std::size_t kAlignment = 16;
 constexpr std::size_t kScratchAlignment = 256;
-/// An application may pass another alpha in each call.
-constexpr std::size_t kMostKnown = 16384;
+/// The cache needs a bound, since an application may pass a new alpha in each call.
+constexpr std::size_t kMaxCachedLookups = 16384;
 
+/// Turns any exception into the runtime's public `Error`.
 template <class Action>
 auto with_public_errors(Action action) try {
   return action();
@@ -36,8 +38,8 @@ std::size_t scratch_bytes(const ksweep::Buffer& buffer) {
              : 0;
 }
 
-/// The bytes of a call, which stay valid until this thread's next one.
-std::string_view key_of(std::string_view family, std::span<const Parameter> problem) {
+/// Encodes a lookup as a key of the cache. The key is valid until this thread's next call.
+std::string_view lookup_key(std::string_view family, std::span<const Parameter> problem) {
   thread_local std::string buffer;
   const auto bytes = []<class T>(const T& value) {
     if constexpr (std::is_same_v<T, std::string_view>) return value;
@@ -61,15 +63,9 @@ std::string_view key_of(std::string_view family, std::span<const Parameter> prob
 }
 
 Value value_of(const Parameter& parameter) {
-  return std::visit(
-      []<class T>(const T& value) -> Value {
-        if constexpr (std::is_same_v<T, std::string_view>) {
-          return std::string(value);
-        } else {
-          return value;
-        }
-      },
-      parameter.value);
+  return std::visit(Overloaded{[](std::string_view text) -> Value { return std::string(text); },
+                               [](auto number) -> Value { return number; }},
+                    parameter.value);
 }
 
 struct KeyHash {
@@ -77,19 +73,20 @@ struct KeyHash {
   std::size_t operator()(std::string_view key) const { return hash_bytes(key); }
 };
 
-/// Code that is loaded on one device cannot run on another.
-struct Home {
+/// The device that a library was opened on. Code that is loaded there cannot run on another.
+struct DeviceBinding {
   int device = backend::current_device();
   std::shared_ptr<std::mutex> launch_mutex = backend::launch_mutex();
 
-  void require() const {
+  void require_current() const {
     if (const int current = backend::current_device(); current != device)
       fail("the library was opened on device {}, but this thread uses device {}", device, current);
   }
 };
 
-/// A binary on the device. Its kernels are shared, since a launch may raise their limits.
-struct Loaded {
+/// A code object on the device. All problems share its kernels, since a launch may raise their
+/// limits.
+struct LoadedModule {
   std::unique_ptr<Module> module;
   std::map<std::string, std::unique_ptr<ksweep::Kernel>> kernels{};
 };
@@ -97,14 +94,14 @@ struct Loaded {
 }  // namespace
 
 struct Kernel::Prepared {
-  explicit Prepared(Home where) : home(std::move(where)) {}
+  explicit Prepared(DeviceBinding device) : binding(std::move(device)) {}
 
-  Home home;
+  DeviceBinding binding;
   Match match = Match::miss;
   std::string config;
   bool vendor_is_faster = false;
   Program program;
-  std::vector<std::shared_ptr<Loaded>> binaries;
+  std::vector<std::shared_ptr<LoadedModule>> binaries;
   std::size_t workspace_bytes = 0;
 
   [[nodiscard]] std::vector<void*> addresses(std::span<const Buffer> given, void* workspace) const {
@@ -136,8 +133,8 @@ struct Kernel::Prepared {
     const auto run = [&](const Launch& next) {
       start(*binaries[next.binary]->kernels.at(next.entry), next, buffers, stream);
     };
-    home.require();
-    const std::scoped_lock lock(*home.launch_mutex);
+    binding.require_current();
+    const std::scoped_lock lock(*binding.launch_mutex);
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const ksweep::Buffer& buffer = program.buffers[i];
       if (buffer.is_scratch() && buffer.init_range)
@@ -168,12 +165,13 @@ void Kernel::enqueue(const Buffer* buffers, std::size_t count, void* workspace,
 
 struct Library::State {
   explicit State(const std::string& folder)
-      : library(backend::read_device_library(folder, home.device)), selector(library) {}
+      : library(backend::read_device_library(folder, binding.device)), selector(library) {}
 
-  std::shared_ptr<Loaded> load(const DeviceLibrary::CodeObject& code) {
+  std::shared_ptr<LoadedModule> load(const DeviceLibrary::CodeObject& code) {
     if (const auto found = loaded.find(&code); found != loaded.end()) return found->second;
-    home.require();
-    auto binary = std::make_shared<Loaded>(Loaded{backend::load(code.binary.code, library.device)});
+    binding.require_current();
+    auto binary = std::make_shared<LoadedModule>(
+        LoadedModule{backend::load(code.binary.code, library.device)});
     for (const KernelInfo& kernel : code.binary.kernels)
       binary->kernels[kernel.name] = binary->module->kernel(kernel.symbol);
     return loaded[&code] = std::move(binary);
@@ -186,7 +184,7 @@ struct Library::State {
     Selection selection = selector.select(family, values, Selector::Optional::settled);
     if (selection.entry == nullptr) return {};
     const DeviceLibrary::Entry& entry = *selection.entry;
-    auto prepared = std::make_shared<Kernel::Prepared>(home);
+    auto prepared = std::make_shared<Kernel::Prepared>(binding);
     prepared->match = selection.match == Selection::Match::exact ? Match::exact : Match::nearest;
     prepared->config = describe(info_of(library.families[entry.family]).config_names, entry.config);
     prepared->vendor_is_faster = entry.baseline_us < entry.time_us;
@@ -200,11 +198,11 @@ struct Library::State {
     return kernel;
   }
 
-  Home home;
+  DeviceBinding binding;
   DeviceLibrary library;
   Selector selector;
-  std::map<const DeviceLibrary::CodeObject*, std::shared_ptr<Loaded>> loaded;
-  std::unordered_map<std::string, Kernel, KeyHash, std::equal_to<>> known;
+  std::map<const DeviceLibrary::CodeObject*, std::shared_ptr<LoadedModule>> loaded;
+  std::unordered_map<std::string, Kernel, KeyHash, std::equal_to<>> lookups;
   std::shared_mutex mutex;
 };
 
@@ -213,16 +211,16 @@ Library::Library(const std::string& folder)
 
 Kernel Library::find(std::string_view family, const Parameter* problem, std::size_t count) const {
   const std::span parameters(problem, count);
-  const std::string_view key = key_of(family, parameters);
+  const std::string_view key = lookup_key(family, parameters);
   {
     const std::shared_lock lock(state_->mutex);
-    if (const auto found = state_->known.find(key); found != state_->known.end())
+    if (const auto found = state_->lookups.find(key); found != state_->lookups.end())
       return found->second;
   }
   const std::scoped_lock lock(state_->mutex);
-  if (state_->known.size() >= kMostKnown) state_->known.clear();
+  if (state_->lookups.size() >= kMaxCachedLookups) state_->lookups.clear();
   Kernel kernel = with_public_errors([&] { return state_->prepare(family, parameters); });
-  return state_->known[std::string(key)] = std::move(kernel);
+  return state_->lookups[std::string(key)] = std::move(kernel);
 }
 
 }  // namespace ksweep::runtime

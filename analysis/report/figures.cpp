@@ -16,7 +16,7 @@ using Points = std::vector<std::array<double, 2>>;
 
 /// These bound the page's size: a point takes about 16 bytes.
 constexpr std::size_t kPointsInGrids = 400'000, kPointsInRooflines = 50'000, kSpans = 40'000;
-constexpr std::size_t kMostInPlot = 1500;
+constexpr std::size_t kMaxPointsInPlot = 1500;
 constexpr std::size_t kFewTicks = 8;
 
 std::string with_unit(const std::string& name) {
@@ -33,7 +33,7 @@ std::string with_unit(const std::string& name) {
   return name;
 }
 
-Points thinned(Points points, std::size_t most) {
+Points subsample(Points points, std::size_t most) {
   std::erase_if(points, [](const auto& point) {
     return !std::isfinite(point[0]) || !std::isfinite(point[1]);
   });
@@ -41,7 +41,6 @@ Points thinned(Points points, std::size_t most) {
   points.erase(std::ranges::unique(points).begin(), points.end());
   if (points.size() <= most) return points;
   Points some;
-  some.reserve(most);
   for (std::size_t i = 0; i < most; ++i)
     some.push_back(points[i * (points.size() - 1) / (most - 1)]);
   return some;
@@ -50,7 +49,7 @@ Points thinned(Points points, std::size_t most) {
 Plot::Axis axis_of(std::string label, const Points& points, std::size_t side) {
   std::set<double> values;
   for (const auto& point : points) values.insert(point.at(side));
-  // Shares of 1 stay linear.
+  // An axis of fractions stays linear.
   const bool wide = !values.empty() && *values.begin() > 0 &&
                     *values.rbegin() >= (side == 0 ? 4 : 10) * *values.begin();
   Plot::Axis axis{std::move(label), wide && *values.rbegin() > 1};
@@ -58,19 +57,18 @@ Plot::Axis axis_of(std::string label, const Points& points, std::size_t side) {
   return axis;
 }
 
-/// A tuning parameter along an axis. Texts stand at 0, 1, 2 and so on.
-struct Abscissa {
+/// A tuning parameter along an axis. Text values are placed at 0, 1, 2 and so on.
+struct ParameterAxis {
   std::string label;
   std::vector<double> values;
   std::vector<std::string> names{};
 };
 
-/// Those that have more than one value anywhere in the view, and that an axis can hold.
-std::vector<Abscissa> abscissas_of(const CorrelationReport& findings) {
-  std::vector<Abscissa> all;
-  for (const NamedColumn& setting :
-       std::span(findings.settings).first(findings.settings.size() - 1)) {
-    Abscissa x{setting.name, setting.column.values};
+/// The tuning parameters that vary within the group, except those with too many text values.
+std::vector<ParameterAxis> parameter_axes(const CorrelationReport& report) {
+  std::vector<ParameterAxis> all;
+  for (const NamedColumn& setting : std::span(report.settings).first(report.settings.size() - 1)) {
+    ParameterAxis x{setting.name, setting.column.values};
     if (setting.texts.size() == x.values.size()) {
       const std::set distinct(setting.texts.begin(), setting.texts.end());
       if (distinct.size() > kFewTicks) continue;
@@ -79,23 +77,23 @@ std::vector<Abscissa> abscissas_of(const CorrelationReport& findings) {
         x.values[i] =
             static_cast<double>(std::distance(distinct.begin(), distinct.find(setting.texts[i])));
     }
-    const auto influence =
-        std::ranges::find(findings.influences, x.label, &CorrelationReport::Influence::parameter);
-    if (influence->varies) all.push_back(std::move(x));
+    const auto importance =
+        std::ranges::find(report.importances, x.label, &CorrelationReport::Importance::parameter);
+    if (importance->varies) all.push_back(std::move(x));
   }
   return all;
 }
 
-Figure grid_of(Figure figure, std::span<const NamedColumn> measures,
-               const std::vector<Abscissa>& abscissas, bool sizes, std::size_t most) {
-  figure.columns = abscissas.size();
+Figure scatter_grid(Figure figure, std::span<const NamedColumn> measures,
+                    const std::vector<ParameterAxis>& axes, bool sizes, std::size_t most) {
+  figure.columns = axes.size();
   for (const NamedColumn& measure : measures) {
     const std::vector<double>& heights = measure.column.values;
     if (std::ranges::none_of(heights, [](double value) { return std::isfinite(value); })) continue;
-    for (const Abscissa& x : abscissas) {
+    for (const ParameterAxis& x : axes) {
       Points points;
       for (std::size_t i = 0; i < heights.size(); ++i) points.push_back({x.values[i], heights[i]});
-      points = thinned(std::move(points), most);
+      points = subsample(std::move(points), most);
       Plot& plot = figure.plots.emplace_back(
           Plot{axis_of(x.label, points, 0),
                axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
@@ -108,36 +106,36 @@ Figure grid_of(Figure figure, std::span<const NamedColumn> measures,
   return figure;
 }
 
-/// Each problem's fastest trial, or else a random one, for at most about `most` problems.
-Points speeds_of(TimedTrials& study, const TrialGroup& view, std::size_t metric, std::size_t most,
-                 bool fastest) {
+/// Arithmetic intensity and speed of each problem's fastest trial, or else of a random trial.
+Points roofline_points(TimedTrials& timed, const TrialGroup& group, std::size_t metric,
+                       std::size_t most, bool fastest) {
   Random random(0);
-  const std::size_t count = std::min(most, fastest ? view.problems.size() : view.trials);
+  const std::size_t count = std::min(most, fastest ? group.problems.size() : group.trials);
   Points points;
   for (std::size_t i = 0; i < count; ++i) {
-    const auto& trials = view.problems[i * view.problems.size() / count].trials;
+    const auto& trials = group.problems[i * group.problems.size() / count].trials;
     const Record record =
-        study.results().at(fastest ? std::ranges::min(trials, {}, &TrialGroup::Timed::time_us).row
+        timed.results().at(fastest ? std::ranges::min(trials, {}, &TrialGroup::Timed::time_us).row
                                    : trials[random.below(trials.size())].row);
-    const double intensity = study.metrics().of(record)[metric];
+    const double intensity = timed.metrics().of(record)[metric];
     if (intensity > 0 && record.flops > 0)
       points.push_back({intensity, record.flops / record.time_us / 1e6});
   }
-  return thinned(std::move(points), most);
+  return subsample(std::move(points), most);
 }
 
-Figure roofline_of(TimedTrials& study, const TrialGroup& view, const FigureOptions& options) {
+Figure roofline_figure(TimedTrials& timed, const TrialGroup& group, const FigureOptions& options) {
   Figure figure{
       "roofline", "Roofline",
       options.peak_tflops > 0 && options.peak_gb_per_s > 0
           ? "The roof is at the peaks that were given."
           : "Where no peak was given, the roof is at the highest rate that was measured."};
-  const Derived* found = find_named(view.family->metrics, "flops_per_byte");
+  const Derived* found = find_named(group.family->metrics, "flops_per_byte");
   if (found == nullptr) return figure;
-  const auto metric = static_cast<std::size_t>(found - view.family->metrics.data());
+  const auto metric = static_cast<std::size_t>(found - group.family->metrics.data());
   const std::size_t most =
-      std::clamp<std::size_t>(kPointsInRooflines / study.views().size(), 2, kMostInPlot);
-  const Points points = speeds_of(study, view, metric, most, true);
+      std::clamp<std::size_t>(kPointsInRooflines / timed.groups().size(), 2, kMaxPointsInPlot);
+  const Points points = roofline_points(timed, group, metric, most, true);
   if (points.empty()) return figure;
   double tflops = 0;
   double tb_per_s = 0;
@@ -151,64 +149,63 @@ Figure roofline_of(TimedTrials& study, const TrialGroup& view, const FigureOptio
   const double left = std::min(points.front()[0], ridge) / 2;
   const Points roof{
       {left, left * tb_per_s}, {ridge, tflops}, {2 * std::max(points.back()[0], ridge), tflops}};
-  figure.plots = {
-      {{"operations over the fewest bytes moved (FLOP / byte)", true},
-       {"speed (TFLOP/s)", true},
-       {{"fastest", Series::Kind::points, points},
-        {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
-         Series::Kind::line, roof},
-        {"other trials", Series::Kind::points, speeds_of(study, view, metric, most, false)}}}};
+  figure.plots = {{{"operations over the fewest bytes moved (FLOP / byte)", true},
+                   {"speed (TFLOP/s)", true},
+                   {{"fastest", Series::Kind::points, points},
+                    {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
+                     Series::Kind::line, roof},
+                    {"other trials", Series::Kind::points,
+                     roofline_points(timed, group, metric, most, false)}}}};
   return figure;
 }
 
-Figure heat_map_of(const CorrelationReport& findings, const std::string& kept) {
-  const CorrelationReport::Defined defined = findings.defined();
+Figure correlation_figure(const CorrelationReport& report, const std::string& kept) {
+  const CorrelationReport::Defined defined = report.defined();
   Figure figure{"correlations", "Spearman correlations", kept};
   if (!defined.others.empty())
     figure.caption += fmt::format(" Not defined for {}.", join(defined.others, ", "));
   HeatMap heat;
-  for (const std::size_t j : defined.settings) heat.columns.push_back(findings.settings[j].name);
+  for (const std::size_t j : defined.settings) heat.columns.push_back(report.settings[j].name);
   for (const std::size_t i : defined.measures) {
-    heat.rows.push_back(findings.measures[i].name);
+    heat.rows.push_back(report.measures[i].name);
     auto& line = heat.values.emplace_back();
-    for (const std::size_t j : defined.settings)
-      line.push_back(findings.correlations[i][j].spearman);
+    for (const std::size_t j : defined.settings) line.push_back(report.correlations[i][j].spearman);
   }
   if (!heat.rows.empty()) figure.heat = std::move(heat);
   return figure;
 }
 
-Figure influences_of(const CorrelationReport& findings) {
+Figure importance_figure(const CorrelationReport& report) {
   Figure figure{
       "influences", "What matters most",
       "Each parameter's share of the variance in log speed, within problems and over all trials."};
   Series bars{"", Series::Kind::spans};
   Plot::Axis y{"parameter"};
-  for (const auto& [parameter, share, varies] : std::views::reverse(findings.influences)) {
+  for (const auto& [parameter, share, varies] : std::views::reverse(report.importances)) {
     if (std::isnan(share)) continue;
     const double height = y.ticks.emplace_back(y.ticks.size());
     y.names.push_back(parameter);
     bars.points.insert(bars.points.end(), {{0, height}, {100 * share, height}});
   }
-  if (!y.ticks.empty() && findings.influences.front().share > 0)
+  if (!y.ticks.empty() && report.importances.front().share > 0)
     figure.plots = {{{"share of the variance (%)"}, y, {bars}}};
   return figure;
 }
 
-Figure progress_of(const TrialGroup& view) {
+Figure progress_figure(const TrialGroup& group) {
   Figure figure{"progress", "Search progress",
                 "The best speed after a number of timed trials, over the best at the end."};
   std::size_t longest = 0;
-  for (const TrialGroup::Problem& problem : view.problems)
+  for (const TrialGroup::Problem& problem : group.problems)
     longest = std::max(longest, problem.trials.size());
   if (longest < 2) return figure;
   std::vector<double> logs(longest);
   std::vector<double> worst(longest, 1);
-  for (const TrialGroup::Problem& problem : view.problems) {
+  for (const TrialGroup::Problem& problem : group.problems) {
     double best_us = INFINITY;
     for (std::size_t i = 0; best_us > problem.best_us; ++i) {
       best_us = std::min(best_us, problem.trials[i].time_us);
-      logs[i] += std::log(problem.best_us / best_us) / static_cast<double>(view.problems.size());
+      logs[i] += std::log(problem.best_us / best_us) / static_cast<double>(group.problems.size());
       worst[i] = std::min(worst[i], problem.best_us / best_us);
     }
   }
@@ -226,29 +223,29 @@ Figure progress_of(const TrialGroup& view) {
 
 }  // namespace
 
-std::vector<Figure> figures_of(TimedTrials& study, const TrialGroup& view,
+std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
                                const FigureOptions& options) {
-  const CorrelationReport findings = study.analyze(view, options.keep);
+  const CorrelationReport report = analyze_group(timed, group, options.filter);
   const std::string kept =
-      fmt::format("{}: {}.", pluralize(findings.kept, "trial"), options.keep.describe());
+      fmt::format("{}: {}.", pluralize(report.kept, "trial"), options.filter.describe());
   const std::size_t plots =
-      (findings.measures.size() * findings.settings.size() * study.views().size()) + 1;
-  const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMostInPlot);
-  const std::vector<Abscissa> abscissas = abscissas_of(findings);
-  const std::span measures = findings.measures;
-  std::vector figures{roofline_of(study, view, options),
-                      progress_of(view),
-                      heat_map_of(findings, kept),
-                      influences_of(findings),
-                      grid_of({"metrics", "Metrics against the tuning parameters", kept},
-                              measures.first(findings.metrics), abscissas, false, most),
-                      grid_of({"sizes", "Sizes against the tuning parameters", kept},
-                              measures.subspan(findings.metrics), abscissas, true, most)};
+      (report.measures.size() * report.settings.size() * timed.groups().size()) + 1;
+  const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMaxPointsInPlot);
+  const std::vector<ParameterAxis> axes = parameter_axes(report);
+  const std::span measures = report.measures;
+  std::vector figures{roofline_figure(timed, group, options),
+                      progress_figure(group),
+                      correlation_figure(report, kept),
+                      importance_figure(report),
+                      scatter_grid({"metrics", "Metrics against the tuning parameters", kept},
+                                   measures.first(report.metrics), axes, false, most),
+                      scatter_grid({"sizes", "Sizes against the tuning parameters", kept},
+                                   measures.subspan(report.metrics), axes, true, most)};
   std::erase_if(figures, [](const Figure& figure) { return figure.plots.empty() && !figure.heat; });
   return figures;
 }
 
-std::optional<Figure> timeline_of(const Results& results) {
+std::optional<Figure> timeline_figure(const Results& results) {
   std::vector<double> starts_s{0};
   std::size_t ranks = 1;
   for (const RunInfo& run : results.runs()) {
@@ -258,14 +255,14 @@ std::optional<Figure> timeline_of(const Results& results) {
   if (!(starts_s.back() > 0) || results.size() == 0) return std::nullopt;
   const double gap_s =
       starts_s.back() / static_cast<double>(std::clamp<std::size_t>(kSpans / ranks, 1, 600));
-  std::vector<Points> held(ranks);
+  std::vector<Points> spans(ranks);
   Series failures{"failure"};
   Record record;
   for (std::size_t row = 0; row < results.size(); ++row) {
     results.read(row, record);
     const double end_s = starts_s[static_cast<std::size_t>(record.run)] + record.finished_s;
     if (record.run_s > 0)
-      held[static_cast<std::size_t>(record.rank)].push_back({end_s - record.run_s, end_s});
+      spans[static_cast<std::size_t>(record.rank)].push_back({end_s - record.run_s, end_s});
     if (is_failure(record.outcome.status))
       failures.points.push_back({end_s, static_cast<double>(record.rank)});
   }
@@ -274,8 +271,8 @@ std::optional<Figure> timeline_of(const Results& results) {
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     const auto height = static_cast<double>(rank);
     if (ranks <= 2 * kFewTicks) y.ticks.push_back(height);
-    std::ranges::sort(held[rank]);
-    for (const auto& [from_s, to_s] : held[rank]) {
+    std::ranges::sort(spans[rank]);
+    for (const auto& [from_s, to_s] : spans[rank]) {
       if (!busy.points.empty() && busy.points.back()[1] == height &&
           from_s - busy.points.back()[0] < gap_s) {
         busy.points.back()[0] = std::max(busy.points.back()[0], to_s);
@@ -284,7 +281,7 @@ std::optional<Figure> timeline_of(const Results& results) {
       }
     }
   }
-  failures.points = thinned(std::move(failures.points), kMostInPlot);
+  failures.points = subsample(std::move(failures.points), kMaxPointsInPlot);
   Plot plot{{"time since the start (s)"}, y, {busy}};
   if (!failures.points.empty()) plot.series.push_back(failures);
   return Figure{"timeline",

@@ -2,7 +2,7 @@
 
 // Plots as data, which the page and the image files are both drawn from.
 
-#include "analysis/study.hpp"
+#include "analysis/correlation.hpp"
 
 namespace ksweep {
 
@@ -17,11 +17,11 @@ struct Plot {
   struct Axis {
     std::string label;
     bool log = false;
-    std::vector<double> ticks{};       ///< If it has only a few values.
-    std::vector<std::string> names{};  ///< Of the ticks, if they are no numbers.
+    std::vector<double> ticks{};       ///< Given only if the axis has few values.
+    std::vector<std::string> names{};  ///< Labels of the ticks, if they are not numbers.
   };
   Axis x, y;
-  std::vector<Series> series{};  ///< The first lies on top.
+  std::vector<Series> series{};  ///< The first is drawn on top.
 };
 
 struct HeatMap {
@@ -30,7 +30,7 @@ struct HeatMap {
 };
 
 struct Figure {
-  std::string id;  ///< Part of a file's name.
+  std::string id;  ///< It becomes part of an image file's name.
   std::string title, caption;
   std::size_t columns = 1;
   std::vector<Plot> plots{};
@@ -38,14 +38,14 @@ struct Figure {
 };
 
 struct FigureOptions {
-  TopTrialFilter keep;
-  double peak_tflops = NAN, peak_gb_per_s = NAN;  ///< NaN: the highest that was measured.
+  TopTrialFilter filter;
+  double peak_tflops = NAN, peak_gb_per_s = NAN;  ///< If NaN, the highest measured is used.
 };
 
-/// Those that the view has data for. The more views there are, the fewer points each gets.
-std::vector<Figure> figures_of(TimedTrials& study, const TrialGroup& view,
+/// The figures that the group has data for. The more groups there are, the fewer points each gets.
+std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
                                const FigureOptions& options);
-/// Nothing for imported results.
-std::optional<Figure> timeline_of(const Results& results);
+/// When each rank ran trials. Imported results have no timeline.
+std::optional<Figure> timeline_figure(const Results& results);
 
 }  // namespace ksweep

@@ -20,10 +20,9 @@ std::string in_quotes(std::string text) {
   return "'" + boost::replace_all_copy(text, "'", "''") + "'";
 }
 
-/// Names stand at 0, 1, 2 and so on.
+/// The names become the ticks at 0, 1, 2 and so on.
 std::string named_ticks(const std::vector<std::string>& names) {
   std::vector<std::string> parts;
-  parts.reserve(names.size());
   for (const std::string& name : names)
     parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
   return join(parts, ",");
@@ -131,10 +130,10 @@ std::vector<Path> write_images(const Report& report, const Path& folder, const s
     scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
   };
   for (std::size_t i = 0; i < report.figures.size(); ++i) {
-    const TrialGroup& view = report.study->views()[i];
+    const TrialGroup& group = report.timed->groups()[i];
     for (const Figure& figure : report.figures[i])
-      add(figure, view.family->name + "-" + (view.type.empty() ? "" : view.type + "-"),
-          ": " + view.title());
+      add(figure, group.family->name + "-" + (group.type.empty() ? "" : group.type + "-"),
+          ": " + group.title());
   }
   if (report.timeline) add(*report.timeline, "", "");
   for (std::size_t i = 0; i < files.size(); ++i) {

@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
-#include "analysis/conditions.hpp"
+#include "analysis/failure_predicate.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/summary.hpp"
 #include "common/json/json.hpp"
@@ -30,8 +30,8 @@ constexpr std::string_view kChartJs =
 constexpr std::string_view kChartJs;
 #endif
 
-constexpr std::size_t kWinnersInAll = 10'000, kMostWinners = 500;
-constexpr std::size_t kMostGroups = 50, kLongestMessage = 4000;
+constexpr std::size_t kWinnersInAll = 10'000, kMaxWinners = 500;
+constexpr std::size_t kMaxFailureGroups = 50, kLongestMessage = 4000;
 
 double rounded(double value) { return parse_real(fmt::format("{:.5g}", value)).value_or(NAN); }
 
@@ -70,13 +70,12 @@ Json json_of(const Figure& figure) {
 
 /// The problems that take longest, with the winners that `show` names. A parameter that has one
 /// value in all of them is named once, and has no column.
-Json winners_of(const TimedTrials& study, const TrialGroup& view) {
-  const Results& results = study.results();
+Json winners_of(const TimedTrials& timed, const TrialGroup& group) {
+  const Results& results = timed.results();
   std::vector<const TrialGroup::Problem*> problems;
-  problems.reserve(view.problems.size());
-  for (const TrialGroup::Problem& problem : view.problems) problems.push_back(&problem);
+  for (const TrialGroup::Problem& problem : group.problems) problems.push_back(&problem);
   const std::size_t most =
-      std::min({problems.size(), kMostWinners, (kWinnersInAll / study.views().size()) + 1});
+      std::min({problems.size(), kMaxWinners, (kWinnersInAll / timed.groups().size()) + 1});
   std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
                             std::greater{}, &TrialGroup::Problem::best_us);
   std::vector<Point> shapes;
@@ -88,12 +87,11 @@ Json winners_of(const TimedTrials& study, const TrialGroup& view) {
     const Record record = results.get(winner->id);
     const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
     shapes.push_back(record.trial.problem);
-    Point& row = rows.emplace_back(record.trial.problem);
-    row.insert(row.end(), record.trial.config.begin(), record.trial.config.end());
+    Point& row = rows.emplace_back(all_values(record.trial));
     row.insert(row.end(), {fixed(time_us), fixed(record.flops / time_us / 1e6),
                            std::ssize(problem->trials), to_hex(record.trial.id)});
   }
-  const Family& family = *view.family;
+  const Family& family = *group.family;
   std::vector<std::string> names;
   for (const Parameter& parameter : family.parameters) names.push_back(parameter.name);
   const std::size_t time = names.size();
@@ -104,7 +102,7 @@ Json winners_of(const TimedTrials& study, const TrialGroup& view) {
     const auto differs = [&](const Point& config) {
       return config[i - family.problem_size] != rows[0][i];
     };
-    (std::ranges::any_of(view.configs, differs) ? columns : constant).push_back(i);
+    (std::ranges::any_of(group.configs, differs) ? columns : constant).push_back(i);
   }
   columns.insert(columns.end(), {time + 2, time + 3});
   std::vector<std::string> common;
@@ -121,15 +119,15 @@ Json winners_of(const TimedTrials& study, const TrialGroup& view) {
   return {{"table", std::move(table)}, {"common", join(common, " ")}};
 }
 
-Json failures_of(TimedTrials& study, const Path& file, std::size_t& left_out) {
-  const Results& results = study.results();
+Json failures_of(TimedTrials& timed, const Path& file, std::size_t& left_out) {
+  const Results& results = timed.results();
   Json groups = Json::array();
   if (results.failures() == 0) return groups;
-  const ConditionFinder conditions(results);
+  const PredicateFinder predicates(results);
   for (const MessageGroup& group : group_messages(results)) {
     const Record& example = group.example;
     if (!is_failure(example.outcome.status)) continue;
-    if (groups.size() == kMostGroups) {
+    if (groups.size() == kMaxFailureGroups) {
       ++left_out;
       continue;
     }
@@ -137,14 +135,14 @@ Json failures_of(TimedTrials& study, const Path& file, std::size_t& left_out) {
     for (const std::size_t row : group.rows) {
       const Record record = results.at(row);
       kinds.insert(
-          {record.family, type_of(study.metrics().family(record.family), record.trial.problem)});
+          {record.family, type_of(timed.metrics().family(record.family), record.trial.problem)});
     }
     Json& json = groups.emplace_back(
         Json{{"title", fmt::format("{} x {}", group.rows.size(), name_of(example.outcome.status))},
              {"example", example.family + " " + describe_trial(results, example)},
-             {"when", conditions.of(group).describe()},
+             {"when", predicates.find(group).describe()},
              {"message", sanitize_output(example.outcome.message, kLongestMessage)},
-             {"command", study.metrics().family(example.family).is_recorded()
+             {"command", timed.metrics().family(example.family).is_recorded()
                              ? ""
                              : replay_command(file, example.trial.id)}});
     for (const auto& [family, type] : kinds)
@@ -155,28 +153,29 @@ Json failures_of(TimedTrials& study, const Path& file, std::size_t& left_out) {
 
 }  // namespace
 
-Report::Report(TimedTrials& of, const FigureOptions& options)
-    : study(&of), timeline(timeline_of(of.results())) {
-  for (const TrialGroup& view : of.views()) figures.push_back(figures_of(of, view, options));
+Report::Report(TimedTrials& trials, const FigureOptions& options)
+    : timed(&trials), timeline(timeline_figure(trials.results())) {
+  for (const TrialGroup& group : trials.groups())
+    figures.push_back(figures_of(trials, group, options));
 }
 
 std::string report_page(const Report& report, const Path& file) {
   if (kChartJs.empty())
     fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");
-  TimedTrials& study = *report.study;
+  TimedTrials& timed = *report.timed;
   std::size_t left_out = 0;
   Json data{{"title", file.filename().string()},
-            {"summary", header_text(study.results(), file, false)},
-            {"failures", failures_of(study, file, left_out)},
+            {"summary", header_text(timed.results(), file, false)},
+            {"failures", failures_of(timed, file, left_out)},
             {"views", Json::array()}};
   data["more_failures"] = left_out;
   if (report.timeline) data["timeline"] = json_of(*report.timeline);
-  for (const TrialGroup& view : study.views()) {
-    Json json{{"family", view.family->name},
-              {"type", view.type},
-              {"title", view.title()},
-              {"problems", view.problems.size()},
-              {"winners", winners_of(study, view)},
+  for (const TrialGroup& group : timed.groups()) {
+    Json json{{"family", group.family->name},
+              {"type", group.type},
+              {"title", group.title()},
+              {"problems", group.problems.size()},
+              {"winners", winners_of(timed, group)},
               {"figures", Json::array()}};
     for (const Figure& figure : report.figures[data["views"].size()])
       json["figures"].push_back(json_of(figure));

@@ -8,14 +8,14 @@
 namespace ksweep {
 
 struct Report {
-  Report(TimedTrials& of, const FigureOptions& options);
+  Report(TimedTrials& trials, const FigureOptions& options);
 
-  TimedTrials* study;
-  std::vector<std::vector<Figure>> figures;  ///< For each view.
+  TimedTrials* timed;
+  std::vector<std::vector<Figure>> figures;  ///< For each group of trials.
   std::optional<Figure> timeline;
 };
 
-/// One page that needs no other file. Its replay commands name `file`.
+/// An HTML page that needs no other file. Its replay commands name `file`.
 std::string report_page(const Report& report, const Path& file);
 
 /// Draws each figure with gnuplot, as `png`, `svg` or `pdf`. Returns the files. `check` sees

@@ -40,13 +40,13 @@ struct Transport::State {
   pid_t parent = getppid();
   int rank = 0;
   int size = 1;
-  std::map<std::pair<int, Port>, Link> links;                   ///< Those with something to send.
+  std::map<std::pair<int, Port>, Link> links;  ///< Those that have something to send.
   std::array<std::map<int, std::deque<Arriving>>, 2> arriving;  ///< By port and sender.
   std::array<std::deque<Message>, 2> arrived;                   ///< By port.
 
   /// Hands the link's messages to MPI as one, unless its last ones are still on their way. Open MPI
   /// slows down with the square of the sends that wait for a busy receiver.
-  static void push(int to, Port port, Link& link) {
+  static void flush(int to, Port port, Link& link) {
     int done = 0;
     MPI_Test(&link.request, &done, MPI_STATUS_IGNORE);
     if (done == 0 || link.waiting.empty()) return;
@@ -55,14 +55,14 @@ struct Transport::State {
               static_cast<int>(port), MPI_COMM_WORLD, &link.request);
   }
 
-  void push_all() {
+  void flush_all() {
     for (auto link = links.begin(); link != links.end();) {
-      push(link->first.first, link->first.second, link->second);
+      flush(link->first.first, link->first.second, link->second);
       link = link->second.request == MPI_REQUEST_NULL ? links.erase(link) : std::next(link);
     }
   }
 
-  void take_in(Port port) {
+  void start_receiving(Port port) {
     int found = 0;
     MPI_Message handle = MPI_MESSAGE_NULL;
     MPI_Status status;
@@ -78,7 +78,7 @@ struct Transport::State {
     MPI_Imrecv(bundle.bytes.data(), count, MPI_BYTE, &handle, &bundle.request);
   }
 
-  /// The rest of a large bundle comes only as its sender makes progress, and that may be frozen.
+  /// Moves whole bundles to `arrived`. It never waits, since a large one needs its sender to go on.
   void unpack(Port port) {
     auto& by_sender = arriving.at(static_cast<std::size_t>(port));
     for (auto sender = by_sender.begin(); sender != by_sender.end();) {
@@ -141,14 +141,14 @@ void Transport::send(int to, Port port, std::string bytes) {
   }
   State::Link& link = state_->links[{to, port}];
   link.waiting.push_back(std::move(bytes));
-  if (link.waiting.size() == 1) State::push(to, port, link);
+  if (link.waiting.size() == 1) State::flush(to, port, link);
 }
 
 std::optional<Transport::Message> Transport::receive(Port port) {
   auto& arrived = state_->arrived.at(static_cast<std::size_t>(port));
   if (arrived.empty() && size() > 1) {
-    state_->push_all();
-    state_->take_in(port);
+    state_->flush_all();
+    state_->start_receiving(port);
     state_->unpack(port);
   }
   if (arrived.empty()) return std::nullopt;

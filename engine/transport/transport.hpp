@@ -32,7 +32,7 @@ class Transport {
   /// Whether a message is waiting that no longer depends on MPI.
   [[nodiscard]] bool has_message() const;
 
-  /// The launcher has died. MPI would take a while to notice, and no call of it may be made.
+  /// Whether the launcher has died. MPI is slow to notice that, and must not be called afterwards.
   [[nodiscard]] bool orphaned() const;
 
   /// Ends every rank at once.

@@ -1,4 +1,4 @@
-// Bad input, the commands that read, and other programs reading a result file.
+// Bad input, the commands that only read, and other programs that read a result file.
 
 #include <fmt/format.h>
 

@@ -7,7 +7,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each writes another kind of file, but for the last two pairs.
+/// Each writes its own kind of file, except that the last four form two pairs of one kind each.
 const std::vector<std::string> kWriters{"report a.h5 -o",
                                         "export a.h5 --format csv -o",
                                         "export a.h5 --format json -o",

@@ -1,4 +1,4 @@
-// Bad input that must end a command with its cause, and not be passed over or hung on.
+// Bad input that must end a command with its cause, and must not be ignored or make it hang.
 
 #include "tests/system/tool_fixture.hpp"
 

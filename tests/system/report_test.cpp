@@ -17,7 +17,7 @@ class Page : public Analysis {
       GTEST_SKIP() << "there is no chromium";
   }
 
-  /// See `browse.py`.
+  /// Opens report.html with `browse.py`, and evaluates these JavaScript expressions in it.
   Json browse(const std::vector<std::string>& expressions) {
     std::string command =
         shell_quote(KSWEEP_SOURCE_DIR "/tests/support/browse.py") + " report.html";
@@ -36,14 +36,14 @@ class Page : public Analysis {
   }
 };
 
-/// An expression: the texts of the elements that are shown.
+/// A JavaScript expression for the texts of the matching elements that are visible.
 std::string shown(const std::string& selector) {
   return fmt::format(
       "[...document.querySelectorAll('{}')].filter(e => e.offsetParent).map(e => e.textContent)",
       selector);
 }
 
-/// An expression: the headings that are left after a choice in a filter.
+/// A JavaScript expression that sets a filter, and gives the headings that remain.
 std::string after_choosing(const std::string& filter, const std::string& value) {
   return fmt::format(
       "{{ const box = document.getElementById('{}'); box.value = '{}'; "

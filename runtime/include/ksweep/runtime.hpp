@@ -16,7 +16,7 @@
 
 namespace ksweep::runtime {
 
-/// All that these functions throw. Its text names the cause.
+/// The only exception that this API throws. Its text names the cause.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -59,11 +59,11 @@ class Kernel {
   [[nodiscard]] Match match() const noexcept;
   /// False for a miss.
   explicit operator bool() const noexcept { return match() != Match::miss; }
-  /// Such as `BLOCK_M=64 BLOCK_N=128`.
+  /// The tuning parameters, such as `BLOCK_M=64 BLOCK_N=128`.
   [[nodiscard]] std::string config() const;
   /// Whether `tune` measured the vendor's library to be faster on the matched problem.
   [[nodiscard]] bool vendor_is_faster() const noexcept;
-  /// The device memory that `launch` needs for itself; often 0.
+  /// The size of the workspace that `launch` needs in device memory. It is often 0.
   [[nodiscard]] std::size_t workspace_bytes() const noexcept;
 
   /// Queues the kernel on a hipStream_t or cudaStream_t, and does not wait. The host runs it at

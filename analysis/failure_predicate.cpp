@@ -1,4 +1,4 @@
-#include "analysis/conditions.hpp"
+#include "analysis/failure_predicate.hpp"
 
 #include <fmt/format.h>
 
@@ -15,11 +15,11 @@
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kMostCompared = 5000;
-constexpr std::size_t kMostTerms = 4;
-constexpr std::size_t kMostListed = 3;
-/// For any of the candidate terms to hold for all the failures by luck.
-constexpr double kChance = 0.1;
+constexpr std::size_t kMaxPassesCompared = 5000;
+constexpr std::size_t kMaxTerms = 4;
+constexpr std::size_t kMaxValuesListed = 3;
+/// The accepted chance that any candidate term holds for all the failures by accident.
+constexpr double kSignificance = 0.1;
 
 using Points = std::vector<Point>;
 
@@ -29,15 +29,15 @@ struct Term {
   std::function<bool(const Point&)> holds;
 };
 
-/// Lists the terms that all the failures meet, the plainest first.
-class Candidates {
+/// Lists the terms that all the failures meet and some pass does not, the simplest first.
+class CandidateTerms {
  public:
-  Candidates(std::vector<std::string> names, const Points& failures, const Points& passes)
+  CandidateTerms(std::vector<std::string> names, const Points& failures, const Points& passes)
       : names_(std::move(names)), failures_(&failures), passes_(&passes) {
     std::vector<std::size_t> sizes;
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const auto is_size = [&](const Point& p) { return p[i].is_integer() && !p[i].is_bool(); };
-      // A parameter of 0 and 1 is a switch, which neither divides nor exceeds anything.
+      // A parameter that is only 0 or 1 is a switch, and comparing it with a size means nothing.
       const auto is_switch = [&](const Point& p) { return p[i] == 0 || p[i] == 1; };
       const auto always = [&](const auto& holds) {
         return std::ranges::all_of(failures, holds) && std::ranges::all_of(passes, holds);
@@ -57,23 +57,25 @@ class Candidates {
   std::vector<Term> terms;
 
  private:
-  void offer(Term term) {
-    if (std::ranges::all_of(*failures_, term.holds) && !std::ranges::all_of(*passes_, term.holds))
-      terms.push_back(std::move(term));
+  void add_if_separating(std::string text, std::vector<std::size_t> parameters,
+                         const std::function<bool(const Point&)>& holds) {
+    if (std::ranges::all_of(*failures_, holds) && !std::ranges::all_of(*passes_, holds))
+      terms.push_back({std::move(text), std::move(parameters), holds});
   }
 
   void add_values(std::size_t i) {
     Value::List values;
     for (const Point& point : *failures_) {
       if (std::ranges::count(values, point[i]) == 0) values.push_back(point[i]);
-      if (values.size() > kMostListed) return;
+      if (values.size() > kMaxValuesListed) return;
     }
     const Value& first = values.front();
     if (values.size() > 1 && !first.is_text()) return;
     std::string text = names_[i] + (values.size() == 1 ? " == " + first.repr()
                                                        : " in " + Value::list(values).repr());
     if (first.is_bool()) text = (first.truthy() ? "" : "not ") + names_[i];
-    offer({text, {i}, [=](const Point& p) { return std::ranges::count(values, p[i]) > 0; }});
+    add_if_separating(text, {i},
+                      [=](const Point& p) { return std::ranges::count(values, p[i]) > 0; });
   }
 
   /// A bound is stated by the nearest value that only passes have.
@@ -87,19 +89,16 @@ class Candidates {
       if (value(point) < least) below = std::max(below, value(point));
       if (value(point) > most) above = std::min(above, value(point));
     }
-    offer({fmt::format("{} > {}", names_[i], below), {i}, [=](const Point& p) {
-             return value(p) > below;
-           }});
-    offer({fmt::format("{} < {}", names_[i], above), {i}, [=](const Point& p) {
-             return value(p) < above;
-           }});
+    add_if_separating(fmt::format("{} > {}", names_[i], below), {i},
+                      [=](const Point& p) { return value(p) > below; });
+    add_if_separating(fmt::format("{} < {}", names_[i], above), {i},
+                      [=](const Point& p) { return value(p) < above; });
   }
 
   void add_relations(std::size_t i, std::size_t j) {
     const auto relate = [&](std::string_view form, bool (*holds)(std::int64_t, std::int64_t)) {
-      offer({fmt::format(fmt::runtime(form), names_[i], names_[j]), {i, j}, [=](const Point& p) {
-               return holds(p[i].integer(), p[j].integer());
-             }});
+      add_if_separating(fmt::format(fmt::runtime(form), names_[i], names_[j]), {i, j},
+                        [=](const Point& p) { return holds(p[i].integer(), p[j].integer()); });
     };
     using Int = std::int64_t;
     if (i < j) relate("{} != {}", [](Int a, Int b) { return a != b; });
@@ -113,12 +112,10 @@ class Candidates {
   void add_remainders(std::size_t i) {
     for (std::int64_t unit = 2; unit <= 256; unit *= 2) {
       const std::int64_t rest = failures_->front()[i].integer() % unit;
-      offer({fmt::format("{} % {} != 0", names_[i], unit), {i}, [=](const Point& p) {
-               return p[i].integer() % unit != 0;
-             }});
-      offer({fmt::format("{} % {} == {}", names_[i], unit, rest), {i}, [=](const Point& p) {
-               return p[i].integer() % unit == rest;
-             }});
+      add_if_separating(fmt::format("{} % {} != 0", names_[i], unit), {i},
+                        [=](const Point& p) { return p[i].integer() % unit != 0; });
+      add_if_separating(fmt::format("{} % {} == {}", names_[i], unit, rest), {i},
+                        [=](const Point& p) { return p[i].integer() % unit == rest; });
     }
   }
 
@@ -127,24 +124,25 @@ class Candidates {
   const Points* passes_;
 };
 
-/// The chance that all the failures meet a term if they and the passes are alike: Fisher's test.
-double luck_of(double failures, std::size_t meeting, std::size_t passes) {
-  double luck = 1;
-  for (std::size_t count = meeting + 1; count <= passes; ++count)
-    luck *= static_cast<double>(count) / (static_cast<double>(count) + failures);
-  return luck;
+/// Fisher's exact test: the chance that all failures meet a term that has no bearing on failing.
+double p_value(double failures, std::size_t matching, std::size_t passes) {
+  double p = 1;
+  for (std::size_t count = matching + 1; count <= passes; ++count)
+    p *= static_cast<double>(count) / (static_cast<double>(count) + failures);
+  return p;
 }
 
-/// How many separate witnesses a term has. A hunt draws a binary once for many trials, so for the
-/// parameters that make it, only the binaries count.
-class Evidence {
+/// Counts the independent failures behind a term. A hunt reuses a binary for many trials, so if all
+/// parameters of the term are compiled in, each binary counts only once.
+class IndependentFailures {
  public:
-  Evidence(const Results& results, const MessageGroup& group) : trials_(group.rows.size()) {
+  IndependentFailures(const Results& results, const MessageGroup& group)
+      : trials_(group.rows.size()) {
     if (results.runs().at(static_cast<std::size_t>(group.example.run)).strategy != "hunt") return;
     const Family family = parse_family(results.family(group.example).files);
     for (const std::size_t slot : family.implementation.macros)
       std::ranges::copy(family.parameters_of(slot),
-                        std::inserter(specialised_, specialised_.end()));
+                        std::inserter(compiled_in_, compiled_in_.end()));
     Planner planner(family, results.worker(group.example).device);
     for (const std::size_t row : group.rows) {
       const Record record = results.at(row);
@@ -154,15 +152,15 @@ class Evidence {
     }
   }
 
-  [[nodiscard]] double of(const Term& term) const {
+  [[nodiscard]] double count(const Term& term) const {
     const bool shared = std::ranges::all_of(
-        term.parameters, [&](std::size_t i) { return specialised_.contains(i); });
+        term.parameters, [&](std::size_t i) { return compiled_in_.contains(i); });
     return static_cast<double>(shared ? binaries_.size() : trials_);
   }
 
  private:
   std::size_t trials_;
-  std::set<std::size_t> specialised_;
+  std::set<std::size_t> compiled_in_;
   std::set<std::uint64_t> binaries_;
 };
 
@@ -171,20 +169,20 @@ class Evidence {
 std::string FailurePredicate::describe() const {
   if (terms.empty()) return {};
   return "only when " + join(terms, " and ") +
-         (meeting == 0 ? "" : fmt::format(", like {} of {} passes", meeting, passes));
+         (matching == 0 ? "" : fmt::format(", like {} of {} passes", matching, passes));
 }
 
-ConditionFinder::ConditionFinder(const Results& results) : results_(&results) {
+PredicateFinder::PredicateFinder(const Results& results) : results_(&results) {
   if (results.failures() == 0) return;
   const auto passed = [](Status status) { return counts_as_trial(status) && !is_failure(status); };
   const std::size_t stride =
-      1 + ((results.count(Status::pass) + results.count(Status::built)) / kMostCompared);
+      1 + ((results.count(Status::pass) + results.count(Status::built)) / kMaxPassesCompared);
   for (std::size_t row = 0, seen = 0; row < results.size(); ++row) {
     if (passed(results.status_at(row)) && seen++ % stride == 0) passes_.push_back(results.at(row));
   }
 }
 
-FailurePredicate ConditionFinder::of(const MessageGroup& group) const {
+FailurePredicate PredicateFinder::find(const MessageGroup& group) const {
   Points failures;
   Points passes;
   for (const std::size_t row : group.rows) failures.push_back(all_values(results_->at(row).trial));
@@ -194,23 +192,24 @@ FailurePredicate ConditionFinder::of(const MessageGroup& group) const {
   const FamilyInfo& family = results_->family(group.example);
   std::vector<std::string> names = family.problem_names;
   names.insert(names.end(), family.config_names.begin(), family.config_names.end());
-  const std::vector<Term> terms = Candidates(names, failures, passes).terms;
+  const std::vector<Term> terms = CandidateTerms(names, failures, passes).terms;
 
-  const Evidence evidence(*results_, group);
+  const IndependentFailures independent(*results_, group);
   const bool exhaustive =
       results_->runs().at(static_cast<std::size_t>(group.example.run)).strategy == "grid";
   FailurePredicate found{{}, passes.size()};
-  while (found.terms.size() < kMostTerms && !passes.empty()) {
+  while (found.terms.size() < kMaxTerms && !passes.empty()) {
     const Term* best = nullptr;
     std::size_t fewest = passes.size();
     for (const Term& term : terms) {
       const auto left = static_cast<std::size_t>(std::ranges::count_if(passes, term.holds));
       if (left >= fewest) continue;
-      const double luck = luck_of(evidence.of(term), left, passes.size());
-      // The last pass or two of a sample lie beyond some bound, whatever the cause.
-      const bool clean_cut = left == 0 && term.parameters.size() == 1 &&
-                             (found.terms.empty() || exhaustive || passes.size() > 2);
-      if (!clean_cut && luck * static_cast<double>(terms.size()) > kChance) continue;
+      const double p = p_value(independent.count(term), left, passes.size());
+      // A term on one parameter that excludes all passes needs no test, unless only a pass or two
+      // of a sample remain: some bound always excludes those.
+      const bool excludes_all = left == 0 && term.parameters.size() == 1 &&
+                                (found.terms.empty() || exhaustive || passes.size() > 2);
+      if (!excludes_all && p * static_cast<double>(terms.size()) > kSignificance) continue;
       best = &term;
       fewest = left;
     }
@@ -218,7 +217,7 @@ FailurePredicate ConditionFinder::of(const MessageGroup& group) const {
     found.terms.push_back(best->text);
     std::erase_if(passes, std::not_fn(best->holds));
   }
-  found.meeting = passes.size();
+  found.matching = passes.size();
   return found;
 }
 

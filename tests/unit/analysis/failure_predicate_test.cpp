@@ -1,9 +1,9 @@
-#include "analysis/conditions.hpp"
+#include "analysis/failure_predicate.hpp"
 
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"
 
-namespace ksweep::conditions_test {
+namespace ksweep::failure_predicate_test {
 namespace {
 
 struct Drawn {
@@ -12,7 +12,7 @@ struct Drawn {
   std::string type;
 };
 
-std::string conditions_of(std::uint64_t seed, bool (*fails)(const Drawn&)) {
+std::string predicate_of(std::uint64_t seed, bool (*fails)(const Drawn&)) {
   RunInfo run = run_of(0);
   run.families[0].problem_names = {"type", "causal", "split_kv", "n"};
   Results results;
@@ -29,28 +29,28 @@ std::string conditions_of(std::uint64_t seed, bool (*fails)(const Drawn&)) {
     record.trial = {id, {d.type, d.causal, d.split_kv, d.n}, {d.block}};
     results.add(record);
   }
-  return ConditionFinder(results).of(group_messages(results).at(0)).describe();
+  return PredicateFinder(results).find(group_messages(results).at(0)).describe();
 }
 
-TEST(Conditions, NameWhatSetsFailuresApart) {
-  EXPECT_EQ(conditions_of(1, [](const Drawn& d) { return d.causal && d.split_kv > 1; }),
+TEST(FailurePredicate, NamesWhatSetsFailuresApart) {
+  EXPECT_EQ(predicate_of(1, [](const Drawn& d) { return d.causal && d.split_kv > 1; }),
             "only when causal and split_kv > 1");
-  EXPECT_EQ(conditions_of(2, [](const Drawn& d) { return d.n % d.block == 1 && d.type != "i8"; })
+  EXPECT_EQ(predicate_of(2, [](const Drawn& d) { return d.n % d.block == 1 && d.type != "i8"; })
                 .substr(0, 37),
             "only when n % BLOCK == 1 and type in ");
-  EXPECT_TRUE(contains(conditions_of(3, [](const Drawn& d) { return !d.causal && d.chance < 30; }),
+  EXPECT_TRUE(contains(predicate_of(3, [](const Drawn& d) { return !d.causal && d.chance < 30; }),
                        "only when not causal, like "));
 }
 
-TEST(Conditions, ChanceIsSeldomTakenForACause) {
+TEST(FailurePredicate, ChanceIsSeldomTakenForACause) {
   int named = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed)
-    named += conditions_of(seed, [](const Drawn& d) { return d.chance < 2; }).empty() ? 0 : 1;
+    named += predicate_of(seed, [](const Drawn& d) { return d.chance < 2; }).empty() ? 0 : 1;
   EXPECT_LE(named, 2);
 }
 
-/// Of a sample whose points are `n` and `BLOCK`.
-std::string conditions_of(const std::vector<Point>& failures, const std::vector<Point>& passes) {
+/// The predicate of a random search whose points are the values of `n` and `BLOCK`.
+std::string predicate_of(const std::vector<Point>& failures, const std::vector<Point>& passes) {
   RunInfo run = run_of(0);
   run.strategy = "random";
   Results results;
@@ -64,26 +64,26 @@ std::string conditions_of(const std::vector<Point>& failures, const std::vector<
       results.add(record);
     }
   }
-  return ConditionFinder(results).of(group_messages(results).at(0)).describe();
+  return PredicateFinder(results).find(group_messages(results).at(0)).describe();
 }
 
-TEST(Conditions, ALastPassGetsNoTermOfItsOwn) {
+TEST(FailurePredicate, ALastPassGetsNoTermOfItsOwn) {
   std::vector<Point> failures;
   std::vector<Point> passes{{1000, "a"}};
   for (int n = 1; n <= 8; ++n) {
     failures.push_back({n, "a"});
     passes.push_back({n, "b"});
   }
-  EXPECT_EQ(conditions_of(failures, passes), "only when BLOCK == 'a', like 1 of 9 passes");
+  EXPECT_EQ(predicate_of(failures, passes), "only when BLOCK == 'a', like 1 of 9 passes");
 }
 
-TEST(Conditions, ASwitchIsNotComparedWithASize) {
+TEST(FailurePredicate, ASwitchIsNotComparedWithASize) {
   std::vector<Point> failures;
   std::vector<Point> passes;
   for (int n = 0; n < 60; ++n) {
     for (const int on : {0, 1}) (n % 30 > on ? failures : passes).push_back({n % 30, on});
   }
-  EXPECT_FALSE(contains(conditions_of(failures, passes), "n > BLOCK"));
+  EXPECT_FALSE(contains(predicate_of(failures, passes), "n > BLOCK"));
 }
 
 TEST(MessageGroups, FamiliesDoNotShareAGroup) {
@@ -121,4 +121,4 @@ TEST(MessageGroups, NumbersAndExamplesDoNotSplitAKind) {
 }
 
 }  // namespace
-}  // namespace ksweep::conditions_test
+}  // namespace ksweep::failure_predicate_test
