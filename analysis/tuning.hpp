@@ -11,21 +11,24 @@ namespace ksweep {
 using DefaultConfig =
     std::function<std::optional<Point>(const Family&, const DeviceFacts&, const Point& problem)>;
 
-/// How one problem ended on one device model, beside what there is to compare it with.
+/// How one problem ended on one device model, with the times to compare it with.
 struct TunedProblem {
-  const Family* family;
+  const Family* family;  ///< The operation's built-in kernel, if the file has it.
   Point problem;
   double calls = 1;
-  std::optional<ProblemSummary> standing{};  ///< Nothing if none of its trials ran.
+  /// Of the implementation that won. Empty if no trial of the problem ran.
+  std::optional<ProblemSummary> standing{};
+  std::vector<ProblemSummary> implementations{};  ///< Of each that ran, apart from the vendor's.
   double default_us = NAN;
   std::string baseline{};
   double baseline_us = NAN;
-  std::string baseline_trouble{};  ///< Why it has no time.
+  std::string baseline_trouble{};  ///< Why the baseline has no time.
 
   [[nodiscard]] double time_us() const { return standing ? standing->time_us : NAN; }
 };
 
-/// The problems of a result file. Those that `tune` was last given have their calls.
+/// The problems of a result file, each with its winner. The problems that `tune` was last given are
+/// weighted by their calls.
 class TuneSummary {
  public:
   struct Device {
@@ -52,7 +55,7 @@ class TuneSummary {
   std::optional<UntunedShare> untuned_;
 };
 
-/// Whether its last run was one of `tune`.
+/// Whether `tune` made the file's last run.
 bool is_tuning(const Results& results);
 
 }  // namespace ksweep

@@ -15,7 +15,7 @@ import torch
 
 import harness
 
-KERNELS = harness.HERE.parent / "configs" / "kernels"
+CONFIGS = harness.HERE.parent / "configs"
 DEVICE = "cuda"
 DTYPES = {
     "f16": torch.float16,
@@ -45,7 +45,8 @@ class Reference:
         library = source.with_suffix(".so")
         arch = "sm_{}{}".format(*torch.cuda.get_device_capability())
         command = ["nvcc", "-std=c++20", f"-arch={arch}", "-shared", "-Xcompiler=-fPIC"]
-        command += [f"-I{KERNELS}", f"-I{KERNELS / 'include'}", str(source), "-o", str(library)]
+        command += [f"-I{CONFIGS / 'operations'}", f"-I{CONFIGS / 'kernels/include'}"]
+        command += [str(source), "-o", str(library)]
         subprocess.run(command, check=True)
         self._launch = ctypes.CDLL(str(library)).launch
         self._launch.restype = ctypes.c_char_p

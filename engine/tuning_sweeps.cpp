@@ -6,40 +6,49 @@
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/protocol/record.hpp"
+#include "common/manifest/operation_file.hpp"
 #include "common/support/error.hpp"
+#include "common/support/format.hpp"
 #include "common/support/text.hpp"
-#include "common/sweep/sweep.hpp"
 #include "interop/problems/native_problem_line.hpp"
 #include "results/untuned_share.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::int64_t kUsualTrials = 100;
-/// Enough to pick the finalists. More would leave little of a budget that many problems share.
-constexpr std::int64_t kUsualSamples = 18;
+constexpr std::int64_t kDefaultTuningTrials = 100;
+/// Enough timings to pick the finalists. More would use up a budget that many problems share.
+constexpr std::int64_t kDefaultTuningSamples = 18;
 
-Sweep sweep_of(const Family& family, std::vector<NamedText> given) {
+bool sets_parameter_of(const Family& family, const NamedText& option) {
+  return find_named(family.parameters, parameter_in(option.text)) != nullptr;
+}
+
+/// A sweep with the defaults of `tune`, and no problems yet.
+Sweep tuning_sweep(const Family& family, std::vector<NamedText> given) {
   Sweep sweep = whole_sweep(family);
   sweep.problems.clear();
-  sweep.options.samples = kUsualSamples;
+  sweep.options.samples = kDefaultTuningSamples;
   std::erase_if(given, [&](const NamedText& option) {
-    return option.name == "set" &&
-           find_named(family.parameters, parameter_in(option.text)) == nullptr;
+    return option.name == "set" && !sets_parameter_of(family, option);
   });
   apply_options(sweep, given);
   RunOptions& options = sweep.options;
   options.tuning = options.per_problem = true;
   if (options.strategy.empty()) options.strategy = "model";
-  if (!options.trials && !options.time_s) options.trials = kUsualTrials;
+  if (!options.trials && !options.time_s) options.trials = kDefaultTuningTrials;
   return sweep;
 }
 
-/// Warnings, by parameter.
+void add_problem(Sweep& sweep, const Point& problem, double calls) {
+  sweep.problems.emplace_back(problem.begin(), problem.end()).resize(sweep.domains.size());
+  sweep.calls.push_back(calls);
+}
+
+/// A warning for each parameter that a line leaves out and that could have had other values.
 using Guesses = std::map<std::string, std::string>;
 
-/// `scope` is at the completed problem.
+/// `scope` holds the problem with its defaults filled in.
 void note_guesses(const interop::ListedProblem& listed, const Sweep& sweep, Scope& scope,
                   Guesses& guesses) {
   for (std::size_t i = 0; i < sweep.family.problem_size; ++i) {
@@ -52,30 +61,28 @@ void note_guesses(const interop::ListedProblem& listed, const Sweep& sweep, Scop
   }
 }
 
-/// Problems that differ only in what their lines leave out are one.
-void add_problems(Sweep& sweep, const interop::ProblemList& list, Guesses& guesses,
-                  UntunedShare& untuned) {
+/// Adds the logs' problems of this operation. Lines that differ only in what they leave out become
+/// one problem.
+void add_logged_problems(Sweep& sweep, const interop::ProblemList& list, Guesses& guesses,
+                         UntunedShare& untuned) {
   std::unordered_map<std::uint64_t, std::size_t> positions;
   Scope scope(sweep.family, DeviceFacts{});
   for (const interop::ListedProblem& listed : list.problems) {
     if (listed.family != sweep.family.name) continue;
+    const auto calls = static_cast<double>(listed.count);
     if (!interop::complete(listed, sweep, scope)) {
-      untuned.add_problem(static_cast<double>(listed.count), interop::flops_of(listed),
-                          "left out by --set");
+      untuned.add_problem(calls, interop::flops_of(listed), "left out by --set");
       continue;
     }
     note_guesses(listed, sweep, scope, guesses);
     const Point problem = scope.problem();
     const auto [known, fresh] = positions.try_emplace(hash_point(problem), sweep.problems.size());
-    if (fresh) {
-      sweep.problems.emplace_back(problem.begin(), problem.end()).resize(sweep.domains.size());
-      sweep.calls.push_back(0);
-    }
-    sweep.calls[known->second] += static_cast<double>(listed.count);
+    if (fresh) add_problem(sweep, problem, 0);
+    sweep.calls[known->second] += calls;
   }
 }
 
-std::string lines_of(const Sweep& sweep) {
+std::string problem_lines(const Sweep& sweep) {
   std::string lines;
   for (std::size_t i = 0; i < sweep.problems.size(); ++i) {
     interop::ListedProblem listed{
@@ -87,10 +94,55 @@ std::string lines_of(const Sweep& sweep) {
   return lines;
 }
 
-Sweep baseline_of(const Sweep& tuned, const std::string& name) {
+/// Loads a user's implementation, and checks that it can be compared with the built-in kernel.
+Family load_implementation(const std::string& name, const std::vector<Family>& others) {
+  Family family = load_family(find_family(name, {}));
+  const Family* builtin = interop::listed_family(family.operation.name);
+  const NamedText* operation = find_named(family.files.sources, kOperationFile);
+  if (builtin == nullptr || operation == nullptr ||
+      *operation != *find_named(builtin->files.sources, kOperationFile))
+    fail(R"(--family {}: the manifest needs operation = "gemm", "conv" or "attention")", name);
+  if (family.implementation.commands)
+    fail("--family {}: a command times itself, so it cannot be raced; use 'ksweep run'", name);
+  if (find_named(others, family.name) != nullptr ||
+      std::filesystem::exists(builtin_family(family.name)))
+    fail("--family {}: another family is called '{}'; give this one another name", name,
+         family.name);
+  if (find_named(others, family.operation.name) == nullptr)
+    fail("--family {}: the logs have no {} problem", name, family.operation.name);
+  return family;
+}
+
+/// Gives `sweep` those problems of the built-in kernel that its own constraints allow. A constraint
+/// on the config or the device is left to the search.
+void share_problems(const Sweep& builtin, Sweep& sweep, std::vector<std::string>& warnings) {
+  const Family& family = sweep.family;
+  Scope scope(family, DeviceFacts{});
+  std::map<std::string, std::size_t> excluded;
+  for (std::size_t i = 0; i < builtin.problems.size(); ++i) {
+    const Point problem = problem_of(builtin.family, builtin.problems[i]);
+    scope.set(problem, {});
+    const auto broken = std::ranges::find_if(family.constraints, [&](const Expression& constraint) {
+      return !family.depends_on_config(constraint) && !family.depends_on_device(constraint) &&
+             !scope.holds(constraint);
+    });
+    if (broken == family.constraints.end()) {
+      add_problem(sweep, problem, builtin.calls[i]);
+    } else {
+      ++excluded[broken->text()];
+    }
+  }
+  std::vector<std::string> causes;
+  for (const auto& [constraint, count] : excluded)
+    causes.push_back(fmt::format("{} by \"{}\"", pluralize(count, "problem"), constraint));
+  if (sweep.problems.empty())
+    fail("{} can run none of the logs' problems: it excludes {}", family.name, join(causes, ", "));
+  if (!causes.empty())
+    warnings.push_back(fmt::format("{} excludes {}", family.name, join(causes, ", ")));
+}
+
+Sweep baseline_sweep(const Sweep& tuned, const std::string& name) {
   Sweep sweep = whole_sweep(load_family(builtin_family(name)));
-  if (info_of(sweep.family).problem_names != info_of(tuned.family).problem_names)
-    fail("the baseline '{}' has other problem parameters than '{}'", name, tuned.family.name);
   sweep.baseline = true;
   sweep.options = tuned.options;
   sweep.options.strategy = "grid";
@@ -100,36 +152,55 @@ Sweep baseline_of(const Sweep& tuned, const std::string& name) {
   return sweep;
 }
 
+/// The built-in families that the logs call, and then those of `--family`, which leaves `given`.
+std::vector<Family> families_to_tune(const interop::ProblemList& list,
+                                     std::vector<NamedText>& given) {
+  std::vector<Family> families;
+  for (const interop::ListedProblem& problem : list.problems) {
+    if (find_named(families, problem.family) == nullptr)
+      families.push_back(*interop::listed_family(problem.family));
+  }
+  for (const auto& [option, value] : given) {
+    if (option == "family") families.push_back(load_implementation(value, families));
+  }
+  std::erase_if(given, [](const NamedText& option) { return option.name == "family"; });
+  for (const NamedText& option : given) {
+    if (option.name == "instances" && families.size() > 1)
+      fail("--instances needs problems of one family, and these are of {}", names_of(families));
+    const auto knows = [&](const Family& family) { return sets_parameter_of(family, option); };
+    if (option.name == "set" && std::ranges::none_of(families, knows))
+      fail("--set {}: {} has no such parameter", option.text, names_of(families));
+  }
+  return families;
+}
+
 }  // namespace
 
-std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
-                               const std::vector<NamedText>& given) {
+std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector<NamedText> given) {
   const interop::ProblemList list = interop::read_problem_files(logs);
   if (list.problems.empty()) interop::fail_without_problems(list.untuned);
-  std::vector<std::string> names;
-  for (const interop::ListedProblem& problem : list.problems) {
-    if (std::ranges::count(names, problem.family) == 0) names.push_back(problem.family);
-  }
   std::vector<NamedText> inputs{{kTunedProblems, ""}};
   for (const std::string& log : logs) inputs.push_back({"--problems", log});
-  for (const auto& [option, text] : given) {
-    const auto knows = [&, &assignment = text](const std::string& name) {
-      return find_named(interop::listed_family(name)->parameters, parameter_in(assignment)) !=
-             nullptr;
-    };
-    if (option == "instances" && names.size() > 1)
-      fail("--instances needs problems of one family, and these are of {}", join(names, ", "));
-    if (option == "set" && std::ranges::none_of(names, knows))
-      fail("--set {}: {} has no such parameter", text, join(names, " or "));
-  }
+  std::vector<std::string> warnings;
+  for (const interop::SkippedLines& lines : list.skipped) warnings.push_back(lines.describe());
   std::vector<Sweep> sweeps;
+  std::vector<Sweep> baselines;
   Guesses guesses;
   UntunedShare untuned(list.untuned);
-  for (const std::string& name : names) {
-    Sweep sweep = sweep_of(*interop::listed_family(name), given);
-    add_problems(sweep, list, guesses, untuned);
-    if (sweep.problems.empty()) continue;
-    inputs.front().text += lines_of(sweep);
+  for (const Family& family : families_to_tune(list, given)) {
+    Sweep sweep = tuning_sweep(family, given);
+    const auto builtin = std::ranges::find_if(
+        sweeps, [&](const Sweep& other) { return other.family.name == family.operation.name; });
+    if (builtin != sweeps.end()) {
+      share_problems(*builtin, sweep, warnings);
+    } else {
+      add_logged_problems(sweep, list, guesses, untuned);
+      if (sweep.problems.empty()) continue;
+      inputs.front().text += problem_lines(sweep);
+      for (const std::string& name : family.operation.baselines) {
+        if (!sweep.options.build_only) baselines.push_back(baseline_sweep(sweep, name));
+      }
+    }
     for (const NamedText& input : sweep.inputs) {
       if (std::ranges::count(inputs, input) == 0) inputs.push_back(input);
     }
@@ -137,14 +208,10 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
   }
   if (sweeps.empty()) fail("no problem of the logs has the values that were asked for");
   inputs.push_back(untuned.as_input());
-  sweeps.front().inputs = inputs;
-  for (const interop::SkippedLines& lines : list.skipped)
-    sweeps.front().warnings.push_back(lines.describe());
-  for (const auto& [name, warning] : guesses) sweeps.front().warnings.push_back(warning);
-  for (std::size_t i = 0, tuned = sweeps.size(); i < tuned && !sweeps[i].options.build_only; ++i) {
-    for (const std::string& name : std::vector(sweeps[i].family.operation.baselines))
-      sweeps.push_back(baseline_of(sweeps[i], name));
-  }
+  for (const auto& [name, warning] : guesses) warnings.push_back(warning);
+  sweeps.front().inputs = std::move(inputs);
+  std::ranges::move(warnings, std::back_inserter(sweeps.front().warnings));
+  std::ranges::move(baselines, std::back_inserter(sweeps));
   return sweeps;
 }
 

@@ -4,9 +4,9 @@
 
 namespace ksweep {
 
-/// What `tune` runs: a sweep for each family that the logs call, and then their baselines. Every
-/// problem is pinned in full. The first sweep has the inputs and the warnings.
-std::vector<Sweep> load_tuning(const std::vector<std::string>& logs,
-                               const std::vector<NamedText>& given);
+/// The sweeps that `tune` runs: the built-in kernel of each operation in the logs, then the
+/// implementations that `--family` names, then the vendors' libraries. Each problem has a value for
+/// every parameter. The first sweep carries the inputs and the warnings of all.
+std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector<NamedText> given);
 
 }  // namespace ksweep

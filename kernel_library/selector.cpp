@@ -10,34 +10,33 @@
 namespace ksweep {
 namespace {
 
-/// How two problems differ, the weightiest first.
+/// How two problems differ. Earlier members count more than later ones.
 struct Distance {
-  int kinds = 0;  ///< Types, layouts and options.
+  int categorical = 0;  ///< Types, layouts and options that differ.
   double sizes = 0;
-  int details = 0;  ///< Strides, and special scalars.
-  int trifles = 0;  ///< Other scalars, and strides that are never taken.
+  int strides = 0;    ///< Sizes, strides and special scalars that differ.
+  int ignorable = 0;  ///< Other scalars, and strides along axes of one element.
 
   auto operator<=>(const Distance&) const = default;
 };
 
-enum class Use : unsigned char { value, stride, idle_stride };
+enum class Use : unsigned char { value, stride, unused_stride };
 
-bool names(const Expression& expression, const Parameter& parameter) {
+bool is_name_of(const Expression& expression, const Parameter& parameter) {
   return trim(expression.text()) == parameter.name;
 }
 
-/// The scope holds the problem. A stride along an axis of one element is idle.
+/// How each problem parameter is used. `scope` holds the problem.
 std::vector<Use> uses_in(const Family& family, Scope& scope) {
   const auto is_single = [&](const Expression& size) {
-    const auto needed = family.parameters_of(size);
-    return (needed.empty() || needed.back() < family.problem_size) && scope.integer(size) == 1;
+    return !family.depends_on_config(size) && scope.integer(size) == 1;
   };
   std::vector<Use> uses(family.problem_size, Use::value);
   for (const BufferSpec& buffer : family.buffers) {
     for (std::size_t axis = 0; axis < buffer.strides.size(); ++axis) {
       for (std::size_t i = 0; i < uses.size(); ++i) {
-        if (uses[i] != Use::stride && names(buffer.strides[axis], family.parameters[i]))
-          uses[i] = is_single(buffer.shape[axis]) ? Use::idle_stride : Use::stride;
+        if (uses[i] != Use::stride && is_name_of(buffer.strides[axis], family.parameters[i]))
+          uses[i] = is_single(buffer.shape[axis]) ? Use::unused_stride : Use::stride;
       }
     }
   }
@@ -52,32 +51,34 @@ Distance distance(const Point& a, const Point& b, const std::vector<Use>& uses) 
   for (std::size_t i = 0; i < a.size(); ++i) {
     if (a[i] == b[i]) continue;
     if (!is_quantity(a[i]) || !is_quantity(b[i])) {
-      ++sum.kinds;
+      ++sum.categorical;
     } else if (uses[i] != Use::value) {
-      ++(uses[i] == Use::stride ? sum.details : sum.trifles);
+      ++(uses[i] == Use::stride ? sum.strides : sum.ignorable);
     } else if (a[i].is_integer() && b[i].is_integer()) {
       sum.sizes += std::abs(log_of(a[i]) - log_of(b[i]));
-      ++sum.details;
+      ++sum.strides;
     } else {
-      ++(is_special(a[i].real()) || is_special(b[i].real()) ? sum.details : sum.trifles);
+      ++(is_special(a[i].real()) || is_special(b[i].real()) ? sum.strides : sum.ignorable);
     }
   }
   return sum;
 }
 
-/// Whether the entry's config failed on this problem. One that counts as the same tells against it
-/// too, unless the entry is a pass on this very one.
+/// Whether the entry's config failed on this problem. A failure on a problem that differs only in
+/// ignorable values counts too, unless the entry is a pass on exactly this problem.
 bool has_failed(const DeviceLibrary& library, const DeviceLibrary::Entry& entry,
                 const Point& problem, const std::vector<Use>& uses) {
   const std::uint64_t config = hash_point(entry.config);
   return std::ranges::any_of(library.failures, [&](const DeviceLibrary::Failures& failures) {
     if (failures.family != entry.family || !failures.configs.contains(config)) return false;
     const Distance apart = distance(problem, failures.problem, uses);
-    return apart.kinds + apart.details == 0 && (apart.trifles == 0 || entry.problem != problem);
+    return apart.categorical + apart.strides == 0 &&
+           (apart.ignorable == 0 || entry.problem != problem);
   });
 }
 
-std::string other_kinds(const Family& family, const Point& own, const Point& wanted) {
+std::string describe_categorical_differences(const Family& family, const Point& own,
+                                             const Point& wanted) {
   std::string text = "the nearest entry has";
   for (std::size_t i = 0; i < own.size(); ++i) {
     if (own[i] != wanted[i] && !is_quantity(own[i]))
@@ -96,7 +97,7 @@ std::string_view Selection::match_name() const {
 bool is_stride(const Family& family, std::size_t parameter) {
   return std::ranges::any_of(family.buffers, [&](const BufferSpec& buffer) {
     return std::ranges::any_of(buffer.strides, [&](const Expression& stride) {
-      return names(stride, family.parameters[parameter]);
+      return is_name_of(stride, family.parameters[parameter]);
     });
   });
 }
@@ -121,7 +122,9 @@ Point Selector::complete(std::size_t family, std::span<const NamedValue> values,
   for (std::size_t i = 0; i < given.size(); ++i) {
     const Parameter& parameter = own.parameters[i];
     if (!given[i]) {
-      const DomainValues usual(parameter, parameter.domain, scope);
+      const Domain& domain =
+          parameter.default_domain ? *parameter.default_domain : parameter.domain;
+      const DomainValues usual(parameter, domain, scope);
       const bool settled =
           usual.size() == 1 &&
           std::ranges::count(own.operation.sizes, own.slot_of(parameter.name)) == 0;
@@ -169,7 +172,8 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
   std::vector<std::pair<Distance, const DeviceLibrary::Entry*>> order;
   std::string objection;
   for (std::size_t index = 0; index < problems.size(); ++index) {
-    if (library_->families[index].name != family) continue;
+    const Family& candidate = library_->families[index];
+    if (candidate.name != family && candidate.operation.name != family) continue;
     // After a merge, another version of the family may have parameters that this one lacks.
     try {
       problems[index] = complete(index, values, optional);
@@ -185,7 +189,10 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
   }
   if (order.empty() && !objection.empty()) throw Error(objection);
   if (order.empty()) return {.why_missed = fmt::format("the library has no '{}'", family)};
-  std::ranges::sort(order);
+  // Where several implementations have this very problem, the fastest goes first.
+  std::ranges::sort(order, {}, [](const auto& item) {
+    return std::tuple(item.first, item.first == Distance{} ? item.second->time_us : 0, item.second);
+  });
   std::set<std::pair<std::size_t, std::uint64_t>> tried;
   Selection miss;
   for (const auto& [apart, entry] : order) {
@@ -197,13 +204,14 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
             : apply(*entry, problem);
     if (selection.entry != nullptr) {
       selection.distance = apart.sizes;
-      if (apart.kinds + apart.details == 0) selection.match = Selection::Match::exact;
+      if (apart.categorical + apart.strides == 0) selection.match = Selection::Match::exact;
       return selection;
     }
     if (tried.size() > 1) continue;
-    miss.why_missed = apart.kinds == 0
+    miss.why_missed = apart.categorical == 0
                           ? selection.why_missed
-                          : other_kinds(library_->families[entry->family], entry->problem, problem);
+                          : describe_categorical_differences(library_->families[entry->family],
+                                                             entry->problem, problem);
   }
   return miss;
 }

@@ -20,19 +20,20 @@ struct Selection {
   [[nodiscard]] std::string_view match_name() const;
 };
 
-/// Finds the nearest entry of a shelf that can run a problem, and has not failed on it.
+/// Finds the library's nearest entry that can run a problem, and has not failed on it.
 class Selector {
  public:
-  /// What may be left out of a problem, and then takes the manifest's first value.
+  /// Which parameters a caller may omit. They then take their first value.
   enum class Optional : unsigned char {
     all,
-    settled,  ///< No size, and nothing of which the manifest has several values.
+    settled,  ///< Only those that are not sizes and have one value in the manifest.
   };
 
-  /// The shelf must outlive it.
+  /// The library must outlive the selector.
   explicit Selector(const DeviceLibrary& library);
 
-  /// Throws on a parameter that is unknown, missing or of the wrong kind.
+  /// `family` names a family, or an operation for any of its implementations. Throws on a parameter
+  /// that is unknown, missing or of the wrong kind.
   Selection select(std::string_view family, std::span<const NamedValue> values,
                    Optional optional = Optional::all);
   /// A miss unless the entry's config is valid for the problem, and its binaries are there.
@@ -47,10 +48,10 @@ class Selector {
   std::deque<Scope> scopes_;
 };
 
-/// Whether a buffer has this parameter for a stride, as it has a leading dimension.
+/// Whether the parameter is a buffer's stride, such as a leading dimension.
 bool is_stride(const Family& family, std::size_t parameter);
 
-/// Of a real number such as alpha, only these values set a problem apart from the others.
+/// Whether a scalar such as alpha has a value that kernels treat specially.
 inline bool is_special(double scalar) { return scalar == 0 || std::abs(scalar) == 1; }
 
 }  // namespace ksweep

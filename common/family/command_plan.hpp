@@ -9,7 +9,7 @@
 
 namespace ksweep {
 
-/// How a program tells a verdict. Each part that is given must hold.
+/// A condition on a program's output and exit status. Each part that is given must hold.
 struct VerdictRule {
   std::string pattern{};
   std::vector<std::int64_t> exit_statuses{};
@@ -17,7 +17,7 @@ struct VerdictRule {
   static auto fields(auto& s) { return std::tie(s.pattern, s.exit_statuses); }
 };
 
-/// A shell reports with these that a program could not start, or died of a signal.
+/// A shell uses these statuses for a program that could not start, or died of a signal.
 inline bool tells_of_crash(std::int64_t exit_status) {
   return exit_status >= 126 && exit_status <= 192;
 }
@@ -26,8 +26,8 @@ inline bool tells_of_crash(std::int64_t exit_status) {
 struct OutputRules {
   VerdictRule pass{};
   std::vector<VerdictRule> invalid{}, wrong{};
-  std::string values{};  ///< The pattern of a run's times, or of a listing's instances.
-  std::string column{};  ///< Or the heading of the times, in lines with commas between fields.
+  std::string values{};  ///< The pattern that finds a run's times, or a listing's instances.
+  std::string column{};  ///< Or the heading of the CSV column that holds the times.
   double unit_us = 1;
   std::string section_end{};
 
@@ -37,10 +37,10 @@ struct OutputRules {
 };
 
 struct Step {
-  /// For messages, which have `$NAME` in place of a variable's value.
+  /// The step as messages show it, with `$NAME` in place of the value of a variable.
   struct Shown {
     std::string program{};
-    std::string line{};  ///< For a shell.
+    std::string line{};  ///< The whole command, quoted for a shell.
     std::string section{};
 
     static auto fields(auto& s) { return std::tie(s.program, s.line, s.section); }
@@ -48,7 +48,8 @@ struct Step {
 
   std::vector<std::string> arguments{};
   std::vector<std::string> variables{};  ///< `NAME=value`.
-  std::string section{};                 ///< If given, only lines from the one with it are read.
+  /// If it is set, the output is read only from the line that contains it.
+  std::string section{};
   OutputRules reading{};
   Shown shown{};
 
@@ -68,9 +69,10 @@ struct Script {
 
   Purpose purpose = Purpose::run;
   std::vector<Step> steps{};
-  std::vector<std::string> outputs{};   ///< The files that a build hands to the run.
-  std::string home{};                   ///< The manifest's folder.
-  std::vector<Variable> environment{};  ///< All that the manifest names; no message may show them.
+  std::vector<std::string> outputs{};  ///< The files that a build hands to the run.
+  std::string home{};                  ///< The manifest's folder.
+  /// The variables that the manifest names. No message may show their values.
+  std::vector<Variable> environment{};
 
   static auto fields(auto& s) {
     return std::tie(s.purpose, s.steps, s.outputs, s.home, s.environment);

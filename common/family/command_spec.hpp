@@ -21,11 +21,11 @@ class Word {
  public:
   explicit Word(std::string marked) : marked_(std::move(marked)) {}
 
-  /// With the variables' values. Throws, naming `origin`, if one is not set.
+  /// Puts in the values of the variables. Throws an Error that names `origin` if one is not set.
   [[nodiscard]] std::string expanded(const std::string& origin) const;
-  /// With `$NAME` for each variable.
+  /// The form for messages, with `$NAME` in place of each value.
   [[nodiscard]] std::string shown() const;
-  /// As a word for a shell, which then expands the variables.
+  /// The form for a shell, which then expands the variables.
   [[nodiscard]] std::string quoted() const;
 
  private:
@@ -37,16 +37,17 @@ class Word {
 
 /// Text with `{expressions}` in it.
 struct Template {
-  /// `{$NAME}`. It is read only when a command is due, so a stored sweep opens without it.
+  /// An environment variable, written `{$NAME}`. It is read only when the command is about to run,
+  /// so a stored sweep opens without it.
   struct Variable {
     std::string name;
   };
   std::vector<std::variant<std::string, Expression, Variable>> parts;
   std::string origin{};
 
-  /// An expression's value may hold `{$NAME}` too, for one of `variables`.
+  /// Evaluates the expressions. Their values may hold `{$NAME}` too, for a name in `variables`.
   [[nodiscard]] Word word(Scope& scope, std::span<const std::string> variables) const;
-  /// One word; or a list's items, if the template is nothing but an expression that gives one.
+  /// Gives one word, or several if the template is a single expression whose value is a list.
   [[nodiscard]] std::vector<Word> words(Scope& scope, std::span<const std::string> variables) const;
   [[nodiscard]] std::vector<Expression> expressions() const;
 };
@@ -69,13 +70,13 @@ struct ScriptSpec {
   std::vector<std::string> named_variables{};
 
   [[nodiscard]] Script evaluate(Scope& scope) const;
-  /// One of its steps as a line for a shell. It reads no variable.
+  /// Writes a step as a shell command, without reading any variable.
   [[nodiscard]] std::string shell_line(const StepSpec& step, Scope& scope) const;
   [[nodiscard]] std::vector<Expression> expressions() const;
 };
 
 struct Commands {
-  /// If it has a step, it gives the values of the family's last parameter.
+  /// If there is a list step, it prints the values of the family's last parameter.
   ScriptSpec list;
   ScriptSpec applies, build, run;
   std::optional<double> timeout_s;  ///< The default of `--timeout`.

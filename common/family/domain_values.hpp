@@ -19,7 +19,7 @@ class DomainValues {
   [[nodiscard]] bool contains(const Value& value) const;
 
   [[nodiscard]] bool is_range() const { return step_ != 0; }
-  /// Of a range: its least value that is `bound` or more, if there is one.
+  /// The least value of a range that is `bound` or more, if there is one.
   [[nodiscard]] std::optional<std::int64_t> at_least(std::int64_t bound) const;
 
  private:

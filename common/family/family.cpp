@@ -97,4 +97,17 @@ std::vector<std::size_t> Family::parameters_of(std::size_t slot) const {
                                    : derived[index - parameters.size()].parameters;
 }
 
+bool Family::depends_on_config(const Expression& expression) const {
+  const auto needed = parameters_of(expression);
+  return !needed.empty() && needed.back() >= problem_size;
+}
+
+bool Family::depends_on_device(const Expression& expression) const {
+  const std::size_t first_derived = device_facts().size() + parameters.size();
+  return std::ranges::any_of(expression.slots(), [&](std::size_t slot) {
+    return slot < device_facts().size() ||
+           (slot >= first_derived && depends_on_device(derived[slot - first_derived].expression));
+  });
+}
+
 }  // namespace ksweep

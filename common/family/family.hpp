@@ -21,10 +21,11 @@ struct NamedText {
   static auto fields(auto& s) { return std::tie(s.name, s.text); }
 };
 
-/// All that a family is made from. This is the form in which it travels and is stored.
+/// The files that a family is made from. Families are sent to workers and stored in this form.
 struct FamilyFiles {
   NamedText manifest;
-  std::vector<NamedText> sources;  ///< Under the manifest's names, with their includes written out.
+  /// The files that the manifest names. A kernel's source has its headers written out in place.
+  std::vector<NamedText> sources;
 
   static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
 };
@@ -43,8 +44,8 @@ struct RangeSpec {
 
 /// Values from outside the manifest: a tool's listing, or a file of instances.
 struct ListedSpec {
-  std::vector<Expression> inputs;  ///< All that they depend on.
-  /// Gives a list of distinct values. Without it there are none, as when a stored sweep is read.
+  std::vector<Expression> inputs;  ///< The expressions that the values depend on.
+  /// Returns a list of distinct values. It is unset where no tool may be run, as in a stored sweep.
   std::function<Value(Scope&)> values{};
   bool costly = false;  ///< Each new set of inputs starts a program.
 };
@@ -59,11 +60,13 @@ enum class ValueKind : unsigned char { any, boolean, integer, real, text };
 struct Parameter {
   std::string name;
   Domain domain{};
-  ValueKind kind = ValueKind::any;         ///< `any` if the values are computed.
-  std::optional<Domain> shrink_domain{};   ///< Further values that a shrunk case may have.
-  std::optional<Domain> default_domain{};  ///< Its values in the default config, the best first.
+  ValueKind kind = ValueKind::any;        ///< `any` if the values are computed.
+  std::optional<Domain> shrink_domain{};  ///< Further values that shrinking a failure may try.
+  /// Its values where none is chosen, the best first: in the default config, or for a problem
+  /// parameter in the operation, if the manifest gives it other values.
+  std::optional<Domain> default_domain{};
 
-  /// `value` as this parameter's kind; throws if it is of another.
+  /// Converts `value` to this parameter's kind. Throws if it is of another kind.
   [[nodiscard]] Value coerce(const Value& value) const;
   /// The same for a value typed on a command line.
   [[nodiscard]] Value parse(std::string_view text) const;
@@ -72,7 +75,7 @@ struct Parameter {
 struct Derived {
   std::string name;
   Expression expression;
-  std::vector<std::size_t> parameters;  ///< Those that it depends on, at any depth.
+  std::vector<std::size_t> parameters;  ///< The parameters that it depends on, directly or not.
 };
 
 struct BufferArgumentSpec {
@@ -86,13 +89,14 @@ struct TensorMapSpec {
   std::size_t buffer = 0;
   std::vector<Expression> shape{}, strides{}, box{};
   Expression swizzle{0};
-  std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in a map of windows.
+  std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in an im2col map.
 };
 using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec>;
 
 struct LaunchSpec {
   std::string entry{};
-  std::string library{};  ///< A vendor's, whose function stands in place of a kernel.
+  /// A vendor's library, whose function `entry` is called in place of a kernel.
+  std::string library{};
   std::size_t source = 0;
   Expression when{true};
   std::vector<Expression> grid{}, block{};
@@ -129,7 +133,8 @@ struct Operation {
   std::string name;  ///< The family's own name, if its manifest defines the operation too.
   std::optional<Expression> flops;
   std::vector<LaunchSpec> references;
-  std::vector<std::size_t> sizes;  ///< The slots that analyses set against the tuning parameters.
+  std::vector<std::size_t> macros;  ///< The slots that reach the reference's source.
+  std::vector<std::size_t> sizes;   ///< The slots that analyses set against the tuning parameters.
   std::vector<std::string> baselines;  ///< The vendors' implementations, which `tune` also times.
 };
 
@@ -156,13 +161,13 @@ struct Family {
   std::optional<InstanceTree> instance_tree;
   std::vector<Derived> metrics;
 
-  /// It only describes results that another tool recorded.
+  /// Whether the family only describes imported results, and cannot run.
   [[nodiscard]] bool is_recorded() const {
     return !implementation.commands && implementation.launches.empty();
   }
   /// Whether this source is the content of a buffer, and no code.
   [[nodiscard]] bool is_data(std::size_t source) const;
-  /// A command gives the values of the last parameter.
+  /// Whether a command lists the values of the last parameter.
   [[nodiscard]] bool lists_instances() const {
     return implementation.commands && !implementation.commands->list.steps.empty();
   }
@@ -175,6 +180,8 @@ struct Family {
   /// The indices of the parameters that `expression` depends on, in rising order.
   [[nodiscard]] std::vector<std::size_t> parameters_of(const Expression& expression) const;
   [[nodiscard]] std::vector<std::size_t> parameters_of(std::size_t slot) const;
+  [[nodiscard]] bool depends_on_config(const Expression& expression) const;
+  [[nodiscard]] bool depends_on_device(const Expression& expression) const;
 };
 
 }  // namespace ksweep

@@ -25,8 +25,8 @@ class Scope final : public Bindings {
   Point config() { return point(family_->problem_size, family_->parameters.size()); }
   Trial trial() { return make_trial(*family_, problem(), config()); }
 
-  /// `convert` of the expression's value. An error in either names the file, the line, the
-  /// expression and the parameters' values.
+  /// Evaluates the expression and passes the value to `convert`. An error in either names the file,
+  /// the line, the expression and the parameters' values.
   template <class Convert>
   auto evaluate(const Expression& expression, Convert convert) {
     try {
@@ -38,7 +38,7 @@ class Scope final : public Bindings {
   bool holds(const Expression& expression);
   std::int64_t integer(const Expression& expression);
   double real(const Expression& expression);
-  /// The family's `flops` here, or NaN if it gives none. Throws if that is no count.
+  /// The operation's `flops` at this point, or NaN if it gives none. Throws if it is negative.
   double flops();
 
  private:
@@ -50,7 +50,8 @@ class Scope final : public Bindings {
   std::size_t first_derived_;
   std::vector<Value> values_;
   std::vector<std::optional<Value>> derived_;
-  std::vector<std::vector<std::size_t>> dependents_;  ///< The derived values of each parameter.
+  /// For each parameter, the derived values that use it.
+  std::vector<std::vector<std::size_t>> dependents_;
 };
 
 }  // namespace ksweep

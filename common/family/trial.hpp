@@ -28,7 +28,7 @@ struct Trial {
 struct NamedValue {
   std::string name;
   Value value;
-  bool assumed = false;  ///< The line does not give it, so the sweep's own values go first.
+  bool assumed = false;  ///< The log does not give it, so a value that the sweep sets wins over it.
 
   static auto fields(auto& s) { return std::tie(s.name, s.value, s.assumed); }
 };
@@ -42,7 +42,7 @@ std::uint64_t hash_point(const Point& point);
 /// `m=64 n=128`.
 std::string describe(std::span<const std::string> names, const Point& point);
 
-/// Journals hold these numbers.
+/// How a trial ended. Journals store these numbers, so the order must not change.
 enum class Status : std::uint8_t {
   pass,
   built,
@@ -61,11 +61,11 @@ Status parse_status(std::string_view name);
 inline bool is_failure(Status status) {
   return status >= Status::build_error && status <= Status::wrong;
 }
-/// Whether the trial ran to its end without a finding, and so has timings.
+/// Whether the trial ran to its end without a failure, and so has timings.
 inline bool is_timed(Status status) {
   return status == Status::pass || status == Status::unchecked;
 }
-/// Whether it was tried, rather than ruled out.
+/// Whether the trial was attempted, and not ruled out as invalid or too large.
 inline bool counts_as_trial(Status status) {
   return status != Status::invalid && status != Status::too_large;
 }

@@ -28,7 +28,7 @@ std::string pattern(const TomlItem& item) {
   return text;
 }
 
-VerdictRule sign(const TomlItem& item) {
+VerdictRule verdict_rule(const TomlItem& item) {
   if (item.kind != TomlItem::Kind::table) return {pattern(item)};
   item.allow_only({"pattern", "exit"});
   VerdictRule result;
@@ -46,12 +46,12 @@ VerdictRule sign(const TomlItem& item) {
   return result;
 }
 
-OutputRules reading(const TomlItem& step, Purpose purpose) {
+OutputRules output_rules(const TomlItem& step, Purpose purpose) {
   OutputRules result;
-  if (const TomlItem* pass = step.find("pass")) result.pass = sign(*pass);
+  if (const TomlItem* pass = step.find("pass")) result.pass = verdict_rule(*pass);
   if (result.pass.exit_statuses.empty()) result.pass.exit_statuses = {0};
-  std::ranges::transform(step.list_at("invalid"), std::back_inserter(result.invalid), sign);
-  std::ranges::transform(step.list_at("wrong"), std::back_inserter(result.wrong), sign);
+  std::ranges::transform(step.list_at("invalid"), std::back_inserter(result.invalid), verdict_rule);
+  std::ranges::transform(step.list_at("wrong"), std::back_inserter(result.wrong), verdict_rule);
   if (purpose == Purpose::list) {
     const TomlItem* given = step.find("pattern");
     result.values = given == nullptr ? R"(^\s*([^#\s].*))" : pattern(*given);
@@ -103,7 +103,7 @@ class CommandReader {
       case Purpose::run:
         item.allow_only({"args", "env", "pass", "invalid", "wrong", "time", "section", "timeout"});
     }
-    StepSpec spec{.origin = item.origin, .reading = reading(item, purpose)};
+    StepSpec spec{.origin = item.origin, .reading = output_rules(item, purpose)};
     const TomlItem& arguments = item.at("args");
     if (arguments.kind != TomlItem::Kind::array || arguments.children.empty())
       arguments.reject(R"(no shell reads 'args', so list the words: ["program", "-n", "{n}"])");
@@ -156,8 +156,8 @@ class CommandReader {
   std::string home_;
 };
 
-/// `{$NAME}`, and `$NAME` or `${NAME}` in plain text, which a shell may expand. What ksweep or the
-/// step sets for that shell does not come from the job's environment.
+/// Collects the environment variables that a step names: as `{$NAME}`, or as `$NAME` or `${NAME}`
+/// for a shell to expand. Those that ksweep or the step itself sets are left out.
 void add_variables(const StepSpec& step, std::set<std::string>& names) {
   static const Regex for_shell(R"(\$\{?([A-Za-z_]\w*))");
   std::set<std::string> own{"TMPDIR", "PWD", "KSWEEP_SEED", "CUDA_VISIBLE_DEVICES",

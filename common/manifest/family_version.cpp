@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "common/manifest/domain.hpp"
+#include "common/manifest/operation_file.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/wire.hpp"
 
@@ -12,9 +13,9 @@ namespace ksweep {
 namespace {
 
 /// These choose trials or describe them. Any other key may decide how a trial ends.
-constexpr auto kKeysLeftOut =
-    std::to_array<std::string_view>({"description", "constraints", "default", "shrink", "metrics",
-                                     "sizes", "instance_tree", "baselines", "include_dirs"});
+constexpr auto kKeysLeftOut = std::to_array<std::string_view>(
+    {"description", "constraints", "default", "shrink", "metrics", "sizes", "instance_tree",
+     "baselines", "include_dirs", "operation", "problem.values"});
 
 std::string bytes_of(const TomlItem& item) {
   std::string bytes = wire::encode(item.name, item.kind, item.value, item.children.size());
@@ -25,7 +26,7 @@ std::string bytes_of(const TomlItem& item) {
 }  // namespace
 
 std::uint64_t family_version(const FamilyFiles& files) {
-  const TomlItem root = parse_toml(files.manifest);
+  const TomlItem root = whole_manifest(files);
   std::string bytes;
   for (const TomlItem& item : root.entries()) {
     if (item.name == "problem" || item.name == "tune") {
@@ -41,7 +42,9 @@ std::uint64_t family_version(const FamilyFiles& files) {
   for (const TomlItem& item : std::views::reverse(derived)) {
     if (bytes.find(item.name) != std::string::npos) bytes += bytes_of(item);
   }
-  return hash_bytes(bytes + wire::encode(files.sources));
+  std::vector<NamedText> sources = files.sources;
+  std::erase_if(sources, [](const NamedText& source) { return source.name == kOperationFile; });
+  return hash_bytes(bytes + wire::encode(sources));
 }
 
 }  // namespace ksweep

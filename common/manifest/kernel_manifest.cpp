@@ -129,7 +129,7 @@ class KernelReader {
     } else if (const TomlItem* file = init.find("file")) {
       init.allow_only({"file"});
       spec.init_min = spec.init_max = Expression(0);
-      spec.init_file = source_(*file, true);
+      spec.init_file = source_(*file, SourceKind::data);
     } else {
       init.allow_only({"min", "max", "entry", "element", "file"});
       spec.init_min = init.at("min").expression(*family_);
@@ -200,7 +200,8 @@ class KernelReader {
       spec.library = library->text();
       return spec;
     }
-    if (const TomlItem* own = item.find("source")) spec.source = source_(*own, false);
+    const TomlItem* own = item.find("source");
+    spec.source = source_(own != nullptr ? *own : root_->at("source"), SourceKind::code);
     const NamedText& file = family_->files.sources[spec.source];
     if (!is_identifier(spec.entry) || !may_define(file.text, spec.entry)) {
       entry.reject(fmt::format("{} has no kernel '{}'", file.name, spec.entry));

@@ -24,8 +24,8 @@ std::string bytes_of_data_source(const std::string& text);
 std::string with_preamble(std::string_view source, std::string_view preamble);
 std::string system_includes(std::string_view source);
 
-/// The same for a person to edit. `without_preamble` takes the marked macros out again, since
-/// the reference and other configs need others.
+/// The same, for a person to edit. `without_preamble` removes the macros again, since the reference
+/// and other configs need other macros.
 std::string with_marked_preamble(std::string_view source, std::string_view preamble);
 std::string without_preamble(std::string text);
 

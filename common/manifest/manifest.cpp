@@ -9,22 +9,21 @@
 #include "common/manifest/domain.hpp"
 #include "common/manifest/kernel_manifest.hpp"
 #include "common/manifest/kernel_source.hpp"
+#include "common/manifest/operation_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
 
-/// Gives the text of the source that an item names.
-using SourceLoader =
-    std::function<std::string(const TomlItem& name, const TomlItem& root, bool data)>;
+/// Gives the text of the file that `item` names. `name` is its name among the family's sources.
+using SourceLoader = std::function<std::string(const TomlItem& item, const std::string& name,
+                                               const TomlItem& root, SourceKind kind)>;
 
 constexpr std::size_t kMaxNames = 256;
 constexpr auto kReservedNames =
     std::to_array<std::string_view>({"id", "status", "time_us", "tflops", "rank", "and", "or",
                                      "not", "in", "if", "else", "for", "True", "False"});
-
-Path builtin_kernels() { return install_prefix() / "share/ksweep/kernels"; }
 
 class ManifestReader {
  public:
@@ -34,23 +33,16 @@ class ManifestReader {
   }
 
   Family read() {
-    const TomlItem* command = root_.find("command");
+    const bool runs_commands = root_.find("command") != nullptr;
     const bool recorded = root_.find("recorded_by") != nullptr;
-    if (recorded) {
-      root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
-                        "tune", "default", "derived", "metrics", "sizes"});
-    } else if (command == nullptr) {
-      root_.allow_only({"name",    "description",   "source",     "include_dirs", "options",
-                        "flops",   "constraints",   "specialize", "baselines",    "problem",
-                        "tune",    "default",       "shrink",     "derived",      "metrics",
-                        "sizes",   "instance_tree", "buffers",    "launch",       "reference",
-                        "command", "tensor_maps"});
-      source(root_.at("source"));
-    } else {
-      root_.allow_only({"name", "description", "files", "flops", "constraints", "problem", "tune",
-                        "default", "shrink", "derived", "metrics", "sizes", "instance_tree",
-                        "command"});
-      read_files();
+    check_keys(runs_commands, recorded);
+    if (runs_commands) read_files();
+    if (const TomlItem* main = root_.find("source")) source(*main, SourceKind::code);
+    if (const TomlItem* operation = root_.find("operation")) {
+      const std::string name(kOperationFile);
+      family_.files.sources.push_back(
+          {name, load_source_(*operation, name, root_, SourceKind::text)});
+      root_ = whole_manifest(family_.files);
     }
     read_name();
     read_options();
@@ -65,19 +57,40 @@ class ManifestReader {
     read_metrics();
     for (const TomlItem& item : root_.list_at("baselines"))
       family_.operation.baselines.push_back(item.text());
-    if (command != nullptr) {
-      read_commands(*command, family_);
+    std::erase(family_.operation.baselines, family_.name);
+    if (runs_commands) {
+      read_commands(root_.at("command"), family_);
     } else if (!recorded) {
       read_kernels(root_, family_,
-                   [this](const TomlItem& item, bool data) { return source(item, data); });
+                   [this](const TomlItem& item, SourceKind kind) { return source(item, kind); });
     }
     return std::move(family_);
   }
 
  private:
+  void check_keys(bool runs_commands, bool recorded) const {
+    if (recorded) {
+      root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
+                        "tune", "default", "derived", "metrics", "sizes"});
+    } else if (runs_commands) {
+      root_.allow_only({"name", "description", "operation", "parameters", "files", "flops",
+                        "constraints", "problem", "tune", "default", "shrink", "derived", "metrics",
+                        "sizes", "instance_tree", "command"});
+    } else {
+      root_.allow_only({"name",      "description", "operation",     "source",     "include_dirs",
+                        "options",   "flops",       "constraints",   "specialize", "baselines",
+                        "problem",   "tune",        "default",       "shrink",     "derived",
+                        "metrics",   "sizes",       "instance_tree", "buffers",    "launch",
+                        "reference", "command",     "tensor_maps"});
+    }
+    if (const TomlItem* listed = root_.find("parameters"); listed && !root_.find("operation"))
+      listed->reject("'parameters' chooses among those of an 'operation', and none is named");
+  }
+
   void read_name() {
     family_.name = root_.at("name").text();
-    family_.operation.name = family_.name;
+    const TomlItem* operation = root_.find("operation.name");
+    family_.operation.name = operation != nullptr ? operation->text() : family_.name;
     std::string plain = "_" + family_.name;
     std::erase_if(plain, [](char c) { return c == '-' || c == '.'; });
     if (plain.size() == 1 || !is_identifier(plain)) {
@@ -85,11 +98,12 @@ class ManifestReader {
     }
   }
 
-  std::size_t source(const TomlItem& item, bool data = false) {
+  std::size_t source(const TomlItem& item, SourceKind kind) {
     auto& sources = family_.files.sources;
     const NamedText* known = find_named(sources, item.text());
     if (known == nullptr)
-      known = &sources.emplace_back(NamedText{item.text(), load_source_(item, root_, data)});
+      known = &sources.emplace_back(
+          NamedText{item.text(), load_source_(item, item.text(), root_, kind)});
     return static_cast<std::size_t>(known - sources.data());
   }
 
@@ -103,7 +117,7 @@ class ManifestReader {
           item.reject(fmt::format("{} and {} would have one name in the scratch folder",
                                   earlier.name, item.text()));
       }
-      source(item);
+      source(item, SourceKind::text);
     }
   }
 
@@ -123,8 +137,7 @@ class ManifestReader {
     table->allow_only({"folder", "file", "problem"});
     const auto name = [&](const TomlItem& item) {
       Expression expression = item.expression(family_);
-      const auto parameters = family_.parameters_of(expression);
-      if (!parameters.empty() && parameters.back() >= family_.problem_size)
+      if (family_.depends_on_config(expression))
         item.reject(fmt::format("'{}' can depend on the problem alone", item.name));
       return expression;
     };
@@ -139,7 +152,7 @@ class ManifestReader {
   void read_options() {
     const auto add = [&](const TomlItem& options, const std::string& backend) {
       for (const TomlItem& item : options.list()) {
-        // Headers that reach the compiler behind our back would be missing from the cache key.
+        // A header found through such a flag would not be stored with the source.
         for (const std::string_view prefix :
              {"-I", "-include", "-isystem", "-iquote", "--include", "--pre-include"}) {
           if (item.text().starts_with(prefix))
@@ -200,6 +213,11 @@ class ManifestReader {
     for (std::size_t i = 0; i < items.size(); ++i) {
       family_.parameters[i].domain = read_domain(items[i], family_, i);
     }
+    for (const TomlItem& item : root_.entries_at("problem.values")) {
+      const std::size_t i = family_.parameter_index(item.name);
+      Parameter& parameter = family_.parameters[i];
+      parameter.default_domain = std::exchange(parameter.domain, read_domain(item, family_, i));
+    }
     for (const TomlItem& item : root_.entries_at("shrink")) {
       const std::size_t i = item.located([&] { return family_.parameter_index(item.name); });
       family_.parameters[i].shrink_domain = read_domain(item, family_, i);
@@ -211,17 +229,23 @@ class ManifestReader {
     }
   }
 
-  void read_macros() {
-    for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
-      family_.implementation.macros.push_back(family_.slot_of(tuned.name));
-    for (const TomlItem& item : root_.list_at("specialize")) {
+  void add_macros(std::string_view key, std::vector<std::size_t>& macros) const {
+    for (const TomlItem& item : root_.list_at(key)) {
       const std::string& name = item.text();
       const std::size_t slot = item.located([&] { return family_.slot_of(name); });
       if (!is_identifier(name))
         item.reject(fmt::format("give {} a name under [derived] first", name));
-      if (std::ranges::count(family_.implementation.macros, slot) == 0)
-        family_.implementation.macros.push_back(slot);
+      if (std::ranges::count(macros, slot) == 0) macros.push_back(slot);
     }
+  }
+
+  void read_macros() {
+    std::vector<std::size_t>& macros = family_.implementation.macros;
+    for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
+      macros.push_back(family_.slot_of(tuned.name));
+    add_macros("specialize", macros);
+    if (root_.find("operation") == nullptr) family_.operation.macros = macros;
+    add_macros("operation.specialize", family_.operation.macros);
   }
 
   TomlItem root_;
@@ -229,60 +253,56 @@ class ManifestReader {
   Family family_;
 };
 
+std::vector<Path> include_dirs_of(const TomlItem& root, const Path& folder) {
+  std::vector<Path> folders;
+  for (const TomlItem& dir : root.list_at("include_dirs")) {
+    folders.push_back(folder / dir.text());
+    if (!std::filesystem::is_directory(folders.back()))
+      dir.reject(fmt::format("there is no folder {}", folders.back().string()));
+  }
+  return folders;
+}
+
 }  // namespace
 
 Family load_family(const Path& manifest) {
   const Path folder = manifest.parent_path();
-  const auto load = [&](const TomlItem& item, const TomlItem& root, bool data) {
-    if (data) return item.located([&] { return read_data_source(folder / item.text()); });
-    std::vector<Path> include_dirs;
-    for (const TomlItem& dir : root.list_at("include_dirs")) {
-      include_dirs.push_back(folder / dir.text());
-      if (!std::filesystem::is_directory(include_dirs.back())) {
-        dir.reject(fmt::format("there is no folder {}", include_dirs.back().string()));
+  const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& root,
+                        SourceKind kind) {
+    std::vector<Path> include_dirs = include_dirs_of(root, folder);
+    Path file = folder / name;
+    if (const TomlItem* named = root.find("operation")) {
+      const Path operation = named->located([&] { return find_operation(named->text(), folder); });
+      if (name.starts_with(kOperationFolder)) {
+        include_dirs.clear();
+        file = name == kOperationFile
+                   ? operation
+                   : operation.parent_path() / name.substr(kOperationFolder.size());
       }
+      include_dirs.push_back(operation.parent_path());
     }
-    include_dirs.push_back(builtin_kernels() / "include");
-    const std::string& name = item.text();
-    const bool plain = root.find("command") != nullptr;
+    include_dirs.push_back(builtin_headers());
     return item.located([&] {
-      return plain ? read_text(folder / name)
-                   : read_kernel_source(folder / name, name, include_dirs);
+      return kind == SourceKind::code   ? read_kernel_source(file, name, include_dirs)
+             : kind == SourceKind::data ? read_data_source(file)
+                                        : read_text(file);
     });
   };
   return ManifestReader({manifest.string(), read_text(manifest)}, load).read();
 }
 
 Family parse_family(const FamilyFiles& files) {
-  const auto load = [&](const TomlItem& item, const TomlItem& /*root*/, bool /*data*/) {
-    const NamedText* source = find_named(files.sources, item.text());
-    if (source == nullptr) item.reject(fmt::format("the source {} was not stored", item.text()));
+  const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& /*root*/,
+                        SourceKind /*kind*/) {
+    const NamedText* source = find_named(files.sources, name);
+    if (source == nullptr) item.reject(fmt::format("the source {} was not stored", name));
     return source->text;
   };
   return ManifestReader(files.manifest, load).read();
 }
 
 std::string read_edited_source(const Path& file) {
-  return without_preamble(
-      read_kernel_source(file, file.filename(), {builtin_kernels() / "include"}));
-}
-
-Path builtin_family(const std::string& name) { return builtin_kernels() / name / "kernel.toml"; }
-
-Path find_family(const std::string& name, const Path& relative_to) {
-  Path given = relative_to / name;
-  if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
-  for (const Path& manifest : {given / "kernel.toml", builtin_family(name)}) {
-    if (std::filesystem::exists(manifest)) return manifest;
-  }
-  std::vector<std::string> builtins;
-  for (const auto& folder : std::filesystem::directory_iterator(builtin_kernels())) {
-    if (std::filesystem::exists(folder.path() / "kernel.toml"))
-      builtins.push_back(folder.path().filename());
-  }
-  std::ranges::sort(builtins);
-  fail("{}: no such file, and no built-in family of that name; there {} {}", given.string(),
-       builtins.size() == 1 ? "is" : "are", join(builtins, ", "));
+  return without_preamble(read_kernel_source(file, file.filename(), {builtin_headers()}));
 }
 
 std::string as_family_name(std::string_view name) {

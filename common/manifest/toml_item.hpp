@@ -10,7 +10,7 @@
 
 namespace ksweep {
 
-/// A value in a TOML file that knows where it stands, so that every complaint can say so.
+/// A value of a TOML file with its file and line, for error messages.
 struct TomlItem {
   enum class Kind : unsigned char { scalar, array, table };
 
@@ -35,7 +35,7 @@ struct TomlItem {
   [[nodiscard]] std::vector<TomlItem> list_at(std::string_view key) const;
   [[nodiscard]] std::vector<TomlItem> entries_at(std::string_view key) const;
 
-  /// Text is parsed over the family's names; a number or boolean stands for itself.
+  /// Parses text as an expression in the family's names. A number or a boolean is a constant.
   [[nodiscard]] Expression expression(const Family& family) const;
 
   /// Calls `action`, and puts this item's place before the text of an Error from it.

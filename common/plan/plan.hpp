@@ -34,7 +34,8 @@ struct ScalarArgument {
   ElementType type = ElementType::i32;
   static auto fields(auto& s) { return std::tie(s.bytes, s.type); }
 };
-/// Tells NVIDIA's copy engine how a buffer is cut into boxes. The slowest axis comes first.
+/// A descriptor for the Tensor Memory Accelerator (TMA) of NVIDIA's GPUs: how a buffer is cut into
+/// the boxes that are copied. The slowest axis comes first.
 struct TensorMap {
   static constexpr std::size_t kBytes = 128, kMostAxes = 5;
 
@@ -51,7 +52,8 @@ struct TensorMap {
   std::vector<Axis> axes{};
   std::vector<std::int64_t> box{};
   std::int64_t swizzle_bytes = 0;
-  /// For all axes but the first and the last. If there are any, the box is windows by channels.
+  /// An im2col map has one entry for each spatial axis, and its box is windows by channels. Empty
+  /// in a tiled map.
   std::vector<Corners> windows{};
 
   static auto fields(auto& s) {
@@ -69,7 +71,8 @@ struct Launch {
   Extent block{1, 1, 1};
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
-  std::string library{};  ///< If it is set, `entry` is its function, and there is no binary.
+  /// If it is set, `entry` is this vendor library's function, and there is no binary.
+  std::string library{};
 
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
 
@@ -85,10 +88,11 @@ struct ToleranceRule {
   std::optional<double> scale;  ///< The typical size of an element, before any cancellation.
   double reduction = 0;
   ElementType accumulate = ElementType::f32;
-  bool matrix_units = false;  ///< An input has a 16-bit real type, as such units take.
+  bool matrix_units = false;  ///< An input is f16 or bf16, so tensor cores may do the sums.
   bool integer_inputs = false;
-  bool measure_reduction = false;  ///< `reduction` is a guess, and too much depends on it.
-  double precision = 0;            ///< The relative error of rounding inside the kernel.
+  /// `reduction` is only a guess, so the executor must measure it.
+  bool measure_reduction = false;
+  double precision = 0;  ///< The relative error of rounding inside the kernel.
   bool precision_is_named = false;
   double likely_terms = 0;  ///< A closer guess than the default `reduction`, which is generous.
 
@@ -105,13 +109,14 @@ struct Buffer {
   ElementType type = ElementType::f32;
   Role role = Role::in;
   std::vector<Axis> axes{};
-  /// Uniform between the two, or poison if there is no range.
+  /// Inputs are drawn uniformly from this range. Without one, the buffer is filled with poison.
   std::optional<std::array<double, 2>> init_range{};
   std::optional<Launch> init_kernel{};
   ToleranceRule tolerance{};
   std::string init_element{};
   std::optional<std::size_t> init_file{};  ///< An index into `Plan::binaries`.
-  std::string symbol{};  ///< A variable of the kernels' own, which gets a copy before they run.
+  /// A `__constant__` variable that gets a copy of the buffer before the kernels run.
+  std::string symbol{};
   bool default_init = false;  ///< The manifest gives no `init`.
 
   [[nodiscard]] bool is_output() const {

@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 4> kRoles{"in", "out", "inout", "scratch"
 constexpr Extent kMaxGrid{INT32_MAX, 65535, 65535};
 constexpr double kMaxElements = 0x1p40;  // The checking kernels pack an index into 40 bits.
 
-/// Leaves the planning of a trial from any depth.
+/// Thrown to stop planning a trial, from any depth.
 struct Refused : std::exception {
   explicit Refused(Refusal why) : refusal(std::move(why)) {}
   Refusal refusal;
@@ -29,6 +29,13 @@ std::string macro_body(const Value& value) {
   if (value.is_text()) return value.text();
   if (value.is_integer()) return std::to_string(value.integer());
   return fmt::format("{:#}", value.real());
+}
+
+std::string macro_lines(const Family& family, std::span<const std::size_t> slots, Scope& scope) {
+  std::string text;
+  for (const std::size_t slot : slots)
+    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
+  return text;
 }
 
 std::string scalar_bytes(ElementType type, const Value& value) {
@@ -52,12 +59,13 @@ bool overlaps(std::vector<Axis> axes) {
 /// Evaluates specs under one config, and adds the binaries that they need to the plan.
 class Evaluator {
  public:
-  Evaluator(const Family& family, const DeviceFacts& device, Scope& scope, Plan& plan)
+  Evaluator(const Family& family, const DeviceFacts& device, Scope& scope, Plan& plan,
+            std::span<const std::size_t> macros)
       : family_(&family),
         device_(&device),
         scope_(&scope),
         plan_(&plan),
-        preamble_(preamble(family, scope)) {}
+        preamble_(macro_lines(family, macros, scope)) {}
 
   std::vector<Launch> launches(const std::vector<LaunchSpec>& specs) {
     std::vector<Launch> result;
@@ -145,7 +153,7 @@ class Evaluator {
     });
   }
 
-  /// Of a buffer or a tensor map.
+  /// The sizes and strides of a buffer or a tensor map.
   std::vector<Axis> axes(const auto& spec) {
     std::vector<Axis> result(spec.shape.size());
     double elements = 1;
@@ -278,7 +286,8 @@ void plan_kernel(const Family& family, Evaluator& evaluator, Program& program) {
   if (!checks_something) refuse(Status::invalid, "there is no output element to check");
 }
 
-/// The reference sees the kernel's data, which it also initialises, and scratch of its own.
+/// The reference has the same inputs and outputs as the kernel, but its own scratch. Its program
+/// also says how the inputs are filled.
 void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
   Program& program = plan.reference;
   program.launches = evaluator.launches(family.operation.references);
@@ -301,10 +310,7 @@ void plan_reference(const Family& family, Evaluator& evaluator, Plan& plan) {
 
 /// Whether the layout of a buffer that the kernel and the reference share depends on the config.
 bool shares_tuned_buffer(const Family& family, Scope& scope) {
-  const auto tuned = [&](const Expression& expression) {
-    const auto parameters = family.parameters_of(expression);
-    return !parameters.empty() && parameters.back() >= family.problem_size;
-  };
+  const auto tuned = [&](const Expression& part) { return family.depends_on_config(part); };
   const auto is_scratch = [](const Value& role) { return role == "scratch"; };
   return std::ranges::any_of(family.buffers, [&](const BufferSpec& spec) {
     if (spec.role.slots().empty() && scope.evaluate(spec.role, is_scratch)) return false;
@@ -313,7 +319,8 @@ bool shares_tuned_buffer(const Family& family, Scope& scope) {
   });
 }
 
-/// Each buffer is held twice, as it starts and as the kernel leaves it; an output once more.
+/// The executor holds each buffer's initial content and a working copy, and for an output also the
+/// reference's result.
 void check_memory(const Program& program, const DeviceFacts& device) {
   double bytes = 0;
   for (const Buffer& buffer : program.buffers) {
@@ -357,7 +364,7 @@ std::variant<Plan, Refusal> Planner::plan_kernel_alone(const Trial& trial) {
   if (auto refusal = broken_constraint()) return *refusal;
   Plan plan;
   try {
-    Evaluator kernel(*family_, device_, kernel_scope_, plan);
+    Evaluator kernel(*family_, device_, kernel_scope_, plan, family_->implementation.macros);
     plan_kernel(*family_, kernel, plan.kernel);
   } catch (const Refused& refused) {
     return refused.refusal;
@@ -376,11 +383,11 @@ std::optional<Refusal> Planner::broken_constraint() {
 
 std::optional<Refusal> Planner::plan_launches(Plan& plan) {
   try {
-    Evaluator kernel(*family_, device_, kernel_scope_, plan);
+    Evaluator kernel(*family_, device_, kernel_scope_, plan, family_->implementation.macros);
     plan_kernel(*family_, kernel, plan.kernel);
     plan.kernel_binaries = plan.binaries.size();
     check_memory(plan.kernel, device_);
-    Evaluator reference(*family_, device_, reference_scope_, plan);
+    Evaluator reference(*family_, device_, reference_scope_, plan, family_->operation.macros);
     plan_reference(*family_, reference, plan);
   } catch (const Refused& refused) {
     return refused.refusal;
@@ -401,11 +408,7 @@ std::uint64_t binary_key(const Family& family, Scope& scope) {
 }
 
 std::string preamble(const Family& family, Scope& scope) {
-  std::string text;
-  for (const std::size_t slot : family.implementation.macros) {
-    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
-  }
-  return text;
+  return macro_lines(family, family.implementation.macros, scope);
 }
 
 bool is_role(std::string_view name) { return std::ranges::count(kRoles, name) != 0; }

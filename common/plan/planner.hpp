@@ -19,10 +19,11 @@ class Planner {
  public:
   Planner(const Family& family, const DeviceFacts& device);
 
-  /// Refuses a trial that is over a limit of the device. Throws if an expression is broken.
+  /// Refuses a trial that exceeds a limit of the device. Throws if an expression cannot be
+  /// evaluated.
   std::variant<Plan, Refusal> plan(const Trial& trial, const Point& reference_config);
 
-  /// What an application runs: no reference, and no room for checking.
+  /// Plans a launch by an application, which has no reference and needs no memory for checks.
   std::variant<Plan, Refusal> plan_kernel_alone(const Trial& trial);
 
   /// Equal for trials that share their binaries.
@@ -42,7 +43,7 @@ class Planner {
 /// `Planner::binary_key` for the point that `scope` is at.
 std::uint64_t binary_key(const Family& family, Scope& scope);
 
-/// The macros of that point, as lines of source.
+/// The implementation's macros at that point, as `#define` lines.
 std::string preamble(const Family& family, Scope& scope);
 
 Role parse_role(std::string_view name);

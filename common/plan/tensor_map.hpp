@@ -5,7 +5,7 @@
 
 namespace ksweep {
 
-/// Why the device cannot take this map, if it cannot.
+/// Says why the device cannot use this TMA descriptor; nothing if it can.
 std::optional<std::string> validate_tensor_map(const TensorMap& map, const DeviceFacts& device);
 
 }  // namespace ksweep

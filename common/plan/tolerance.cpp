@@ -9,7 +9,8 @@ namespace ksweep {
 namespace {
 
 constexpr double kDefaultReduction = 4096;
-/// In plain arithmetic, errors of one sign are allowed for up to this many terms.
+/// Without tensor cores, sums of up to this many terms may have rounding errors that all share a
+/// sign.
 constexpr double kBiasedTerms = 65536;
 /// However long the sum, a result that has lost a good part of itself is wrong.
 constexpr double kLoosest = 0.125;
@@ -29,8 +30,8 @@ struct SummingError {
   double of_scale;
 };
 
-/// Rounding errors add up like a random walk. Matrix units truncate instead, once for each 16 terms
-/// or so, and those errors all have one sign. Sums in 16 bits have no room for a wide margin.
+/// Rounding errors add up like a random walk. Tensor cores truncate instead, about once in 16
+/// terms, and those errors all have one sign. Sums in 16 bits leave no room for a wide margin.
 SummingError summing_error(const ToleranceRule& rule) {
   const double terms = std::max(rule.reduction, 1.0);
   const double epsilon = type_info(rule.accumulate).epsilon;
@@ -43,8 +44,8 @@ SummingError summing_error(const ToleranceRule& rule) {
   return {error, error};
 }
 
-/// The terms of each result if the largest input is summed, or multiplied with the next largest as
-/// matrices are.
+/// Guesses the number of terms in each result, as if the largest input were summed, or multiplied
+/// with the next largest as a matrix.
 double guess_reduction(const Buffer& output, const std::vector<Buffer>& all, bool closely) {
   std::vector<double> sizes{0, 0};
   for (const Buffer& buffer : all) {
@@ -66,7 +67,7 @@ bool is_precision(std::string_view name) {
 double rounding_error_of(std::string_view precision) {
   if (!is_precision(precision))
     fail("unknown precision '{}'; there are tf32, f16, bf16", precision);
-  // Matrix units truncate to TF32, so its error is a whole unit in the last place.
+  // Tensor cores truncate to TF32, so the error is a whole unit in the last place.
   return precision == "tf32" ? 0x1p-10 : type_info(parse_element_type(precision)).epsilon / 2;
 }
 

@@ -12,22 +12,23 @@ namespace ksweep {
 /// the manifest gives one scale for the whole output. docs/checking.md has the reasons.
 struct Tolerance {
   double absolute = 0;
-  double relative = 0;  ///< Times its expected value.
-  double of_size = 0;   ///< Times that value, or the update if it changes little in place.
-  double of_scale = 0;  ///< Times the size of the terms that it is made of.
-  double of_reach = 0;  ///< Times the size that it has on other inputs.
-  /// Fast functions are this far off even near zero. It counts up to `of_size` of the reach.
+  double relative = 0;  ///< Multiplies the element's expected value.
+  double of_size = 0;   ///< Multiplies that value, or the update if an in-place update is small.
+  double of_scale = 0;  ///< Multiplies the size of the terms that are summed into the element.
+  double of_reach = 0;  ///< Multiplies the size that the element has on other inputs.
+  /// The absolute error of fast math functions near zero. It is capped at `of_size` times the size
+  /// on other inputs.
   double near_zero = 0;
   /// The scale is at least this share of the size.
   double scale_of_size = 1;
-  /// Times the value of an element that changes little in place, for the roundings of adding the
-  /// terms to it one by one.
+  /// Multiplies the value of an element with a small in-place update, to allow for the roundings of
+  /// adding terms to it one by one.
   double in_place = 0;
 };
 
 /// Whether `precision` may name this format.
 bool is_precision(std::string_view name);
-/// The relative error of one rounding to such a format. Throws an Error that lists them.
+/// The relative error of one rounding to that format. Throws on an unknown name.
 double rounding_error_of(std::string_view precision);
 
 /// The keys of an output as the manifest gives them.

@@ -12,7 +12,7 @@
 namespace ksweep {
 namespace {
 
-/// The one config of a family that tunes nothing.
+/// How a list writes the only config of a family without tuning parameters.
 constexpr std::string_view kEmptyConfig = "default";
 
 std::span<const Parameter> tuned(const Family& family) {
@@ -23,7 +23,8 @@ bool is_raw(const Family& family) { return family.lists_instances() && tuned(fam
 
 bool is_content(std::string_view line) { return !line.empty() && !line.starts_with('#'); }
 
-/// The names that the start of a config settles, whatever the problem and the device.
+/// Gives values to the names that depend only on the config's first parameters, and not on the
+/// problem or the device.
 class ConfigSoFar final : public Bindings {
  public:
   ConfigSoFar(const Family& family, const Point& config) : family_(&family), config_(&config) {}
@@ -45,7 +46,8 @@ class ConfigSoFar final : public Bindings {
   std::deque<Value> derived_;
 };
 
-/// Of the parameter after `config`, so that a list outlives the addition of one to its family.
+/// The first value of the parameter that follows `config`. With it, a list still works after its
+/// family gains a parameter.
 Value first_value(const Family& family, const Point& config) {
   const Parameter& parameter = tuned(family)[config.size()];
   if (const auto* domain = std::get_if<Expression>(&parameter.domain)) {
@@ -57,7 +59,7 @@ Value first_value(const Family& family, const Point& config) {
   fail("{} has no value", parameter.name);
 }
 
-/// `missing` learns of the parameters that took their first value.
+/// The parameters that the line leaves out are added to `missing`.
 Point parse_instance(const Family& family, std::string_view line,
                      std::vector<std::string>& missing) {
   if (is_raw(family)) return {tuned(family).front().parse(line)};

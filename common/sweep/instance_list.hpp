@@ -19,7 +19,8 @@ std::vector<std::string> instance_lines(std::string_view text);
 /// The words of such a line, without their quotes, up to a comment. Nothing if a quote is open.
 std::optional<std::vector<std::string>> instance_words(std::string_view line);
 
-/// Leaves the sweep only the configs of these lists. Values that it was narrowed to filter them.
+/// Narrows the sweep to the configs in these lists. Values that it was narrowed to before still
+/// apply.
 void keep_to_instances(Sweep& sweep, const std::vector<NamedText>& lists);
 
 }  // namespace ksweep

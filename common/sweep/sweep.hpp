@@ -21,19 +21,22 @@ struct Sweep {
   Family family;
   std::vector<Domain> domains;  ///< For each parameter.
   std::vector<bool>
-      narrowed;  ///< The domain is not the manifest's, so it filters listed problems too.
+      /// For each parameter, whether the sweep replaces the manifest's domain. Such a domain also
+      /// filters listed problems.
+      narrowed;
   std::vector<Expression> constraints;  ///< The family's, then the sweep's own.
   std::vector<PartialPoint> problems;   ///< One entry that pins nothing if no list was given.
   std::vector<double> calls;            ///< For each listed problem.
-  bool baseline = false;                ///< Its family is timed only for comparison with another.
+  /// The family is a vendor's, and is timed only for comparison.
+  bool baseline = false;
   RunOptions options;
-  /// To be stored: the sweep file, the lists of instances, and under their own names, such as
-  /// `--set`, the options that shape the space.
+  /// What the result file stores of the sweep: its file, the lists of instances, and the options
+  /// that shape the space, under names such as `--set`.
   std::vector<NamedText> inputs;
   std::vector<std::string> warnings;
 };
 
-/// What of a family must be there, and fit to run.
+/// How much of a family a command needs: only its space, or a kernel that can run.
 enum class RequiredPart : unsigned char { space, kernel };
 
 /// Narrows the sweep to the `[problem]`, `[tune]` and `constraints` of a sweep file.
@@ -42,7 +45,7 @@ void apply_option(Sweep& sweep, const RunOption& option, const std::string& valu
 /// Applies the command line's options, by their names in `run_options()`. The lists that
 /// `--problems` names are not read.
 void apply_options(Sweep& sweep, const std::vector<NamedText>& given);
-/// Of `NAME=V1,V2`.
+/// The NAME of `NAME=V1,V2`.
 std::string_view parameter_in(std::string_view assignment);
 /// Throws on a family of imported results.
 void require_kernel(const Family& family);
@@ -54,7 +57,7 @@ Sweep whole_sweep(Family family);
 /// `problems` is restored, and the lists are not read.
 Sweep restore_sweep(const FamilyFiles& files, const std::vector<NamedText>& inputs);
 
-/// The problem that these pins give in full.
+/// The problem of a partial point that has a value for every problem parameter.
 Point problem_of(const Family& family, const PartialPoint& pinned);
 
 }  // namespace ksweep

@@ -15,8 +15,8 @@ constexpr std::int64_t kLeastSize = 8;
 /// A size that keeps its remainder by this keeps its alignment.
 constexpr std::int64_t kAlignment = 16;
 
-/// Empty if an application can launch it.
-std::string why_unfit(const Family& family, const Plan& plan) {
+/// Says why an application cannot launch this plan; empty if it can.
+std::string why_not_launchable(const Family& family, const Plan& plan) {
   const auto calls_library = [](const Launch& launch) { return !launch.library.empty(); };
   if (std::ranges::any_of(plan.kernel.launches, calls_library))
     return family.name + " calls a vendor's library";
@@ -28,7 +28,8 @@ std::string why_unfit(const Family& family, const Plan& plan) {
   return {};
 }
 
-/// The geometric mean of the entry's size and the next smaller one on the shelf, or half of it.
+/// The geometric mean of the entry's size and the library's next smaller size, or half of the
+/// entry's size if there is none.
 std::int64_t size_below(const DeviceLibrary& library, const DeviceLibrary::Entry& entry,
                         std::size_t parameter) {
   const std::int64_t own = entry.problem[parameter].integer();
@@ -42,32 +43,32 @@ std::int64_t size_below(const DeviceLibrary& library, const DeviceLibrary::Entry
   return std::llround(std::sqrt(real * (next > 0 ? static_cast<double>(next) : real / 2)));
 }
 
-/// Changes each value as far as the entry's kernel allows. An odd size leaves partial tiles. The
-/// strides stay, so the problem is a block of the entry's own.
+/// Makes a smaller problem that the entry's kernel accepts. An odd size is tried first, as it
+/// leaves partial tiles. The strides stay, so the problem is a block of the entry's own.
 Point problem_below(const DeviceLibrary& library, Selector& selector,
                     const DeviceLibrary::Entry& entry) {
   Point problem = entry.problem;
   for (std::size_t i = 0; i < problem.size(); ++i) {
     const Value& own = entry.problem[i];
     if (!own.is_number() || own.is_bool() || is_stride(library.families[entry.family], i)) continue;
-    std::vector<Value> wishes;
-    if (!own.is_integer() && is_special(own.real())) wishes.emplace_back(2.0);
+    std::vector<Value> candidates;
+    if (!own.is_integer() && is_special(own.real())) candidates.emplace_back(2.0);
     if (own.is_integer() && own.integer() >= kLeastSize) {
       const std::int64_t size = size_below(library, entry, i);
       const std::int64_t steps = std::max<std::int64_t>((own.integer() - size) / kAlignment, 1);
-      wishes.emplace_back((size - 1) | 1);
-      if (own.integer() > kAlignment) wishes.emplace_back(own.integer() - (steps * kAlignment));
+      candidates.emplace_back((size - 1) | 1);
+      if (own.integer() > kAlignment) candidates.emplace_back(own.integer() - (steps * kAlignment));
     }
-    wishes.push_back(own);
-    for (const Value& wish : wishes) {
-      problem[i] = wish;
+    candidates.push_back(own);
+    for (const Value& candidate : candidates) {
+      problem[i] = candidate;
       if (selector.apply(entry, problem).entry != nullptr) break;
     }
   }
   return problem;
 }
 
-/// Gathers failures into one item of the shelf for each family and problem.
+/// Gathers failures into one item for each family and problem.
 class FailureList {
  public:
   explicit FailureList(DeviceLibrary& library) : all_(&library.failures) {}
@@ -97,7 +98,7 @@ void add_failures(const Results& results, DeviceLibrary& library) {
   }
 }
 
-/// A family on one of the shelves of a merge.
+/// A family in one of the libraries that are merged.
 struct Version {
   const DeviceLibrary* library;
   std::size_t index;
@@ -117,7 +118,7 @@ bool same_code(const Version& a, const Version& b) {
          std::ranges::all_of(a.library->codes, agrees);
 }
 
-/// For each version, what any of the shelves records against its code.
+/// For each version, the failures that any library records for the same code.
 std::map<Version, std::vector<const DeviceLibrary::Failures*>> failures_by_version(
     std::span<const DeviceLibrary* const> libraries) {
   std::map<Version, std::vector<const DeviceLibrary::Failures*>> found;
@@ -137,20 +138,21 @@ std::map<Version, std::vector<const DeviceLibrary::Failures*>> failures_by_versi
   return found;
 }
 
-/// The version's index on the merged shelf. It shares one only with versions of the same code.
-std::size_t place_of(const Version& version, DeviceLibrary& merged,
-                     std::map<Version, std::size_t>& places) {
-  if (places.contains(version)) return places.at(version);
+/// The version's index among the merged library's families. Only versions with the same code share
+/// an index.
+std::size_t merged_index(const Version& version, DeviceLibrary& merged,
+                         std::map<Version, std::size_t>& merged_indices) {
+  if (merged_indices.contains(version)) return merged_indices.at(version);
   const auto fits = [&](std::size_t index) {
     return merged.families[index].files.manifest.text == version.family().files.manifest.text &&
-           std::ranges::all_of(places, [&](const auto& place) {
-             return place.second != index || same_code(version, place.first);
+           std::ranges::all_of(merged_indices, [&](const auto& known) {
+             return known.second != index || same_code(version, known.first);
            });
   };
   std::size_t index = 0;
   while (index < merged.families.size() && !fits(index)) ++index;
   if (index == merged.families.size()) merged.families.push_back(version.family());
-  return places[version] = index;
+  return merged_indices[version] = index;
 }
 
 }  // namespace
@@ -179,8 +181,8 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
     const Trial& trial = tuned.standing->record.trial;
     const auto planned = Planner(family, device.facts).plan_kernel_alone(trial);
     const auto* plan = std::get_if<Plan>(&planned);
-    if (std::string why =
-            plan == nullptr ? std::get<Refusal>(planned).message : why_unfit(family, *plan);
+    if (std::string why = plan == nullptr ? std::get<Refusal>(planned).message
+                                          : why_not_launchable(family, *plan);
         !why.empty()) {
       left_out.push_back(std::move(why));
       continue;
@@ -211,11 +213,11 @@ DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libra
           "compared",
           library->device.model(), libraries.front()->mode, library->mode);
     for (const DeviceLibrary::Entry& entry : library->entries) {
-      const auto tells_against = [&](const DeviceLibrary::Failures* failed) {
+      const auto rules_out = [&](const DeviceLibrary::Failures* failed) {
         return failed->problem == entry.problem &&
                failed->configs.contains(hash_point(entry.config));
       };
-      if (std::ranges::any_of(failures.at({library, entry.family}), tells_against)) continue;
+      if (std::ranges::any_of(failures.at({library, entry.family}), rules_out)) continue;
       const FamilyInfo family = info_of(library->families[entry.family]);
       const auto [known, fresh] = positions.try_emplace(
           family.name + " " + describe(family.problem_names, entry.problem), choices.size());
@@ -226,9 +228,9 @@ DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libra
   }
   DeviceLibrary merged{libraries.front()->device, libraries.front()->mode};
   std::map<const DeviceLibrary*, Selector> selectors;
-  std::map<Version, std::size_t> places;
+  std::map<Version, std::size_t> merged_indices;
   for (const auto& [library, entry] : choices) {
-    const std::size_t index = place_of({library, entry->family}, merged, places);
+    const std::size_t index = merged_index({library, entry->family}, merged, merged_indices);
     merged.entries.emplace_back(*entry).family = index;
     for (const DeviceLibrary::CodeObject* code : selectors.try_emplace(library, *library)
                                                      .first->second.apply(*entry, entry->problem)
@@ -240,7 +242,7 @@ DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libra
   if (merged.entries.empty())
     fail("each kernel for {} has failed in another of the libraries", merged.device.model());
   FailureList list(merged);
-  for (const auto& [version, index] : places) {
+  for (const auto& [version, index] : merged_indices) {
     for (const DeviceLibrary::Failures* failed : failures.at(version))
       list.configs(index, failed->problem).insert(failed->configs.begin(), failed->configs.end());
   }
@@ -259,7 +261,7 @@ std::vector<Selection> shapes_between(const DeviceLibrary& library, Selector& se
     std::vector<NamedValue> values;
     for (Value& value : problem_below(library, selector, entry))
       values.push_back({family.parameters[values.size()].name, std::move(value)});
-    Selection selection = selector.select(family.name, values);
+    Selection selection = selector.select(family.operation.name, values);
     if (selection.match == Selection::Match::nearest && seen.insert(selection.trial.id).second)
       found.push_back(std::move(selection));
   }

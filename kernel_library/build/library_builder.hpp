@@ -7,16 +7,16 @@
 
 namespace ksweep {
 
-/// The device's winners, and the binaries that they need, whose code is still to be filled in.
-/// `left_out` learns of the problems that cannot be in a library.
+/// Collects the device's winners and lists the binaries that they need; the caller adds the code.
+/// For each problem that cannot be in a library, a reason is added to `left_out`.
 DeviceLibrary library_from_results(const Results& results, const TuneSummary::Device& device,
                                    std::vector<std::string>& left_out);
 
-/// Of entries for one problem the faster stays, and the first if they are equal. One goes if
-/// another shelf records that the same code failed there.
+/// Of several entries for one problem, the fastest stays, or the first if they are equal. An entry
+/// is dropped if another library records that the same code failed on its problem.
 DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libraries);
 
-/// Up to `count` problems that lie between those of the shelf, with the kernels that serve them.
+/// Makes up to `count` problems that lie between the library's own, and selects a kernel for each.
 std::vector<Selection> shapes_between(const DeviceLibrary& library, Selector& selector,
                                       std::size_t count);
 

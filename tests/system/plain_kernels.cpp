@@ -19,10 +19,10 @@ struct { unsigned x; } const blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
 #include <ksweep/types.h>
 )" + source);
   const std::string compiler = environment("KSWEEP_HOST_CXX");
-  const Finished built = workspace.program(
-      fmt::format("{0} -std=gnu++20 -shared -fPIC -I{1}/include -I{1}/{2} all.cpp -o all.so",
-                  shell_quote(compiler.empty() ? "c++" : compiler),
-                  shell_quote((install_prefix() / "share/ksweep/kernels").string()), family));
+  const Finished built = workspace.program(fmt::format(
+      "{0} -std=gnu++20 -shared -fPIC -I{1}/kernels/include -I{1}/operations/{2} all.cpp -o all.so",
+      shell_quote(compiler.empty() ? "c++" : compiler),
+      shell_quote((install_prefix() / "share/ksweep").string()), family));
   if (built.exit_status != 0) fail("the kernels do not compile:\n{}", built.err);
   Library library(dlopen(workspace.path("all.so").c_str(), RTLD_NOW), dlclose);
   if (!library) fail("the compiled kernels do not load");

@@ -55,8 +55,13 @@ class Tune : public ::testing::Test, protected Workspace {
     edit(manifest, "== 'cuda'", "== 'host'");
     edit(manifest, "[[launch]]\n", "[[launch]]\nwhen = 'm > 8'\n");
     const std::string text = read_file(path(manifest));
-    const std::string reference = text.substr(text.find('\n', text.find("[[reference]]")));
-    write(manifest, text + "[[launch]]\nwhen = 'm <= 8'" + reference);
+    const std::string operation =
+        read_file(path("copy/share/ksweep/operations/gemm/operation.toml"));
+    std::string reference = operation.substr(operation.find('\n', operation.find("[[reference]]")));
+    reference.insert(reference.find("reference.hip"), "../../operations/gemm/");
+    const std::size_t macros = operation.find("specialize");
+    write(manifest, operation.substr(macros, operation.find("constraints") - macros) + text +
+                        "[[launch]]\nwhen = 'm <= 8'" + reference);
     return "copy/bin/ksweep ";
   }
 };
@@ -224,6 +229,59 @@ TEST_F(Tune, TheVendorsLibraryIsTimedBesideTheKernelButStaysOutOfTheLibrary) {
                   .vendor_is_faster(),
               theirs && m == 8);
   }
+}
+
+TEST_F(Tune, AUsersKernelMeetsTheBuiltInOneAndTheVendorInTheFinals) {
+  write("calls.txt",
+        "gemm type=f32 m=8 n=20 k=33 trans_b=true beta=0.5\ngemm type=f16 m=24 n=16 k=32\n");
+  const std::string mine = " --family " KSWEEP_SOURCE_DIR "/examples/my_gemm --set TILE=8";
+  const Finished tuned = program(with_host_baseline() + tune("--trials 1" + mine));
+  ASSERT_TRUE(exited(tuned, 0));
+  EXPECT_TRUE(contains(tuned.err, "my_gemm excludes 1 problem by \"type == out_type == 'f32'\""));
+  const Results all = results();
+  ASSERT_EQ(all.finals().size(), 1U);
+  std::map<std::string, double> times;
+  for (const Retiming::Entry& entry : all.finals().front().entries)
+    times[all.get(entry.id).family] = entry.time_us;
+  ASSERT_EQ(times.size(), 3U);
+
+  const auto row = row_with(tuned.out, "gemm type=f32 ");
+  EXPECT_EQ(row_with(tuned.out, "default_us").at(6), "my_gemm_us");
+  EXPECT_EQ(row.at(6), fmt::format("{:.2f}", times.at("my_gemm")));
+  const auto by_time = [](const auto& entry) { return entry.second; };
+  EXPECT_EQ(row.at(8), std::ranges::min_element(times, {}, by_time)->first);
+  EXPECT_EQ(row_with(tuned.out, "gemm type=f16 ").at(6), "-");
+}
+
+TEST_F(Tune, AnApplicationThatAsksForTheOperationGetsAUsersKernel) {
+  ASSERT_TRUE(exited(ksweep("run " KSWEEP_SOURCE_DIR "/examples/my_gemm --problems calls.txt "
+                            "--set TILE=8 --backend host -o results.h5"),
+                     0));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  EXPECT_TRUE(exited(ksweep("library verify library"), 0));
+  const Finished answers = ksweep("library lookup library calls.txt");
+  EXPECT_TRUE(exited(answers, 0));
+  EXPECT_TRUE(contains(answers.out, "TILE=8"));
+}
+
+TEST_F(Tune, AUsersKernelThatIsWrongOrCannotBeRacedIsNamed) {
+  fs::copy(KSWEEP_SOURCE_DIR "/examples/my_gemm", path("mine"));
+  edit("mine/my_gemm.hip", "i < TILE", "i < TILE - 1");
+  const Finished tuned = ksweep(tune("--trials 1 --family mine"));
+  EXPECT_TRUE(contains(tuned.out, "2 x wrong, such as"));
+  EXPECT_EQ(results().describe_counts(), "2 pass, 2 wrong");
+  EXPECT_EQ(row_with(tuned.out, "gemm type=f32 m=8 ").at(7), "gemm");
+
+  const auto refused = [&](const std::string& family, const std::string& cause) {
+    const Finished finished = ksweep(tune("--family " + family));
+    EXPECT_TRUE(exited(finished, 2));
+    EXPECT_TRUE(contains(finished.err, cause));
+  };
+  refused(KSWEEP_SOURCE_DIR "/examples/row_sum", "the manifest needs operation = ");
+  refused("mine --family mine", "another family is called 'my_gemm'");
+  refused("hipblaslt-bench", "a command times itself");
+  edit("mine/kernel.toml", "batch == 1", "batch == 2");
+  refused("mine", "my_gemm can run none of the logs' problems");
 }
 
 TEST_F(Tune, ItSaysWhichValueALineThatLeavesOneOutIsTunedWith) {

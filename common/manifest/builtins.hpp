@@ -1,0 +1,22 @@
+#pragma once
+
+// Finds manifests and operations by name: beside the file that names them, or among those that
+// ksweep installs.
+
+#include <string>
+
+#include "common/support/files.hpp"
+
+namespace ksweep {
+
+/// The path of a built-in family's manifest.
+Path builtin_family(const std::string& name);
+/// The folder of the headers that every kernel may include.
+Path builtin_headers();
+
+/// `name` is a file, a folder that holds `kernel.toml`, or a built-in family. Returns the file.
+Path find_family(const std::string& name, const Path& relative_to);
+/// The same for an operation, whose folder holds `operation.toml`.
+Path find_operation(const std::string& name, const Path& relative_to);
+
+}  // namespace ksweep
