@@ -28,7 +28,7 @@ Correlation correlate(const RankedColumn& x, const RankedColumn& y) {
       xs.push_back(x.values[i]);
       ys.push_back(y.values[i]);
     }
-    return correlate(RankedColumn(std::move(xs)), RankedColumn(std::move(ys)));
+    return correlate({x.name, std::move(xs)}, {y.name, std::move(ys)});
   }
   if (!has_several_values(x.ranks) || !has_several_values(y.ranks)) return {.n = x.values.size()};
   using boost::math::statistics::correlation_coefficient;
@@ -140,7 +140,8 @@ double number_of(const Value& value, const Family& family) {
 
 }  // namespace
 
-RankedColumn::RankedColumn(std::vector<double> column) : values(std::move(column)) {
+RankedColumn::RankedColumn(std::string called, std::vector<double> column)
+    : name(std::move(called)), values(std::move(column)) {
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
   std::vector<std::size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
@@ -223,13 +224,12 @@ CorrelationReport analyze_group(TimedTrials& timed, const TrialGroup& group,
     const bool absent =
         std::ranges::all_of(columns[i], [](double value) { return std::isnan(value); });
     if (i >= measures && absent && texts[i].empty()) continue;
-    (i < measures ? report.measures : report.settings)
-        .push_back({names[i], RankedColumn(std::move(columns[i])), std::move(texts[i])});
+    auto& list = i < measures ? report.measures : report.settings;
+    list.emplace_back(names[i], std::move(columns[i])).texts = std::move(texts[i]);
   }
-  for (const NamedColumn& measure : report.measures) {
+  for (const RankedColumn& measure : report.measures) {
     auto& line = report.correlations.emplace_back();
-    for (const NamedColumn& setting : report.settings)
-      line.push_back(correlate(measure.column, setting.column));
+    for (const RankedColumn& setting : report.settings) line.push_back(correlate(measure, setting));
   }
   return report;
 }

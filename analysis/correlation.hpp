@@ -14,10 +14,12 @@ struct Correlation {
 
 /// A column with its ranks, which are computed once for all the pairs that it is in.
 struct RankedColumn {
-  explicit RankedColumn(std::vector<double> column);
+  RankedColumn(std::string called, std::vector<double> column);
 
+  std::string name;
   std::vector<double> values;
-  std::vector<double> ranks;  ///< Ties share their mean rank. Empty if a value is missing.
+  std::vector<double> ranks;       ///< Ties share their mean rank. Empty if a value is missing.
+  std::vector<std::string> texts;  ///< The values of a parameter that is not a number.
 };
 
 /// Selects a problem's best trial, those within some percent of it, or its top quantile.
@@ -27,12 +29,6 @@ struct TopTrialFilter {
   double percent = 0;
 
   [[nodiscard]] std::string describe() const;
-};
-
-struct NamedColumn {
-  std::string name;
-  RankedColumn column;
-  std::vector<std::string> texts{};  ///< The values of a parameter that is not a number.
 };
 
 struct CorrelationReport {
@@ -46,7 +42,7 @@ struct CorrelationReport {
   /// The columns have a row for each kept trial, or for a random sample if there are very many. The
   /// measures are `metrics` metrics and then the sizes. The settings are the tuning parameters and
   /// then the speed.
-  std::vector<NamedColumn> measures, settings;
+  std::vector<RankedColumn> measures, settings;
   std::size_t metrics = 0;
   std::vector<std::vector<Correlation>> correlations;  ///< By measure and setting.
   std::vector<Importance> importances;                 ///< The greatest first.

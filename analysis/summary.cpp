@@ -9,7 +9,6 @@
 #include "analysis/failure_predicate.hpp"
 #include "analysis/message_groups.hpp"
 #include "analysis/winners.hpp"
-#include "common/support/error.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"

@@ -1,8 +1,8 @@
 #include "analysis/timed_trials.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "common/support/error.hpp"
+#include <algorithm>
 
 namespace ksweep {
 

@@ -23,11 +23,10 @@ std::vector<Option> with_top_trial_options(std::vector<Option> options) {
 
 TopTrialFilter top_trial_filter(const Arguments& arguments, TopTrialFilter otherwise) {
   if (arguments.has("within") && arguments.has("top")) fail("give --within or --top, not both");
-  if (arguments.has("within"))
-    return {TopTrialFilter::Rule::within, arguments.real("within", 0, 0, 100)};
-  return arguments.has("top")
-             ? TopTrialFilter{TopTrialFilter::Rule::top, arguments.real("top", 0, 0, 100)}
-             : otherwise;
+  using Rule = TopTrialFilter::Rule;
+  if (arguments.has("within")) return {Rule::within, arguments.real("within", 0, 0, 100)};
+  if (arguments.has("top")) return {Rule::top, arguments.real("top", 0, 0, 100)};
+  return otherwise;
 }
 
 Results load_results(const std::string& path) {

@@ -6,7 +6,6 @@
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep::cli {
 namespace {

@@ -35,11 +35,7 @@ int devices(const Arguments& arguments) {
            bytes(device.max_shared_bytes), bytes(device.cache_bytes), bytes(device.memory_bytes)});
     }
   }
-  if (arguments.has("json")) {
-    print_json(json);
-  } else {
-    fmt::print("{}", format_table(rows));
-  }
+  fmt::print("{}", arguments.has("json") ? json_text(json) + "\n" : format_table(rows));
   return kExitDone;
 }
 

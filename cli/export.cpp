@@ -1,7 +1,6 @@
 #include "interop/export.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
@@ -15,15 +14,19 @@ struct Format {
   std::string_view name;
   std::string_view suffix;
   void (*write)(interop::Export&);
+  std::string_view start;  ///< The pattern that tells an earlier export from any other file.
 };
 
+constexpr std::string_view kDebugStart = R"([^\r]*\tChip\tnumCU\t[^\r]*PerfConfig\t)";
 constexpr auto kFormats = std::to_array<Format>({
-    {"csv", ".csv", interop::export_csv},
-    {"t4", "t4.json", interop::export_t4},
-    {"json", ".json", interop::export_json},
-    {"tsv", ".tsv", interop::export_rocmlir_winners},
-    {"tsv.debug", ".debug", interop::export_rocmlir_debug},
-    {"tsv.debug-indexed", ".debug", interop::export_rocmlir_indexed},
+    {"csv", ".csv", interop::export_csv, R"(([^\r]*,)?id,status,[^\r]*time_us,)"},
+    {"t4", "t4.json", interop::export_t4,
+     R"(\{"schema_version": "[\d.]+", "metadata": \{"timeunit": "milliseconds"\}, "results": \[\r)"},
+    {"json", ".json", interop::export_json,
+     R"(\[\r(\]\r\z|\{[^\r]*"id":"[0-9a-f]{16}","status":))"},
+    {"tsv", ".tsv", interop::export_rocmlir_winners, R"(# arch\t[^\r]*perfConfig \(ksweep\))"},
+    {"tsv.debug", ".debug", interop::export_rocmlir_debug, kDebugStart},
+    {"tsv.debug-indexed", ".debug", interop::export_rocmlir_indexed, kDebugStart},
 });
 
 const Format& format_of(const Arguments& arguments) {
@@ -41,20 +44,15 @@ const Format& format_of(const Arguments& arguments) {
 
 int export_results(const Arguments& arguments) {
   const Format& format = format_of(arguments);
-  const Path file = arguments.operands.front();
   const auto output = arguments.value("output");
   const OutputGuard guard;
-  const Results results = load_results(file);
-  const FileKind kind = export_kind(std::string(format.name));
+  const Results results = load_results(arguments.operands.front());
+  const FileKind kind = starting_with(fmt::format("an export in {}", format.name), format.start);
   if (output) guard.check(*output, kind);
   std::string text;
-  interop::Export request{&results, arguments.value("family"), [&](std::string_view part) {
-                            if (output) {
-                              text += part;
-                            } else {
-                              fmt::print("{}", part);
-                            }
-                          }};
+  interop::Export request{&results, arguments.value("family"),
+                          [](std::string_view part) { fmt::print("{}", part); }};
+  if (output) request.write = [&](std::string_view part) { text += part; };
   format.write(request);
   if (output) guard.write(*output, kind, text);
   std::ranges::for_each(request.warnings, print_warning);

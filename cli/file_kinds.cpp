@@ -1,5 +1,7 @@
 #include "cli/file_kinds.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <fstream>
 #include <map>
@@ -15,15 +17,6 @@ namespace {
 using Lines = std::vector<std::string>;
 
 constexpr std::size_t kHeadBytes = 65536;
-
-/// The pattern must match at the start of the file, and sees each line end as `\r`.
-FileKind starting_with(std::string name, const std::string& pattern) {
-  return {std::move(name), [start = Regex("\\A(?:" + pattern + ")")](std::string_view head) {
-            std::string line(head);
-            std::ranges::replace(line, '\n', '\r');
-            return start.find(line).has_value();
-          }};
-}
 
 bool all_match(const Lines& lines, const std::string& expression) {
   const Regex pattern("^(?:" + expression + ")$");
@@ -85,6 +78,15 @@ std::string head_of(const Path& file) {
   return head;
 }
 
+FileKind starting_with(std::string name, std::string_view pattern) {
+  return {std::move(name),
+          [start = Regex(fmt::format("\\A(?:{})", pattern))](std::string_view head) {
+            std::string line(head);
+            std::ranges::replace(line, '\n', '\r');
+            return start.find(line).has_value();
+          }};
+}
+
 FileKind result_file_kind() { return starting_with("a result file", R"(\x89HDF)"); }
 
 FileKind junit_kind() {
@@ -99,19 +101,6 @@ FileKind image_kind(const std::string& format) {
   const std::map<std::string, std::string> starts{
       {"png", R"(\x89PNG)"}, {"svg", R"((<[?!][^>]*>\s*)*<svg)"}, {"pdf", "%PDF"}};
   return starting_with("an image in " + format, starts.at(format));
-}
-
-FileKind export_kind(const std::string& format) {
-  const std::string debug = R"([^\r]*\tChip\tnumCU\t[^\r]*PerfConfig\t)";
-  const std::map<std::string, std::string> starts{
-      {"csv", R"(([^\r]*,)?id,status,[^\r]*time_us,)"},
-      {"json", R"(\[\r(\]\r\z|\{[^\r]*"id":"[0-9a-f]{16}","status":))"},
-      {"t4", R"(\{"schema_version": "[\d.]+", "metadata": \{"timeunit": "milliseconds"\}, )"
-             R"("results": \[\r)"},
-      {"tsv", R"(# arch\t[^\r]*perfConfig \(ksweep\))"},
-      {"tsv.debug", debug},
-      {"tsv.debug-indexed", debug}};
-  return starting_with("an export in " + format, starts.at(format));
 }
 
 FileKind instance_list_kind(std::span<const std::string> known) {

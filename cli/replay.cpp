@@ -1,5 +1,6 @@
 // `replay` and `shrink`, the commands that run a recorded trial again.
 
+#include "engine/replay.hpp"
 #include "analysis/message_groups.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
@@ -10,7 +11,6 @@
 #include "common/support/hash.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
-#include "engine/shrink.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/result_store.hpp"
 

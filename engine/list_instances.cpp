@@ -4,8 +4,8 @@
 
 #include "common/sweep/instance_list.hpp"
 #include "engine/load_sweep.hpp"
+#include "rank_worker/implementations/command/supervisor/instance_lister.hpp"
 #include "rank_worker/supervisor/backend.hpp"
-#include "rank_worker/supervisor/tools.hpp"
 
 namespace ksweep::engine {
 

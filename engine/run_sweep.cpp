@@ -5,7 +5,7 @@
 #include "common/process/event_loop.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/clock.hpp"
-#include "rank_worker/supervisor/tools.hpp"
+#include "rank_worker/implementations/command/supervisor/instance_lister.hpp"
 #include "rank_worker/supervisor/worker.hpp"
 
 namespace ksweep::engine {

@@ -1,10 +1,9 @@
-#include "analysis/report/figures.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <ranges>
 #include <set>
 
+#include "analysis/report/report.hpp"
 #include "common/support/format.hpp"
 #include "common/support/random.hpp"
 #include "common/support/text.hpp"
@@ -67,8 +66,8 @@ struct ParameterAxis {
 /// The tuning parameters that vary within the group, except those with too many text values.
 std::vector<ParameterAxis> parameter_axes(const CorrelationReport& report) {
   std::vector<ParameterAxis> all;
-  for (const NamedColumn& setting : std::span(report.settings).first(report.settings.size() - 1)) {
-    ParameterAxis x{setting.name, setting.column.values};
+  for (const RankedColumn& setting : std::span(report.settings).first(report.settings.size() - 1)) {
+    ParameterAxis x{setting.name, setting.values};
     if (setting.texts.size() == x.values.size()) {
       const std::set distinct(setting.texts.begin(), setting.texts.end());
       if (distinct.size() > kFewTicks) continue;
@@ -84,11 +83,11 @@ std::vector<ParameterAxis> parameter_axes(const CorrelationReport& report) {
   return all;
 }
 
-Figure scatter_grid(Figure figure, std::span<const NamedColumn> measures,
+Figure scatter_grid(Figure figure, std::span<const RankedColumn> measures,
                     const std::vector<ParameterAxis>& axes, bool sizes, std::size_t most) {
   figure.columns = axes.size();
-  for (const NamedColumn& measure : measures) {
-    const std::vector<double>& heights = measure.column.values;
+  for (const RankedColumn& measure : measures) {
+    const std::vector<double>& heights = measure.values;
     if (std::ranges::none_of(heights, [](double value) { return std::isfinite(value); })) continue;
     for (const ParameterAxis& x : axes) {
       Points points;
@@ -221,8 +220,7 @@ Figure progress_figure(const TrialGroup& group) {
   return figure;
 }
 
-}  // namespace
-
+/// The figures that the group has data for. The more groups there are, the fewer points each gets.
 std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
                                const FigureOptions& options) {
   const CorrelationReport report = analyze_group(timed, group, options.filter);
@@ -290,6 +288,14 @@ std::optional<Figure> timeline_figure(const Results& results) {
                             format_duration(gap_s)),
                 1,
                 {plot}};
+}
+
+}  // namespace
+
+Report::Report(TimedTrials& trials, const FigureOptions& options)
+    : timed(&trials), timeline(timeline_figure(trials.results())) {
+  for (const TrialGroup& group : trials.groups())
+    figures.push_back(figures_of(trials, group, options));
 }
 
 }  // namespace ksweep

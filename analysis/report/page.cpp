@@ -153,12 +153,6 @@ Json failures_of(TimedTrials& timed, const Path& file, std::size_t& left_out) {
 
 }  // namespace
 
-Report::Report(TimedTrials& trials, const FigureOptions& options)
-    : timed(&trials), timeline(timeline_figure(trials.results())) {
-  for (const TrialGroup& group : trials.groups())
-    figures.push_back(figures_of(trials, group, options));
-}
-
 std::string report_page(const Report& report, const Path& file) {
   if (kChartJs.empty())
     fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");

@@ -136,16 +136,16 @@ for (const group of data.failures) {
 }
 if (data.more_failures) add(document.getElementById('failures'), 'p', `... and ${data.more_failures} more groups: ksweep show --all`);
 
-for (const view of data.views) {
+for (const group of data.views) {
   const element = add(document.getElementById('views'), 'section', undefined, 'view');
-  add(element, 'h2', view.title);
-  const shown = view.winners.table.length - 1;
-  add(element, 'h3', shown < view.problems ? `Winners of the ${shown} longest of ${view.problems} problems` : 'Winners');
-  if (view.winners.common) add(element, 'p', 'All have ' + view.winners.common);
-  addTable(add(element, 'div', undefined, 'scroll'), view.winners.table);
+  add(element, 'h2', group.title);
+  const shown = group.winners.table.length - 1;
+  add(element, 'h3', shown < group.problems ? `Winners of the ${shown} longest of ${group.problems} problems` : 'Winners');
+  if (group.winners.common) add(element, 'p', 'All have ' + group.winners.common);
+  addTable(add(element, 'div', undefined, 'scroll'), group.winners.table);
   const figures = add(element, 'div', undefined, 'figures');
-  view.figures.forEach(figure => addFigure(figures, figure));
-  sections.push({element, kinds: [view]});
+  group.figures.forEach(figure => addFigure(figures, figure));
+  sections.push({element, kinds: [group]});
 }
 if (data.timeline) addFigure(document.getElementById('timeline'), data.timeline);
 

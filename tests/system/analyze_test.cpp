@@ -164,9 +164,9 @@ void save_planted(const Path& file) {
 
 TEST_F(Analysis, ParametersAreRankedByWhatTheyExplain) {
   save_planted(path("a.h5"));
-  const Json view = json("analyze a.h5 --json")[0];
-  EXPECT_EQ(view["trials"], 24);
-  const Json& ranking = view["importance"];
+  const Json group = json("analyze a.h5 --json")[0];
+  EXPECT_EQ(group["trials"], 24);
+  const Json& ranking = group["importance"];
   EXPECT_EQ(ranking[0]["parameter"], "BLOCK_M");
   EXPECT_NEAR(ranking[0]["share"], 0.98, 0.005);
   EXPECT_EQ(ranking[1]["parameter"], "STAGES");

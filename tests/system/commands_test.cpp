@@ -108,6 +108,14 @@ TEST_F(BadInput, OnTheCommandLine) {
   expect_refused("run kernel.toml -o results.h5 --backend metal", {"metal"});
   expect_refused("run kernel.toml -o results.h5 --build-only --arch gfx1", {"gfx1"});
   expect_refused("replay results.h5 0123456789abcdef", {"no trial '0123456789abcdef'"});
+  expect_refused("replay results.h5", {"too few arguments", "ksweep replay OUT.h5 ID"});
+  expect_refused("library merge -o lib", {"too few arguments"});
+  expect_refused("library lookup lib", {"too few arguments"});
+  expect_refused("tune -o results.h5", {"name a log"});
+  expect_refused("run kernel.toml extra -o results.h5", {"unexpected argument 'extra'"});
+  expect_refused("devices extra", {"unexpected argument 'extra'"});
+  expect_refused("replay results.h5 " + to_hex(results().at(0).trial.id) + " --timeout soon",
+                 {"--timeout soon"});
   expect_refused("show absent.h5", {"absent.h5"});
   write("cache.json", "{}");
   expect_refused("show cache.json", {"cache.json", "ksweep import"});
