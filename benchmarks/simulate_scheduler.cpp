@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kWorkers = 4096;
 constexpr std::size_t kTrials = 1000 * kWorkers;
 constexpr std::size_t kProblems = 100;
-constexpr std::size_t kWindow = 64 * kWorkers;  ///< As the dealer's.
+constexpr std::size_t kWindow = 64 * kWorkers;  ///< As in the dispatcher.
 /// From a decision to its arrival, and again for the answer: a rank's longest pause between polls.
 constexpr double kLatencyS = 0.005;
 
@@ -31,13 +31,13 @@ double trial_s(TrialId id) {
 class Simulation {
  public:
   void run() {
-    for (std::size_t worker = 0; worker < kWorkers; ++worker) proceed(worker);
+    for (std::size_t worker = 0; worker < kWorkers; ++worker) advance_worker(worker);
     while (!events_.empty()) {
       const Event event = events_.top();
       events_.pop();
       now_s_ = event.at_s;
       event.action();
-      supply();
+      add_trials();
       for (const Scheduler::Action& action : scheduler_.actions())
         after(kLatencyS, [this, action] { receive(action); });
     }
@@ -64,10 +64,10 @@ class Simulation {
   };
 
   void after(double delay_s, std::function<void()> action) {
-    events_.push({now_s_ + delay_s, ++numbered_, std::move(action)});
+    events_.push({now_s_ + delay_s, ++events_made_, std::move(action)});
   }
 
-  void supply() {
+  void add_trials() {
     if (scheduler_.undealt() > kWindow / 4 || sampled_ == kTrials) return;
     std::vector<Scheduler::Item> items;
     for (; items.size() < kWindow && sampled_ < kTrials; ++sampled_)
@@ -81,7 +81,7 @@ class Simulation {
                      Worker& worker = workers_[deal.worker];
                      worker.backlog.insert(worker.backlog.end(), deal.ids.begin(), deal.ids.end());
                      worker.requested = false;
-                     proceed(deal.worker);
+                     advance_worker(deal.worker);
                    },
                    [&](const Scheduler::TakeBack& back) {
                      auto& backlog = workers_[back.worker].backlog;
@@ -89,13 +89,13 @@ class Simulation {
                      for (; ids.size() < back.count && !backlog.empty(); backlog.pop_back())
                        ids.push_back(backlog.back());
                      after(kLatencyS, [this, back, ids] { scheduler_.returned(back.worker, ids); });
-                     proceed(back.worker);
+                     advance_worker(back.worker);
                    }},
         action);
   }
 
   /// Like a real worker, it asks for more when it holds less than about a second of work.
-  void proceed(std::size_t index) {
+  void advance_worker(std::size_t index) {
     Worker& worker = workers_[index];
     if (!worker.running && !worker.backlog.empty()) {
       const TrialId id = worker.backlog.front();
@@ -115,13 +115,13 @@ class Simulation {
     busy_s_ += trial_s(id);
     ++finished_;
     after(kLatencyS, [this, index, id] { scheduler_.finished(index, id); });
-    proceed(index);
+    advance_worker(index);
   }
 
   Scheduler scheduler_{std::vector<std::size_t>(kWorkers, 8)};
   std::vector<Worker> workers_{kWorkers};
   std::priority_queue<Event> events_;
-  std::size_t numbered_ = 0, sampled_ = 0, finished_ = 0;
+  std::size_t events_made_ = 0, sampled_ = 0, finished_ = 0;
   double now_s_ = 0, busy_s_ = 0;
 };
 

@@ -7,21 +7,22 @@
 
 namespace ksweep::orchestrator {
 
-/// The trials that were in flight when earlier jobs died. Once is chance. After twice a trial runs
-/// alone, and a death then is its own doing.
+/// The trials that were in flight when earlier jobs died. A trial in flight during two job deaths
+/// is rerun with nothing else running. If the job dies again, the trial is recorded as `crash`.
 class InterruptedTrials {
  public:
   explicit InterruptedTrials(const Results& results);
 
   [[nodiscard]] bool must_run_alone(TrialId id) const;
-  /// The `crash` of a trial that is not to run again, in the name of the rank that last had it.
+  /// The `crash` record of a trial that must not run again, attributed to the rank that last ran
+  /// it.
   [[nodiscard]] std::optional<Record> verdict(const std::string& family, const Trial& trial) const;
 
-  /// The same for the finalists, which passed once.
+  /// The `crash` records of trials that passed, and then killed the job while they were retimed.
   [[nodiscard]] std::vector<Record> verdicts_on_finalists(const Results& results) const;
 
  private:
-  std::unordered_map<TrialId, std::vector<TrialStarted>> deaths_;  ///< One for each run.
+  std::unordered_map<TrialId, std::vector<TrialStarted>> deaths_;  ///< At most one per run.
 };
 
 }  // namespace ksweep::orchestrator

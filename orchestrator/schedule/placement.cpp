@@ -11,7 +11,7 @@
 namespace ksweep::orchestrator {
 namespace {
 
-/// Those of the rank's cores that are on the device's NUMA node.
+/// The cores that the rank may use and that lie on the device's NUMA node.
 Cores near_cores(const Hello& hello, std::size_t device) {
   Cores near;
   if (device < hello.near_cores.size())
@@ -19,8 +19,8 @@ Cores near_cores(const Hello& hello, std::size_t device) {
   return near;
 }
 
-/// The rank's devices: first those near its cores, and otherwise by address.
-std::vector<std::size_t> preferences(const Hello& hello) {
+/// The rank's devices in order of preference: those near its cores first, then by PCI address.
+std::vector<std::size_t> preferred_devices(const Hello& hello) {
   std::vector<std::size_t> order(hello.devices.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t device) {
@@ -29,62 +29,63 @@ std::vector<std::size_t> preferences(const Hello& hello) {
   return order;
 }
 
-/// The ranks of one node.
-class Node {
+/// Divides the GPUs and cores of one node among its ranks.
+class NodePlacement {
  public:
-  Node(const std::vector<Hello>& all, std::vector<std::size_t> ranks,
-       std::vector<Placement>& placements)
+  NodePlacement(const std::vector<Hello>& all, std::vector<std::size_t> ranks,
+                std::vector<Placement>& placements)
       : all_(&all), ranks_(std::move(ranks)), placements_(&placements) {}
 
   void assign_devices(bool may_share) {
-    std::vector<std::size_t> left_over;
+    std::vector<std::size_t> without_gpu;
     for (const std::size_t rank : ranks_) {
       std::set<std::string> tried;
       if (claim(rank, tried)) continue;
-      left_over.push_back(rank);
+      without_gpu.push_back(rank);
       if (may_share) continue;
       fail(
           "{} on {} can reach only {} between them; start one rank for each GPU, or let them take "
           "turns with --share-gpus",
           pluralize(tried.size() + 1, "rank"), hello(rank).host, pluralize(tried.size(), "GPU"));
     }
-    std::map<std::string, std::int64_t> guests;
-    const auto guests_on = [&](std::size_t rank, std::size_t device) -> std::int64_t& {
-      return guests[hello(rank).devices[device].identity()];
+    std::map<std::string, std::int64_t> extra_ranks;
+    const auto extra_ranks_on = [&](std::size_t rank, std::size_t device) -> std::int64_t& {
+      return extra_ranks[hello(rank).devices[device].identity()];
     };
-    for (const std::size_t rank : left_over) {
-      place(rank).device = std::ranges::min(preferences(hello(rank)), {}, [&](std::size_t device) {
-        return guests_on(rank, device);
-      });
-      ++guests_on(rank, place(rank).device);
+    for (const std::size_t rank : without_gpu) {
+      placement(rank).device =
+          std::ranges::min(preferred_devices(hello(rank)), {},
+                           [&](std::size_t device) { return extra_ranks_on(rank, device); });
+      ++extra_ranks_on(rank, placement(rank).device);
     }
     for (const std::size_t rank : ranks_)
-      place(rank).sharers += guests_on(rank, place(rank).device);
+      placement(rank).sharers += extra_ranks_on(rank, placement(rank).device);
   }
 
-  /// A core serves the ranks whose GPUs are near it, or, if there are none, all that may use it.
+  /// Gives each core to the ranks whose GPUs are near it or, if there are none, to all ranks that
+  /// may use it. A rank gets one compiler for each whole core of its share.
   void share_cores() {
-    std::set<std::int64_t> spoken_for;
+    std::set<std::int64_t> reserved;
     for (const std::size_t rank : ranks_) {
-      place(rank).cores = near_cores(hello(rank), place(rank).device);
-      if (place(rank).cores.empty()) place(rank).cores = hello(rank).cores;
-      spoken_for.insert(place(rank).cores.begin(), place(rank).cores.end());
+      placement(rank).cores = near_cores(hello(rank), placement(rank).device);
+      if (placement(rank).cores.empty()) placement(rank).cores = hello(rank).cores;
+      reserved.insert(placement(rank).cores.begin(), placement(rank).cores.end());
     }
     std::map<std::int64_t, double> users;
     for (const std::size_t rank : ranks_) {
-      Cores& cores = place(rank).cores;
-      std::ranges::set_difference(hello(rank).cores, spoken_for, std::back_inserter(cores));
+      Cores& cores = placement(rank).cores;
+      std::ranges::set_difference(hello(rank).cores, reserved, std::back_inserter(cores));
       std::ranges::sort(cores);
       for (const std::int64_t core : cores) ++users[core];
     }
     for (const std::size_t rank : ranks_) {
       double share = 0;
-      for (const std::int64_t core : place(rank).cores) share += 1 / users[core];
-      place(rank).compilers = std::max<std::int64_t>(std::llround(share), 1);
+      for (const std::int64_t core : placement(rank).cores) share += 1 / users[core];
+      placement(rank).compilers = std::max<std::int64_t>(std::llround(share), 1);
     }
   }
 
-  [[nodiscard]] bool wastes_cores() const {
+  [[nodiscard]] bool has_single_core_binding() const {
     return std::ranges::any_of(ranks_, [&](std::size_t rank) {
       return hello(rank).cores.size() == 1 && hello(rank).machine_cores >= 2 * std::ssize(ranks_);
     });
@@ -92,18 +93,19 @@ class Node {
 
  private:
   [[nodiscard]] const Hello& hello(std::size_t rank) const { return (*all_)[rank]; }
-  Placement& place(std::size_t rank) { return (*placements_)[rank]; }
+  Placement& placement(std::size_t rank) { return (*placements_)[rank]; }
 
-  /// Takes a free device, or one whose rank can move to another.
+  /// Gives the rank a free device, or else one whose owner can move to another device. This is the
+  /// augmenting-path step of bipartite matching.
   bool claim(std::size_t rank, std::set<std::string>& tried) {
     for (const bool evict : {false, true}) {
-      for (const std::size_t device : preferences(hello(rank))) {
+      for (const std::size_t device : preferred_devices(hello(rank))) {
         const std::string name = hello(rank).devices[device].identity();
         if (owners_.contains(name) &&
             !(evict && tried.insert(name).second && claim(owners_[name], tried)))
           continue;
         owners_[name] = rank;
-        place(rank).device = device;
+        placement(rank).device = device;
         return true;
       }
     }
@@ -123,21 +125,21 @@ std::vector<Placement> place_ranks(const std::vector<Hello>& ranks, const RunOpt
   const std::string& backend = ranks.front().devices.front().backend;
   std::map<std::string, std::vector<std::size_t>> nodes;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    const std::string& theirs = ranks[rank].devices.front().backend;
-    if (theirs != backend) {
+    const std::string& other_backend = ranks[rank].devices.front().backend;
+    if (other_backend != backend) {
       fail("rank 0 has the {} back end, but rank {} on {} has {}; choose one with --backend",
-           backend, rank, ranks[rank].host, theirs);
+           backend, rank, ranks[rank].host, other_backend);
     }
     nodes[ranks[rank].host].push_back(rank);
   }
   std::vector<Placement> placements(ranks.size());
   bool bound = false;
   for (auto& [host, members] : nodes) {
-    Node node(ranks, std::move(members), placements);
+    NodePlacement node(ranks, std::move(members), placements);
     if (!ranks.front().devices.front().address.empty() && !options.build_only)
       node.assign_devices(options.share_gpus);
     node.share_cores();
-    bound = bound || node.wastes_cores();
+    bound = bound || node.has_single_core_binding();
   }
   std::set<std::string> models;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {

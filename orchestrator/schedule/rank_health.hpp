@@ -5,15 +5,15 @@
 
 namespace ksweep::orchestrator {
 
-/// What rank 0 knows of each rank's health. Times are seconds on the owner's clock.
+/// What rank 0 knows of each rank's health. Times are in seconds, on the caller's clock.
 class RankHealth {
  public:
   enum class State : unsigned char {
-    starting,  ///< It has not said `Hello`.
+    starting,  ///< The rank has not yet sent `Hello`.
     working,
-    stalled,  ///< It fell silent, and has not yet dropped what it held.
+    stalled,  ///< The rank stopped sending, and has not yet dropped the trials that it held.
     retired,
-    left,  ///< It has said `Goodbye`.
+    left,  ///< The rank has sent `Goodbye`.
   };
 
   RankHealth(std::size_t ranks, double now_s) : ranks_(ranks, {State::starting, now_s}) {}
@@ -23,7 +23,7 @@ class RankHealth {
   void heard(std::size_t rank, double now_s) { ranks_[rank].heard_s = now_s; }
 
   [[nodiscard]] std::size_t count(State state) const;
-  /// The ranks in this state that have not been heard since then.
+  /// The ranks in this state that have sent nothing since `since_s`.
   [[nodiscard]] std::vector<std::size_t> silent(State state, double since_s) const;
 
  private:

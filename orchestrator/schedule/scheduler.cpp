@@ -12,23 +12,23 @@ constexpr std::size_t kTilePerCompiler = 4;
 
 Scheduler::Scheduler(const std::vector<std::size_t>& compilers) {
   for (const std::size_t count : compilers)
-    seats_.push_back({std::max(kSmallestTile, kTilePerCompiler * count)});
+    workers_.push_back({std::max(kSmallestTile, kTilePerCompiler * count)});
 }
 
 template <class Change>
 void Scheduler::update(std::size_t worker, Change change) {
-  WorkerQueue& seat = seats_[worker];
-  const auto is_idle = [&] { return seat.wanted > 0 && seat.held.empty() ? 1U : 0U; };
-  by_queue_.erase({seat.queue.size(), worker});
-  by_held_.erase({seat.held.size(), worker});
+  WorkerQueue& state = workers_[worker];
+  const auto is_idle = [&] { return state.wanted > 0 && state.held.empty() ? 1U : 0U; };
+  by_queue_.erase({state.queue.size(), worker});
+  by_held_.erase({state.held.size(), worker});
   idle_ -= is_idle();
-  dealt_ -= seat.held.size();
-  change(seat);
-  dealt_ += seat.held.size();
+  dealt_ -= state.held.size();
+  change(state);
+  dealt_ += state.held.size();
   idle_ += is_idle();
-  if (!seat.queue.empty()) by_queue_.emplace(seat.queue.size(), worker);
-  if (seat.can_give && !seat.asked_back && !seat.held.empty())
-    by_held_.emplace(seat.held.size(), worker);
+  if (!state.queue.empty()) by_queue_.emplace(state.queue.size(), worker);
+  if (state.may_have_unstarted && !state.recall_pending && !state.held.empty())
+    by_held_.emplace(state.held.size(), worker);
 }
 
 void Scheduler::add(const std::vector<Item>& items) {
@@ -43,78 +43,79 @@ void Scheduler::add(const std::vector<Item>& items) {
       owned[owner->second].push_back(entry);
       continue;
     }
-    const auto [group, fresh] = group_of.try_emplace(item.binary, groups.size());
-    if (fresh) groups.emplace_back();
+    const auto [group, inserted] = group_of.try_emplace(item.binary, groups.size());
+    if (inserted) groups.emplace_back();
     groups[group->second].push_back(entry);
   }
-  // Binaries that serve the same problems become neighbours, and so share a tile.
+  // Binaries that run the same problems are put side by side, so that they share a tile.
   std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.front().order; });
-  std::ranges::move(groups, std::back_inserter(groups_));
+  std::ranges::move(groups, std::back_inserter(unowned_));
   for (auto& [worker, entries] : owned) enqueue(worker, std::move(entries));
   undealt_ += items.size();
 }
 
 void Scheduler::enqueue(std::size_t worker, std::vector<Entry> entries) {
   std::ranges::stable_sort(entries, {}, &Entry::order);
-  update(worker, [&](WorkerQueue& seat) {
-    seat.queue.insert(seat.queue.end(), entries.begin(), entries.end());
+  update(worker, [&](WorkerQueue& state) {
+    state.queue.insert(state.queue.end(), entries.begin(), entries.end());
   });
 }
 
 void Scheduler::request(std::size_t worker, std::size_t trials) {
-  if (seats_[worker].wanted == 0) waiting_.push_back(worker);
-  update(worker, [&](WorkerQueue& seat) { seat.wanted = std::max<std::size_t>(trials, 1); });
+  if (workers_[worker].wanted == 0) waiting_.push_back(worker);
+  update(worker, [&](WorkerQueue& state) { state.wanted = std::max<std::size_t>(trials, 1); });
 }
 
 void Scheduler::finished(std::size_t worker, TrialId id) {
-  update(worker, [&](WorkerQueue& seat) { seat.held.erase(id); });
+  update(worker, [&](WorkerQueue& state) { state.held.erase(id); });
 }
 
 void Scheduler::returned(std::size_t worker, const std::vector<TrialId>& ids) {
   std::vector<Entry> entries;
-  update(worker, [&](WorkerQueue& seat) {
-    seat.asked_back = false;
-    seat.can_give = !ids.empty();
+  update(worker, [&](WorkerQueue& state) {
+    state.recall_pending = false;
+    state.may_have_unstarted = !ids.empty();
     for (const TrialId id : ids) {
-      if (const auto held = seat.held.extract(id)) entries.push_back(held.mapped());
+      if (const auto held = state.held.extract(id)) entries.push_back(held.mapped());
     }
   });
-  --asked_back_;
+  --pending_recalls_;
   if (draining_ || entries.empty()) return;
   undealt_ += entries.size();
-  groups_.push_back(std::move(entries));
+  unowned_.push_back(std::move(entries));
 }
 
 void Scheduler::dismiss(std::size_t worker) {
   std::vector<Entry> entries;
-  update(worker, [&](WorkerQueue& seat) {
-    if (seat.asked_back) --asked_back_;
+  update(worker, [&](WorkerQueue& state) {
+    if (state.recall_pending) --pending_recalls_;
     if (!draining_) {
-      for (const auto& [id, entry] : seat.held) entries.push_back(entry);
+      for (const auto& [id, entry] : state.held) entries.push_back(entry);
       undealt_ += entries.size();
-      entries.insert(entries.end(), seat.queue.begin(), seat.queue.end());
+      entries.insert(entries.end(), state.queue.begin(), state.queue.end());
     }
-    seat = {seat.tile_size};
+    state = {state.tile_size};
   });
   std::erase(waiting_, worker);
   std::erase_if(owners_, [&](const auto& owner) { return owner.second == worker; });
-  if (!entries.empty()) groups_.push_front(std::move(entries));
+  if (!entries.empty()) unowned_.push_front(std::move(entries));
 }
 
 void Scheduler::drain() {
   draining_ = true;
-  groups_.clear();
+  unowned_.clear();
   while (!by_queue_.empty())
-    update(by_queue_.begin()->second, [](WorkerQueue& seat) { seat.queue.clear(); });
+    update(by_queue_.begin()->second, [](WorkerQueue& state) { state.queue.clear(); });
   undealt_ = 0;
 }
 
 void Scheduler::take_tile(std::size_t worker) {
-  const std::size_t share = (groups_.size() + seats_.size() - 1) / seats_.size();
+  const std::size_t share = (unowned_.size() + workers_.size() - 1) / workers_.size();
   std::vector<Entry> tile;
-  for (std::size_t i = std::min(seats_[worker].tile_size, share); i > 0; --i, groups_.pop_front()) {
-    owners_.try_emplace(groups_.front().front().binary, worker);
-    tile.insert(tile.end(), groups_.front().begin(), groups_.front().end());
+  for (std::size_t i = std::min(workers_[worker].tile_size, share); i > 0;
+       --i, unowned_.pop_front()) {
+    owners_.try_emplace(unowned_.front().front().binary, worker);
+    tile.insert(tile.end(), unowned_.front().begin(), unowned_.front().end());
   }
   enqueue(worker, std::move(tile));
 }
@@ -129,43 +130,43 @@ void Scheduler::steal(std::size_t worker) {
   enqueue(worker, std::move(taken));
 }
 
-Scheduler::Deal Scheduler::deal(std::size_t worker) {
-  if (seats_[worker].queue.empty()) groups_.empty() ? steal(worker) : take_tile(worker);
+Scheduler::Deal Scheduler::assign(std::size_t worker) {
+  if (workers_[worker].queue.empty()) unowned_.empty() ? steal(worker) : take_tile(worker);
   Deal result{worker, {}};
-  update(worker, [&](WorkerQueue& seat) {
-    for (; result.ids.size() < seat.wanted && !seat.queue.empty(); seat.queue.pop_front()) {
-      result.ids.push_back(seat.queue.front().id);
-      seat.held.emplace(seat.queue.front().id, seat.queue.front());
+  update(worker, [&](WorkerQueue& state) {
+    for (; result.ids.size() < state.wanted && !state.queue.empty(); state.queue.pop_front()) {
+      result.ids.push_back(state.queue.front().id);
+      state.held.emplace(state.queue.front().id, state.queue.front());
     }
-    seat.wanted = 0;
-    seat.can_give = true;
+    state.wanted = 0;
+    state.may_have_unstarted = true;
   });
   undealt_ -= result.ids.size();
   return result;
 }
 
-Scheduler::TakeBack Scheduler::take_back(std::size_t worker, std::size_t count) {
-  update(worker, [](WorkerQueue& seat) { seat.asked_back = true; });
-  ++asked_back_;
+Scheduler::TakeBack Scheduler::recall(std::size_t worker, std::size_t count) {
+  update(worker, [](WorkerQueue& state) { state.recall_pending = true; });
+  ++pending_recalls_;
   return {worker, count};
 }
 
 std::vector<Scheduler::Action> Scheduler::actions() {
   std::vector<Action> result;
   while (undealt_ > 0 && !waiting_.empty()) {
-    // What was taken back is for the idle, not for the worker that it came from.
+    // Idle workers are served first, so that recalled trials do not go back where they came from.
     const auto next =
-        idle_ == 0
-            ? waiting_.begin()
-            : std::ranges::find_if(waiting_, [&](std::size_t w) { return seats_[w].held.empty(); });
+        idle_ == 0 ? waiting_.begin() : std::ranges::find_if(waiting_, [&](std::size_t w) {
+          return workers_[w].held.empty();
+        });
     const std::size_t worker = *next;
     waiting_.erase(next);
-    result.emplace_back(deal(worker));
+    result.emplace_back(assign(worker));
   }
   while (!by_held_.empty()) {
     const auto [held, worker] = *by_held_.rbegin();
-    if (!draining_ && (held < 2 || idle_ <= asked_back_)) break;
-    result.emplace_back(take_back(worker, draining_ ? held : held / 2));
+    if (!draining_ && (held < 2 || idle_ <= pending_recalls_)) break;
+    result.emplace_back(recall(worker, draining_ ? held : held / 2));
   }
   return result;
 }

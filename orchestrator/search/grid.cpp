@@ -1,4 +1,4 @@
-// Every point, in the manifest's order.
+// Grid search: every valid point, in the manifest's order.
 
 #include "orchestrator/search/strategy.hpp"
 #include "orchestrator/space/space_iterator.hpp"
@@ -8,23 +8,20 @@ namespace {
 
 class Grid final : public Strategy {
  public:
-  Grid(const Space& space, std::span<const PartialPoint> problems)
-      : walk_(space, problems, space.size()) {}
+  Grid(const Space& space, std::span<const PartialPoint> problems, std::uint64_t /*seed*/)
+      : iterator_(space, problems, space.size()) {}
 
   std::optional<Trial> ask() override {
-    if (!walk_.next()) return std::nullopt;
-    return walk_.scope().trial();
+    if (!iterator_.next()) return std::nullopt;
+    return iterator_.scope().trial();
   }
 
  private:
-  SpaceIterator walk_;
+  SpaceIterator iterator_;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_grid(const Space& space, std::span<const PartialPoint> problems,
-                                    std::uint64_t /*seed*/) {
-  return std::make_unique<Grid>(space, problems);
-}
+StrategyFactory grid_factory() { return factory_of<Grid>(); }
 
 }  // namespace ksweep::orchestrator

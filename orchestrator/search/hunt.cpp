@@ -1,8 +1,8 @@
-// Points at which kernels tend to break.
+// The hunt: a search for bugs, which draws the points at which kernels tend to break.
 //
-// Sizes are log-uniform, with extra weight on the least, on primes, and on the multiples of the
-// config's tile sizes and their neighbours. A build costs a hundred trials, so each drawn point is
-// followed by others that keep its binary and draw the rest anew.
+// Sizes are log-uniform, with extra weight on the smallest, on primes, and on multiples of the
+// config's tile sizes and their neighbours. A build costs as much as a hundred trials, so each
+// "base" point is followed by "variants" that keep its binary and draw the other parameters anew.
 
 #include <algorithm>
 #include <bit>
@@ -21,10 +21,10 @@ namespace {
 constexpr int kDrawsBeforeGivingUp = 200'000;
 constexpr int kRepeatsBeforeRandom = 1000;
 constexpr int kDrawsForAVariant = 300;
-constexpr int kDrawsForRarerWords = 1000;
-/// Smaller tuning values are counts of stages or splits more often than sizes.
-constexpr std::int64_t kLeastTile = 8;
-constexpr std::int64_t kLargestEdge = std::int64_t{1} << 36U;
+constexpr int kDrawsForRarerAlgorithm = 1000;
+/// Smaller tuning values are more often counts of stages or splits than tile sizes.
+constexpr std::int64_t kMinTile = 8;
+constexpr std::int64_t kMaxEdge = std::int64_t{1} << 36U;
 
 std::int64_t next_prime(std::int64_t from) {
   for (std::int64_t number = std::max<std::int64_t>(from, 2);; ++number) {
@@ -34,7 +34,8 @@ std::int64_t next_prime(std::int64_t from) {
   }
 }
 
-/// Each doubling is as likely as any other. Integers keep it the same on every machine.
+/// An index below `count`, with each power-of-two interval equally likely. It uses only integers,
+/// so every machine draws the same.
 std::uint64_t log_uniform(std::uint64_t count, Random& random) {
   while (true) {
     const std::uint64_t least = std::uint64_t{1}
@@ -47,7 +48,7 @@ Value draw_size(const DomainValues& range, const std::vector<std::int64_t>& tile
   const std::int64_t plain = range.at(log_uniform(range.size(), random)).integer();
   const std::uint64_t kind = random.below(100);
   if (kind < 5) return range.at(0);
-  if (kind >= 60 || plain > kLargestEdge) return plain;
+  if (kind >= 60 || plain > kMaxEdge) return plain;
   if (kind < 15 || tiles.empty()) return range.at_least(next_prime(plain)).value_or(plain);
   const std::int64_t tile = tiles[random.below(tiles.size())];
   const std::int64_t multiple = std::max<std::int64_t>((plain + (tile / 2)) / tile, 1) * tile;
@@ -78,24 +79,24 @@ class Hunt final : public Strategy {
       }
     }
     variants_left_ = 0;
-    for (int repeats = 0; !rest_ && repeats < kRepeatsBeforeRandom; ++repeats) {
+    for (int repeats = 0; !fallback_ && repeats < kRepeatsBeforeRandom; ++repeats) {
       if (!draw_base()) break;
       if (Trial trial = scope_.trial(); is_new(trial)) {
         variants_left_ = space_->sweep().options.per_binary - 1;
         return trial;
       }
     }
-    // Little is left of the space, and the random search finds all of that.
-    if (!rest_) rest_ = make_random(*space_, problems_, seed_);
-    std::optional<Trial> trial = rest_->ask();
-    while (trial && !is_new(*trial)) trial = rest_->ask();
+    // Few points are left, and a random search is sure to find them all.
+    if (!fallback_) fallback_ = random_factory()(*space_, problems_, seed_);
+    std::optional<Trial> trial = fallback_->ask();
+    while (trial && !is_new(*trial)) trial = fallback_->ask();
     return trial;
   }
 
  private:
   bool is_new(const Trial& trial) { return seen_.insert(trial.id).second; }
 
-  /// False for a listed problem that no config suits.
+  /// Draws a base point. Returns false for a listed problem that has no valid config.
   bool draw_base() {
     excluded_.assign(space_->sweep().constraints.size() + 1, 0);
     tiles_.clear();
@@ -107,35 +108,36 @@ class Hunt final : public Strategy {
       if (space_->sweep().options.per_problem) return false;
       give_up(draws);
     }
-    if (has_words_) prefer_rare_words();
+    if (has_text_values_) prefer_rare_algorithms();
     base_ = scope_.problem();
     for (const Value& value : scope_.config()) {
       base_.push_back(value);
-      if (value.is_integer() && value.integer() >= kLeastTile && value.integer() < kLargestEdge)
+      if (value.is_integer() && value.integer() >= kMinTile && value.integer() < kMaxEdge)
         tiles_.push_back(value.integer());
     }
     binary_ = binary_key(*family_, scope_);
     return true;
   }
 
-  /// A tuning parameter's words often pick among algorithms, of which some take few problems. So
-  /// the point in the scope gives way to any further draw whose words have had fewer turns.
-  void prefer_rare_words() {
-    const auto words = [&] {
+  /// Text-valued tuning parameters often select an algorithm, and some algorithms accept few
+  /// problems. This replaces the point in the scope by any further draw whose text values have been
+  /// used less often.
+  void prefer_rare_algorithms() {
+    const auto text_values = [&] {
       Point config = scope_.config();
       std::erase_if(config, [](const Value& value) { return !value.is_text(); });
       return hash_point(config);
     };
     Trial best = scope_.trial();
-    std::int64_t* turns = &turns_[words()];
-    // Now and then it also looks for words that it has not met.
-    const std::int64_t fewest = *turns % 8 == 1 ? 0 : std::ranges::min(std::views::values(turns_));
-    for (int i = 0; *turns > fewest && i < kDrawsForRarerWords; ++i) {
-      if (!draw(false) || turns_[words()] >= *turns) continue;
+    std::int64_t* uses = &uses_[text_values()];
+    // Now and then it also looks for combinations that it has not seen.
+    const std::int64_t fewest = *uses % 8 == 1 ? 0 : std::ranges::min(std::views::values(uses_));
+    for (int i = 0; *uses > fewest && i < kDrawsForRarerAlgorithm; ++i) {
+      if (!draw(false) || uses_[text_values()] >= *uses) continue;
       best = scope_.trial();
-      turns = &turns_[words()];
+      uses = &uses_[text_values()];
     }
-    ++*turns;
+    ++*uses;
     scope_.set(best.problem, best.config);
   }
 
@@ -151,10 +153,10 @@ class Hunt final : public Strategy {
         ++excluded_.back();
         return false;
       }
-      has_words_ = has_words_ || (depth >= family_->problem_size && choices.size() > 1 &&
-                                  choices.at(0).is_text());
+      has_text_values_ = has_text_values_ || (depth >= family_->problem_size &&
+                                              choices.size() > 1 && choices.at(0).is_text());
       const bool size = choices.is_range() && depth < family_->problem_size;
-      // Many sizes may give one binary, so half the variants try another.
+      // Many sizes may give the same binary, so half the variants try another size.
       const bool keep = variant && specialised_[depth] && choices.contains(base_[depth]) &&
                         (!size || random_.below(2) == 0);
       if (keep) {
@@ -186,15 +188,16 @@ class Hunt final : public Strategy {
   std::uint64_t seed_;
   Random random_;
   Scope scope_;
-  std::vector<bool> specialised_;  ///< By parameter: a macro depends on it.
+  std::vector<bool> specialised_;  ///< Whether a macro depends on each parameter.
   IdIndex seen_;
-  std::vector<std::int64_t> excluded_;  ///< Draws, by constraint; the last for an empty domain.
-  std::unique_ptr<Strategy> rest_;
-  bool has_words_ = false;
-  std::map<std::uint64_t, std::int64_t> turns_;  ///< By the words of a config.
+  /// The draws that each constraint has excluded, and last those that met an empty domain.
+  std::vector<std::int64_t> excluded_;
+  std::unique_ptr<Strategy> fallback_;
+  bool has_text_values_ = false;
+  std::map<std::uint64_t, std::int64_t> uses_;  ///< Base points, by the hash of their text values.
 
   const PartialPoint* pinned_ = nullptr;
-  Point base_;  ///< Its problem, then its config.
+  Point base_;  ///< The current base point: its problem, then its config.
   std::uint64_t binary_ = 0;
   std::vector<std::int64_t> tiles_;
   std::int64_t variants_left_ = 0;
@@ -202,9 +205,6 @@ class Hunt final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const PartialPoint> problems,
-                                    std::uint64_t seed) {
-  return std::make_unique<Hunt>(space, problems, seed);
-}
+StrategyFactory hunt_factory() { return factory_of<Hunt>(); }
 
 }  // namespace ksweep::orchestrator

@@ -1,11 +1,11 @@
-// Distinct points in an order that the seed decides.
+// Random search: distinct points, in an order that depends only on the seed.
 //
-// A draw picks each parameter uniformly and is dropped if it is excluded or was seen. Where draws
-// keep failing, because the constraints are tight or little is left, a shuffled walk finds the
-// next point or proves that there is none.
+// A draw picks each parameter uniformly, and is dropped if it is excluded or was seen before. If
+// draws keep failing, because the constraints are tight or few points are left, a shuffled
+// enumeration finds the next point or proves that there is none.
 //
-// Draw i takes the same random numbers in every problem's search, whatever became of the draws
-// before it. So under --per-problem, problems mostly get the same configs, and share their builds.
+// Draw i uses the same random numbers in every problem's search, whatever became of earlier draws.
+// Under --per-problem, the problems therefore get mostly the same configs and share their builds.
 
 #include "common/support/id_index.hpp"
 
@@ -18,9 +18,10 @@ namespace {
 
 constexpr std::uint64_t kStepsPerDraw = 5;
 constexpr std::uint64_t kFirstEffort = 1000;
-/// A valid problem is not thrown away for its first config, least of all where they are rare.
-constexpr int kConfigsOfProblem = 8;
-constexpr int kConfigsOfRareProblem = 100;
+/// How many configs are drawn for a valid problem before it is dropped: more if such problems are
+/// rare.
+constexpr int kConfigsPerProblem = 8;
+constexpr int kConfigsPerRareProblem = 100;
 
 class RandomSearch final : public Strategy {
  public:
@@ -29,24 +30,24 @@ class RandomSearch final : public Strategy {
 
   std::optional<Trial> ask() override {
     SearchLimit limit(draws_ == 0 ? kLongestSearchS : INFINITY);
-    // A walk can lose itself under one bad choice, such as a size that a cap on the work excludes.
-    // So draws and walks take turns, with ever more patience.
-    for (std::uint64_t patience = kFirstEffort;; patience *= 2) {
-      for (std::uint64_t i = 0; i < patience / kStepsPerDraw && !limit.step(); ++i) {
+    // An enumeration can get stuck below one bad choice, such as a size that a cap on the work
+    // excludes. Draws and enumerations therefore alternate, with twice the effort each round.
+    for (std::uint64_t round_effort = kFirstEffort;; round_effort *= 2) {
+      for (std::uint64_t i = 0; i < round_effort / kStepsPerDraw && !limit.step(); ++i) {
         Random random(seed_, draws_++);
         auto trial = space_->sampler().draw(
             problems_[random.below(problems_.size())], random,
-            patience == kFirstEffort ? kConfigsOfProblem : kConfigsOfRareProblem);
+            round_effort == kFirstEffort ? kConfigsPerProblem : kConfigsPerRareProblem);
         if (trial && is_new(*trial)) return trial;
       }
-      SpaceIterator walk(*space_, problems_, space_->size(), Random(seed_, draws_++));
-      std::uint64_t effort = patience;
+      SpaceIterator iterator(*space_, problems_, space_->size(), Random(seed_, draws_++));
+      std::uint64_t effort = round_effort;
       SpaceIterator::Step step{};
-      while ((step = walk.next(effort, limit)) == SpaceIterator::Step::found) {
-        if (Trial trial = walk.scope().trial(); is_new(trial)) return trial;
+      while ((step = iterator.next(effort, limit)) == SpaceIterator::Step::found) {
+        if (Trial trial = iterator.scope().trial(); is_new(trial)) return trial;
       }
       if (step == SpaceIterator::Step::end) return std::nullopt;
-      if (2 * patience >= kMaxEffort || effort > 0) walk.fail_too_sparse(limit);
+      if (2 * round_effort >= kMaxEffort || effort > 0) iterator.fail_too_sparse(limit);
     }
   }
 
@@ -63,9 +64,6 @@ class RandomSearch final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_random(const Space& space, std::span<const PartialPoint> problems,
-                                      std::uint64_t seed) {
-  return std::make_unique<RandomSearch>(space, problems, seed);
-}
+StrategyFactory random_factory() { return factory_of<RandomSearch>(); }
 
 }  // namespace ksweep::orchestrator

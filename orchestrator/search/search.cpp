@@ -10,19 +10,21 @@ namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kMaxProblems = 100'000;
-/// Trials that do not apply are replaced; with a limit on trials, that must end somewhere.
+/// A trial that does not apply is replaced by another, but only this many times for each that
+/// counts.
 constexpr std::int64_t kInapplicablePerTrial = 1000;
-/// A problem's trials go out a few at a time, which shares out the cost of a proposal and of the
-/// reference.
+/// A learning strategy proposes a problem's trials in batches of this size, which share the cost of
+/// the proposal and of the reference.
 constexpr std::int64_t kBatch = 4;
-/// Without a budget of time, this many problems are searched side by side. The devices then keep
-/// their data, and the later ones start from finished searches.
-constexpr std::size_t kSideBySide = 32;
-constexpr double kUrgent = 1e100;
-/// The weight of a problem whose default config failed, which must not starve for want of a time.
-constexpr double kUntimedUs = 1e4;
+/// Without a time budget, only this many problems are searched at once. The devices can then keep
+/// their data, and later problems learn from finished searches.
+constexpr std::size_t kConcurrentProblems = 32;
+constexpr double kDefaultConfigPriority = 1e100;
+/// The score assumed for a problem whose default config failed, so that it still gets trials.
+constexpr double kAssumedScore = 1e4;
 
-/// An interrupted retry goes on where it was, and does not repeat what it has repeated.
+/// The first run of the current `--retry`. An interrupted retry continues, and does not repeat the
+/// trials that it has already repeated.
 std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
   std::int64_t first = 0;
   for (const RunInfo& run : results.runs()) {
@@ -33,41 +35,43 @@ std::int64_t start_of_retry(const Results& results, const RunOptions& options) {
 
 }  // namespace
 
-Search::Search(const Space& space, const Results& results, std::size_t width)
+Search::Search(const Space& space, const Results& results, std::size_t pipeline_capacity)
     : space_(&space),
       results_(&results),
-      width_(width),
-      learns_(find_strategy(options().strategy).learns),
+      pipeline_capacity_(pipeline_capacity),
+      traits_(strategy_traits(options().strategy)),
       retry_before_(start_of_retry(results, options())) {
-  (learns_ && !options().per_problem ? total_limit_ : stream_limit_) =
+  (traits_.learns && !options().per_problem ? total_limit_ : per_search_limit_) =
       options().trials.value_or(INT64_MAX);
-  const MakeStrategy make = find_strategy(options().strategy).maker();
+  const StrategyFactory make = strategy_factory(options().strategy);
   const auto seed = static_cast<std::uint64_t>(options().seed);
-  if (options().per_problem || learns_) {
+  if (options().per_problem || traits_.learns) {
     list_problems();
-    for (Stream& stream : streams_) stream.strategy = make(space, stream.entries, seed);
+    for (ProblemSearch& search : searches_) search.strategy = make(space, search.entries, seed);
   } else {
-    streams_.push_back({.strategy = make(space, space.sweep().problems, seed)});
+    searches_.push_back({.strategy = make(space, space.sweep().problems, seed)});
   }
-  if (learns_) learn_from_results();
+  if (traits_.learns) learn_from_results();
   if (options().tuning) put_defaults_first();
-  for (std::size_t i = 0; i < streams_.size(); ++i) requeue(i);
+  for (std::size_t i = 0; i < searches_.size(); ++i) requeue(i);
 }
 
 void Search::list_problems() {
   const Sweep& sweep = space_->sweep();
-  for (SpaceIterator walk(*space_, sweep.problems, sweep.family.problem_size); walk.next();) {
-    const Point problem = walk.scope().problem();
-    const auto [known, fresh] = stream_of_.try_emplace(hash_point(problem), streams_.size());
-    if (fresh) streams_.emplace_back();
-    Stream& stream = streams_[known->second];
-    stream.calls += sweep.calls.empty() ? 1 : sweep.calls[walk.entry()];
-    PartialPoint entry = sweep.problems[walk.entry()];
+  for (SpaceIterator iterator(*space_, sweep.problems, sweep.family.problem_size);
+       iterator.next();) {
+    const Point problem = iterator.scope().problem();
+    const auto [known, inserted] =
+        search_of_problem_.try_emplace(hash_point(problem), searches_.size());
+    if (inserted) searches_.emplace_back();
+    ProblemSearch& search = searches_[known->second];
+    search.calls += sweep.calls.empty() ? 1 : sweep.calls[iterator.entry()];
+    PartialPoint entry = sweep.problems[iterator.entry()];
     std::ranges::copy(problem, entry.begin());
-    if (fresh || entry != stream.entries.back()) stream.entries.push_back(std::move(entry));
-    if (streams_.size() > kMaxProblems) {
+    if (inserted || entry != search.entries.back()) search.entries.push_back(std::move(entry));
+    if (searches_.size() > kMaxProblems) {
       fail("{} takes at most {} problems; list them, or narrow the ranges",
-           learns_ ? "--strategy model" : "--per-problem", kMaxProblems);
+           traits_.learns ? "--strategy " + options().strategy : "--per-problem", kMaxProblems);
     }
   }
 }
@@ -77,19 +81,19 @@ void Search::learn_from_results() {
   Record record;
   for (std::size_t row = 0; row < results_->size(); ++row) {
     results_->read(row, record);
-    const auto found = stream_of_.find(hash_point(record.trial.problem));
-    if (record.family != space_->sweep().family.name || found == stream_of_.end()) continue;
-    Stream& stream = streams_[found->second];
+    const auto found = search_of_problem_.find(hash_point(record.trial.problem));
+    if (record.family != space_->sweep().family.name || found == search_of_problem_.end()) continue;
+    ProblemSearch& search = searches_[found->second];
     scope.set(record.trial.problem, record.trial.config);
     if (results_->is_outside_sweep(record.trial.id) ||
-        !space_->holds(stream.entries.front(), scope))
+        !space_->holds(search.entries.front(), scope))
       continue;
-    stream.firsts.insert(record.trial.id);
-    if (done(record.trial.id)) {
-      take(stream, record, results_->worker(record).device.model());
+    search.already_issued.insert(record.trial.id);
+    if (earlier_status(record.trial.id)) {
+      count_result(search, record, results_->worker(record).device.model());
       ++resumed_;
     } else {
-      stream.first.push_back(record.trial);
+      search.priority_trials.push_back(record.trial);
     }
   }
 }
@@ -97,68 +101,72 @@ void Search::learn_from_results() {
 void Search::put_defaults_first() {
   const Family& family = space_->sweep().family;
   DefaultConfigs defaults(family, space_->device());
-  for (Stream& stream : streams_) {
-    Point problem = problem_of(family, stream.entries.front());
+  for (ProblemSearch& search : searches_) {
+    Point problem = problem_of(family, search.entries.front());
     const std::optional<Point> config = defaults.default_config(problem);
     if (!config) continue;
     Trial trial = make_trial(family, std::move(problem), *config);
-    if (stream.firsts.insert(trial.id).second) stream.first.push_back(std::move(trial));
+    if (search.already_issued.insert(trial.id).second)
+      search.priority_trials.push_back(std::move(trial));
   }
 }
 
 double Search::limit() const {
-  return std::min(static_cast<double>(stream_limit_) * static_cast<double>(streams_.size()),
+  return std::min(static_cast<double>(per_search_limit_) * static_cast<double>(searches_.size()),
                   static_cast<double>(total_limit_));
 }
 
-std::int64_t Search::room(const Stream& stream) const {
-  if (!stream.strategy || (stream.in_flight > 0 && hopeless(stream))) return 0;
-  std::int64_t most = stream_limit_ - stream.counted;
-  if (adapts()) most = std::min(most, static_cast<std::int64_t>(width_));
-  // The default config's time gives the problem its weight.
-  if (options().tuning && stream.asked() == stream.in_flight) most = 1;
-  return most - stream.in_flight;
+std::int64_t Search::free_slots(const ProblemSearch& search) const {
+  if (!search.strategy || (search.in_flight > 0 && too_many_invalid(search))) return 0;
+  std::int64_t most = per_search_limit_ - search.counted;
+  if (adapts()) most = std::min(most, static_cast<std::int64_t>(pipeline_capacity_));
+  // The default config runs alone first, since its time sets the problem's priority.
+  if (options().tuning && search.issued() == search.in_flight) most = 1;
+  return most - search.in_flight;
 }
 
-/// What is in flight counts as not applying, so the answer does not depend on when trials end.
-bool Search::hopeless(const Stream& stream) const {
-  const bool replaces = options().trials || options().strategy == "hunt";
+/// Whether to give up on a search. Trials in flight count as not applying, so that the answer does
+/// not depend on the order in which they end.
+bool Search::too_many_invalid(const ProblemSearch& search) const {
+  const bool replaces = options().trials || traits_.hunts_bugs;
   return replaces &&
-         (stream.inapplicable + stream.in_flight) / kInapplicablePerTrial > stream.counted;
+         (search.inapplicable + search.in_flight) / kInapplicablePerTrial > search.counted;
 }
 
-/// A search gains less with each trial, about as the square of their number. So a problem's share
-/// of the trials follows the root of its share of the application's time.
-double Search::urgency(std::size_t index) const {
-  const Stream& stream = streams_[index];
-  const auto asked = static_cast<double>(stream.asked());
-  if (options().tuning && asked == 0) return kUrgent * stream.calls;
+/// The gain from one more trial falls roughly with the square of the trials so far. When tuning, a
+/// problem's share of the trials thus follows the square root of its share of the application's
+/// time.
+double Search::priority_of(std::size_t index) const {
+  const ProblemSearch& search = searches_[index];
+  const auto issued = static_cast<double>(search.issued());
+  if (options().tuning && issued == 0) return kDefaultConfigPriority * search.calls;
   if (options().tuning && options().time_s)
-    return stream.calls * (stream.best_us > 0 ? stream.best_us : kUntimedUs) / (asked * asked);
-  const bool in_groups = learns_ && !options().time_s && options().per_problem;
-  const std::size_t group = in_groups ? index / kSideBySide : 0;
-  return -asked - (0x1p32 * static_cast<double>(group));
+    return search.calls * (search.best_score > 0 ? search.best_score : kAssumedScore) /
+           (issued * issued);
+  const bool in_groups = traits_.learns && !options().time_s && options().per_problem;
+  const std::size_t group = in_groups ? index / kConcurrentProblems : 0;
+  return -issued - (0x1p32 * static_cast<double>(group));
 }
 
 double Search::urgency() const {
-  if (open_.empty() || counted_ + std::ssize(in_flight_) >= total_limit_) return -INFINITY;
-  return batch_ > 0 ? INFINITY : -open_.begin()->first;
+  if (queue_.empty() || counted_ + std::ssize(in_flight_) >= total_limit_) return -INFINITY;
+  return batch_left_ > 0 ? INFINITY : -queue_.begin()->first;
 }
 
 void Search::requeue(std::size_t index) {
-  Stream& stream = streams_[index];
-  if (!std::isnan(stream.place)) open_.erase({stream.place, index});
-  stream.place = room(stream) > 0 ? -urgency(index) : NAN;
-  if (!std::isnan(stream.place)) {
-    open_.emplace(stream.place, index);
+  ProblemSearch& search = searches_[index];
+  if (!std::isnan(search.queue_key)) queue_.erase({search.queue_key, index});
+  search.queue_key = free_slots(search) > 0 ? -priority_of(index) : NAN;
+  if (!std::isnan(search.queue_key)) {
+    queue_.emplace(search.queue_key, index);
   } else if (index == current_) {
-    batch_ = 0;
+    batch_left_ = 0;
   }
   // A strategy that learns holds much memory.
-  if (stream.counted >= stream_limit_) stream.strategy.reset();
+  if (search.counted >= per_search_limit_) search.strategy.reset();
 }
 
-std::optional<Status> Search::done(TrialId id) const {
+std::optional<Status> Search::earlier_status(TrialId id) const {
   // The sweep reaches such a trial only if a value's type has changed, which its id does not show.
   if (results_->is_outside_sweep(id)) return std::nullopt;
   const std::optional<Status> status = results_->status(id);
@@ -167,67 +175,68 @@ std::optional<Status> Search::done(TrialId id) const {
   return again ? std::nullopt : status;
 }
 
-std::optional<Trial> Search::ask(std::size_t index) {
-  Stream& stream = streams_[index];
-  if (!stream.first.empty()) {
-    Trial trial = std::move(stream.first.back());
-    stream.first.pop_back();
+std::optional<Trial> Search::next_of(std::size_t index) {
+  ProblemSearch& search = searches_[index];
+  if (!search.priority_trials.empty()) {
+    Trial trial = std::move(search.priority_trials.back());
+    search.priority_trials.pop_back();
     return trial;
   }
-  if (hopeless(stream)) {
+  if (too_many_invalid(search)) {
     warnings_.push_back(fmt::format("gave up sampling: {} trials did not apply, and {} did",
-                                    stream.inapplicable, stream.counted));
+                                    search.inapplicable, search.counted));
     return std::nullopt;
   }
-  // With the trials limited, an idle device is better than a trial spent to keep it busy.
-  stream.strategy->expect({static_cast<std::size_t>(batch_), options().trials ? SIZE_MAX : width_});
+  // With a limit on trials, an idle device is better than a trial spent only to keep it busy.
+  search.strategy->expect(
+      {static_cast<std::size_t>(batch_left_), options().trials ? SIZE_MAX : pipeline_capacity_});
   std::optional<Trial> trial;
   do {
-    trial = stream.strategy->ask();
-  } while (trial && stream.firsts.contains(trial->id));
+    trial = search.strategy->ask();
+  } while (trial && search.already_issued.contains(trial->id));
   return trial;
 }
 
 std::optional<Trial> Search::next() {
   SearchLimit limit;
   while (urgency() > -INFINITY) {
-    if (batch_ == 0) {
-      current_ = open_.begin()->second;
-      // Under a limit for the whole sweep, a turn leaves the other problems their share.
+    if (batch_left_ == 0) {
+      current_ = queue_.begin()->second;
+      // Under a limit for the whole sweep, a batch must leave the other problems their share.
       const std::int64_t share =
-          (total_limit_ - counted_ - std::ssize(in_flight_)) / std::ssize(open_);
-      batch_ = learns_
-                   ? std::min(room(streams_[current_]), std::clamp<std::int64_t>(share, 1, kBatch))
-                   : 1;
+          (total_limit_ - counted_ - std::ssize(in_flight_)) / std::ssize(queue_);
+      batch_left_ = traits_.learns ? std::min(free_slots(searches_[current_]),
+                                              std::clamp<std::int64_t>(share, 1, kBatch))
+                                   : 1;
     }
-    Stream& stream = streams_[current_];
-    std::optional<Trial> trial = ask(current_);
-    --batch_;
+    ProblemSearch& search = searches_[current_];
+    std::optional<Trial> trial = next_of(current_);
+    --batch_left_;
     bool starts = false;
     if (!trial) {
-      close(current_);
-    } else if (const auto status = done(trial->id)) {
-      take(stream, adapts() ? results_->get(trial->id) : Record{.outcome = {*status}}, {});
+      end_search(current_);
+    } else if (const auto status = earlier_status(trial->id)) {
+      count_result(search, adapts() ? results_->get(trial->id) : Record{.outcome = {*status}}, {});
       ++resumed_;
     } else if (in_flight_.try_emplace(trial->id, current_).second) {
-      ++stream.in_flight;
+      ++search.in_flight;
       starts = true;
     }
     requeue(current_);
     if (starts) return trial;
-    if (limit.reached() && !trial && !open_.empty())
+    if (limit.reached() && !trial && !queue_.empty())
       limit.give_up(space_->sweep().family.files.manifest.name + ": few problems have a config");
   }
   return std::nullopt;
 }
 
-void Search::close(std::size_t index) {
-  Stream& stream = streams_[index];
-  stream.strategy.reset();
-  if (stream.entries.empty() || stream.asked() > 0 || space_->sweep().baseline) return;
+void Search::end_search(std::size_t index) {
+  ProblemSearch& search = searches_[index];
+  search.strategy.reset();
+  if (search.entries.empty() || search.issued() > 0 || space_->sweep().baseline) return;
   std::string problem;
-  for (std::size_t i = 0; i < stream.entries.front().size(); ++i) {
-    if (const auto& value = stream.entries.front()[i])
+  for (std::size_t i = 0; i < search.entries.front().size(); ++i) {
+    if (const auto& value = search.entries.front()[i])
       problem += fmt::format(" {}={}", space_->sweep().family.parameters[i].name, value->str());
   }
   warnings_.push_back("the constraints leave no config for" + problem);
@@ -236,21 +245,21 @@ void Search::close(std::size_t index) {
 void Search::finished(const Record& record, const std::string& model) {
   const auto entry = in_flight_.extract(record.trial.id);
   if (entry.empty()) return;
-  Stream& stream = streams_[entry.mapped()];
-  --stream.in_flight;
-  take(stream, record, model);
+  ProblemSearch& search = searches_[entry.mapped()];
+  --search.in_flight;
+  count_result(search, record, model);
   requeue(entry.mapped());
 }
 
-void Search::take(Stream& stream, const Record& record, const std::string& model) {
+void Search::count_result(ProblemSearch& search, const Record& record, const std::string& model) {
   const bool counts = options().counts(record.outcome.status);
-  ++(counts ? stream.counted : stream.inapplicable);
+  ++(counts ? search.counted : search.inapplicable);
   counted_ += counts ? 1 : 0;
-  stream.best_us = std::fmin(stream.best_us, record.time_us);
+  search.best_score = std::fmin(search.best_score, record.score());
   // If the default config does not fit in memory, the problem's own buffers are the cause.
-  if (options().tuning && record.outcome.status == Status::too_large && stream.counted == 0)
-    stream.strategy.reset();
-  if (stream.strategy) stream.strategy->tell(record.trial, record.time_us, model);
+  if (options().tuning && record.outcome.status == Status::too_large && search.counted == 0)
+    search.strategy.reset();
+  if (search.strategy) search.strategy->tell(record.trial, record.score(), model);
 }
 
 }  // namespace ksweep::orchestrator

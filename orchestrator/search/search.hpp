@@ -9,79 +9,83 @@
 
 namespace ksweep::orchestrator {
 
-/// Draws from the sweep's strategy until `--trials` is met, passing over what earlier runs did.
+/// Takes trials from the sweep's strategy until `--trials` is met, and skips those that earlier
+/// runs finished.
 ///
-/// A trial is asked for only while those that count and those in flight are fewer than the limit.
-/// Unless the strategy learns, the sweep is then always the shortest start of its sequence that
-/// meets the limit, however many ranks there are and wherever it was interrupted.
+/// A trial is requested only while the counted and in-flight trials together are below the limit.
+/// Unless the strategy learns, the sweep is therefore always the shortest prefix of the strategy's
+/// sequence that meets the limit, however many ranks there are and wherever it was interrupted.
 class Search {
  public:
-  /// `width` is how many trials keep the job's compilers and devices busy.
-  Search(const Space& space, const Results& results, std::size_t width = 1);
+  /// `pipeline_capacity` is the number of trials that keeps the job's compilers and devices busy.
+  Search(const Space& space, const Results& results, std::size_t pipeline_capacity = 1);
 
-  /// Nothing if no trial may start until some in flight have ended.
+  /// The next trial to run, or nothing if none may start until some in flight have ended.
   std::optional<Trial> next();
-  /// `model` is that of the device that ran it.
+  /// Takes a trial's result. `model` is the model of the device that ran it.
   void finished(const Record& record, const std::string& model = {});
 
-  /// What comes next depends on the results, so little should be drawn ahead.
-  [[nodiscard]] bool adapts() const { return learns_ || options().tuning; }
-  /// Among several searches, the one with the highest should give the next trial.
+  /// Whether the next trials depend on the results, so that few should be drawn ahead.
+  [[nodiscard]] bool adapts() const { return traits_.learns || options().tuning; }
+  /// Of several searches, the one with the highest value should give the next trial.
   [[nodiscard]] double urgency() const;
-  /// Nothing is in flight, and `next` has nothing more to give.
+  /// Whether nothing is in flight and `next` has no more trials to give.
   [[nodiscard]] bool over() const {
-    return in_flight_.empty() && (open_.empty() || counted_ >= total_limit_);
+    return in_flight_.empty() && (queue_.empty() || counted_ >= total_limit_);
   }
-  /// Trials of this sweep that an earlier run finished.
+  /// The number of this sweep's trials that earlier runs finished.
   [[nodiscard]] std::size_t resumed() const { return resumed_; }
   /// How many trials will count, if the space is large enough.
   [[nodiscard]] double limit() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  /// The whole sweep, or one problem.
-  struct Stream {
-    std::vector<PartialPoint> entries{};  ///< Of one problem.
+  /// The search of one problem, or of the whole sweep if it is not searched problem by problem.
+  struct ProblemSearch {
+    std::vector<PartialPoint> entries{};  ///< The problem's entries in the sweep's list.
     double calls = 0;
-    double best_us = NAN;
+    double best_score = NAN;
     std::unique_ptr<Strategy> strategy{};
-    std::vector<Trial> first{};  ///< Ahead of the strategy's: the default config, and retries.
-    std::unordered_set<TrialId> firsts{};  ///< Those, and the ones that were counted at the start.
+    /// Trials that go before the strategy's: the default config, and retries.
+    std::vector<Trial> priority_trials{};
+    /// Ids that the strategy must skip: `priority_trials`, and trials loaded from an earlier run.
+    std::unordered_set<TrialId> already_issued{};
     std::int64_t counted = 0;
     std::int64_t inapplicable = 0;
     std::int64_t in_flight = 0;
-    double place = NAN;  ///< In `open_`, if it is there.
+    double queue_key = NAN;  ///< Its key in `queue_`; NaN while it is not queued.
 
-    [[nodiscard]] std::int64_t asked() const { return counted + inapplicable + in_flight; }
+    [[nodiscard]] std::int64_t issued() const { return counted + inapplicable + in_flight; }
   };
 
   [[nodiscard]] const RunOptions& options() const { return space_->sweep().options; }
   void list_problems();
   void put_defaults_first();
   void learn_from_results();
-  /// How the trial ended, unless it has yet to run or is to run again.
-  [[nodiscard]] std::optional<Status> done(TrialId id) const;
-  /// How many more trials it may have in flight now.
-  [[nodiscard]] std::int64_t room(const Stream& stream) const;
-  [[nodiscard]] bool hopeless(const Stream& stream) const;
-  [[nodiscard]] double urgency(std::size_t index) const;
+  /// The trial's status in an earlier run, unless it has yet to run or must run again.
+  [[nodiscard]] std::optional<Status> earlier_status(TrialId id) const;
+  /// How many more trials the search may have in flight now.
+  [[nodiscard]] std::int64_t free_slots(const ProblemSearch& search) const;
+  [[nodiscard]] bool too_many_invalid(const ProblemSearch& search) const;
+  [[nodiscard]] double priority_of(std::size_t index) const;
   void requeue(std::size_t index);
-  std::optional<Trial> ask(std::size_t index);
-  void close(std::size_t index);
-  void take(Stream& stream, const Record& record, const std::string& model);
+  std::optional<Trial> next_of(std::size_t index);
+  void end_search(std::size_t index);
+  void count_result(ProblemSearch& search, const Record& record, const std::string& model);
 
   const Space* space_;
   const Results* results_;
-  std::size_t width_;
-  bool learns_;
-  std::int64_t stream_limit_ = INT64_MAX, total_limit_ = INT64_MAX;
+  std::size_t pipeline_capacity_;
+  StrategyTraits traits_;
+  std::int64_t per_search_limit_ = INT64_MAX, total_limit_ = INT64_MAX;
   std::int64_t counted_ = 0;
   std::int64_t retry_before_;  ///< The first run whose results `--retry` leaves alone.
-  std::vector<Stream> streams_;
-  std::unordered_map<std::uint64_t, std::size_t> stream_of_;  ///< By problem.
-  std::set<std::pair<double, std::size_t>> open_;             ///< The most urgent first.
+  std::vector<ProblemSearch> searches_;
+  std::unordered_map<std::uint64_t, std::size_t> search_of_problem_;  ///< By the problem's hash.
+  /// The searches that can give a trial, highest priority first.
+  std::set<std::pair<double, std::size_t>> queue_;
   std::size_t current_ = 0;
-  std::int64_t batch_ = 0;  ///< What is left of the current stream's turn.
+  std::int64_t batch_left_ = 0;  ///< The trials left in the turn of the search at `current_`.
   std::unordered_map<TrialId, std::size_t> in_flight_;
   std::size_t resumed_ = 0;
   std::vector<std::string> warnings_;

@@ -10,19 +10,19 @@
 namespace ksweep::orchestrator {
 namespace {
 
-/// Failures come and go with a size's remainders, so in the end this many values are tried in a
-/// row.
+/// A failure often depends on a size's remainders, so the last pass tries this many consecutive
+/// values.
 constexpr std::int64_t kThoroughValues = 1024;
 constexpr std::int64_t kQuickValues = 4;
-/// Trials go out together so that their builds do. Those after a failing one are wasted.
-constexpr std::size_t kMostAtOnce = 16;
+/// Trials run in batches so that they build in parallel. Those after a failing one are wasted.
+constexpr std::size_t kMaxBatch = 16;
 
 bool is_less(const Value& a, const Value& b) {
   return std::pair(std::abs(a.real()), a.real() < 0) < std::pair(std::abs(b.real()), b.real() < 0);
 }
 
-/// Where in a range to look for a failing value below `now`.
-std::vector<std::int64_t> probes(const DomainValues& range, std::int64_t now, bool thorough) {
+/// The places in a range at which to look for a failing value below `now`.
+std::vector<std::int64_t> probe_values(const DomainValues& range, std::int64_t now, bool thorough) {
   std::vector<std::int64_t> bounds;
   std::optional<std::int64_t> next = range.at_least(0);
   for (std::int64_t i = 0; next && i < (thorough ? kThoroughValues : kQuickValues); ++i) {
@@ -62,7 +62,7 @@ class Shrinker {
 
  private:
   [[nodiscard]] bool out_of_time() const { return now_s() > deadline_s_; }
-  void rewind() { scope_.set(result_.trial.problem, result_.trial.config); }
+  void restore_current() { scope_.set(result_.trial.problem, result_.trial.config); }
 
   std::vector<DomainValues> domains(std::size_t index) {
     const Parameter& parameter = sweep_->family.parameters[index];
@@ -77,7 +77,7 @@ class Shrinker {
         domains(index), [&](const DomainValues& c) { return c.contains(scope_.parameter(index)); });
   }
 
-  /// Values of the parameter's domains, the lowest first; of a range, only some.
+  /// The values of the parameter's domains, lowest first. A range gives only some of its values.
   std::vector<Value> values(std::size_t index, bool thorough) {
     const Value now = scope_.parameter(index);
     std::vector<Value> found;
@@ -85,7 +85,7 @@ class Shrinker {
       for (std::uint64_t i = 0; !choices.is_range() && i < choices.size(); ++i)
         found.push_back(choices.at(i));
       if (!choices.is_range() || !now.is_whole()) continue;
-      for (const std::int64_t bound : probes(choices, now.integer(), thorough)) {
+      for (const std::int64_t bound : probe_values(choices, now.integer(), thorough)) {
         if (const auto value = choices.at_least(bound)) found.emplace_back(*value);
       }
     }
@@ -105,10 +105,11 @@ class Shrinker {
     return found;
   }
 
-  /// A later parameter that the change has put outside its domains follows it.
-  std::optional<Trial> changed(std::size_t index, const Value& value,
-                               const std::vector<bool>& was_inside) {
-    rewind();
+  /// The current trial with one value changed, if that is valid. A later parameter that the change
+  /// has put outside its domains moves back into them.
+  std::optional<Trial> with_value(std::size_t index, const Value& value,
+                                  const std::vector<bool>& was_inside) {
+    restore_current();
     scope_.set(index, value);
     try {
       for (std::size_t later = index + 1; later < was_inside.size(); ++later) {
@@ -126,16 +127,16 @@ class Shrinker {
   }
 
   bool lower(std::size_t index, bool thorough) {
-    rewind();
+    restore_current();
     std::vector<bool> inside(sweep_->domains.size());
     for (std::size_t i = 0; i < inside.size(); ++i) inside[i] = in_domain(i);
     const std::vector<Value> candidates = lower_values(index, thorough);
     auto next = candidates.begin();
     for (std::size_t most = 2; next != candidates.end() && !out_of_time();
-         most = std::min(2 * most, kMostAtOnce)) {
+         most = std::min(2 * most, kMaxBatch)) {
       std::vector<Trial> trials;
       for (; next != candidates.end() && trials.size() < most; ++next) {
-        std::optional<Trial> trial = changed(index, *next, inside);
+        std::optional<Trial> trial = with_value(index, *next, inside);
         if (trial && tried_.insert(trial->id).second) trials.push_back(std::move(*trial));
       }
       result_.tries += trials.size();

@@ -10,7 +10,7 @@
 namespace ksweep::orchestrator {
 namespace {
 
-/// The records' points, and no others.
+/// A sweep whose space holds exactly the points of the records.
 Sweep space_of(const FamilyInfo& info, std::span<const Record> records) {
   Family family;
   family.name = info.name;
@@ -46,7 +46,8 @@ Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
   Sweep sweep = space_of(family, records);
   sweep.options = options;
   std::unordered_map<TrialId, std::size_t> index_of;
-  std::vector<TrialId> ids;  // An imported trial's own may also stand for its device.
+  // Computed anew, since an imported trial's id may also cover its device.
+  std::vector<TrialId> ids;
   for (const Record& record : records) {
     ids.push_back(make_trial(sweep.family, record.trial.problem, record.trial.config).id);
     index_of.emplace(ids.back(), ids.size() - 1);

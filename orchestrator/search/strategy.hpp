@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "common/support/error.hpp"
+#include "common/sweep/strategies.hpp"
 #include "orchestrator/space/space.hpp"
 
 namespace ksweep::orchestrator {
@@ -13,41 +15,45 @@ namespace ksweep::orchestrator {
 class Strategy {
  public:
   struct Demand {
-    std::size_t trials = 1;  ///< The asks that will come before the next result.
+    std::size_t trials = 1;  ///< How many calls of `ask` will come before the next result.
     /// With this many builds under way, a trial that needs another would leave the device idle.
     std::size_t builds = SIZE_MAX;
   };
 
   virtual ~Strategy() = default;
   virtual void expect(const Demand& /*demand*/) {}
-  /// Nothing once the space is used up.
+  /// The next trial, or nothing once the space is exhausted.
   virtual std::optional<Trial> ask() = 0;
-  /// Any trial of its problems, asked for or not, in any order. The time is NaN for one that has
-  /// none, and is comparable only with others of the same device model.
-  virtual void tell(const Trial& /*trial*/, double /*time_us*/, const std::string& /*model*/) {}
+  /// Takes the result of any trial of its problems, proposed or not, in any order. A lower score is
+  /// better, NaN means none, and only scores of one device model are comparable.
+  virtual void tell(const Trial& /*trial*/, double /*score*/, const std::string& /*model*/) {}
 };
 
-/// The space and the problems must outlive the strategy.
-using MakeStrategy = std::function<std::unique_ptr<Strategy>(
+/// Makes a strategy for some problems of a space, both of which must outlive it. Each sweep has a
+/// factory of its own, through which the strategies of its problems may share what they learn.
+using StrategyFactory = std::function<std::unique_ptr<Strategy>(
     const Space&, std::span<const PartialPoint> problems, std::uint64_t seed)>;
 
-std::unique_ptr<Strategy> make_grid(const Space& space, std::span<const PartialPoint> problems,
-                                    std::uint64_t seed);
-std::unique_ptr<Strategy> make_random(const Space& space, std::span<const PartialPoint> problems,
-                                      std::uint64_t seed);
-std::unique_ptr<Strategy> make_hunt(const Space& space, std::span<const PartialPoint> problems,
-                                    std::uint64_t seed);
-/// The strategies that it makes share what they learn, and must all have the same space.
-MakeStrategy model_maker();
+/// The factory of a strategy whose instances share nothing.
+template <class Concrete>
+StrategyFactory factory_of() {
+  return [](const Space& space, std::span<const PartialPoint> problems, std::uint64_t seed) {
+    return std::make_unique<Concrete>(space, problems, seed);
+  };
+}
 
-struct NamedStrategy {
-  std::string_view name;
-  /// What it proposes depends on the results. It takes one problem, and cannot be replayed.
-  bool learns;
-  MakeStrategy (*maker)();
-};
+StrategyFactory grid_factory();
+StrategyFactory random_factory();
+StrategyFactory model_factory();
+StrategyFactory hunt_factory();
 
-/// Throws on an unknown name.
-const NamedStrategy& find_strategy(const std::string& name);
+/// A new factory for the strategy of this name. Throws if there is no such strategy.
+inline StrategyFactory strategy_factory(std::string_view name) {
+  constexpr std::array kFactories{grid_factory, random_factory, model_factory, hunt_factory};
+  static_assert(kFactories.size() == kStrategies.size(), "one for each row, in the same order");
+  const StrategyTraits* found = find_named(kStrategies, name);
+  if (found == nullptr) fail("unknown strategy '{}'; there are {}", name, names_of(kStrategies));
+  return kFactories.at(static_cast<std::size_t>(found - kStrategies.data()))();
+}
 
 }  // namespace ksweep::orchestrator

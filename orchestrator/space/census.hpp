@@ -5,11 +5,17 @@
 
 namespace ksweep::orchestrator {
 
+/// Counts the valid points that agree with `pinned`, or gives nothing if that takes more than
+/// `effort` steps. It reaches far larger spaces than `count_with_exclusions`, since it need not
+/// test the constraints in their order.
+std::optional<double> count_exact(const Space& space, const PartialPoint& pinned,
+                                  std::uint64_t effort);
+
 /// Counts the valid points, and the points that each constraint is the first to exclude, without
-/// listing them. If that takes more than `effort` steps, the figures are estimates.
+/// listing them. If that takes more than `effort` steps, the counts are estimates.
 SpaceSize count_with_exclusions(const Space& space, std::uint64_t effort = 400'000);
 
-/// For a message: each constraint that excludes something, on a new line.
+/// Lines for a message: one for each constraint that excludes any point.
 std::string exclusion_lines(const Sweep& sweep, const SpaceSize& space_size);
 
 }  // namespace ksweep::orchestrator

@@ -6,8 +6,8 @@
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr std::size_t kMaxKnown = 65536;
-constexpr std::uint64_t kMostValues = 1024;
+constexpr std::size_t kMaxCachedConfigs = 65536;
+constexpr std::uint64_t kMaxDefaultValues = 1024;
 
 Sweep with_defaults_first(const Family& family) {
   Sweep sweep = whole_sweep(family);
@@ -22,7 +22,7 @@ Sweep with_defaults_first(const Family& family) {
       Value::List values;
       for (const Domain& domain : domains) {
         const DomainValues choices(parameter, domain, scope);
-        for (std::uint64_t at = 0; at < std::min(choices.size(), kMostValues); ++at)
+        for (std::uint64_t at = 0; at < std::min(choices.size(), kMaxDefaultValues); ++at)
           values.push_back(choices.at(at));
       }
       return Value::list(std::move(values));
@@ -38,12 +38,12 @@ DefaultConfigs::DefaultConfigs(const Family& family, const DeviceFacts& device)
     : whole_(with_defaults_first(family)), space_(whole_, device) {}
 
 std::optional<Point> DefaultConfigs::default_config(const Point& problem) {
-  if (known_.size() >= kMaxKnown) known_.clear();
-  const auto [entry, fresh] = known_.try_emplace(hash_point(problem));
-  if (fresh) {
+  if (cache_.size() >= kMaxCachedConfigs) cache_.clear();
+  const auto [entry, inserted] = cache_.try_emplace(hash_point(problem));
+  if (inserted) {
     const PartialPoint pinned = pin_problem(whole_.family, problem);
-    SpaceIterator walk(space_, {&pinned, 1}, space_.size());
-    if (walk.next()) entry->second = walk.scope().config();
+    SpaceIterator iterator(space_, {&pinned, 1}, space_.size());
+    if (iterator.next()) entry->second = iterator.scope().config();
   }
   return entry->second;
 }

@@ -6,9 +6,9 @@
 
 namespace ksweep::orchestrator {
 
-/// Each problem's default config, with which its reference is built and launched: the first valid
-/// one of the manifest's own space, with the values of `[default]` first. Narrowing a sweep to
-/// broken configs so leaves the reference sound.
+/// Finds each problem's default config, with which its reference is built and launched. That is the
+/// first valid config of the manifest's whole space, trying the values of `[default]` first. A
+/// sweep that is narrowed to broken configs thus still has a sound reference.
 class DefaultConfigs {
  public:
   DefaultConfigs(const Family& family, const DeviceFacts& device);
@@ -16,13 +16,13 @@ class DefaultConfigs {
   DefaultConfigs& operator=(const DefaultConfigs&) = delete;
 
   std::optional<Point> default_config(const Point& problem);
-  /// The trial's own config if the manifest has none for its problem.
+  /// The default config of the trial's problem, or the trial's own config if there is none.
   Point of(const Trial& trial);
 
  private:
   Sweep whole_;
   Space space_;
-  std::unordered_map<std::uint64_t, std::optional<Point>> known_;
+  std::unordered_map<std::uint64_t, std::optional<Point>> cache_;
 };
 
 }  // namespace ksweep::orchestrator

@@ -27,7 +27,7 @@ std::vector<std::string> positional_values(std::string_view line) {
         fmt::format("{}\n{}\n{}", name, values.size(), trim(line.substr(start, at - start))));
     start = at + 1;
   }
-  // A line of one part is a name, and covering every name would take them all.
+  // A line of one part is only a name, and covering every name would pick every line.
   if (open == std::string_view::npos && values.size() == 2) values.pop_back();
   return values;
 }
@@ -35,7 +35,8 @@ std::vector<std::string> positional_values(std::string_view line) {
 std::vector<std::string> values_of(const std::string& line) {
   const auto assignments = instance_words(line);
   const auto assigns = [](const std::string& word) {
-    return word.find('=') != std::string::npos && is_identifier(word.substr(0, word.find('=')));
+    const auto assignment = split_assignment(word);
+    return assignment && is_identifier(assignment->name);
   };
   if (!assignments || !std::ranges::all_of(*assignments, assigns)) return positional_values(line);
   return *assignments;

@@ -4,22 +4,21 @@
 
 #include "common/support/id_index.hpp"
 #include "orchestrator/space/census.hpp"
-#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/space_iterator.hpp"
 
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr std::size_t kMostInstances = 5'000'000;
+constexpr std::size_t kMaxInstances = 5'000'000;
 constexpr std::uint64_t kCountingEffort = 20'000'000;
-constexpr std::size_t kMostProblems = 100'000;
-constexpr double kLongestWalkS = 3 * kLongestSearchS;
+constexpr std::size_t kMaxDistinctProblems = 100'000;
+constexpr double kLongestEnumerationS = 3 * kLongestSearchS;
 
 [[noreturn]] void fail_too_many() {
   fail("there are too many problems or instances to go through; narrow them with --set");
 }
 
-/// Open parameters get a placeholder, and nothing is left that would read it.
+/// Gives each open parameter a placeholder value, and removes the constraints that would read it.
 Sweep with_ranges_open(Sweep sweep, const std::vector<Expression>& named) {
   const Family& family = sweep.family;
   std::vector<bool> open(family.parameters.size());
@@ -65,13 +64,14 @@ Instances::Instances(Sweep sweep, const DeviceFacts& device,
   const std::size_t depth = sweep_.family.problem_size;
   IdIndex seen;
   SearchLimit limit(kLongestSearchS);
-  for (SpaceIterator walk(space_, sweep_.problems, depth); walk.next();) {
-    Point key{group ? group(walk.scope()) : ""};
-    for (const std::size_t i : space_.frontier(depth)) key.push_back(walk.scope().parameter(i));
-    const auto [number, fresh] = seen.insert(hash_point(key));
-    if (number >= kMostProblems + sweep_.problems.size() || limit.step()) fail_too_many();
-    if (fresh)
-      problems_[key.front().text()].push_back(pin_problem(sweep_.family, walk.scope().problem()));
+  for (SpaceIterator iterator(space_, sweep_.problems, depth); iterator.next();) {
+    Point key{group ? group(iterator.scope()) : ""};
+    for (const std::size_t i : space_.frontier(depth)) key.push_back(iterator.scope().parameter(i));
+    const auto [number, inserted] = seen.insert(hash_point(key));
+    if (number >= kMaxDistinctProblems + sweep_.problems.size() || limit.step()) fail_too_many();
+    if (inserted)
+      problems_[key.front().text()].push_back(
+          pin_problem(sweep_.family, iterator.scope().problem()));
   }
   if (problems_.empty())
     fail("{}: the constraints leave no problem{}", sweep_.family.files.manifest.name, exclusions());
@@ -85,12 +85,12 @@ std::vector<std::string> Instances::groups() const {
 }
 
 std::vector<Point> Instances::of(const std::string& group) const {
-  if (const double all = count(group); all > kMostInstances)
+  if (const double all = count(group); all > kMaxInstances)
     fail("there are {:.9g} instances, too many to list; narrow them with --set", all);
   std::vector<Point> configs;
   IdIndex seen;
-  for (SpaceIterator walk(space_, problems_.at(group), space_.size()); walk.next();) {
-    Point config = walk.scope().config();
+  for (SpaceIterator iterator(space_, problems_.at(group), space_.size()); iterator.next();) {
+    Point config = iterator.scope().config();
     if (seen.insert(hash_point(config)).second) configs.push_back(std::move(config));
   }
   if (!sweep_.family.lists_instances()) {
@@ -105,17 +105,17 @@ double Instances::count(const std::string& group) const {
   const std::vector<PartialPoint>& problems = problems_.at(group);
   const std::optional<double> first = count_exact(space_, problems.front(), kCountingEffort);
   if (first && problems.size() == 1) return *first;
-  // An estimate can be far off.
+  // An estimate can be far off, so it must exceed the limit tenfold.
   if (const double least = first ? *first : estimate(problems.front());
-      least > (first ? 1.0 : 10.0) * kMostInstances)
+      least > (first ? 1.0 : 10.0) * kMaxInstances)
     fail("there are about {:.2g} instances or more; narrow them with --set", least);
-  // Problems share configs, so only a walk can tell how many there are in all.
+  // Problems share configs, so only an enumeration can count the distinct ones.
   IdIndex seen;
   double distinct = 0;
-  SearchLimit limit(kLongestWalkS);
-  for (SpaceIterator walk(space_, problems, space_.size()); walk.next();) {
-    if (seen.insert(hash_point(walk.scope().config())).second) ++distinct;
-    if (distinct > kMostInstances || limit.step()) fail_too_many();
+  SearchLimit limit(kLongestEnumerationS);
+  for (SpaceIterator iterator(space_, problems, space_.size()); iterator.next();) {
+    if (seen.insert(hash_point(iterator.scope().config())).second) ++distinct;
+    if (distinct > kMaxInstances || limit.step()) fail_too_many();
   }
   return distinct;
 }

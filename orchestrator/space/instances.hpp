@@ -8,22 +8,24 @@
 
 namespace ksweep::orchestrator {
 
-/// The configs that are valid for at least one problem of a sweep. A problem parameter that has a
-/// range is left open, as is one that depends on it: the constraints that name them do not apply.
+/// The instances of a sweep: the configs that are valid for at least one of its problems. A problem
+/// parameter that has a range, or depends on one, is left open, and the constraints that name it
+/// are ignored.
 class Instances {
  public:
-  /// `group` names the group of a problem, from the expressions in `named`.
+  /// `group` gives the name of a problem's group, and `named` lists the expressions that it reads.
   Instances(Sweep sweep, const DeviceFacts& device,
             const std::function<std::string(Scope&)>& group = {},
             const std::vector<Expression>& named = {});
 
   [[nodiscard]] std::vector<std::string> groups() const;
-  /// In the order of their values, or in that of the tool that lists them. Throws if they are too
-  /// many to hold.
+  /// A group's instances, sorted by value or in the order of the tool that lists them. Throws if
+  /// they are too many to hold in memory.
   [[nodiscard]] std::vector<Point> of(const std::string& group) const;
-  /// Exact up to 2^53. Throws if they can be counted only one by one, and are too many for that.
+  /// Counts a group's instances, exactly up to 2^53. Throws if they would have to be enumerated,
+  /// and are too many for that.
   [[nodiscard]] double count(const std::string& group) const;
-  /// What each constraint excludes, for a message.
+  /// Lines for a message, which say how many points each constraint excludes.
   [[nodiscard]] std::string exclusions() const;
 
  private:
@@ -31,7 +33,7 @@ class Instances {
 
   Sweep sweep_;
   Space space_;
-  /// By group: one problem for each combination of the values that bear on the configs.
+  /// For each group, one problem for each combination of the values that affect the configs.
   std::map<std::string, std::vector<PartialPoint>> problems_;
 };
 

@@ -9,8 +9,8 @@
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr std::size_t kKnownChoices = 1U << 10U;
-constexpr std::size_t kKnownVerdicts = 1U << 18U;
+constexpr std::size_t kCachedDomains = 1U << 10U;
+constexpr std::size_t kCachedExclusions = 1U << 18U;
 
 std::uint64_t hash_value(const Value& value) {
   if (value.is_text()) return hash_bytes(value.text());
@@ -19,29 +19,29 @@ std::uint64_t hash_value(const Value& value) {
                             : Random(std::bit_cast<std::uint64_t>(value.real()), 3).next();
 }
 
-/// Passes look-ups on to a scope, and notes the parameters that they reach.
-class Reads final : public Bindings {
+/// Forwards look-ups to a scope, and records which parameters they read.
+class ReadTracker final : public Bindings {
  public:
-  Reads(const Family& family, Scope& scope, std::vector<std::size_t>& parameters)
+  ReadTracker(const Family& family, Scope& scope, std::vector<std::size_t>& parameters)
       : family_(&family), scope_(&scope), parameters_(&parameters) {}
 
   const Value& lookup(std::size_t slot) override {
     if (slot < device_facts().size()) return scope_->lookup(slot);
     const std::size_t index = slot - device_facts().size();
     if (index < family_->parameters.size()) {
-      if (!is_noted(index)) parameters_->push_back(index);
+      if (!was_read(index)) parameters_->push_back(index);
       return scope_->lookup(slot);
     }
-    // The scope may know the value already, and would then not show what it comes from.
+    // The scope may have cached a derived value, so its inputs are found by evaluating it here.
     const Derived& derived = family_->derived[index - family_->parameters.size()];
-    const auto noted = [&](std::size_t i) { return is_noted(i); };
-    if (!std::ranges::all_of(derived.parameters, noted) && followed_.insert(slot).second)
+    const auto already_read = [&](std::size_t i) { return was_read(i); };
+    if (!std::ranges::all_of(derived.parameters, already_read) && followed_.insert(slot).second)
       static_cast<void>(derived.expression.evaluate(*this));
     return scope_->lookup(slot);
   }
 
  private:
-  [[nodiscard]] bool is_noted(std::size_t index) const {
+  [[nodiscard]] bool was_read(std::size_t index) const {
     return std::ranges::find(*parameters_, index) != parameters_->end();
   }
 
@@ -56,9 +56,9 @@ class Reads final : public Bindings {
 RandomSampler::RandomSampler(const Space& space)
     : space_(&space),
       scope_(space.scope()),
-      levels_(space.size(), Level{std::vector<Known>(kKnownChoices)}),
+      levels_(space.size(), Level{std::vector<CachedDomain>(kCachedDomains)}),
       reads_(space.size() + 1),
-      verdicts_(kKnownVerdicts) {}
+      exclusions_(kCachedExclusions) {}
 
 std::uint64_t RandomSampler::key_of(std::uint64_t start,
                                     const std::vector<std::size_t>& parameters) const {
@@ -72,49 +72,51 @@ Scope& RandomSampler::scope_at(std::size_t depth) {
   return scope_;
 }
 
-/// A verdict is remembered by the parameters that the constraints have so far needed. Those can be
-/// far fewer than they name, as in `not THIN or m <= 8` while nothing is thin.
+/// Whether a constraint of this depth is false. The cache's key covers only the parameters that the
+/// constraints have actually read so far. Those can be far fewer than they name, as in `not THIN or
+/// m <= 8` while THIN has always been false.
 bool RandomSampler::excluded(std::size_t depth) {
   if (!space_->has_constraints(depth)) return false;
   std::vector<std::size_t>& reads = reads_[depth];
   const auto key_now = [&] { return key_of((depth + 1) << 32U | reads.size(), reads); };
-  const auto place = [&](std::uint64_t key) -> auto& {
-    return verdicts_[(key >> 1U) % kKnownVerdicts];
+  const auto slot_of = [&](std::uint64_t key) -> auto& {
+    return exclusions_[(key >> 1U) % kCachedExclusions];
   };
   std::uint64_t key = key_now();
-  if (place(key) >> 1U == key >> 1U) return (place(key) & 1U) != 0;
+  if (slot_of(key) >> 1U == key >> 1U) return (slot_of(key) & 1U) != 0;
   const std::optional<std::size_t> broken = space_->violated(depth, scope_at(depth));
   if (reads.size() < space_->constrained(depth).size()) {
-    Reads noting(space_->sweep().family, scope_, reads);
+    ReadTracker tracker(space_->sweep().family, scope_, reads);
     for (const std::size_t i : space_->constraints_at(depth)) {
       if (!broken || i == *broken)
-        static_cast<void>(space_->sweep().constraints[i].evaluate(noting));
+        static_cast<void>(space_->sweep().constraints[i].evaluate(tracker));
     }
     key = key_now();
   }
-  place(key) = (key & ~std::uint64_t{1}) | (broken ? 1U : 0U);
+  slot_of(key) = (key & ~std::uint64_t{1}) | (broken ? 1U : 0U);
   return broken.has_value();
 }
 
-const RandomSampler::Known& RandomSampler::choices(const PartialPoint& pinned, std::size_t depth) {
-  const std::optional<Value>& only = pinned[depth];
+const RandomSampler::CachedDomain& RandomSampler::choices(const PartialPoint& pinned,
+                                                          std::size_t depth) {
+  const std::optional<Value>& pinned_value = pinned[depth];
   const std::uint64_t key =
-      key_of(depth + 1 + (only ? hash_value(*only) : 0), space_->inputs(depth));
-  Known& known = levels_[depth].known[key % kKnownChoices];
-  if (known.key != key) known = {key, space_->choices(pinned, depth, scope_at(depth))};
-  return known;
+      key_of(depth + 1 + (pinned_value ? hash_value(*pinned_value) : 0), space_->inputs(depth));
+  CachedDomain& cached = levels_[depth].cached[key % kCachedDomains];
+  if (cached.key != key) cached = {key, space_->choices(pinned, depth, scope_at(depth))};
+  return cached;
 }
 
 bool RandomSampler::draw_levels(const PartialPoint& pinned, Random& random, std::size_t first,
                                 std::size_t end) {
   in_scope_ = std::min(in_scope_, first);
   for (std::size_t depth = first; depth < end; ++depth) {
-    const Known& known = choices(pinned, depth);
-    if (known.choices.size() == 0) return false;
+    const CachedDomain& cached = choices(pinned, depth);
+    if (cached.choices.size() == 0) return false;
     Level& level = levels_[depth];
-    level.choices = &known.choices;
-    level.pick = random.below(known.choices.size());
-    level.hash = Random::mix(known.key + level.pick);
+    level.choices = &cached.choices;
+    level.pick = random.below(cached.choices.size());
+    level.hash = Random::mix(cached.key + level.pick);
     if (excluded(depth + 1)) return false;
   }
   return true;

@@ -7,7 +7,7 @@
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr double kLookEveryS = 0.02;
+constexpr double kCheckIntervalS = 0.02;
 
 thread_local double current_deadline_s = INFINITY;
 
@@ -27,9 +27,9 @@ SearchDeadline::~SearchDeadline() { current_deadline_s = outer_s_; }
 bool SearchLimit::reached() {
   if (stop_signal() != 0) throw SearchStopped();
   const double now = now_s();
-  if (reached_ || now < next_look_s_) return reached_;
-  next_look_s_ = now + kLookEveryS;
-  // Reading the processor's time is a system call, which a search's first second is spared.
+  if (reached_ || now < next_check_s_) return reached_;
+  next_check_s_ = now + kCheckIntervalS;
+  // Reading the CPU time is a system call, so it is not read in a search's first second.
   if (std::isnan(first_cpu_s_)) first_cpu_s_ = thread_cpu_s() - 1;
   past_deadline_ = now > current_deadline_s;
   reached_ = past_deadline_ || thread_cpu_s() - first_cpu_s_ > limit_s_;

@@ -24,7 +24,7 @@ Space::Space(const Sweep& sweep, DeviceFacts device)
       inputs_(size()),
       constrained_(size() + 1) {
   const Family& family = sweep.family;
-  std::vector<std::size_t> needed_until(size());  // The last depth at which each is still needed.
+  std::vector<std::size_t> needed_until(size());  // The last depth at which each parameter is read.
   const auto need = [&](const std::vector<std::size_t>& parameters, std::size_t depth) {
     for (const std::size_t i : parameters) needed_until[i] = std::max(needed_until[i], depth);
   };

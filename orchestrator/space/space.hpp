@@ -11,9 +11,9 @@ namespace ksweep::orchestrator {
 
 class RandomSampler;
 
-/// A sweep's parameters and constraints on one device, arranged for setting the parameters in
-/// order. The "depth" is how many are set; each constraint is tested at the first depth where it
-/// can be, so that one test cuts off everything below.
+/// The search space of a sweep on one device, arranged for setting the parameters in order. The
+/// "depth" is the number of parameters that are set. Each constraint is tested at the first depth
+/// where all its parameters are known, so that one test prunes a whole subtree.
 class Space {
  public:
   Space(const Sweep& sweep, DeviceFacts device);
@@ -26,17 +26,17 @@ class Space {
   [[nodiscard]] std::size_t size() const { return sweep_->domains.size(); }
   [[nodiscard]] Scope scope() const { return {sweep_->family, device_}; }
 
-  /// The values of the parameter at `index`, given those before it.
+  /// The values that the parameter at `index` may take, given the earlier ones in `scope`.
   [[nodiscard]] DomainValues choices(const PartialPoint& pinned, std::size_t index,
                                      Scope& scope) const;
-  /// The parameters on which those values depend.
+  /// The parameters on which the domain of the parameter at `index` depends.
   [[nodiscard]] const std::vector<std::size_t>& inputs(std::size_t index) const {
     return inputs_[index];
   }
-  /// How many values it has, or 1 if that depends on other parameters.
+  /// The size of a parameter's domain, or 1 if it is pinned or depends on other parameters.
   [[nodiscard]] double nominal_size(const PartialPoint& pinned, std::size_t index) const;
 
-  /// The first constraint that becomes false at this depth, as an index into the sweep's.
+  /// The index in the sweep of the first constraint of this depth that is false, if any.
   [[nodiscard]] std::optional<std::size_t> violated(std::size_t depth, Scope& scope) const;
   [[nodiscard]] bool has_constraints(std::size_t depth) const {
     return !constraints_[depth].empty();
@@ -45,7 +45,7 @@ class Space {
     return constraints_[depth];
   }
 
-  /// Whether the space, under these pins, has the point that `scope` is at.
+  /// Whether the point in `scope` agrees with `pinned`, and meets all domains and constraints.
   [[nodiscard]] bool holds(const PartialPoint& pinned, Scope& scope) const;
 
   /// The parameters that the constraints of this depth name.
@@ -53,10 +53,10 @@ class Space {
     return constrained_[depth];
   }
 
-  /// One set for all searches of this space, which so share what it remembers.
+  /// The sampler, shared by all searches so that they share its cache of constraint results.
   [[nodiscard]] RandomSampler& sampler() const;
 
-  /// The parameters, among those that are set, on which anything below this depth depends.
+  /// The parameters that are set at this depth, and on which a later domain or constraint depends.
   [[nodiscard]] const std::vector<std::size_t>& frontier(std::size_t depth) const {
     return frontiers_[depth];
   }
@@ -64,13 +64,14 @@ class Space {
  private:
   const Sweep* sweep_;
   DeviceFacts device_;
-  std::vector<std::optional<DomainValues>> fixed_;  ///< Where they depend on no parameter.
+  /// The domains that depend on no other parameter.
+  std::vector<std::optional<DomainValues>> fixed_;
   std::vector<std::vector<std::size_t>> constraints_;
   std::vector<std::vector<std::size_t>> frontiers_, inputs_, constrained_;
   mutable std::unique_ptr<RandomSampler> sampler_;
 };
 
-/// Pins a whole problem, and leaves the config open.
+/// Fixes all parameters of the problem, and leaves those of the config open.
 PartialPoint pin_problem(const Family& family, const Point& problem);
 
 }  // namespace ksweep::orchestrator

@@ -8,22 +8,23 @@
 
 namespace ksweep::orchestrator {
 
-/// Goes through the valid points of a space, depth first, with the last parameter fastest.
+/// Enumerates the valid points of a space depth first, with the last parameter varying fastest.
 class SpaceIterator {
  public:
   enum class Step : unsigned char { found, end, gave_up };
 
-  /// Points are the first `depth` parameters. With `shuffle`, each parameter's values start at a
-  /// random one and wrap around, and so do the entries of `problems`.
+  /// A point consists of the first `depth` parameters. With `shuffle`, the values of each
+  /// parameter, and the entries of `problems`, start at a random position and wrap around.
   SpaceIterator(const Space& space, std::span<const PartialPoint> problems, std::size_t depth,
                 std::optional<Random> shuffle = {});
 
-  /// Gives up when `effort`, which counts the values tried, reaches 0, or at the limit. It can go
-  /// on from there.
+  /// Moves to the next point. Each value tried takes 1 from `effort`. The iterator gives up when
+  /// that reaches 0 or the limit is reached, and a later call continues from there.
   Step next(std::uint64_t& effort, SearchLimit& limit);
-  /// False at the end. Throws TooSparse if the constraints leave too little to find.
+  /// Moves to the next point, and returns false at the end. Throws TooSparse if it finds none in
+  /// time.
   bool next();
-  /// Names the constraint that has excluded the most.
+  /// Throws TooSparse, naming the constraint that has excluded the most points.
   [[noreturn]] void fail_too_sparse(const SearchLimit& limit) const;
 
   Scope& scope() { return scope_; }
@@ -39,7 +40,7 @@ class SpaceIterator {
     std::uint64_t taken = 0;
   };
 
-  /// True if the point is whole.
+  /// Tests the last value set and opens the next level. Returns true at a complete, valid point.
   bool descend();
 
   const Space* space_;
@@ -50,11 +51,11 @@ class SpaceIterator {
   std::size_t first_problem_;
   std::size_t problems_taken_ = 0;
   std::vector<Level> levels_;
-  std::vector<std::uint64_t> excluded_;  ///< By constraint.
+  std::vector<std::uint64_t> excluded_;  ///< How often each constraint was false.
   bool found_any_ = false;
 };
 
-/// The values that may be tried in search of one point.
+/// The most values that may be tried in the search for one point.
 inline constexpr std::uint64_t kMaxEffort = 50'000'000;
 
 }  // namespace ksweep::orchestrator

@@ -9,12 +9,13 @@ namespace ksweep::orchestrator::bayesian {
 namespace {
 
 constexpr std::size_t kFewValues = 64;
-constexpr std::size_t kSurveyed = 256;
-constexpr std::size_t kMostPairs = 300;
+constexpr std::size_t kSampleSize = 256;
+constexpr std::size_t kMaxPairs = 300;
 
-/// The values that a parameter has, or that it was seen to have if they depend on others. A long
-/// range gives its doublings.
-std::vector<Value> survey(const Space& space, std::size_t index, std::span<const Trial> sample) {
+/// The values of a parameter. If they depend on other parameters, these are the ones in `sample`. A
+/// long range gives only the values at doubling distances from its start.
+std::vector<Value> observed_values(const Space& space, std::size_t index,
+                                   std::span<const Trial> sample) {
   const Sweep& sweep = space.sweep();
   std::vector<Value> values;
   if (space.inputs(index).empty()) {
@@ -37,12 +38,12 @@ std::vector<Value> survey(const Space& space, std::size_t index, std::span<const
 
 ConfigEncoder::ConfigEncoder(const Space& space) : space_(&space) {
   std::vector<Trial> sample;
-  const auto draws = make_random(space, space.sweep().problems, 0);
-  for (std::optional<Trial> trial; sample.size() < kSurveyed && (trial = draws->ask());)
+  const auto draws = random_factory()(space, space.sweep().problems, 0);
+  for (std::optional<Trial> trial; sample.size() < kSampleSize && (trial = draws->ask());)
     sample.push_back(std::move(*trial));
   const std::size_t first = space.sweep().family.problem_size;
   for (std::size_t i = first; i < space.size(); ++i) {
-    Axis axis{i - first, {}, survey(space, i, sample)};
+    Axis axis{i - first, {}, observed_values(space, i, sample)};
     if (axis.values.size() < 2) continue;
     for (const Value& value : axis.values) {
       if (value.is_number()) axis.scale.push_back(value.real());
@@ -67,9 +68,9 @@ Feature ConfigEncoder::Axis::feature(const Value& value) {
   return result;
 }
 
-ConfigId ConfigEncoder::enter(const Point& config) {
-  const auto [known, fresh] = ids_.try_emplace(hash_point(config), entries_.size());
-  if (fresh) {
+ConfigId ConfigEncoder::intern(const Point& config) {
+  const auto [known, inserted] = ids_.try_emplace(hash_point(config), entries_.size());
+  if (inserted) {
     Entry& entry = entries_.emplace_back(Entry{config, {}});
     for (Axis& axis : axes_) entry.features.push_back(axis.feature(config[axis.parameter]));
   }
@@ -95,7 +96,7 @@ std::vector<Value> ConfigEncoder::alternatives(const Axis& axis, Scope& scope,
   return values;
 }
 
-std::vector<Point> ConfigEncoder::around(Scope& scope, Random& random) const {
+std::vector<Point> ConfigEncoder::neighbours_of(Scope& scope, Random& random) const {
   const Point centre = scope.config();
   std::vector<std::pair<std::size_t, Value>> changes;
   for (const Axis& axis : axes_) {
@@ -106,7 +107,7 @@ std::vector<Point> ConfigEncoder::around(Scope& scope, Random& random) const {
   std::vector<Point> configs;
   for (std::size_t a = 0; a < changes.size(); ++a) {
     for (std::size_t b = a; b < changes.size(); ++b) {
-      if (a != b && (changes[a].first == changes[b].first || random.below(pairs) >= kMostPairs))
+      if (a != b && (changes[a].first == changes[b].first || random.below(pairs) >= kMaxPairs))
         continue;
       Point& config = configs.emplace_back(centre);
       for (const std::size_t i : {a, b}) config[changes[i].first] = changes[i].second;

@@ -11,27 +11,27 @@ namespace ksweep::orchestrator::bayesian {
 
 using ConfigId = std::uint32_t;
 
-/// Numbers the configs that a search has come across, on any problem, and describes them to the
-/// process. The space is never listed.
+/// Numbers the configs that the searches have met, on any problem, and encodes them as features for
+/// the Gaussian process. It never enumerates the space.
 class ConfigEncoder {
  public:
   explicit ConfigEncoder(const Space& space);
 
-  ConfigId enter(const Point& config);
+  ConfigId intern(const Point& config);
   [[nodiscard]] const Point& config(ConfigId id) const { return entries_[id].config; }
   [[nodiscard]] Features features(ConfigId id) const { return entries_[id].features; }
-  /// The parameters that have features: those with more than one value.
+  /// The number of parameters that have features, which are those with more than one value.
   [[nodiscard]] std::size_t parameters() const { return axes_.size(); }
 
-  /// Configs that differ from the one that `scope` is at in one parameter, and some that differ in
-  /// two. They need not be valid.
-  std::vector<Point> around(Scope& scope, Random& random) const;
+  /// The configs that differ from the one in `scope` in one parameter, and a sample of those that
+  /// differ in two. They may be invalid.
+  std::vector<Point> neighbours_of(Scope& scope, Random& random) const;
 
  private:
   struct Axis {
-    std::size_t parameter;      ///< Among the config's.
-    std::vector<double> scale;  ///< Rising values, which lie evenly from 0 to 1.
-    std::vector<Value> values;  ///< All, unless there are many.
+    std::size_t parameter;      ///< An index into the config.
+    std::vector<double> scale;  ///< Ascending values, which map evenly onto 0 to 1.
+    std::vector<Value> values;  ///< All its values; empty if there are many.
     std::unordered_map<std::string, float> codes{};
 
     Feature feature(const Value& value);

@@ -1,5 +1,6 @@
-// The covariance of two trials is exp(-weighted sum of their differences), plus a constant if they
-// share a problem: each problem's speeds are relative to a best time that may still be far off.
+// The covariance of two trials is exp(-weighted sum of their differences). A constant is added if
+// they share a problem, since a problem's speeds are relative to a best score that may still be far
+// from the optimum.
 
 #include "orchestrator/search/bayesian/gaussian_process.hpp"
 
@@ -22,10 +23,10 @@ using Eigen::VectorXf;
 constexpr float kNoise = 0.01F;
 constexpr float kProblemOffset = 0.3F;
 /// The weights have a log-normal prior around this value.
-constexpr float kUsualWeight = 0.08F;
+constexpr float kPriorWeight = 0.08F;
 constexpr float kPriorVariance = 1;
 constexpr float kLearningRate = 0.1F;
-/// The variance costs far more than the mean, so it is worked out only for the most promising.
+/// The variance costs far more than the mean, so it is computed only for this many candidates.
 constexpr std::size_t kShortlist = 300;
 
 float expected_improvement(float gain, float variance) {
@@ -35,14 +36,14 @@ float expected_improvement(float gain, float variance) {
   return (gain * std::erfc(-z / std::numbers::sqrt2_v<float>) / 2) + (deviation * density);
 }
 
-/// Trials by column, so that one can be compared with all at once.
-class Trials {
+/// The features of many trials, stored by column so that one config is compared with all at once.
+class FeatureTable {
  public:
-  Trials(const Weights& weights, const std::vector<Features>& all)
+  FeatureTable(const Weights& weights, const std::vector<Features>& all)
       : weights_(&weights),
         parameters_((weights.size() - 1) / 3),
         table_(std::ssize(all), 3 * static_cast<Index>(parameters_)),
-        known_(parameters_) {
+        cache_(parameters_) {
     for (Index row = 0; row < table_.rows(); ++row) {
       Index column = 0;
       for (const Feature& feature : all[static_cast<std::size_t>(row)]) {
@@ -52,24 +53,24 @@ class Trials {
     }
   }
 
-  /// From each trial, by the kind of difference that `weight` stands for.
+  /// Each trial's distance from `to`, in the part of the feature that `weight` applies to.
   [[nodiscard]] auto difference(std::size_t weight, const Feature& to) const {
     const std::array parts{to.position, to.code, to.power_of_two};
     return (table_.col(static_cast<Index>(weight)) - parts.at(weight % 3)).abs().min(1.0F);
   }
 
-  /// The part of the covariance with each trial that comes from the configs.
-  void compare(Features features, Eigen::Ref<VectorXf> likeness) {
-    likeness.setOnes();
+  /// Computes the factor of the covariance with each trial that depends on the configs.
+  void compare(Features features, Eigen::Ref<VectorXf> similarity) {
+    similarity.setOnes();
     for (std::size_t p = 0; p < parameters_; ++p) {
-      ArrayXf& factor = known_[p][features[p].code];
+      ArrayXf& factor = cache_[p][features[p].code];
       if (factor.size() == 0) {
         ArrayXf sum = ArrayXf::Zero(table_.rows());
         for (std::size_t w = 3 * p; w < 3 * (p + 1); ++w)
           sum += (*weights_)[w] * difference(w, features[p]);
         factor = (-sum).exp();
       }
-      likeness.array() *= factor;
+      similarity.array() *= factor;
     }
   }
 
@@ -77,41 +78,42 @@ class Trials {
   const Weights* weights_;
   std::size_t parameters_;
   ArrayXXf table_;
-  std::vector<std::unordered_map<float, ArrayXf>> known_;  ///< By parameter and code.
+  std::vector<std::unordered_map<float, ArrayXf>> cache_;  ///< Factors, by parameter and code.
 };
 
-/// The process, given the evidence. Pending trials count as having met its expectation.
+/// The process conditioned on a training set. Trials still running are given their predicted speed
+/// (the "kriging believer" rule), so that a batch spreads out.
 struct Posterior {
-  Posterior(const Weights& weights, const TrainingSet& evidence, bool with_pending)
-      : features(features_of(evidence, with_pending)),
+  Posterior(const Weights& weights, const TrainingSet& training, bool with_pending)
+      : features(features_of(training, with_pending)),
         trials(weights, features),
         size(std::ssize(features)),
-        offset(evidence.distances.size() > 1 ? kProblemOffset : 0),
-        distances(size, std::ssize(evidence.distances)),
-        likeness(size, size),
+        offset(training.distances.size() > 1 ? kProblemOffset : 0),
+        distances(size, std::ssize(training.distances)),
+        similarity(size, size),
         problems(features.size()) {
-    std::ranges::transform(evidence.rows, problems.begin(), &TrainingSet::Row::problem);
+    std::ranges::transform(training.rows, problems.begin(), &TrainingSet::Row::problem);
     for (Index i = 0; i < distances.size(); ++i) {
-      distances(i) = evidence.distances[problem(i % size)][static_cast<std::size_t>(i / size)];
+      distances(i) = training.distances[problem(i % size)][static_cast<std::size_t>(i / size)];
     }
-    kinship = (-weights[weights.size() - 1] * distances).exp();
+    problem_similarity = (-weights[weights.size() - 1] * distances).exp();
     offsets = (distances == 0).cast<float>() * offset;
     MatrixXf covariance(size, size);
     for (Index i = 0; i < size; ++i) {
       const auto own = static_cast<Index>(problem(i));
-      trials.compare(features[static_cast<std::size_t>(i)], likeness.col(i));
-      likeness.col(i).array() *= kinship.col(own);
-      covariance.col(i) = likeness.col(i).array() + offsets.col(own);
+      trials.compare(features[static_cast<std::size_t>(i)], similarity.col(i));
+      similarity.col(i).array() *= problem_similarity.col(own);
+      covariance.col(i) = similarity.col(i).array() + offsets.col(own);
       covariance(i, i) += kNoise;
     }
     factor.compute(covariance);
-    solve(evidence);
+    solve(training);
   }
 
-  static std::vector<Features> features_of(const TrainingSet& evidence, bool with_pending) {
-    std::vector<Features> all(evidence.rows.size());
-    std::ranges::transform(evidence.rows, all.begin(), &TrainingSet::Row::features);
-    if (with_pending) all.insert(all.end(), evidence.pending.begin(), evidence.pending.end());
+  static std::vector<Features> features_of(const TrainingSet& training, bool with_pending) {
+    std::vector<Features> all(training.rows.size());
+    std::ranges::transform(training.rows, all.begin(), &TrainingSet::Row::features);
+    if (with_pending) all.insert(all.end(), training.pending.begin(), training.pending.end());
     return all;
   }
 
@@ -119,56 +121,58 @@ struct Posterior {
     return problems[static_cast<std::size_t>(row)];
   }
 
-  void solve(const TrainingSet& evidence) {
-    const Index seen = std::ssize(evidence.rows);
+  void solve(const TrainingSet& training) {
+    const Index seen = std::ssize(training.rows);
     ArrayXf speeds(seen);
-    std::ranges::transform(evidence.rows, speeds.begin(), &TrainingSet::Row::speed);
+    std::ranges::transform(training.rows, speeds.begin(), &TrainingSet::Row::speed);
     speeds -= speeds.mean();
     speeds /= std::max(std::sqrt(speeds.square().mean()), 1e-6F);
     for (Index i = 0; i < seen; ++i) {
       if (problem(i) == 0) best = std::fmax(best, speeds(i));
     }
-    loads = VectorXf::Zero(size);
-    loads.head(seen) = speeds;
-    factor.matrixL().solveInPlace(loads);
-    loads.tail(size - seen).setZero();
-    factor.matrixU().solveInPlace(loads);
+    alpha = VectorXf::Zero(size);
+    alpha.head(seen) = speeds;
+    factor.matrixL().solveInPlace(alpha);
+    alpha.tail(size - seen).setZero();
+    factor.matrixU().solveInPlace(alpha);
   }
 
-  /// With a config on problem 0.
+  /// Computes each trial's covariance with a config on problem 0.
   void covariance_with(Features config, Eigen::Ref<VectorXf> out) {
     trials.compare(config, out);
-    out = (out.array() * kinship.col(0)) + offsets.col(0);
+    out = (out.array() * problem_similarity.col(0)) + offsets.col(0);
   }
 
   std::vector<Features> features;
-  Trials trials;
+  FeatureTable trials;
   Index size;
   float offset;
-  ArrayXXf distances, kinship, offsets;  ///< Of each trial with each problem.
-  MatrixXf likeness;
+  ArrayXXf distances, problem_similarity,
+      offsets;  ///< One row per trial and one column per problem.
+  MatrixXf similarity;
   std::vector<std::size_t> problems;
   Eigen::LLT<MatrixXf> factor;
-  VectorXf loads;  ///< A mean is their product with the covariances.
+  VectorXf alpha;  ///< A predicted mean is the dot product of this with the covariances.
   float best = NAN;
 };
 
-/// The candidates with the highest bound on their expected improvement, and all their means.
+/// Returns the candidates with the highest upper bound on their expected improvement, and fills
+/// `means` for all candidates.
 std::vector<std::size_t> shortlist(Posterior& posterior, std::span<const Candidate> candidates,
                                    float margin, std::vector<float>& means) {
   VectorXf covariance(posterior.size);
   const float prior = 1 + posterior.offset;
   for (const Features pending : posterior.features) {
     posterior.covariance_with(pending, covariance);
-    posterior.best = std::fmax(posterior.best, covariance.dot(posterior.loads));
+    posterior.best = std::fmax(posterior.best, covariance.dot(posterior.alpha));
   }
   std::vector<float> bounds;
   for (const Candidate& candidate : candidates) {
     posterior.covariance_with(candidate.features, covariance);
-    means.push_back(covariance.dot(posterior.loads));
-    // What the closest trial alone would leave of the variance.
+    means.push_back(covariance.dot(posterior.alpha));
+    // The bound uses the variance that would remain if only the closest trial were known.
     const float closest = covariance.maxCoeff();
-    bounds.push_back(candidate.appeal *
+    bounds.push_back(candidate.acquisition_weight *
                      expected_improvement(means.back() - posterior.best - margin,
                                           prior - (closest * closest / (prior + kNoise))));
   }
@@ -182,77 +186,80 @@ std::vector<std::size_t> shortlist(Posterior& posterior, std::span<const Candida
 }  // namespace
 
 Weights::Weights(std::size_t parameters)
-    : logs_((3 * parameters) + 1, std::log(kUsualWeight)),
-      mean_slopes_(logs_.size()),
-      mean_squares_(logs_.size()) {}
+    : logs_((3 * parameters) + 1, std::log(kPriorWeight)),
+      first_moments_(logs_.size()),
+      second_moments_(logs_.size()) {}
 
 float Weights::operator[](std::size_t i) const { return std::exp(logs_[i]); }
 
-// Adam: the evidence changes from step to step.
-void Weights::climb(std::span<const float> slopes) {
-  const float settled = 1 - std::pow(0.95F, static_cast<float>(++steps_));
+// This is the Adam optimiser, since the training set changes from step to step.
+void Weights::gradient_step(std::span<const float> gradient) {
+  const float bias_correction = 1 - std::pow(0.95F, static_cast<float>(++steps_));
   for (std::size_t i = 0; i < logs_.size(); ++i) {
-    const float slope = slopes[i] - ((logs_[i] - std::log(kUsualWeight)) / kPriorVariance);
-    mean_slopes_[i] += 0.5F * (slope - mean_slopes_[i]);
-    mean_squares_[i] += 0.05F * ((slope * slope) - mean_squares_[i]);
-    logs_[i] += kLearningRate * mean_slopes_[i] / (std::sqrt(mean_squares_[i] / settled) + 1e-3F);
+    const float derivative = gradient[i] - ((logs_[i] - std::log(kPriorWeight)) / kPriorVariance);
+    first_moments_[i] += 0.5F * (derivative - first_moments_[i]);
+    second_moments_[i] += 0.05F * ((derivative * derivative) - second_moments_[i]);
+    logs_[i] += kLearningRate * first_moments_[i] /
+                (std::sqrt(second_moments_[i] / bias_correction) + 1e-3F);
   }
 }
 
-void fit(Weights& weights, const TrainingSet& evidence) {
-  const Posterior posterior(weights, evidence, false);
+void fit(Weights& weights, const TrainingSet& training) {
+  const Posterior posterior(weights, training, false);
   const Index size = posterior.size;
-  MatrixXf surprise = -posterior.factor.solve(MatrixXf::Identity(size, size));
-  surprise.noalias() += posterior.loads * posterior.loads.transpose();
-  surprise.array() *= posterior.likeness.array();
-  std::vector<float> slopes(weights.size());
+  MatrixXf gradient_terms = -posterior.factor.solve(MatrixXf::Identity(size, size));
+  gradient_terms.noalias() += posterior.alpha * posterior.alpha.transpose();
+  gradient_terms.array() *= posterior.similarity.array();
+  std::vector<float> gradient(weights.size());
   for (Index i = 0; i < size; ++i) {
     const Features features = posterior.features[static_cast<std::size_t>(i)];
-    const auto above = surprise.col(i).head(i).array();
-    for (std::size_t w = 0; w + 1 < slopes.size(); ++w)
-      slopes[w] -= (above * posterior.trials.difference(w, features[w / 3]).head(i)).sum();
-    slopes.back() -=
+    const auto above = gradient_terms.col(i).head(i).array();
+    for (std::size_t w = 0; w + 1 < gradient.size(); ++w)
+      gradient[w] -= (above * posterior.trials.difference(w, features[w / 3]).head(i)).sum();
+    gradient.back() -=
         (above * posterior.distances.col(static_cast<Index>(posterior.problem(i))).head(i)).sum();
   }
-  for (std::size_t w = 0; w < slopes.size(); ++w) slopes[w] *= weights[w];
-  weights.climb(slopes);
+  for (std::size_t w = 0; w < gradient.size(); ++w) gradient[w] *= weights[w];
+  weights.gradient_step(gradient);
 }
 
-std::vector<std::size_t> choose(const Weights& weights, const TrainingSet& evidence,
-                                std::span<const Candidate> candidates, std::size_t count) {
-  Posterior posterior(weights, evidence, true);
+std::vector<std::size_t> choose_batch(const Weights& weights, const TrainingSet& training,
+                                      std::span<const Candidate> candidates, std::size_t count) {
+  Posterior posterior(weights, training, true);
   std::vector<float> means;
-  const std::vector<std::size_t> listed = shortlist(posterior, candidates, evidence.margin, means);
+  const std::vector<std::size_t> listed = shortlist(posterior, candidates, training.margin, means);
   count = std::min(count, listed.size());
 
-  // A column's squares add up to what is known of a candidate. Each pick adds a row.
-  MatrixXf known = MatrixXf::Zero(posterior.size + static_cast<Index>(count), std::ssize(listed));
+  // The squares of a column sum to the explained variance of a candidate. Each pick adds a row.
+  MatrixXf whitened =
+      MatrixXf::Zero(posterior.size + static_cast<Index>(count), std::ssize(listed));
   std::vector<Features> features;
   for (const std::size_t i : listed) {
     posterior.covariance_with(candidates[i].features,
-                              known.col(std::ssize(features)).head(posterior.size));
+                              whitened.col(std::ssize(features)).head(posterior.size));
     features.push_back(candidates[i].features);
   }
-  posterior.factor.matrixL().solveInPlace(known.topRows(posterior.size));
-  Trials rivals(weights, features);
-  VectorXf covariance(known.cols());
+  posterior.factor.matrixL().solveInPlace(whitened.topRows(posterior.size));
+  FeatureTable shortlisted(weights, features);
+  VectorXf covariance(whitened.cols());
   std::vector<std::size_t> picks;
   while (picks.size() < count) {
-    const ArrayXf variances = 1 + posterior.offset - known.colwise().squaredNorm().array();
-    ArrayXf scores(known.cols());
+    const ArrayXf variances = 1 + posterior.offset - whitened.colwise().squaredNorm().array();
+    ArrayXf scores(whitened.cols());
     for (Index at = 0; at < scores.size(); ++at) {
       const std::size_t i = listed[static_cast<std::size_t>(at)];
       const float gain =
-          expected_improvement(means[i] - posterior.best - evidence.margin, variances(at));
-      scores(at) = std::ranges::count(picks, i) > 0 ? -INFINITY : candidates[i].appeal * gain;
+          expected_improvement(means[i] - posterior.best - training.margin, variances(at));
+      scores(at) =
+          std::ranges::count(picks, i) > 0 ? -INFINITY : candidates[i].acquisition_weight * gain;
     }
     Index at = 0;
     scores.maxCoeff(&at);
     const std::size_t pick = listed[static_cast<std::size_t>(at)];
-    rivals.compare(candidates[pick].features, covariance);
+    shortlisted.compare(candidates[pick].features, covariance);
     covariance.array() += posterior.offset;
-    covariance.noalias() -= known.transpose() * known.col(at);
-    known.row(posterior.size + std::ssize(picks)) =
+    covariance.noalias() -= whitened.transpose() * whitened.col(at);
+    whitened.row(posterior.size + std::ssize(picks)) =
         covariance / std::sqrt(std::max(variances(at), 0.0F) + kNoise);
     posterior.best = std::max(posterior.best, means[pick]);
     picks.push_back(pick);

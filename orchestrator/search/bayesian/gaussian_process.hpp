@@ -1,6 +1,6 @@
 #pragma once
 
-// A Gaussian process over configs, and over the problems that they ran on.
+// A Gaussian process that predicts a trial's speed from its config and its problem.
 
 #include <cstdint>
 #include <span>
@@ -8,53 +8,53 @@
 
 namespace ksweep::orchestrator::bayesian {
 
-/// One parameter's value, as the process compares it with another.
+/// One parameter's value, encoded for the covariance function.
 struct Feature {
   float position;  ///< Its rank among the parameter's values, from 0 to 1.
-  float code;      ///< Equal only for equal values. Codes are whole numbers from 0.
+  float code;      ///< A whole number from 0 that identifies the value.
   float power_of_two;
 };
 using Features = std::span<const Feature>;
 
-/// How much each kind of difference between two trials counts: three for each parameter, and one
-/// for the problems. They are fitted a step at a time, so that no proposal pays for a whole fit.
+/// The hyperparameters (inverse length scales): three for each parameter, and one for the distance
+/// between problems. They are fitted one step at a time, so that no proposal pays for a whole fit.
 class Weights {
  public:
   explicit Weights(std::size_t parameters);
 
   [[nodiscard]] std::size_t size() const { return logs_.size(); }
   [[nodiscard]] float operator[](std::size_t i) const;
-  /// `slopes` are those of the log likelihood, by each weight's logarithm.
-  void climb(std::span<const float> slopes);
+  /// `gradient` is that of the log likelihood with respect to the logarithms of the weights.
+  void gradient_step(std::span<const float> gradient);
 
  private:
-  std::vector<float> logs_, mean_slopes_, mean_squares_;
+  std::vector<float> logs_, first_moments_, second_moments_;
   int steps_ = 0;
 };
 
 struct TrainingSet {
   struct Row {
     Features features;
-    std::size_t problem;  ///< Into `distances`; 0 is the one to propose for.
-    float speed;          ///< The best time of its problem, over its own.
+    std::size_t problem;  ///< An index into `distances`. Proposals are for problem 0.
+    float speed;          ///< The best score of its problem divided by its own, so at most 1.
   };
   std::vector<Row> rows;
-  std::vector<Features> pending;  ///< In flight, on problem 0.
+  std::vector<Features> pending;  ///< The trials of problem 0 that are in flight.
   std::vector<std::vector<float>> distances;
   float margin = 0;  ///< Only gains beyond this count, in standard deviations of the speeds.
 };
 
 struct Candidate {
   Features features;
-  float appeal = 1;  ///< Multiplies its expected improvement.
+  float acquisition_weight = 1;  ///< Multiplies its expected improvement.
 };
 
-/// One step toward the weights under which the evidence is most likely.
-void fit(Weights& weights, const TrainingSet& evidence);
+/// Takes one gradient step toward the weights under which the training set is most likely.
+void fit(Weights& weights, const TrainingSet& training);
 
-/// The `count` candidates with the highest expected improvement, each given that those before it
-/// are in flight.
-std::vector<std::size_t> choose(const Weights& weights, const TrainingSet& evidence,
-                                std::span<const Candidate> candidates, std::size_t count);
+/// The indices of the `count` candidates with the highest expected improvement. Each pick assumes
+/// that the earlier picks are in flight.
+std::vector<std::size_t> choose_batch(const Weights& weights, const TrainingSet& training,
+                                      std::span<const Candidate> candidates, std::size_t count);
 
 }  // namespace ksweep::orchestrator::bayesian

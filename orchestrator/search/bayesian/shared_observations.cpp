@@ -6,14 +6,14 @@
 namespace ksweep::orchestrator::bayesian {
 namespace {
 
-/// The process takes the cube of this in time.
-constexpr std::size_t kMostRows = 200;
-constexpr std::size_t kMostBorrowed = 120;
-constexpr std::size_t kRelatives = 4;
-/// Relatives are looked for this far up and down the list of problems.
-constexpr std::size_t kReach = 1024;
-/// Another type or layout counts as much as this many doublings of a size.
-constexpr float kOtherKind = 4;
+/// The Gaussian process takes time cubic in the number of rows.
+constexpr std::size_t kMaxRows = 200;
+constexpr std::size_t kMaxTransferRows = 120;
+constexpr std::size_t kNearProblems = 4;
+/// Near problems are looked for only this far up and down the list of problems.
+constexpr std::size_t kNeighbourWindow = 1024;
+/// A different type or layout counts as much as this many doublings of a size.
+constexpr float kCategoryDistance = 4;
 
 }  // namespace
 
@@ -26,46 +26,48 @@ std::size_t SharedObservations::add_problem(Point problem) {
   return histories_.size() - 1;
 }
 
-void SharedObservations::add(std::size_t problem, ConfigId config, double time_us,
+void SharedObservations::add(std::size_t problem, ConfigId config, double score,
                              const std::string& model) {
   History& history = histories_[problem];
-  double& best_us = history.best_us.try_emplace(model, NAN).first->second;
-  best_us = std::fmin(best_us, time_us);
-  history.results.push_back({config, time_us, &best_us});
-  if (tried_once_.insert(config).second) tried.push_back(config);
+  double& best_score = history.best_score.try_emplace(model, NAN).first->second;
+  best_score = std::fmin(best_score, score);
+  history.results.push_back({config, score, &best_score});
+  if (tried_set_.insert(config).second) tried.push_back(config);
 }
 
-/// The root keeps sizes that follow from one another, such as strides, from counting many times.
+/// The Euclidean distance, in which sizes that follow from each other, such as strides, weigh less
+/// than in a plain sum.
 float SharedObservations::distance(std::size_t a, std::size_t b) const {
   float sum = a == b ? 0 : 1e-3F;
   for (std::size_t i = 0; i < histories_[a].logs.size(); ++i) {
     float step = histories_[a].logs[i] - histories_[b].logs[i];
     if (std::isnan(step))
-      step = histories_[a].problem[i] == histories_[b].problem[i] ? 0 : kOtherKind;
+      step = histories_[a].problem[i] == histories_[b].problem[i] ? 0 : kCategoryDistance;
     sum += step * step;
   }
   return std::sqrt(sum);
 }
 
-std::vector<std::size_t> SharedObservations::relatives(std::size_t problem) const {
+std::vector<std::size_t> SharedObservations::nearest_problems(std::size_t problem) const {
   std::vector<std::pair<float, std::size_t>> near;
-  const std::size_t end = std::min(histories_.size(), problem + kReach);
-  for (std::size_t other = problem - std::min(problem, kReach); other < end; ++other) {
-    if (other != problem && results(other) > 1) near.emplace_back(distance(problem, other), other);
+  const std::size_t end = std::min(histories_.size(), problem + kNeighbourWindow);
+  for (std::size_t other = problem - std::min(problem, kNeighbourWindow); other < end; ++other) {
+    if (other != problem && result_count(other) > 1)
+      near.emplace_back(distance(problem, other), other);
   }
-  std::vector<std::size_t> found(std::min(near.size(), kRelatives));
+  std::vector<std::size_t> found(std::min(near.size(), kNearProblems));
   std::ranges::partial_sort(near, near.begin() + std::ssize(found));
   for (std::size_t i = 0; i < found.size(); ++i) found[i] = near[i].second;
   return found;
 }
 
-/// A trial without a time counts as the slowest.
+/// A trial without a score counts as a little slower than the slowest.
 std::vector<std::pair<float, std::size_t>> SharedObservations::ranked(std::size_t problem,
                                                                       std::size_t count) const {
   std::vector<std::pair<float, std::size_t>> speeds;
   float slowest = 1;
   for (const Result& result : histories_[problem].results) {
-    speeds.emplace_back(static_cast<float>(*result.best_us / result.time_us), speeds.size());
+    speeds.emplace_back(static_cast<float>(*result.best_score / result.score), speeds.size());
     slowest = std::fmin(slowest, speeds.back().first);
   }
   for (auto& [speed, index] : speeds) {
@@ -85,32 +87,35 @@ std::vector<ConfigId> SharedObservations::fastest(std::size_t problem, std::size
   return configs;
 }
 
-/// Half are the fastest. The others change from call to call, so that no result is lost for good.
-void SharedObservations::lend(std::size_t problem, std::size_t count, TrainingSet& evidence,
-                              std::size_t as) const {
+/// Adds up to `count` of the problem's results, as those of the training set's problem `as`. Half
+/// are its fastest. The others change as results arrive, so that no result is left out for good.
+void SharedObservations::add_rows(std::size_t problem, std::size_t count, TrainingSet& training,
+                                  std::size_t as) const {
   auto speeds = ranked(problem, count / 2);
   Random random(speeds.size());
   for (std::size_t i = 0; i < std::min(count, speeds.size()); ++i) {
     if (i >= count / 2) std::swap(speeds[i], speeds[i + random.below(speeds.size() - i)]);
     const ConfigId config = histories_[problem].results[speeds[i].second].config;
-    evidence.rows.push_back({catalogue.features(config), as, speeds[i].first});
+    training.rows.push_back({encoder.features(config), as, speeds[i].first});
   }
 }
 
-TrainingSet SharedObservations::evidence(std::size_t problem) const {
-  TrainingSet evidence;
-  lend(problem, kMostRows, evidence, 0);
-  const std::size_t share = std::min(kMostBorrowed, kMostRows - evidence.rows.size()) / kRelatives;
+TrainingSet SharedObservations::training_set(std::size_t problem) const {
+  TrainingSet training;
+  add_rows(problem, kMaxRows, training, 0);
+  const std::size_t share =
+      std::min(kMaxTransferRows, kMaxRows - training.rows.size()) / kNearProblems;
   std::vector<std::size_t> problems{problem};
-  for (const std::size_t other : share > 1 ? relatives(problem) : std::vector<std::size_t>()) {
-    lend(other, share, evidence, problems.size());
+  for (const std::size_t other :
+       share > 1 ? nearest_problems(problem) : std::vector<std::size_t>()) {
+    add_rows(other, share, training, problems.size());
     problems.push_back(other);
   }
   for (const std::size_t a : problems) {
-    auto& row = evidence.distances.emplace_back();
+    auto& row = training.distances.emplace_back();
     for (const std::size_t b : problems) row.push_back(distance(a, b));
   }
-  return evidence;
+  return training;
 }
 
 }  // namespace ksweep::orchestrator::bayesian

@@ -7,54 +7,54 @@
 
 namespace ksweep::orchestrator::bayesian {
 
-/// What the searches of one sweep have found, for all of them to use.
+/// The results of all problems of one sweep, which their searches share for transfer learning.
 class SharedObservations {
  public:
-  explicit SharedObservations(const Space& space)
-      : catalogue(space), weights(catalogue.parameters()) {}
+  explicit SharedObservations(const Space& space) : encoder(space), weights(encoder.parameters()) {}
 
-  /// Gives the problem's number.
+  /// Returns the index by which the other functions know the problem.
   std::size_t add_problem(Point problem);
-  void add(std::size_t problem, ConfigId config, double time_us, const std::string& model);
+  void add(std::size_t problem, ConfigId config, double score, const std::string& model);
 
-  /// A bounded part of the problem's own results, and of those of the problems most like it.
-  [[nodiscard]] TrainingSet evidence(std::size_t problem) const;
-  /// The fastest first.
+  /// A bounded sample of the results of the problem and of the problems nearest to it.
+  [[nodiscard]] TrainingSet training_set(std::size_t problem) const;
+  /// The problem's `count` best configs, best first.
   [[nodiscard]] std::vector<ConfigId> fastest(std::size_t problem, std::size_t count) const;
-  /// The closest problems that have results.
-  [[nodiscard]] std::vector<std::size_t> relatives(std::size_t problem) const;
-  [[nodiscard]] std::size_t results(std::size_t problem) const {
+  /// The few nearest problems that have results.
+  [[nodiscard]] std::vector<std::size_t> nearest_problems(std::size_t problem) const;
+  [[nodiscard]] std::size_t result_count(std::size_t problem) const {
     return histories_[problem].results.size();
   }
 
-  ConfigEncoder catalogue;
+  ConfigEncoder encoder;
   Weights weights;
-  std::vector<ConfigId> tried;                        ///< On any problem.
-  std::unordered_set<std::uint64_t> building, built;  ///< Binaries.
-  /// By parameter and word, among the proposals that were made without evidence.
-  std::map<std::pair<std::size_t, std::string>, std::size_t> first_tries;
+  std::vector<ConfigId> tried;  ///< The configs that have a result on any problem.
+  std::unordered_set<std::uint64_t> building, built;  ///< Keys of binaries.
+  /// How often the initial random proposals have used each text value of each parameter.
+  std::map<std::pair<std::size_t, std::string>, std::size_t> initial_uses;
 
  private:
   struct Result {
     ConfigId config;
-    double time_us;
-    const double* best_us;  ///< On its device model.
+    double score;
+    const double* best_score;  ///< The problem's best on the same device model.
   };
   struct History {
     Point problem;
-    std::vector<float> logs{};  ///< Of its numbers.
+    std::vector<float> logs{};  ///< The logarithms of its numbers; NaN for its other values.
     std::vector<Result> results{};
-    std::map<std::string, double> best_us{};
+    std::map<std::string, double> best_score{};
   };
 
   [[nodiscard]] float distance(std::size_t a, std::size_t b) const;
-  /// Indices of results with their speeds, of which the `count` fastest come first.
+  /// Pairs of a speed and a result's index. The `count` fastest are sorted to the front.
   [[nodiscard]] std::vector<std::pair<float, std::size_t>> ranked(std::size_t problem,
                                                                   std::size_t count) const;
-  void lend(std::size_t problem, std::size_t count, TrainingSet& evidence, std::size_t as) const;
+  void add_rows(std::size_t problem, std::size_t count, TrainingSet& training,
+                std::size_t as) const;
 
   std::deque<History> histories_;
-  std::unordered_set<ConfigId> tried_once_;
+  std::unordered_set<ConfigId> tried_set_;
 };
 
 }  // namespace ksweep::orchestrator::bayesian

@@ -12,7 +12,7 @@ namespace {
 
 std::vector<Trial> hunt(const Sweep& sweep, std::size_t most, std::uint64_t seed = 0) {
   const Space space(sweep, test_device());
-  const auto strategy = find_strategy("hunt").maker()(space, sweep.problems, seed);
+  const auto strategy = strategy_factory("hunt")(space, sweep.problems, seed);
   std::vector<Trial> trials;
   for (std::optional<Trial> trial; trials.size() < most && (trial = strategy->ask());)
     trials.push_back(*trial);

@@ -31,7 +31,7 @@ std::set<std::string> values_in(const Texts& lines) {
   return values;
 }
 
-TEST(TestSet, CoversEveryValueWithAboutItsShareAndOutlastsAdditions) {
+TEST(InstanceSubset, CoversEveryValueWithAboutItsShareAndOutlastsAdditions) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     Random random(seed);
     const Texts lines = some_configs(random);
@@ -48,14 +48,14 @@ TEST(TestSet, CoversEveryValueWithAboutItsShareAndOutlastsAdditions) {
   }
 }
 
-TEST(TestSet, IsNeverEmptyAndAtMostAll) {
+TEST(InstanceSubset, IsNeverEmptyAndAtMostAll) {
   for (const Texts& lines : {Texts{"A=1"}, Texts{"first", "second"}, Texts{"v2:64,64"}}) {
     EXPECT_EQ(covering_subset(lines, 1e-9).size(), 1U);
     EXPECT_EQ(covering_subset(lines, 1), lines);
   }
 }
 
-TEST(TestSet, TakesAClassAndEachOfItsArgumentsAsValues) {
+TEST(InstanceSubset, TakesAClassAndEachOfItsArgumentsAsValues) {
   Texts lines;
   for (int i = 0; i < 400; ++i)
     lines.push_back(fmt::format("Common<{},Seq({},2),{}>", i % 8, i / 8 % 5, i / 40));

@@ -19,14 +19,12 @@ std::string ranges(int count, int most) {
   return text;
 }
 
-SpaceSize census_of(const Sweep& sweep) {
-  return count_with_exclusions(Space(sweep, test_device()));
-}
+SpaceSize size_of(const Sweep& sweep) { return count_with_exclusions(Space(sweep, test_device())); }
 
 std::vector<Point> ask(const std::string& name, const Sweep& sweep, std::size_t most = SIZE_MAX,
                        std::uint64_t seed = 0) {
   const Space space(sweep, test_device());
-  const auto strategy = find_strategy(name).maker()(space, sweep.problems, seed);
+  const auto strategy = strategy_factory(name)(space, sweep.problems, seed);
   std::vector<Point> configs;
   for (std::optional<Trial> trial; configs.size() < most && (trial = strategy->ask());)
     configs.push_back(trial->config);
@@ -45,12 +43,12 @@ TEST(Space, TheEstimateFindsASmallCorner) {
   for (int a = 1; a <= 1000; ++a) {
     for (int b = 1; a * b <= 1000; ++b) exact += std::floor(1000.0 / (a * b));
   }
-  const SpaceSize space_size = census_of(sweep);
+  const SpaceSize space_size = size_of(sweep);
   EXPECT_FALSE(space_size.exact);
   EXPECT_NEAR(space_size.valid / exact, 1, 0.5);
 }
 
-TEST(Space, DiceThatRememberDrawWhatFreshOnesDo) {
+TEST(Space, TheSamplersCacheChangesNoDraw) {
   const Sweep sweep = sweep_of(R"(
 problem.kind = ['a', 'b']
 problem.n = { min = 1, max = 3000 }
@@ -76,7 +74,7 @@ derived.odd = "kind == 'b' and n % 2 == 1")",
   EXPECT_GT(drawn, 50);
 }
 
-TEST(Space, CensusGridAndRandomAgreeWithNestedLoops) {
+TEST(Space, CountGridAndRandomAgreeWithNestedLoops) {
   Random random(1);
   for (int round = 0; round < 20; ++round) {
     const int product = static_cast<int>(random.below(30));
@@ -95,7 +93,7 @@ TEST(Space, CensusGridAndRandomAgreeWithNestedLoops) {
         valid.emplace_back(p.begin(), p.end());
       }
     }
-    const SpaceSize space_size = census_of(sweep);
+    const SpaceSize space_size = size_of(sweep);
     ASSERT_EQ(space_size.valid, static_cast<double>(valid.size())) << round;
     ASSERT_EQ((std::array{space_size.excluded[0].points, space_size.excluded[1].points}), excluded);
     ASSERT_EQ(ask("grid", sweep), valid);
@@ -110,27 +108,26 @@ TEST(Space, ARangeMayDependOnEarlierParametersAndTheDevice) {
       "[derived]\ntop = 'A * device.wave_size'\n[tune]\nA = [0, 1, 2]\nB = { min = 64, max = "
       "'top', step = 64 }");
   EXPECT_EQ(ask("grid", sweep), (std::vector<Point>{{1, 64}, {2, 64}, {2, 128}}));
-  EXPECT_EQ(census_of(sweep).valid, 3);
+  EXPECT_EQ(size_of(sweep).valid, 3);
 }
 
 TEST(Space, ASweepsOwnValuesFilterListedProblems) {
   Sweep sweep = sweep_of("[problem]\nn = [1, 2]\n" + ranges(1, 3));
   sweep.problems = {pin_problem(sweep.family, {2}), pin_problem(sweep.family, {7})};
-  EXPECT_EQ(census_of(sweep).valid, 6);
+  EXPECT_EQ(size_of(sweep).valid, 6);
   sweep.narrowed[0] = true;
-  EXPECT_EQ(census_of(sweep).valid, 3);
+  EXPECT_EQ(size_of(sweep).valid, 3);
 }
 
-TEST(Census, CountsAHugeSpaceExactly) {
-  const SpaceSize space_size = census_of(sweep_of(ranges(14, 10), "'P0 < P1', 'P5 == P13'"));
+TEST(SpaceSize, CountsAHugeSpaceExactly) {
+  const SpaceSize space_size = size_of(sweep_of(ranges(14, 10), "'P0 < P1', 'P5 == P13'"));
   EXPECT_TRUE(space_size.exact);
   EXPECT_EQ(space_size.valid, 45e11);
   EXPECT_EQ(space_size.excluded[0].points, 55e12);
 }
 
-TEST(Census, EstimatesWhatWouldTakeTooLong) {
-  const SpaceSize space_size =
-      census_of(sweep_of(ranges(4, 1000), "'(P0 + P1 + P2 + P3) % 4 == 0'"));
+TEST(SpaceSize, EstimatesWhatWouldTakeTooLong) {
+  const SpaceSize space_size = size_of(sweep_of(ranges(4, 1000), "'(P0 + P1 + P2 + P3) % 4 == 0'"));
   EXPECT_FALSE(space_size.exact);
   EXPECT_NEAR(space_size.valid, 25e10, 1e10);
 }
@@ -156,7 +153,7 @@ TEST(Strategy, AnEmptySpaceGivesNothing) {
   EXPECT_TRUE(ask("random", sweep).empty());
 }
 
-TEST(ReferenceConfigs, AreTheFirstValidOnesOrElseTheTrialsOwn) {
+TEST(DefaultConfigs, AreTheFirstValidOnesOrElseTheTrialsOwn) {
   const Sweep sweep = sweep_of("[problem]\nn = 1\n" + ranges(1, 5), "'P0 >= n'");
   DefaultConfigs configs(sweep.family, test_device());
   EXPECT_EQ(configs.of({0, {1}, {5}}), Point{1});
@@ -177,16 +174,16 @@ class Quota : public ::testing::Test {
     const Space space(sweep, test_device());
     Search search(space, results);
     std::vector<Point> started;
-    std::vector<Trial> flying;
-    for (;; flying.pop_back()) {
-      for (std::optional<Trial> trial; flying.size() < width && (trial = search.next());) {
+    std::vector<Trial> in_flight;
+    for (;; in_flight.pop_back()) {
+      for (std::optional<Trial> trial; in_flight.size() < width && (trial = search.next());) {
         started.push_back({trial->problem[0], trial->config[0]});
-        flying.push_back(*trial);
+        in_flight.push_back(*trial);
       }
-      if (flying.empty()) break;
+      if (in_flight.empty()) break;
       EXPECT_FALSE(search.over());
-      const bool applies = flying.back().config[0].integer() % invalid != 0;
-      search.finished(ended(flying.back().id, applies ? Status::wrong : Status::invalid));
+      const bool applies = in_flight.back().config[0].integer() % invalid != 0;
+      search.finished(ended(in_flight.back().id, applies ? Status::wrong : Status::invalid));
     }
     EXPECT_TRUE(search.over());
     warnings = search.warnings();
