@@ -1,16 +1,17 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 #include "analysis/metrics.hpp"
 
 namespace ksweep::interop {
 
-/// What every format is written from.
+/// The input and output of an exporter.
 struct Export {
   const Results* results;
-  std::optional<std::string>
-      family;  ///< A format that holds one family needs it, if there are several.
+  /// Limits the export to one family. A format that holds only one needs it if there are several.
+  std::optional<std::string> family;
   std::function<void(std::string_view)> write;
   std::vector<std::string> warnings{};
 };
@@ -20,7 +21,29 @@ void export_json(Export& job);
 void export_t4(Export& job);
 void export_rocmlir_winners(Export& job);
 void export_rocmlir_debug(Export& job);
-/// The older dialect, which rocMLIR's metrics and quick-tuning scripts read.
+/// The older dialect of .tsv.debug, which rocMLIR's metrics and quick-tuning scripts read.
 void export_rocmlir_indexed(Export& job);
+
+struct Exporter {
+  std::string_view name;    ///< For `--format`.
+  std::string_view ending;  ///< Without `--format`, the first whose ending fits the output is used.
+  void (*write)(Export&);
+  /// A regular expression for the start of its output, with `\r` for a newline. An export replaces
+  /// an existing file only if that matches.
+  std::string_view signature;
+};
+
+inline constexpr std::string_view kDebugSignature = R"([^\r]*\tChip\tnumCU\t[^\r]*PerfConfig\t)";
+
+inline constexpr auto kExporters = std::to_array<Exporter>({
+    {"csv", ".csv", export_csv, R"(([^\r]*,)?id,status,[^\r]*time_us,)"},
+    {"t4", "t4.json", export_t4,
+     R"(\{"schema_version": "[\d.]+", "metadata": \{"timeunit": "milliseconds"\}, )"
+     R"("results": \[\r)"},
+    {"json", ".json", export_json, R"(\[\r(\]\r\z|\{[^\r]*"id":"[0-9a-f]{16}","status":))"},
+    {"tsv", ".tsv", export_rocmlir_winners, R"(# arch\t[^\r]*perfConfig \(ksweep\))"},
+    {"tsv.debug", ".debug", export_rocmlir_debug, kDebugSignature},
+    {"tsv.debug-indexed", ".debug", export_rocmlir_indexed, kDebugSignature},
+});
 
 }  // namespace ksweep::interop

@@ -1,12 +1,10 @@
 #include "interop/import.hpp"
 
+#include <algorithm>
 #include <fstream>
 
 #include "common/support/error.hpp"
 #include "common/support/gzip.hpp"
-#include "common/support/text.hpp"
-#include "interop/kernel_tuner/import.hpp"
-#include "interop/rocmlir/import.hpp"
 #include "results/result_store.hpp"
 
 namespace ksweep::interop {
@@ -25,7 +23,8 @@ Unpacked unpack(const Path& path) {
   return file;
 }
 
-/// A pipe can be read only once, so it is not looked into.
+/// Whether the file is an uncompressed result file. A pipe can be read only once, so it is not
+/// checked.
 bool is_plain_hdf5(const Path& path) {
   std::string head(kHdf5Signature.size(), ' ');
   if (std::filesystem::is_regular_file(path))
@@ -34,15 +33,12 @@ bool is_plain_hdf5(const Path& path) {
 }
 
 void add_file(const Path& path, Unpacked content, std::int64_t compute_units, Recorded& recorded) {
-  // After a crash, a file system may give zeros for what it had not yet written.
+  // After a crash, a file system may return zeros for the data that it had not yet written.
   content.bytes.erase(content.bytes.find_last_not_of('\0') + 1);
-  const NamedText file{path, as_text(content.bytes, path)};
+  const ImportedFile file{{path, as_text(content.bytes, path)}, compute_units};
   if (!content.whole) recorded.warnings.push_back(file.name + ": the compressed file is cut short");
-  if (trim(file.text).starts_with('{') || trim(file.text).starts_with('[')) {
-    read_tuner_results(file, recorded);
-  } else {
-    read_rocmlir_results(file, compute_units, recorded);
-  }
+  const auto recognises = [&](const Importer& importer) { return importer.recognises(file.text); };
+  std::ranges::find_if(kImporters, recognises)->read(file, recorded);
 }
 
 }  // namespace

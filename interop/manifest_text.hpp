@@ -1,6 +1,6 @@
 #pragma once
 
-// Other tools' files become manifests, so that a result file holds them as it does any family.
+// Other tools' files are converted to manifests, so that a result file stores them like any family.
 
 #include <string>
 
@@ -8,7 +8,8 @@
 
 namespace ksweep::interop {
 
-/// The TOML of a manifest whose keys and tables are those of the object, in its order.
+/// Writes the object as TOML, with its keys in order. toml++ cannot, since it sorts them and their
+/// order is that of the parameters. The text must not change, since a resume compares it.
 std::string manifest_text(const Json& manifest);
 
 }  // namespace ksweep::interop

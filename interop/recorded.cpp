@@ -33,7 +33,8 @@ Point point_of(const Json& object, const std::vector<std::string>& names) {
   return point;
 }
 
-/// A column has one type, so numbers among text become text.
+/// The distinct values of one parameter. A column has one type, so if any value is text, this turns
+/// all of them into text in the records.
 Json values_at(std::vector<Record>& records, Point Trial::* part, std::size_t index) {
   const auto value = [&](Record& record) -> Value& { return (record.trial.*part)[index]; };
   const bool text = std::ranges::any_of(records, &Value::is_text, value);
@@ -55,25 +56,25 @@ Json values_at(std::vector<Record>& records, Point Trial::* part, std::size_t in
 }  // namespace
 
 void Recorded::describe(const std::string& family, const std::string& tool, Json manifest) {
-  if (find_named(kinds_, family) != nullptr) return;
+  if (find_named(families_, family) != nullptr) return;
   manifest["name"] = family;
   manifest["recorded_by"] = tool;
-  kinds_.push_back({family, std::move(manifest)});
+  families_.push_back({family, std::move(manifest)});
 }
 
 void Recorded::add(Entry entry) {
-  Kind& kind = *std::ranges::find(kinds_, entry.family, &Kind::name);
-  if (kind.records.empty()) {
-    kind.problem_names = keys_of(entry.problem);
-    kind.config_names = keys_of(entry.config);
+  ImportedFamily& imported = *std::ranges::find(families_, entry.family, &ImportedFamily::name);
+  if (imported.records.empty()) {
+    imported.problem_names = keys_of(entry.problem);
+    imported.config_names = keys_of(entry.config);
   }
   Record& record = entry.record;
-  record.family = kind.name;
-  record.trial = {0, point_of(entry.problem, kind.problem_names),
-                  point_of(entry.config, kind.config_names)};
+  record.family = imported.name;
+  record.trial = {0, point_of(entry.problem, imported.problem_names),
+                  point_of(entry.config, imported.config_names)};
   record.spread = summarise(record.outcome.samples_us).spread;
   if (record.outcome.status != Status::pass || !(record.time_us > 0)) record.time_us = NAN;
-  // One file may name a chip in full, and another without its features.
+  // One file may give a chip's target features and another not, so those are not compared.
   const auto model = [](const WorkerInfo& worker) {
     return std::pair(worker.device.name, worker.device.compute_units);
   };
@@ -81,8 +82,8 @@ void Recorded::add(Entry entry) {
       std::ranges::find(workers_, std::pair(entry.device.name, entry.device.compute_units), model) -
       workers_.begin();
   if (record.rank == std::ssize(workers_)) workers_.push_back({"", entry.device, "", 0});
-  kind.records.push_back(std::move(record));
-  kind.tflops.push_back(entry.tflops);
+  imported.records.push_back(std::move(record));
+  imported.tflops.push_back(entry.tflops);
 }
 
 Results Recorded::take(const std::string& version, const std::string& command) {
@@ -94,24 +95,26 @@ Results Recorded::take(const std::string& version, const std::string& command) {
   run.workers = workers_;
   run.complete = true;
   std::vector<Record> records;
-  for (Kind& kind : kinds_) {
-    if (kind.records.empty()) continue;
-    for (std::size_t i = 0; i < kind.problem_names.size(); ++i)
-      kind.manifest["problem"][kind.problem_names[i]] = values_at(kind.records, &Trial::problem, i);
-    for (std::size_t i = 0; i < kind.config_names.size(); ++i)
-      kind.manifest["tune"][kind.config_names[i]] = values_at(kind.records, &Trial::config, i);
+  for (ImportedFamily& imported : families_) {
+    if (imported.records.empty()) continue;
+    for (std::size_t i = 0; i < imported.problem_names.size(); ++i)
+      imported.manifest["problem"][imported.problem_names[i]] =
+          values_at(imported.records, &Trial::problem, i);
+    for (std::size_t i = 0; i < imported.config_names.size(); ++i)
+      imported.manifest["tune"][imported.config_names[i]] =
+          values_at(imported.records, &Trial::config, i);
     const Family family =
-        parse_family({{kind.name + " as a manifest", manifest_text(kind.manifest)}, {}});
+        parse_family({{imported.name + " as a manifest", manifest_text(imported.manifest)}, {}});
     run.families.push_back(info_of(family));
     Scope scope(family, {});
-    for (std::size_t i = 0; i < kind.records.size(); ++i) {
-      Record& record = kind.records[i];
+    for (std::size_t i = 0; i < imported.records.size(); ++i) {
+      Record& record = imported.records[i];
       scope.set(record.trial.problem, record.trial.config);
       if (family.operation.flops) record.flops = scope.flops();
-      if (kind.tflops[i] > 0) record.time_us = record.flops / kind.tflops[i] / 1e6;
+      if (imported.tflops[i] > 0) record.time_us = record.flops / imported.tflops[i] / 1e6;
       record.trial =
           make_trial(family, std::move(record.trial.problem), std::move(record.trial.config));
-      // A sweep runs each trial on one device, but another tool may have it on several.
+      // A sweep runs each trial on one device, but another tool may have run it on several.
       if (record.rank > 0)
         record.trial.id ^=
             hash_bytes(workers_[static_cast<std::size_t>(record.rank)].device.model());

@@ -5,30 +5,30 @@
 
 namespace ksweep::interop {
 
-/// Results that other tools recorded, on their way into a result file.
+/// Collects the results that other tools recorded, and turns them into those of a result file.
 class Recorded {
  public:
-  /// Parameters are objects of names and values, in order. Times are in microseconds.
+  /// One trial. Its problem and config are objects of parameters' names and values, in order.
   struct Entry {
     std::string family;
     Json problem = Json::object(), config = Json::object();
     DeviceFacts device{};
-    Record record{};      ///< Its outcome, times and flops.
-    double tflops = NAN;  ///< In place of a time.
+    Record record{};      ///< Only its outcome, times and flops are used.
+    double tflops = NAN;  ///< For a tool that gives a speed instead of a time.
   };
 
-  /// `manifest` has what the family's has besides its name and parameters.
+  /// Declares a family before its first entry. `manifest` has all but its name and parameters.
   void describe(const std::string& family, const std::string& tool, Json manifest = Json::object());
-  /// Throws if its parameters are not those of the family's first entry.
+  /// Throws if the entry's parameters differ from those of the family's first entry.
   void add(Entry entry);
 
-  /// Of a trial that is there twice, the faster pass stays. `command` is that of the one run.
+  /// Returns all results as one run of `command`. Of a repeated trial, the faster pass is kept.
   Results take(const std::string& version, const std::string& command);
 
   std::vector<std::string> warnings;
 
  private:
-  struct Kind {
+  struct ImportedFamily {
     std::string name;
     Json manifest;
     std::vector<std::string> problem_names{}, config_names{};
@@ -36,7 +36,7 @@ class Recorded {
     std::vector<double> tflops{};
   };
 
-  std::vector<Kind> kinds_;
+  std::vector<ImportedFamily> families_;
   std::vector<WorkerInfo> workers_;
 };
 

@@ -1,4 +1,4 @@
-// CSV and JSON: the columns of the result file's tables of trials, and the metrics.
+// Exports the result file's tables of trials, with the metrics, as CSV or JSON.
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@
 namespace ksweep::interop {
 namespace {
 
-/// Each family's columns. One of ksweep's own gives way to a parameter of its name.
+/// Each family's columns. One of ksweep's gets the prefix `ksweep.` if a parameter has its name.
 std::map<std::string, std::vector<std::string>> columns_of(const Export& job) {
   if (job.family) choose_family(*job.results, job.family);
   std::map<std::string, std::vector<std::string>> columns;

@@ -16,8 +16,8 @@ Value get(const DeviceFacts& facts) {
 
 std::string_view without_features(std::string_view arch) { return arch.substr(0, arch.find(':')); }
 
-/// The schedulers of a multiprocessor, or the SIMDs of a compute unit. On RDNA, HIP counts pairs of
-/// compute units, which have two SIMDs each.
+/// The warp schedulers of a multiprocessor, or the SIMDs of a compute unit. On RDNA, HIP counts
+/// pairs of compute units, and each unit has two SIMDs.
 Value execution_units(const DeviceFacts& device) {
   if (device.backend == "host") return 1;
   return device.arch == "sm_60" ? 2 : 4;
@@ -50,24 +50,25 @@ struct Architecture {
 };
 
 constexpr auto kArchitectures = std::to_array<Architecture>({
-    {"gfx906", 64, 64, 60, 32, 4},                                           // MI50
-    {"gfx908", 64, 64, 120, 32, 8},                                          // MI100
-    {"gfx90a", 64, 64, 110, 64, 8},                                          // half an MI250X
-    {"gfx942", 64, 64, 304, 192, 256},                                       // MI300X
-    {"gfx950", 64, 160, 256, 288, 256},                                      // MI355X
-    {"gfx1030", 32, 64, 60, 32, 128},                                        // W6800
-    {"gfx1100", 32, 64, 96, 48, 96},                                         // W7900
-    {"gfx1101", 32, 64, 60, 16, 64},                                         // RX 7800 XT
-    {"gfx1200", 32, 64, 32, 16, 32},                                         // RX 9060 XT
-    {"gfx1201", 32, 64, 64, 16, 64},                                         // RX 9070 XT
-    {"sm_70", 32, 96, 80, 32, 6},                                            // V100
-    {"sm_75", 32, 64, 40, 16, 4},                                            // T4
-    {"sm_80", 32, 163, 108, 80, 40},                                         // A100
-    {"sm_86", 32, 99, 84, 48, 6},                                            // A40
-    {"sm_89", 32, 99, 142, 48, 96},                                          // L40
-    {"sm_90", 32, 227, 132, 80, 50},                                         // H100
-    {"sm_90a", 32, 227, 132, 80, 50},   {"sm_100", 32, 227, 148, 180, 126},  // B200
-    {"sm_120", 32, 99, 170, 32, 96},                                         // RTX 5090
+    {"gfx906", 64, 64, 60, 32, 4},       // MI50
+    {"gfx908", 64, 64, 120, 32, 8},      // MI100
+    {"gfx90a", 64, 64, 110, 64, 8},      // half an MI250X
+    {"gfx942", 64, 64, 304, 192, 256},   // MI300X
+    {"gfx950", 64, 160, 256, 288, 256},  // MI355X
+    {"gfx1030", 32, 64, 60, 32, 128},    // W6800
+    {"gfx1100", 32, 64, 96, 48, 96},     // W7900
+    {"gfx1101", 32, 64, 60, 16, 64},     // RX 7800 XT
+    {"gfx1200", 32, 64, 32, 16, 32},     // RX 9060 XT
+    {"gfx1201", 32, 64, 64, 16, 64},     // RX 9070 XT
+    {"sm_70", 32, 96, 80, 32, 6},        // V100
+    {"sm_75", 32, 64, 40, 16, 4},        // T4
+    {"sm_80", 32, 163, 108, 80, 40},     // A100
+    {"sm_86", 32, 99, 84, 48, 6},        // A40
+    {"sm_89", 32, 99, 142, 48, 96},      // L40
+    {"sm_90", 32, 227, 132, 80, 50},     // H100
+    {"sm_90a", 32, 227, 132, 80, 50},    // H100
+    {"sm_100", 32, 227, 148, 180, 126},  // B200
+    {"sm_120", 32, 99, 170, 32, 96},     // RTX 5090
 });
 
 }  // namespace

@@ -11,6 +11,7 @@
 
 namespace ksweep {
 
+/// The properties of one device.
 struct DeviceFacts {
   std::string backend{};
   std::string name{};
@@ -22,14 +23,14 @@ struct DeviceFacts {
   std::int64_t compute_units = 0;
   std::int64_t wave_size = 0;
   std::int64_t max_block_size = 0;
-  std::int64_t max_shared_bytes = 0;  ///< For one block.
+  std::int64_t max_shared_bytes = 0;  ///< The most shared memory (LDS) of one block.
   std::int64_t memory_bytes = 0;
   std::int64_t cache_bytes = 0;  ///< The last-level cache that a cold timing flushes.
   std::int64_t clock_khz = 0;
 
-  /// Times are comparable only between devices of one model.
+  /// The device's model. Times are comparable only between devices of one model.
   [[nodiscard]] std::string model() const;
-  /// Tells a node's GPUs apart, whatever their indices. The partitions of one share its address.
+  /// Identifies a GPU within its node, whatever its index. Partitions of a GPU share its address.
   [[nodiscard]] std::string identity() const { return address + "/" + uuid; }
 
   static auto fields(auto& s) {
@@ -46,13 +47,14 @@ struct DeviceFact {
 };
 std::span<const DeviceFact> device_facts();
 
-/// `cdna2`, `cdna3`, `rdna3` or `rdna4`; empty if the kernels know no matrix instructions for it.
+/// The generation of an AMD target's matrix cores: `cdna2`, `cdna3`, `rdna3` or `rdna4`. It is
+/// empty if the built-in kernels have no matrix instructions for the target.
 std::string_view amd_matrix_cores(std::string_view arch);
 
-/// Of the host back end, when it stands in for this architecture.
+/// The wave size of the host back end when it emulates this architecture.
 std::int64_t host_wave_size(std::string_view arch);
 
-/// The facts of a device that is not there, for `--build-only --arch`. Throws on an unknown one.
+/// The facts of a typical device, for `--build-only --arch`. Throws on an unknown architecture.
 DeviceFacts facts_of_architecture(std::string_view arch);
 std::optional<std::int64_t> cache_bytes_of_architecture(std::string_view arch);
 

@@ -6,7 +6,7 @@
 
 namespace ksweep {
 
-/// The order is shared with the checking kernels.
+/// The type of a buffer's elements. The checking kernels depend on this order.
 enum class ElementType : std::uint8_t { f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 };
 
 struct TypeInfo {
@@ -14,7 +14,7 @@ struct TypeInfo {
   ElementType type;
   std::int64_t bytes;
   double epsilon;   ///< The distance from 1 to the next number; 0 for integers.
-  double smallest;  ///< The smallest error that can be asked for near zero.
+  double smallest;  ///< The tightest tolerance that makes sense near zero.
   double lowest;
   double highest;
 

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 constexpr auto kFolderOptions =
     std::to_array<std::string_view>({"-idirafter", "-isystem", "-iquote", "-I"});
 
-/// In the order in which GCC and Clang search them. An empty item is the current folder.
+/// The folders of CPATH and CPLUS_INCLUDE_PATH, in the order in which GCC and Clang search them. An
+/// empty item means the current folder.
 std::vector<Path> variable_folders() {
   std::vector<Path> folders;
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
@@ -42,7 +43,8 @@ std::vector<Path> option_folders(std::span<const std::string> options) {
   return folders;
 }
 
-/// Absolute. Unlike `lexically_normal` it keeps `..`, by which a header leaves its folder.
+/// The absolute path without `.`. Unlike `lexically_normal`, it keeps `..`, by which a header may
+/// leave its folder.
 std::string without_dots(const Path& path) {
   Path plain;
   for (const Path& part : fs::absolute(path)) {
@@ -51,7 +53,7 @@ std::string without_dots(const Path& path) {
   return plain;
 }
 
-/// The rest of the file's path, after the first of the folders that it starts with.
+/// The file's path relative to the first of the folders that contains it.
 std::optional<std::string> name_under(std::span<const Path> folders, const Path& file) {
   const std::string whole = without_dots(file);
   for (const Path& folder : folders) {
@@ -66,8 +68,8 @@ std::optional<std::string> name_under(std::span<const Path> folders, const Path&
   return std::nullopt;
 }
 
-/// The operands of `__has_include` and `__has_include_next`.
-void add_asked_names(std::string_view text, std::set<std::string>& names) {
+/// Adds the operands of `__has_include` and `__has_include_next` in the text.
+void add_has_include_names(std::string_view text, std::set<std::string>& names) {
   for (std::size_t at = 0; (at = text.find("__has_include", at)) != std::string_view::npos; ++at) {
     const std::string_view line = text.substr(at, text.find_first_of(")\n", at) - at);
     const std::size_t open = line.find_first_of("<\"");
@@ -99,24 +101,24 @@ std::vector<Header> identify_headers(const BuildReads& reads, std::string_view s
   const std::vector<Path> named = option_folders(options);
   std::vector<Header> headers;
   std::set<std::string> names;
-  std::set<std::string> asked;
-  add_asked_names(source, asked);
+  std::set<std::string> probed;
+  add_has_include_names(source, probed);
   for (const Path& file : reads.files) {
     const auto variable_name = name_under(searched, file);
     const auto option_name = name_under(named, file);
     const std::string name = variable_name ? "<" + *variable_name + ">" : file.string();
     if (!names.insert(name).second) continue;
-    if (option_name) asked.insert(*option_name);
-    // What a system header asks about is the compiler's own affair.
+    if (option_name) probed.insert(*option_name);
+    // The `__has_include` tests of system headers belong to the compiler, and are not followed.
     if (variable_name || option_name || file.is_relative())
-      add_asked_names(content_of(file).value_or(""), asked);
+      add_has_include_names(content_of(file).value_or(""), probed);
     const std::uint64_t hash = hash_header(name);
     headers.push_back({name, written_since(file, reads.started) ? 0 : hash});
   }
   const auto add = [&](const std::string& name) {
     if (names.insert(name).second) headers.push_back({name, hash_header(name)});
   };
-  for (const std::string& name : asked) {
+  for (const std::string& name : probed) {
     add(reads.follows_variables && Path(name).is_relative() ? "<" + name + ">" : name);
     for (const Path& folder : named) add(folder / name);
   }
@@ -129,7 +131,7 @@ std::uint64_t hash_header(const std::string& name) {
   std::vector<Path> places;
   if (!searched) places.emplace_back(path);
   for (const Path& folder : variable_folders()) {
-    // The `#include` may have given any end of the path.
+    // The `#include` may have named any suffix of the path.
     for (std::string_view end = path; !end.empty();) {
       if (!end.starts_with('/')) places.push_back(folder / end);
       end.remove_prefix(std::min(end.find('/'), end.size() - 1) + 1);

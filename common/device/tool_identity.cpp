@@ -11,10 +11,10 @@ namespace ksweep {
 namespace {
 
 constexpr std::string_view kUses = "uses ";
-/// So many that the hash cannot be inverted, and that each guess at a value costs time.
+/// Repeated hashing keeps a variable's hash from being inverted, and makes guessing its value slow.
 constexpr int kRounds = 100'000;
 
-/// By name.
+/// The hash of each file and variable of a toolchain, by name.
 std::map<std::string_view, std::string_view> hashes_in(std::string_view toolchain) {
   std::map<std::string_view, std::string_view> hashes;
   for (std::string_view line : split(toolchain, '\n')) {
@@ -62,8 +62,8 @@ std::optional<std::string> describe_tool_change(std::string_view before, std::st
        {std::pair(&old_hashes, &new_hashes), std::pair(&new_hashes, &old_hashes)}) {
     for (const auto& [name, hash] : *one) {
       if (other->contains(name) && other->at(name) == hash) continue;
-      // The cause is named: a variable that gives a path, or else an edited file, before the files
-      // that are or were only reached through it.
+      // Name the likeliest cause: a variable, which may give a path, then an edited file, and last
+      // the files that were only added or dropped.
       const int rank = is_variable(name) ? 3 : other->contains(name) ? 2 : 1;
       if (rank <= best_rank) continue;
       best_rank = rank;

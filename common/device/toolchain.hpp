@@ -1,8 +1,8 @@
 #pragma once
 
-// A worker's toolchain is text: the identity of its compiler or tools, then a line for each header
-// that the compiler has found by itself for a family. Which headers a build reads can depend on its
-// macros, so lines are added as a run goes on.
+// A worker's toolchain is described as text: the identity of its compiler or tools, and then a line
+// for each header that the compiler found by itself for a family. The headers that a build reads
+// can depend on its macros, so lines are added during a run.
 
 #include <cstdint>
 #include <string>
@@ -12,8 +12,8 @@
 
 namespace ksweep {
 
-/// A file that decides what a build gives, and is not written into the source. See
-/// `header_files.hpp` for its name and hash.
+/// A header that affects a build, and is not stored with the family's sources. `header_files.hpp`
+/// explains its name and hash.
 struct Header {
   std::string name;
   std::uint64_t hash = 0;
@@ -21,8 +21,8 @@ struct Header {
   static auto fields(auto& s) { return std::tie(s.name, s.hash); }
 };
 
-/// Further lines of a worker's toolchain. This is a journal entry, which comes before the first
-/// record that depends on it.
+/// A journal entry that adds lines to a worker's toolchain. It precedes the first record that
+/// depends on them.
 struct HeadersRead {
   std::string lines;
   std::int64_t run = 0;
@@ -31,7 +31,7 @@ struct HeadersRead {
   static auto fields(auto& s) { return std::tie(s.lines, s.run, s.rank); }
 };
 
-/// To be appended to a toolchain.
+/// The toolchain's line for a header.
 std::string header_line(std::string_view family, const Header& header);
 
 std::string_view compiler_of(std::string_view toolchain);

@@ -15,19 +15,19 @@ class Evaluation {
  public:
   explicit Evaluation(Bindings& bindings) : bindings_(&bindings) {}
 
-  Value of(const Syntax& node) {
+  Value evaluate(const Syntax& node) {
     using enum Syntax::Kind;
     switch (node.kind) {
-      case constant: return charged(node.value);
+      case constant: return counted(node.value);
       case name: return bindings_->lookup(node.slot);
-      case variable: return charged(variables_[node.slot]);
-      case list: return weighed(Value::list(operands(node)));
-      case call: return charged(node.function->apply(operands(node)));
-      case negation: return !of(node.operands[0]).truthy();
-      case choice: return of(node.operands[of(node.operands[1]).truthy() ? 0 : 2]);
-      case comprehension: return comprehend(node);
+      case variable: return counted(variables_[node.slot]);
+      case list: return counted_deeply(Value::list(operands(node)));
+      case call: return counted(node.function->apply(operands(node)));
+      case negation: return !evaluate(node.operands[0]).truthy();
+      case choice: return evaluate(node.operands[evaluate(node.operands[1]).truthy() ? 0 : 2]);
+      case comprehension: return comprehension_of(node);
       case chain:
-        if (std::int64_t result = 0; plain_integer(node, result)) return result;
+        if (std::int64_t result = 0; try_integer_arithmetic(node, result)) return result;
         [[fallthrough]];
       default: return fold(node);
     }
@@ -37,24 +37,24 @@ class Evaluation {
   Value::List operands(const Syntax& node) {
     Value::List values;
     values.reserve(node.operands.size());
-    for (const Syntax& operand : node.operands) values.push_back(of(operand));
+    for (const Syntax& operand : node.operands) values.push_back(evaluate(operand));
     return values;
   }
 
-  /// Sums and products of integers, the bulk of most constraints, without a `Value` for each step.
-  /// False for anything else, and on overflow.
-  bool plain_integer(const Syntax& node, std::int64_t& result) {
+  /// A fast path for sums and products of integers, which make up most constraints. It needs no
+  /// `Value` for each step. Returns false for anything else, and on overflow.
+  bool try_integer_arithmetic(const Syntax& node, std::int64_t& result) {
     using enum Syntax::Kind;
     if (node.kind == name || node.kind == constant) {
       const Value& value = node.kind == name ? bindings_->lookup(node.slot) : node.value;
       if (value.is_integer()) result = value.integer();
       return value.is_integer();
     }
-    if (node.kind != chain || !plain_integer(node.operands[0], result)) return false;
+    if (node.kind != chain || !try_integer_arithmetic(node.operands[0], result)) return false;
     for (std::size_t i = 1; i < node.operands.size(); ++i) {
       const std::string_view sign = node.operators[i - 1]->name;
       std::int64_t right = 0;
-      if (!plain_integer(node.operands[i], right)) return false;
+      if (!try_integer_arithmetic(node.operands[i], right)) return false;
       const bool done = (sign == "*" && !__builtin_mul_overflow(result, right, &result)) ||
                         (sign == "+" && !__builtin_add_overflow(result, right, &result)) ||
                         (sign == "-" && !__builtin_sub_overflow(result, right, &result));
@@ -65,36 +65,37 @@ class Evaluation {
 
   Value fold(const Syntax& node) {
     using enum Syntax::Kind;
-    Value left = of(node.operands[0]);
+    Value left = evaluate(node.operands[0]);
     for (std::size_t i = 1; i < node.operands.size(); ++i) {
       if (node.kind == chain) {
-        left = weighed(node.operators[i - 1]->apply(left, of(node.operands[i])));
+        left = counted_deeply(node.operators[i - 1]->apply(left, evaluate(node.operands[i])));
       } else if (node.kind == comparison) {
-        Value right = of(node.operands[i]);
+        Value right = evaluate(node.operands[i]);
         if (!node.operators[i - 1]->apply(left, right).truthy()) return false;
         left = std::move(right);
       } else {
         if (left.truthy() == (node.kind == disjunction)) return left;
-        left = of(node.operands[i]);
+        left = evaluate(node.operands[i]);
       }
     }
     return node.kind == comparison ? Value(true) : left;
   }
 
-  Value comprehend(const Syntax& node) {
-    const Value source = of(node.operands[1]);
+  Value comprehension_of(const Syntax& node) {
+    const Value source = evaluate(node.operands[1]);
     Value::List items;
     for (const Value& item : source.items()) {
       variables_.push_back(item);
-      if (node.operands.size() < 3 || of(node.operands[2]).truthy())
-        items.push_back(of(node.operands[0]));
+      if (node.operands.size() < 3 || evaluate(node.operands[2]).truthy())
+        items.push_back(evaluate(node.operands[0]));
       variables_.pop_back();
     }
-    return weighed(Value::list(std::move(items)));
+    return counted_deeply(Value::list(std::move(items)));
   }
 
-  /// Bounds the time and memory of a short text such as `[range(9999) for i in range(9999)]`.
-  Value charged(Value value) {
+  /// Counts the value against `kMaxItems`, which bounds the time and memory of a short text such as
+  /// `[range(9999) for i in range(9999)]`.
+  Value counted(Value value) {
     if (value.is_list()) items_ += value.items().size();
     if (value.is_text()) items_ += value.text().size();
     if (!variables_.empty()) ++items_;
@@ -102,14 +103,15 @@ class Evaluation {
     return value;
   }
 
-  /// Lists share their items, so one that is cheap to make may be endless to compare or print.
-  Value weighed(Value value) {
+  /// The same with all nested items. Lists share their items, so one that is cheap to make may take
+  /// forever to compare or print.
+  Value counted_deeply(Value value) {
     if (value.is_list()) {
       for (const Value& item : value.items()) {
-        if (!item.is_number()) weighed(item);
+        if (!item.is_number()) counted_deeply(item);
       }
     }
-    return charged(std::move(value));
+    return counted(std::move(value));
   }
 
   Bindings* bindings_;
@@ -140,7 +142,7 @@ Expression::Expression(Value constant, std::string origin) {
 }
 
 Value Expression::evaluate(Bindings& bindings) const {
-  return Evaluation(bindings).of(parsed_->root);
+  return Evaluation(bindings).evaluate(parsed_->root);
 }
 
 Value evaluate_with(const Expression& expression, std::span<const Value> slots) {

@@ -9,7 +9,7 @@
 
 namespace ksweep {
 
-/// The values of the names that expressions use.
+/// Supplies the values of an expression's names, which parsing has resolved to numbered slots.
 class Bindings {
  public:
   virtual ~Bindings() = default;
@@ -19,7 +19,7 @@ class Bindings {
 /// An expression in a subset of Python, parsed once. Copies are cheap.
 class Expression {
  public:
-  /// `origin` is where the text stands, such as `kernel.toml:12`; a syntax error starts with it.
+  /// `origin` is the text's location, such as `kernel.toml:12`, with which a syntax error starts.
   Expression(std::string text, std::string origin, const NameResolver& resolve);
   explicit Expression(Value constant = {}, std::string origin = {});
 
@@ -27,7 +27,7 @@ class Expression {
 
   [[nodiscard]] const std::string& text() const { return parsed_->text; }
   [[nodiscard]] const std::string& origin() const { return parsed_->origin; }
-  /// The slots that it names, once each.
+  /// The distinct slots of the names that it uses.
   [[nodiscard]] const std::vector<std::size_t>& slots() const { return parsed_->slots; }
 
  private:
@@ -40,7 +40,7 @@ class Expression {
   std::shared_ptr<const Parsed> parsed_;
 };
 
-/// For an expression outside any family, whose names stand for positions in `slots`.
+/// Evaluates an expression outside any family, whose slots are indices into `slots`.
 Value evaluate_with(const Expression& expression, std::span<const Value> slots);
 
 }  // namespace ksweep

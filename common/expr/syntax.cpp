@@ -192,15 +192,15 @@ class Parser {
     return {.kind = Kind::name, .slot = (*resolve_)(token)};
   }
 
-  /// The name after `for`, if that follows the list's first item, which may already use it.
+  /// Looks ahead for a comprehension's variable, since the item before `for` may already use it.
   [[nodiscard]] std::optional<std::string_view> variable_ahead() const {
-    Parser scout = *this;
-    for (int depth = 0; !scout.token_.empty() && depth >= 0 && depth <= kMaxDepth;) {
-      const std::string_view token = scout.advance();
+    Parser lookahead = *this;
+    for (int depth = 0; !lookahead.token_.empty() && depth >= 0 && depth <= kMaxDepth;) {
+      const std::string_view token = lookahead.advance();
       if (token == "[" || token == "(") ++depth;
       if (token == "]" || token == ")") --depth;
       if (depth == 0 && token == ",") break;
-      if (depth == 0 && token == "for") return scout.token_;
+      if (depth == 0 && token == "for") return lookahead.token_;
     }
     return std::nullopt;
   }
@@ -221,7 +221,7 @@ class Parser {
     return node;
   }
 
-  /// Reads items up to `close`, and tells whether there was a comma.
+  /// Reads items up to `close`, and returns whether there was a comma.
   bool read_items(std::string_view close, std::vector<Syntax>& items) {
     bool comma = false;
     while (token_ != close) {
@@ -266,7 +266,7 @@ class Parser {
   std::string_view token_;
   const NameResolver* resolve_;
   int depth_ = 0;
-  std::vector<std::string_view> variables_;  ///< Of the comprehensions around here.
+  std::vector<std::string_view> variables_;  ///< Those of the enclosing comprehensions.
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 namespace ksweep {
 
-/// Gives the slot that a name stands for, or throws an Error.
+/// Returns the slot of a name, or throws an Error if the name is unknown.
 using NameResolver = std::function<std::size_t(std::string_view)>;
 
 /// A node of a parsed expression.
@@ -27,7 +27,7 @@ struct Syntax {
     disjunction,
     choice,         ///< Operands: the value if true, the condition, the value if false.
     comprehension,  ///< Operands: the item, the list to go through, and perhaps a condition.
-    variable,       ///< Of a comprehension; `slot` counts those around that one.
+    variable,       ///< A comprehension's variable. `slot` is that comprehension's nesting depth.
   };
 
   Kind kind = Kind::constant;

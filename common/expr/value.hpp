@@ -18,7 +18,7 @@ class Value {
   using List = std::vector<Value>;
 
   Value() = default;
-  // Not explicit: values stand wherever their plain types do.
+  // These are not explicit, so that a plain value can be used wherever a Value is expected.
   Value(bool value) : held_(value) {}
   Value(int value) : held_(std::int64_t{value}) {}
   Value(std::int64_t value) : held_(value) {}
@@ -28,12 +28,12 @@ class Value {
   static Value list(List items);
 
   [[nodiscard]] bool is_bool() const { return held_.index() == 0; }
-  /// Booleans too.
+  /// True for booleans too.
   [[nodiscard]] bool is_integer() const { return held_.index() <= 1; }
   [[nodiscard]] bool is_number() const { return held_.index() <= 2; }
   [[nodiscard]] bool is_text() const { return held_.index() == 3; }
   [[nodiscard]] bool is_list() const { return held_.index() == 4; }
-  /// An integer, or a real number that equals one.
+  /// Whether it is an integer, or a floating-point number that equals one.
   [[nodiscard]] bool is_whole() const { return is_integer() || is_whole_real(); }
 
   [[nodiscard]] bool truthy() const;
@@ -51,7 +51,7 @@ class Value {
   [[nodiscard]] std::string repr() const;
 
   bool operator==(const Value& other) const;
-  /// True only if nothing can tell the two apart, as it can 1 and 1.0, or 0.0 and -0.0.
+  /// A stricter equality than `==`, which tells 1 from 1.0, and 0.0 from -0.0.
   [[nodiscard]] bool is_same(const Value& other) const {
     const auto* number = std::get_if<double>(&held_);
     return held_ == other.held_ &&

@@ -7,7 +7,7 @@
 
 namespace ksweep {
 
-/// In ISO 8601, to the microsecond.
+/// The current time in ISO 8601, to the microsecond.
 std::string utc_now();
 
 /// Seconds on a monotonic clock with an arbitrary origin.
@@ -15,8 +15,8 @@ inline double now_s() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// For time limits, in the main thread of a process that asks often. It stands still while the
-/// process does, so a job that was suspended does not blame its trials or ranks for the pause.
+/// Seconds on a clock that stops while the process is suspended, so that a pause does not trip the
+/// time limits of trials or ranks. Call it often, and only from the main thread.
 inline double unsuspended_s() {
   constexpr double kLongestStepS = 0.25;
   static double last_s = now_s();

@@ -6,11 +6,11 @@
 
 namespace ksweep {
 
-/// A row of CSV or TSV, without the quotes and spaces around its cells. A separator of ' ' stands
-/// for any run of spaces.
+/// Splits a row of CSV or TSV, and removes the quotes and spaces around its cells. A separator of '
+/// ' stands for any run of spaces.
 std::vector<std::string> split_cells(std::string_view row, char separator);
 
-/// A user's text as a cell of CSV or TSV, which a spreadsheet will not take for a formula.
+/// Quotes a user's text as a cell of CSV or TSV that a spreadsheet will not run as a formula.
 std::string text_cell(std::string_view text, char separator);
 
 }  // namespace ksweep

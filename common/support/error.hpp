@@ -7,8 +7,8 @@
 
 namespace ksweep {
 
-/// The tool cannot continue: bad input or a broken set-up. The text is shown to the user as it is.
-/// A failed trial is a value (`Status`), never an Error.
+/// Thrown when the tool cannot continue, because of bad input or a broken set-up. The user sees its
+/// text unchanged. A failed trial is a value (`Status`), never an Error.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -29,7 +29,7 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// A new folder under the temporary directory, removed with all that it holds.
+/// Creates a folder under the temporary directory, and removes it with its contents at the end.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -52,18 +52,18 @@ void write_file(const Path& path, std::string_view bytes);
 std::string read_all(const Descriptor& file, const Path& name);
 std::string read_file(const Path& path);
 
-/// A user's text file without its byte-order mark or the carriage returns of its line ends.
+/// Reads a user's text file, without any byte-order mark and with plain newlines.
 std::string read_text(const Path& path);
 /// The same for bytes that were read from `path`.
 std::string as_text(const std::string& bytes, const Path& path);
 
-/// Makes `from` durable and gives it the name `to` in one step.
+/// Syncs `from` to disk, and renames it to `to` atomically.
 void replace_durably(const Path& from, const Path& to);
 
-/// The folder above the running program's `bin`: it holds `libexec/ksweep` and `share/ksweep`.
+/// The parent of the running program's `bin` folder. It holds `libexec/ksweep` and `share/ksweep`.
 Path install_prefix();
 
-/// The variable's value; empty if it is not set.
+/// An environment variable's value; empty if it is not set.
 std::string environment(const char* name);
 
 std::string host_name();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Amounts and tables for people to read.
+// Formats amounts and tables for people to read.
 
 #include <cstdint>
 #include <string>

@@ -6,8 +6,8 @@
 
 namespace ksweep {
 
-/// Hands over a file's bytes a piece at a time, and unpacks them if it is gzipped. False if such a
-/// file ends too early.
+/// Passes a file's bytes to `take` piece by piece, decompressed if the file is gzipped. Returns
+/// false if a gzipped file is truncated.
 bool read_pieces(const Path& path, const std::function<void(std::string_view)>& take);
 
 }  // namespace ksweep

@@ -7,7 +7,7 @@
 
 namespace ksweep {
 
-/// XXH3. Trial ids and journal checksums are stored, so the function must never change.
+/// The XXH3 hash. Trial ids and journal checksums are stored, so this function must never change.
 std::uint64_t hash_bytes(std::string_view bytes);
 
 /// Sixteen hexadecimal digits.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers, durations and sizes as people type them.
+// Parses numbers, durations and sizes as people type them.
 
 #include <cstdint>
 #include <optional>

@@ -4,8 +4,8 @@
 
 namespace ksweep {
 
-/// SplitMix64. The standard distributions differ between libraries, and a seed must give the same
-/// trials everywhere.
+/// The SplitMix64 generator. The standard distributions differ between libraries, and a seed must
+/// give the same trials everywhere.
 class Random {
  public:
   explicit Random(std::uint64_t seed, std::uint64_t stream = 0) : state_(mix(mix(seed) + stream)) {}

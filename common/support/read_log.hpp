@@ -6,8 +6,8 @@
 
 namespace ksweep {
 
-/// The files that this thread opens for reading while the object lives. A command learns from it
-/// what its inputs were, however indirectly they were named.
+/// Records the files that this thread opens for reading while the object lives. A command learns
+/// from it what its inputs were, however indirectly they were named.
 class ReadLog {
  public:
   ReadLog();

@@ -19,8 +19,9 @@ constexpr std::size_t kShortestPlainPart = 16;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-/// Whether a word or a number goes on from `at` in this direction. Before the start, `at` wraps.
-bool goes_on(std::string_view text, std::size_t at, std::size_t direction) {
+/// Whether a word or number continues at `at`, in this direction. Before the start, `at` wraps
+/// around.
+bool word_continues(std::string_view text, std::size_t at, std::size_t direction) {
   if (at < text.size() && text[at] == '.') at += direction;
   return at < text.size() && is_alphanumeric(text[at]);
 }
@@ -46,7 +47,7 @@ std::vector<std::string_view> all_matches(const Regex& pattern, std::string_view
   return matches;
 }
 
-/// As JSON, a shell and a URL have it.
+/// The value as escaped in JSON, in a shell and in a URL.
 std::vector<std::string> escaped_forms(std::string_view value) {
   std::string json;
   std::string shell;
@@ -67,8 +68,8 @@ std::vector<std::string_view> passwords_in_urls(std::string_view value) {
   return all_matches(password, value);
 }
 
-/// The parts of a value that would hardly stand in a message by chance.
-std::vector<std::string_view> telling_parts(std::string_view value, bool credential) {
+/// The parts of a value that are unlikely to appear in a message by chance.
+std::vector<std::string_view> distinctive_parts(std::string_view value, bool credential) {
   static const Regex path(R"((\A|[\s=])(-\w)?\.{0,2}/)");
   static const Regex word("[A-Za-z0-9]{4,}");
   static const Regex ordinary(R"(\A([A-Za-z][a-z]*|\d{0,5})\z)");
@@ -112,7 +113,7 @@ void Redactor::add_parts(const std::string& name, std::string_view value) {
   for (std::string& form : escaped_forms(value)) {
     if (form != value) add(std::move(form), "$" + name);
   }
-  for (const std::string_view part : telling_parts(value, is_credential(name)))
+  for (const std::string_view part : distinctive_parts(value, is_credential(name)))
     add(std::string(part), "$" + name);
 }
 
@@ -141,7 +142,7 @@ std::string Redactor::redact(std::string_view part, std::string_view whole) cons
     for (std::size_t at = first - std::min(first, size - 1);
          (at = searched.find(rule.text, at)) < end; ++at) {
       if (size < kShortestWithinAWord &&
-          (goes_on(whole, at - 1, SIZE_MAX) || goes_on(whole, at + size, 1)))
+          (word_continues(whole, at - 1, SIZE_MAX) || word_continues(whole, at + size, 1)))
         continue;
       const Rule*& best = found[at];
       if (best == nullptr || best->text.size() < size) best = &rule;
@@ -153,7 +154,7 @@ std::string Redactor::redact(std::string_view part, std::string_view whole) cons
   for (const auto& [at, rule] : found) {
     if (at + rule->text.size() <= done) continue;
     if (at > done) result += whole.substr(done, at - done);
-    // Parts of one value that overlap give its name once.
+    // Overlapping parts of one value are replaced by its name only once.
     if (at >= done || last == nullptr || last->replacement != rule->replacement)
       result += rule->replacement;
     last = rule;

@@ -6,24 +6,25 @@
 
 namespace ksweep {
 
-/// Replaces values of the environment by their variables' names, in text that is to be kept or
-/// shown.
+/// Hides secrets in text that is stored or shown, by replacing the values of environment variables
+/// with their names.
 class Redactor {
  public:
-  /// The value, and each line of it, becomes `$NAME`. One of under four bytes does so only where it
-  /// stands as a word of its own.
+  /// Replaces the value, and each of its lines, with `$NAME`. A value shorter than four bytes is
+  /// replaced only where it is a whole word.
   void add_variable(const std::string& name, std::string_view value);
-  /// So do the value's escaped forms, and those parts of it that ordinary text would not hold.
+  /// Also replaces the value's escaped forms, and the parts of it that ordinary text would not
+  /// contain.
   void add_parts(const std::string& name, std::string_view value);
-  /// Adds what may be a secret among the variables that this process has inherited.
+  /// Adds the variables of this process's environment that may hold secrets.
   void add_environment();
-  /// Of two texts that start at one place the longer is replaced, and of two equal ones the first.
+  /// Adds a rule. Of two texts that start at the same place the longer wins, and then the earlier.
   void add(std::string text, std::string replacement);
 
   [[nodiscard]] std::string redact(std::string_view text) const { return redact(text, text); }
-  /// `part` lies within `whole`. A value that it cuts through is replaced too.
+  /// Redacts `part`, which lies within `whole`. A value that crosses its edge is replaced too.
   [[nodiscard]] std::string redact(std::string_view part, std::string_view whole) const;
-  /// How much of `whole` it needs on either side of `part`.
+  /// How many bytes of `whole` are needed on each side of `part`.
   [[nodiscard]] std::size_t longest() const { return longest_; }
 
  private:

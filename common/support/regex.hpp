@@ -11,8 +11,8 @@ class RE2;
 
 namespace ksweep {
 
-/// A regular expression over lines of bytes. No match spans two lines, and the time that a search
-/// takes is linear in the text, whatever a program has printed.
+/// A regular expression (RE2) over lines of bytes. No match spans two lines, and a search takes
+/// time linear in the text, whatever a program has printed.
 class Regex {
  public:
   struct Match {
@@ -22,7 +22,7 @@ class Regex {
 
   /// Throws an Error on bad syntax.
   explicit Regex(const std::string& expression);
-  /// Matches this text where it is no part of a longer word.
+  /// Matches this text where it is not part of a longer word.
   static Regex literal(const std::string& text);
 
   [[nodiscard]] std::optional<Match> find(std::string_view lines, std::size_t from = 0) const;

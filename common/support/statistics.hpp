@@ -11,7 +11,7 @@ struct SampleSummary {
   double spread;  ///< Interquartile range over the median.
 };
 
-/// Of rising values, with linear interpolation.
+/// A quantile of sorted values, with linear interpolation.
 template <class T>
 double quantile(const std::vector<T>& sorted, double share) {
   const double position = share * static_cast<double>(sorted.size() - 1);
@@ -20,7 +20,7 @@ double quantile(const std::vector<T>& sorted, double share) {
                    position - std::floor(position));
 }
 
-/// Both are NaN if there are no samples.
+/// The median and spread; both are NaN if there are no samples.
 SampleSummary summarise(std::vector<float> samples);
 
 }  // namespace ksweep

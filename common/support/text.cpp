@@ -1,10 +1,10 @@
 #include "common/support/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <cctype>
-
-#include "common/support/error.hpp"
 
 namespace ksweep {
 namespace {
@@ -48,12 +48,7 @@ std::vector<std::string_view> words(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<Assignment> split_assignment(std::string_view text) {

@@ -23,11 +23,11 @@ struct Assignment {
 /// Splits `NAME=VALUE` at its first `=`, without trimming. Gives nothing if there is none.
 std::optional<Assignment> split_assignment(std::string_view text);
 
-/// One word of a POSIX shell command.
+/// Quotes the text, if needed, as one word of a POSIX shell command.
 std::string shell_quote(std::string_view text);
 
-/// At most about `limit` bytes of a child's output, as valid UTF-8 with no control characters
-/// other than line ends and tabs.
+/// Makes untrusted text safe to print: at most about `limit` bytes, as valid UTF-8, with no control
+/// characters other than newlines and tabs.
 std::string sanitize_output(std::string_view bytes, std::size_t limit);
 
 /// The names of a table's rows, for messages: `a, b, c`.

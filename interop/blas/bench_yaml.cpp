@@ -8,18 +8,20 @@
 #include "common/support/files.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/blas/blas_call.hpp"
 #include "interop/blas/yaml_document.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
-constexpr std::size_t kMostSteps = 4'000'000;
-constexpr std::size_t kMostLevels = 200;
-constexpr int kMostIncludes = 100;
-/// A size of this value takes that of `scan`.
+constexpr std::size_t kMaxSteps = 4'000'000;
+constexpr std::size_t kMaxLevels = 200;
+constexpr int kMaxIncludes = 100;
+/// A size with this value takes the value of the `scan` field.
 constexpr std::string_view kScanned = "-999";
 
-/// Each gives an anchor of the libraries' common files, and its input, output and compute type.
+/// The anchors of the libraries' common files, each with its input, output and compute type.
 constexpr auto kPrecisions = std::to_array<std::string_view>({
     "half_precision f16 f16 f16",
     "hpa_half_precision f16 f16 f32",
@@ -44,7 +46,7 @@ constexpr auto kPrecisions = std::to_array<std::string_view>({
     "f8_precision_dst_bf16 f8 bf16 f32",
 });
 
-/// Each gives an anchor, and the precisions in its list.
+/// The anchors that stand for lists, each followed by its precisions.
 constexpr auto kPrecisionLists = std::to_array<std::string_view>({
     "single_double_precisions single_precision double_precision",
     "half_single_precisions half_precision single_precision",
@@ -66,8 +68,9 @@ constexpr auto kMergedKeys =
     std::to_array<std::string_view>({"arguments", "transa_transb", "alpha_beta", "alphai_betai",
                                      "incx_incy", "matrix_size", "precision", "threads_streams"});
 
-/// The common files are part of the bench programs, and seldom lie beside a user's file.
-std::string usual_anchors(bool hipblaslt) {
+/// YAML that defines the anchors above. It stands in for the libraries' common files, which users
+/// seldom have beside their own.
+std::string standard_anchors(bool hipblaslt) {
   std::string text = fmt::format("- &c_scan_value [{}]\n", kScanned);
   for (const std::string_view precision : kPrecisions) {
     const auto parts = words(precision);
@@ -90,10 +93,10 @@ struct Range {
   std::int64_t first, last, step;
 };
 
-/// From `FIRST..LAST` or `FIRST..LAST..STEP`.
+/// Parses `FIRST..LAST` or `FIRST..LAST..STEP`.
 std::optional<Range> range_in(std::string_view text) {
   std::vector<std::int64_t> numbers;
-  for (std::size_t dots = 0; dots != std::string_view::npos;
+  for (std::size_t dots = 0; dots != kNotFound;
        text.remove_prefix(std::min(dots + 2, text.size()))) {
     dots = text.find("..");
     const auto number = parse_integer(trim(text.substr(0, dots)));
@@ -108,8 +111,7 @@ std::optional<Range> range_in(std::string_view text) {
 /// Turns a test into its calls: one for each combination of the items of its lists and ranges.
 class TestExpander {
  public:
-  using Take = std::function<void(BlasCall&, const Place&)>;
-  explicit TestExpander(const Take& take) : take_(&take) {}
+  explicit TestExpander(const TakeYamlCall& take) : take_(&take) {}
 
   void expand(const YamlNode* defaults, const YamlNode& test, const std::string& file) {
     place_ = {file, test.line};
@@ -125,7 +127,7 @@ class TestExpander {
     return fields;
   }
 
-  /// The next field that is no plain value; `fields.end()` if there is none.
+  /// The next field that is a list, map or range; `fields.end()` if there is none.
   static Fields::iterator next_to_expand(Fields& fields) {
     const auto is_nested = [](const auto& field) {
       return field.second->kind != YamlNode::Kind::scalar;
@@ -140,11 +142,11 @@ class TestExpander {
   }
 
   void expand(Fields fields, std::size_t level) {
-    if (++steps_ > kMostSteps || level > kMostLevels)
+    if (++steps_ > kMaxSteps || level > kMaxLevels)
       fail("{}: the tests expand to too many calls; split the file", place_.describe());
     const auto field = next_to_expand(fields);
     if (field == fields.end()) {
-      give(fields);
+      emit_call(fields);
       return;
     }
     const auto [key, node] = *field;
@@ -171,7 +173,7 @@ class TestExpander {
     }
   }
 
-  void give(const Fields& fields) const {
+  void emit_call(const Fields& fields) const {
     BlasCall call;
     call.raises_leading_dimensions = true;
     const auto scan = fields.find("scan");
@@ -179,19 +181,23 @@ class TestExpander {
       const bool scanned = scan != fields.end() && node->text == kScanned;
       if (key != "scan") call.set(key, (scanned ? scan->second : node)->text);
     }
-    (*take_)(call, place_);
+    (*take_)(place_, [&] {
+      call.set_function(call.text(BlasField::function));
+      call.default_sizes();
+      return call.content();
+    });
   }
 
-  const Take* take_;
-  Place place_{};
+  const TakeYamlCall* take_;
+  FileLine place_{};
   std::size_t steps_ = 0;
 };
 
 class BenchFiles {
  public:
-  explicit BenchFiles(const TestExpander::Take& take) : expander_(take) {}
+  explicit BenchFiles(const TakeYamlCall& take) : expander_(take) {}
 
-  /// Returns the file's last `Defaults`, which serve a file that includes it.
+  /// Returns the file's last `Defaults`, which also apply to a file that includes it.
   const YamlNode* read(const NamedText& file, bool with_tests) {
     const YamlNode* included = nullptr;
     const auto include = [&](const std::string& name) {
@@ -215,8 +221,7 @@ class BenchFiles {
 
  private:
   const YamlNode* read_include(const std::string& including, const std::string& name) {
-    if (++includes_ > kMostIncludes)
-      fail("{}: there are over {} includes", including, kMostIncludes);
+    if (++includes_ > kMaxIncludes) fail("{}: there are over {} includes", including, kMaxIncludes);
     const Path path = Path(including).parent_path() / name;
     const std::string stem = path.stem().string();
     const bool common =
@@ -226,7 +231,7 @@ class BenchFiles {
     if (!common)
       fail("{}: it includes {}, which is not beside it", including, sanitize_output(name, 200));
     if (stem == "known_bugs") return nullptr;
-    return read({name, usual_anchors(stem.starts_with("hipblaslt"))}, false);
+    return read({name, standard_anchors(stem.starts_with("hipblaslt"))}, false);
   }
 
   YamlParser parser_;
@@ -236,27 +241,24 @@ class BenchFiles {
 
 }  // namespace
 
-void read_bench_yaml(const NamedText& file,
-                     const std::function<void(BlasCall&, const Place&)>& take) {
+void read_bench_yaml(const NamedText& file, const TakeYamlCall& take) {
   BenchFiles files(take);
   // The bench programs put their template before a file, so it needs no include of its own.
-  files.read({"", usual_anchors(file.text.find("matmul") != std::string_view::npos)}, false);
+  files.read({"", standard_anchors(file.text.find("matmul") != kNotFound)}, false);
   files.read(file, true);
 }
 
 bool may_be_yaml(std::string_view line) {
-  if (line.empty() || std::string_view(" \t#-%.{}]").find(line[0]) != std::string_view::npos)
-    return true;
-  return trim(line) == "[" || line.find(": ") != std::string_view::npos ||
-         trim(line).ends_with(':');
+  if (line.empty() || contains(" \t#-%.{}]", line[0])) return true;
+  return trim(line) == "[" || contains(line, ": ") || trim(line).ends_with(':');
 }
 
 bool marks_bench_yaml(std::string_view line) {
   const std::string_view text = trim(line.substr(0, line.find(" #")));
   if (line.starts_with("Tests:") || line.starts_with("Definitions:"))
-    return text.ends_with(':') || text.find_first_of("[&*") != std::string_view::npos;
-  if (text.find("function") == std::string_view::npos) return false;
-  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+    return text.ends_with(':') || text.find_first_of("[&*") != kNotFound;
+  if (!contains(text, "function")) return false;
+  const auto has = [&](std::string_view part) { return contains(text, part); };
   if (text.starts_with("- {") || text.starts_with("- &"))
     return text.ends_with('}') &&
            (has(": [") || has(": *") || has("..") || has(": {") || has("- &"));

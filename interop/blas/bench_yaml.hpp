@@ -5,19 +5,18 @@
 
 #include <functional>
 
-#include "interop/blas/blas_call.hpp"
 #include "interop/problems/call_counter.hpp"
 
 namespace ksweep::interop {
 
-/// Gives each call that the file's tests expand to, with the place of its test. Throws if the
-/// text is no YAML.
-void read_bench_yaml(const NamedText& file,
-                     const std::function<void(BlasCall&, const Place&)>& take);
+/// Takes one call: the place of its test, and a function that reads the call or throws.
+using TakeYamlCall = std::function<void(const FileLine&, const std::function<LineContent()>&)>;
+/// Expands the file's tests into calls. Throws if the text is not valid YAML.
+void read_bench_yaml(const NamedText& file, const TakeYamlCall& take);
 
-/// Whether a YAML file may have this line.
+/// Whether a YAML file could contain this line.
 bool may_be_yaml(std::string_view line);
-/// Whether the line shows that its file is such YAML, and cannot be read a line at a time.
+/// Whether the line proves that its file is such YAML, and so cannot be read line by line.
 bool marks_bench_yaml(std::string_view line);
 
 }  // namespace ksweep::interop

@@ -5,49 +5,42 @@
 #include "common/support/error.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
 using F = BlasField;
 
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
 }  // namespace
 
-std::int64_t read_whole(std::string_view name, std::string_view text, std::int64_t most) {
+std::int64_t parse_count(std::string_view name, std::string_view text, std::int64_t most) {
   std::optional<std::int64_t> number = parse_integer(text);
   const std::size_t point = text.find('.');
-  if (!number && (point == std::string_view::npos || text.size() - point != 4)) {
+  if (!number && (point == kNotFound || text.size() - point != 4)) {
     const Value real = parse_real(text).value_or(-1);
     if (real.is_whole()) number = real.integer();
   }
   if (!number || *number < 0 || *number > most) {
     fail("{} must be a whole number from 0 to {}, without separators, not '{}'", name, most,
-         sanitize_output(text, 40));
+         excerpt(text));
   }
   return *number;
 }
 
-std::uint64_t read_calls(std::string_view text) {
-  return static_cast<std::uint64_t>(read_whole("the count of calls", text, std::int64_t{1} << 53U));
+std::uint64_t parse_calls(std::string_view text) {
+  return static_cast<std::uint64_t>(
+      parse_count("the count of calls", text, std::int64_t{1} << 53U));
 }
 
-/// A matrix in memory. Its lines are the columns or the rows, whichever are contiguous.
+/// The layout of a matrix. Its "lines" are its columns or its rows, whichever are contiguous.
 struct BlasCall::Operand {
   bool trans, raised;
   std::int64_t lines, length, pitch, stride;
 
   [[nodiscard]] std::int64_t packed_stride() const { return pitch * lines; }
-  /// The matrices of a batch may follow one another, or share the gaps between their lines.
+  /// Whether the matrices of a batch overlap. They may follow one another, or interleave their
+  /// lines.
   [[nodiscard]] bool overlaps(std::int64_t batch) const {
     const bool follow = stride >= pitch * (lines - 1) + length;
     return !follow && (stride < length || batch - 1 > (pitch - length) / stride);
@@ -65,8 +58,8 @@ BlasField BlasCall::set(std::string_view name, std::string_view value) {
 }
 
 void BlasCall::leave_untuned(std::string reason) {
-  constexpr std::size_t kMostReasons = 8;
-  if (reasons_.size() < kMostReasons && std::ranges::count(reasons_, reason) == 0)
+  constexpr std::size_t kMaxReasons = 8;
+  if (reasons_.size() < kMaxReasons && std::ranges::count(reasons_, reason) == 0)
     reasons_.push_back(std::move(reason));
 }
 
@@ -86,7 +79,7 @@ bool BlasCall::set_function(std::string_view function) {
     other_operation_ = function;
     return false;
   }
-  if (narrow) reasons_ = {kNarrowReals};
+  if (narrow) reasons_ = {kNarrowFloats};
   if (typed) set(F::type, function.substr(0, 1));
   if (pointers) notes.emplace_back("a batch of pointers is tuned as a packed, strided batch");
   if (!pointers && !strided && text(F::batch_count, "1") != "1") {
@@ -98,7 +91,7 @@ bool BlasCall::set_function(std::string_view function) {
   }
   if (!extended) {
     for (const F field : {F::ldd, F::stride_d}) clear(field);
-    // The clients name a compute type for hgemm too, whose caller has no choice of one.
+    // The bench programs name a compute type even for hgemm, whose callers cannot choose one.
     if (text(F::compute_type) == text(F::a_type, text(F::type))) clear(F::compute_type);
   }
   return true;
@@ -112,14 +105,14 @@ void BlasCall::default_sizes() {
 
 std::uint64_t BlasCall::calls() const {
   // hipBLASLt logs 0 iterations.
-  return has(F::call_count) ? read_calls(text(F::call_count))
-                            : std::max<std::uint64_t>(read_calls(text(F::iters, "1")), 1);
+  return has(F::call_count) ? parse_calls(text(F::call_count))
+                            : std::max<std::uint64_t>(parse_calls(text(F::iters, "1")), 1);
 }
 
 std::int64_t BlasCall::size(F field, std::int64_t otherwise) const {
   const std::int64_t plain = has(field) ? parse_integer(text(field)).value_or(-1) : otherwise;
   if (plain >= 0 && plain <= kLargestSize) return plain;
-  if (has(field)) return read_whole(name_of(field), text(field), kLargestSize);
+  if (has(field)) return parse_count(name_of(field), text(field), kLargestSize);
   fail("{} is missing", name_of(field));
 }
 
@@ -127,7 +120,7 @@ bool BlasCall::is_on(F field) const {
   const std::string_view value = text(field);
   if (is_off(value)) return false;
   const auto on = value == "yes" || value == "on" ? true : parse_boolean(value);
-  if (!on) fail("{} must be true or false, not '{}'", name_of(field), sanitize_output(value, 40));
+  if (!on) fail("{} must be true or false, not '{}'", name_of(field), excerpt(value));
   return *on;
 }
 
@@ -136,13 +129,12 @@ bool BlasCall::transposed(F field) const {
   if (value == "n" || value == "no") return false;
   if (value == "t" || value == "c" || value == "yes") return true;
   const auto on = parse_boolean(value);
-  if (!on)
-    fail("{} must be N, T, true or false, not '{}'", name_of(field), sanitize_output(value, 40));
+  if (!on) fail("{} must be N, T, true or false, not '{}'", name_of(field), excerpt(value));
   return *on;
 }
 
-/// Speed depends on a scalar only if it is 0 or 1. As in rocBLAS's profile log, 2 stands for any
-/// value but those and -1, such as one that lay on the device.
+/// Reduces alpha or beta to 0, 1, -1 or 2, since speed depends only on whether it is 0 or 1. As in
+/// rocBLAS's profile log, 2 stands for any other value, including one that was on the device.
 double BlasCall::scalar_class(F field, double otherwise) const {
   if (!has(field)) return otherwise;
   if (text(field) == "0" || text(field) == "1") return text(field) == "1" ? 1 : 0;
@@ -151,7 +143,7 @@ double BlasCall::scalar_class(F field, double otherwise) const {
   const std::optional<double> value = parse_real(digits);
   if (!value && digits != "?" && !contains(digits, "nan") && !contains(digits, "inf") &&
       !digits.starts_with("0x"))
-    fail("{} must be a number, not '{}'", name_of(field), sanitize_output(digits, 40));
+    fail("{} must be a number, not '{}'", name_of(field), excerpt(digits));
   return value == 0 || value == 1 || value == -1 ? *value + 0.0 : 2;
 }
 
@@ -171,7 +163,7 @@ BlasCall::Operand BlasCall::operand(F pitch_field, F stride_field, bool trans, s
   return {trans, raised, lines, length, pitch, size(stride_field, pitch * lines)};
 }
 
-/// Returns why the call is untuned, if the family lacks one of its types.
+/// Adds the types, or returns why the call is untuned if the family lacks one of them.
 std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content,
                                                Reasons& reasons) const {
   const std::string_view general = text(F::type, text(F::a_type, "f32"));
@@ -210,10 +202,10 @@ void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) c
   if (has(F::compute_type) && !is_usual_compute_type(text(F::compute_type), input_type)) {
     const std::string_view name = text(F::compute_type);
     const bool tf32 = name == "x" || contains(name, "xf") || contains(name, "tf32");
-    reasons.push_back(tf32 && input_type == "f32"
-                          ? fmt::format("{} (compute_type)", kTf32)
-                          : fmt::format("{} inputs with the compute_type {}", input_type,
-                                        sanitize_output(name, 40)));
+    reasons.push_back(
+        tf32 && input_type == "f32"
+            ? fmt::format("{} (compute_type)", kTf32)
+            : fmt::format("{} inputs with the compute_type {}", input_type, excerpt(name)));
   }
   if (input_type == "f32" && !is_off(text(F::math_mode)) &&
       !contains(text(F::math_mode), "default"))
@@ -223,8 +215,9 @@ void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) c
     reasons.emplace_back("integers that are scaled in floating point (scale_type)");
 }
 
-/// A column-major product is the row-major product of the same memory in the other order. Values
-/// that are the family's defaults are left out, so that equal problems read alike in all formats.
+/// Adds the sizes and strides. A column-major product is the row-major product of the same memory
+/// with A and B swapped. The family's defaults are omitted, so that equal problems read alike in
+/// all formats.
 void BlasCall::add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const {
   std::int64_t m = size(F::m, -1);
   std::int64_t n = size(F::n, -1);
@@ -301,13 +294,13 @@ void BlasCall::add_activation(ListedProblem& problem, Reasons& reasons) const {
   const std::string_view activation = text(F::activation_type);
   if (is_off(activation) || activation == "identity") return;
   if ((activation != "relu" && activation != "gelu") || problem.values.front().value.text() == "i8")
-    reasons.push_back("the epilogue " + sanitize_output(activation, 40));
+    reasons.push_back("the epilogue " + excerpt(activation));
   problem.values.push_back({"activation", std::string(activation)});
 }
 
 LineContent BlasCall::content() const {
   if (!other_operation_.empty())
-    return Unsupported{"another operation, " + sanitize_output(other_operation_, 40), calls()};
+    return Unsupported{"another operation, " + excerpt(other_operation_), calls()};
   if (!is_off(text(F::grouped_gemm))) return Unsupported{"a grouped GEMM", calls()};
   LineContent content;
   ListedProblem problem{"gemm", {}, calls()};

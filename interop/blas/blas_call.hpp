@@ -1,6 +1,6 @@
 #pragma once
 
-// A GEMM call, on its way from any library's log to a problem of the `gemm` family.
+// A GEMM call as any library's reader describes it, and its conversion to the `gemm` family.
 
 #include <array>
 
@@ -10,19 +10,19 @@ namespace ksweep::interop {
 
 inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 40U;
 
-/// A whole number from 0 up, also as `64.0`. Throws on `1.000`, which may mean a thousand.
-std::int64_t read_whole(std::string_view name, std::string_view text, std::int64_t most);
-std::uint64_t read_calls(std::string_view text);
+/// Parses a whole number from 0 to `most`, also as `64.0`. Throws on `1.000`, which may mean 1000.
+std::int64_t parse_count(std::string_view name, std::string_view text, std::int64_t most);
+std::uint64_t parse_calls(std::string_view text);
 
-/// All its text is in lower case.
+/// The fields of one call, as text in lower case.
 class BlasCall {
  public:
-  /// The text is not copied. The last value of a field counts, and an empty one is no value.
+  /// Sets a field without copying the text. The last value counts, and an empty one is ignored.
   void set(BlasField field, std::string_view value) {
     if (!value.empty()) fields_.at(static_cast<std::size_t>(field)) = value;
   }
-  /// The same for any field, by its name. One that may change the result, and is no part of the
-  /// problem, leaves the call untuned.
+  /// Sets a field by name. One that may change the result, but that the family lacks, leaves the
+  /// call untuned.
   BlasField set(std::string_view name, std::string_view value);
   void clear(BlasField field) { fields_.at(static_cast<std::size_t>(field)) = {}; }
   [[nodiscard]] bool has(BlasField field) const { return !text(field).empty(); }
@@ -36,17 +36,18 @@ class BlasCall {
 
   void leave_untuned(std::string reason);
 
-  /// From a name such as `rocblas_sgemm_strided_batched`; false if that is no GEMM. It drops the
-  /// fields that the function does not take, so those must be set first.
+  /// Applies a name such as `rocblas_sgemm_strided_batched`, and returns false if that is not a
+  /// GEMM. It drops the fields that the function does not take, so set the fields first.
   bool set_function(std::string_view function);
-  /// Gives the sizes that are left out the bench programs' default.
+  /// Gives missing sizes the bench programs' default.
   void default_sizes();
 
-  /// Throws if a size is missing or a value is malformed.
+  /// Converts the call. Throws if a size is missing or a value is malformed.
   [[nodiscard]] LineContent content() const;
 
   bool column_major = true;
-  /// As the bench programs do. Otherwise one that is too small is an error.
+  /// Whether a leading dimension that is too small is raised, as the bench programs do, or an
+  /// error.
   bool raises_leading_dimensions = false;
   std::vector<std::string> notes;
 

@@ -8,11 +8,12 @@
 #include "common/support/id_index.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
-/// In the order of the fields. Each gives the name, and then its other spellings.
+/// One entry for each `BlasField`: its name, followed by its other spellings.
 constexpr auto kFieldNames = std::to_array<std::string_view>({
     // clang-format off
     "function f rocblas_function", "transa transposea", "transb transposeb",
@@ -28,18 +29,18 @@ static_assert(kFieldNames.size() == static_cast<std::size_t>(BlasField::other));
 
 /// The fields that never change a product.
 constexpr auto kHarmless = std::to_array<std::string_view>({
-    // They choose the vendor's kernel, or the API that reaches it.
+    // These choose the vendor's kernel, or the API that reaches it.
     "algo algo_method solution_index solution_name kernel_name requested_solution "
     "requested_solution_num splitk wgm gsu_vector wgm_vector skip_slow_solution_ratio "
     "smcounttarget sm_count_target streamk_tile_scheduling hybrid_assignment_policy "
     "uniform_summation_order atomics_mode atomics_allowed atomics_not_allowed api fortran "
     "use_hipblaslt use_ext use_ext_setproblem use_user_args pointer_mode_host "
     "pointer_mode_device graph_test",
-    // They say where the data lies, or how it is filled.
+    // These say where the data is, or how it is initialised.
     "a b c d biaspointer stream streams threads device devices parallel_devices hmm workspace "
     "workspace_size workspacesizeinbytes user_allocated_workspace outofplace c_equal_d c_noalias_d "
     "any_stride pad initialization cleanup",
-    // They steer the bench program's timing, checks and output.
+    // These control the bench program's timing, checks and output.
     "cold_iters j rotating flush flush_batch_count flush_memory_size use_gpu_timer timing verify v "
     "test t norm_check norm_check_assert unit_check res_check allclose_check repeatability_check "
     "print_kernel_info print_solution_found dump_matrix log_function_name log_datatype name "
@@ -48,15 +49,15 @@ constexpr auto kHarmless = std::to_array<std::string_view>({
     "adaptive_measure_time adaptive_max_measure_time adaptive_min_iters adaptive_max_iters "
     "adaptive_noise_threshold adaptive_stability_threshold adaptive_stability_window "
     "adaptive_stability_interval",
-    // They belong to other operations.
+    // These belong to other operations.
     "kl ku incx incy stride_x stride_y side uplo diag geam_op geam_ex_op",
-    // They only describe something that one of the fields below turns on.
+    // These only describe something that a field of `kUnsupportedFields` turns on.
     "int4_encoding lde stride_e aux_type epilogueauxld epilogueauxbatchstride epilogueauxdatatype "
     "scaleablockrowsize scaleablockcolsize scalebblockrowsize scalebblockcolsize",
 });
 
 /// A field that the `gemm` family has no parameter for.
-struct Extra {
+struct UnsupportedField {
   std::string_view spellings;  ///< As the libraries write them.
   std::string_view effect;
   std::string_view neutral{};  ///< The values without effect, besides those that mean off.
@@ -64,7 +65,7 @@ struct Extra {
 
 constexpr std::string_view kNoType = "invalid hipblaslt_datatype_invalid -1";
 
-constexpr auto kExtras = std::to_array<Extra>({
+constexpr auto kUnsupportedFields = std::to_array<UnsupportedField>({
     {"scaleA aScalePointer amaxScaleA", "a scale on A"},
     {"scaleB bScalePointer amaxScaleB", "a scale on B"},
     {"scaleC cScalePointer", "a scale on C"},
@@ -104,7 +105,8 @@ constexpr auto kTypeNames = std::to_array<std::string_view>({
     "i32 i32_r i_r32 int32 int s32 r_32i 32i",
 });
 
-/// Compute types that round the inputs first: the types that are not changed by it, and the names.
+/// Compute types that round their inputs first: the input types that this leaves unchanged, and the
+/// compute types' names.
 constexpr auto kRoundingComputeTypes =
     std::to_array<std::pair<std::string_view, std::string_view>>({
         {"f16", "f32_f16_r f32_fast_f16_r 32f_fast_16f 32f_16f"},
@@ -112,10 +114,11 @@ constexpr auto kRoundingComputeTypes =
         {"f16 bf16", "x xf32_r 32xf 32f_fast_tf32 tf32"},
     });
 
-class Spellings {
+/// Finds the row of a table by any of its space-separated spellings, in lower case.
+class SpellingIndex {
  public:
   template <class Rows, class Text = std::identity>
-  explicit Spellings(const Rows& rows, Text text = {}) {
+  explicit SpellingIndex(const Rows& rows, Text text = {}) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (const std::string_view spelling : words(std::invoke(text, rows.at(row)))) {
         if (index_.insert(hash_bytes(lower(spelling))).second) found_.push_back({row, spelling});
@@ -125,7 +128,7 @@ class Spellings {
 
   struct Found {
     std::size_t row;
-    std::string_view spelling;  ///< In its own letter case.
+    std::string_view spelling;  ///< In the table's letter case.
   };
 
   /// Null if no row has it.
@@ -147,20 +150,18 @@ bool has_word(std::string_view list, std::string_view word) {
 
 std::string_view without_prefixes(std::string_view text,
                                   std::initializer_list<std::string_view> prefixes) {
-  for (const std::string_view prefix : prefixes) {
-    if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
-  }
+  for (const std::string_view prefix : prefixes) take_prefix(text, prefix);
   return text;
 }
 
-const Spellings::Found* find_extra(std::string_view name) {
-  static const Spellings spellings(kExtras, &Extra::spellings);
+const SpellingIndex::Found* find_unsupported(std::string_view name) {
+  static const SpellingIndex spellings(kUnsupportedFields, &UnsupportedField::spellings);
   return spellings.find(name);
 }
 
-/// Empty if the family has no such type.
+/// The family's name for a type; empty if it has no such type.
 std::string_view plain_type(std::string_view spelling) {
-  static const Spellings spellings(kTypeNames);
+  static const SpellingIndex spellings(kTypeNames);
   const auto* found = spellings.find(spelling);
   return found == nullptr ? "" : first_word(kTypeNames.at(found->row));
 }
@@ -168,7 +169,7 @@ std::string_view plain_type(std::string_view spelling) {
 }  // namespace
 
 BlasField blas_field(std::string_view name) {
-  static const Spellings spellings(kFieldNames);
+  static const SpellingIndex spellings(kFieldNames);
   const auto* found = spellings.find(name);
   return found == nullptr ? BlasField::other : static_cast<BlasField>(found->row);
 }
@@ -178,16 +179,16 @@ std::string_view name_of(BlasField field) {
 }
 
 std::optional<std::string> effect_of(std::string_view name, std::string_view value) {
-  static const Spellings harmless(kHarmless);
+  static const SpellingIndex harmless(kHarmless);
   if (harmless.find(name) != nullptr) return std::nullopt;
-  const auto* found = find_extra(name);
-  if (found == nullptr) return fmt::format("the unknown field '{}'", sanitize_output(name, 40));
-  const Extra& extra = kExtras.at(found->row);
+  const auto* found = find_unsupported(name);
+  if (found == nullptr) return fmt::format("the unknown field '{}'", excerpt(name));
+  const UnsupportedField& extra = kUnsupportedFields.at(found->row);
   if (is_off(value) || has_word(extra.neutral, value)) return std::nullopt;
   return fmt::format("{} ({})", extra.effect, found->spelling);
 }
 
-bool may_change_result(std::string_view name) { return find_extra(name) != nullptr; }
+bool may_change_result(std::string_view name) { return find_unsupported(name) != nullptr; }
 
 bool is_off(std::string_view value) {
   for (const std::string_view word : {"", "0", "false", "none", "no", "off", "null", "0x0", "-"}) {
@@ -199,26 +200,24 @@ bool is_off(std::string_view value) {
 std::variant<std::string_view, Unsupported> type_named(std::string_view spelling) {
   spelling = without_prefixes(spelling, {"torch.", "cuda_", "hip_"});
   if (const std::string_view type = plain_type(spelling); !type.empty()) return type;
-  const auto has = [&](std::string_view part) {
-    return spelling.find(part) != std::string_view::npos;
-  };
+  const auto has = [&](std::string_view part) { return contains(spelling, part); };
   if (has("tf32") || has("xf32")) return Unsupported{kTf32};
   if (has_word("c z cf32 cf64", spelling) || spelling.ends_with("_c") ||
       spelling.starts_with("c_") || has("complex"))
     return Unsupported{kComplexNumbers};
   if (std::ranges::any_of(words("f8 fp8 8f float8 e4m3 e5m2 f6_ 6f_ f4 fp4 4f_ float4 e2m1"), has))
-    return Unsupported{kNarrowReals};
+    return Unsupported{kNarrowFloats};
   if (has("uint") || spelling.starts_with("u8") || spelling.starts_with("u32") ||
       spelling == "r_8u")
     return Unsupported{"unsigned integers"};
   if (has_word("int4 i4 s4 u4 r_4i", spelling)) return Unsupported{"4-bit integers"};
-  fail("unknown type '{}'", sanitize_output(spelling, 40));
+  fail("unknown type '{}'", excerpt(spelling));
 }
 
 bool is_usual_compute_type(std::string_view spelling, std::string_view input_type) {
   std::string name(without_prefixes(spelling, {"torch.", "cublas_", "hipblas_", "compute_", "c_"}));
   constexpr std::string_view kPedantic = "_pedantic";
-  if (const std::size_t at = name.find(kPedantic); at != std::string::npos)
+  if (const std::size_t at = name.find(kPedantic); at != kNotFound)
     name.erase(at, kPedantic.size());
   if (const std::string_view sums = plain_type(name); !sums.empty())
     return sums == (input_type == "i8" ? "i32" : input_type == "f64" ? "f64" : "f32");

@@ -19,28 +19,28 @@ enum class BlasField : unsigned char {
   // clang-format on
 };
 
-/// By a flag of a bench program, or a key of a log.
+/// The field that a bench program's flag or a log's key sets.
 BlasField blas_field(std::string_view name);
 std::string_view name_of(BlasField field);
 
-/// What one of the other fields does to the result, in words that name the field. Nothing if the
-/// library's source shows that it does nothing at this value. An unknown field may do anything.
+/// How a field outside `BlasField` changes the result, as words for a message. Gives nothing if the
+/// library's source shows that this value has no effect. An unknown field is assumed to have one.
 std::optional<std::string> effect_of(std::string_view name, std::string_view value);
-/// Whether it is one of the other fields, and known to change the result at some value.
+/// Whether this is a field outside `BlasField` that is known to change the result at some value.
 bool may_change_result(std::string_view name);
 
 /// Whether the value turns an option off, as `0`, `0.0`, `false` and `none` do.
 bool is_off(std::string_view value);
 
-inline constexpr const char* kNarrowReals = "8-bit or 4-bit floating point";
+inline constexpr const char* kNarrowFloats = "8-bit or 4-bit floating point";
 inline constexpr const char* kComplexNumbers = "complex numbers";
 inline constexpr const char* kTf32 = "f32 at a lower precision, such as TF32";
 
-/// The family's name for a type in any library's spelling. Throws if it is no type.
+/// The family's name for a type in any library's spelling. Throws if the type is unknown.
 std::variant<std::string_view, Unsupported> type_named(std::string_view spelling);
 
-/// Whether a compute type sums products of this input type as the `gemm` family does: with the
-/// inputs unrounded, in f32, f64 or i32.
+/// Whether a compute type accumulates this input type as the `gemm` family does: from unrounded
+/// inputs, in f32, f64 or i32.
 bool is_usual_compute_type(std::string_view spelling, std::string_view input_type);
 
 }  // namespace ksweep::interop

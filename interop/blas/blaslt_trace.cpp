@@ -2,13 +2,12 @@
 //
 //   A=0X7F Adesc=[type=R_16F rows=64 cols=16 ld=64] ... computeDesc=[transa=OP_T] beta=0
 
-#include "interop/blas/blaslt_trace.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "common/support/error.hpp"
-#include "interop/blas/blas_call.hpp"
+#include "interop/blas/blas_logs.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -18,7 +17,7 @@ using F = BlasField;
 /// Calls `take(name, value)` for each word. A value comes without its brackets.
 template <class Take>
 void for_each_field(std::string_view text, Take take) {
-  for (std::size_t equals = 0; (equals = text.find('=')) != std::string_view::npos;) {
+  for (std::size_t equals = 0; (equals = text.find('=')) != kNotFound;) {
     const std::size_t first = text.find_last_of(" ]", equals) + 1;
     const std::string_view name = text.substr(first, equals - first);
     text.remove_prefix(equals + 1);
@@ -83,7 +82,7 @@ void read_operation(std::string_view descriptor, BlasCall& call) {
 }
 
 /// hipBLASLt has no name for i32, and prints the first four bytes of any scalar as a float.
-void mend_hipblaslt_fields(BlasCall& call) {
+void fix_hipblaslt_fields(BlasCall& call) {
   if (call.text(F::a_type) == "r_64f" && call.text(F::alpha) == "0")
     call.leave_untuned("f64 scalars, which hipBLASLt's trace does not give (alpha, beta)");
   if (call.text(F::a_type) != "r_8i") return;
@@ -97,6 +96,10 @@ void mend_hipblaslt_fields(BlasCall& call) {
 
 }  // namespace
 
+std::size_t find_blaslt_trace(KeywordMatch match) {
+  return take_until(match.after, ']').ends_with("matmul") ? match.before.size() : kNotFound;
+}
+
 LineContent read_blaslt_trace(std::string_view record) {
   std::array<Matrix, 4> matrices{{{"adesc", F::a_type, F::lda, F::stride_a},
                                   {"bdesc", F::b_type, F::ldb, F::stride_b},
@@ -109,7 +112,7 @@ LineContent read_blaslt_trace(std::string_view record) {
     if (matrix != matrices.end()) {
       matrix->read(value, call);
     } else if (name == "computedesc") {
-      has_operation = !value.empty() || record.find("computedesc=[") != std::string_view::npos;
+      has_operation = !value.empty() || contains(record, "computedesc=[");
       read_operation(value, call);
     } else {
       call.set(name, value);
@@ -119,7 +122,7 @@ LineContent read_blaslt_trace(std::string_view record) {
     if (!matrix.given) fail("{} is missing", matrix.name);
   }
   if (!has_operation) fail("computedesc is missing");
-  if (record.starts_with("[trace][rocblaslt")) mend_hipblaslt_fields(call);
+  if (record.starts_with("[trace][rocblaslt")) fix_hipblaslt_fields(call);
 
   const auto& [a, b, c, d] = matrices;
   call.column_major = !d.by_rows;

@@ -82,7 +82,7 @@ std::vector<const YamlNode*> YamlParser::parse(const NamedText& file, const Incl
   return documents;
 }
 
-/// From the node's first event to its last.
+/// Reads a node, from the current event to the node's last.
 const YamlNode* YamlParser::read_node(Events& events, const Include& include, int depth) {
   const std::string anchor = events.anchor;
   if (events.type == YAML_ALIAS_EVENT) {

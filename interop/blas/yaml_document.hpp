@@ -1,7 +1,7 @@
 #pragma once
 
-// YAML through libyaml, with the bench programs' `include:`, whose anchors serve the including
-// file.
+// Parses YAML with libyaml. It supports the bench programs' `include:`, which makes another file's
+// anchors available.
 
 #include <deque>
 #include <functional>
@@ -11,7 +11,7 @@
 
 namespace ksweep::interop {
 
-/// Keys and values are in lower case. An alias is the node that it names.
+/// Keys and values are in lower case. An alias is a pointer to the node that it names.
 struct YamlNode {
   enum class Kind : unsigned char { scalar, list, map };
 
@@ -19,7 +19,7 @@ struct YamlNode {
   std::uint64_t line = 0;
   std::string text{};
   std::vector<const YamlNode*> items{};
-  std::map<std::string, const YamlNode*, std::less<>> members{};  ///< With those merged by `<<`.
+  std::map<std::string, const YamlNode*, std::less<>> members{};  ///< Includes `<<` merges.
 
   /// Null if it has no such member.
   [[nodiscard]] const YamlNode* find(std::string_view key) const;
@@ -30,8 +30,7 @@ class YamlParser {
  public:
   using Include = std::function<void(const std::string& name)>;
 
-  /// The file's documents. It calls `include` where it meets such a key, and throws an error that
-  /// gives the line.
+  /// Returns the file's documents, and calls `include` for each such key. Errors give the line.
   std::vector<const YamlNode*> parse(const NamedText& file, const Include& include);
 
  private:

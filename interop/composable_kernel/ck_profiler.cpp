@@ -12,6 +12,7 @@
 #include "common/support/text.hpp"
 #include "interop/problems/convolution.hpp"
 #include "interop/problems/logged_command.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -21,10 +22,10 @@ constexpr std::size_t kSettings = 6;  ///< The arguments from TYPE to TIME, with
 constexpr std::size_t kCounts = 5;    ///< Those from DIMS to C.
 constexpr std::size_t kPerDimension = 6;
 
-/// The codes differ by operation: each is a position in one of these lists.
+/// An operation of the profiler. Its TYPE and LAYOUT codes are positions in its own lists.
 struct Operation {
   std::string_view name;
-  unsigned direction;  ///< Its bit.
+  unsigned direction;  ///< Its bit, as in `kConvDirections`.
   std::string_view types;
   std::string_view layouts;  ///< Of the input and the filter.
 };
@@ -40,7 +41,7 @@ constexpr auto kOperations = std::to_array<Operation>({
 
 std::int64_t number(const std::string& word) {
   const auto value = parse_integer(word);
-  if (!value) fail("expected a whole number, not '{}'", sanitize_output(word, 40));
+  if (!value) fail("expected a whole number, not '{}'", excerpt(word));
   return *value;
 }
 
@@ -54,7 +55,7 @@ std::string_view decode(const std::string& code, std::string_view list, std::str
 }
 
 /// The arguments from DIMS to the last padding. Releases differ in whether the forward operation
-/// takes INDEX, and the backward ones SPLIT_K; the number of arguments tells.
+/// takes INDEX and the backward ones take SPLIT_K, which the number of arguments shows.
 std::span<const std::string> shape_of(std::span<const std::string> arguments,
                                       const Operation& operation) {
   constexpr std::size_t kFixed = kSettings + kCounts;
@@ -108,17 +109,16 @@ LineContent read_ck_profiler_line(std::string_view line) {
   std::vector<std::string>& all = command.arguments;
   if (all.empty()) return NoCall{kOtherOutput};
   const Operation* operation = find_named(kOperations, lower(all[0]));
-  if (operation == nullptr)
-    return Unsupported{fmt::format("ckProfiler's {}", sanitize_output(all[0], 40))};
+  if (operation == nullptr) return Unsupported{fmt::format("ckProfiler's {}", excerpt(all[0]))};
   if (std::ranges::count(all, "--instances") != 0)
     return NoCall{"a listing of ckProfiler's instances, which has no shape"};
   Convolution conv;
   // Named options come last. The known ones, such as `--instance 3`, pick a kernel.
-  const auto is_named = [](const std::string& word) { return word.starts_with("--"); };
+  const auto is_named = [](std::string_view word) { return word.starts_with("--"); };
   for (const std::string& word : all) {
-    const std::string name = word.substr(0, word.find('='));
+    const std::string_view name = flag_of(word);
     if (is_named(name) && name != "--instance" && name != "--list-instances")
-      conv.why_untuned = fmt::format("the unknown flag '{}'", sanitize_output(name, 40));
+      conv.why_untuned = fmt::format("the unknown flag '{}'", excerpt(name));
   }
   all.erase(std::ranges::find_if(all, is_named), all.end());
   const auto arguments = std::span<const std::string>(all).subspan(1);

@@ -7,7 +7,7 @@
 namespace ksweep::interop {
 namespace {
 
-/// By status. T4 has no word for a trial that was only built.
+/// T4's `invalidity` for each status. T4 has none for a trial that was only built.
 constexpr std::array<std::string_view, kStatusCount> kInvalidity{
     "correct", "",        "constraints", "constraints", "compile",
     "runtime", "timeout", "correctness", "correct"};
@@ -47,7 +47,7 @@ void export_t4(Export& job) {
     const Record record = results.at(row);
     const std::string_view invalidity =
         kInvalidity.at(static_cast<std::size_t>(record.outcome.status));
-    // A reader of T4 takes the fastest result for the winner.
+    // A reader of T4 takes the fastest result as the winner, so it must be in the sweep.
     if (results.is_outside_sweep(record.trial.id)) continue;
     if (invalidity.empty() || (job.family && record.family != *job.family)) continue;
     job.write(rankings.empty() ? "\n" : ",\n");

@@ -1,5 +1,3 @@
-#include "interop/kernel_tuner/import.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -9,8 +7,9 @@
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/import.hpp"
 #include "interop/kernel_tuner/json_members.hpp"
-#include "interop/manifest_text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -18,13 +17,13 @@ namespace {
 /// Old releases of Kernel Tuner give a failure this time.
 constexpr double kFailedTime = 1e20;
 
-struct Verdict {
+struct OutcomeName {
   std::string_view name;
   Status status;
 };
 
-/// T4's words, and then Kernel Tuner's.
-constexpr auto kVerdicts = std::to_array<Verdict>({
+/// The names of outcomes in T4, and then in Kernel Tuner.
+constexpr auto kOutcomeNames = std::to_array<OutcomeName>({
     {"correct", Status::pass},
     {"compile", Status::build_error},
     {"runtime", Status::crash},
@@ -36,19 +35,19 @@ constexpr auto kVerdicts = std::to_array<Verdict>({
     {"RuntimeFailedConfig", Status::crash},
 });
 
-/// What T4 files call a kernel's time, without spaces and underscores.
+/// The names that T4 files give a kernel's time, without spaces and underscores.
 constexpr auto kTimeNames =
     std::to_array<std::string_view>({"time", "runtime", "duration", "totalduration",
                                      "kernelduration", "kerneltime", "executiontime"});
 
 Outcome outcome_of(const std::string& word) {
-  const Verdict* verdict = find_named(kVerdicts, word);
+  const OutcomeName* known = find_named(kOutcomeNames, word);
   if (word == "correct") return {};
-  return {verdict == nullptr ? Status::crash : verdict->status,
+  return {known == nullptr ? Status::crash : known->status,
           "recorded as " + sanitize_output(word, 200)};
 }
 
-/// NaN if it is no number, also not as text.
+/// The value as a number, also if it is given as text; otherwise NaN.
 double number_of(const Json& value) {
   if (value.is_string()) return parse_real(from_json(value).text()).value_or(NAN);
   return value.is_number() ? value.get<double>() : NAN;
@@ -58,15 +57,14 @@ double number_at(const Json& object, const std::string& key) {
   return has(object, key) ? number_of(object[key]) : NAN;
 }
 
-/// Nothing if it is no unit of time. The hub's files have `miliseconds`.
+/// The microseconds in a unit, if it is one of time. Files of the Benchmark Hub say `miliseconds`.
 std::optional<double> microseconds_in(const std::string& unit) {
   std::string word = lower(trim(unit));
   std::erase_if(word, [](char c) { return c == '[' || c == ']' || c == '(' || c == ')'; });
   const auto is = [&](std::string_view letters, std::string_view prefix) {
     const std::string seconds = std::string(letters) + 's';
     return word == seconds || word.starts_with(seconds + "ec") ||
-           (word.starts_with(prefix) && word.find("sec") != std::string::npos) ||
-           word == std::string(prefix) + 's';
+           (word.starts_with(prefix) && contains(word, "sec")) || word == std::string(prefix) + 's';
   };
   if (is("m", "milli") || is("m", "mili")) return 1e3;
   if (is("u", "micro") || is("µ", "micro") || is("μ", "micro")) return 1;
@@ -75,11 +73,10 @@ std::optional<double> microseconds_in(const std::string& unit) {
   return std::nullopt;
 }
 
-/// Nothing if the text is empty. Throws if it is no unit of time.
+/// The same, but throws if the text is neither empty nor a unit of time.
 std::optional<double> stated_unit_us(const std::string& unit) {
   const auto microseconds = microseconds_in(unit);
-  if (!microseconds && !trim(unit).empty())
-    fail("unknown unit of time '{}'", sanitize_output(unit, 40));
+  if (!microseconds && !trim(unit).empty()) fail("unknown unit of time '{}'", excerpt(unit));
   return microseconds;
 }
 
@@ -128,7 +125,8 @@ Json first_time_in(const std::vector<Json>& items) {
   return other;
 }
 
-/// In place of a time there may be a failure. Without one, the mean of the samples serves.
+/// Sets the samples and the time. `time` may name a failure instead. If it is missing, the mean of
+/// the samples is used.
 void set_times(Record& record, const Json& time, const Json& samples, double time_unit_us,
                double sample_unit_us) {
   double sum_us = 0;
@@ -163,7 +161,8 @@ Recorded::Entry cache_entry(const Json& header, const Json& item) {
   for (const auto& [key, value] : item.items()) {
     if (!value.is_string() || entry.config.contains(key)) continue;
     const std::string word = value;
-    if (key == "__error__" || (word.ends_with("Config") && find_named(kVerdicts, word) != nullptr))
+    if (key == "__error__" ||
+        (word.ends_with("Config") && find_named(kOutcomeNames, word) != nullptr))
       record.outcome = outcome_of(word);
   }
   record.build_s = number_at(item, "compile_time") / 1e3;
@@ -183,7 +182,7 @@ void read_numbers(Json& config) {
   }
 }
 
-/// `first_time` is the file's first measured time, whose unit serves results that have none.
+/// `first_time` is the file's first measured time, whose unit applies to results that give none.
 /// ksweep's own T4 files also give each result's family, problem and device.
 Recorded::Entry t4_entry(const Json& metadata, const Json& item, const Json& first_time) {
   Recorded::Entry entry{.family = text_at(item, "family"),
@@ -213,7 +212,7 @@ Recorded::Entry t4_entry(const Json& metadata, const Json& item, const Json& fir
   return entry;
 }
 
-/// The top-level values, and apart from them the entries of `cache` or `results`.
+/// A file's top-level values and, separately, the entries of its `cache` or `results`.
 struct Document {
   Json header = Json::object();
   std::string table;
@@ -249,7 +248,11 @@ Document parse_document(const NamedText& file) {
 
 }  // namespace
 
-void read_tuner_results(const NamedText& file, Recorded& recorded) {
+bool is_tuner_results(std::string_view text) {
+  return trim(text).starts_with('{') || trim(text).starts_with('[');
+}
+
+void read_tuner_results(const ImportedFile& file, Recorded& recorded) {
   const Document document = parse_document(file);
   const Json& header = document.header;
   if (document.table.empty())

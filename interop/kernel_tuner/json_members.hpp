@@ -1,6 +1,6 @@
 #pragma once
 
-// The members of other tools' objects, in which null stands for absent.
+// Access to the members of other tools' JSON objects, in which null means absent.
 
 #include "common/json/json.hpp"
 #include "common/support/error.hpp"
@@ -16,7 +16,7 @@ inline const Json& required(const Json& object, const std::string& key) {
   return object[key];
 }
 
-/// A number or a list becomes its text.
+/// The member as text, even if it is a number or a list.
 inline std::string text_at(const Json& object, const std::string& key,
                            const std::string& otherwise = {}) {
   return has(object, key) ? from_json(object[key]).str() : otherwise;
@@ -26,7 +26,7 @@ inline std::string required_text(const Json& object, const std::string& key) {
   return from_json(required(object, key)).str();
 }
 
-/// Anything but a list stands for a list of one.
+/// The member as a list. A single value gives a list of one, and a missing one an empty list.
 inline Json list_at(const Json& object, const std::string& key) {
   if (!has(object, key)) return Json::array();
   return object[key].is_array() ? object[key] : Json::array({object[key]});

@@ -13,10 +13,12 @@ namespace ksweep::interop::t1 {
 namespace {
 
 struct Type {
-  std::string_view name, ours, in_c;
+  std::string_view name, element_type, in_c;
   std::int64_t lanes = 1;
 
-  [[nodiscard]] const TypeInfo& facts() const { return type_info(parse_element_type(ours)); }
+  [[nodiscard]] const TypeInfo& facts() const {
+    return type_info(parse_element_type(element_type));
+  }
 };
 
 constexpr auto kTypes = std::to_array<Type>({
@@ -57,9 +59,9 @@ Type type_named(const std::string& name) {
   return type;
 }
 
-/// The key's value, which must be one of `known`.
-std::string word_at(const Json& object, const std::string& key, const std::string& otherwise,
-                    const std::vector<std::string>& known) {
+/// The key's value, which must be one of `known` in any letter case.
+std::string choice_at(const Json& object, const std::string& key, const std::string& otherwise,
+                      const std::vector<std::string>& known) {
   const std::string word = text_at(object, key, otherwise);
   for (const std::string& candidate : known) {
     if (lower(candidate) == lower(word)) return candidate;
@@ -69,7 +71,7 @@ std::string word_at(const Json& object, const std::string& key, const std::strin
 
 class Arguments {
  public:
-  Arguments(const Json& kernel, Json launch, Draft& draft)
+  Arguments(const Json& kernel, Json launch, ManifestDraft& draft)
       : kernel_(&kernel), launch_(std::move(launch)), draft_(&draft) {
     launch_["args"] = Json::array();
   }
@@ -78,11 +80,12 @@ class Arguments {
     std::size_t position = 0;
     for (const Json& argument : list_at(*kernel_, "Arguments")) {
       const std::string name = text_at(argument, "Name", fmt::format("argument{}", ++position));
-      named(name, [&] { add(name, argument); });
+      for_argument(name, [&] { add(name, argument); });
     }
     Json references = Json::array();
     for (const Json& expected : list_at(*kernel_, "ReferenceArguments"))
-      named(text_at(expected, "Name"), [&] { references.push_back(expect(expected)); });
+      for_argument(text_at(expected, "Name"),
+                   [&] { references.push_back(add_expected(expected)); });
     draft_->against_default = !unchecked_.empty();
     if (draft_->against_default) {
       references.insert(references.begin(), launch_);
@@ -98,7 +101,7 @@ class Arguments {
   }
 
  private:
-  static void named(const std::string& name, auto action) {
+  static void for_argument(const std::string& name, auto action) {
     try {
       action();
     } catch (const Error& error) {
@@ -107,12 +110,13 @@ class Arguments {
   }
 
   void add(const std::string& name, const Json& argument) {
-    draft_->use_only(argument, {"Name", "Type", "MemoryType", "MemType", "Size", "TypeSize",
-                                "AccessType", "Output", "FillType", "FillValue", "DataSource"});
+    draft_->note_unused_keys(
+        argument, {"Name", "Type", "MemoryType", "MemType", "Size", "TypeSize", "AccessType",
+                   "Output", "FillType", "FillValue", "DataSource"});
     const Type type = type_named(required_text(argument, "Type"));
     const std::string memory =
-        word_at(argument, "MemoryType", required_text(argument, "MemoryType"),
-                {"Scalar", "Vector", "Local", "Symbol"});
+        choice_at(argument, "MemoryType", required_text(argument, "MemoryType"),
+                  {"Scalar", "Vector", "Local", "Symbol"});
     if (memory == "Scalar") {
       add_scalar(argument, type);
     } else if (memory == "Local") {
@@ -126,26 +130,27 @@ class Arguments {
 
   void add_scalar(const Json& argument, const Type& type) {
     if (type.lanes > 1 || type.in_c.empty()) fail("a Scalar of this Type is not supported");
-    word_at(argument, "FillType", "Constant", {"Constant"});
-    launch_["args"].push_back(fmt::format(
-        "{}({})", type.ours, draft_->expression(required(argument, "FillValue"), "FillValue")));
+    choice_at(argument, "FillType", "Constant", {"Constant"});
+    launch_["args"].push_back(
+        fmt::format("{}({})", type.element_type,
+                    draft_->expression(required(argument, "FillValue"), "FillValue")));
     draft_->parameter_types.emplace_back(type.in_c);
   }
 
   void add_buffer(const std::string& name, const Json& argument, const Type& type, bool passed) {
     if (buffers_.contains(name)) fail("another has the same name");
-    // With a size of its own, a config could be compared with nothing but itself.
+    // The size must be constant, or a config's output could not be compared with another's.
     const Json size = passed ? required(argument, "Size") : Json(text_at(argument, "Size", "1"));
     const std::int64_t elements =
         draft_->constant(fmt::format("{} * {}", draft_->count(size, "Size"), type.lanes), "Size")
             .integer();
     const bool constant =
-        !passed || word_at(argument, "MemType", "Global", {"Global", "Constant"}) == "Constant";
+        !passed || choice_at(argument, "MemType", "Global", {"Global", "Constant"}) == "Constant";
     const std::string access =
-        word_at(argument, "AccessType", "ReadWrite", {"ReadOnly", "WriteOnly", "ReadWrite"});
+        choice_at(argument, "AccessType", "ReadWrite", {"ReadOnly", "WriteOnly", "ReadWrite"});
     const bool output = !constant && (access != "ReadOnly" ||
                                       from_json(argument.value("Output", Json(0))).truthy());
-    buffers_[name] = {{"type", type.ours},
+    buffers_[name] = {{"type", type.element_type},
                       {"role", output ? "inout" : "in"},
                       {"size", elements},
                       {"init", init_of(argument, type)}};
@@ -169,11 +174,11 @@ class Arguments {
     draft_->warnings.push_back(lack + ", so that argument is only passed as a pointer");
   }
 
-  /// Random values are uniform: from 0 to FillValue as in KTT, or for a file of Kernel Tuner's with
-  /// the mean and the variance of its normal ones.
+  /// Random values are uniform. They run from 0 to FillValue as in KTT or, in a file of Kernel
+  /// Tuner, have the mean and variance of its normal distribution.
   Json init_of(const Json& argument, const Type& type) {
-    const std::string fill =
-        word_at(argument, "FillType", "Constant", {"Constant", "Random", "Generator", "BinaryRaw"});
+    const std::string fill = choice_at(argument, "FillType", "Constant",
+                                       {"Constant", "Random", "Generator", "BinaryRaw"});
     if (fill == "Random" && has(*kernel_, "ProblemSize") && type.facts().is_real())
       return {{"min", -std::numbers::sqrt3}, {"max", std::numbers::sqrt3}};
     if (fill == "Constant" || fill == "Random") {
@@ -193,19 +198,21 @@ class Arguments {
     return {{"file", source}};
   }
 
-  /// Gives the launch that copies the expected values into the output.
-  Json expect(const Json& expected) {
-    draft_->use_only(expected, {"Name", "TargetName", "FillType", "FillValue", "DataSource",
-                                "ValidationMethod", "ValidationThreshold"});
+  /// Adds a buffer of expected values, and returns the launch that copies them into the output.
+  Json add_expected(const Json& expected) {
+    draft_->note_unused_keys(expected, {"Name", "TargetName", "FillType", "FillValue", "DataSource",
+                                        "ValidationMethod", "ValidationThreshold"});
     const std::string target = required_text(expected, "TargetName");
     if (std::erase(unchecked_, target) == 0)
       fail("its target {} is no output, or has two references", target);
-    word_at(expected, "FillType", "Constant", {"Constant", "Generator", "BinaryRaw"});
+    choice_at(expected, "FillType", "Constant", {"Constant", "Generator", "BinaryRaw"});
     const Type& type = types_.at(target);
     const std::int64_t elements = buffers_[target]["size"];
     const std::string copy = "expected_" + target;
-    buffers_[copy] = {
-        {"type", type.ours}, {"role", "in"}, {"size", elements}, {"init", init_of(expected, type)}};
+    buffers_[copy] = {{"type", type.element_type},
+                      {"role", "in"},
+                      {"size", elements},
+                      {"init", init_of(expected, type)}};
     set_tolerance(expected, buffers_[target]);
     if (find_named(draft_->sources, kCopyName) == nullptr)
       draft_->sources.push_back({kCopyName, kCopySource});
@@ -218,8 +225,8 @@ class Arguments {
 
   void set_tolerance(const Json& expected, Json& buffer) {
     const std::string method =
-        word_at(expected, "ValidationMethod", "SideBySideComparison",
-                {"SideBySideComparison", "SideBySideRelativeComparison", "AbsoluteDifference"});
+        choice_at(expected, "ValidationMethod", "SideBySideComparison",
+                  {"SideBySideComparison", "SideBySideRelativeComparison", "AbsoluteDifference"});
     if (method == "AbsoluteDifference")
       draft_->warnings.emplace_back(
           "the threshold of AbsoluteDifference bounds each element, not their sum");
@@ -231,7 +238,7 @@ class Arguments {
 
   const Json* kernel_;
   Json launch_;
-  Draft* draft_;
+  ManifestDraft* draft_;
   Json buffers_ = Json::object();
   std::map<std::string, Type> types_;
   std::vector<std::string> unchecked_;  ///< Outputs without a reference.
@@ -239,7 +246,7 @@ class Arguments {
 
 }  // namespace
 
-void add_arguments(const Json& kernel, Json launch, Draft& draft) {
+void add_arguments(const Json& kernel, Json launch, ManifestDraft& draft) {
   Arguments(kernel, std::move(launch), draft).read();
 }
 

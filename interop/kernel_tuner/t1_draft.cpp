@@ -8,7 +8,8 @@
 
 namespace ksweep::interop::t1 {
 
-void Draft::use_only(const Json& object, std::initializer_list<std::string_view> keys) {
+void ManifestDraft::note_unused_keys(const Json& object,
+                                     std::initializer_list<std::string_view> keys) {
   if (!object.is_object())
     fail("expected an object, not {}", sanitize_output(json_text(object, -1), 60));
   for (const auto& [key, value] : object.items()) {
@@ -19,7 +20,7 @@ void Draft::use_only(const Json& object, std::initializer_list<std::string_view>
   }
 }
 
-std::string Draft::expression(const Json& item, const std::string& key) const {
+std::string ManifestDraft::expression(const Json& item, const std::string& key) const {
   if (item.is_boolean()) return item == true ? "True" : "False";
   std::string text = from_json(item).str();
   const Json& parameters = manifest["tune"];
@@ -41,12 +42,12 @@ std::string Draft::expression(const Json& item, const std::string& key) const {
   return Expression(text, key, check).text();
 }
 
-std::string Draft::count(const Json& item, const std::string& key) const {
+std::string ManifestDraft::count(const Json& item, const std::string& key) const {
   const std::string text = expression(item, key);
   return parse_integer(text) ? text : "int(" + text + ")";
 }
 
-Value Draft::constant(const std::string& text, const std::string& key) const {
+Value ManifestDraft::constant(const std::string& text, const std::string& key) const {
   Value::List values;
   const Expression parsed(text, key, [&](std::string_view word) {
     const std::string name(word);
@@ -64,7 +65,7 @@ Value Draft::constant(const std::string& text, const std::string& key) const {
   }
 }
 
-Path Draft::find(const std::string& name) const {
+Path ManifestDraft::find(const std::string& name) const {
   for (const Path& file : {folder / name, folder / ".." / name, Path(name)}) {
     if (std::filesystem::exists(file)) return file;
   }

@@ -8,36 +8,37 @@
 
 namespace ksweep::interop::t1 {
 
-/// A manifest in the making.
-struct Draft {
+/// The manifest that is being built from a T1 file.
+struct ManifestDraft {
   Path folder;
   Json manifest;
-  std::vector<NamedText> sources{};            ///< The kernel's comes first.
-  std::vector<std::string> parameter_types{};  ///< The kernel's, in C.
-  bool against_default = false;                ///< An output has no reference.
+  std::vector<NamedText> sources{};            ///< The kernel's source comes first.
+  std::vector<std::string> parameter_types{};  ///< The C types of the kernel's parameters.
+  bool against_default = false;                ///< Whether some output has no reference.
   std::vector<std::string> warnings{};
-  std::vector<std::string> unused{};  ///< Keys.
+  std::vector<std::string> unused{};  ///< The keys that were ignored.
 
-  /// Notes the object's other keys as unused.
-  void use_only(const Json& object, std::initializer_list<std::string_view> keys);
-  /// As an expression of the manifest. In T1, `max(name)` is over all of the parameter's values.
+  /// Records all of the object's keys other than `keys` as unused.
+  void note_unused_keys(const Json& object, std::initializer_list<std::string_view> keys);
+  /// Converts the item to a manifest's expression. In T1, `max(name)` ranges over a parameter's
+  /// values.
   [[nodiscard]] std::string expression(const Json& item, const std::string& key) const;
-  /// The same, without its fraction.
+  /// The same, truncated to an integer.
   [[nodiscard]] std::string count(const Json& item, const std::string& key) const;
-  /// Throws if it is not the same for all configs.
+  /// Evaluates an expression. Throws if its value differs between configs.
   [[nodiscard]] Value constant(const std::string& text, const std::string& key) const;
-  /// Beside the T1 file or, as Kernel Tuner allows, above it or in the current folder.
+  /// Finds a file beside the T1 file or, as Kernel Tuner allows, above it or in the current folder.
   [[nodiscard]] Path find(const std::string& name) const;
 };
 
 /// Adds the kernel's source, as Kernel Tuner would prepare it, and the compiler's options.
-void add_source(const Json& kernel, const Json& launch, Draft& draft);
+void add_source(const Json& kernel, const Json& launch, ManifestDraft& draft);
 
 /// Adds the buffers, the `launch`, and the launches of the reference.
-void add_arguments(const Json& kernel, Json launch, Draft& draft);
+void add_arguments(const Json& kernel, Json launch, ManifestDraft& draft);
 
-/// Makes the kernel `name`, a template's instance or one in a namespace, a device function that the
-/// plain kernel `entry` calls.
-void wrap_kernel(const std::string& name, const std::string& entry, Draft& draft);
+/// Turns the kernel `name`, which is a template's instance or in a namespace, into a device
+/// function, and adds a plain kernel `entry` that calls it.
+void wrap_kernel(const std::string& name, const std::string& entry, ManifestDraft& draft);
 
 }  // namespace ksweep::interop::t1

@@ -37,8 +37,8 @@ Json values_of(const Json& parameter, const std::string& name) {
   return values;
 }
 
-void add_parameter(const Json& parameter, Draft& draft) {
-  draft.use_only(parameter, {"Name", "Type", "Values", "Default"});
+void add_parameter(const Json& parameter, ManifestDraft& draft) {
+  draft.note_unused_keys(parameter, {"Name", "Type", "Values", "Default"});
   const std::string name = required_text(parameter, "Name");
   if (draft.manifest["tune"].contains(name)) fail("the parameter {} is given twice", name);
   const Json::array_t values = values_of(parameter, name);
@@ -54,10 +54,10 @@ void add_parameter(const Json& parameter, Draft& draft) {
   }
 }
 
-void add_space(const Json& root, const Json& kernel, Draft& draft) {
+void add_space(const Json& root, const Json& kernel, ManifestDraft& draft) {
   const Json& space = root["ConfigurationSpace"];
   Json& manifest = draft.manifest;
-  draft.use_only(space, {"TuningParameters", "Conditions"});
+  draft.note_unused_keys(space, {"TuningParameters", "Conditions"});
   required(space, "TuningParameters");
   for (const Json& parameter : list_at(space, "TuningParameters")) add_parameter(parameter, draft);
   for (const Json& constants : list_at(root, "BenchmarkConfig")) {
@@ -80,9 +80,10 @@ void add_space(const Json& root, const Json& kernel, Draft& draft) {
   }
 }
 
-/// Kernel Tuner divides the problem's size, by the block's side unless it is told otherwise.
+/// The grid's size on one axis. Kernel Tuner divides the problem's size by `GridDiv`, or else by
+/// the block's size.
 std::string grid_side(const Json& kernel, std::size_t axis, const std::string& block,
-                      const Draft& draft) {
+                      const ManifestDraft& draft) {
   const std::string letter(1, "XYZ"[axis]);
   if (const Json sizes = list_at(kernel, "ProblemSize"); !sizes.empty()) {
     if (axis >= sizes.size()) return "1";
@@ -101,11 +102,11 @@ std::string grid_side(const Json& kernel, std::size_t axis, const std::string& b
   return size;
 }
 
-void add_kernel(const Json& kernel, Draft& draft) {
-  draft.use_only(kernel,
-                 {"Language", "KernelName", "KernelFile", "CompilerOptions", "GlobalSize",
-                  "GlobalSizeType", "LocalSize", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ",
-                  "SharedMemory", "Arguments", "ReferenceArguments", "BenchmarkName"});
+void add_kernel(const Json& kernel, ManifestDraft& draft) {
+  draft.note_unused_keys(
+      kernel, {"Language", "KernelName", "KernelFile", "CompilerOptions", "GlobalSize",
+               "GlobalSizeType", "LocalSize", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ",
+               "SharedMemory", "Arguments", "ReferenceArguments", "BenchmarkName"});
   const std::string language = required_text(kernel, "Language");
   if (lower(language) != "cuda" && lower(language) != "hip")
     fail("the Language {} is not supported; ksweep runs CUDA and HIP kernels", language);
@@ -130,9 +131,9 @@ void add_kernel(const Json& kernel, Draft& draft) {
   if (entry != name) wrap_kernel(name, entry, draft);
 }
 
-void set_search(const Json& root, Draft& draft, RunOptions& options) {
+void set_search(const Json& root, ManifestDraft& draft, RunOptions& options) {
   const Json search = has(root, "Search") ? root["Search"] : Json::object();
-  draft.use_only(search, {"Name"});
+  draft.note_unused_keys(search, {"Name"});
   const std::string name = lower(text_at(search, "Name"));
   if (name == "random" || name == "random_sample") {
     options.strategy = "random";
@@ -160,7 +161,7 @@ void set_search(const Json& root, Draft& draft, RunOptions& options) {
   }
 }
 
-/// Each parameter's Default, or else its first value.
+/// Describes the default config, which has each parameter's Default, or else its first value.
 std::string describe_default(const Family& family, const Json& manifest) {
   Scope scope(family, {});
   std::string text;
@@ -179,10 +180,10 @@ std::string describe_default(const Family& family, const Json& manifest) {
 
 Sweep read(const Json& root, const Path& path, RequiredPart need) {
   if (!has(root, "ConfigurationSpace")) fail("this is no T1 file: it has no ConfigurationSpace");
-  Draft draft{path.parent_path(), Json::object()};
+  ManifestDraft draft{path.parent_path(), Json::object()};
   for (const char* table : {"tune", "default", "derived"}) draft.manifest[table] = Json::object();
-  draft.use_only(root, {"ConfigurationSpace", "KernelSpecification", "Search", "Budget", "General",
-                        "BenchmarkConfig"});
+  draft.note_unused_keys(root, {"ConfigurationSpace", "KernelSpecification", "Search", "Budget",
+                                "General", "BenchmarkConfig"});
   const Json kernel = root.value("KernelSpecification", Json());
   const std::string name = text_at(kernel, "KernelName", path.stem());
   draft.manifest["name"] = as_family_name(name.substr(0, name.find('<')));
@@ -197,7 +198,8 @@ Sweep read(const Json& root, const Path& path, RequiredPart need) {
   Sweep sweep = whole_sweep(parse_family({manifest, draft.sources}));
   if (need == RequiredPart::space) return sweep;
   set_search(root, draft, sweep.options);
-  if (has(root, "General")) draft.use_only(root["General"], {"FormatVersion", "BenchmarkName"});
+  if (has(root, "General"))
+    draft.note_unused_keys(root["General"], {"FormatVersion", "BenchmarkName"});
   if (!draft.unused.empty())
     draft.warnings.push_back("these keys are not used: " + join(draft.unused, ", "));
   if (draft.against_default) {

@@ -9,8 +9,8 @@ namespace ksweep::interop {
 
 bool is_t1_file(const Path& path);
 
-/// With `RequiredPart::space`, the kernel's specification is not read. What ksweep cannot do is an
-/// error, or a warning of the sweep if the results do not depend on it.
+/// Converts a T1 file to a sweep. With `RequiredPart::space`, the kernel's specification is not
+/// read. An unsupported feature is an error, or only a warning if the results do not depend on it.
 Sweep read_t1_file(const Path& path, RequiredPart need);
 
 }  // namespace ksweep::interop

@@ -5,11 +5,12 @@
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "interop/kernel_tuner/t1_draft.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop::t1 {
 namespace {
 
-/// Each with its value, also where that is a word of its own.
+/// The compiler's options, each joined with its value if that is a separate word.
 std::vector<std::string> options_of(const Json& kernel) {
   constexpr auto kTakeValues = std::to_array<std::string_view>(
       {"-I", "-D", "-U", "-std", "--std", "-arch", "--gpu-architecture", "--include-path"});
@@ -27,8 +28,8 @@ std::vector<std::string> options_of(const Json& kernel) {
   return options;
 }
 
-/// Returns the folders of headers.
-std::vector<Path> add_options(const Json& kernel, Draft& draft) {
+/// Adds the compiler's options to the manifest, and returns the include folders among them.
+std::vector<Path> add_options(const Json& kernel, ManifestDraft& draft) {
   static const Regex names_folder("^(?:-I|--include-path=)(.*)");
   static const Regex set_by_ksweep("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
   const std::string vendor = lower(text_at(kernel, "Language"));
@@ -52,7 +53,8 @@ std::vector<Path> add_options(const Json& kernel, Draft& draft) {
   return folders;
 }
 
-/// `#pragma unroll` takes no 0. In Kernel Tuner, that value of such a parameter removes the pragma.
+/// `#pragma unroll` rejects 0. Kernel Tuner removes the pragma for that value, and so do these
+/// macros.
 std::string with_unroll_factor(const std::string& source, const std::string& name) {
   std::string text = fmt::format(R"(#define KSWEEP_PRAGMA(text) _Pragma(#text)
 #define KSWEEP_UNROLL(count) KSWEEP_PRAGMA(unroll count)
@@ -78,10 +80,10 @@ void define(const std::string& macro, const Json& value, Json& manifest) {
   manifest["specialize"].push_back(macro);
 }
 
-/// Cuts `__launch_bounds__(...)` out of a declaration, and gives it.
+/// Removes `__launch_bounds__(...)` from a declaration, and returns it.
 std::string take_launch_bounds(std::string& declaration) {
   const std::size_t begin = declaration.find("__launch_bounds__");
-  if (begin == std::string::npos) return {};
+  if (begin == kNotFound) return {};
   std::size_t end = declaration.find('(', begin) + 1;
   for (int depth = 1; depth > 0 && end < declaration.size(); ++end) {
     if (declaration[end] == '(') ++depth;
@@ -95,7 +97,7 @@ std::string take_launch_bounds(std::string& declaration) {
 
 }  // namespace
 
-void add_source(const Json& kernel, const Json& launch, Draft& draft) {
+void add_source(const Json& kernel, const Json& launch, ManifestDraft& draft) {
   const std::string name = required_text(kernel, "KernelFile");
   std::string source = read_kernel_source(draft.find(name), name, add_options(kernel, draft));
   Json& manifest = draft.manifest;
@@ -108,8 +110,7 @@ void add_source(const Json& kernel, const Json& launch, Draft& draft) {
     }
   }
   for (const auto& [parameter, values] : manifest["tune"].items()) {
-    if (parameter.find("loop_unroll_factor") != std::string::npos)
-      source = with_unroll_factor(source, parameter);
+    if (contains(parameter, "loop_unroll_factor")) source = with_unroll_factor(source, parameter);
   }
   // The keyword is gone since C++17, and these kernels are often older.
   if (Regex::literal("register").find(without_comments(source)))
@@ -118,7 +119,7 @@ void add_source(const Json& kernel, const Json& launch, Draft& draft) {
   draft.sources.push_back({name, source});
 }
 
-void wrap_kernel(const std::string& name, const std::string& entry, Draft& draft) {
+void wrap_kernel(const std::string& name, const std::string& entry, ManifestDraft& draft) {
   constexpr std::string_view kGlobal = "__global__";
   const std::string path = name.substr(0, name.find('<'));
   const std::string_view plain = trim(split(path, ':').back());
@@ -126,7 +127,7 @@ void wrap_kernel(const std::string& name, const std::string& entry, Draft& draft
   const Regex function(fmt::format(R"(\b{}\s*(?:[(<]|$))", plain));
   std::string source = without_comments(draft.sources.front().text);
   std::optional<std::string> bounds;
-  for (std::size_t at = 0; (at = source.find(kGlobal, at)) != std::string::npos; ++at) {
+  for (std::size_t at = 0; (at = source.find(kGlobal, at)) != kNotFound; ++at) {
     const std::size_t begin = source.find_last_of(">;{}", at) + 1;
     const std::size_t length = source.find_first_of("{;", at) - begin;
     std::string declaration = source.substr(begin, length);

@@ -7,7 +7,8 @@
 #include "common/support/text.hpp"
 #include "interop/problems/convolution.hpp"
 #include "interop/problems/logged_command.hpp"
-#include "interop/rocmlir/conv.hpp"
+#include "interop/problems/text_scan.hpp"
+#include "interop/rocmlir/problem_line.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -79,25 +80,24 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"init_output_nan", 'N'},
 });
 
-/// The last of a repeated flag counts, as in the driver.
+/// The flags of one MIOpenDriver command. The last of a repeated flag counts, as in the driver.
 class Flags {
  public:
   explicit Flags(std::span<const std::string> arguments) {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const std::string& word = arguments[i];
-      const std::string_view flag = std::string_view(word).substr(0, word.find('='));
+      const std::string_view flag = flag_of(word);
       const Flag* known = find(flag);
-      const bool attached = flag.size() < word.size();
+      const auto attached = split_assignment(word);
       if (!attached && ++i == arguments.size()) fail("{} has no value", flag);
       if (known == nullptr) {
-        unknown_ = sanitize_output(flag, 40);
+        unknown_ = excerpt(flag);
         continue;
       }
-      given_.at(index_of(*known)) = lower(attached ? word.substr(flag.size() + 1) : arguments[i]);
-      if (std::string_view("!@#^$_IfO").find(known->letter) == std::string_view::npos)
-        letters_ += known->letter;
+      given_.at(index_of(*known)) = lower(attached ? attached->value : arguments[i]);
+      if (!contains("!@#^$_IfO", known->letter)) letters_ += known->letter;
     }
-    // Every release adds flags, but this one may be a misspelt size.
+    // Every release adds flags, but in a line that MIOpen did not log it may be a misspelt size.
     if (!unknown_.empty() && ending() != LineContent::Ending::as_logged)
       fail("unknown MIOpenDriver flag '{}'", unknown_);
   }
@@ -125,7 +125,7 @@ class Flags {
     const auto value = parse_integer(text(name));
     if (!value) {
       fail("-{} (--{}) takes a whole number, not '{}'", find_named(kFlags, name)->letter, name,
-           sanitize_output(text(name), 40));
+           excerpt(text(name)));
     }
     return *value;
   }
@@ -138,7 +138,7 @@ class Flags {
   /// Null if it is unknown.
   static const Flag* find(std::string_view word) {
     if (word.size() < 2 || word[0] != '-')
-      fail("expected a flag such as -n, not '{}'", sanitize_output(word, 40));
+      fail("expected a flag such as -n, not '{}'", excerpt(word));
     const std::string name = lower(word.substr(word[1] == '-' ? 2 : 1));
     for (const Flag& flag : kFlags) {
       if (word.size() == 2 ? word[1] == flag.letter : name == flag.name) return &flag;
@@ -147,12 +147,13 @@ class Flags {
   }
 
   std::array<std::optional<std::string>, kFlags.size()> given_;
-  std::string letters_;  ///< Of the flags in their order, but for those that are not always logged.
+  /// The letters of the given flags in order, except those that are not always logged.
+  std::string letters_;
   std::string unknown_;
 };
 
-/// What the line asks for that the family lacks; empty if there is nothing.
-std::string beyond_the_family(const Flags& flags, const std::string& type) {
+/// The feature that the line needs and the family lacks; empty if there is none.
+std::string unsupported_feature(const Flags& flags, const std::string& type) {
   if (flags.number("tensor_vect") != 0 || flags.number("vector_length") != 1)
     return "a convolution in a vectorised layout, such as NCHWc4";
   for (const std::string_view name : {"in_cast_type", "wei_cast_type", "out_cast_type"}) {
@@ -166,25 +167,25 @@ std::string beyond_the_family(const Flags& flags, const std::string& type) {
   return {};
 }
 
-/// Old logs have no -F, but start with the name of the function that ran the convolution.
+/// The directions, as bits. Old logs have no -F, but start with the name of the function called.
 unsigned directions_of(const Flags& flags, std::string_view prefix) {
   constexpr auto kFunctions =
       std::to_array<std::string_view>({"miopenconvolutionforward", "miopenconvolutionbackwarddata",
                                        "miopenconvolutionbackwardweights"});
   for (std::size_t bit = 0; !flags.has("forw") && bit < kFunctions.size(); ++bit) {
-    if (prefix.find(kFunctions.at(bit)) != std::string::npos) return 1U << bit;
+    if (contains(prefix, kFunctions.at(bit))) return 1U << bit;
   }
   const std::int64_t mask = flags.number("forw");
   if (mask < 0 || mask > 7) fail("-F (--forw) takes 0, or a sum of 1, 2 and 4, not {}", mask);
   return mask == 0 ? 7 : static_cast<unsigned>(mask);
 }
 
-/// The driver pads both sides alike, even if `same` then falls short, and ignores the mode for a
+/// The driver pads both sides equally, even if `same` then falls short. It ignores the mode for a
 /// dilated filter.
 void apply_pad_mode(std::string_view mode, std::vector<Convolution::Dimension>& space) {
   if (mode == "default") return;
   if (mode != "same" && mode != "valid")
-    fail("-z (--pad_mode) takes default, same or valid, not '{}'", sanitize_output(mode, 40));
+    fail("-z (--pad_mode) takes default, same or valid, not '{}'", excerpt(mode));
   const auto all_one = [&](std::int64_t Convolution::Dimension::* member) {
     return std::ranges::count(space, 1, member) == std::ssize(space);
   };
@@ -203,10 +204,10 @@ Convolution convolution_of(const Flags& flags, const std::string& type) {
   conv.type = type;
   const std::string_view mode = flags.text("mode");
   conv.transposed = mode == "trans";
-  // Old releases name grouped and depthwise convolutions.
+  // Old releases have modes for grouped and depthwise convolutions.
   if (!conv.transposed && mode != "conv" && mode != "group" && mode != "dw")
-    fail("-m (--mode) takes conv or trans, not '{}'", sanitize_output(mode, 40));
-  conv.why_untuned = beyond_the_family(flags, type);
+    fail("-m (--mode) takes conv or trans, not '{}'", excerpt(mode));
+  conv.why_untuned = unsupported_feature(flags, type);
   conv.batch = flags.number("batchsize");
   conv.groups = flags.number("group_count") == 0 ? 1 : flags.number("group_count");
   // For a transposed convolution, MIOpen logs the output channels of one group.
@@ -239,8 +240,7 @@ Convolution convolution_of(const Flags& flags, const std::string& type) {
 bool is_miopen_line(std::string_view line) {
   if (find_command(line, kProgram)) return true;
   // Only rocMLIR fuses a convolution with a GEMM.
-  return is_bare_conv_line(line) && !is_rocmlir_conv_line(line) &&
-         lower(line).find("-gemmo") == std::string::npos;
+  return is_bare_conv_line(line) && !is_rocmlir_conv_line(line) && !contains(lower(line), "-gemmo");
 }
 
 LineContent read_miopen_line(std::string_view line) {
@@ -251,17 +251,17 @@ LineContent read_miopen_line(std::string_view line) {
   // The driver also names itself in its messages.
   if (arguments.size() < 2 || !arguments[1].starts_with('-')) return NoCall{kOtherOutput};
   if (!is_conv_word(arguments[0]))
-    return Unsupported{fmt::format("MIOpenDriver's {}", sanitize_output(arguments[0], 40))};
+    return Unsupported{fmt::format("MIOpenDriver's {}", excerpt(arguments[0]))};
   const std::string prefix = lower(command.prefix);
-  if (prefix.find("logcmdfind") != std::string::npos)
+  if (contains(prefix, "logcmdfind"))
     return NoCall{"MIOpen's search for an algorithm, which is not a call"};
   const Flags flags(arguments.subspan(1));
 
   LineContent content;
   content.ending = flags.ending();
-  if (content.ending == LineContent::Ending::early && prefix.find("[logcmd") != std::string::npos)
+  if (content.ending == LineContent::Ending::early && contains(prefix, "[logcmd"))
     fail("it ends before -F");
-  if (!flags.has("forw") && prefix.find("miopenfindconvolution") != std::string::npos)
+  if (!flags.has("forw") && contains(prefix, "miopenfindconvolution"))
     content.notes.emplace_back("an old log's search counts as its command runs: in all directions");
   if (untyped)
     content.notes.emplace_back(

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "interop/problems/problem_list.hpp"
 
 namespace ksweep::interop {

@@ -10,16 +10,16 @@
 namespace ksweep::interop {
 namespace {
 
-constexpr std::size_t kMostProblems = 500'000;
-constexpr std::ptrdiff_t kMostReasons = 100;
-constexpr std::ptrdiff_t kMostFaults = 10;
-constexpr std::uint64_t kMostCalls = std::uint64_t{1} << 53U;
+constexpr std::size_t kMaxProblems = 500'000;
+constexpr std::ptrdiff_t kMaxReasons = 100;
+constexpr std::ptrdiff_t kMaxFaults = 10;
+constexpr std::uint64_t kMaxCalls = std::uint64_t{1} << 53U;
 
 using Kind = SkippedLines::Kind;
 
 enum class Packed : unsigned char { boolean, integer, real, text };
 
-/// Seven bits to a byte, whose eighth says that more follow.
+/// Appends a varint (LEB128): seven bits to a byte, whose top bit says that more follow.
 void put_number(std::string& bytes, std::uint64_t number) {
   for (; number >= 0x80; number >>= 7U) bytes += static_cast<char>(number | 0x80U);
   bytes += static_cast<char>(number);
@@ -37,11 +37,11 @@ std::uint64_t take_number(std::string_view& bytes) {
 
 }  // namespace
 
-std::string Place::describe() const { return fmt::format("{}:{}", file, line); }
+std::string FileLine::describe() const { return fmt::format("{}:{}", file, line); }
 
 std::size_t CallCounter::word_index(std::string_view word) {
-  const auto [index, fresh] = word_indices_.insert(hash_bytes(word));
-  if (fresh) words_.emplace_back(word);
+  const auto [index, inserted] = word_indices_.insert(hash_bytes(word));
+  if (inserted) words_.emplace_back(word);
   return index;
 }
 
@@ -72,7 +72,7 @@ ListedProblem CallCounter::problem(std::size_t index) const {
   ListedProblem problem{words_[take_number(bytes)],
                         {},
                         calls_of(entry).first,
-                        Place{words_[entry.file], entry.line}.describe()};
+                        FileLine{words_[entry.file], entry.line}.describe()};
   problem.values.reserve(bytes.size() / 2);
   while (!bytes.empty()) {
     const std::uint64_t tag = take_number(bytes);
@@ -88,8 +88,8 @@ ListedProblem CallCounter::problem(std::size_t index) const {
   return problem;
 }
 
-/// Faults are told apart by their values, so they have a limit of their own.
-std::size_t CallCounter::skip_index(std::string_view reason, const Place& place, Kind kind) {
+/// The messages of malformed lines quote values, so there can be many, and they have a lower limit.
+std::size_t CallCounter::skip_index(std::string_view reason, const FileLine& place, Kind kind) {
   const auto find = [&] {
     return std::ranges::find_if(skipped_, [&](const SkippedLines& lines) {
       return lines.kind == kind && lines.reason == reason;
@@ -97,7 +97,7 @@ std::size_t CallCounter::skip_index(std::string_view reason, const Place& place,
   };
   auto known = find();
   if (known == skipped_.end() && std::ranges::count(skipped_, kind, &SkippedLines::kind) >=
-                                     (kind == Kind::torn ? kMostFaults : kMostReasons)) {
+                                     (kind == Kind::torn ? kMaxFaults : kMaxReasons)) {
     reason = "for further reasons";
     known = find();
   }
@@ -106,18 +106,18 @@ std::size_t CallCounter::skip_index(std::string_view reason, const Place& place,
   return static_cast<std::size_t>(known - skipped_.begin());
 }
 
-void CallCounter::skip(std::string_view reason, const Place& place, Kind kind) {
+void CallCounter::skip(std::string_view reason, const FileLine& place, Kind kind) {
   ++skipped_[skip_index(reason, place, kind)].count;
 }
 
 std::size_t CallCounter::counter_of(const ListedProblem& problem, const LineFormat& format,
-                                    const Place& place) {
+                                    const FileLine& place) {
   pack(problem);
-  const auto [position, fresh] = positions_.insert(hash_bytes(packed_));
-  if (fresh) {
-    if (entries_.size() == kMostProblems) {
+  const auto [position, inserted] = positions_.insert(hash_bytes(packed_));
+  if (inserted) {
+    if (entries_.size() == kMaxProblems) {
       fail("{}: there are over {} distinct problems; split the file", place.describe(),
-           kMostProblems);
+           kMaxProblems);
     }
     entries_.push_back({packed_, word_index(place.file), place.line, counters_.size()});
   } else {
@@ -140,10 +140,10 @@ std::size_t CallCounter::untuned_counter_of(const SkippedLines& lines, const Lin
   return static_cast<std::size_t>(known - untuned_.begin());
 }
 
-void CallCounter::prepare(const LineContent& content, const LineFormat& format, const Place& place,
-                          std::vector<Increment>& addends) {
+void CallCounter::prepare(const LineContent& content, const LineFormat& format,
+                          const FileLine& place, std::vector<Increment>& increments) {
   const auto append = [&](Increment::To to, std::size_t index, std::uint64_t calls, double flops) {
-    addends.push_back({to, static_cast<std::uint32_t>(index), calls, flops});
+    increments.push_back({to, static_cast<std::uint32_t>(index), calls, flops});
   };
   const auto count_line = [&](std::string_view reason, Kind kind) {
     const std::size_t index = skip_index(reason, place, kind);
@@ -162,8 +162,8 @@ void CallCounter::prepare(const LineContent& content, const LineFormat& format, 
   if (!content.fault.empty()) count_line(content.fault, Kind::torn);
 }
 
-void CallCounter::add(std::span<const Increment> addends, std::uint64_t times) {
-  for (const auto& [to, index, calls, flops] : addends) {
+void CallCounter::add(std::span<const Increment> increments, std::uint64_t times) {
+  for (const auto& [to, index, calls, flops] : increments) {
     if (to == Increment::To::skipped_lines) {
       ++skipped_[index].count;
     } else if (to == Increment::To::untuned) {
@@ -171,7 +171,7 @@ void CallCounter::add(std::span<const Increment> addends, std::uint64_t times) {
       untuned_[index].sum.add(static_cast<double>(calls) * factor, flops * factor);
     } else {
       std::uint64_t& sum = counters_[index].calls;
-      sum = std::min(kMostCalls, sum + (calls > kMostCalls / times ? kMostCalls : calls * times));
+      sum = std::min(kMaxCalls, sum + (calls > kMaxCalls / times ? kMaxCalls : calls * times));
     }
   }
 }
@@ -189,7 +189,7 @@ std::pair<std::uint64_t, bool> CallCounter::calls_of(const Entry& entry) const {
   }
   std::uint64_t sum = 0;
   for (const auto& [library, calls] : by_library) sum += calls;
-  return {std::min(sum, kMostCalls), twice};
+  return {std::min(sum, kMaxCalls), twice};
 }
 
 std::vector<SkippedLines> CallCounter::skipped() const {
@@ -197,7 +197,7 @@ std::vector<SkippedLines> CallCounter::skipped() const {
       "calls that one library logged in two formats count once", 0, {}, Kind::problems};
   for (const Entry& entry : entries_) {
     if (calls_of(entry).second && repeats.count++ == 0)
-      repeats.origin = Place{words_[entry.file], entry.line}.describe();
+      repeats.origin = FileLine{words_[entry.file], entry.line}.describe();
   }
   std::vector<SkippedLines> all = skipped_;
   if (repeats.count > 0) all.push_back(repeats);
@@ -210,7 +210,7 @@ std::vector<UntunedCalls> CallCounter::untuned() const {
     const UntunedCalls& sum = counter.sum;
     auto known = std::ranges::find(all, sum.reason, &UntunedCalls::reason);
     if (known == all.end()) known = all.insert(known, {sum.reason, sum.origin});
-    // Of one library's formats, the first with the most calls stands for them all.
+    // Of one library's formats, only the first with the most calls counts.
     const auto goes_before = [&](const UntunedCounter& other) {
       return other.format->library == counter.format->library && other.sum.reason == sum.reason &&
              (other.sum.calls > sum.calls || (other.sum.calls == sum.calls && &other < &counter));

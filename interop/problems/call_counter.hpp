@@ -3,41 +3,42 @@
 #include <deque>
 
 #include "common/support/id_index.hpp"
-#include "interop/problems/line_formats.hpp"
+#include "interop/log_formats.hpp"
 
 namespace ksweep::interop {
 
-struct Place {
+/// A line of a file.
+struct FileLine {
   std::string_view file;
   std::uint64_t line;
 
   [[nodiscard]] std::string describe() const;
 };
 
-/// Adds up the calls of equal problems, and the lines that are skipped for one reason.
+/// Sums the calls of each distinct problem, and counts the skipped lines by reason.
 ///
-/// A library may log each call in several formats at once. So of one library's formats, a problem
-/// takes the highest count, and only different libraries add up.
+/// A library may log each call in several formats at once. A problem therefore takes the highest
+/// count among one library's formats, and only the counts of different libraries add up.
 class CallCounter {
  public:
-  /// A part of what a line adds.
+  /// One change that a line makes to the counters. A repeated line applies the same ones again.
   struct Increment {
     enum class To : unsigned char { problem, untuned, skipped_lines };
     To to;
     std::uint32_t index;
     std::uint64_t calls = 0;
-    double flops = 0;  ///< Of untuned calls.
+    double flops = 0;  ///< Only for untuned calls.
   };
 
-  /// Appends what the line adds. Throws if there are too many problems.
-  void prepare(const LineContent& content, const LineFormat& format, const Place& place,
-               std::vector<Increment>& addends);
-  void add(std::span<const Increment> addends, std::uint64_t times);
-  void skip(std::string_view reason, const Place& place,
+  /// Appends a line's increments, without applying them. Throws if there are too many problems.
+  void prepare(const LineContent& content, const LineFormat& format, const FileLine& place,
+               std::vector<Increment>& increments);
+  void add(std::span<const Increment> increments, std::uint64_t times);
+  void skip(std::string_view reason, const FileLine& place,
             SkippedLines::Kind kind = SkippedLines::Kind::whole);
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  /// They are in the order of their first lines.
+  /// Problems are numbered in the order of their first lines.
   [[nodiscard]] ListedProblem problem(std::size_t index) const;
   [[nodiscard]] std::vector<SkippedLines> skipped() const;
   [[nodiscard]] std::vector<UntunedCalls> untuned() const;
@@ -47,7 +48,7 @@ class CallCounter {
   struct Counter {
     const LineFormat* format;
     std::uint64_t calls = 0;
-    std::size_t next = 0;  ///< The same problem's next counter; 0 after the last.
+    std::size_t next = 0;  ///< The index of the problem's next counter; 0 after the last.
   };
   /// The calls in one format that are left untuned for one reason.
   struct UntunedCounter {
@@ -55,7 +56,8 @@ class CallCounter {
     UntunedCalls sum;
   };
   struct Entry {
-    std::string packed;  ///< Its family and values, which take twenty times the room when unpacked.
+    /// The problem's family and values. Unpacked, they take twenty times the memory.
+    std::string packed;
     std::size_t file;
     std::uint64_t line;
     std::size_t counter;
@@ -63,11 +65,11 @@ class CallCounter {
 
   std::size_t word_index(std::string_view word);
   void pack(const ListedProblem& problem);
-  std::size_t skip_index(std::string_view reason, const Place& place, SkippedLines::Kind kind);
+  std::size_t skip_index(std::string_view reason, const FileLine& place, SkippedLines::Kind kind);
   std::size_t counter_of(const ListedProblem& problem, const LineFormat& format,
-                         const Place& place);
+                         const FileLine& place);
   std::size_t untuned_counter_of(const SkippedLines& lines, const LineFormat& format);
-  /// The calls, and whether some were logged twice.
+  /// The problem's calls, and whether any were logged in two formats.
   [[nodiscard]] std::pair<std::uint64_t, bool> calls_of(const Entry& entry) const;
 
   std::deque<Entry> entries_;

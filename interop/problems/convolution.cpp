@@ -4,6 +4,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -60,12 +61,11 @@ void Convolution::set_layout(Tensor tensor, std::string_view spelling) {
     const auto digit = static_cast<std::size_t>(letter - '0');
     if (digit < space.size()) letter = axes[3 + digit];
   }
-  // A group's channels lie together, so the groups are the next slower axis.
+  // A group's channels are adjacent, so the groups are the next slower axis.
   const std::size_t channels = order.find(is_filter ? 'n' : 'c');
-  if (order.find('g') == std::string::npos && channels != std::string::npos)
-    order.insert(channels, "g");
+  if (!contains(order, 'g') && channels != kNotFound) order.insert(channels, "g");
   if (!std::ranges::is_permutation(order, axes)) {
-    fail("the layout '{}' is not an order of the letters {}", sanitize_output(spelling, 40),
+    fail("the layout '{}' is not an order of the letters {}", excerpt(spelling),
          depth.empty() ? "NCHW" : "NCDHW");
   }
   const std::string_view ours = is_filter                 ? "KGCZYX"
@@ -135,12 +135,12 @@ void Convolution::add_to(LineContent& content, unsigned directions) const {
 bool is_conv_word(std::string_view word) {
   const std::string lowered = lower(word);
   if (!lowered.starts_with("conv") || !is_identifier(lowered)) return false;
-  return lowered == "conv" || lowered.find_first_of("0123456789") != std::string::npos;
+  return lowered == "conv" || lowered.find_first_of("0123456789") != kNotFound;
 }
 
 std::string conv_type_of(std::string_view word) {
   const TypeWord* known = find_named(kTypeWords, lower(word));
-  return known != nullptr ? std::string(known->type) : sanitize_output(lower(word.substr(4)), 40);
+  return known != nullptr ? std::string(known->type) : excerpt(lower(word.substr(4)));
 }
 
 }  // namespace ksweep::interop

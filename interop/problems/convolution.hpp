@@ -1,6 +1,6 @@
 #pragma once
 
-// A problem of the `conv` family, on its way from a line in any tool's format.
+// A convolution as any tool's reader describes it, and its conversion to the `conv` family.
 
 #include <array>
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace ksweep::interop {
 
-/// In the order of their bits in the -F of MIOpen and rocMLIR.
+/// The directions, in the order of their bits in the -F flag of MIOpen and rocMLIR.
 inline constexpr auto kConvDirections =
     std::to_array<std::string_view>({"forward", "backward_data", "backward_weight"});
 
@@ -24,30 +24,32 @@ struct Convolution {
 
   std::string type;
   std::int64_t batch = 1, groups = 1;
-  std::int64_t c = 1, k = 1;     ///< Of one group.
+  std::int64_t c = 1, k = 1;     ///< The input and output channels of one group.
   std::vector<Dimension> space;  ///< The depth, if there is one, then the height and the width.
   std::string in_layout, filter_layout, out_layout;
   bool transposed = false;
   std::string why_untuned;  ///< Empty if the line asks for nothing that the family lacks.
 
-  /// Shares the channels out among the groups; throws if they do not divide.
+  /// Divides the channels among the groups. Throws if they do not divide evenly.
   void set_total_channels(std::int64_t in, std::int64_t out);
 
-  /// From MIOpen's or rocMLIR's spelling, such as `NCHW` or `01NGC`, which has the input's letters
-  /// for every tensor. `space` must be set. Throws if it is no order of the axes.
+  /// Sets a layout from MIOpen's or rocMLIR's spelling, such as `NCHW` or `01NGC`, which uses the
+  /// input's letters for every tensor. `space` must be set first. Throws if it is not a permutation
+  /// of the axes.
   void set_layout(Tensor tensor, std::string_view spelling);
 
   /// Throws if the shape is impossible.
   [[nodiscard]] ListedProblem listed(std::string_view direction) const;
 
-  /// Of one call in one direction.
+  /// The operations of one call in one direction.
   [[nodiscard]] double flops() const;
 
   /// Adds the directions whose bits are set, as problems or as untuned calls.
   void add_to(LineContent& content, unsigned directions) const;
 };
 
-/// Whether the word is `conv`, or that and a type, as MIOpen and rocMLIR name the operation.
+/// Whether the word names a convolution as MIOpen and rocMLIR do: `conv`, perhaps followed by a
+/// type.
 bool is_conv_word(std::string_view word);
 
 /// The type in such a word, such as `f16` for `convfp16`. It may be one that the family lacks.

@@ -5,13 +5,12 @@
 
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
-bool is_space(char c) { return c == ' ' || c == '\t'; }
-
-/// Where the line's first number ends, after any spaces; 0 if it starts with none.
+/// The end of the number that the line starts with, after any spaces; 0 if there is none.
 std::size_t end_of_number(std::string_view text) {
   std::size_t end = 0;
   while (end < text.size() && text[end] == ' ') ++end;
@@ -20,7 +19,7 @@ std::size_t end_of_number(std::string_view text) {
   return end == start ? 0 : end;
 }
 
-/// Of the escape sequence that the text starts with, as ECMA-48 has them.
+/// The length of the ECMA-48 escape sequence that the text starts with.
 std::size_t escape_length(std::string_view text) {
   const char last_inner = text.starts_with("\x1b[") ? '?' : '/';
   std::size_t end = last_inner == '?' ? 2 : 1;
@@ -28,7 +27,8 @@ std::size_t escape_length(std::string_view text) {
   return std::min(end + 1, text.size());
 }
 
-/// What a spreadsheet saves in place of a value, such as `#N/A`, starts no comment.
+/// Whether the text starts with a spreadsheet's error value, such as `#N/A`, which is not a
+/// comment.
 bool is_spreadsheet_error(std::string_view text) {
   constexpr auto kErrors = std::to_array<std::string_view>(
       {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"});
@@ -39,7 +39,7 @@ bool is_spreadsheet_error(std::string_view text) {
 }  // namespace
 
 std::string_view without_control_codes(std::string_view line, std::string& buffer) {
-  const auto has = [&](char c) { return line.find(c) != std::string_view::npos; };
+  const auto has = [&](char c) { return contains(line, c); };
   if (!has('\x1b') && !has('\0') && !has('\xc2') && !has('\xef')) return line;
   buffer.clear();
   while (true) {
@@ -72,7 +72,7 @@ LogLine without_label(LogLine line) {
   // `[0] `, `[1,0]<stderr>:`, `[rank0]: ` or `[default0]:`
   const std::size_t name = text.starts_with("[rank") ? 5 : text.starts_with("[default") ? 8 : 1;
   std::size_t end = text.find_first_not_of("0123456789,", name);
-  if (end == std::string_view::npos || end == name || text[end++] != ']') return line;
+  if (end == kNotFound || end == name || text[end++] != ']') return line;
   for (const std::string_view part : {"<stdout>", "<stderr>", ":", " "}) {
     if (text.substr(end).starts_with(part)) end += part.size();
   }
@@ -96,26 +96,26 @@ LogLine without_prefix(LogLine line) {
 }
 
 bool could_follow_count(std::string_view lowered) {
-  if (lowered == "- " || lowered.find(' ') == std::string_view::npos) return true;
+  if (lowered == "- " || !contains(lowered, ' ')) return true;
   return lowered.starts_with("miopenconvolution") || lowered.starts_with('[');
 }
 
 std::size_t find_comment(std::string_view line) {
-  for (std::size_t at = 0; (at = line.find('#', at)) != std::string_view::npos; ++at) {
+  for (std::size_t at = 0; (at = line.find('#', at)) != kNotFound; ++at) {
     const bool numbers = at + 1 < line.size() && is_digit(line[at + 1]);
     const bool starts_word = at == 0 || (is_space(line[at - 1]) && !numbers);
     if (starts_word && !is_spreadsheet_error(line.substr(at))) return at;
   }
-  return std::string_view::npos;
+  return kNotFound;
 }
 
 std::size_t find_comment_after(std::string_view line, std::size_t start) {
-  for (std::size_t at = start; (at = line.find('#', at)) != std::string_view::npos; ++at) {
+  for (std::size_t at = start; (at = line.find('#', at)) != kNotFound; ++at) {
     const std::string_view before = line.substr(0, at);
     const bool flag = before.ends_with('-') || before.ends_with("-\\");
     if (!flag && !is_spreadsheet_error(line.substr(at))) return at;
   }
-  return std::string_view::npos;
+  return kNotFound;
 }
 
 }  // namespace ksweep::interop

@@ -1,6 +1,6 @@
 #pragma once
 
-// What launchers, terminals, editors and `uniq -c` add to a line.
+// Strips what launchers, terminals, editors and `uniq -c` add to a line.
 
 #include <cstdint>
 #include <string>
@@ -11,31 +11,37 @@ namespace ksweep::interop {
 struct LogLine {
   std::string_view text;
   std::string_view lowered;  ///< The same, in lower case.
-  std::uint64_t count = 1;   ///< A number that stood before it.
-  bool padded = false;       ///< That was set out as `uniq -c` does, so it surely is a count.
+  std::uint64_t count = 1;   ///< A number that preceded the text, which may be a count of repeats.
+  bool padded = false;       ///< Whether the number was padded as by `uniq -c`, and so is a count.
 
-  /// A part, with the same count.
+  /// A substring, with the same count.
   [[nodiscard]] LogLine part(std::size_t first, std::size_t size = std::string_view::npos) const {
     return {text.substr(first, size), lowered.substr(first, size), count, padded};
   }
 };
 
-/// Without colour codes, byte-order marks and zero bytes, and with plain spaces for non-breaking
-/// ones. The result may lie in `buffer`.
+/// The text of a line on both sides of a keyword that may mark a record, in lower case. A format's
+/// `find_` function returns where in `before` its record starts, or npos if there is none.
+struct KeywordMatch {
+  std::string_view before, after;
+};
+
+/// Removes colour codes, byte-order marks and zero bytes, and replaces non-breaking spaces. The
+/// result may point into `buffer`.
 std::string_view without_control_codes(std::string_view line, std::string& buffer);
 
-/// Without the rank that srun, mpirun or torchrun put first.
+/// Removes the rank label that srun, mpirun or torchrun put first.
 LogLine without_label(LogLine line);
-/// The same, without a count before or after that, and trimmed.
+/// Removes the label, a count before or after it, and surrounding spaces.
 LogLine without_prefix(LogLine line);
 
-/// Whether a number that is followed by this text, and then by a record, counts the record. It does
-/// not if it is MIOpen's process id, or the end of a torn line.
+/// Whether a leading number is a record's count, given the text between the two. It is not if it is
+/// MIOpen's process id, or the end of a torn line.
 bool could_follow_count(std::string_view lowered);
 
-/// Where a comment starts, or npos. Progress bars, `step #3` and MIOpenDriver's `-#` are none.
+/// Where a comment starts, or npos. Progress bars, `step #3` and MIOpenDriver's `-#` start none.
 std::size_t find_comment(std::string_view line);
-/// The same from the start of a record on, where only that flag is none.
+/// The same within a record that begins at `start`, where any `#` but that flag starts a comment.
 std::size_t find_comment_after(std::string_view line, std::size_t start);
 
 }  // namespace ksweep::interop

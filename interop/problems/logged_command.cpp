@@ -5,7 +5,7 @@
 namespace ksweep::interop {
 namespace {
 
-std::string unquoted(std::string_view word) {
+std::string without_quoting(std::string_view word) {
   std::string text(word);
   std::erase_if(text, [](char c) { return c == '\'' || c == '"' || c == '\\'; });
   return text;
@@ -20,7 +20,7 @@ std::vector<std::string> arguments_of(std::string_view text) {
     own.remove_suffix(1);
   }
   std::vector<std::string> arguments;
-  for (const std::string_view word : words(own)) arguments.push_back(unquoted(word));
+  for (const std::string_view word : words(own)) arguments.push_back(without_quoting(word));
   return arguments;
 }
 
@@ -42,6 +42,13 @@ std::optional<LoggedCommand> find_command(std::string_view line, std::string_vie
 LoggedCommand read_command(std::string_view line, std::string_view program) {
   if (auto command = find_command(line, program)) return std::move(*command);
   return {{}, arguments_of(line)};
+}
+
+std::size_t find_program(KeywordMatch match) {
+  const std::string_view rest = match.after.substr(match.after.starts_with(".exe") ? 4 : 0);
+  const std::string_view gap = skip_any(rest, "\"'}");
+  return gap.starts_with(' ') || gap.starts_with('\t') ? match.before.size()
+                                                       : std::string_view::npos;
 }
 
 }  // namespace ksweep::interop

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
+
+#include "interop/problems/log_line.hpp"
 
 namespace ksweep::interop {
 
@@ -17,7 +16,10 @@ struct LoggedCommand {
 /// Finds the program, in any letter case, with any folder and with or without `.exe`.
 std::optional<LoggedCommand> find_command(std::string_view line, std::string_view program);
 
-/// The same, but a line that lacks the program is taken for its arguments.
+/// The same, but if the program is missing, the whole line is taken as its arguments.
 LoggedCommand read_command(std::string_view line, std::string_view program);
+
+/// For a keyword that is a program's name: the record starts there if arguments follow.
+std::size_t find_program(KeywordMatch match);
 
 }  // namespace ksweep::interop

@@ -8,6 +8,7 @@
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 #include "interop/blas/blas_call.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -30,13 +31,13 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
   ListedProblem problem{family.name, {}};
   for (const auto& [name, raw] : given) {
     if (name == "calls") {
-      problem.count = read_calls(raw);
+      problem.count = parse_calls(raw);
       continue;
     }
     const std::size_t index = family.parameter_index(name);
     if (index >= family.problem_size) fail("{} belongs to the config, not to the problem", name);
     if (find_named(problem.values, name) != nullptr) fail("{} is given twice", name);
-    std::string text = lower(sanitize_output(raw, 40));
+    std::string text = lower(excerpt(raw));
     if (name.ends_with("layout")) boost::to_upper(text, std::locale::classic());
     if (name.ends_with("type")) {
       const auto type = type_named(text);
@@ -52,7 +53,7 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
         parameter.kind == ValueKind::integer ||
         (parameter.kind == ValueKind::any && !name.ends_with("type") && !name.ends_with("layout"));
     const Value value =
-        is_size ? Value(read_whole(name, text, kLargestSize)) : parameter.parse(text);
+        is_size ? Value(parse_count(name, text, kLargestSize)) : parameter.parse(text);
     problem.values.push_back({name, value});
   }
   if (!why_untuned.empty()) return Unsupported{why_untuned, problem.count, flops_of(problem)};
@@ -71,22 +72,20 @@ double flops_of(const ListedProblem& problem) {
   return scope.real(*family.operation.flops) * static_cast<double>(problem.count);
 }
 
-bool is_own_line(std::string_view line) {
+bool is_native_line(std::string_view line) {
   const std::size_t end = line.find_first_of(" \t\f\v");
-  if (end == std::string_view::npos || !is_family(lower(line.substr(0, end)))) return false;
-  const std::string_view rest = trim(line.substr(end));
-  return rest.find('=') != std::string_view::npos && is_identifier(rest.substr(0, rest.find('=')));
+  if (end == kNotFound || !is_family(lower(line.substr(0, end)))) return false;
+  const auto first = split_assignment(trim(line.substr(end)));
+  return first && is_identifier(first->name);
 }
 
-LineContent read_own_line(std::string_view line) {
+LineContent read_native_line(std::string_view line) {
   const auto parts = words(line);
   std::vector<NamedText> given;
   for (const std::string_view word : std::span(parts).subspan(1)) {
-    const std::size_t equals = word.find('=');
-    if (equals == std::string_view::npos)
-      fail("expected NAME=VALUE, not '{}'", sanitize_output(word, 40));
-    given.push_back(
-        {lower(sanitize_output(word.substr(0, equals), 40)), std::string(word.substr(equals + 1))});
+    const auto assignment = split_assignment(word);
+    if (!assignment) fail("expected NAME=VALUE, not '{}'", excerpt(word));
+    given.push_back({lower(excerpt(assignment->name)), std::string(assignment->value)});
   }
   return read_named_values(*listed_family(lower(parts.front())), given);
 }

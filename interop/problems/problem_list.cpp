@@ -5,6 +5,8 @@
 #include "common/family/domain_values.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
+#include "common/support/text.hpp"
+#include "interop/problems/native_problem_line.hpp"
 #include "interop/problems/problem_reader.hpp"
 
 namespace ksweep::interop {
@@ -25,6 +27,16 @@ void LineContent::skip(Unsupported part) {
   } else {
     known->calls += part.calls;
     known->flops += part.flops;
+  }
+}
+
+void LineContent::skip_problems(const std::string& reason, std::string_view type) {
+  for (ListedProblem& problem : std::exchange(problems, {})) {
+    if (type.empty() || find_named(problem.values, "type")->value.text() == type) {
+      skip({reason, problem.count, flops_of(problem)});
+    } else {
+      problems.push_back(std::move(problem));
+    }
   }
 }
 

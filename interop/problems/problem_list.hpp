@@ -11,7 +11,7 @@
 
 namespace ksweep::interop {
 
-/// A problem as a list gives it. Parameters that it leaves out take the family's values.
+/// A problem as a log or list gives it. Parameters that it omits take the family's values.
 struct ListedProblem {
   std::string family;
   std::vector<NamedValue> values;
@@ -19,46 +19,50 @@ struct ListedProblem {
   std::string origin{};  ///< `file:line` of its first call.
 };
 
-/// Calls that ksweep cannot tune, since no problem of a family computes the same.
+/// Calls that ksweep cannot tune, since no family has a problem that computes the same.
 struct Unsupported {
   std::string reason;
   std::uint64_t calls = 1;
-  double flops = NAN;  ///< Of all the calls; NaN if the line does not tell.
+  double flops = NAN;  ///< The total of the calls; NaN if the line does not give it.
 };
 
-/// A line that stands for no work.
+/// A line that describes no call.
 struct NoCall {
   std::string reason;
 };
 
 inline constexpr const char* kOtherOutput = "not a problem line";
 
-/// A line may stand for several problems, of which ksweep can run only some.
+/// What a reader found in one line. A line may hold several problems, of which ksweep may support
+/// only some.
 struct LineContent {
-  /// Against a line as its library logs it; `other` if it is laid out in another way.
+  /// How the line compares with one that its library logs: it stops `early`, it is complete, or it
+  /// has some `other` layout. This tells torn lines from short ones that people wrote.
   enum class Ending : unsigned char { other, early, as_logged };
 
   LineContent() = default;
-  // Not explicit: most readers give one or the other.
+  // These are not explicit, so that a reader can return any one of them.
   LineContent(std::vector<ListedProblem> all) : problems(std::move(all)) {}
   LineContent(Unsupported all) : skipped{std::move(all)} {}
   LineContent(NoCall line) : skipped{{std::move(line.reason), 0}} {}
 
   void skip(Unsupported part);
+  /// Turns the problems into untuned calls: all of them, or only those with this input type.
+  void skip_problems(const std::string& reason, std::string_view type = {});
 
   std::vector<ListedProblem> problems;
-  std::vector<Unsupported> skipped;  ///< Their reasons differ.
-  std::vector<std::string> notes;    ///< What was assumed where the line does not say.
-  std::string fault;                 ///< Why it could not be read.
+  std::vector<Unsupported> skipped;  ///< One entry for each reason.
+  std::vector<std::string> notes;    ///< Warnings of what was assumed where the line is silent.
+  std::string fault;                 ///< Why the line could not be read, if so.
   Ending ending = Ending::other;
 };
 
-/// Lines that were not read as they stand.
+/// A warning about the lines that were skipped or adjusted for one reason.
 struct SkippedLines {
   enum class Kind : unsigned char { whole, part, torn, changed, problems };
   std::string reason;
-  std::uint64_t count = 0;  ///< Of lines, unless the kind is `problems`.
-  std::string origin;       ///< Of the first.
+  std::uint64_t count = 0;  ///< Counts lines or, for `Kind::problems`, problems.
+  std::string origin;       ///< `file:line` of the first.
   Kind kind = Kind::whole;
 
   [[nodiscard]] std::string describe() const;
@@ -70,7 +74,7 @@ struct ProblemList {
   std::vector<UntunedCalls> untuned;
 };
 
-/// Throws the error for logs all of whose calls are left untuned.
+/// Throws the error for logs in which no call can be tuned.
 [[noreturn]] void fail_without_problems(std::span<const UntunedCalls> untuned);
 
 /// Reads logs and lists, in any mix of formats. Throws on a file that holds no call, and on a
@@ -78,11 +82,12 @@ struct ProblemList {
 ProblemList read_problem_files(std::span<const std::string> paths);
 ProblemList read_problem_lists(const std::vector<NamedText>& files);
 
-/// Any family that has the problem's parameters can run it, whatever its name.
+/// Fixes the problem's values in the sweep. The family needs only the same parameters, not the
+/// name.
 PartialPoint pin(const ListedProblem& problem, const Sweep& sweep);
 
-/// Sets `scope` to the problem, with the sweep's first value for each parameter that it leaves out.
-/// False if the sweep is narrowed to other values.
+/// Sets `scope` to the problem, with the sweep's first value for each parameter that it omits.
+/// Returns false if the sweep is narrowed to other values.
 bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
 
 }  // namespace ksweep::interop

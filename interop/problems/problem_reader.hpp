@@ -2,12 +2,14 @@
 
 #include <set>
 
+#include "interop/blas/tf32_tracker.hpp"
 #include "interop/problems/call_counter.hpp"
-#include "interop/problems/shape_table.hpp"
+#include "interop/shape_tables/shape_table.hpp"
 
 namespace ksweep::interop {
 
-/// Reads a file of any length, in pieces of any size. Memory grows only with the distinct problems.
+/// Reads a log or list of any length, in pieces of any size, and adds its calls to a counter. Its
+/// memory grows only with the number of distinct problems.
 class ProblemReader {
  public:
   ProblemReader(std::string name, CallCounter& counter)
@@ -27,59 +29,60 @@ class ProblemReader {
   };
 
   void take_line(std::string_view raw);
-  /// A YAML file must be read whole, so a file's first lines wait while it may be one.
+  /// Holds back a file's first lines while it may be YAML, which must be parsed as a whole.
   bool hold_for_yaml(std::string_view line);
-  /// Reads those lines, as YAML or one by one.
-  void release_head();
+  /// Reads the lines that were held back, as YAML or one by one.
+  void read_held_lines();
   void read_yaml();
-  /// How the text goes on in the next line.
+  /// Whether the text continues on the next line, and as what.
   [[nodiscard]] Wrap wrap_of(std::string_view text) const;
-  /// Joins the lines of a wrapped shell command, profile entry or row. True if it took the line.
-  bool gather(std::string_view line, std::uint64_t number);
-  void read_line(std::string_view text, const Place& place);
-  void read_records(FoundRecord found, LogLine line, const Place& place);
-  void read_whole_record(const FoundRecord& found, LogLine line, const Place& place);
+  /// Joins the lines of a wrapped command, profile entry or row. Returns true if it took the line.
+  bool join_wrapped(std::string_view line, std::uint64_t number);
+  void read_line(std::string_view text, const FileLine& place);
+  void read_records(FoundRecord found, LogLine line, const FileLine& place);
+  void read_whole_record(const FoundRecord& found, LogLine line, const FileLine& place);
   std::optional<ShapeTable> header_in(const LogLine& line);
-  bool read_table_line(const LogLine& line, const Place& place);
+  bool read_table_line(const LogLine& line, const FileLine& place);
   void read_held_rows();
-  /// A log repeats itself, so each distinct record is parsed once.
+  /// Counts one record. Logs repeat themselves, so `read` is called only for a key not in the
+  /// cache.
   template <class Read>
-  void apply(std::string_view cache_key, const LineFormat& format, std::uint64_t calls,
-             const Place& place, Read read);
-  void judge(LineContent& content, const LineFormat& format, const Place& place);
-  void forget();
+  void count_record(std::string_view cache_key, const LineFormat& format, std::uint64_t calls,
+                    const FileLine& place, Read read);
+  void check_torn(LineContent& content, const LineFormat& format, const FileLine& place);
+  void clear_cache();
 
   std::string name_;
   CallCounter* counter_;
 
-  std::uint64_t number_ = 1;
+  std::uint64_t line_number_ = 1;
   std::string unfinished_;
   bool after_return_ = false, has_line_feeds_ = false;
-  std::uint64_t unterminated_line_ = 0;  ///< The last line, if it has no end.
-  std::vector<HeldLine> head_;
-  std::size_t head_bytes_ = 0;
+  std::uint64_t unterminated_line_ = 0;  ///< The number of the last line, if no newline ends it.
+  std::vector<HeldLine> held_lines_;
+  std::size_t held_bytes_ = 0;
   bool may_be_yaml_ = true, is_yaml_ = false;
   std::string wrapped_;
   std::uint64_t wrapped_at_ = 0;
   std::string clean_, lowered_, cache_key_;
 
-  IdIndex known_;                       ///< The hashes of records.
-  std::vector<std::size_t> starts_{0};  ///< Where each one's addends start, and where they all end.
-  std::vector<CallCounter::Increment> addends_;
-  std::size_t repeats_ = 0;  ///< Since `known_` was last full.
-  bool repeats_itself_ = true;
+  IdIndex cache_;  ///< Numbers the hashes of the cached records.
+  /// Each record's first increment, and then the end of them all.
+  std::vector<std::size_t> starts_{0};
+  std::vector<CallCounter::Increment> increments_;
+  std::size_t cache_hits_ = 0;  ///< Since the cache was last full.
+  bool cache_pays_ = true;
   std::set<const LineFormat*> seen_in_full_;
   std::optional<ShapeTable> table_;
-  std::vector<HeldLine> held_rows_;  ///< Those before the row that shows the table's order.
-  IdIndex no_headers_;
+  std::vector<HeldLine> held_rows_;  ///< The rows before the one that shows the table's order.
+  IdIndex non_headers_;
 
-  bool rocblas_tf32_ = false;  ///< As the last `rocblas_set_math_mode` of a trace has left it.
-  bool script_tf32_ = false;   ///< As the last variable that a script sets for it has left it.
+  Tf32Tracker tf32_;
   bool has_call_ = false, is_log_ = false;
-  std::string first_error_, why_none_;
+  std::string first_error_, why_no_problem_;
 };
 
-/// What `read_problem_files` reads, before it is unpacked.
+/// Like `read_problem_files`, but leaves the problems packed, which takes far less memory.
 CallCounter count_calls(std::span<const std::string> paths);
 
 }  // namespace ksweep::interop

@@ -1,11 +1,10 @@
-#include "interop/rocmlir/attention.hpp"
-
 #include <array>
 
 #include "common/support/error.hpp"
 #include "interop/blas/blas_fields.hpp"
 #include "interop/problems/native_problem_line.hpp"
 #include "interop/rocmlir/flags.hpp"
+#include "interop/rocmlir/problem_line.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -37,7 +36,7 @@ std::vector<Transposes> transposes(const RocmlirFlags& flags) {
   return all;
 }
 
-/// A line cannot ask for a KV cache, so `kv_cache` is left to the sweep.
+/// A line cannot ask for a KV cache, so the sweep decides `kv_cache`.
 ListedProblem attention(const RocmlirFlags& flags, const std::string& type, Transposes transposed) {
   const std::int64_t heads_q = flags.size_or_one("num_heads_q");
   const std::int64_t heads_kv = flags.size_or_one("num_heads_kv");
@@ -70,7 +69,7 @@ LineContent read_rocmlir_attention(std::string_view line) {
   LineContent content;
   for (const std::string& type : flags.texts("t", {"i8", "f32", "f16", "bf16"})) {
     const std::string reason = flags.is_set("transBias")        ? "attention with a transposed bias"
-                               : is_narrow_real(type)           ? kNarrowReals
+                               : is_narrow_float(type)          ? kNarrowFloats
                                : type == "f64" || type == "i32" ? "attention in f64 or i32"
                                                                 : "";
     for (const Transposes transposed : transposes(flags)) {

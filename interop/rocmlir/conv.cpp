@@ -1,12 +1,12 @@
-#include "interop/rocmlir/conv.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 #include "interop/problems/convolution.hpp"
+#include "interop/problems/text_scan.hpp"
 #include "interop/rocmlir/flags.hpp"
+#include "interop/rocmlir/problem_line.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -33,7 +33,7 @@ Convolution shape_of(const RocmlirFlags& flags) {
   return conv;
 }
 
-/// Layouts that are left out are all NHWC, and then all NCHW.
+/// If layouts are omitted, there is one convolution with all of those NHWC, and one with NCHW.
 std::vector<Convolution> in_each_layout(Convolution conv, const RocmlirFlags& flags) {
   std::vector<Convolution> all;
   for (const std::string otherwise : {"NHWC", "NCHW"}) {
@@ -49,7 +49,7 @@ std::vector<Convolution> in_each_layout(Convolution conv, const RocmlirFlags& fl
 unsigned directions_of(const RocmlirFlags& flags, const std::string& type) {
   if (!flags.has("F")) return type.ends_with('8') ? 1 : 7;
   const std::string text = flags.texts("F", {}).front();
-  if (!is_direction(text)) fail("-F takes 1, 2 or 4, not '{}'", sanitize_output(text, 40));
+  if (!is_direction(text)) fail("-F takes 1, 2 or 4, not '{}'", excerpt(text));
   return static_cast<unsigned>(flags.size("F"));
 }
 
@@ -59,7 +59,7 @@ bool is_bare_conv_line(std::string_view line) {
   const auto parts = words(line);
   if (parts.size() > 1 && is_conv_word(parts[0])) return parts[1].starts_with('-');
   return line.starts_with('-') && std::ranges::any_of(parts, [](std::string_view word) {
-           const std::string_view flag = word.substr(0, word.find('='));
+           const std::string_view flag = flag_of(word);
            return lower(flag) == "-y" || lower(flag) == "-x" || lower(flag) == "-f" ||
                   flag == "-H" || flag == "--in_h" || flag == "--fil_h";
          });
@@ -77,7 +77,7 @@ bool is_rocmlir_conv_line(std::string_view line) {
     const std::string_view flag = parts[i];
     const std::string_view value = parts[i + 1];
     const bool layout = flag == "-f" || flag == "-I" || flag == "-O";
-    if (layout && value.find_first_of("Gg01") != std::string_view::npos) return true;
+    if (layout && value.find_first_of("Gg01") != kNotFound) return true;
     if (flag == "-h" || lower(flag) == "-perf_config" || lower(flag) == "-supportssplitk" ||
         flag.ends_with("Fusions"))
       return true;
@@ -98,8 +98,7 @@ LineContent read_rocmlir_conv(std::string_view line) {
   const RocmlirFlags flags(line.substr(typed ? first.size() : 0), kConvGrammar);
   Convolution shape = shape_of(flags);
   const std::string mode = flags.texts("m", {"conv"}).front();
-  if (mode != "conv" && mode != "trans")
-    fail("-m takes conv or trans, not '{}'", sanitize_output(mode, 40));
+  if (mode != "conv" && mode != "trans") fail("-m takes conv or trans, not '{}'", excerpt(mode));
   shape.transposed = mode == "trans";
   LineContent content;
   for (const std::string& type : types) {

@@ -21,12 +21,12 @@ constexpr std::string_view kFlagOrder =
     "transScaleA transScaleB";
 constexpr std::string_view kConvFlagOrder = "F f I O n c H W k y x p q u v l j";
 
-/// The last digits are only those of the way from a speed to a time and back.
+/// Thirteen digits hide the rounding error of converting a speed to a time and back.
 std::string number(double value) {
   return std::isfinite(value) ? fmt::format("{:.13g}", value) : "";
 }
 
-/// One family's trials in rocMLIR's terms: a built-in one, or one that was imported.
+/// Converts the trials of one family, built-in or imported, to rocMLIR's columns.
 class Rows {
  public:
   explicit Rows(const Export& job)
@@ -50,7 +50,7 @@ class Rows {
   [[nodiscard]] const rocmlir::Operation& operation() const { return *operation_; }
   [[nodiscard]] const std::string& family() const { return family_->name; }
 
-  /// A value for each column; nothing if rocMLIR has no way to say the problem.
+  /// A value for each column; nothing if the columns cannot describe the problem.
   std::optional<Point> values(const Record& record) {
     Scope& scope = metrics_.scope_at(record);
     if (!scope.holds(expressible_)) return std::nullopt;
@@ -96,7 +96,7 @@ class Rows {
   std::vector<Expression> values_;
 };
 
-void warn_of(Export& job, std::size_t left_out) {
+void warn_of_left_out(Export& job, std::size_t left_out) {
   if (left_out > 0)
     job.warnings.push_back(
         fmt::format("left out {}: rocMLIR's files have no column for a part of the problem",
@@ -109,7 +109,7 @@ std::string debug_cell(const Value& value) {
   return value == "-" ? "" : text_cell(value.str(), '\t');
 }
 
-/// The dialect's columns, and any other without which a problem would become another.
+/// Which columns to write: those of the dialect, and any other that a problem needs.
 std::vector<bool> columns_to_write(const Results& results, Rows& rows, Column::Age dialect) {
   const auto columns = rows.operation().columns;
   std::vector<bool> written;
@@ -170,33 +170,33 @@ void export_debug(Export& job, bool indexed) {
                     number(record.flops / record.time_us / 1e6),
                     indexed ? "" : "\t[" + join(samples, ", ") + "]"));
   }
-  warn_of(job, left_out);
+  warn_of_left_out(job, left_out);
 }
 
 }  // namespace
 
-/// The form with four columns and the speed, which every reader since the second one knows.
+/// Writes the form with four columns and the speed, which all but rocMLIR's first reader accept.
 void export_rocmlir_winners(Export& job) {
   Rows rows(job);
   job.write("# arch\tnumCUs\ttestVector\tperfConfig (ksweep)\tTFlops\n");
   std::size_t left_out = 0;
   for (const auto& [key, group] : standings(*job.results)) {
-    for (const ProblemSummary& standing :
+    for (const ProblemSummary& summary :
          std::span(group).first(key.first == rows.family() ? group.size() : 0)) {
-      // An old file's winner has no time.
-      if (standing.record.outcome.status != Status::pass) continue;
-      const std::optional<Point> values = rows.values(standing.record);
+      // A winner that was imported from an old file has no time.
+      if (summary.record.outcome.status != Status::pass) continue;
+      const std::optional<Point> values = rows.values(summary.record);
       if (!values) {
         ++left_out;
         continue;
       }
-      const DeviceFacts& device = job.results->worker(standing.record).device;
+      const DeviceFacts& device = job.results->worker(summary.record).device;
       job.write(fmt::format("{}\t{}\t{}\t{}\t{}\n", text_cell(device.arch, '\t'),
                             device.compute_units, rows.test_vector(*values),
-                            rows.perf_config(standing.record), number(standing.tflops())));
+                            rows.perf_config(summary.record), number(summary.tflops())));
     }
   }
-  warn_of(job, left_out);
+  warn_of_left_out(job, left_out);
 }
 
 void export_rocmlir_debug(Export& job) { export_debug(job, false); }

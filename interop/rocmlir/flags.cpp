@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "common/support/error.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -20,16 +19,15 @@ RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar)
     : operation_(grammar.operation), needs_(grammar.needs) {
   const auto parts = words(line);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::string_view flag = parts[i].substr(0, parts[i].find('='));
-    if (!flag.starts_with('-'))
-      fail("expected a flag such as -g, not '{}'", sanitize_output(flag, 40));
+    const auto attached = split_assignment(parts[i]);
+    const std::string_view flag = flag_of(parts[i]);
+    if (!flag.starts_with('-')) fail("expected a flag such as -g, not '{}'", excerpt(flag));
     std::string name(flag.substr(flag.starts_with("--") ? 2 : 1));
     if (std::ranges::count(grammar.flags, name) == 0) name = lower(name);
-    const bool attached = flag.size() < parts[i].size();
     const bool value_follows = !attached && i + 1 < parts.size() &&
                                (parts[i + 1][0] != '-' || parse_real(parts[i + 1]).has_value());
     if (std::ranges::count(grammar.flags, name) == 0) {
-      if (unknown_.empty()) unknown_ = sanitize_output(flag, 40);
+      if (unknown_.empty()) unknown_ = excerpt(flag);
       if (value_follows) ++i;
       continue;
     }
@@ -39,7 +37,7 @@ RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar)
       continue;
     }
     if (!attached && ++i == parts.size()) fail("{} has no value", flag);
-    const std::string value = lower(attached ? parts[i].substr(flag.size() + 1) : parts[i]);
+    const std::string value = lower(attached ? attached->value : parts[i]);
     if (values_.try_emplace(name, value).first->second != value) fail("{} is given twice", flag);
   }
 }
@@ -64,7 +62,7 @@ bool RocmlirFlags::is_set(const std::string& name) const {
 }
 
 std::int64_t RocmlirFlags::size(const std::string& name, std::int64_t least) const {
-  // It may be this one, misspelt.
+  // The unknown flag may be a misspelling of the missing one.
   if (!values_.contains(name) && !unknown_.empty())
     fail("unknown {} flag '{}'", operation_, unknown_);
   if (!values_.contains(name)) fail("-{} is missing; {}", name, needs_);
@@ -79,12 +77,10 @@ std::int64_t RocmlirFlags::size_or_one(const std::string& name) const {
 }
 
 void RocmlirFlags::skip_if_unknown(LineContent& content) const {
-  if (unknown_.empty()) return;
-  for (const ListedProblem& problem : std::exchange(content.problems, {}))
-    content.skip({fmt::format("the unknown flag '{}'", unknown_), 1, flops_of(problem)});
+  if (!unknown_.empty()) content.skip_problems(fmt::format("the unknown flag '{}'", unknown_));
 }
 
-bool is_narrow_real(const std::string& type) {
+bool is_narrow_float(const std::string& type) {
   if (std::ranges::count(kTypes, type) != 0) return false;
   for (const std::string_view prefix : {"fp8", "bf8", "f8", "f4"}) {
     if (type.starts_with(prefix)) return true;

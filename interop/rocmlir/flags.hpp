@@ -1,15 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "interop/problems/problem_list.hpp"
 
 namespace ksweep::interop {
-
-struct LineContent;
 
 /// The flags of a rocMLIR problem line: `-name value` or `-name=value`, in any order and letter
 /// case. Every function throws on a mistake in the line.
@@ -17,18 +13,18 @@ class RocmlirFlags {
  public:
   struct Grammar {
     std::string_view operation;
-    /// In lower case, but for one that only its case tells from another.
+    /// In lower case, except for one that differs from another only in case.
     std::span<const std::string_view> flags;
-    std::string_view needs;  ///< Says which flags cannot be left out.
+    std::string_view needs;  ///< The message that lists the required flags.
   };
 
   RocmlirFlags(std::string_view line, const Grammar& grammar);
 
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
-  /// The flag's one value, in lower case, or else all of `otherwise`.
+  /// The flag's value in lower case or, if it is omitted, all of `otherwise`.
   [[nodiscard]] std::vector<std::string> texts(const std::string& name,
                                                std::vector<std::string> otherwise) const;
-  /// The flag's one value, or else false and true.
+  /// The flag's value or, if it is omitted, both false and true.
   [[nodiscard]] std::vector<bool> booleans(const std::string& name) const;
   /// False if the flag is left out.
   [[nodiscard]] bool is_set(const std::string& name) const;
@@ -45,7 +41,7 @@ class RocmlirFlags {
   std::string unknown_;
 };
 
-/// True for the 8-bit and 4-bit real types; throws on a name that is no type at all.
-bool is_narrow_real(const std::string& type);
+/// Whether this is an 8-bit or 4-bit floating-point type. Throws on an unknown type.
+bool is_narrow_float(const std::string& type);
 
 }  // namespace ksweep::interop

@@ -1,9 +1,8 @@
-#include "interop/rocmlir/gemm.hpp"
-
 #include <array>
 
 #include "interop/blas/blas_fields.hpp"
 #include "interop/rocmlir/flags.hpp"
+#include "interop/rocmlir/problem_line.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -35,7 +34,7 @@ std::string why_untuned(const RocmlirFlags& flags, const std::string& type,
                         const std::string& out_type) {
   if (flags.is_set("scaledGemm") || flags.has("scale_a_dtype") || flags.has("scale_b_dtype"))
     return "scaled GEMM";
-  if (is_narrow_real(type) || is_narrow_real(out_type)) return kNarrowReals;
+  if (is_narrow_float(type) || is_narrow_float(out_type)) return kNarrowFloats;
   if (type == "i32" || type.starts_with('i') != out_type.starts_with('i'))
     return "i32 inputs, or integers mixed with floating point";
   return {};

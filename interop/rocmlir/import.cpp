@@ -1,5 +1,3 @@
-#include "interop/rocmlir/import.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,6 +7,8 @@
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/import.hpp"
+#include "interop/problems/text_scan.hpp"
 #include "interop/rocmlir/tables.hpp"
 
 namespace ksweep::interop {
@@ -16,7 +16,7 @@ namespace {
 
 using rocmlir::Column;
 using rocmlir::Operation;
-/// By heading in lower case.
+/// A row's cells, by their headings in lower case.
 using Cells = std::map<std::string, std::string>;
 
 std::string cell(const Cells& cells, std::string_view heading) {
@@ -24,7 +24,7 @@ std::string cell(const Cells& cells, std::string_view heading) {
   return found == cells.end() ? "" : found->second;
 }
 
-/// What pandas and rocMLIR write for no value.
+/// Whether the text is one that pandas or rocMLIR write for a missing value.
 bool is_blank(std::string_view text) {
   constexpr auto kBlanks =
       std::to_array<std::string_view>({"", "none", "nan", "n/a", "inf", "-inf"});
@@ -35,7 +35,7 @@ bool is_blank(std::string_view text) {
 std::int64_t count_of(std::string_view heading, const std::string& text) {
   const Value number = parse_real(text).value_or(-1);
   if (!number.is_whole() || number.integer() < 0 || text.ends_with(".000"))
-    fail("{} must be a whole number, not '{}'", heading, sanitize_output(text, 40));
+    fail("{} must be a whole number, not '{}'", heading, excerpt(text));
   return number.integer();
 }
 
@@ -44,18 +44,18 @@ Json value_of(const Column& column, std::string text) {
   if (text.empty()) fail("the problem has no {}", column.heading);
   if (column.otherwise == "false") {
     const auto on = parse_boolean(text);
-    if (!on) fail("{} must be True or False, not '{}'", column.heading, sanitize_output(text, 40));
+    if (!on) fail("{} must be True or False, not '{}'", column.heading, excerpt(text));
     return *on;
   }
   if (column.name.ends_with("type") || column.name.ends_with("layout")) {
-    // It goes into problem lines as it is.
+    // An export copies it into problem lines unquoted.
     if (text != column.otherwise && !is_identifier("_" + text))
-      fail("{} must be a plain name, not '{}'", column.heading, sanitize_output(text, 40));
+      fail("{} must be a plain name, not '{}'", column.heading, excerpt(text));
     return text;
   }
   if (column.name == "direction") {
     if (text != "fwd" && text != "bwd" && text != "wrw")
-      fail("the direction must be fwd, bwd or wrw, not '{}'", sanitize_output(text, 40));
+      fail("the direction must be fwd, bwd or wrw, not '{}'", excerpt(text));
     return text;
   }
   return column.otherwise == "-1" && parse_real(text) == -1 ? -1 : count_of(column.heading, text);
@@ -65,7 +65,7 @@ double speed_of(std::string text) {
   if (is_blank(text)) return NAN;
   if (std::ranges::count(text, '.') == 0) std::ranges::replace(text, ',', '.');
   const std::optional<double> speed = parse_real(text);
-  if (!speed || *speed < 0) fail("TFlops must be a speed, not '{}'", sanitize_output(text, 40));
+  if (!speed || *speed < 0) fail("TFlops must be a speed, not '{}'", excerpt(text));
   return *speed;
 }
 
@@ -78,40 +78,40 @@ std::vector<float> samples_us_of(std::string list) {
   return samples_us;
 }
 
-/// A problem line as the cells that a .tsv.debug would have. Null for an operation that is fused.
+/// Adds the cells that a .tsv.debug would have for this problem line. Returns its operation, or
+/// null if that is fused with a second GEMM.
 const Operation* add_test_vector(const std::string& line, Cells& cells) {
   const auto parts = words(line);
   if (parts.empty()) fail("the testVector is missing");
-  if (line.find("-gemmO") != std::string::npos) return nullptr;
+  if (contains(line, "-gemmO")) return nullptr;
   const bool conv = parts.front().starts_with("conv");
   const Operation* operation =
-      find_named(rocmlir::operations(), conv                                         ? "conv"
-                                        : line.find("-seq_len") == std::string::npos ? "gemm"
-                                                                                     : "attention");
+      find_named(rocmlir::operations(), conv                          ? "conv"
+                                        : !contains(line, "-seq_len") ? "gemm"
+                                                                      : "attention");
   if (conv) cells["datatype"] = rocmlir::column_text("operation", parts.front());
   for (const Column& column : operation->columns) {
     const std::string flag = "-" + std::string(column.flag);
     for (auto part = parts.begin(); part != parts.end(); ++part) {
-      if (part->substr(0, part->find('=')) != flag) continue;
+      if (flag_of(*part) != flag) continue;
       std::string_view value =
           part + 1 == parts.end() || part[1].starts_with('-') ? "true" : part[1];
-      if (part->size() > flag.size()) value = part->substr(flag.size() + 1);
+      if (const auto attached = split_assignment(*part)) value = attached->value;
       cells[lower(column.heading)] = rocmlir::column_text(column.name, value);
     }
   }
   return operation;
 }
 
-/// A flag of the problem line that no column holds, and that may change the result; else empty.
+/// The first flag of the problem line that has no column and may change the result, if any.
 std::string unknown_flag_in(const std::string& line, const Operation& operation) {
   for (const std::string_view word : words(line)) {
     if (!word.starts_with('-') || parse_real(word)) continue;
-    const std::string_view flag = word.substr(0, word.find('=')).substr(1);
+    const std::string_view flag = flag_of(word).substr(1);
     // A convolution's -m and -t are MIOpenDriver's mode and its switch for timing.
-    const bool plain_mode = flag == "m" && line.find("-m trans") == std::string::npos;
+    const bool plain_mode = flag == "m" && !contains(line, "-m trans");
     if (plain_mode || flag == "t" || flag == "perf_config" || flag == "supportsSplitK") continue;
-    if (std::ranges::count(operation.columns, flag, &Column::flag) == 0)
-      return sanitize_output(word, 40);
+    if (std::ranges::count(operation.columns, flag, &Column::flag) == 0) return excerpt(word);
   }
   return {};
 }
@@ -152,9 +152,9 @@ class Reader {
 
   bool read_header(std::string_view line) {
     const std::string lowered = lower(line);
-    if (lowered.find("perfconfig") == std::string::npos || line.starts_with("###")) return false;
+    if (!contains(lowered, "perfconfig") || line.starts_with("###")) return false;
     const std::size_t mark = lowered.find_first_of("\t,;");
-    if (mark == std::string::npos) return false;
+    if (mark == kNotFound) return false;
     std::vector<std::string> headings = split_cells(lowered, lowered[mark]);
     for (std::string& heading : headings)
       heading =
@@ -165,7 +165,8 @@ class Reader {
     return true;
   }
 
-  /// rocMLIR itself tells the forms of a winners file apart by their rows.
+  /// The row's headings. Like rocMLIR, this tells the versions of a winners file apart by their
+  /// rows.
   [[nodiscard]] std::vector<std::string> headings_of(const std::vector<std::string>& row) const {
     if (!headings_.empty() &&
         (std::ranges::count(headings_, "testvector") == 0 || headings_.size() == row.size()))
@@ -178,7 +179,7 @@ class Reader {
 
   void read_line(std::string_view line) {
     if (read_header(line) || trim(line).starts_with('#') ||
-        line.find_first_not_of(" \t,;") == std::string_view::npos)
+        line.find_first_not_of(" \t,;") == kNotFound)
       return;
     const std::vector<std::string> row = split_cells(line, separator_);
     if (std::ssize(row) - std::ranges::count(row, "") < 3 && (rows_ == 0 || headings_.empty())) {
@@ -232,9 +233,7 @@ class Reader {
     Recorded::Entry entry{.family = fmt::format("{}{}", rocmlir::kImported, operation.name),
                           .device = device_of(cells)};
     if (const std::string type = cell(cells, "DataType"); cell(cells, "OutDataType").empty())
-      cells["outdatatype"] = type == "i8"                          ? "i32"
-                             : type.find('8') == std::string::npos ? type
-                                                                   : "f32";
+      cells["outdatatype"] = type == "i8" ? "i32" : !contains(type, '8') ? type : "f32";
     for (const Column& column : operation.columns)
       entry.problem[std::string(column.name)] = value_of(column, cell(cells, column.heading));
     bool known = false;
@@ -253,11 +252,11 @@ class Reader {
     recorded_->add(std::move(entry));
   }
 
-  /// As for rocMLIR, a problem's last row stands.
+  /// As in rocMLIR, a problem's last row wins.
   void add_winner(Recorded::Entry entry) {
-    const auto [position, fresh] = positions_.try_emplace(
+    const auto [position, inserted] = positions_.try_emplace(
         entry.device.model() + json_text(entry.problem, -1), winners_.size());
-    if (fresh) {
+    if (inserted) {
       winners_.push_back(std::move(entry));
     } else {
       note("it replaces an earlier winner of its problem");
@@ -274,14 +273,14 @@ class Reader {
   std::set<std::string> described_;
   std::vector<Recorded::Entry> winners_;
   std::map<std::string, std::size_t> positions_;  ///< In `winners_`, by device and problem.
-  /// Each with its first line, and how many have it.
+  /// For each warning, its first line and its count of rows.
   std::map<std::string, std::pair<std::size_t, std::size_t>> notes_;
 };
 
 }  // namespace
 
-void read_rocmlir_results(const NamedText& file, std::int64_t compute_units, Recorded& recorded) {
-  Reader(file.name, compute_units, recorded).read(file.text);
+void read_rocmlir_results(const ImportedFile& file, Recorded& recorded) {
+  Reader(file.name, file.compute_units, recorded).read(file.text);
 }
 
 }  // namespace ksweep::interop

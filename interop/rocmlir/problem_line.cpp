@@ -4,17 +4,14 @@
 #include <cctype>
 
 #include "common/support/text.hpp"
-#include "interop/problems/native_problem_line.hpp"
-#include "interop/rocmlir/attention.hpp"
-#include "interop/rocmlir/conv.hpp"
-#include "interop/rocmlir/gemm.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
 LineContent read_operation(std::string_view line) {
   const std::string lowered = lower(line);
-  const auto has = [&](std::string_view flag) { return lowered.find(flag) != std::string::npos; };
+  const auto has = [&](std::string_view flag) { return contains(lowered, flag); };
   if (has("-gemmo")) return Unsupported{"an operation fused with a second GEMM"};
   if (is_rocmlir_conv_line(line)) return read_rocmlir_conv(line);
   if (has("-seq_len_") || has("-head_dim_")) return read_rocmlir_attention(line);
@@ -26,7 +23,7 @@ LineContent read_operation(std::string_view line) {
 bool is_rocmlir_line(std::string_view line) {
   // An application's own output may start with flags too.
   const auto names_size = [](std::string_view word) {
-    const std::string flag = lower(word.substr(0, word.find('=')));
+    const std::string flag = lower(flag_of(word));
     const std::string_view name = std::string_view(flag).substr(flag.starts_with("--") ? 1 : 0);
     return name == "-m" || name == "-n" || name == "-k" || name == "-gemmo" ||
            name.starts_with("-trans") || name.starts_with("-seq_len_") ||
@@ -49,9 +46,7 @@ LineContent read_rocmlir_line(std::string_view line) {
     }
   }
   LineContent content = read_operation(join(plain, " "));
-  if (!fused) return content;
-  for (const ListedProblem& problem : std::exchange(content.problems, {}))
-    content.skip({"fused operations (-inputFusions, -outputFusions)", 1, flops_of(problem)});
+  if (fused) content.skip_problems("fused operations (-inputFusions, -outputFusions)");
   return content;
 }
 

@@ -73,7 +73,7 @@ constexpr auto kAttention = std::to_array<Column>({
     {"HeadDimV", "head_dim_v", "head_dim_v", ""},
 });
 
-// Each gives the product's M, N and K, its tiles, and the bytes that it must move.
+// Each manifest derives the product's M, N and K, its tiles, and the bytes that it must move.
 constexpr auto kOperations = std::to_array<Operation>({
     {"conv", "Direction", kConv, 2,
      "spatial_dims == 2 and pad_left_h == pad_right_h and pad_left_w == pad_right_w", R"json({
@@ -116,6 +116,7 @@ constexpr std::string_view kShared = R"json({"derived": {
     "block_occupancy": "blocks / device.compute_units if countable else 'unknown'",
     "idle_share": "-waves % slots / slots if countable else 'unknown'"}})json";
 
+/// The fields of one version of a perfConfig.
 struct Layout {
   std::string_view prefix;
   std::string_view fields;  ///< `X` is mnPerXdl on MFMA chips, and nPerWave on others.
@@ -158,7 +159,7 @@ struct Spelling {
   std::string_view name, in_line, in_column;
 };
 
-/// Those of a layout are letter by letter.
+/// Layouts are translated letter by letter, and the other values as whole words.
 constexpr auto kLetters = std::to_array<Spelling>({{"filter_layout", "NCHWG", "kcyxg"},
                                                    {"in_layout", "NCHWG", "nchwg"},
                                                    {"out_layout", "NCHWG", "nkhwg"}});
@@ -175,8 +176,8 @@ constexpr auto kWords = std::to_array<Spelling>({{"direction", "1", "fwd"},
                                                  {"operation", "convbf8_fp8", "bf8_fp8"},
                                                  {"operation", "convbf8_bf8", "bf8_bf8"}});
 
-std::string respell(std::string_view name, std::string_view text, std::string_view Spelling::* from,
-                    std::string_view Spelling::* to) {
+std::string translate(std::string_view name, std::string_view text,
+                      std::string_view Spelling::* from, std::string_view Spelling::* to) {
   for (const Spelling& word : kWords) {
     if (word.name == name && word.*from == text) return std::string(word.*to);
   }
@@ -228,11 +229,11 @@ Json parse_perf_config(const std::string& text, std::string_view chip, bool& kno
 }
 
 std::string column_text(std::string_view name, std::string_view in_line) {
-  return respell(name, in_line, &Spelling::in_line, &Spelling::in_column);
+  return translate(name, in_line, &Spelling::in_line, &Spelling::in_column);
 }
 
 std::string line_text(std::string_view name, std::string_view in_column) {
-  return respell(name, in_column, &Spelling::in_column, &Spelling::in_line);
+  return translate(name, in_column, &Spelling::in_column, &Spelling::in_line);
 }
 
 }  // namespace ksweep::interop::rocmlir

@@ -121,7 +121,7 @@ TEST(Text, QuotesOnlyWhatAShellWouldChange) {
   EXPECT_EQ(shell_quote("it's"), R"('it'\''s')");
 }
 
-TEST(Text, PrintableIsBoundedUtf8WithoutControlCharacters) {
+TEST(Text, SanitizedOutputIsBoundedUtf8WithoutControlCharacters) {
   EXPECT_EQ(sanitize_output(" a\x1b\x07\tb\nc\xff\n", 100), "a\tb\nc");
   EXPECT_EQ(sanitize_output("abcdef", 3), "abc [cut]");
   EXPECT_EQ(sanitize_output("5 \xc2\xb5s", 100), "5 \xc2\xb5s");

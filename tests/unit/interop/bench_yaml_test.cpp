@@ -30,7 +30,7 @@ TEST(BenchYaml, ATestIsEachCombinationOfItsListsAndRanges) {
             (Texts{"1 x f32 f32 NN 1 2 2 4", "1 x f32 f32 NN 1 3 3 4"}));
 }
 
-TEST(BenchYaml, AnIncludedFileLendsItsAnchors) {
+TEST(BenchYaml, AnIncludedFileProvidesItsAnchors) {
   const Folder folder;
   folder.write("sizes.yaml", "Definitions:\n- &sizes {M: 6, N: 5, K: 4}\n");
   const Texts paths{folder.write(

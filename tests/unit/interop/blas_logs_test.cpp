@@ -15,7 +15,7 @@ TEST(RocblasLogs, AllThreeFormatsGiveTheSameRowMajorProblem) {
   }
 }
 
-TEST(RocblasLogs, BenchLinesOfEveryAgeAndHand) {
+TEST(RocblasLogs, BenchLinesOfEveryReleaseAndHandWrittenOnes) {
   for (const auto& [flags, problem] : std::vector<NamedText>{
            {"-f gemm -r s -m 6 -n 5 -k 4", "1 x f32 f32 NN 1 5 6 4"},
            {"--function=gemm --precision=h --sizem=6 --sizen 5 -k 4 -i 30 2>&1 | tee -i x",

@@ -36,7 +36,7 @@ Texts column(const std::string& name, const std::string& text) {
   return values;
 }
 
-/// What is said of a line, when another gives the list a problem.
+/// The warnings about a line, in a list that also has a valid problem.
 Texts skipped(const std::string& line) {
   Texts messages;
   for (const auto& lines : read_problem_lists({{"l", line + "\nMIOpenDriver conv -F 1"}}).skipped)

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the reader of logs, lists and tables makes of a text, which it knows as `log`.
+// Helpers that run the problem reader on a text, under the file name `log`.
 
 #include "interop/problems/native_problem_line.hpp"
 #include "tests/unit/fixtures.hpp"

@@ -183,14 +183,14 @@ TEST(TornLines, AShortCommandIsTornOnlyAfterWholeOnes) {
                   "lines before it"});
 }
 
-TEST(TornLines, InAListOnlyALastLineWithoutItsEndIsOne) {
+TEST(TornLines, InAListOnlyAnUnterminatedLastLineIsTorn) {
   const std::string list = kListed[0] + "\n-t f16 -g 1 -m";
   EXPECT_EQ(warnings_of(list),
             Texts{"skipped 1 torn or malformed line, the first at log:2: -m has no value"});
   EXPECT_TRUE(fails_with("log:2: -m has no value", [&] { problems_in(list + "\n"); }));
 }
 
-TEST(TornLines, OtherProgramsFlagsInAListAreNone) {
+TEST(TornLines, OtherProgramsFlagsInAListAreNotTorn) {
   EXPECT_EQ(warnings_of("-O2 -g -Wall\n" + kListed[0] + "\n"),
             Texts{"skipped 1 line, the first at log:1: not a problem line"});
 }
@@ -224,11 +224,11 @@ TEST(Refusals, ALongLineIsRefusedBeforeItEnds) {
 
 TEST(Refusals, ThereIsALimitToDistinctProblems) {
   CallCounter counter;
-  std::vector<CallCounter::Increment> addends;
+  std::vector<CallCounter::Increment> increments;
   LineContent content(std::vector<ListedProblem>{{"gemm", {{"m", 0}}}});
   const auto add = [&](std::int64_t m) {
     content.problems[0].values[0].value = m;
-    counter.prepare(content, kTableFormat, {"log", 7}, addends);
+    counter.prepare(content, kTableFormat, {"log", 7}, increments);
   };
   for (int m = 0; m < 500'000; ++m) add(m);
   add(1);

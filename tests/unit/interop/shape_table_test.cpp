@@ -138,14 +138,14 @@ TEST(ShapeTables, OtherFamiliesGoByTheirParametersNames) {
                    "1 x conv filter_h=3 in_layout=NHWGC"}));
 }
 
-TEST(OwnLines, ReadBackWhatIsWritten) {
+TEST(NativeLines, ReadBackWhatIsWritten) {
   for (const std::string& line : {kRocblasBench, kLtBench, kMiopen}) {
     const std::string own = own_line(read_problem_lists({{"log", line}}).problems.at(0));
     EXPECT_EQ(problems_in(own), problems_in(line));
   }
 }
 
-TEST(OwnLines, AMistakeNamesTheLineAndTheCause) {
+TEST(NativeLines, AMistakeNamesTheLineAndTheCause) {
   for (const auto& [words, message] :
        std::vector<NamedText>{{"m=-1", "m must be a whole number"},
                               {"lda=1.024", "lda must be a whole number"},
@@ -157,7 +157,7 @@ TEST(OwnLines, AMistakeNamesTheLineAndTheCause) {
   }
 }
 
-TEST(Cells, QuotesHideSeparatorsAndFormulasStayText) {
+TEST(Csv, QuotesHideSeparatorsAndFormulasStayText) {
   EXPECT_EQ(split_cells(" a ,\"b,c\",,d\\", ','), (Texts{"a", "b,c", "", "d\\"}));
   EXPECT_EQ(text_cell("f16", ','), "f16");
   EXPECT_EQ(text_cell("=1+1", ','), "'=1+1");

@@ -29,7 +29,7 @@ class T1 : public ::testing::Test {
         planner.plan(trial, orchestrator::DefaultConfigs(family, test_device()).of(trial)));
   }
 
-  /// The file is sound again afterwards.
+  /// Restores the file afterwards.
   ::testing::AssertionResult refuses(const std::string& pointer, const Json& value,
                                      const std::string& message) {
     const Json before = root_;
@@ -124,7 +124,7 @@ TEST_F(T1, SearchAndBudgetSetTheOptions) {
   EXPECT_EQ(read().options.trials, 3);
 }
 
-TEST_F(T1, WhatIsLeftAsideIsNamed) {
+TEST_F(T1, UnusedKeysAreNamed) {
   at("/Search") = {{"Name", "MCMC"}, {"Attributes", {{{"Name", "a"}, {"Value", 1}}}}};
   at("/Budget") = {{"Type", "ConfigurationFraction"}, {"BudgetValue", 0.5}};
   at("/ConfigurationSpace/TuningParameters/0/Default") = 5;

@@ -1,8 +1,7 @@
-#include "interop/kernel_tuner/import.hpp"
-
 #include <algorithm>
 
 #include "common/support/text.hpp"
+#include "interop/import.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace ksweep::interop::tuner_results_test {
@@ -24,7 +23,7 @@ struct Read {
 
 Read read(const std::string& text) {
   Recorded recorded;
-  read_tuner_results({"runs.json", text}, recorded);
+  read_tuner_results({{"runs.json", text}, 0}, recorded);
   Results results = recorded.take("", "");
   return {std::move(results), join(recorded.warnings, "\n")};
 }
@@ -71,6 +70,13 @@ TEST(TunerResults, DamageInTheMiddleIsAnError) {
                          [] { read(replaced(kCache, R"("block": 96,)", "")); }));
   EXPECT_TRUE(fails_with("neither the 'cache'", [] { read(R"({"ConfigurationSpace": {}})"); }));
   EXPECT_TRUE(fails_with("neither the 'cache'", [] { read("[1]"); }));
+}
+
+TEST(TunerResults, NestingThatWouldOverflowTheStackIsRefused) {
+  // The parser copies the first member, recursively, when it adds the second.
+  const std::string deep = std::string(200'000, '[') + std::string(200'000, ']');
+  EXPECT_TRUE(fails_with("runs.json: nested more than 100 deep",
+                         [&] { read(R"({"a": )" + deep + R"(, "b": 1, "cache": {}})"); }));
 }
 
 TEST(TunerResults, AnotherObjectiveIsNamed) {

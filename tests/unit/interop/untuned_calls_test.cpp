@@ -42,7 +42,7 @@ TEST(UntunedCalls, AFieldThatChangesTheResultIsNamedUnlessItIsOff) {
   }
 }
 
-TEST(UntunedCalls, SoIsADescriptorsAttribute) {
+TEST(UntunedCalls, ADescriptorsAttributeThatChangesTheResultIsNamed) {
   for (const std::string name : {"aScalePointer", "dScalePointer", "amaxDPointer", "emulationDesc"})
     EXPECT_TRUE(is_untuned(with_attribute(name + "=0x7f00"), name));
   EXPECT_TRUE(is_untuned(with_attribute("pointerMode=MODE_DEVICE_VECTOR"), "a vector of alphas"));

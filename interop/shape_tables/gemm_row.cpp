@@ -1,4 +1,4 @@
-#include "interop/blas/gemm_row.hpp"
+#include "interop/shape_tables/gemm_row.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,7 @@
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 #include "interop/blas/blas_call.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -16,7 +17,7 @@ struct Row {
   std::span<const TableColumn> columns;
   std::span<const std::string> cells;
 
-  /// Empty if there is no such column.
+  /// The cell of this field; empty if there is no such column.
   std::string_view operator[](std::string_view field) const {
     const auto column = std::ranges::find(columns, field, &TableColumn::field);
     if (column == columns.end()) return {};
@@ -39,7 +40,7 @@ bool lists_linear_layers(std::span<const TableColumn> columns) {
 }
 
 bool has_only(std::string_view text, std::size_t size, std::string_view letters) {
-  return text.size() == size && text.find_first_not_of(letters) == std::string_view::npos;
+  return text.size() == size && text.find_first_not_of(letters) == kNotFound;
 }
 
 /// Whether the word means column-major. CUTLASS also says `n` for that, and `t` for row-major.
@@ -62,11 +63,12 @@ void read_layout(std::string_view cell, BlasCall& call, Orders& orders) {
   } else if (cell.starts_with("row") || cell.starts_with("col")) {
     orders[2] = cell;
   } else if (!cell.empty()) {
-    fail("the transposes must be NN, NT, TN or TT, not '{}'", sanitize_output(cell, 40));
+    fail("the transposes must be NN, NT, TN or TT, not '{}'", excerpt(cell));
   }
 }
 
-/// From cells such as `f16:row`. CUTLASS says `void` for a C that is not read.
+/// Reads types and orders from cells such as `f16:row`. CUTLASS says `void` for a C that is not
+/// read.
 void read_operands(const Row& row, BlasCall& call, Orders& orders) {
   constexpr auto kOperands = std::to_array<std::pair<std::string_view, F>>(
       {{"a", F::a_type}, {"b", F::b_type}, {"c", F::c_type}, {"d", F::d_type}});
@@ -75,7 +77,7 @@ void read_operands(const Row& row, BlasCall& call, Orders& orders) {
     if (cell.starts_with("void")) continue;
     const std::size_t colon = cell.find(':');
     call.set(kOperands.at(i).second, cell.substr(0, colon));
-    if (colon == std::string_view::npos) continue;
+    if (colon == kNotFound) continue;
     const std::string_view order = cell.substr(colon + 1);
     if (i == 3 && !orders[2].empty() && orders[2] != order && !is_off(call.text(F::beta)))
       call.leave_untuned("a C in another order than D");
@@ -83,7 +85,7 @@ void read_operands(const Row& row, BlasCall& call, Orders& orders) {
   }
 }
 
-/// An operand that is stored in the other order than the output is a transposed one.
+/// An operand that is stored in the opposite order to the output counts as transposed.
 void set_orders(const Orders& orders, BlasCall& call) {
   if (std::ranges::any_of(
           orders, [](std::string_view order) { return !order.empty() && !is_column_major(order); }))
@@ -99,7 +101,7 @@ void set_orders(const Orders& orders, BlasCall& call) {
 
 std::optional<TableOrder> order_by_header(std::span<const TableColumn> columns) {
   if (has_field(columns, "transa transb layout order")) return std::nullopt;
-  if (!lists_linear_layers(columns)) return usual_order();
+  if (!lists_linear_layers(columns)) return default_order();
   return TableOrder{false,
                     "the table gives no layout but has AITER's columns, so its rows are taken for "
                     "row-major linear layers, with trans_b=true"};
@@ -122,7 +124,7 @@ std::optional<TableOrder> order_by_row(std::span<const TableColumn> columns,
   return std::nullopt;
 }
 
-TableOrder usual_order() {
+TableOrder default_order() {
   return {false,
           "the table gives no layout, so it is assumed to be row-major, with A as m x k and B as "
           "k x n; columns 'trans_a', 'trans_b' and 'order' can say otherwise"};
@@ -139,12 +141,12 @@ LineContent read_gemm_row(std::span<const TableColumn> columns, std::span<const 
   if (!why_untuned.empty()) call.leave_untuned(why_untuned);
   const std::string_view kind = row["gemm_kind"];
   if (!kind.empty() && kind != "universal" && kind != "gemm")
-    call.leave_untuned(fmt::format("the gemm_kind {}", sanitize_output(kind, 40)));
+    call.leave_untuned(fmt::format("the gemm_kind {}", excerpt(kind)));
   // CUTLASS rounds f32 to TF32 for the tensor cores.
   if (row["op_class"].ends_with("tensorop")) call.set(F::math_mode, "tf32");
   const std::string_view whole = row["order"];
   if (!whole.empty() && !whole.starts_with("row") && !whole.starts_with("col"))
-    fail("order must be row or column, not '{}'", sanitize_output(whole, 40));
+    fail("order must be row or column, not '{}'", excerpt(whole));
   call.column_major = whole.empty() ? order.column_major : whole.starts_with("col");
   if (lists_linear_layers(columns)) call.set(F::transb, "true");
   Orders orders{row["a_order"], row["b_order"], row["d_order"]};

@@ -1,4 +1,4 @@
-#include "interop/problems/shape_table.hpp"
+#include "interop/shape_tables/shape_table.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 #include "common/support/text.hpp"
 #include "interop/blas/blas_fields.hpp"
 #include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
@@ -18,12 +19,12 @@ constexpr auto kSummaries = std::to_array<std::string_view>(
     {"total", "totals", "subtotal", "grandtotal", "sum", "average", "mean"});
 
 std::string_view family_named_in(std::string_view line) {
-  if (line.size() > kLongestHeader || line.find('=') != std::string_view::npos) return {};
+  if (line.size() > kLongestHeader || contains(line, '=')) return {};
   const auto is_letter = [&](std::size_t at) {
     return at < line.size() && line[at] >= 'a' && line[at] <= 'z';
   };
   const auto has = [&](char size) {
-    for (std::size_t at = 0; (at = line.find(size, at)) != std::string_view::npos; ++at) {
+    for (std::size_t at = 0; (at = line.find(size, at)) != kNotFound; ++at) {
       const std::string_view before = line.substr(0, at);
       if (!is_letter(at + 1) &&
           (!is_letter(at - 1) || before.ends_with("size") || before.ends_with("dim")))
@@ -31,21 +32,17 @@ std::string_view family_named_in(std::string_view line) {
     }
     return false;
   };
-  if (line.find("seq_len_q") != std::string_view::npos ||
-      line.find("seq len q") != std::string_view::npos)
-    return "attention";
-  if (line.find("filter_h") != std::string_view::npos ||
-      line.find("filter h") != std::string_view::npos)
-    return "conv";
+  if (contains(line, "seq_len_q") || contains(line, "seq len q")) return "attention";
+  if (contains(line, "filter_h") || contains(line, "filter h")) return "conv";
   return has('k') && has('m') && has('n') ? "gemm" : "";
 }
 
 bool has_open_quote(std::string_view row) {
-  return row.find('"') != std::string_view::npos && std::ranges::count(row, '"') % 2 == 1;
+  return contains(row, '"') && std::ranges::count(row, '"') % 2 == 1;
 }
 
 bool is_summary(std::string_view cell) {
-  const std::string label = squeezed(lower(cell.substr(0, cell.find(':'))));
+  const std::string label = normalised_heading(lower(cell.substr(0, cell.find(':'))));
   return std::ranges::count(kSummaries, label) > 0;
 }
 
@@ -63,10 +60,8 @@ std::optional<ShapeTable> ShapeTable::of_header(const LogLine& line) {
   const bool comment = trim(text).starts_with('#');
   if (comment) text.remove_prefix(text.find('#') + 1);
   for (const char separator : std::string_view(",;\t| ")) {
-    auto table = text.find(separator) == std::string_view::npos
-                     ? std::nullopt
-                     : of_headings(family, text, separator);
-    // A sentence may mention m, n and k.
+    auto table = !contains(text, separator) ? std::nullopt : of_headings(family, text, separator);
+    // A sentence may mention m, n and k, so a comment or spaced text may have no unknown heading.
     if (table && (table->unused_.empty() || (!comment && separator != ' '))) return table;
   }
   return std::nullopt;
@@ -94,9 +89,9 @@ std::optional<ShapeTable> ShapeTable::of_headings(std::string_view family, std::
   return table;
 }
 
-bool ShapeTable::goes_on(std::string_view row) const {
+bool ShapeTable::is_continued(std::string_view row) const {
   return has_open_quote(row) &&
-         (row.starts_with('"') || row.find(std::string{separator_, '"'}) != std::string_view::npos);
+         (row.starts_with('"') || row.find(std::string{separator_, '"'}) != kNotFound);
 }
 
 bool ShapeTable::holds_bench_results() const {
@@ -105,7 +100,7 @@ bool ShapeTable::holds_bench_results() const {
   });
 }
 
-/// Whether the row's first cell is no field, and all its cells are there.
+/// Whether the first column is a label rather than a field, and the row has all its cells.
 bool ShapeTable::starts_with_label(std::string_view row) const {
   return columns_.front().field.empty() && split_cells(row, separator_).size() >= columns_.size();
 }
@@ -116,7 +111,7 @@ LogLine ShapeTable::row_in(const LogLine& line) const {
       counted.padded && separator_ != ' ' && !counted.text.starts_with(separator_);
   const LogLine row = has_count ? counted : without_label(line);
   const std::size_t comment = find_comment(row.text);
-  if (comment == std::string_view::npos) return row;
+  if (comment == kNotFound) return row;
   // A cell may hold a # too.
   const std::string_view before = row.text.substr(0, comment);
   const bool in_cell = trim(before).empty()
@@ -125,12 +120,12 @@ LogLine ShapeTable::row_in(const LogLine& line) const {
   return in_cell ? row : row.part(0, comment);
 }
 
-bool ShapeTable::settle_order(std::string_view row) {
+bool ShapeTable::detect_order(std::string_view row) {
   if (order_) return true;
   const std::vector<std::string> cells = split_cells(lower(row), separator_);
   const bool has_sizes = cells.size() >= columns_.size() && !trim(row).starts_with("# ");
   if (has_sizes && !is_summary(cells.front())) order_ = order_by_row(columns_, cells);
-  // The bench programs are column-major for certain.
+  // The bench programs are always column-major, so nothing is assumed.
   if (order_ && holds_bench_results()) order_->assumption = {};
   return order_.has_value();
 }
@@ -140,12 +135,11 @@ std::string ShapeTable::options_in(const std::vector<std::string>& cells) const 
   std::vector<std::string> effects;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const std::string& heading = columns_[i].heading;
-    if (columns_[i].is_option ? is_off(cells[i]) : !columns_[i].casts_doubt(cells[i])) continue;
+    if (columns_[i].is_option ? is_off(cells[i]) : !columns_[i].may_change_call(cells[i])) continue;
     if (!columns_[i].is_option) {
-      effects.push_back(
-          fmt::format("the value in the unknown column '{}'", sanitize_output(heading, 40)));
+      effects.push_back(fmt::format("the value in the unknown column '{}'", excerpt(heading)));
     } else if (!may_change_result(heading)) {
-      effects.push_back(fmt::format("the option in the column '{}'", sanitize_output(heading, 40)));
+      effects.push_back(fmt::format("the option in the column '{}'", excerpt(heading)));
     } else if (auto effect = effect_of(heading, cells[i])) {
       effects.push_back(std::move(*effect));
     }
@@ -176,7 +170,7 @@ LineContent ShapeTable::read(std::string_view row) const {
   cells.resize(columns_.size());
   LineContent content =
       family_ == "gemm"
-          ? read_gemm_row(columns_, cells, order_.value_or(usual_order()), options_in(cells))
+          ? read_gemm_row(columns_, cells, order_.value_or(default_order()), options_in(cells))
           : read_by_name(cells);
   if (content.problems.empty()) return content;
   if (!unused_.empty()) content.notes.push_back("these columns are not used: " + unused_);

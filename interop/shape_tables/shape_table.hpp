@@ -1,27 +1,27 @@
 #pragma once
 
-#include "interop/blas/gemm_row.hpp"
 #include "interop/problems/log_line.hpp"
+#include "interop/shape_tables/gemm_row.hpp"
 
 namespace ksweep::interop {
 
-/// A CSV or TSV table of one family's problems, known by its header.
+/// A CSV or TSV table of one family's problems, as its header describes it.
 class ShapeTable {
  public:
-  /// A quick test, which every header passes.
+  /// A quick test that every header passes and most other lines fail.
   static bool may_be_header(const LogLine& line);
-  /// Nothing if the line is no header.
+  /// The table that this line starts, if it is a header.
   static std::optional<ShapeTable> of_header(const LogLine& line);
 
-  /// The line without what stands before its first cell, or a comment after its last.
+  /// The line without any label or count before its first cell, or comment after its last.
   [[nodiscard]] LogLine row_in(const LogLine& line) const;
-  /// A table has one order, row-major or column-major, which the first row that shows it settles.
-  /// False while none has.
-  bool settle_order(std::string_view row);
+  /// A table is row-major or column-major throughout, as the first row that shows an order says.
+  /// Returns whether the order is known, after looking at this row.
+  bool detect_order(std::string_view row);
   [[nodiscard]] LineContent read(std::string_view row) const;
 
-  /// A quoted cell may hold line breaks.
-  [[nodiscard]] bool goes_on(std::string_view row) const;
+  /// Whether the row ends inside a quoted cell, and so continues on the next line.
+  [[nodiscard]] bool is_continued(std::string_view row) const;
   [[nodiscard]] bool holds_bench_results() const;
   bool operator==(const ShapeTable&) const = default;
 

@@ -1,4 +1,4 @@
-#include "interop/problems/table_columns.hpp"
+#include "interop/shape_tables/table_columns.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,12 +8,13 @@
 #include "common/support/text.hpp"
 #include "interop/blas/blas_fields.hpp"
 #include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
 
-/// Each gives a field, and then its squeezed headings. Of two columns for one field, the heading
-/// that is listed first counts, so `batch_count` goes before `b`, and `dtype` before `type`.
+/// Each entry is a field followed by its normalised headings. If two columns fit one field, the
+/// heading that is listed first wins, so `batch_count` beats `b`, and `dtype` beats `type`.
 constexpr auto kGemmColumns = std::to_array<std::string_view>({
     "call_count calls callcount ncalls numcalls counts count",
     "iters iters",
@@ -58,14 +59,14 @@ constexpr auto kGemmColumns = std::to_array<std::string_view>({
 /// CUTLASS's profiler describes each operand in a column of its own, as in `f16:row`.
 constexpr auto kOperandColumns = std::to_array<std::string_view>({"a", "b", "c", "d"});
 
-// A table has no tool whose source could tell its labels from its options, so words have to.
+// A table may come from any tool, so only the words in a heading tell an option from a label.
 constexpr std::string_view kOptionWords =
     "scale amax swizzl shuffl quant epilog tf32 fp8 spars conj residual dtype precision "
     "relu gelu silu accumulate transpos transc transd major fused fusion expert clamp clip gamma";
 constexpr std::string_view kOtherFamiliesOptionWords =
     "stride pad dilat group layout trans bias activation head mask causal window alibi softcap "
     "dropout";
-/// These outweigh the others. CUTLASS's `swizzle_size` orders a kernel's blocks.
+/// These override the two lists above. CUTLASS's `swizzle_size` only orders a kernel's blocks.
 constexpr std::string_view kMeasurementWords = "time flop speed latency error swizzlesize overhead";
 /// A column that says `true` is a switch, unless it reports a check or describes a kernel.
 constexpr std::string_view kOutcomeWords =
@@ -90,7 +91,7 @@ constexpr std::string_view kOtherOperations =
 
 struct Meaning {
   std::string_view field;
-  std::size_t rank = 0;  ///< The lower, the surer.
+  std::size_t rank = 0;  ///< The heading's position in its list. The lowest wins.
 };
 
 Meaning meaning_of(std::string_view family, std::string_view heading) {
@@ -102,22 +103,22 @@ Meaning meaning_of(std::string_view family, std::string_view heading) {
     }
     return fields;
   }();
-  const std::string key = squeezed(heading);
+  const std::string key = normalised_heading(heading);
   const auto known = gemm_fields.find(key);
   const Meaning meaning = known == gemm_fields.end() ? Meaning{} : known->second;
   if (family == "gemm") return heading == "d_type" ? Meaning{"d_type"} : meaning;  // Not dtype.
   if (meaning.field == kCallsColumn || meaning.field == "type") return meaning;
   const Family& named = *listed_family(family);
   for (const Parameter& parameter : std::span(named.parameters).first(named.problem_size)) {
-    if (squeezed(parameter.name) == key) return {parameter.name};
+    if (normalised_heading(parameter.name) == key) return {parameter.name};
   }
   return {};
 }
 
 bool has_one_of(std::string_view list, std::string_view heading) {
-  const std::string key = squeezed(heading);
-  return std::ranges::any_of(
-      words(list), [&](std::string_view word) { return key.find(word) != std::string::npos; });
+  const std::string key = normalised_heading(heading);
+  return std::ranges::any_of(words(list),
+                             [&](std::string_view word) { return contains(key, word); });
 }
 
 bool names_option(std::string_view family, std::string_view heading) {
@@ -138,7 +139,7 @@ bool is_harmless(std::string_view heading) {
 
 }  // namespace
 
-bool TableColumn::casts_doubt(std::string_view cell) const {
+bool TableColumn::may_change_call(std::string_view cell) const {
   static const Regex other_operation{std::string(kOtherOperations)};
   static const Regex fraction(R"(\A\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?\z)");
   if (may_be_switch && (cell == "true" || cell == "yes")) return true;
@@ -172,13 +173,13 @@ std::vector<TableColumn> table_columns(std::string_view family, std::vector<std:
     column.may_be_switch = meaning.field.empty() && !column.heading.empty() &&
                            !has_one_of(kOutcomeWords, column.heading);
     column.may_name_operation =
-        column.field.empty() && operation.find(squeezed(column.heading)).has_value();
+        column.field.empty() && operation.find(normalised_heading(column.heading)).has_value();
     column.is_unknown = meaning.field.empty() && !column.is_option && !is_harmless(column.heading);
   }
   return columns;
 }
 
-std::string squeezed(std::string_view heading) {
+std::string normalised_heading(std::string_view heading) {
   std::string text(heading.substr(0, heading.find_first_of("([")));
   std::erase_if(text, [](char c) { return c == '_' || c == ' ' || c == '-'; });
   return text;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "interop/problems/problem_list.hpp"
+
+namespace ksweep::interop {
+
+/// Follows the lines of a log or script that turn TF32 on or off, since the calls after them do not
+/// show the mode. The `gemm` family has no TF32, so such calls are left untuned. All text is in
+/// lower case.
+class Tf32Tracker {
+ public:
+  enum Cause : unsigned char { math_mode = 1, script_variable = 2, own_variable = 4 };
+
+  /// Takes a line that holds no call.
+  void observe(std::string_view line);
+  /// The causes, as bits, for which a call of this library may run in TF32. `prefix` is the text
+  /// before the call on its line.
+  [[nodiscard]] unsigned causes(std::string_view library, std::string_view prefix) const;
+  /// Leaves the f32 problems untuned where a cause applies. `is_command` says whether the record is
+  /// a command line, which a person may have written.
+  static void apply(unsigned causes, bool is_command, LineContent& content);
+
+ private:
+  bool math_mode_ = false;  ///< As the last `rocblas_set_math_mode` of a trace left it.
+  bool variable_ = false;   ///< As the last variable such as HIPBLASLT_ALLOW_TF32 left it.
+};
+
+}  // namespace ksweep::interop
