@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
+#include "common/support/error.hpp"
 #include "common/support/format.hpp"
 #include "engine/build_library.hpp"
 #include "results/result_store.hpp"
