@@ -16,24 +16,24 @@ struct Export {
   std::vector<std::string> warnings{};
 };
 
-void export_csv(Export& job);
-void export_json(Export& job);
-void export_t4(Export& job);
-void export_rocmlir_winners(Export& job);
-void export_rocmlir_debug(Export& job);
+void export_csv(Export& request);
+void export_json(Export& request);
+void export_t4(Export& request);
+void export_rocmlir_winners(Export& request);
+void export_rocmlir_debug(Export& request);
 /// The older dialect of .tsv.debug, which rocMLIR's metrics and quick-tuning scripts read.
-void export_rocmlir_indexed(Export& job);
+void export_rocmlir_indexed(Export& request);
 
 struct Exporter {
   std::string_view name;    ///< For `--format`.
-  std::string_view ending;  ///< Without `--format`, the first whose ending fits the output is used.
+  std::string_view suffix;  ///< Without `--format`, the first whose suffix fits the output is used.
   void (*write)(Export&);
   /// A regular expression for the start of its output, with `\r` for a newline. An export replaces
   /// an existing file only if that matches.
-  std::string_view signature;
+  std::string_view start;
 };
 
-inline constexpr std::string_view kDebugSignature = R"([^\r]*\tChip\tnumCU\t[^\r]*PerfConfig\t)";
+inline constexpr std::string_view kDebugStart = R"([^\r]*\tChip\tnumCU\t[^\r]*PerfConfig\t)";
 
 inline constexpr auto kExporters = std::to_array<Exporter>({
     {"csv", ".csv", export_csv, R"(([^\r]*,)?id,status,[^\r]*time_us,)"},
@@ -42,8 +42,8 @@ inline constexpr auto kExporters = std::to_array<Exporter>({
      R"("results": \[\r)"},
     {"json", ".json", export_json, R"(\[\r(\]\r\z|\{[^\r]*"id":"[0-9a-f]{16}","status":))"},
     {"tsv", ".tsv", export_rocmlir_winners, R"(# arch\t[^\r]*perfConfig \(ksweep\))"},
-    {"tsv.debug", ".debug", export_rocmlir_debug, kDebugSignature},
-    {"tsv.debug-indexed", ".debug", export_rocmlir_indexed, kDebugSignature},
+    {"tsv.debug", ".debug", export_rocmlir_debug, kDebugStart},
+    {"tsv.debug-indexed", ".debug", export_rocmlir_indexed, kDebugStart},
 });
 
 }  // namespace ksweep::interop

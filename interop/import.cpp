@@ -23,8 +23,7 @@ Unpacked unpack(const Path& path) {
   return file;
 }
 
-/// Whether the file is an uncompressed result file. A pipe can be read only once, so it is not
-/// checked.
+/// Whether this is an uncompressed result file. A pipe is not checked, since it reads only once.
 bool is_plain_hdf5(const Path& path) {
   std::string head(kHdf5Signature.size(), ' ');
   if (std::filesystem::is_regular_file(path))

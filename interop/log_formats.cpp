@@ -7,12 +7,9 @@
 
 #include "common/support/text.hpp"
 #include "interop/blas/blas_logs.hpp"
-#include "interop/composable_kernel/ck_profiler.hpp"
-#include "interop/miopen/driver_command.hpp"
 #include "interop/problems/logged_command.hpp"
 #include "interop/problems/native_problem_line.hpp"
 #include "interop/problems/text_scan.hpp"
-#include "interop/pytorch/tunable_op.hpp"
 #include "interop/rocmlir/problem_line.hpp"
 
 namespace ksweep::interop {
@@ -55,7 +52,7 @@ constexpr auto kKeywordFormats = std::to_array<KeywordFormat>({
     {"tunableop_",
      find_tunable_op,
      {"PyTorch TunableOp files", "TunableOp", read_tunable_op, may_end_early}},
-    {"validator", find_validator, {"", "", read_validator}},
+    {"validator", find_validator, {"", "", [](std::string_view) { return LineContent(); }}},
     {"miopendriver",
      find_program,
      {"MIOpenDriver convolutions", "MIOpen", read_miopen_line, keeps_case | interleaves}},

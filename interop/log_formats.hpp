@@ -41,4 +41,22 @@ inline constexpr LineFormat kTableFormat{"CSV and TSV tables with a header such 
 inline constexpr LineFormat kYamlFormat{"the YAML files of rocblas-bench and hipblaslt-bench"};
 std::string format_names();
 
+// The readers of the tools that have no header of their own.
+
+/// Rows of PyTorch's TunableOp files, such as `GemmTunableOp_Half_TN,tn_64_32_16_ld_16_16_64,...`.
+std::size_t find_tunable_op(KeywordMatch match);
+LineContent read_tunable_op(std::string_view record);
+/// The `Validator` rows at the top of such a file, which give only versions.
+std::size_t find_validator(KeywordMatch match);
+
+/// Whether the line runs MIOpenDriver, or holds its arguments for a convolution and is not one of
+/// rocMLIR's lines, which look much the same.
+bool is_miopen_line(std::string_view line);
+/// Gives a problem for each direction that the line runs.
+LineContent read_miopen_line(std::string_view line);
+
+/// Whether the line runs ckProfiler, or holds its arguments for a grouped convolution.
+bool is_ck_profiler_line(std::string_view line);
+LineContent read_ck_profiler_line(std::string_view line);
+
 }  // namespace ksweep::interop

@@ -1,8 +1,5 @@
 #include "interop/manifest_text.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 

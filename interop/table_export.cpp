@@ -12,11 +12,11 @@ namespace ksweep::interop {
 namespace {
 
 /// Each family's columns. One of ksweep's gets the prefix `ksweep.` if a parameter has its name.
-std::map<std::string, std::vector<std::string>> columns_of(const Export& job) {
-  if (job.family) choose_family(*job.results, job.family);
+std::map<std::string, std::vector<std::string>> columns_of(const Export& request) {
+  if (request.family) choose_family(*request.results, request.family);
   std::map<std::string, std::vector<std::string>> columns;
-  for (const auto& [name, family] : families_of(*job.results)) {
-    if (job.family && name != *job.family) continue;
+  for (const auto& [name, family] : families_of(*request.results)) {
+    if (request.family && name != *request.family) continue;
     std::vector<std::string>& names = columns[name] = TrialTable::names(info_of(family));
     const auto add = [&](const std::string& own) {
       names.push_back(std::ranges::count(names, own) > 0 ? "ksweep." + own : own);
@@ -28,9 +28,9 @@ std::map<std::string, std::vector<std::string>> columns_of(const Export& job) {
   return columns;
 }
 
-void for_each_row(const Export& job,
+void for_each_row(const Export& request,
                   const std::function<void(const std::string& family, const Point& cells)>& take) {
-  const Results& results = *job.results;
+  const Results& results = *request.results;
   Metrics metrics(results);
   const TrialTable table(results);
   Record record;
@@ -41,7 +41,7 @@ void for_each_row(const Export& job,
     } else {
       record = results.get(outdated[row - results.size()]);
     }
-    if (job.family && record.family != *job.family) continue;
+    if (request.family && record.family != *request.family) continue;
     Point cells = table.cells(record);
     cells.emplace_back(record.family);
     for (const double value : metrics.of(record)) cells.emplace_back(value);
@@ -58,34 +58,34 @@ std::string csv_cell(const Value& value) {
 }  // namespace
 
 /// With several families, a row is empty in the columns that only others have.
-void export_csv(Export& job) {
+void export_csv(Export& request) {
   std::vector<std::string> header;
   std::map<std::string, std::vector<std::size_t>> positions;
-  for (const auto& [family, names] : columns_of(job)) {
+  for (const auto& [family, names] : columns_of(request)) {
     for (const std::string& name : names) {
       const auto at = static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
       if (at == header.size()) header.push_back(name);
       positions[family].push_back(at);
     }
   }
-  job.write(join(header, ",") + "\n");
-  for_each_row(job, [&](const std::string& family, const Point& cells) {
+  request.write(join(header, ",") + "\n");
+  for_each_row(request, [&](const std::string& family, const Point& cells) {
     const std::vector<std::size_t>& own = positions.at(family);
     std::vector<std::string> line(header.size());
     for (std::size_t i = 0; i < cells.size(); ++i) line[own.at(i)] = csv_cell(cells[i]);
-    job.write(join(line, ",") + "\n");
+    request.write(join(line, ",") + "\n");
   });
 }
 
-void export_json(Export& job) {
-  const auto columns = columns_of(job);
+void export_json(Export& request) {
+  const auto columns = columns_of(request);
   bool first = true;
-  job.write("[");
-  for_each_row(job, [&](const std::string& family, const Point& cells) {
-    job.write(std::exchange(first, false) ? "\n" : ",\n");
-    job.write(json_text(to_json(columns.at(family), cells), -1));
+  request.write("[");
+  for_each_row(request, [&](const std::string& family, const Point& cells) {
+    request.write(std::exchange(first, false) ? "\n" : ",\n");
+    request.write(json_text(to_json(columns.at(family), cells), -1));
   });
-  job.write("\n]\n");
+  request.write("\n]\n");
 }
 
 }  // namespace ksweep::interop

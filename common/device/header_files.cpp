@@ -43,8 +43,7 @@ std::vector<Path> option_folders(std::span<const std::string> options) {
   return folders;
 }
 
-/// The absolute path without `.`. Unlike `lexically_normal`, it keeps `..`, by which a header may
-/// leave its folder.
+/// The absolute path without `.`. It keeps `..`, by which a header may leave its folder.
 std::string without_dots(const Path& path) {
   Path plain;
   for (const Path& part : fs::absolute(path)) {

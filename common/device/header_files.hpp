@@ -2,9 +2,8 @@
 
 // Names and hashes the headers that a compiler found by itself, so that a change can be detected.
 //
-// A header in a folder of CPATH or CPLUS_INCLUDE_PATH is named `<path/in/folder.h>`, so that the
-// folder may move and the variable's value is not stored. Any other is named by the path that
-// opened it.
+// A header under CPATH or CPLUS_INCLUDE_PATH is named `<path/in/folder.h>`, so that the folder may
+// move and the variable's value is not stored. Any other is named by the path that opened it.
 
 #include <optional>
 #include <span>

@@ -21,8 +21,7 @@ struct Header {
   static auto fields(auto& s) { return std::tie(s.name, s.hash); }
 };
 
-/// A journal entry that adds lines to a worker's toolchain. It precedes the first record that
-/// depends on them.
+/// A journal entry that adds lines to a worker's toolchain, before any record that needs them.
 struct HeadersRead {
   std::string lines;
   std::int64_t run = 0;

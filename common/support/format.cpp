@@ -1,12 +1,9 @@
 #include "common/support/format.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 #include "common/support/error.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep {
 

@@ -19,8 +19,7 @@ constexpr std::size_t kShortestPlainPart = 16;
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
-/// Whether a word or number continues at `at`, in this direction. Before the start, `at` wraps
-/// around.
+/// Whether a word or number continues at `at`, in this direction. `at` may have wrapped below 0.
 bool word_continues(std::string_view text, std::size_t at, std::size_t direction) {
   if (at < text.size() && text[at] == '.') at += direction;
   return at < text.size() && is_alphanumeric(text[at]);

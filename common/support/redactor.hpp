@@ -6,15 +6,13 @@
 
 namespace ksweep {
 
-/// Hides secrets in text that is stored or shown, by replacing the values of environment variables
-/// with their names.
+/// Hides secrets in stored or printed text, by replacing variables' values with their names.
 class Redactor {
  public:
   /// Replaces the value, and each of its lines, with `$NAME`. A value shorter than four bytes is
   /// replaced only where it is a whole word.
   void add_variable(const std::string& name, std::string_view value);
-  /// Also replaces the value's escaped forms, and the parts of it that ordinary text would not
-  /// contain.
+  /// Also replaces the value's escaped forms, and those parts of it that ordinary text lacks.
   void add_parts(const std::string& name, std::string_view value);
   /// Adds the variables of this process's environment that may hold secrets.
   void add_environment();

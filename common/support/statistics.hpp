@@ -21,6 +21,11 @@ double quantile(const std::vector<T>& sorted, double share) {
 }
 
 /// The median and spread; both are NaN if there are no samples.
-SampleSummary summarise(std::vector<float> samples);
+inline SampleSummary summarise(std::vector<float> samples) {
+  if (samples.empty()) return {NAN, NAN};
+  std::ranges::sort(samples);
+  const double median = quantile(samples, 0.5);
+  return {median, (quantile(samples, 0.75) - quantile(samples, 0.25)) / median};
+}
 
 }  // namespace ksweep

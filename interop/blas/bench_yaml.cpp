@@ -46,22 +46,22 @@ constexpr auto kPrecisions = std::to_array<std::string_view>({
     "f8_precision_dst_bf16 f8 bf16 f32",
 });
 
-/// The anchors that stand for lists, each followed by its precisions.
-constexpr auto kPrecisionLists = std::to_array<std::string_view>({
-    "single_double_precisions single_precision double_precision",
-    "half_single_precisions half_precision single_precision",
-    "half_single_double_precisions half_precision single_precision double_precision",
-    "int8_half_single_precisions int8_precision half_precision single_precision",
-    "hpa_half_single_precisions hpa_half_precision hpa_half_in_single_out_precision "
-    "half_precision single_precision",
-    "hpa_half_single_double_precisions hpa_half_precision hpa_half_in_single_out_precision "
-    "half_precision single_precision double_precision",
-    "single_double_precisions_complex single_precision_complex double_precision_complex",
-    "single_double_precisions_complex_real single_precision double_precision "
-    "single_precision_complex double_precision_complex",
-    "real_precisions_2b hpa_half_precision hpa_bf16_precision",
-    "integer_precisions_i8 i8_precision_dst_i32 i8_precision_dst_i8",
-});
+/// The anchors that stand for lists of those.
+constexpr std::string_view kPrecisionLists = R"(
+- &single_double_precisions [*single_precision, *double_precision]
+- &half_single_precisions [*half_precision, *single_precision]
+- &half_single_double_precisions [*half_precision, *single_precision, *double_precision]
+- &int8_half_single_precisions [*int8_precision, *half_precision, *single_precision]
+- &hpa_half_single_precisions
+  [*hpa_half_precision, *hpa_half_in_single_out_precision, *half_precision, *single_precision]
+- &hpa_half_single_double_precisions [*hpa_half_precision, *hpa_half_in_single_out_precision,
+  *half_precision, *single_precision, *double_precision]
+- &single_double_precisions_complex [*single_precision_complex, *double_precision_complex]
+- &single_double_precisions_complex_real
+  [*single_precision, *double_precision, *single_precision_complex, *double_precision_complex]
+- &real_precisions_2b [*hpa_half_precision, *hpa_bf16_precision]
+- &integer_precisions_i8 [*i8_precision_dst_i32, *i8_precision_dst_i8]
+)";
 
 /// The keys whose maps are merged into the test, in this order; a later one overrides.
 constexpr auto kMergedKeys =
@@ -78,14 +78,9 @@ std::string standard_anchors(bool hipblaslt) {
         "- &{0} {{a_type: {1}, b_type: {1}, c_type: {2}, d_type: {2}, compute_type: {3}}}\n",
         parts[0], parts[1], parts[2], parts[3]);
   }
-  const auto add_list = [&](std::string_view list) {
-    const auto names = words(list);
-    text += fmt::format("- &{}\n", names[0]);
-    for (const std::string_view name : std::span(names).subspan(1))
-      text += fmt::format("  - *{}\n", name);
-  };
-  std::ranges::for_each(kPrecisionLists, add_list);
-  if (hipblaslt) add_list("real_precisions hpa_half_precision hpa_bf16_precision single_precision");
+  text += kPrecisionLists;
+  if (hipblaslt)
+    text += "- &real_precisions [*hpa_half_precision, *hpa_bf16_precision, *single_precision]\n";
   return text;
 }
 

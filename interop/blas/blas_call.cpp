@@ -39,8 +39,7 @@ struct BlasCall::Operand {
   std::int64_t lines, length, pitch, stride;
 
   [[nodiscard]] std::int64_t packed_stride() const { return pitch * lines; }
-  /// Whether the matrices of a batch overlap. They may follow one another, or interleave their
-  /// lines.
+  /// Whether a batch's matrices overlap. They may follow one another, or interleave their lines.
   [[nodiscard]] bool overlaps(std::int64_t batch) const {
     const bool follow = stride >= pitch * (lines - 1) + length;
     return !follow && (stride < length || batch - 1 > (pitch - length) / stride);
@@ -215,9 +214,8 @@ void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) c
     reasons.emplace_back("integers that are scaled in floating point (scale_type)");
 }
 
-/// Adds the sizes and strides. A column-major product is the row-major product of the same memory
-/// with A and B swapped. The family's defaults are omitted, so that equal problems read alike in
-/// all formats.
+/// A column-major product is the row-major product of the same memory with A and B swapped. The
+/// family's defaults are omitted, so that equal problems read alike in all formats.
 void BlasCall::add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const {
   std::int64_t m = size(F::m, -1);
   std::int64_t n = size(F::n, -1);

@@ -21,8 +21,7 @@ class BlasCall {
   void set(BlasField field, std::string_view value) {
     if (!value.empty()) fields_.at(static_cast<std::size_t>(field)) = value;
   }
-  /// Sets a field by name. One that may change the result, but that the family lacks, leaves the
-  /// call untuned.
+  /// Sets a field by name. An unsupported one that may change the result leaves the call untuned.
   BlasField set(std::string_view name, std::string_view value);
   void clear(BlasField field) { fields_.at(static_cast<std::size_t>(field)) = {}; }
   [[nodiscard]] bool has(BlasField field) const { return !text(field).empty(); }
@@ -46,8 +45,7 @@ class BlasCall {
   [[nodiscard]] LineContent content() const;
 
   bool column_major = true;
-  /// Whether a leading dimension that is too small is raised, as the bench programs do, or an
-  /// error.
+  /// Whether to raise a leading dimension that is too small, as the bench programs do, or throw.
   bool raises_leading_dimensions = false;
   std::vector<std::string> notes;
 

@@ -105,8 +105,7 @@ constexpr auto kTypeNames = std::to_array<std::string_view>({
     "i32 i32_r i_r32 int32 int s32 r_32i 32i",
 });
 
-/// Compute types that round their inputs first: the input types that this leaves unchanged, and the
-/// compute types' names.
+/// Compute types that round their inputs: the input types that stay exact, and then the names.
 constexpr auto kRoundingComputeTypes =
     std::to_array<std::pair<std::string_view, std::string_view>>({
         {"f16", "f32_f16_r f32_fast_f16_r 32f_fast_16f 32f_16f"},

@@ -1,7 +1,6 @@
 #pragma once
 
-// The options of rocBLAS, hipBLASLt and cuBLASLt, as their logs and bench programs spell them.
-// All text is in lower case.
+// The options of rocBLAS, hipBLASLt and cuBLASLt, in lower case, as logs and programs spell them.
 
 #include "interop/problems/problem_list.hpp"
 

@@ -4,9 +4,8 @@
 
 namespace ksweep::interop {
 
-/// Follows the lines of a log or script that turn TF32 on or off, since the calls after them do not
-/// show the mode. The `gemm` family has no TF32, so such calls are left untuned. All text is in
-/// lower case.
+/// Follows the lines, in lower case, by which a log or script turns TF32 on or off. The calls after
+/// them do not show the mode, and must be left untuned since the `gemm` family has no TF32.
 class Tf32Tracker {
  public:
   enum Cause : unsigned char { math_mode = 1, script_variable = 2, own_variable = 4 };

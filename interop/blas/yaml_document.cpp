@@ -11,15 +11,12 @@ namespace {
 constexpr int kMaxDepth = 32;
 
 std::string text_of(const yaml_char_t* letters) {
-  std::string text;
-  for (; letters != nullptr && *letters != 0; ++letters) text += static_cast<char>(*letters);
-  return text;
+  return letters == nullptr ? "" : reinterpret_cast<const char*>(letters);
 }
 
 }  // namespace
 
-/// libyaml's own loader would refuse an alias whose anchor is in another file, so this reads
-/// events.
+/// Reads libyaml's events, since its loader refuses an alias whose anchor is in another file.
 class YamlParser::Events {
  public:
   explicit Events(const NamedText& file)

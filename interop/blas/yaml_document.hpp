@@ -1,7 +1,6 @@
 #pragma once
 
-// Parses YAML with libyaml. It supports the bench programs' `include:`, which makes another file's
-// anchors available.
+// Parses YAML with libyaml, and supports the `include:` by which bench files share their anchors.
 
 #include <deque>
 #include <functional>

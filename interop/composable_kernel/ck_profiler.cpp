@@ -3,13 +3,12 @@
 // SPACE is DIMS numbers each of the filter, the input, the strides, the dilations, the left padding
 // and the right padding. K and C are those of one group.
 
-#include "interop/composable_kernel/ck_profiler.hpp"
-
 #include <algorithm>
 
 #include "common/support/error.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "interop/log_formats.hpp"
 #include "interop/problems/convolution.hpp"
 #include "interop/problems/logged_command.hpp"
 #include "interop/problems/text_scan.hpp"

@@ -35,12 +35,12 @@ Json result_of(const Results& results, const Record& record, std::string_view in
 
 }  // namespace
 
-void export_t4(Export& job) {
-  const Results& results = *job.results;
-  if (job.family) choose_family(results, job.family);
+void export_t4(Export& request) {
+  const Results& results = *request.results;
+  if (request.family) choose_family(results, request.family);
   if (results.count(Status::built) > 0)
-    job.warnings.emplace_back("trials that were only built are left out");
-  job.write(
+    request.warnings.emplace_back("trials that were only built are left out");
+  request.write(
       R"({"schema_version": "1.0.0", "metadata": {"timeunit": "milliseconds"}, "results": [)");
   std::unordered_set<const ProblemRanking*> rankings;
   for (std::size_t row = 0; row < results.size(); ++row) {
@@ -49,14 +49,14 @@ void export_t4(Export& job) {
         kInvalidity.at(static_cast<std::size_t>(record.outcome.status));
     // A reader of T4 takes the fastest result as the winner, so it must be in the sweep.
     if (results.is_outside_sweep(record.trial.id)) continue;
-    if (invalidity.empty() || (job.family && record.family != *job.family)) continue;
-    job.write(rankings.empty() ? "\n" : ",\n");
+    if (invalidity.empty() || (request.family && record.family != *request.family)) continue;
+    request.write(rankings.empty() ? "\n" : ",\n");
     rankings.insert(&results.ranking_at(row));
-    job.write(json_text(result_of(results, record, invalidity), -1));
+    request.write(json_text(result_of(results, record, invalidity), -1));
   }
-  job.write("\n]}\n");
+  request.write("\n]}\n");
   if (rankings.size() > 1) {
-    job.warnings.emplace_back(
+    request.warnings.emplace_back(
         "the results are of several problems or devices, which other readers of T4 take for one");
   }
 }

@@ -125,8 +125,7 @@ Json first_time_in(const std::vector<Json>& items) {
   return other;
 }
 
-/// Sets the samples and the time. `time` may name a failure instead. If it is missing, the mean of
-/// the samples is used.
+/// `time` may name a failure instead. If it is missing, the mean of the samples is used.
 void set_times(Record& record, const Json& time, const Json& samples, double time_unit_us,
                double sample_unit_us) {
   double sum_us = 0;

@@ -20,8 +20,7 @@ struct ManifestDraft {
 
   /// Records all of the object's keys other than `keys` as unused.
   void note_unused_keys(const Json& object, std::initializer_list<std::string_view> keys);
-  /// Converts the item to a manifest's expression. In T1, `max(name)` ranges over a parameter's
-  /// values.
+  /// The item as a manifest's expression. In T1, `max(name)` ranges over a parameter's values.
   [[nodiscard]] std::string expression(const Json& item, const std::string& key) const;
   /// The same, truncated to an integer.
   [[nodiscard]] std::string count(const Json& item, const std::string& key) const;

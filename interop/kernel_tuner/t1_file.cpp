@@ -80,8 +80,7 @@ void add_space(const Json& root, const Json& kernel, ManifestDraft& draft) {
   }
 }
 
-/// The grid's size on one axis. Kernel Tuner divides the problem's size by `GridDiv`, or else by
-/// the block's size.
+/// Kernel Tuner's grid is the problem's size divided by `GridDiv`, or else by the block's size.
 std::string grid_side(const Json& kernel, std::size_t axis, const std::string& block,
                       const ManifestDraft& draft) {
   const std::string letter(1, "XYZ"[axis]);

@@ -53,8 +53,7 @@ std::vector<Path> add_options(const Json& kernel, ManifestDraft& draft) {
   return folders;
 }
 
-/// `#pragma unroll` rejects 0. Kernel Tuner removes the pragma for that value, and so do these
-/// macros.
+/// `#pragma unroll` rejects 0, so for that value these macros drop it, as Kernel Tuner does.
 std::string with_unroll_factor(const std::string& source, const std::string& name) {
   std::string text = fmt::format(R"(#define KSWEEP_PRAGMA(text) _Pragma(#text)
 #define KSWEEP_UNROLL(count) KSWEEP_PRAGMA(unroll count)

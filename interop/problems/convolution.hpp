@@ -33,9 +33,8 @@ struct Convolution {
   /// Divides the channels among the groups. Throws if they do not divide evenly.
   void set_total_channels(std::int64_t in, std::int64_t out);
 
-  /// Sets a layout from MIOpen's or rocMLIR's spelling, such as `NCHW` or `01NGC`, which uses the
-  /// input's letters for every tensor. `space` must be set first. Throws if it is not a permutation
-  /// of the axes.
+  /// Takes MIOpen's or rocMLIR's spelling, such as `NCHW` or `01NGC`, which uses the input's
+  /// letters for every tensor. Set `space` first. Throws if it is not a permutation of the axes.
   void set_layout(Tensor tensor, std::string_view spelling);
 
   /// Throws if the shape is impossible.
@@ -48,8 +47,7 @@ struct Convolution {
   void add_to(LineContent& content, unsigned directions) const;
 };
 
-/// Whether the word names a convolution as MIOpen and rocMLIR do: `conv`, perhaps followed by a
-/// type.
+/// Whether the word is `conv`, perhaps followed by a type, as in MIOpen's and rocMLIR's lines.
 bool is_conv_word(std::string_view word);
 
 /// The type in such a word, such as `f16` for `convfp16`. It may be one that the family lacks.

@@ -27,8 +27,7 @@ std::size_t escape_length(std::string_view text) {
   return std::min(end + 1, text.size());
 }
 
-/// Whether the text starts with a spreadsheet's error value, such as `#N/A`, which is not a
-/// comment.
+/// A spreadsheet's error value, such as `#N/A`, does not start a comment.
 bool is_spreadsheet_error(std::string_view text) {
   constexpr auto kErrors = std::to_array<std::string_view>(
       {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"});

@@ -33,8 +33,7 @@ struct NoCall {
 
 inline constexpr const char* kOtherOutput = "not a problem line";
 
-/// What a reader found in one line. A line may hold several problems, of which ksweep may support
-/// only some.
+/// What a reader found in one line: any number of problems, and of calls that cannot be tuned.
 struct LineContent {
   /// How the line compares with one that its library logs: it stops `early`, it is complete, or it
   /// has some `other` layout. This tells torn lines from short ones that people wrote.
@@ -82,8 +81,7 @@ struct ProblemList {
 ProblemList read_problem_files(std::span<const std::string> paths);
 ProblemList read_problem_lists(const std::vector<NamedText>& files);
 
-/// Fixes the problem's values in the sweep. The family needs only the same parameters, not the
-/// name.
+/// Fixes the problem's values in the sweep, whose family may be any that has those parameters.
 PartialPoint pin(const ListedProblem& problem, const Sweep& sweep);
 
 /// Sets `scope` to the problem, with the sweep's first value for each parameter that it omits.

@@ -61,8 +61,7 @@ bool is_blank(std::string_view row) {
 
 }  // namespace
 
-/// A lone carriage return, as after a progress bar, ends a line too. Lines are still numbered as an
-/// editor numbers them.
+/// A progress bar's carriage return ends a line too, but lines are numbered as in an editor.
 void ProblemReader::feed(std::string_view piece) {
   for (std::size_t feed = piece.find('\n'); !piece.empty();) {
     const std::size_t end = std::min(feed, piece.substr(0, feed).find('\r'));
@@ -219,8 +218,7 @@ void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line,
   });
 }
 
-/// Lines that are not headers are cached without their numbers, since an application may print m, n
-/// and k on every line.
+/// An application may print m, n and k on every line, so non-headers are cached without numbers.
 std::optional<ShapeTable> ProblemReader::header_in(const LogLine& line) {
   if (!ShapeTable::may_be_header(line)) return std::nullopt;
   cache_key_.clear();

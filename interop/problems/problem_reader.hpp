@@ -44,8 +44,7 @@ class ProblemReader {
   std::optional<ShapeTable> header_in(const LogLine& line);
   bool read_table_line(const LogLine& line, const FileLine& place);
   void read_held_rows();
-  /// Counts one record. Logs repeat themselves, so `read` is called only for a key not in the
-  /// cache.
+  /// Counts one record. Logs repeat themselves, so `read` is called only on a cache miss.
   template <class Read>
   void count_record(std::string_view cache_key, const LineFormat& format, std::uint64_t calls,
                     const FileLine& place, Read read);

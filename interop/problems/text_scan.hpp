@@ -1,7 +1,6 @@
 #pragma once
 
-// Small text functions that the readers share. None but `excerpt` allocates, since they run on
-// every line of a log.
+// Text functions for the readers. They run on every line, so none but `excerpt` allocates.
 
 #include <algorithm>
 

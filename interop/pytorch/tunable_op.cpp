@@ -1,7 +1,6 @@
-#include "interop/pytorch/tunable_op.hpp"
-
 #include "common/support/error.hpp"
 #include "interop/blas/blas_logs.hpp"
+#include "interop/log_formats.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
@@ -38,6 +37,8 @@ std::size_t find_tunable_op(KeywordMatch match) {
   const bool prose = end != kNotFound && (match.after[end] == '(' || match.after[end] == ' ');
   return prose || !contains(match.before.substr(start), "gemm") ? kNotFound : start;
 }
+
+std::size_t find_validator(KeywordMatch match) { return match.before.size() <= 1 ? 0 : kNotFound; }
 
 LineContent read_tunable_op(std::string_view record) {
   const std::size_t mark = record.find_first_of(",;\t");

@@ -29,9 +29,9 @@ std::string number(double value) {
 /// Converts the trials of one family, built-in or imported, to rocMLIR's columns.
 class Rows {
  public:
-  explicit Rows(const Export& job)
-      : metrics_(*job.results),
-        family_(&metrics_.family(choose_family(*job.results, job.family).name)),
+  explicit Rows(const Export& request)
+      : metrics_(*request.results),
+        family_(&metrics_.family(choose_family(*request.results, request.family).name)),
         imported_(family_->name.starts_with(rocmlir::kImported)),
         operation_(find_named(rocmlir::operations(),
                               family_->name.substr(imported_ ? rocmlir::kImported.size() : 0))) {
@@ -96,9 +96,9 @@ class Rows {
   std::vector<Expression> values_;
 };
 
-void warn_of_left_out(Export& job, std::size_t left_out) {
+void warn_of_left_out(Export& request, std::size_t left_out) {
   if (left_out > 0)
-    job.warnings.push_back(
+    request.warnings.push_back(
         fmt::format("left out {}: rocMLIR's files have no column for a part of the problem",
                     pluralize(left_out, "row")));
 }
@@ -125,9 +125,9 @@ std::vector<bool> columns_to_write(const Results& results, Rows& rows, Column::A
   return written;
 }
 
-void export_debug(Export& job, bool indexed) {
-  const Results& results = *job.results;
-  Rows rows(job);
+void export_debug(Export& request, bool indexed) {
+  const Results& results = *request.results;
+  Rows rows(request);
   const auto columns = rows.operation().columns;
   const std::vector<bool> written =
       columns_to_write(results, rows, indexed ? Column::Age::oldest : Column::Age::later);
@@ -139,7 +139,7 @@ void export_debug(Export& job, bool indexed) {
       if (i == rows.operation().before_chip) cells.emplace_back(device);
       if (written[i]) cells.push_back(cell_of(i));
     }
-    job.write(fmt::format("{}\t{}\n", join(cells, "\t"), rest));
+    request.write(fmt::format("{}\t{}\n", join(cells, "\t"), rest));
   };
   const std::string conflicts = rows.operation().name == "attention" ? "" : "\t";
   write(
@@ -170,17 +170,17 @@ void export_debug(Export& job, bool indexed) {
                     number(record.flops / record.time_us / 1e6),
                     indexed ? "" : "\t[" + join(samples, ", ") + "]"));
   }
-  warn_of_left_out(job, left_out);
+  warn_of_left_out(request, left_out);
 }
 
 }  // namespace
 
 /// Writes the form with four columns and the speed, which all but rocMLIR's first reader accept.
-void export_rocmlir_winners(Export& job) {
-  Rows rows(job);
-  job.write("# arch\tnumCUs\ttestVector\tperfConfig (ksweep)\tTFlops\n");
+void export_rocmlir_winners(Export& request) {
+  Rows rows(request);
+  request.write("# arch\tnumCUs\ttestVector\tperfConfig (ksweep)\tTFlops\n");
   std::size_t left_out = 0;
-  for (const auto& [key, group] : standings(*job.results)) {
+  for (const auto& [key, group] : standings(*request.results)) {
     for (const ProblemSummary& summary :
          std::span(group).first(key.first == rows.family() ? group.size() : 0)) {
       // A winner that was imported from an old file has no time.
@@ -190,16 +190,16 @@ void export_rocmlir_winners(Export& job) {
         ++left_out;
         continue;
       }
-      const DeviceFacts& device = job.results->worker(summary.record).device;
-      job.write(fmt::format("{}\t{}\t{}\t{}\t{}\n", text_cell(device.arch, '\t'),
-                            device.compute_units, rows.test_vector(*values),
-                            rows.perf_config(summary.record), number(summary.tflops())));
+      const DeviceFacts& device = request.results->worker(summary.record).device;
+      request.write(fmt::format("{}\t{}\t{}\t{}\t{}\n", text_cell(device.arch, '\t'),
+                                device.compute_units, rows.test_vector(*values),
+                                rows.perf_config(summary.record), number(summary.tflops())));
     }
   }
-  warn_of_left_out(job, left_out);
+  warn_of_left_out(request, left_out);
 }
 
-void export_rocmlir_debug(Export& job) { export_debug(job, false); }
-void export_rocmlir_indexed(Export& job) { export_debug(job, true); }
+void export_rocmlir_debug(Export& request) { export_debug(request, false); }
+void export_rocmlir_indexed(Export& request) { export_debug(request, true); }
 
 }  // namespace ksweep::interop

@@ -165,8 +165,7 @@ class Reader {
     return true;
   }
 
-  /// The row's headings. Like rocMLIR, this tells the versions of a winners file apart by their
-  /// rows.
+  /// Like rocMLIR, this tells the versions of a winners file apart by their rows.
   [[nodiscard]] std::vector<std::string> headings_of(const std::vector<std::string>& row) const {
     if (!headings_.empty() &&
         (std::ranges::count(headings_, "testvector") == 0 || headings_.size() == row.size()))

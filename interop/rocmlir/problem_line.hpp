@@ -15,9 +15,6 @@ bool is_bare_conv_line(std::string_view line);
 /// Whether it is such a line, and rocMLIR's rather than MIOpenDriver's. That is so if rocMLIR would
 /// accept its flags, or if it has a flag or a layout that only rocMLIR knows.
 bool is_rocmlir_conv_line(std::string_view line);
-
-LineContent read_rocmlir_gemm(std::string_view line);
 LineContent read_rocmlir_conv(std::string_view line);
-LineContent read_rocmlir_attention(std::string_view line);
 
 }  // namespace ksweep::interop

@@ -67,8 +67,7 @@ void read_layout(std::string_view cell, BlasCall& call, Orders& orders) {
   }
 }
 
-/// Reads types and orders from cells such as `f16:row`. CUTLASS says `void` for a C that is not
-/// read.
+/// Reads cells such as `f16:row`. CUTLASS says `void` for a C that is not read.
 void read_operands(const Row& row, BlasCall& call, Orders& orders) {
   constexpr auto kOperands = std::to_array<std::pair<std::string_view, F>>(
       {{"a", F::a_type}, {"b", F::b_type}, {"c", F::c_type}, {"d", F::d_type}});

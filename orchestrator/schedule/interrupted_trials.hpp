@@ -14,8 +14,7 @@ class InterruptedTrials {
   explicit InterruptedTrials(const Results& results);
 
   [[nodiscard]] bool must_run_alone(TrialId id) const;
-  /// The `crash` record of a trial that must not run again, attributed to the rank that last ran
-  /// it.
+  /// The `crash` record of a trial that must not run again, under the rank that last ran it.
   [[nodiscard]] std::optional<Record> verdict(const std::string& family, const Trial& trial) const;
 
   /// The `crash` records of trials that passed, and then killed the job while they were retimed.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -22,9 +23,17 @@ class RankHealth {
   void set(std::size_t rank, State state) { ranks_[rank].state = state; }
   void heard(std::size_t rank, double now_s) { ranks_[rank].heard_s = now_s; }
 
-  [[nodiscard]] std::size_t count(State state) const;
+  [[nodiscard]] std::size_t count(State state) const {
+    return static_cast<std::size_t>(std::ranges::count(ranks_, state, &Rank::state));
+  }
   /// The ranks in this state that have sent nothing since `since_s`.
-  [[nodiscard]] std::vector<std::size_t> silent(State state, double since_s) const;
+  [[nodiscard]] std::vector<std::size_t> silent(State state, double since_s) const {
+    std::vector<std::size_t> found;
+    for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
+      if (ranks_[rank].state == state && ranks_[rank].heard_s < since_s) found.push_back(rank);
+    }
+    return found;
+  }
 
  private:
   struct Rank {

@@ -119,9 +119,8 @@ class Hunt final : public Strategy {
     return true;
   }
 
-  /// Text-valued tuning parameters often select an algorithm, and some algorithms accept few
-  /// problems. This replaces the point in the scope by any further draw whose text values have been
-  /// used less often.
+  /// Text values often select an algorithm, and some algorithms accept few problems. This replaces
+  /// the point in the scope by any further draw whose text values have been used less often.
   void prefer_rare_algorithms() {
     const auto text_values = [&] {
       Point config = scope_.config();

@@ -18,8 +18,7 @@ namespace {
 
 constexpr std::uint64_t kStepsPerDraw = 5;
 constexpr std::uint64_t kFirstEffort = 1000;
-/// How many configs are drawn for a valid problem before it is dropped: more if such problems are
-/// rare.
+/// The configs drawn for a valid problem before it is dropped: more if valid problems are rare.
 constexpr int kConfigsPerProblem = 8;
 constexpr int kConfigsPerRareProblem = 100;
 

@@ -10,8 +10,7 @@ namespace ksweep::orchestrator {
 namespace {
 
 constexpr std::size_t kMaxProblems = 100'000;
-/// A trial that does not apply is replaced by another, but only this many times for each that
-/// counts.
+/// Trials that do not apply are replaced, but at most this many for each trial that counts.
 constexpr std::int64_t kInapplicablePerTrial = 1000;
 /// A learning strategy proposes a problem's trials in batches of this size, which share the cost of
 /// the proposal and of the reference.
@@ -134,8 +133,7 @@ bool Search::too_many_invalid(const ProblemSearch& search) const {
 }
 
 /// The gain from one more trial falls roughly with the square of the trials so far. When tuning, a
-/// problem's share of the trials thus follows the square root of its share of the application's
-/// time.
+/// problem's trials thus grow with the square root of its share of the application's time.
 double Search::priority_of(std::size_t index) const {
   const ProblemSearch& search = searches_[index];
   const auto issued = static_cast<double>(search.issued());

@@ -9,8 +9,7 @@
 
 namespace ksweep::orchestrator {
 
-/// Takes trials from the sweep's strategy until `--trials` is met, and skips those that earlier
-/// runs finished.
+/// Takes trials from the strategy until `--trials` is met, skipping those of earlier runs.
 ///
 /// A trial is requested only while the counted and in-flight trials together are below the limit.
 /// Unless the strategy learns, the sweep is therefore always the shortest prefix of the strategy's

@@ -10,8 +10,7 @@
 namespace ksweep::orchestrator {
 namespace {
 
-/// A failure often depends on a size's remainders, so the last pass tries this many consecutive
-/// values.
+/// Failures often depend on a size's remainders, so the last pass tries this many values in a row.
 constexpr std::int64_t kThoroughValues = 1024;
 constexpr std::int64_t kQuickValues = 4;
 /// Trials run in batches so that they build in parallel. Those after a failing one are wasted.

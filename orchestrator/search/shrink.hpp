@@ -18,10 +18,9 @@ struct Shrunk {
   bool smallest = false;  ///< False if time ran out while a parameter might still go lower.
 };
 
-/// Finds a smaller failing trial, by lowering one parameter at a time while the failure persists.
-/// Values come from the domains of the sweep, the manifest and its `[shrink]` table, and every
-/// point meets the constraints. Numbers move toward 0, true toward false, and text toward the front
-/// of its list.
+/// Lowers one parameter at a time while the failure persists. Values come from the domains of the
+/// sweep, the manifest and its `[shrink]` table, and every point meets the constraints. Numbers
+/// move toward 0, true toward false, and text toward the front of its list.
 Shrunk shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
               const FirstFailing& first_failing, double limit_s);
 

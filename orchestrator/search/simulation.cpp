@@ -1,6 +1,5 @@
 #include "orchestrator/search/simulation.hpp"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "common/support/clock.hpp"

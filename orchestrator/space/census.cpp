@@ -78,7 +78,7 @@ class FactoringCounter {
   double count(std::size_t head) {
     const Group& group = groups_[head];
     const DomainValues choices = space_->choices(*pinned_, head, scope_);
-    if (group.subgroups.empty() && !space_->has_constraints(head + 1))
+    if (group.subgroups.empty() && space_->constraints_at(head + 1).empty())
       return static_cast<double>(choices.size());
     effort_ -= std::min(effort_, choices.size());
     double points = 0;
@@ -108,9 +108,8 @@ double points_below(const Space& space, const PartialPoint& pinned, std::size_t 
   return points;
 }
 
-/// Counts the valid and the excluded points depth first. The counts of a subtree depend only on the
-/// values of the frontier, so they are cached by those. A parameter that nothing depends on is a
-/// plain factor.
+/// Counts valid and excluded points depth first. A subtree's counts are cached by the values of the
+/// frontier, and a parameter that nothing depends on is a plain factor.
 class ExclusionCounter {
  public:
   ExclusionCounter(const Space& space, std::uint64_t effort)
@@ -151,7 +150,7 @@ class ExclusionCounter {
     Counts& sum = entry->second;
     if (!inserted) return sum;
     const DomainValues choices = space_->choices(pinned, depth, scope_);
-    const bool matters = space_->has_constraints(depth + 1) ||
+    const bool matters = !space_->constraints_at(depth + 1).empty() ||
                          std::ranges::count(space_->frontier(depth + 1), depth) != 0;
     const std::uint64_t distinct =
         matters ? choices.size() : std::min<std::uint64_t>(choices.size(), 1);
@@ -172,9 +171,8 @@ class ExclusionCounter {
   std::unordered_map<std::uint64_t, Counts> cache_;
 };
 
-/// Picks an index below `count`, and returns it with the inverse of its probability. Half the picks
-/// are log-uniform, since a cap on a product of sizes leaves a small corner that uniform picks
-/// would miss.
+/// Returns a random index and the inverse of its probability. Half the picks are log-uniform, since
+/// a cap on a product of sizes leaves a small corner that uniform picks would miss.
 std::pair<std::uint64_t, double> pick_weighted(std::uint64_t count, Random& random) {
   const auto doublings = static_cast<std::uint64_t>(std::bit_width(count));
   const auto width = [&](std::uint64_t first) { return std::min(first, count + 1 - first); };
@@ -187,8 +185,7 @@ std::pair<std::uint64_t, double> pick_weighted(std::uint64_t count, Random& rand
   return {number - 1, 2 / chance};
 }
 
-/// Knuth's estimate of a tree's size: a random path stands for as many points as the product of its
-/// branching factors.
+/// Knuth's estimate of a tree's size: a random path counts as the product of its branching factors.
 Counts estimate_counts(const Space& space) {
   const auto& problems = space.sweep().problems;
   Counts sum(space.sweep().constraints.size() + 1);
@@ -237,8 +234,7 @@ std::optional<double> count_exact(const Space& space, const PartialPoint& pinned
   try {
     return FactoringCounter(space, pinned, effort).total();
   } catch (const Error&) {
-    // An expression failed at a point that, in the manifest's order, another group's constraint may
-    // exclude first.
+    // The expression may be guarded by an earlier constraint, which is in another group here.
     return std::nullopt;
   }
 }

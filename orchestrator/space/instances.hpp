@@ -8,9 +8,8 @@
 
 namespace ksweep::orchestrator {
 
-/// The instances of a sweep: the configs that are valid for at least one of its problems. A problem
-/// parameter that has a range, or depends on one, is left open, and the constraints that name it
-/// are ignored.
+/// The configs that are valid for at least one problem of a sweep. A problem parameter that has a
+/// range, or depends on one, is left open, and the constraints that name it are ignored.
 class Instances {
  public:
   /// `group` gives the name of a problem's group, and `named` lists the expressions that it reads.

@@ -76,7 +76,7 @@ Scope& RandomSampler::scope_at(std::size_t depth) {
 /// constraints have actually read so far. Those can be far fewer than they name, as in `not THIN or
 /// m <= 8` while THIN has always been false.
 bool RandomSampler::excluded(std::size_t depth) {
-  if (!space_->has_constraints(depth)) return false;
+  if (space_->constraints_at(depth).empty()) return false;
   std::vector<std::size_t>& reads = reads_[depth];
   const auto key_now = [&] { return key_of((depth + 1) << 32U | reads.size(), reads); };
   const auto slot_of = [&](std::uint64_t key) -> auto& {

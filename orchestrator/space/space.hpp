@@ -38,9 +38,6 @@ class Space {
 
   /// The index in the sweep of the first constraint of this depth that is false, if any.
   [[nodiscard]] std::optional<std::size_t> violated(std::size_t depth, Scope& scope) const;
-  [[nodiscard]] bool has_constraints(std::size_t depth) const {
-    return !constraints_[depth].empty();
-  }
   [[nodiscard]] const std::vector<std::size_t>& constraints_at(std::size_t depth) const {
     return constraints_[depth];
   }

@@ -21,8 +21,7 @@ class SpaceIterator {
   /// Moves to the next point. Each value tried takes 1 from `effort`. The iterator gives up when
   /// that reaches 0 or the limit is reached, and a later call continues from there.
   Step next(std::uint64_t& effort, SearchLimit& limit);
-  /// Moves to the next point, and returns false at the end. Throws TooSparse if it finds none in
-  /// time.
+  /// Moves to the next point; false at the end. Throws TooSparse if it finds none in time.
   bool next();
   /// Throws TooSparse, naming the constraint that has excluded the most points.
   [[noreturn]] void fail_too_sparse(const SearchLimit& limit) const;

@@ -1,6 +1,5 @@
-// The covariance of two trials is exp(-weighted sum of their differences). A constant is added if
-// they share a problem, since a problem's speeds are relative to a best score that may still be far
-// from the optimum.
+// The covariance of two trials is exp(-weighted sum of their differences). Trials of one problem
+// get a constant more, since their speeds are relative to a best score that may still be poor.
 
 #include "orchestrator/search/bayesian/gaussian_process.hpp"
 

@@ -20,8 +20,7 @@ constexpr std::size_t kFirstDraws = 200, kDrawsPerProposal = 30, kMaxPool = 4096
 constexpr std::size_t kFromPool = 800, kFromTried = 300, kFromNearProblem = 10;
 constexpr std::size_t kCentres = 2;
 constexpr std::size_t kMaxPending = 48;
-/// The budget for fitting that each proposal adds. A step costs the cube of the training set's
-/// size.
+/// Each proposal adds this to the budget for fitting. A step costs the cube of the training rows.
 constexpr double kFittingEffort = 1.5e6;
 constexpr double kMinStepEffort = 2e5;
 /// Every other proposal looks for a large gain. Otherwise, on a plateau, the search would only try

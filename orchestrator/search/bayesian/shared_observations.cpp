@@ -35,8 +35,7 @@ void SharedObservations::add(std::size_t problem, ConfigId config, double score,
   if (tried_set_.insert(config).second) tried.push_back(config);
 }
 
-/// The Euclidean distance, in which sizes that follow from each other, such as strides, weigh less
-/// than in a plain sum.
+/// The distance is Euclidean, so that dependent sizes such as strides do not each count in full.
 float SharedObservations::distance(std::size_t a, std::size_t b) const {
   float sum = a == b ? 0 : 1e-3F;
   for (std::size_t i = 0; i < histories_[a].logs.size(); ++i) {
