@@ -10,7 +10,7 @@
 
 namespace ksweep {
 
-/// The back end's own handle; the host has none.
+/// The back end's own stream handle; null on the host.
 using Stream = void*;
 
 class Kernel {
@@ -18,7 +18,7 @@ class Kernel {
   virtual ~Kernel() = default;
   /// The largest block that its registers and launch bounds allow.
   [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
-  /// Writes the argument that stands for `map` over the buffer at `data`.
+  /// Writes the TMA descriptor for `map`, over the buffer at `data`, to `argument`.
   virtual void encode(const TensorMap& map, void* data, void* argument) const;
   /// `arguments` points at each argument's bytes.
   virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
@@ -35,7 +35,7 @@ class Module {
                             Stream stream) = 0;
 };
 
-/// `buffers` has each buffer's first element, or null for an absent one.
+/// Launches a kernel. `buffers` has each buffer's address, or null for an absent one.
 void start(Kernel& kernel, const Launch& launch, std::span<void* const> buffers, Stream stream);
 
 /// Throws unless a variable of `size` bytes can take that many.

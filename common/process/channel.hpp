@@ -20,7 +20,8 @@ class Channel {
     send_bytes(wire::encode(message));
   }
 
-  /// The next message if all of it has arrived. With `wait`, nothing only once the peer has gone.
+  /// Gives the next message if all of it has arrived. With `wait`, it blocks until then, and gives
+  /// nothing only if the peer has gone.
   template <class Message>
   std::optional<Message> receive(bool wait) {
     const auto bytes = receive_bytes(wait);

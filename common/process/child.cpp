@@ -43,7 +43,7 @@ Child::Child(const std::vector<std::string>& command, Kind kind) : kind_(kind) {
     const std::string folder = std::filesystem::absolute(folder_.emplace().path());
     variables.push_back((kind == Kind::compiler ? "TMPDIR=" : "KSWEEP_SCRATCH=") + folder);
   }
-  // comgr's own cache would only double ours.
+  // AMD's compiler library has a cache of its own, which would only duplicate ours.
   if (kind == Kind::compiler) variables.emplace_back("AMD_COMGR_CACHE=0");
   pid_ = spawn({.command = command,
                 .variables = variables,
@@ -81,10 +81,10 @@ void Child::kill() const {
 }
 
 ExitStatus Child::end() {
-  if (pid_ == 0) return ending_;
+  if (pid_ == 0) return status_;
   kill();
   if (kind_ == Kind::tool_runner) {
-    // It is not reaped yet, so that its group's number stays its own.
+    // WNOWAIT leaves it unreaped, so that no other process can get its group's id before the kill.
     siginfo_t ended{};
     for (const double limit = now_s() + kTidyLimitS; ended.si_pid == 0 && now_s() < limit;) {
       if (waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0) break;
@@ -99,8 +99,8 @@ ExitStatus Child::end() {
     usleep(500);
   }
   pid_ = 0;
-  ending_ = ExitStatus::of(status);
-  return ending_;
+  status_ = ExitStatus::of(status);
+  return status_;
 }
 
 Channel connect_to_supervisor() {

@@ -18,10 +18,11 @@ class Child {
  public:
   enum class Kind : std::uint8_t {
     plain,
-    /// Its TMPDIR goes with this object, since a killed compiler cannot clean up.
+    /// It gets a TMPDIR that is removed with this object, since a killed compiler cannot clean up.
     compiler,
-    /// It has such a folder in KSWEEP_SCRATCH. Its tools may leave the process group, so it is
-    /// given time to end them itself, which it does when its channel closes.
+    /// It runs the user's tools, and has such a folder in KSWEEP_SCRATCH. The tools may leave the
+    /// process group, so it is given time to end them itself, which it does when its channel
+    /// closes.
     tool_runner
   };
 
@@ -34,7 +35,7 @@ class Child {
   [[nodiscard]] pid_t pid() const { return pid_; }
   void watch(std::vector<pollfd>& descriptors) const;
 
-  /// Reads what it has printed, and returns the end of all that since `forget_output`.
+  /// Reads what the child has printed, and returns the last 4 KiB of that since `forget_output`.
   const std::string& output();
   void forget_output();
 
@@ -54,12 +55,12 @@ class Child {
   Channel channel_;
   Descriptor output_pipe_;
   std::string output_;
-  ExitStatus ending_;
+  ExitStatus status_;
 };
 
-/// The first call of a supervised child's `main`. The child and its descendants then die with the
-/// rank, leave no core file, ignore the signals that ask a job to stop, and are the first to go
-/// when memory runs out, which costs a trial and not the job.
+/// Must be the first call of a supervised child's `main`. The child and its descendants then die
+/// with the rank, leave no core file, and ignore the signals that ask a job to stop. They are also
+/// killed first when memory runs out, which costs a trial and not the job.
 Channel connect_to_supervisor();
 
 struct CommandResult {

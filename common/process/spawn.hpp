@@ -18,13 +18,13 @@ struct ExitStatus {
   int signal = 0;  ///< 0 if it exited.
   int exit_status = 0;
 
-  /// From the status that `waitpid` gives.
+  /// Decodes the status that `waitpid` gives.
   static ExitStatus of(int status);
 
   [[nodiscard]] bool succeeded() const { return signal == 0 && exit_status == 0; }
   /// Whether the signal is one that a user, a batch system or the out-of-memory killer sends.
   [[nodiscard]] bool killed_from_outside() const;
-  /// `was killed by signal 11 (Segmentation fault)`.
+  /// For example `was killed by signal 11 (Segmentation fault)`.
   [[nodiscard]] std::string describe() const;
 };
 
@@ -39,16 +39,16 @@ struct Spawn {
   std::vector<std::string> command;
   std::vector<std::string> variables{};  ///< `NAME=value`; the first of each name wins.
   int output = -1;
-  int errors = -1;               ///< -1: with the output.
+  int errors = -1;               ///< With -1, standard error goes to `output`.
   int channel = -1;              ///< A child with a channel gets a process group of its own.
-  Path folder{};                 ///< Empty: the current one.
-  bool default_signals = false;  ///< It does not inherit which signals are ignored.
+  Path folder{};                 ///< The working directory; empty for the current one.
+  bool default_signals = false;  ///< Resets the signals that this process ignores.
 };
 
-/// The process inherits no other descriptor, and no MPI variable. Throws if it cannot start.
+/// Starts a process, which inherits no other descriptor and no MPI variable. Throws on failure.
 pid_t spawn(Spawn request);
 
-/// The end to read, which does not block unless asked to, and the end to write.
+/// Gives a pipe's read end, which blocks only if asked to, and its write end.
 std::pair<Descriptor, Descriptor> make_pipe(bool blocking);
 
 /// The absolute path of a program in the PATH, or under `home` if its name has a slash.

@@ -2,7 +2,7 @@
 
 namespace ksweep {
 
-/// From now on SIGINT, SIGTERM and SIGUSR1 only set a flag, and a closed pipe ends nothing.
+/// From now on SIGINT, SIGTERM and SIGUSR1 only set a flag, and SIGPIPE and SIGXFSZ are ignored.
 void catch_stop_signals();
 
 /// The last of those signals to arrive, or 0.

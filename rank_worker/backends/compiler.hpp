@@ -8,12 +8,12 @@ namespace ksweep::worker {
 
 // Each back end's compiler defines these two.
 
-/// Throws an Error if the compiler is not there.
+/// Identifies the compiler. Throws an Error if it is not installed.
 std::string toolchain_identity();
-/// A source that the compiler refuses is a Binary with a message.
+/// If the source does not compile, the Binary has a status and a message.
 Binary compile(const BuildRequest& request);
 
-/// The Binary for a compiler's complaint.
-Binary refused(std::string_view log);
+/// The result of a build that failed with this log.
+Binary failed_build(std::string_view log);
 
 }  // namespace ksweep::worker

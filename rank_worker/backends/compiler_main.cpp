@@ -16,7 +16,7 @@ namespace ksweep::worker {
 namespace {
 
 constexpr std::size_t kLogKept = 4000;
-/// The rank and the executor then get a core whenever they want one, and the device never waits.
+/// Compilers run at low priority, so that the rank and the executor never keep the device waiting.
 constexpr int kNiceness = 10;
 
 void serve(Channel& channel) {
@@ -34,7 +34,7 @@ void serve(Channel& channel) {
 
 }  // namespace
 
-Binary refused(std::string_view log) {
+Binary failed_build(std::string_view log) {
   // ptxas and the AMD linker report static shared memory over the device's limit as an error.
   const bool over_limit = log.find("uses too much shared data") != std::string_view::npos ||
                           (log.find("local memory") != std::string_view::npos &&

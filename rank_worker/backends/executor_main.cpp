@@ -11,7 +11,7 @@
 namespace ksweep::worker {
 namespace {
 
-/// Nothing is worth cleaning up, and a GPU runtime's exit handlers are slow, or hang after a fault.
+/// Skips the exit handlers, which in a GPU runtime are slow and may hang after a fault.
 [[noreturn]] void exit_now(int status) {
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(status);
@@ -51,7 +51,7 @@ class Executor {
     exit_now(1);
   }
 
-  /// A stalled rank must not keep the device from the others, so the turn is given up meanwhile.
+  /// Unlocks a shared GPU while it waits, so that a stalled rank cannot keep it from the others.
   Binary fetch(BinaryKey key) {
     gpu_lock_->unlock();
     send(NeedBinary{key});
@@ -71,7 +71,7 @@ class Executor {
     runner_ = std::make_unique<TrialRunner>(
         *device_, facts, request.check_kernels, [this](BinaryKey key) { return fetch(key); },
         [this](const PhaseStarted& phase) { send(phase); });
-    if (!runner_->gives_known_answer())
+    if (!runner_->passes_self_test())
       send_and_exit(DeviceFault{"it fails the known-answer check", true});
     gpu_lock_->unlock();
     send(DeviceOpened{});
@@ -80,13 +80,13 @@ class Executor {
   void run(const RunTrial& trial) {
     gpu_lock_->lock();
     const Outcome outcome = runner_->run(trial);
-    if (outcome.status == Status::wrong && !runner_->gives_known_answer())
+    if (outcome.status == Status::wrong && !runner_->passes_self_test())
       send_and_exit(SelfTestFailed{outcome});
     gpu_lock_->unlock();
     send(outcome);
   }
 
-  // These outlive the handler, so that no destructor calls a device that has faulted.
+  // These outlive the `catch` in `serve`, so that no destructor calls a device that has faulted.
   Channel* channel_;
   std::unique_ptr<SharedGpuLock> gpu_lock_;
   std::unique_ptr<Device> device_;

@@ -1,7 +1,9 @@
 #pragma once
 
-// What the executor and its kernels, in the `.hip` files beside this one, exchange. This text is
-// compiled for the device too, so it includes nothing.
+// The arguments and results of the check kernels, in the `.hip` files beside this one. This text is
+// compiled for the device too, so it may take nothing but `Tolerance` from other headers.
+
+#include "common/plan/tolerance.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace ksweep::device {
@@ -11,13 +13,21 @@ using Count = unsigned long long;
 constexpr int kBlockSize = 256;
 constexpr int kIndexBits = 40;
 
+/// What the kernels know of an element type. `device_type` takes it from the table of types.
+struct Type {
+  enum Encoding { f16, bf16, f32, f64, signed_integer, unsigned_integer };
+  Encoding encoding;
+  int bytes;
+  double epsilon;
+};
+
 /// Where a buffer's elements lie, counted in elements from the first.
 struct View {
   long long elements;
   long long size[8];
   long long stride[8];
   int axes;
-  int type;  ///< An ElementType.
+  Type type;
 };
 
 /// A buffer with its guard bands, counted in elements from the start of the first band.
@@ -26,16 +36,16 @@ struct GuardLayout {
   long long end;
   long long total;
   int element_bytes;
-  int whole;  ///< If 0, only the bands are meant.
+  int whole;  ///< If 0, a kernel visits only the guard bands.
 };
 
 /// What the kernels found in one buffer. It starts as zeros, so every field is a sum or a maximum.
 struct Report {
   Count wrong;
   Count not_a_number;
-  Count untouched;         ///< Elements that still hold their initial bits.
-  Count worst;             ///< A rank in the high bits, then the inverted index of the element.
-  Count max_error;         ///< The bits of a double.
+  Count untouched;  ///< Elements that still hold their initial bits.
+  Count worst;      ///< The worst element: its error in the high bits, then its inverted index.
+  Count max_error;  ///< The bits of a double.
   Count max_finite_ratio;  ///< The bits of a double: the largest finite error over its tolerance.
   Count largest;           ///< The bits of a double: the size of the largest finite expected value.
   Count zeros_would_fail;
@@ -46,10 +56,8 @@ struct Report {
   double sum_of_squares;
 };
 
-/// An output's tolerance, with what the probes have found of the output as a whole.
-struct Allowance {
-  // These eight are as in `ksweep::Tolerance`.
-  double absolute, relative, of_size, of_scale, of_reach, near_zero, scale_of_size, in_place;
+/// An output's tolerance, with what the probes have measured for the output as a whole.
+struct Allowance : Tolerance {
   double typical_size;
   double least_scale, most_scale;
   double least_reach, most_reach;
@@ -57,18 +65,18 @@ struct Allowance {
   double step;           ///< How far a probe moves an element, over the element's scale.
 };
 
-/// What the probes have found of one element. Each is the upper half of a double.
+/// What the probes have measured for one element. Each member is the upper half of a double.
 struct Response {
   unsigned scale;  ///< The size of its terms, from how far perturbed inputs move it.
   unsigned reach;  ///< Its largest size on redrawn inputs.
 };
 
-/// An output and what it is judged by.
+/// An output, with its expected values and its tolerance.
 struct Comparison {
   void* got;
   const void* expected;
   const void* initial;
-  Response* responses;  ///< By index; null before the first probe.
+  Response* responses;  ///< One for each element; null before the first probe.
   View view;
   Allowance allowance;
   int in_place;  ///< `initial` holds values, not poison.
@@ -78,21 +86,21 @@ struct Comparison {
 struct Element {
   long long offset;
   double got, expected;
-  double size;  ///< Of the expected value, or of the update if that is small.
+  double size;  ///< The magnitude of the expected value, or of the update if that is small.
   double scale, reach;
   double allowed;
   double for_reach;  ///< The part of `allowed` that is due to the reach.
   int is_noise;      ///< Its terms cancel, whatever the inputs.
 };
 
-/// A way to give a buffer other values.
+/// A recipe that gives a buffer other values.
 struct Change {
   enum Kind {
     keep,
     redraw,   ///< The share `amount` of the elements is drawn from `low` to `high`.
     perturb,  ///< Reals move by up to `amount` of themselves, and all by `shift`; integers by 1.
     shrink,   ///< Each is multiplied by a number from -1 to 1.
-    coarse,   ///< Multiples `low` to `high` of `amount`, but not 0; `shift` outside the window.
+    coarse,   ///< Nonzero multiples `low` to `high` of `amount`; `shift` outside the window.
     widen,    ///< Random integers of `amount` bits.
   };
   Kind kind;
@@ -107,7 +115,7 @@ struct Change {
 /// The word that fills shared memory before a launch.
 using SharedPattern = unsigned;
 
-/// Integer and real arithmetic that every sound device does exactly.
+/// The self-test: integer and floating-point arithmetic that every sound device does exactly.
 constexpr unsigned known_answer(unsigned index) {
   const unsigned bits = (index + 1) * 2654435761U;
   const auto high = static_cast<float>(bits >> 21U);

@@ -15,7 +15,7 @@ CheckKernels::CheckKernels(Device& device, DeviceFacts facts, BinaryKey key, Mod
 void CheckKernels::launch(const std::string& entry, std::int64_t items,
                           std::span<void*> arguments) {
   // On the host one thread is the fastest: it runs as a plain loop.
-  if (facts_.backend == "host") items = 1;
+  if (device_->is_cpu()) items = 1;
   const std::int64_t block = items <= 1 ? 1 : device::kBlockSize;
   const std::int64_t grid = std::clamp<std::int64_t>((items + block - 1) / block, 1,
                                                      facts_.compute_units * kBlocksPerUnit);
@@ -42,7 +42,7 @@ std::vector<device::Element> CheckKernels::sample(const device::Comparison& outp
   return elements;
 }
 
-bool CheckKernels::gives_known_answer() {
+bool CheckKernels::passes_self_test() {
   const std::int64_t count = facts_.compute_units * kBlocksPerUnit * device::kBlockSize;
   std::vector<unsigned> answers(static_cast<std::size_t>(count));
   const std::size_t bytes = answers.size() * sizeof(unsigned);

@@ -20,20 +20,20 @@ class CheckKernels {
     launch(entry, items, pointers);
   }
 
-  /// Makes the next launch find this in the shared memory that it has not written.
+  /// Fills shared memory with a pattern, which the next launch reads where it has not written.
   void dirty_shared_memory(device::SharedPattern pattern);
 
   /// Describes that many elements of an output, from the index `first` on. Waits for the device.
   std::vector<device::Element> sample(const device::Comparison& output, std::int64_t first,
                                       std::int64_t count);
 
-  /// That many empty reports, in device memory.
+  /// Gives `count` zeroed reports in device memory.
   device::Report* clear_reports(std::size_t count);
-  /// Waits for the device.
+  /// Downloads those reports, and so waits for the device.
   std::vector<device::Report> read_reports();
 
   /// Runs a kernel with a known answer on every compute unit, and checks that on the host.
-  bool gives_known_answer();
+  bool passes_self_test();
 
   Device& device() { return *device_; }
   [[nodiscard]] const DeviceFacts& facts() const { return facts_; }

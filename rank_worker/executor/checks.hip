@@ -9,7 +9,7 @@ KS_INLINE f64 size_of(f64 value, f64 start) {
   return is_update(value, start) ? fabs(value - start) : fabs(value);
 }
 
-// NaN for an output that starts as poison.
+// An element's value before the execution; NaN for an output that starts as poison.
 KS_INLINE f64 start_of(const Comparison& output, const void* initial, i64 at) {
   return output.in_place ? load_value(initial, at, output.view.type)
                          : bit_cast<f64>(0x7ff8000000000000ull);
@@ -48,19 +48,21 @@ KS_INLINE Element element_of(const Comparison& output, i64 index) {
 
 // How far `other` is from the kernel's value; infinite if either is NaN.
 KS_INLINE f64 error_of(const Comparison& output, const Element& element, const void* other) {
-  const int type = output.view.type, bytes = bytes_of(type);
+  const Type& type = output.view.type;
+  const int bytes = type.bytes;
   const u64 bits = load_bits(other, element.offset, bytes);
   const f64 value = value_of(bits, type);
   const f64 error = element.got == value ? 0 : fabs(element.got - value);
   if (error != error) return infinity();
   // Large 64-bit integers can differ and still give one double.
-  return type >= kI8 && error < 1 && bits != load_bits(output.got, element.offset, bytes) ? 1
-                                                                                          : error;
+  return is_integer(type) && error < 1 && bits != load_bits(output.got, element.offset, bytes)
+             ? 1
+             : error;
 }
 
 extern "C" __global__ void ks_compare(Report* report, Comparison output) {
-  const int bytes = bytes_of(output.view.type);
-  // Comparing the reference with itself surveys it.
+  const int bytes = output.view.type.bytes;
+  // Comparing the reference with itself gathers its statistics.
   const bool survey = output.got == output.expected;
   Count wrong = 0, not_a_number = 0, untouched = 0, worst = 0;
   f64 max_error = 0, max_finite_ratio = 0, largest = 0, sum_of_squares = 0;
@@ -112,10 +114,10 @@ extern "C" __global__ void ks_sample(Element* samples, Comparison output, i64 fi
   }
 }
 
-// Notes how the reference's results on other inputs, in `got`, differ from the expected ones.
+// Records how far the reference's results on other inputs, in `got`, are from the expected ones.
 extern "C" __global__ void ks_record_probe(Comparison output, const void* probe_initial,
                                            int redrawn) {
-  const int type = output.view.type;
+  const Type& type = output.view.type;
   FOR_EACH(i, output.view.elements) {
     const i64 at = offset_of(output.view, i);
     const f64 value = load_value(output.expected, at, type),
@@ -126,7 +128,7 @@ extern "C" __global__ void ks_record_probe(Comparison output, const void* probe_
     f64 found = other == value ? 0 : size_of(other, other_start);
     if (!redrawn) {
       const f64 moved = other - value - (is_update(value, start) ? other_start - start : 0);
-      const f64 rounding = epsilon_of(type) * fmax(fabs(value), fabs(other));
+      const f64 rounding = type.epsilon * fmax(fabs(value), fabs(other));
       found = (fabs(moved) - rounding) / output.allowance.step;
     }
     u32& known = redrawn ? output.responses[i].reach : output.responses[i].scale;
@@ -137,7 +139,7 @@ extern "C" __global__ void ks_record_probe(Comparison output, const void* probe_
 // Where the kernel agrees with the reference's results on nearly the same inputs, it has only
 // broken a tie the other way, and its element is replaced by the expected one.
 extern "C" __global__ void ks_excuse(Comparison output, const void* nearby) {
-  const int bytes = bytes_of(output.view.type);
+  const int bytes = output.view.type.bytes;
   FOR_EACH(i, output.view.elements) {
     const Element element = element_of(output, i);
     if (error_of(output, element, nearby) <= element.allowed)
@@ -146,22 +148,23 @@ extern "C" __global__ void ks_excuse(Comparison output, const void* nearby) {
   }
 }
 
-extern "C" __global__ void ks_find_changes(Report* report, const Word* live, const Word* initial,
-                                           GuardLayout bands) {
-  const int per_word = sizeof(Word) / bands.element_bytes;
-  const i64 first_skipped = bands.begin / per_word;
-  const i64 skipped = bands.whole ? 0 : bands.end / per_word - first_skipped;
+extern "C" __global__ void ks_find_changes(Report* report, const Word* current, const Word* initial,
+                                           GuardLayout layout) {
+  const int per_word = sizeof(Word) / layout.element_bytes;
+  const i64 first_skipped = layout.begin / per_word;
+  const i64 skipped = layout.whole ? 0 : layout.end / per_word - first_skipped;
   Count inside = 0, outside = 0, first_inside = 0, first_outside = 0;
-  FOR_EACH(i, bands.total / per_word - skipped) {
+  FOR_EACH(i, layout.total / per_word - skipped) {
     const i64 word = i < first_skipped ? i : i + skipped;
-    const Word now = live[word], before = initial[word];
+    const Word now = current[word], before = initial[word];
     if (now.low == before.low && now.high == before.high) continue;
     for (i64 at = word * per_word; at < (word + 1) * per_word; ++at) {
-      if (load_bits(live, at, bands.element_bytes) == load_bits(initial, at, bands.element_bytes))
+      if (load_bits(current, at, layout.element_bytes) ==
+          load_bits(initial, at, layout.element_bytes))
         continue;
-      if (at < bands.begin || at >= bands.end) {
+      if (at < layout.begin || at >= layout.end) {
         if (outside++ == 0) first_outside = ~at;
-      } else if (bands.whole && inside++ == 0) {
+      } else if (layout.whole && inside++ == 0) {
         first_inside = ~at;
       }
     }

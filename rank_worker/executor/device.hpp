@@ -18,17 +18,20 @@ struct SharedFlag {
   void* device = nullptr;
 };
 
-/// A call that fails throws an Error, after which the device is of no more use to this process.
+/// A call that fails throws an Error, after which this process cannot use the device again.
 class Device {
  public:
   virtual ~Device() = default;
 
-  /// Aligned to 256 bytes; null if there is no room.
+  /// Whether kernels run on one thread of the host, and use its memory.
+  [[nodiscard]] virtual bool is_cpu() const { return false; }
+
+  /// Gives memory that is aligned to 256 bytes, or null if there is no room.
   virtual char* allocate(std::size_t bytes) = 0;
   virtual void release(char* memory, std::size_t bytes) = 0;
   virtual void zero(void* memory, std::size_t bytes) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  /// These two wait for all that is queued.
+  /// `upload` and `download` wait for all queued work.
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
@@ -42,11 +45,11 @@ class Device {
   /// if only a kernel can put it there.
   virtual bool preset_shared_memory(std::uint32_t /*word*/) { return false; }
 
-  /// Null pointers if launches run at once, so that there is no queue to hold.
+  /// The flag that releases the gate kernel. Its pointers are null if launches run at once.
   virtual SharedFlag gate_flag() = 0;
-  /// Queues a time stamp under a number.
-  virtual void mark(std::size_t number) = 0;
-  /// After `synchronize`.
+  /// Queues a time stamp into the event with this number.
+  virtual void record_event(std::size_t number) = 0;
+  /// The time between two events. The device must be synchronised first.
   virtual float elapsed_us(std::size_t from, std::size_t to) = 0;
 };
 

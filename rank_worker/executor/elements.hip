@@ -1,6 +1,6 @@
-// What the executor's kernels share: access to elements of any type, random numbers and reductions.
-// The kernels follow `types.h`, `check_arguments.hpp` and this file in one text. They are for every
-// back end, and work with any grid and any block up to kBlockSize.
+// What the check kernels share: access to elements of any type, random numbers and reductions. They
+// are compiled for every back end, in one text after `types.h` and `check_arguments.hpp`. They work
+// with any grid, and with any block size up to kBlockSize.
 
 using namespace ks;
 using namespace ksweep::device;
@@ -8,8 +8,6 @@ using namespace ksweep::device;
 #define FOR_EACH(i, count)                                              \
   for (i64 i = i64{blockIdx.x} * blockDim.x + threadIdx.x; i < (count); \
        i += i64{gridDim.x} * blockDim.x)
-
-enum Type { kF16, kBf16, kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64 };
 
 struct alignas(16) Word {
   u64 low, high;
@@ -25,8 +23,8 @@ KS_INLINE u64 random_bits(u64 seed, i64 offset) {
   return mix(seed + offset * 0x9e3779b97f4a7c15ull);
 }
 
-KS_INLINE int bytes_of(int type) {
-  return type >= kI8 ? 1 << type % 4 : type <= kBf16 ? 2 : type == kF32 ? 4 : 8;
+KS_INLINE bool is_integer(const Type& type) {
+  return type.encoding == Type::signed_integer || type.encoding == Type::unsigned_integer;
 }
 
 KS_INLINE u64 load_bits(const void* data, i64 at, int bytes) {
@@ -42,38 +40,34 @@ KS_INLINE void store_bits(void* data, i64 at, int bytes, u64 bits) {
   if (bytes == 8) static_cast<u64*>(data)[at] = bits;
 }
 
-KS_INLINE f64 value_of(u64 bits, int type) {
-  if (type == kF32) return bit_cast<f32>(static_cast<u32>(bits));
-  if (type == kF16) return to_f32(f16{static_cast<u16>(bits)});
-  if (type == kBf16) return to_f32(bf16{static_cast<u16>(bits)});
-  if (type == kF64) return bit_cast<f64>(bits);
-  if (type >= kU8) return bits;
-  const int unused = 64 - 8 * bytes_of(type);
+KS_INLINE f64 value_of(u64 bits, const Type& type) {
+  if (type.encoding == Type::f32) return bit_cast<f32>(static_cast<u32>(bits));
+  if (type.encoding == Type::f16) return to_f32(f16{static_cast<u16>(bits)});
+  if (type.encoding == Type::bf16) return to_f32(bf16{static_cast<u16>(bits)});
+  if (type.encoding == Type::f64) return bit_cast<f64>(bits);
+  if (type.encoding == Type::unsigned_integer) return bits;
+  const int unused = 64 - 8 * type.bytes;
   return static_cast<i64>(bits << unused) >> unused;
 }
 
-KS_INLINE f64 load_value(const void* data, i64 at, int type) {
-  return value_of(load_bits(data, at, bytes_of(type)), type);
+KS_INLINE f64 load_value(const void* data, i64 at, const Type& type) {
+  return value_of(load_bits(data, at, type.bytes), type);
 }
 
-KS_INLINE u64 bits_of_real(f64 value, int type) {
-  if (type == kF64) return bit_cast<u64>(value);
-  if (type == kF32) return bit_cast<u32>(static_cast<f32>(value));
-  return type == kF16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
+KS_INLINE u64 bits_of_real(f64 value, const Type& type) {
+  if (type.encoding == Type::f64) return bit_cast<u64>(value);
+  if (type.encoding == Type::f32) return bit_cast<u32>(static_cast<f32>(value));
+  return type.encoding == Type::f16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
 }
 
-KS_INLINE f64 epsilon_of(int type) {
-  return type == kF16 ? 0x1p-10 : type == kBf16 ? 0x1p-7 : type == kF32 ? 0x1p-23 : 0x1p-52;
-}
-
-KS_INLINE f64 smallest_normal(int type) {
-  return type == kF16 ? 0x1p-14 : type == kF64 ? 0x1p-1022 : 0x1p-126;
+KS_INLINE f64 smallest_normal(const Type& type) {
+  return type.encoding == Type::f16 ? 0x1p-14 : type.encoding == Type::f64 ? 0x1p-1022 : 0x1p-126;
 }
 
 KS_INLINE f64 infinity() { return bit_cast<f64>(0x7ff0000000000000ull); }
 KS_INLINE bool is_finite(f64 x) { return fabs(x) < infinity(); }
 
-// From 0 to 1.
+// Maps random bits to a number from 0 to 1.
 KS_INLINE f64 fraction(u64 random) { return static_cast<f64>(random >> 11) * 0x1p-53; }
 
 KS_INLINE i64 offset_of(const View& view, i64 index) {
@@ -87,7 +81,7 @@ KS_INLINE i64 offset_of(const View& view, i64 index) {
   return offset + index * view.stride[0];
 }
 
-// One atomic for each block: one for each thread would take longer than the comparison.
+// Reduces over the block first, since an atomic for each thread would outlast the comparison.
 template <class T, class Combine>
 KS_INLINE T over_block(T value, Combine combine) {
   __shared__ T values[kBlockSize];

@@ -21,6 +21,22 @@ float from_f16(std::uint64_t bits) {
   return (bits & 0x8000U) != 0 ? -size : size;
 }
 
+device::Type device_type(ElementType type) {
+  using device::Type;
+  const TypeInfo& info = type_info(type);
+  const auto as = [&](Type::Encoding encoding) {
+    return Type{encoding, static_cast<int>(info.bytes), info.epsilon};
+  };
+  if (!info.is_real()) return as(info.lowest < 0 ? Type::signed_integer : Type::unsigned_integer);
+  switch (type) {
+    case ElementType::f16: return as(Type::f16);
+    case ElementType::bf16: return as(Type::bf16);
+    case ElementType::f32: return as(Type::f32);
+    case ElementType::f64: return as(Type::f64);
+    default: fail("the check kernels cannot decode {}", info.name);
+  }
+}
+
 }  // namespace
 
 std::size_t guarded_bytes(const Buffer& buffer) {
@@ -41,7 +57,7 @@ device::View view_of(const Buffer& buffer) {
       axes, [](const Axis& axis) { return axis.size == 1 || (axis.size > 1 && axis.stride == 0); });
   std::ranges::sort(axes, std::greater{}, &Axis::stride);
   device::View view{};
-  view.type = static_cast<int>(buffer.type);
+  view.type = device_type(buffer.type);
   view.elements = 1;
   for (const Axis& axis : axes) {
     if (view.axes == 0 || view.stride[view.axes - 1] != axis.size * axis.stride)
@@ -53,7 +69,7 @@ device::View view_of(const Buffer& buffer) {
   return view;
 }
 
-device::GuardLayout bands_of(const Buffer& buffer, bool whole) {
+device::GuardLayout guard_layout(const Buffer& buffer, bool whole) {
   const std::int64_t bytes = type_info(buffer.type).bytes;
   return {kGuardBytes / bytes, (kGuardBytes / bytes) + buffer.span(),
           static_cast<std::int64_t>(guarded_bytes(buffer)) / bytes, static_cast<int>(bytes),

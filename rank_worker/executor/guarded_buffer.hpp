@@ -1,7 +1,7 @@
 #pragma once
 
-// An image is a buffer as it lies in device memory: a guard band, the buffer with its gaps, and a
-// second guard band that starts right after the last element.
+// In device memory a buffer is guarded: it has a guard band, then its elements with any gaps, and a
+// second guard band right after its last element. Writes out of bounds land in the bands.
 
 #include <cstddef>
 #include <string>
@@ -14,15 +14,15 @@ namespace ksweep::worker {
 inline constexpr std::int64_t kGuardBytes = 16384;
 
 std::size_t guarded_bytes(const Buffer& buffer);
-/// Of all its buffers that are present.
+/// The sum over the program's buffers that are present.
 std::size_t guarded_bytes(const Program& program);
-/// The checking kernels go through images in words of this size.
+/// The check kernels go through guarded buffers in words of this size.
 inline constexpr std::int64_t kWordBytes = 16;
-inline char* data_of(char* image) { return image + kGuardBytes; }
+inline char* data_of(char* guarded) { return guarded + kGuardBytes; }
 
 /// Axes that continue one another are merged, so a dense buffer has one and needs no division.
 device::View view_of(const Buffer& buffer);
-device::GuardLayout bands_of(const Buffer& buffer, bool whole);
+device::GuardLayout guard_layout(const Buffer& buffer, bool whole);
 /// Whether there is memory between its first and last element that it may not own.
 bool has_gaps(const Buffer& buffer);
 
@@ -30,7 +30,7 @@ bool has_gaps(const Buffer& buffer);
 std::int64_t offset_of(const Buffer& buffer, std::int64_t index);
 /// `C[0, 3, 5]` for the element at this offset from the first, or else `C + 77`.
 std::string element_name(const Buffer& buffer, std::int64_t offset);
-/// One element's bytes, as a number.
+/// Prints an element's bits as a number.
 std::string format_element(ElementType type, std::uint64_t bits);
 
 }  // namespace ksweep::worker

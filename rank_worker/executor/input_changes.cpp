@@ -21,11 +21,11 @@ bool is_input(const Buffer& buffer) {
          buffer.elements() > 0;
 }
 
-bool is_drawn(const Buffer& buffer) {
+bool is_random(const Buffer& buffer) {
   return is_input(buffer) && buffer.init_range && (*buffer.init_range)[0] < (*buffer.init_range)[1];
 }
 
-bool is_given(const Buffer& buffer) {
+bool is_supplied(const Buffer& buffer) {
   return is_input(buffer) &&
          (buffer.init_kernel || buffer.init_file || !buffer.init_element.empty());
 }
@@ -38,24 +38,25 @@ bool is_small(const Buffer& buffer, const Program& program) {
 
 Change change_of(Change::Kind kind, const Buffer& buffer, std::uint64_t seed) {
   const std::array whole{type_info(buffer.type).lowest, type_info(buffer.type).highest};
-  const bool any_value = is_given(buffer) && kind != Change::redraw;
+  const bool any_value = is_supplied(buffer) && kind != Change::redraw;
   const auto [low, high] = any_value ? whole : buffer.init_range.value_or(whole);
   Change change{};
   change.kind = kind;
   change.seed = Random(seed, hash_bytes(buffer.name)).next();
   change.low = low;
   change.high = high;
-  change.spare_whole = is_given(buffer) ? 1 : 0;
+  change.spare_whole = is_supplied(buffer) ? 1 : 0;
   return change;
 }
 
-Changes redrawn(const Program& program, std::uint64_t seed, Kept kept, double share) {
+Changes redrawn(const Program& program, std::uint64_t seed, KeepInputs kept, double share) {
   Changes changes(program.buffers.size());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    const bool kept_if_small = kept == Kept::small_inputs ||
-                               (kept == Kept::small_integers && !type_info(buffer.type).is_real());
-    if (!is_drawn(buffer) || (kept_if_small && is_small(buffer, program))) continue;
+    const bool kept_if_small =
+        kept == KeepInputs::small_inputs ||
+        (kept == KeepInputs::small_integers && !type_info(buffer.type).is_real());
+    if (!is_random(buffer) || (kept_if_small && is_small(buffer, program))) continue;
     changes[i] = change_of(Change::redraw, buffer, seed);
     changes[i].amount = share;
   }
@@ -78,7 +79,7 @@ Changes perturbed(const Program& program, std::uint64_t seed, double step) {
   Changes changes(program.buffers.size());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    if (!type_info(buffer.type).is_real() || (!is_drawn(buffer) && !is_given(buffer))) continue;
+    if (!type_info(buffer.type).is_real() || (!is_random(buffer) && !is_supplied(buffer))) continue;
     Change& change = changes[i] = change_of(Change::perturb, buffer, seed);
     change.amount = std::max(std::numbers::sqrt3 * step, 2 * type_info(buffer.type).epsilon);
     // A shift of all elements shows terms of one sign, whose separate moves would average out.

@@ -15,12 +15,12 @@ class Modules {
 
   Modules(Device& device, Fetch fetch) : device_(&device), fetch_(std::move(fetch)) {}
 
-  /// Valid until `trim`.
+  /// Loads the binary if need be. The kernel is valid until `trim`.
   Kernel& kernel(BinaryKey key, const std::string& entry);
   Module& module(BinaryKey key) { return *load(key).module; }
-  /// The content of a data source, which is not kept.
+  /// Fetches the content of a data file, which is not kept.
   [[nodiscard]] std::string data(BinaryKey key) const { return fetch_(key).code; }
-  /// Unloads those that were used least recently, if there are many.
+  /// Unloads the least recently used binaries, if there are many.
   void trim();
 
  private:

@@ -1,18 +1,19 @@
-#include "rank_worker/executor/precision_hint.hpp"
-
 #include <algorithm>
+
+#include "rank_worker/executor/check.hpp"
 
 namespace ksweep::worker {
 namespace {
 
-struct Candidate {
+struct PrecisionCandidate {
   std::string key;
   std::string_view format;
   ToleranceKeys keys;
 };
 
-/// The likeliest first: a kernel that has 16-bit buffers rounds to their type.
-std::vector<Candidate> candidates(const Buffer& output, const Program& program) {
+/// The manifest keys to try, the likeliest first: a kernel with 16-bit buffers rounds to their
+/// type.
+std::vector<PrecisionCandidate> candidates(const Buffer& output, const Program& program) {
   const ToleranceRule& rule = output.tolerance;
   std::vector<std::string_view> own;
   for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
@@ -22,7 +23,7 @@ std::vector<Candidate> candidates(const Buffer& output, const Program& program) 
   }
   std::vector<std::string_view> formats = own;
   formats.insert(formats.end(), {"tf32", "bf16"});
-  std::vector<Candidate> all;
+  std::vector<PrecisionCandidate> all;
   if (rule.accumulate == ElementType::f64) {
     all.push_back(
         {"accumulate",
@@ -45,9 +46,9 @@ std::vector<Candidate> candidates(const Buffer& output, const Program& program) 
 
 }  // namespace
 
-std::string precision_hints(CheckKernels& support, const WorkingBuffers& stage,
-                            const InputSet& inputs, const Reports& reports) {
-  const Program& program = stage.program();
+std::string precision_hints(const WorkingBuffers& working, const InputSet& inputs,
+                            const Reports& reports) {
+  const Program& program = working.program();
   std::string hints;
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
@@ -55,13 +56,14 @@ std::string precision_hints(CheckKernels& support, const WorkingBuffers& stage,
     if (reports[i].wrong == 0 || !type_info(buffer.type).is_real() || rule.precision_is_named ||
         rule.absolute || rule.relative)
       continue;
-    for (const Candidate& candidate : candidates(buffer, program)) {
-      device::Comparison output = comparison_of(stage, inputs, i);
+    for (const PrecisionCandidate& candidate : candidates(buffer, program)) {
+      device::Comparison output = comparison_of(working, inputs, i);
       set_tolerance(
           output.allowance,
           tolerance_of(buffer.type, tolerance_rule(candidate.keys, buffer, program.buffers)));
-      support.run("ks_compare", output.view.elements, support.clear_reports(1), output);
-      if (!outputs_match(support.read_reports())) continue;
+      working.kernels().run("ks_compare", output.view.elements, working.kernels().clear_reports(1),
+                            output);
+      if (!outputs_match(working.kernels().read_reports())) continue;
       hints += fmt::format("\nif the kernel {} {} on purpose, give {} the key {} = \"{}\"",
                            candidate.key == "precision" ? "rounds to" : "sums in", candidate.format,
                            buffer.name, candidate.key, candidate.format);

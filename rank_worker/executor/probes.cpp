@@ -11,12 +11,12 @@ using device::Element;
 
 /// The numbers of perturbed and of redrawn probes after each round. Most kernels need only the
 /// first few rounds.
-struct Round {
+struct ProbeCounts {
   std::uint64_t perturbed;
   std::uint64_t redrawn;
 };
-constexpr auto kRounds =
-    std::to_array<Round>({{0, 0}, {2, 0}, {4, 0}, {8, 0}, {8, 4}, {16, 4}, {32, 4}, {32, 32}});
+constexpr auto kRounds = std::to_array<ProbeCounts>(
+    {{0, 0}, {2, 0}, {4, 0}, {8, 0}, {8, 4}, {16, 4}, {32, 4}, {32, 32}});
 /// Once this many rounds are done, an error that no probe could excuse ends the probing.
 constexpr std::size_t kRoundsForGrossErrors = 3;
 
@@ -34,22 +34,23 @@ bool changes_nothing(const Changes& changes) {
   return std::ranges::count(changes, Change::keep, &Change::kind) == std::ssize(changes);
 }
 
-bool is_probed(const InputSet::Images& images) {
-  return images.expected.data() != nullptr && images.allowance.of_scale > 0;
+bool is_probed(const InputSet::BufferData& stored) {
+  return stored.expected.data() != nullptr && stored.allowance.of_scale > 0;
 }
 
-double quantile(const std::vector<double>& sorted, double share) {
+/// Unlike `quantile`, this does not interpolate, which would widen the tolerance of small outputs.
+double lower_quantile(const std::vector<double>& sorted, double share) {
   return sorted[static_cast<std::size_t>(share * static_cast<double>(sorted.size() - 1))];
 }
 
-/// The sizes of a sample of the elements, sorted. Constants such as masks count only if there is
-/// nothing else, and zeros and noise never.
-std::vector<double> typical_sizes(CheckKernels& support, const device::Comparison& output) {
+/// The sorted magnitudes of a sample of the elements. Constants such as masks count only if there
+/// is nothing else, and zeros and rounding noise never count.
+std::vector<double> typical_sizes(CheckKernels& kernels, const device::Comparison& output) {
   if (output.view.elements == 0) return {};
   std::vector<double> moving;
   std::vector<double> constant;
   for (const Element& element :
-       support.sample(output, 0, std::min<std::int64_t>(output.view.elements, kSamples))) {
+       kernels.sample(output, 0, std::min<std::int64_t>(output.view.elements, kSamples))) {
     if (element.size == 0 || element.is_noise != 0) continue;
     (element.scale + element.reach > 0 ? moving : constant).push_back(element.size);
   }
@@ -58,17 +59,18 @@ std::vector<double> typical_sizes(CheckKernels& support, const device::Compariso
   return std::move(sizes);
 }
 
-class Prober {
+class ToleranceProber {
  public:
-  Prober(Reference& reference, const WorkingBuffers& stage, InputSet& inputs)
-      : reference_(&reference), stage_(&stage), inputs_(&inputs) {}
+  ToleranceProber(Reference& reference, const WorkingBuffers& working, InputSet& inputs)
+      : reference_(&reference), working_(&working), inputs_(&inputs) {}
 
   [[nodiscard]] bool could_help(const Reports& reports) const {
     if (inputs_->probe_rounds + 1 == kRounds.size()) return false;
     bool near_or_over = false;
     for (std::size_t i = 0; i < reports.size(); ++i) {
       if (!is_probed(inputs_->buffers[i]) || error_ratio(reports[i]) <= kComfortableRatio) continue;
-      if (inputs_->probe_rounds >= kRoundsForGrossErrors && is_gross(i, reports[i])) return false;
+      if (inputs_->probe_rounds >= kRoundsForGrossErrors && is_beyond_any_tolerance(i, reports[i]))
+        return false;
       near_or_over = true;
     }
     return near_or_over;
@@ -81,15 +83,15 @@ class Prober {
       return;
     }
     if (inputs_->probe_rounds == 0) for_each_output([&](std::size_t i) { start(i); });
-    const Round& done = kRounds.at(inputs_->probe_rounds);
-    const Round& goal = kRounds.at(inputs_->probe_rounds + 1);
+    const ProbeCounts& done = kRounds.at(inputs_->probe_rounds);
+    const ProbeCounts& goal = kRounds.at(inputs_->probe_rounds + 1);
     const Program& program = reference_->program();
     for (std::uint64_t n = done.perturbed; n < goal.perturbed; ++n) {
       const std::uint64_t seed = reference_->seed(ExtraCheck::probes, 2 * n);
       probe(perturbed(program, seed, perturbation_step(program)), false);
     }
     for (std::uint64_t n = done.redrawn; n < goal.redrawn; ++n)
-      probe(far_inputs(reference_->seed(ExtraCheck::probes, (2 * n) + 1)), true);
+      probe(distant_inputs(reference_->seed(ExtraCheck::probes, (2 * n) + 1)), true);
     if (++inputs_->probe_rounds + 1 == kRounds.size())
       for_each_output([&](std::size_t i) { finish(i); });
   }
@@ -101,7 +103,8 @@ class Prober {
     }
   }
 
-  [[nodiscard]] bool is_gross(std::size_t index, const device::Report& report) const {
+  [[nodiscard]] bool is_beyond_any_tolerance(std::size_t index,
+                                             const device::Report& report) const {
     const device::Allowance& allow = inputs_->buffers[index].allowance;
     const double factors = allow.relative + (2 * allow.of_size) + allow.of_scale;
     const auto error = std::bit_cast<double>(report.max_error);
@@ -111,37 +114,36 @@ class Prober {
                                                (allow.of_reach * allow.most_reach);
   }
 
-  /// For an output that shows nothing of its terms: they are taken to be as large as default
-  /// inputs.
+  /// The scale of an output that shows nothing of its terms. It assumes terms like default inputs.
   [[nodiscard]] double cancelled_scale(std::size_t index) const {
     return std::sqrt(reference_->program().buffers[index].tolerance.reduction) / 16;
   }
 
   [[nodiscard]] std::vector<double> sizes_of(std::size_t index) const {
-    return typical_sizes(reference_->support(), comparison_of(*stage_, *inputs_, index));
+    return typical_sizes(reference_->kernels(), comparison_of(*working_, *inputs_, index));
   }
 
   void start(std::size_t index) {
-    InputSet::Images& images = inputs_->buffers[index];
+    InputSet::BufferData& stored = inputs_->buffers[index];
     const std::int64_t elements = reference_->program().buffers[index].elements();
-    Device& device = reference_->support().device();
-    images.responses =
+    Device& device = reference_->kernels().device();
+    stored.responses =
         Memory(device, static_cast<std::size_t>(elements + 1) * sizeof(device::Response));
-    device.zero(images.responses.data(), images.responses.bytes());
-    device::Allowance& allow = images.allowance;
+    device.zero(stored.responses.data(), stored.responses.bytes());
+    device::Allowance& allow = stored.allowance;
     allow.step = kStepsMoved * perturbation_step(reference_->program());
-    allow.most_scale = elements < kFewElements ? INFINITY : kMostScale * images.largest;
+    allow.most_scale = elements < kFewElements ? INFINITY : kMostScale * stored.largest;
     const std::vector<double> sizes = sizes_of(index);
     // The error of a fast function follows values of about 1, not the largest of a wide range.
-    allow.most_reach = std::max(sizes.empty() ? 0 : 8 * quantile(sizes, 0.5), 0.25);
+    allow.most_reach = std::max(sizes.empty() ? 0 : 8 * lower_quantile(sizes, 0.5), 0.25);
   }
 
   void finish(std::size_t index) {
     device::Allowance& allow = inputs_->buffers[index].allowance;
     const std::vector<double> sizes = sizes_of(index);
-    allow.unknown_scale = sizes.empty() ? cancelled_scale(index) : 4 * quantile(sizes, 0.1);
-    allow.typical_size = sizes.empty() ? 0 : quantile(sizes, 0.5);
-    if (std::ranges::any_of(reference_->program().buffers, is_given))
+    allow.unknown_scale = sizes.empty() ? cancelled_scale(index) : 4 * lower_quantile(sizes, 0.1);
+    allow.typical_size = sizes.empty() ? 0 : lower_quantile(sizes, 0.5);
+    if (std::ranges::any_of(reference_->program().buffers, is_supplied))
       allow.least_reach = allow.unknown_scale;
   }
 
@@ -149,16 +151,16 @@ class Prober {
     const std::vector<double> sizes = sizes_of(index);
     const bool few = std::ssize(sizes) < kFewElements;
     inputs_->buffers[index].allowance.least_scale =
-        std::max(sizes.empty() ? 0 : quantile(sizes, 0.9), few ? cancelled_scale(index) : 0);
+        std::max(sizes.empty() ? 0 : lower_quantile(sizes, 0.9), few ? cancelled_scale(index) : 0);
   }
 
-  /// Drawn inputs are drawn again, and given ones are scaled down.
-  [[nodiscard]] Changes far_inputs(std::uint64_t seed) const {
+  /// Random inputs are drawn again, and supplied ones are scaled down.
+  [[nodiscard]] Changes distant_inputs(std::uint64_t seed) const {
     const Program& program = reference_->program();
-    Changes changes = redrawn(program, seed, Kept::nothing);
+    Changes changes = redrawn(program, seed, KeepInputs::nothing);
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Buffer& buffer = program.buffers[i];
-      if (is_given(buffer) && !is_drawn(buffer) && type_info(buffer.type).is_real())
+      if (is_supplied(buffer) && !is_random(buffer) && type_info(buffer.type).is_real())
         changes[i] = change_of(Change::shrink, buffer, seed);
     }
     return changes;
@@ -171,53 +173,53 @@ class Prober {
                             far ? InitKernels::rerun : InitKernels::skip, ExtraCheck::probes);
     for_each_output([&](std::size_t i) {
       inputs_->buffers[i].has_reach |= far;
-      const device::Comparison output = comparison_of(reference_->stage(), *inputs_, i);
-      const device::Comparison on_probe = comparison_of(reference_->stage(), changed, i);
-      reference_->support().run("ks_record_probe", output.view.elements, output, on_probe.initial,
+      const device::Comparison output = comparison_of(reference_->working(), *inputs_, i);
+      const device::Comparison on_probe = comparison_of(reference_->working(), changed, i);
+      reference_->kernels().run("ks_record_probe", output.view.elements, output, on_probe.initial,
                                 far ? 1 : 0);
     });
   }
 
   Reference* reference_;
-  const WorkingBuffers* stage_;
+  const WorkingBuffers* working_;
   InputSet* inputs_;
 };
 
 /// How many elements of each output differ at all once that share of the inputs is drawn again.
 Reports moved_elements(Reference& reference, InputSet& inputs, double share) {
   const Changes changes = redrawn(reference.program(), reference.seed(ExtraCheck::probes, 1),
-                                  Kept::small_inputs, share);
+                                  KeepInputs::small_inputs, share);
   InputSet changed;
   reference.run_changed(changed, inputs, changes, InitKernels::rerun, ExtraCheck::probes);
-  CheckKernels& support = reference.support();
-  device::Report* const reports = support.clear_reports(changes.size());
+  CheckKernels& kernels = reference.kernels();
+  device::Report* const reports = kernels.clear_reports(changes.size());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     if (!reference.program().buffers[i].is_output()) continue;
-    device::Comparison output = comparison_of(reference.stage(), inputs, i);
+    device::Comparison output = comparison_of(reference.working(), inputs, i);
     output.allowance = {};
-    support.run("ks_compare", output.view.elements, reports + i, output);
+    kernels.run("ks_compare", output.view.elements, reports + i, output);
   }
-  return support.read_reports();
+  return kernels.read_reports();
 }
 
 }  // namespace
 
-Reports compare_with_probes(Reference& reference, const WorkingBuffers& stage, InputSet& inputs,
-                            bool damage_too) {
-  Prober prober(reference, stage, inputs);
+Reports compare_with_probes(Reference& reference, const WorkingBuffers& working, InputSet& inputs,
+                            bool also_stray_writes) {
+  ToleranceProber prober(reference, working, inputs);
   while (true) {
-    Reports reports = compare(reference.support(), stage, inputs, damage_too);
+    Reports reports = compare(working, inputs, also_stray_writes);
     if (!prober.could_help(reports)) return reports;
     prober.run_round();
   }
 }
 
-void excuse_ties(Reference& reference, const WorkingBuffers& stage, const InputSet& inputs,
-                 Nearness nearness) {
+void excuse_ties(Reference& reference, const WorkingBuffers& working, const InputSet& inputs,
+                 TieDistance distance) {
   const Program& program = reference.program();
-  const bool loosely = nearness == Nearness::summing;
+  const bool loosely = distance == TieDistance::summing;
   for (std::uint64_t n = 0; n < kTieProbes && !reference.skips(ExtraCheck::probes); ++n) {
-    const Reports reports = compare(reference.support(), stage, inputs, false);
+    const Reports reports = compare(working, inputs, false);
     const auto has_nan = [](const device::Report& report) { return report.not_a_number > 0; };
     if (outputs_match(reports) || std::ranges::any_of(reports, has_nan)) return;
     const std::uint64_t seed = reference.seed(ExtraCheck::probes, 2 * n);
@@ -225,7 +227,7 @@ void excuse_ties(Reference& reference, const WorkingBuffers& stage, const InputS
         perturbed(program, seed, loosely && n % 2 == 1 ? perturbation_step(program) : 0);
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Buffer& buffer = program.buffers[i];
-      if (loosely && is_drawn(buffer) && !is_given(buffer) && !type_info(buffer.type).is_real())
+      if (loosely && is_random(buffer) && !is_supplied(buffer) && !type_info(buffer.type).is_real())
         changes[i] = change_of(Change::perturb, buffer, seed);
     }
     if (changes_nothing(changes)) return;
@@ -234,9 +236,9 @@ void excuse_ties(Reference& reference, const WorkingBuffers& stage, const InputS
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Buffer& buffer = program.buffers[i];
       if (!buffer.is_output() || (!loosely && type_info(buffer.type).is_real())) continue;
-      const device::Comparison output = comparison_of(stage, inputs, i);
-      const void* const nearby = comparison_of(reference.stage(), inputs, i).got;
-      reference.support().run("ks_excuse", output.view.elements, output, nearby);
+      const device::Comparison output = comparison_of(working, inputs, i);
+      const void* const nearby = comparison_of(reference.working(), inputs, i).got;
+      reference.kernels().run("ks_excuse", output.view.elements, output, nearby);
     }
   }
 }

@@ -11,7 +11,7 @@
 namespace ksweep::worker {
 namespace {
 
-/// Other inputs may take the reference longer than the first did.
+/// The reference may take this many times as long on other inputs as on the first.
 constexpr double kSlowerBy = 10;
 
 }  // namespace
@@ -20,18 +20,18 @@ Outcome Reference::make_first(ProblemData& data, const Modules& modules) {
   const auto& buffers = program().buffers;
   InputSet& inputs = data.first;
   for (const Buffer& buffer : buffers) {
-    InputSet::Images& images = inputs.buffers.emplace_back();
+    InputSet::BufferData& stored = inputs.buffers.emplace_back();
     if (!buffer.present || buffer.is_scratch()) continue;
-    set_tolerance(images.allowance, tolerance_of(buffer.type, buffer.tolerance));
-    images.initial = std::make_shared<Memory>(support_->device(), guarded_bytes(buffer));
-    make_initial_image(*support_, buffer, images.initial->data(), job_->seed);
+    set_tolerance(stored.allowance, tolerance_of(buffer.type, buffer.tolerance));
+    stored.initial = std::make_shared<Memory>(kernels_->device(), guarded_bytes(buffer));
+    fill_initial(*kernels_, buffer, stored.initial->data(), trial_->seed);
     if (!buffer.init_file && buffer.init_element.empty()) continue;
     const std::string content =
         buffer.init_file
-            ? modules.data(job_->binaries[*buffer.init_file])
+            ? modules.data(trial_->binaries[*buffer.init_file])
             : make_elements(buffer.type, element_formula(buffer.init_element, buffer.name), 0,
                             buffer.elements());
-    support_->device().upload(data_of(images.initial->data()), content.data(), content.size());
+    kernels_->device().upload(data_of(stored.initial->data()), content.data(), content.size());
   }
   const double started_s = now_s();
   execute(inputs, InitKernels::rerun, ExtraCheck::none);
@@ -39,13 +39,13 @@ Outcome Reference::make_first(ProblemData& data, const Modules& modules) {
   Outcome outcome = keep_results(inputs);
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];
-    if (!buffer.is_output() || stage_->has_initial_values(i) || type_info(buffer.type).is_real())
+    if (!buffer.is_output() || working_->has_initial_values(i) || type_info(buffer.type).is_real())
       continue;
     const device::View view = view_of(buffer);
-    support_->run("ks_poison", view.elements, data_of(stage_->initial(i)), view,
+    kernels_->run("ks_poison", view.elements, data_of(working_->initial(i)), view,
                   data_of(inputs.buffers[i].expected.data()));
   }
-  inputs.checksum = checksum(*support_, inputs);
+  inputs.checksum = checksum(*kernels_, inputs);
   return outcome;
 }
 
@@ -55,9 +55,9 @@ void Reference::run_changed(InputSet& changed, const InputSet& base, const Chang
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const Buffer& buffer = program().buffers[i];
     auto& initial = changed.buffers.emplace_back().initial = base.buffers[i].initial;
-    const bool afresh = init_kernels == InitKernels::rerun && buffer.init_kernel;
-    if (initial && (afresh || guard_seed != 0 || changes[i].kind != device::Change::keep))
-      initial = changed_image(buffer, *initial, changes[i], afresh, guard_seed);
+    const bool regenerate = init_kernels == InitKernels::rerun && buffer.init_kernel;
+    if (initial && (regenerate || guard_seed != 0 || changes[i].kind != device::Change::keep))
+      initial = changed_buffer(buffer, *initial, changes[i], regenerate, guard_seed);
   }
   execute(changed, init_kernels, check);
 }
@@ -66,63 +66,59 @@ std::optional<InputSet> Reference::make_changed(const InputSet& base, const Chan
                                                 ExtraCheck check) {
   InputSet inputs;
   run_changed(inputs, base, changes, InitKernels::rerun, check);
-  for (std::size_t i = 0; i < changes.size(); ++i) {
-    const device::Allowance& from = base.buffers[i].allowance;
-    set_tolerance(inputs.buffers[i].allowance,
-                  {from.absolute, from.relative, from.of_size, from.of_scale, from.of_reach,
-                   from.near_zero, from.scale_of_size, from.in_place});
-  }
+  for (std::size_t i = 0; i < changes.size(); ++i)
+    set_tolerance(inputs.buffers[i].allowance, base.buffers[i].allowance);
   if (keep_results(inputs).status != Status::pass) return std::nullopt;
-  inputs.checksum = checksum(*support_, inputs);
+  inputs.checksum = checksum(*kernels_, inputs);
   return inputs;
 }
 
 bool Reference::skips(ExtraCheck check) const {
   return std::ranges::any_of(
-      job_->skipped, [&](ExtraCheck one) { return one == check || one == ExtraCheck::all; });
+      trial_->skipped, [&](ExtraCheck one) { return one == check || one == ExtraCheck::all; });
 }
 
 std::uint64_t Reference::seed(ExtraCheck check, std::uint64_t number) const {
-  return Random(job_->seed, (number << 8U) | static_cast<std::uint64_t>(check)).next();
+  return Random(trial_->seed, (number << 8U) | static_cast<std::uint64_t>(check)).next();
 }
 
-std::shared_ptr<Memory> Reference::changed_image(const Buffer& buffer, const Memory& base,
-                                                 const device::Change& change, bool afresh,
-                                                 std::uint64_t guard_seed) {
-  auto image = std::make_shared<Memory>(support_->device(), guarded_bytes(buffer));
+std::shared_ptr<Memory> Reference::changed_buffer(const Buffer& buffer, const Memory& base,
+                                                  const device::Change& change, bool regenerate,
+                                                  std::uint64_t guard_seed) {
+  auto guarded = std::make_shared<Memory>(kernels_->device(), guarded_bytes(buffer));
   const device::View view = view_of(buffer);
-  if (afresh) {
-    make_initial_image(*support_, buffer, image->data(), job_->seed);
+  if (regenerate) {
+    fill_initial(*kernels_, buffer, guarded->data(), trial_->seed);
   } else if (guard_seed == 0) {
-    support_->device().copy(image->data(), base.data(), base.bytes());
+    kernels_->device().copy(guarded->data(), base.data(), base.bytes());
   } else {
-    fill_guards(*support_, buffer, image->data(), guard_seed);
-    support_->run("ks_copy_elements", view.elements, data_of(image->data()), data_of(base.data()),
+    fill_guards(*kernels_, buffer, guarded->data(), guard_seed);
+    kernels_->run("ks_copy_elements", view.elements, data_of(guarded->data()), data_of(base.data()),
                   view);
   }
   if (change.kind != device::Change::keep)
-    support_->run("ks_change", view.elements, data_of(image->data()), view, change);
-  return image;
+    kernels_->run("ks_change", view.elements, data_of(guarded->data()), view, change);
+  return guarded;
 }
 
 void Reference::execute(const InputSet& inputs, InitKernels init_kernels, ExtraCheck check) {
   const auto& buffers = program().buffers;
-  Device& device = support_->device();
-  announce({Phase::setup});
-  stage_->set(program(), *job_, inputs);
+  Device& device = kernels_->device();
+  report_phase({Phase::setup});
+  working_->load(program(), *trial_, inputs);
   device.synchronize();
-  announce({Phase::reference, kSlowerBy * usual_s_, check});
+  report_phase({Phase::reference, kSlowerBy * usual_s_, check});
   for (std::size_t i = 0; i < buffers.size() && init_kernels == InitKernels::rerun; ++i) {
     const auto& init = buffers[i].init_kernel;
     if (buffers[i].is_scratch() || !init) continue;
-    stage_->launch(*init);
-    device.copy(stage_->initial(i), stage_->live(i), guarded_bytes(buffers[i]));
+    working_->launch(*init);
+    device.copy(working_->initial(i), working_->current(i), guarded_bytes(buffers[i]));
   }
-  stage_->set_variables();
-  stage_->initialise_scratch();
-  stage_->execute();
+  working_->set_variables();
+  working_->initialise_scratch();
+  working_->execute();
   device.synchronize();
-  announce({Phase::setup});
+  report_phase({Phase::setup});
 }
 
 Outcome Reference::keep_results(InputSet& inputs) {
@@ -130,10 +126,10 @@ Outcome Reference::keep_results(InputSet& inputs) {
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!buffers[i].is_output()) continue;
     Memory& expected = inputs.buffers[i].expected;
-    expected = Memory(support_->device(), guarded_bytes(buffers[i]));
-    support_->device().copy(expected.data(), stage_->live(i), expected.bytes());
+    expected = Memory(kernels_->device(), guarded_bytes(buffers[i]));
+    kernels_->device().copy(expected.data(), working_->current(i), expected.bytes());
   }
-  return judge_reference(*support_, *stage_, inputs);
+  return check_reference(*working_, inputs);
 }
 
 }  // namespace ksweep::worker

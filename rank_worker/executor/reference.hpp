@@ -7,53 +7,56 @@
 
 namespace ksweep::worker {
 
-using Announce = std::function<void(const PhaseStarted&)>;
+using ReportPhase = std::function<void(const PhaseStarted&)>;
 
 /// Whether `init` kernels run again after a change, so that what they derive fits the new values.
 enum class InitKernels : std::uint8_t { skip, rerun };
 
-/// Makes sets of inputs for a job, and runs the job's reference on them.
+/// Makes sets of inputs for a trial, and runs the trial's reference on them.
 class Reference {
  public:
   /// `usual_s` is what the reference has taken before.
-  Reference(CheckKernels& support, WorkingBuffers& stage, const RunTrial& job,
-            const Announce& announce, double usual_s)
-      : support_(&support), stage_(&stage), job_(&job), announce_(&announce), usual_s_(usual_s) {}
+  Reference(CheckKernels& kernels, WorkingBuffers& working, const RunTrial& trial,
+            const ReportPhase& report_phase, double usual_s)
+      : kernels_(&kernels),
+        working_(&working),
+        trial_(&trial),
+        report_phase_(&report_phase),
+        usual_s_(usual_s) {}
 
-  /// Makes the set that the manifest describes. The outcome is `wrong` if the reference is at
-  /// fault.
+  /// Makes the set that the manifest describes. The outcome is `wrong` if the reference misbehaves.
   Outcome make_first(ProblemData& data, const Modules& modules);
 
-  /// Runs the reference on changed inputs. The results are on its stage, and not yet in the set,
-  /// which must live as long as they are in use. With a `guard_seed`, the guard bands change too.
+  /// Runs the reference on changed inputs, and leaves its results in the working buffers. `changed`
+  /// must live as long as those are in use. A `guard_seed` changes the guard bands too.
   void run_changed(InputSet& changed, const InputSet& base, const Changes& changes,
                    InitKernels init_kernels, ExtraCheck check, std::uint64_t guard_seed = 0);
 
-  /// A whole set of changed inputs with the tolerances of `base`, if the reference runs cleanly.
+  /// Makes a complete set with the tolerances of `base`, or nothing if the reference misbehaves.
   std::optional<InputSet> make_changed(const InputSet& base, const Changes& changes,
                                        ExtraCheck check);
 
   [[nodiscard]] bool skips(ExtraCheck check) const;
-  /// A seed that follows the job's, and differs for each check and number.
+  /// A seed that derives from the trial's, and differs for each check and number.
   [[nodiscard]] std::uint64_t seed(ExtraCheck check, std::uint64_t number) const;
-  void announce(const PhaseStarted& progress) const { (*announce_)(progress); }
+  void report_phase(const PhaseStarted& phase) const { (*report_phase_)(phase); }
 
-  [[nodiscard]] CheckKernels& support() const { return *support_; }
-  [[nodiscard]] const WorkingBuffers& stage() const { return *stage_; }
-  [[nodiscard]] const RunTrial& job() const { return *job_; }
-  [[nodiscard]] const Program& program() const { return job_->reference; }
+  [[nodiscard]] CheckKernels& kernels() const { return *kernels_; }
+  [[nodiscard]] const WorkingBuffers& working() const { return *working_; }
+  [[nodiscard]] const RunTrial& trial() const { return *trial_; }
+  [[nodiscard]] const Program& program() const { return trial_->reference; }
 
  private:
-  std::shared_ptr<Memory> changed_image(const Buffer& buffer, const Memory& base,
-                                        const device::Change& change, bool afresh,
-                                        std::uint64_t guard_seed);
+  std::shared_ptr<Memory> changed_buffer(const Buffer& buffer, const Memory& base,
+                                         const device::Change& change, bool regenerate,
+                                         std::uint64_t guard_seed);
   void execute(const InputSet& inputs, InitKernels init_kernels, ExtraCheck check);
   Outcome keep_results(InputSet& inputs);
 
-  CheckKernels* support_;
-  WorkingBuffers* stage_;
-  const RunTrial* job_;
-  const Announce* announce_;
+  CheckKernels* kernels_;
+  WorkingBuffers* working_;
+  const RunTrial* trial_;
+  const ReportPhase* report_phase_;
   double usual_s_;
 };
 

@@ -11,8 +11,8 @@
 
 namespace ksweep::worker {
 
-SharedGpuLock::SharedGpuLock(const OpenDevice& request, Announce announce)
-    : announce_(std::move(announce)) {
+SharedGpuLock::SharedGpuLock(const OpenDevice& request, ReportWait report_wait)
+    : report_wait_(std::move(report_wait)) {
   if (request.sharers == 1) return;
   const std::string name =
       fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(request.device)));
@@ -21,11 +21,11 @@ SharedGpuLock::SharedGpuLock(const OpenDevice& request, Announce announce)
 
 void SharedGpuLock::lock() {
   if (file_.get() < 0) return;
-  announce_({true});
+  report_wait_({true});
   while (flock(file_.get(), LOCK_EX) != 0) {
     if (errno != EINTR) fail_errno("cannot take turns on the GPU");
   }
-  announce_({false});
+  report_wait_({false});
 }
 
 void SharedGpuLock::unlock() {

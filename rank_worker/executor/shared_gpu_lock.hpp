@@ -8,19 +8,19 @@
 namespace ksweep::worker {
 
 /// Lets the executors that share a GPU use it one at a time, so that none disturbs another's
-/// timings. It is a lock on a file of this machine, which ends with the process that holds it.
+/// timings. It locks a local file, so the lock is released if its holder dies.
 class SharedGpuLock {
  public:
-  using Announce = std::function<void(const WaitingForGpuLock&)>;
+  using ReportWait = std::function<void(const WaitingForGpuLock&)>;
 
-  SharedGpuLock(const OpenDevice& request, Announce announce);
+  SharedGpuLock(const OpenDevice& request, ReportWait report_wait);
 
   void lock();
   void unlock();
 
  private:
   Descriptor file_;  ///< Not open if the device is not shared.
-  Announce announce_;
+  ReportWait report_wait_;
 };
 
 }  // namespace ksweep::worker

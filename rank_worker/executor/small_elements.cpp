@@ -1,8 +1,10 @@
-#include "rank_worker/executor/small_elements.hpp"
+// The tolerance lets tiny elements be wholly wrong, since a correct kernel may compute them as the
+// difference of large numbers, as in `1 + tanh(x)`. But such a kernel has errors of the same size
+// in the next larger elements. A kernel that is accurate there and wholly wrong below has a bug.
 
 #include <algorithm>
 
-#include "rank_worker/executor/check.hpp"
+#include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 
 namespace ksweep::worker {
@@ -13,12 +15,12 @@ using device::Element;
 constexpr std::int64_t kSampledElements = 4096;
 constexpr std::ptrdiff_t kFewestLost = 8;
 constexpr std::ptrdiff_t kFewestCompared = 16;
-/// Below this, a right kernel's intermediate values may have been flushed to zero.
+/// Below this, a correct kernel's intermediate values may have been flushed to zero.
 constexpr double kUnderflow = 0x1p-100;
 
 double error_of(const Element& element) { return std::abs(element.got - element.expected); }
 
-/// The reference has the element to full precision, and the kernel has no digit of it.
+/// Whether the reference has the element to full precision and the kernel has no digit of it.
 bool is_lost(const Element& element) {
   return element.scale > 0 && element.is_noise == 0 && element.size > kUnderflow &&
          error_of(element) > std::max(element.size / 2, element.allowed - element.for_reach);
@@ -42,16 +44,15 @@ std::optional<Element> worst_lost(const std::vector<Element>& elements) {
 
 }  // namespace
 
-std::optional<std::string> find_wrong_small_elements(CheckKernels& support,
-                                                     const WorkingBuffers& stage,
+std::optional<std::string> find_wrong_small_elements(const WorkingBuffers& working,
                                                      const InputSet& inputs) {
   for (std::size_t i = 0; i < inputs.buffers.size(); ++i) {
     if (!inputs.buffers[i].has_reach) continue;
-    const Buffer& buffer = stage.program().buffers[i];
-    const device::Comparison output = comparison_of(stage, inputs, i);
+    const Buffer& buffer = working.program().buffers[i];
+    const device::Comparison output = comparison_of(working, inputs, i);
     const std::int64_t count = std::min<std::int64_t>(output.view.elements, kSampledElements);
     if (count == 0) continue;
-    if (const auto worst = worst_lost(support.sample(output, 0, count))) {
+    if (const auto worst = worst_lost(working.kernels().sample(output, 0, count))) {
       return fmt::format(
           "the smallest elements of {} are wrong, though the next larger ones are accurate; the "
           "worst is {} = {:.6g}, expected {:.6g}",

@@ -11,9 +11,9 @@ namespace {
 constexpr double kLoserRatio = 1.5;
 constexpr double kContenderRatio = 1.15;
 constexpr double kEnoughUs = 250'000;
-/// Fewer say little about the spread.
+/// Fewer samples say little about the spread.
 constexpr std::int64_t kSamplesToJudge = 9;
-/// The median's standard error, over the median.
+/// Sampling stops when the median's relative standard error is below this.
 constexpr double kPrecision = 0.001;
 constexpr float kLeastKept = 0.25F;
 constexpr std::int64_t kCachesPerFlush = 3;
@@ -52,86 +52,87 @@ float LaunchCost::typical_us() const {
   return sum > 0 ? sum / static_cast<float>(std::ssize(sorted) - (2 * cut)) : 0;
 }
 
-std::vector<float> LaunchCost::taken_from(std::vector<float> readings_us) const {
+std::vector<float> LaunchCost::subtracted_from(std::vector<float> readings_us) const {
   const float cost_us = typical_us();
   for (float& reading : readings_us) reading = std::max(reading - cost_us, kLeastKept * reading);
   return readings_us;
 }
 
-Timer::Timer(CheckKernels& support)
-    : support_(&support),
-      zeros_(support.device(),
+Timer::Timer(CheckKernels& kernels)
+    : kernels_(&kernels),
+      zeros_(kernels.device(),
              static_cast<std::size_t>(kCachesPerFlush *
-                                      std::max<std::int64_t>(support.facts().cache_bytes, 4096))) {
-  support.device().zero(zeros_.data(), zeros_.bytes());
-  // A kernel's first launch may load it, which waits for the device: never behind a gate.
-  support.run("ks_flush", 1, zeros_.data(), std::int64_t{1});
-  support.run("ks_nothing", 1);
+                                      std::max<std::int64_t>(kernels.facts().cache_bytes, 4096))) {
+  kernels.device().zero(zeros_.data(), zeros_.bytes());
+  // A kernel's first launch may load it and wait for the device, so it must not be behind a gate.
+  kernels.run("ks_flush", 1, zeros_.data(), std::int64_t{1});
+  kernels.run("ks_nothing", 1);
   time_launches(LaunchCost::kReadings);
 }
 
-std::vector<float> Timer::measure(WorkingBuffers& stage, const TimingPolicy& policy,
-                                  const std::function<void(std::int64_t)>& announce,
+std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& policy,
+                                  const std::function<void(std::int64_t)>& before_executions,
                                   const std::function<void()>& between) {
   std::vector<float> readings_us;
   std::vector<float> samples_us;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
-    announce(wanted + 1);
-    if (policy.warm && samples_us.empty()) stage.execute();
+    before_executions(wanted + 1);
+    if (policy.warm && samples_us.empty()) working.execute();
     for (std::int64_t i = 0; i < wanted; ++i) {
       if (!readings_us.empty()) between();
-      readings_us.push_back(take_sample(stage, policy.warm));
+      readings_us.push_back(take_sample(working, policy.warm));
     }
     time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
-    samples_us = launch_cost_.taken_from(readings_us);
+    samples_us = launch_cost_.subtracted_from(readings_us);
   }
   return samples_us;
 }
 
-void Timer::gated(const std::function<void()>& queue) {
-  const SharedFlag gate = support_->device().gate_flag();
+void Timer::behind_gate(const std::function<void()>& queue) {
+  const SharedFlag gate = kernels_->device().gate_flag();
   if (gate.host != nullptr) {
     *gate.host = 0;
-    support_->run("ks_gate", 1, gate.device);
+    kernels_->run("ks_gate", 1, gate.device);
   }
   queue();
   if (gate.host != nullptr) *gate.host = 1;
-  support_->device().change_stream();
+  kernels_->device().change_stream();
 }
 
 void Timer::time_launches(std::size_t count) {
-  Device& device = support_->device();
+  Device& device = kernels_->device();
   for (std::size_t i = 0; i < count; ++i) {
-    gated([&] {
-      device.mark(0);
-      device.mark(1);
-      support_->run("ks_nothing", 1);
-      device.mark(2);
+    behind_gate([&] {
+      device.record_event(0);
+      device.record_event(1);
+      kernels_->run("ks_nothing", 1);
+      device.record_event(2);
     });
     launch_cost_.add(device.elapsed_us(1, 2) - device.elapsed_us(0, 1));
   }
 }
 
-float Timer::time_in_place(WorkingBuffers& stage, device::SharedPattern unwritten) {
-  const float reading_us = time_execution(stage, [&] { support_->dirty_shared_memory(unwritten); });
-  return launch_cost_.taken_from({reading_us}).front();
+float Timer::time_in_place(WorkingBuffers& working, device::SharedPattern unwritten) {
+  const float reading_us =
+      time_execution(working, [&] { kernels_->dirty_shared_memory(unwritten); });
+  return launch_cost_.subtracted_from({reading_us}).front();
 }
 
-float Timer::take_sample(WorkingBuffers& stage, bool warm) {
-  if (warm) return time_execution(stage, [] {});
-  stage.relocate();
+float Timer::take_sample(WorkingBuffers& working, bool warm) {
+  if (warm) return time_execution(working, [] {});
+  working.relocate();
   const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
-  return time_execution(stage, [&] { support_->run("ks_flush", words, zeros_.data(), words); });
+  return time_execution(working, [&] { kernels_->run("ks_flush", words, zeros_.data(), words); });
 }
 
-float Timer::time_execution(WorkingBuffers& stage, const std::function<void()>& before) {
-  Device& device = support_->device();
-  stage.rewind(false);
-  gated([&] {
+float Timer::time_execution(WorkingBuffers& working, const std::function<void()>& before) {
+  Device& device = kernels_->device();
+  working.restore_outputs(false);
+  behind_gate([&] {
     before();
-    device.mark(0);
-    stage.execute();
-    device.mark(1);
+    device.record_event(0);
+    working.execute();
+    device.record_event(1);
   });
   return device.elapsed_us(0, 1);
 }

@@ -11,8 +11,8 @@ namespace ksweep::worker {
 /// How many more samples to take before asking again; 0 once there are enough.
 std::int64_t samples_wanted(const TimingPolicy& policy, const std::vector<float>& taken_us);
 
-/// What launching an empty kernel adds to a pair of time stamps, from recent readings. On an H100
-/// it is about 2 us, and moves by 0.2 us between processes and with the host's load.
+/// The time that launching an empty kernel adds between two events, from recent readings. On an
+/// H100 it is about 2 us, and moves by 0.2 us between processes and with the host's load.
 class LaunchCost {
  public:
   static constexpr std::size_t kReadings = 128;
@@ -20,39 +20,40 @@ class LaunchCost {
   void add(float reading_us);
   /// The mean of the middle half, since the device's clock has coarse steps.
   [[nodiscard]] float typical_us() const;
-  /// Noise never takes a sample to zero.
-  [[nodiscard]] std::vector<float> taken_from(std::vector<float> readings_us) const;
+  /// Subtracts the cost from each reading, but leaves enough that noise cannot make a sample zero.
+  [[nodiscard]] std::vector<float> subtracted_from(std::vector<float> readings_us) const;
 
  private:
   std::deque<float> readings_us_;
 };
 
-/// Times a stage's program between two time stamps on the device. A gate kernel holds the stream
-/// until both are queued, so the host's launch latency is not between them.
+/// Times a program between two events on the device. A gate kernel holds the stream until both are
+/// queued, so the host's launch latency is not between them.
 ///
-/// Each sample has a gate of its own. With several behind one gate, all but the last three read
-/// up to 1 us longer on an H100. There a time also depends on the stream, and when cold on where
-/// the buffers lie, by up to 0.4 us each. So the samples go through several of both.
+/// Each sample has a gate of its own. With several behind one gate, all but the last three read up
+/// to 1 us longer on an H100. There a time also depends on the stream, and with a cold cache on the
+/// buffers' addresses, by up to 0.4 us each. So the samples rotate through several of both.
 class Timer {
  public:
-  explicit Timer(CheckKernels& support);
+  explicit Timer(CheckKernels& kernels);
 
-  /// `announce(n)` is called before n executions. `between()` is called between two samples.
-  std::vector<float> measure(WorkingBuffers& stage, const TimingPolicy& policy,
-                             const std::function<void(std::int64_t)>& announce,
+  /// Calls `before_executions(n)` before each group of n executions, and `between()` between
+  /// samples.
+  std::vector<float> measure(WorkingBuffers& working, const TimingPolicy& policy,
+                             const std::function<void(std::int64_t)>& before_executions,
                              const std::function<void()>& between);
-  /// Times one execution where the last one ran, which finds the pattern in shared memory.
-  float time_in_place(WorkingBuffers& stage, device::SharedPattern unwritten);
-  /// What was taken off the last samples.
+  /// Times one execution at the last one's addresses, with this pattern in shared memory.
+  float time_in_place(WorkingBuffers& working, device::SharedPattern unwritten);
+  /// The launch cost that was subtracted from the last samples.
   [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
 
  private:
-  void gated(const std::function<void()>& queue);
+  void behind_gate(const std::function<void()>& queue);
   void time_launches(std::size_t count);
-  float time_execution(WorkingBuffers& stage, const std::function<void()>& before);
-  float take_sample(WorkingBuffers& stage, bool warm);
+  float time_execution(WorkingBuffers& working, const std::function<void()>& before);
+  float take_sample(WorkingBuffers& working, bool warm);
 
-  CheckKernels* support_;
+  CheckKernels* kernels_;
   Memory zeros_;
   LaunchCost launch_cost_;
 };

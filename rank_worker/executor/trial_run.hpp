@@ -5,8 +5,8 @@
 
 namespace ksweep::worker {
 
-/// Checks and times the kernel of the reference's job on `stage`, in the steps that
-/// docs/checking.md lists. `data` gains the further inputs that these need.
-Outcome run_trial(Reference& reference, WorkingBuffers& stage, Timer& timer, ProblemData& data);
+/// Checks and times the kernel of `reference.trial()`, in the steps that docs/checking.md lists.
+/// Adds to `data` the further inputs that these steps need.
+Outcome run_trial(Reference& reference, WorkingBuffers& working, Timer& timer, ProblemData& data);
 
 }  // namespace ksweep::worker

@@ -14,82 +14,84 @@ constexpr std::size_t kHostBytesKept = std::size_t{256} << 20U;
 /// With the extra checks, a problem's buffers are held up to this many times.
 constexpr std::size_t kCopiesWithExtras = 8;
 
-RunTrial without_extra_checks(RunTrial job) {
-  job.skipped = {ExtraCheck::all};
-  return job;
+RunTrial without_extra_checks(RunTrial trial) {
+  trial.skipped = {ExtraCheck::all};
+  return trial;
 }
 
 }  // namespace
 
-TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey support,
-                         const Modules::Fetch& fetch, Announce announce)
-    : support_(device, facts, support, fetch),
+TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey kernels,
+                         const Modules::Fetch& fetch, ReportPhase report_phase)
+    : kernels_(device, facts, kernels, fetch),
       modules_(device, fetch),
-      launchers_({&device, &support_.facts(), &modules_}),
-      stage_(support_, launchers_),
-      reference_stage_(support_, launchers_),
-      timer_(support_),
-      announce_(std::move(announce)) {}
+      launchers_({&device, &kernels_.facts(), &modules_}),
+      working_(kernels_, launchers_),
+      reference_working_(kernels_, launchers_),
+      timer_(kernels_),
+      report_phase_(std::move(report_phase)) {}
 
-Outcome TrialRunner::run(const RunTrial& job) try {
+Outcome TrialRunner::run(const RunTrial& trial) try {
   modules_.trim();
-  for (const Program* program : {&job.kernel, &job.reference}) {
-    for (const Launch& launch : program->launches) launchers_.of(launch).prepare(launch, job);
+  for (const Program* program : {&trial.kernel, &trial.reference}) {
+    for (const Launch& launch : program->launches) launchers_.of(launch).prepare(launch, trial);
   }
-  const bool roomy = kCopiesWithExtras * guarded_bytes(job.reference) <=
-                     static_cast<std::size_t>(support_.facts().memory_bytes);
+  const bool has_room_for_extras = kCopiesWithExtras * guarded_bytes(trial.reference) <=
+                                   static_cast<std::size_t>(kernels_.facts().memory_bytes);
   for (int round = 0; round < 3; ++round) {
     try {
-      Outcome outcome = roomy && round < 2 ? attempt(job) : attempt(without_extra_checks(job));
+      Outcome outcome =
+          has_room_for_extras && round < 2 ? attempt(trial) : attempt(without_extra_checks(trial));
       // A wild write, by this trial or an earlier one, may have hit what it was compared with.
       const bool suspect = outcome.status == Status::wrong && !problems_.empty() &&
-                           problems_.front().key == job.data_key;
+                           problems_.front().key == trial.data_key;
       if (round > 0 || !suspect || is_intact(problems_.front())) return outcome;
     } catch (const OutOfDeviceMemory&) {
-      stage_.release_memory();
-      reference_stage_.release_memory();
+      working_.release_memory();
+      reference_working_.release_memory();
     }
     problems_.clear();
-    announce_({Phase::setup});
+    report_phase_({Phase::setup});
   }
   return {Status::too_large, "its buffers do not fit in the device's free memory"};
 } catch (const UnsupportedLaunch& refusal) {
   return {Status::invalid, refusal.what()};
 }
 
-Outcome TrialRunner::attempt(const RunTrial& job) {
-  Outcome prepared = prepare(job);
+Outcome TrialRunner::attempt(const RunTrial& trial) {
+  Outcome prepared = prepare(trial);
   if (prepared.status != Status::pass) return prepared;
   ProblemData& data = problems_.front();
-  Reference reference(support_, reference_stage_, job, announce_, data.reference_s);
-  return run_trial(reference, stage_, timer_, data);
+  Reference reference(kernels_, reference_working_, trial, report_phase_, data.reference_s);
+  return run_trial(reference, working_, timer_, data);
 }
 
 bool TrialRunner::is_intact(ProblemData& data) {
   return std::ranges::all_of(data.sets(), [&](const InputSet* inputs) {
-    return checksum(support_, *inputs) == inputs->checksum;
+    return checksum(kernels_, *inputs) == inputs->checksum;
   });
 }
 
-Outcome TrialRunner::prepare(const RunTrial& job) {
-  const auto known = std::ranges::find(problems_, job.data_key, &ProblemData::key);
+Outcome TrialRunner::prepare(const RunTrial& trial) {
+  const auto known = std::ranges::find(problems_, trial.data_key, &ProblemData::key);
   if (known != problems_.end()) {
     problems_.splice(problems_.begin(), problems_, known);
     // The data may come from a family with another number of scratch buffers.
-    for (InputSet* inputs : known->sets()) inputs->buffers.resize(job.reference.buffers.size());
+    for (InputSet* inputs : known->sets()) inputs->buffers.resize(trial.reference.buffers.size());
     return {};
   }
-  make_room(job.reference);
-  ProblemData data{job.data_key};
-  Outcome outcome = Reference(support_, stage_, job, announce_, 0).make_first(data, modules_);
+  make_room(trial.reference);
+  ProblemData data{trial.data_key};
+  Outcome outcome =
+      Reference(kernels_, working_, trial, report_phase_, 0).make_first(data, modules_);
   if (outcome.status == Status::pass) problems_.push_front(std::move(data));
   return outcome;
 }
 
 void TrialRunner::make_room(const Program& program) {
-  const DeviceFacts& facts = support_.facts();
-  const std::size_t allowed =
-      facts.backend == "host" ? kHostBytesKept : static_cast<std::size_t>(facts.memory_bytes / 2);
+  const std::size_t allowed = kernels_.device().is_cpu()
+                                  ? kHostBytesKept
+                                  : static_cast<std::size_t>(kernels_.facts().memory_bytes / 2);
   std::size_t used = kCopiesWithExtras / 2 * guarded_bytes(program);
   for (ProblemData& data : problems_) used += data.bytes();
   while (!problems_.empty() && (used > allowed || problems_.size() >= kMaxProblems)) {

@@ -10,27 +10,27 @@ namespace ksweep::worker {
 /// Runs, checks and times trials on one device, and keeps recent problems' data there.
 class TrialRunner {
  public:
-  TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey support,
-              const Modules::Fetch& fetch, Announce announce);
+  TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey kernels,
+              const Modules::Fetch& fetch, ReportPhase report_phase);
 
   /// Throws an Error if the device faults.
-  Outcome run(const RunTrial& job);
-  bool gives_known_answer() { return support_.gives_known_answer(); }
+  Outcome run(const RunTrial& trial);
+  bool passes_self_test() { return kernels_.passes_self_test(); }
 
  private:
-  Outcome attempt(const RunTrial& job);
+  Outcome attempt(const RunTrial& trial);
   bool is_intact(ProblemData& data);
-  /// Puts the job's data at the front of `problems_`, unless the reference fails.
-  Outcome prepare(const RunTrial& job);
+  /// Puts the trial's data at the front of `problems_`, unless the reference fails.
+  Outcome prepare(const RunTrial& trial);
   void make_room(const Program& program);
 
-  CheckKernels support_;
+  CheckKernels kernels_;
   Modules modules_;
   Launchers launchers_;
-  WorkingBuffers stage_;
-  WorkingBuffers reference_stage_;  ///< The extra checks must leave the kernel's buffers alone.
+  WorkingBuffers working_;
+  WorkingBuffers reference_working_;  ///< The extra checks must leave the kernel's buffers alone.
   Timer timer_;
-  Announce announce_;
+  ReportPhase report_phase_;
   std::list<ProblemData> problems_;  ///< The most recently used first.
 };
 

@@ -1,9 +1,7 @@
-#include "rank_worker/executor/wide_integers.hpp"
-
 #include <algorithm>
 
 #include "common/support/text.hpp"
-#include "rank_worker/executor/check.hpp"
+#include "rank_worker/executor/extra_checks.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -12,11 +10,11 @@ using device::Change;
 
 constexpr ExtraCheck kWideIntegersCheck = ExtraCheck::wide_integers;
 constexpr int kNarrowBits = 8;
-/// As indices, these reach no further than the guard bands.
+/// Used as indices, values of this many bits reach no further than the guard bands.
 constexpr int kTrialBits = 11;
 constexpr int kMarginBits = 3;
 constexpr double kBeyondTheEnd = 1U << kTrialBits;
-/// A buffer with fewer elements cannot be a table for the default values.
+/// A buffer with fewer elements cannot be a lookup table for the default values.
 constexpr std::int64_t kSmallestTable = 128;
 
 bool could_be_wider(const Buffer& buffer) {
@@ -25,9 +23,9 @@ bool could_be_wider(const Buffer& buffer) {
 }
 
 /// How the largest value of each output depends on the width of the inputs.
-class Growth {
+class OutputGrowth {
  public:
-  Growth(const InputSet& narrow, const InputSet& wider) {
+  OutputGrowth(const InputSet& narrow, const InputSet& wider) {
     for (std::size_t i = 0; i < narrow.buffers.size(); ++i) {
       const double largest = wider.buffers[i].largest;
       const double power =
@@ -50,7 +48,8 @@ class Growth {
     return static_cast<int>(bits);
   }
 
-  /// If not, the reference has overflowed inside, and a right kernel may differ from it.
+  /// Whether the outputs keep growing as predicted. If not, the reference has overflowed inside,
+  /// and a correct kernel may differ from it.
   [[nodiscard]] bool continues_to(const InputSet& inputs, int bits) const {
     return std::ranges::all_of(outputs_, [&](const Output& output) {
       const double predicted = output.bits + (output.power * (bits - kTrialBits));
@@ -61,22 +60,22 @@ class Growth {
  private:
   struct Output {
     std::size_t index;
-    double bits;   ///< Of its largest value, with inputs of kTrialBits.
+    double bits;   ///< The bits of its largest value, with inputs of kTrialBits.
     double power;  ///< 1 for sums, and 2 for products.
   };
   std::vector<Output> outputs_;
 };
 
-class Widening {
+class IntegerWidener {
  public:
-  Widening(Reference& reference, const InputSet& first)
+  IntegerWidener(Reference& reference, const InputSet& first)
       : reference_(&reference), first_(&first), buffers_(&reference.program().buffers) {}
 
   /// Whether the input holds values rather than indices.
   bool holds_values(std::size_t input) {
     if (const auto growth = growth_of({input}); !growth || growth->any()) return growth.has_value();
-    // A hash or a bit count does not grow, and nor does a lookup. So there must be no table, and
-    // values beyond the end of the buffers must do no harm.
+    // The output does not grow for a hash or a bit count, but nor does it for a lookup. So there
+    // must be no table, and values beyond the end of the buffers must do no harm.
     const std::int64_t elements = (*buffers_)[input].elements();
     const auto may_be_table = [&](const Buffer& other) {
       const bool only_written = other.role == Role::out && other.default_init;
@@ -102,7 +101,7 @@ class Widening {
     const auto wider =
         reference_->make_changed(*first_, widened(inputs, kTrialBits), kWideIntegersCheck);
     if (!growth || !narrow || !wider) return std::nullopt;
-    // Such results as the place of a maximum depend little on the width, until the reference
+    // Results such as the index of a maximum depend little on the width, until the reference
     // overflows.
     const double unsteady = share_that_differs(*narrow);
     const bool steady = !growth->any() && unsteady < 0.5;
@@ -129,9 +128,9 @@ class Widening {
     return static_cast<int>(8 * type_info((*buffers_)[input].type).bytes);
   }
 
-  /// Of the reference's last results, from those of a set.
+  /// The share of the reference's last results that differ from those of a set.
   [[nodiscard]] double share_that_differs(const InputSet& inputs) const {
-    const Reports reports = compare(reference_->support(), reference_->stage(), inputs, false);
+    const Reports reports = compare(reference_->working(), inputs, false);
     double share = 0;
     for (std::size_t i = 0; i < reports.size(); ++i) {
       if (reports[i].wrong > 0)
@@ -152,24 +151,23 @@ class Widening {
     return changes;
   }
 
-  /// Nothing if the reference writes out of bounds, or its results depend on the guard bands.
+  /// Gives nothing if the reference writes out of bounds, or its results depend on the guard bands.
   std::optional<InputSet> make_if_in_bounds(const Changes& changes) {
     auto inputs = reference_->make_changed(*first_, changes, kWideIntegersCheck);
     if (!inputs) return std::nullopt;
     InputSet again;
     reference_->run_changed(again, *first_, changes, InitKernels::rerun, kWideIntegersCheck,
                             reference_->seed(kWideIntegersCheck, 1));
-    if (!outputs_match(compare(reference_->support(), reference_->stage(), *inputs, false)))
-      return std::nullopt;
+    if (!outputs_match(compare(reference_->working(), *inputs, false))) return std::nullopt;
     return inputs;
   }
 
-  std::optional<Growth> growth_of(const std::vector<std::size_t>& inputs) {
+  std::optional<OutputGrowth> growth_of(const std::vector<std::size_t>& inputs) {
     const auto narrow =
         reference_->make_changed(*first_, widened(inputs, kNarrowBits), kWideIntegersCheck);
     const auto wider = narrow ? make_if_in_bounds(widened(inputs, kTrialBits)) : std::nullopt;
     if (!narrow || !wider) return std::nullopt;
-    return Growth(*narrow, *wider);
+    return OutputGrowth(*narrow, *wider);
   }
 
   /// Whether each output of several elements has one size throughout, and there is such an output.
@@ -201,7 +199,7 @@ void make_wide_inputs(Reference& reference, ProblemData& data) {
   const bool exact = std::ranges::none_of(buffers, [](const Buffer& b) {
     return b.present && !b.is_scratch() && type_info(b.type).is_real();
   });
-  Widening widening(reference, data.first);
+  IntegerWidener widening(reference, data.first);
   std::vector<std::size_t> values;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (exact && could_be_wider(buffers[i]) && widening.holds_values(i)) values.push_back(i);

@@ -9,44 +9,43 @@ namespace {
 
 constexpr std::size_t kPageBytes = std::size_t{2} << 20U;
 constexpr std::size_t kArenaPages = 64;
-/// Larger buffers spread over so many pages that their luck evens out.
+/// Larger buffers are not moved: they span so many pages that the effect of addresses averages out.
 constexpr std::size_t kMostPagesMoved = 4;
 
 }  // namespace
 
-void fill_guards(CheckKernels& support, const Buffer& buffer, char* image, std::uint64_t seed) {
-  const device::GuardLayout bands = bands_of(buffer, has_gaps(buffer));
-  support.run("ks_pad", bands.total, image, bands, static_cast<int>(buffer.type), seed,
+void fill_guards(CheckKernels& kernels, const Buffer& buffer, char* guarded, std::uint64_t seed) {
+  const device::GuardLayout layout = guard_layout(buffer, has_gaps(buffer));
+  kernels.run("ks_pad", layout.total, guarded, layout, view_of(buffer).type, seed,
               buffer.role == Role::in ? 1 : 0);
 }
 
-void make_initial_image(CheckKernels& support, const Buffer& buffer, char* image,
-                        std::uint64_t seed) {
+void fill_initial(CheckKernels& kernels, const Buffer& buffer, char* guarded, std::uint64_t seed) {
   Random seeds(seed, hash_bytes(buffer.name));
   const device::View view = view_of(buffer);
-  fill_guards(support, buffer, image, seeds.next());
+  fill_guards(kernels, buffer, guarded, seeds.next());
   if (const auto& range = buffer.init_range) {
-    support.run("ks_fill", view.elements, data_of(image), view, seeds.next(), (*range)[0],
+    kernels.run("ks_fill", view.elements, data_of(guarded), view, seeds.next(), (*range)[0],
                 (*range)[1]);
   } else {
-    support.run("ks_poison", view.elements, data_of(image), view, static_cast<char*>(nullptr));
+    kernels.run("ks_poison", view.elements, data_of(guarded), view, static_cast<char*>(nullptr));
   }
 }
 
-void WorkingBuffers::set(const Program& program, const RunTrial& job, const InputSet& inputs) {
+void WorkingBuffers::load(const Program& program, const RunTrial& trial, const InputSet& inputs) {
   program_ = &program;
-  job_ = &job;
+  trial_ = &trial;
   inputs_ = &inputs;
   moves_ = 0;
   slots_.resize(std::max(slots_.size(), program.buffers.size()));
   for (std::size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
     if (!buffer.present) continue;
-    slots_[i].home.reserve(support_->device(), guarded_bytes(buffer));
-    slots_[i].live = slots_[i].home.data();
+    slots_[i].allocation.reserve(kernels_->device(), guarded_bytes(buffer));
+    slots_[i].current = slots_[i].allocation.data();
     if (buffer.is_scratch()) {
-      slots_[i].initial.reserve(support_->device(), guarded_bytes(buffer));
-      make_initial_image(*support_, buffer, initial(i), job.seed);
+      slots_[i].initial.reserve(kernels_->device(), guarded_bytes(buffer));
+      fill_initial(*kernels_, buffer, initial(i), trial.seed);
     }
     restore(i);
   }
@@ -58,7 +57,7 @@ void WorkingBuffers::switch_to(const InputSet& inputs) {
     const auto& next = inputs.buffers[i].initial;
     if (!buffer.present || buffer.role != Role::in || next->data() == initial(i)) continue;
     const auto words = static_cast<std::int64_t>(guarded_bytes(buffer)) / kWordBytes;
-    support_->run("ks_swap", words, live(i), initial(i), next->data(), words);
+    kernels_->run("ks_swap", words, current(i), initial(i), next->data(), words);
   }
   inputs_ = &inputs;
   set_variables();
@@ -70,7 +69,7 @@ void WorkingBuffers::initialise_scratch() {
   }
 }
 
-void WorkingBuffers::rewind(bool outputs_too) {
+void WorkingBuffers::restore_outputs(bool outputs_too) {
   for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
     const Buffer& buffer = program_->buffers[i];
     if (!buffer.present || buffer.role == Role::in) continue;
@@ -83,13 +82,13 @@ void WorkingBuffers::rewind(bool outputs_too) {
 void WorkingBuffers::relocate() {
   const std::size_t pages = (guarded_bytes(*program_) + kPageBytes - 1) / kPageBytes;
   if (pages > kMostPagesMoved) return;
-  arena_.reserve(support_->device(), kArenaPages * kPageBytes);
+  arena_.reserve(kernels_->device(), kArenaPages * kPageBytes);
   char* next = arena_.data() + (moves_++ % (kArenaPages / pages) * pages * kPageBytes);
   for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
     if (!program_->buffers[i].present) continue;
     const std::size_t size = guarded_bytes(program_->buffers[i]);
-    support_->device().copy(next, live(i), size);
-    slots_[i].live = next;
+    kernels_->device().copy(next, current(i), size);
+    slots_[i].current = next;
     next += size;
   }
 }
@@ -100,7 +99,7 @@ void WorkingBuffers::execute() {
 
 void WorkingBuffers::execute(device::SharedPattern unwritten) {
   for (const Launch& next : program_->launches) {
-    support_->dirty_shared_memory(unwritten);
+    kernels_->dirty_shared_memory(unwritten);
     launch(next);
   }
 }
@@ -108,9 +107,9 @@ void WorkingBuffers::execute(device::SharedPattern unwritten) {
 void WorkingBuffers::launch(const Launch& launch) {
   std::vector<void*> buffers(program_->buffers.size());
   for (std::size_t i = 0; i < buffers.size(); ++i) {
-    if (program_->buffers[i].present) buffers[i] = data_of(live(i));
+    if (program_->buffers[i].present) buffers[i] = data_of(current(i));
   }
-  launchers_->of(launch).enqueue(launch, *job_, buffers, support_->device().stream());
+  launchers_->of(launch).enqueue(launch, *trial_, buffers, kernels_->device().stream());
 }
 
 void WorkingBuffers::set_variables() {
@@ -118,16 +117,16 @@ void WorkingBuffers::set_variables() {
     const Buffer& buffer = program_->buffers[i];
     if (buffer.symbol.empty()) continue;
     for (const Launch& user : program_->launches) {
-      if (Module* module = launchers_->of(user).module(user, *job_))
-        module->set_variable(buffer.symbol, data_of(live(i)),
+      if (Module* module = launchers_->of(user).module(user, *trial_))
+        module->set_variable(buffer.symbol, data_of(current(i)),
                              static_cast<std::size_t>(buffer.span() * type_info(buffer.type).bytes),
-                             support_->device().stream());
+                             kernels_->device().stream());
     }
   }
 }
 
 bool WorkingBuffers::has_initial_values(std::size_t buffer) const {
-  return program_->buffers[buffer].init_range || job_->reference.buffers[buffer].init_kernel;
+  return program_->buffers[buffer].init_range || trial_->reference.buffers[buffer].init_kernel;
 }
 
 char* WorkingBuffers::initial(std::size_t buffer) const {
@@ -136,7 +135,8 @@ char* WorkingBuffers::initial(std::size_t buffer) const {
 }
 
 void WorkingBuffers::restore(std::size_t buffer) {
-  support_->device().copy(live(buffer), initial(buffer), guarded_bytes(program_->buffers[buffer]));
+  kernels_->device().copy(current(buffer), initial(buffer),
+                          guarded_bytes(program_->buffers[buffer]));
 }
 
 }  // namespace ksweep::worker

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kChecksumLength = 16;
-/// The cache may pass its bound by this share for each rank before it is trimmed.
+/// Each rank trims the cache whenever it has added the bound divided by this.
 constexpr std::uint64_t kTrimEvery = 16;
 
 Path default_folder() {

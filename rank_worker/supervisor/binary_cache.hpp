@@ -9,7 +9,7 @@ namespace ksweep::worker {
 
 /// Binaries on disk, shared by ranks and jobs without a lock: an entry is written under another
 /// name and renamed, and carries a checksum. A cache that cannot be read or written only costs
-/// builds. Past its bound, the entries that were used least recently go.
+/// builds. Past its bound, the least recently used entries are removed.
 class BinaryCache {
  public:
   /// An empty `folder` means the default one. A bound of 0 turns the cache off.

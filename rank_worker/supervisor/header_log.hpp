@@ -10,10 +10,10 @@ namespace ksweep::worker {
 /// The headers that a worker's toolchain lists so far.
 class HeaderLog {
  public:
-  /// The toolchain's lines for those that are new. Throws if one is listed with another hash, since
-  /// the worker's trials would then be of two versions.
+  /// Gives the toolchain's lines for the headers that are new. Throws if one is listed with another
+  /// hash, since the worker's trials would then come from two versions.
   std::string add(const std::string& family, std::span<const Header> headers);
-  /// The same for headers as they are now.
+  /// Does the same with the hashes that these headers have now.
   std::string add_present(const std::string& family, std::span<const std::string> names);
 
  private:

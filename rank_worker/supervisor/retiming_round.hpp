@@ -11,12 +11,12 @@ class RetimingRound {
   explicit RetimingRound(std::vector<PreparedTrial> finalists);
 
   bool advance_builds();
-  /// Whose turn it is; null once the round is over.
+  /// The finalist whose turn it is; null once the round is over.
   [[nodiscard]] const PreparedTrial* current() const;
   /// Ends the current turn. A finalist that does not pass takes no more turns.
   void end_turn(const Outcome& outcome);
 
-  /// The finalists that did not fail.
+  /// The times of the finalists that did not fail.
   [[nodiscard]] Retiming result(const DeviceFacts& device) const;
 
  private:

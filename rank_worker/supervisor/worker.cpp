@@ -20,8 +20,8 @@ namespace ksweep::worker {
 namespace {
 
 constexpr double kJournalSyncS = 5;
-/// After an interruption, each start is made durable for this long. Otherwise a trial that takes
-/// its whole machine down would leave no trace, and would stop every resume.
+/// After an interrupted run, the journal is synced at each trial's start for this long. Otherwise a
+/// trial that takes its whole machine down would leave no trace, and would stop every resume.
 constexpr double kSyncEveryStartS = 3 * kJournalSyncS;
 constexpr double kHeartbeatsPerStall = 5;
 constexpr double kMaxHeldTrials = 4096;
@@ -177,7 +177,7 @@ class Worker::Session {
     }
   }
 
-  /// False if there is nothing to run.
+  /// Starts a trial, or else a finalist's turn. Returns false if there is nothing to run.
   bool launch_next() {
     TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
     running_ = queue_.take_runnable();
@@ -272,8 +272,8 @@ class Worker::Session {
     send_(std::move(result));
   }
 
-  /// Holds enough trials that the device stays busy while the next ones build, and enough builds
-  /// that no compiler idles; more would only keep work from other ranks.
+  /// Asks for enough trials that the device stays busy while the next ones build, and that no
+  /// compiler idles. More would only keep work from other ranks.
   void request_work() {
     const double horizon_s = 1 + (2 * builder_.typical_build_s());
     const double enough = options_.build_only

@@ -14,13 +14,12 @@ class Worker {
   explicit Worker(Send send, Platform& platform = Platform::real());
   ~Worker();
 
-  // If either cannot continue, it ends the worker's children and sends `DeviceLost` or
-  // `FatalError`.
+  // If one of these two cannot go on, it ends the children and sends `DeviceLost` or `FatalError`.
   void handle(ToWorker message);
   void step();
 
   void watch(std::vector<pollfd>& descriptors) const;
-  /// It has said `Goodbye`.
+  /// Whether it has sent `Goodbye`.
   [[nodiscard]] bool finished() const { return finished_; }
 
  private:

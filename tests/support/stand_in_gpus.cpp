@@ -29,6 +29,7 @@ class StandIn final : public Device {
     if (marked("sick", number_)) *static_cast<unsigned char*>(host) ^= 1U;
   }
 
+  [[nodiscard]] bool is_cpu() const override { return cpu_->is_cpu(); }
   char* allocate(std::size_t bytes) override { return cpu_->allocate(bytes); }
   void release(char* memory, std::size_t bytes) override { cpu_->release(memory, bytes); }
   void zero(void* memory, std::size_t bytes) override { cpu_->zero(memory, bytes); }
@@ -40,7 +41,7 @@ class StandIn final : public Device {
     return cpu_->preset_shared_memory(word);
   }
   SharedFlag gate_flag() override { return cpu_->gate_flag(); }
-  void mark(std::size_t number) override { cpu_->mark(number); }
+  void record_event(std::size_t number) override { cpu_->record_event(number); }
   float elapsed_us(std::size_t from, std::size_t to) override { return cpu_->elapsed_us(from, to); }
 
  private:

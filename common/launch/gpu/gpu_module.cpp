@@ -120,7 +120,7 @@ class GpuModule final : public Module {
 /// HIP reports the L2, but many AMD cards have a larger cache behind it.
 std::int64_t last_level_cache(const hipDeviceProp_t& properties) {
   constexpr std::int64_t kLargestKnown = std::int64_t{256} << 20U;
-  if (kBackendName == std::string_view("cuda")) return properties.l2CacheSize;
+  if (kOnCuda) return properties.l2CacheSize;
   return std::max<std::int64_t>(
       properties.l2CacheSize,
       cache_bytes_of_architecture(properties.gcnArchName).value_or(kLargestKnown));
@@ -161,9 +161,7 @@ DeviceFacts facts_of(int index) {
           .address = lower(address.data()),
           .uuid = uuid,
           .driver = std::to_string(driver),
-          .compute_capability = kBackendName == std::string_view("cuda")
-                                    ? (properties.major * 10) + properties.minor
-                                    : 0,
+          .compute_capability = kOnCuda ? (properties.major * 10) + properties.minor : 0,
           .compute_units = properties.multiProcessorCount,
           .wave_size = properties.warpSize,
           .max_block_size = properties.maxThreadsPerBlock,

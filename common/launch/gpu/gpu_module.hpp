@@ -1,6 +1,6 @@
 #pragma once
 
-// Written against the HIP API, and built once for each vendor.
+// Modules and device facts on a GPU. This is written against HIP, and built once for each vendor.
 
 #include <type_traits>
 
@@ -10,7 +10,7 @@
 
 namespace ksweep::gpu {
 
-/// Throws an Error with the vendor's words.
+/// Throws an Error with the vendor's message, unless the call succeeded.
 void check(hipError_t error);
 
 template <auto Destroy>
@@ -20,7 +20,7 @@ struct Destroyer {
 template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
-/// On the current device.
+/// Loads a code object on the current device.
 std::unique_ptr<Module> load_module(std::string code);
 
 DeviceFacts facts_of(int index);

@@ -7,6 +7,7 @@
 #include <hip/hip_runtime_api.h>
 
 inline constexpr const char* kBackendName = "hip";
+inline constexpr bool kOnCuda = false;
 
 /// AMD kernels may use all of a block's shared memory without asking.
 inline hipError_t allow_dynamic_shared(hipFunction_t /*function*/, int /*bytes*/) {
@@ -18,6 +19,7 @@ inline hipError_t allow_dynamic_shared(hipFunction_t /*function*/, int /*bytes*/
 #include <cstdio>
 
 inline constexpr const char* kBackendName = "cuda";
+inline constexpr bool kOnCuda = true;
 
 // NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays): these are HIP's names and
 // types.
@@ -147,7 +149,7 @@ inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* p, int index) {
 }
 // NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays)
 
-/// NVIDIA kernels must ask for more than 48 KiB.
+/// NVIDIA kernels must opt in to more than 48 KiB of shared memory.
 inline hipError_t allow_dynamic_shared(hipFunction_t function, int bytes) {
   return cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
 }

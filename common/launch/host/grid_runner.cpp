@@ -21,7 +21,7 @@ using boost::context::fiber;
 
 constexpr std::size_t kStackBytes = std::size_t{512} * 1024;
 constexpr double kCyclesPerSecond = 2e9;
-/// As every real type, these bytes are NaN: shared memory that was never written spoils a result.
+/// These bytes are NaN in every floating-point type, so unwritten shared memory spoils a result.
 constexpr char kUnwritten = '\xff';
 
 class BlockRunner {

@@ -12,8 +12,7 @@ namespace ksweep::host {
 void run_grid(Context& context, const Entry& entry, void** arguments, int shared_bytes,
               std::span<char> static_shared);
 
-/// From now on, each block finds this word, repeated, in its shared memory. At first it is
-/// NaN.
+/// From now on, each block finds this word, repeated, in its shared memory. The default is NaN.
 void set_unwritten_shared_memory(std::uint32_t word);
 
 }  // namespace ksweep::host

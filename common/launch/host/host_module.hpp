@@ -5,10 +5,10 @@
 
 namespace ksweep::host {
 
-/// Its kernels run at once, on the calling thread, and only one in a process may run at a time.
+/// Loads a host binary. Its kernels run on the calling thread, and only one at a time in a process.
 std::unique_ptr<Module> load_module(const std::string& code, int wave_size);
 
-/// `arch` is `wave32`, `wave64`, or an AMD GPU's whose matrix instructions are to be emulated.
+/// `arch` is `wave32`, `wave64`, or an AMD architecture whose matrix instructions are emulated.
 DeviceFacts facts_of(const std::string& arch);
 
 }  // namespace ksweep::host

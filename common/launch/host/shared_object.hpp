@@ -22,7 +22,7 @@ class SharedObject {
   [[nodiscard]] const Entry& entry(const std::string& name) const {
     return *static_cast<const Entry*>(symbol("ksweep_entry_" + name));
   }
-  /// Empty if it has none of that name.
+  /// The bytes of a global variable; empty if it has none of that name.
   [[nodiscard]] std::span<char> variable(const std::string& name) const;
   /// The calling thread's copy of all its `__shared__` variables.
   [[nodiscard]] std::span<char> static_shared_memory() const;

@@ -15,7 +15,7 @@
 namespace ksweep::worker {
 namespace {
 
-/// Some hiprtc releases declare a few of these types differently, and the macros pass those by.
+/// Some hiprtc releases declare a few of these types differently, and the macros avoid a clash.
 constexpr const char* kIntegers = R"(#pragma once
 #ifndef __CUDACC_RTC__
 #define int64_t ksweep_int64_t
@@ -60,7 +60,7 @@ void check(hiprtcResult result) {
 }
 
 /// A kernel without `extern "C"` has its name inside a mangled symbol.
-bool names(const std::string& symbol, const std::string& entry) {
+bool is_symbol_of(const std::string& symbol, const std::string& entry) {
   return symbol == entry || symbol.starts_with(fmt::format("_Z{}{}", entry.size(), entry));
 }
 
@@ -123,12 +123,12 @@ Binary build(const BuildRequest& request) {
   const hiprtcResult result =
       hiprtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
   const std::string log = output_of(program, hiprtcGetProgramLogSize, hiprtcGetProgramLog);
-  if (result != HIPRTC_SUCCESS) return refused(log);
+  if (result != HIPRTC_SUCCESS) return failed_build(log);
 
   Binary binary{.code = output_of(program, hiprtcGetCodeSize, hiprtcGetCode)};
   for (KernelInfo& kernel : vendor::kernels(program, binary.code, log)) {
     for (const std::string& entry : request.entries) {
-      if (!names(kernel.symbol, entry)) continue;
+      if (!is_symbol_of(kernel.symbol, entry)) continue;
       kernel.name = entry;
       binary.kernels.push_back(kernel);
     }
@@ -136,7 +136,7 @@ Binary build(const BuildRequest& request) {
   return binary;
 }
 
-/// The compiler's temporary files are gone by now, and its caches are no text.
+/// Tells headers from the compiler's temporary files, which are gone by now, and its binary caches.
 bool is_text_file(const Path& file) {
   std::error_code gone;
   return std::filesystem::is_regular_file(file, gone) && !file.string().starts_with("/proc/") &&
@@ -146,7 +146,7 @@ bool is_text_file(const Path& file) {
 }  // namespace
 
 Binary compile(const BuildRequest& request) {
-  // Clang looks at the system for any source, and reads /etc/os-release and CUDA's version.
+  // For any source, Clang reads files such as /etc/os-release and CUDA's version.
   static const std::set<std::string> always_opened =
       files_opened_by([&] { build({"", request.arch, {}, {}}); });
   BuildReads reads{{}, std::filesystem::file_time_type::clock::now(), vendor::follows_cpath()};

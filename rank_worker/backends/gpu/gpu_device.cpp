@@ -12,7 +12,7 @@ namespace {
 using gpu::check;
 using gpu::Owned;
 
-/// As many streams as CUDA has hardware queues by default, of which one is in use at a time.
+/// The executor rotates through as many streams as CUDA has hardware queues by default.
 class Streams {
  public:
   Streams() {
@@ -89,7 +89,7 @@ class GpuDevice final : public Device {
 
   SharedFlag gate_flag() override { return flag_; }
 
-  void mark(std::size_t number) override {
+  void record_event(std::size_t number) override {
     while (events_.size() <= number) {
       hipEvent_t event = nullptr;
       check(hipEventCreate(&event));

@@ -1,6 +1,6 @@
 #pragma once
 
-// hiprtc. For NVIDIA it is mapped onto NVRTC, whose cubin stands for the code: PTX would move the
+// The hiprtc API. For NVIDIA it is mapped onto NVRTC, and the code is a cubin: PTX would move the
 // last and slowest step of a build into the executor.
 
 #ifndef KSWEEP_ON_CUDA

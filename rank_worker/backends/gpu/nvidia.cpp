@@ -27,7 +27,7 @@ std::int64_t number_before(std::string_view report, std::string_view unit) {
   return parse_integer(words(report.substr(0, end)).back()).value_or(0);
 }
 
-/// From ptxas's lines `Compiling entry function 'NAME' ...` up to the next such line.
+/// Reads ptxas's report, from `Compiling entry function 'NAME' ...` up to the next such line.
 Resources resources_of(std::string_view log, std::string_view symbol) {
   const std::size_t start = log.find(fmt::format("Compiling entry function '{}'", symbol));
   if (start == std::string_view::npos) return {};
@@ -36,7 +36,7 @@ Resources resources_of(std::string_view log, std::string_view symbol) {
           number_before(report, " bytes smem")};
 }
 
-/// Of `.param .u64 name` or `.param .align 4 .b8 name[8]`.
+/// The size of a PTX parameter, such as `.param .u64 name` or `.param .align 4 .b8 name[8]`.
 std::int64_t parameter_bytes(std::string_view declaration) {
   std::int64_t bytes = 0;
   for (const std::string_view word : words(declaration)) {
@@ -62,7 +62,7 @@ std::vector<NamedText> headers() {
 }
 
 std::vector<std::string> options(const std::string& arch) {
-  // Only the second target has Hopper's own instructions, and both run on the same devices.
+  // Only sm_90a has Hopper's own instructions, and it runs on the same devices as sm_90.
   const std::string target = arch == "sm_90" ? "sm_90a" : arch;
   std::vector<std::string> result{"--gpu-architecture=" + target, "--std=c++20",
                                   "--ptxas-options=-v", "--device-as-default-execution-space"};

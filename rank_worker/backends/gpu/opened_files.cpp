@@ -12,7 +12,7 @@
 namespace ksweep::worker {
 namespace {
 
-/// A library's constructor may open a file before any of this program's has run.
+/// It is made on first use, since a library's constructor may open a file before ours have run.
 struct Watch {
   std::mutex mutex;
   std::set<std::string>* paths = nullptr;

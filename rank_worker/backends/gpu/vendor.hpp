@@ -1,6 +1,6 @@
 #pragma once
 
-// The little in which AMD's and NVIDIA's run-time compilers differ. Each vendor has one file.
+// Where AMD's and NVIDIA's run-time compilers differ. `amd.cpp` and `nvidia.cpp` define these.
 
 #include <string>
 #include <vector>
@@ -11,16 +11,16 @@
 
 namespace ksweep::worker::vendor {
 
-/// Comes before every source.
+/// The text that comes before every source.
 std::string_view prelude();
 /// Stand-ins for the runtime's headers.
 std::vector<NamedText> headers();
 std::vector<std::string> options(const std::string& arch);
 /// Whether the compiler looks for headers in the folders of CPATH.
 bool follows_cpath();
-/// The libraries that decide what a build gives.
+/// The compiler's libraries, which identify the toolchain.
 std::vector<Path> libraries();
-/// Every kernel of a program that compiled, by symbol.
+/// Lists the kernels of a program that compiled, without their `name`.
 std::vector<KernelInfo> kernels(hiprtcProgram program, const std::string& code,
                                 const std::string& log);
 
@@ -31,7 +31,7 @@ namespace ksweep::worker {
 /// The file that a loaded library's symbol comes from.
 Path library_of(const char* symbol);
 
-/// One of the run-time compiler's outputs, by its pair of functions.
+/// Reads one of the run-time compiler's outputs, given the functions for its size and its bytes.
 std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
                       hiprtcResult (*get)(hiprtcProgram, char*));
 

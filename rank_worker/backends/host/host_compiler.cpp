@@ -1,4 +1,5 @@
-// The host back end's compiler: the system's C++ compiler, making a shared object.
+// The host back end's compiler: the system's C++ compiler, making a shared object. The embedded
+// texts are hashed into the toolchain, so a resume sees even a changed comment in one of them.
 
 #include <algorithm>
 #include <csignal>
@@ -38,7 +39,7 @@ std::string compiler() {
   return chosen.empty() ? "c++" : chosen;
 }
 
-/// The compiler's driver, or by its report one of its passes.
+/// Whether the compiler's driver was killed, or reports that one of its passes was.
 bool was_killed(const CommandResult& result) {
   const auto says = [&](std::string_view text) {
     return result.output.find(text) != std::string::npos;
@@ -103,7 +104,7 @@ std::vector<Path> prerequisites(std::string_view rule) {
   return files;
 }
 
-/// What a build in the folder `here` has read from elsewhere.
+/// The files outside `here` that a build in that folder has read.
 std::vector<Path> files_read(const Path& here, const std::vector<std::string>& options) {
   const Path rule = here / "kernel.d";
   std::vector<Path> files = prerequisites(std::filesystem::exists(rule) ? read_file(rule) : "");
@@ -153,10 +154,11 @@ Binary build_in(const Path& here, const BuildRequest& request) {
   // A kill says nothing about the source. Dying the same way makes the pool try again.
   if (was_killed(result)) static_cast<void>(std::raise(SIGKILL));
   if (result.ending.signal != 0)
-    return refused(fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
-  if (!result.ending.succeeded()) return refused(result.output);
+    return failed_build(
+        fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
+  if (!result.ending.succeeded()) return failed_build(result.output);
   if (!std::filesystem::exists(here / "kernel.d"))
-    return refused("the compiler did not list the headers that it read, as -MD -MF asks");
+    return failed_build("the compiler did not list the headers that it read, as -MD -MF asks");
 
   Binary binary{.code = read_file(here / "kernel.so")};
   try {
@@ -168,7 +170,7 @@ Binary build_in(const Path& here, const BuildRequest& request) {
           {name, name, {entry.parameter_bytes, entry.parameter_bytes + entry.parameters}});
     }
   } catch (const Error& error) {
-    return refused(error.what());
+    return failed_build(error.what());
   }
   return binary;
 }

@@ -13,25 +13,27 @@
 namespace ksweep::worker {
 namespace {
 
-/// Unmapped on both sides of an allocation, so that a wild access faults as it would on a GPU.
-constexpr std::size_t kMoatBytes = std::size_t{1} << 20U;
+/// This much on each side of an allocation is inaccessible, so a wild access faults as on a GPU.
+constexpr std::size_t kUnmappedBytes = std::size_t{1} << 20U;
 
 class HostDevice final : public Device {
  public:
   explicit HostDevice(int wave_size) : wave_size_(wave_size) {}
 
+  [[nodiscard]] bool is_cpu() const override { return true; }
+
   char* allocate(std::size_t bytes) override {
     void* const mapped =
-        mmap(nullptr, bytes + (2 * kMoatBytes), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, bytes + (2 * kUnmappedBytes), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) return nullptr;
-    char* const memory = static_cast<char*>(mapped) + kMoatBytes;
+    char* const memory = static_cast<char*>(mapped) + kUnmappedBytes;
     if (mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0) return memory;
     release(memory, bytes);
     return nullptr;
   }
 
   void release(char* memory, std::size_t bytes) override {
-    munmap(memory - kMoatBytes, bytes + (2 * kMoatBytes));
+    munmap(memory - kUnmappedBytes, bytes + (2 * kUnmappedBytes));
   }
   void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -54,18 +56,18 @@ class HostDevice final : public Device {
 
   SharedFlag gate_flag() override { return {}; }
 
-  void mark(std::size_t number) override {
-    marks_s_.resize(std::max(marks_s_.size(), number + 1));
-    marks_s_[number] = now_s();
+  void record_event(std::size_t number) override {
+    events_s_.resize(std::max(events_s_.size(), number + 1));
+    events_s_[number] = now_s();
   }
 
   float elapsed_us(std::size_t from, std::size_t to) override {
-    return static_cast<float>((marks_s_[to] - marks_s_[from]) * 1e6);
+    return static_cast<float>((events_s_[to] - events_s_[from]) * 1e6);
   }
 
  private:
   int wave_size_;
-  std::vector<double> marks_s_;
+  std::vector<double> events_s_;
 };
 
 }  // namespace

@@ -11,24 +11,24 @@ namespace ksweep::worker::command {
 /// Reads a program's output as it comes, however long, and keeps only what a step's patterns find.
 class OutputScanner {
  public:
-  /// It keeps at most so many of the step's values. Patterns see the output as it is, but the
-  /// matches and the complaint are kept redacted.
+  /// It keeps at most `most_values` values. Patterns see the raw output, but the matches and the
+  /// error line are kept redacted.
   OutputScanner(const Step& step, std::size_t most_values, Redactor redactor = {});
 
   void add(std::string_view bytes);
-  /// Takes in a last line that has no end.
+  /// Reads a last line that has no line break.
   void finish();
 
   [[nodiscard]] bool blank() const { return blank_; }
-  /// The step has no section, or it was found.
+  /// Whether the step's section was found, or it has none.
   [[nodiscard]] bool found_section() const { return !section_; }
-  /// The first match of a pattern of the step's signs.
+  /// The first match of one of the step's verdict patterns.
   [[nodiscard]] const std::optional<std::string>& match(const std::string& pattern) const;
-  /// The first line that speaks of an error; empty if none does.
+  /// The first line that mentions an error; empty if none does.
   [[nodiscard]] const std::string& error_line() const { return error_line_; }
   [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
-  /// There were more values than it keeps.
+  /// Whether there were more values than it keeps.
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
  private:
@@ -45,10 +45,10 @@ class OutputScanner {
 
   Redactor redactor_;
   std::map<std::string, WatchedPattern> watches_;
-  std::optional<Regex> section_;  ///< Until it is found.
+  std::optional<Regex> section_;  ///< Reset once the section is found.
   std::optional<Regex> section_end_, value_;
   std::string column_;
-  std::optional<std::size_t> position_;  ///< Of the column, if the last line had its heading.
+  std::optional<std::size_t> position_;  ///< The column's index, if the last line had its heading.
   bool past_section_ = false;
   std::size_t most_values_;
   std::size_t value_bytes_ = 0;

@@ -25,9 +25,9 @@ Redactor redactor_for(const Script& script, const Path& folder) {
   return redactor;
 }
 
-/// A listed value becomes a parameter's, and is stored. So it gets `{$NAME}` in place of a
-/// variable's value, which a step that uses it puts back. Constraints may look for short values, so
-/// those stay.
+/// A listed value becomes a parameter's value and is stored, so it must not reveal a variable. It
+/// gets `{$NAME}` in place of the variable's value, which a step that uses it expands again. Short
+/// values stay, since constraints may look for them.
 std::vector<std::string> with_variables_named(std::vector<std::string> values,
                                               const Script& script) {
   Redactor redactor;

@@ -14,8 +14,8 @@ struct ScriptRequest {
 
 struct ScriptResult {
   Outcome outcome;
-  std::vector<std::string> instances{};  ///< Of a listing.
-  std::vector<NamedText> outputs{};      ///< Of a build.
+  std::vector<std::string> instances{};  ///< From a `list` script.
+  std::vector<NamedText> outputs{};      ///< From a `build` script.
 };
 
 /// Runs the steps, until one does not pass, in a folder that holds only the request's files.

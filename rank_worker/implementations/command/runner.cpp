@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kTailBytes = 2000;
 constexpr double kKillLimitS = 5;
-/// For a program's own helpers, such as `tee`, to finish what it printed.
+/// How long a program's helpers, such as `tee`, get to pass on what it printed.
 constexpr double kLingerS = 0.1;
 
 void kill_children() {
@@ -36,7 +36,8 @@ void kill_children() {
   }
 }
 
-/// Each child that dies leaves its own children to this process.
+/// Kills until none is left: this process is a subreaper, so it inherits each dead child's
+/// children.
 void end_descendants() {
   for (const double limit_s = now_s() + kKillLimitS; now_s() < limit_s;) {
     const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
@@ -62,7 +63,7 @@ void remove_tree(const Path& path) {
 Runner::Runner() : root_(environment("KSWEEP_SCRATCH")) {
   if (root_.empty()) fail("this program is started by ksweep, not by hand");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  // The channel tells of the supervisor's death too, and leaves time to tidy up.
+  // The closed channel also signals the supervisor's death, and leaves time to tidy up.
   static_cast<void>(std::signal(SIGHUP, SIG_IGN));
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
 }

@@ -6,7 +6,8 @@
 
 namespace ksweep::worker::command {
 
-/// What a step's ending and output mean. The message is one line; a run's times are its samples.
+/// Derives an outcome from a step's exit status and output. The message is one line, and the times
+/// that a `run` step prints become the samples.
 Outcome classify_step(const Step& step, Script::Purpose purpose, const ExitStatus& exit,
                       const OutputScanner& scanner);
 

@@ -96,7 +96,7 @@ TEST(Timing, TheLimitWinsOverTheMinimum) {
 TEST(Timing, TheTypicalRecentLaunchIsTakenOffButNeverEverything) {
   LaunchCost cost;
   for (const float reading : {2.0F, 3.0F, 0.0F, 90.0F}) cost.add(reading);
-  EXPECT_EQ(cost.taken_from({12.5F, 2, 0}), (std::vector{10.0F, 0.5F, 0.0F}));
+  EXPECT_EQ(cost.subtracted_from({12.5F, 2, 0}), (std::vector{10.0F, 0.5F, 0.0F}));
   for (std::size_t i = 0; i < LaunchCost::kReadings; ++i) cost.add(-1);
   EXPECT_EQ(cost.typical_us(), 0);
 }
@@ -107,9 +107,9 @@ Buffer matrix(std::vector<Axis> axes) {
 
 TEST(Image, TheSecondGuardBandStartsRightAfterTheLastElement) {
   const Buffer buffer = matrix({{3, 10}, {5, 1}});
-  const device::GuardLayout bands = bands_of(buffer, false);
-  EXPECT_EQ(bands.begin * 4, kGuardBytes);
-  EXPECT_EQ(bands.end - bands.begin, 25);
+  const device::GuardLayout layout = guard_layout(buffer, false);
+  EXPECT_EQ(layout.begin * 4, kGuardBytes);
+  EXPECT_EQ(layout.end - layout.begin, 25);
   EXPECT_EQ(guarded_bytes(buffer), std::size_t{256 + (2 * kGuardBytes)});
 }
 

@@ -24,7 +24,7 @@ bool is_source(const Path& file) {
   return source.find(file.native()).has_value();
 }
 
-/// A build tree, a Python environment, or what `replay --write-source` wrote.
+/// Whether it is a build tree, a Python environment, or the output of `replay --write-source`.
 bool is_generated(const Path& folder) {
   std::error_code absent;
   return fs::exists(folder / "CMakeCache.txt", absent) ||

@@ -10,9 +10,9 @@
 
 namespace ksweep::worker {
 
-/// The sources in `folders`, or beside a source among `files`, whose names without their endings
-/// are words of `texts` or of a source that counts. A subfolder is searched if its name is such a
-/// word. Results, reports and logs are no sources, so they may lie in the same folders.
+/// Gives the sources that lie in `folders` or beside a source among `files`, and whose names
+/// without their extensions are words of `texts` or of a source already found. A subfolder is
+/// searched if its name is such a word. Results, reports and logs never count as sources.
 std::set<Path> mentioned_sources(const std::set<std::string>& texts, const std::set<Path>& files,
                                  const std::set<Path>& folders);
 

@@ -20,7 +20,7 @@ constexpr std::size_t kMostPoints = 1024;
 /// Stands for a part of a word that depends on a parameter.
 constexpr std::string_view kAnything = "?*";
 
-/// The texts that one template can give.
+/// The texts that one template can give, over the values of its parameters.
 class Spellings {
  public:
   Spellings(const Template& text, const Family& family, const DeviceFacts& device)
@@ -85,7 +85,7 @@ class Spellings {
   std::set<std::string> all_;
 };
 
-/// As a shell would expand `$NAME` and `${NAME}`.
+/// Expands `$NAME` and `${NAME}` as a shell would.
 std::string with_shell_variables(const std::string& text) {
   static const Regex variable(R"(\$\{?([A-Za-z_]\w*)\}?)");
   std::string result;
@@ -101,7 +101,7 @@ std::string with_shell_variables(const std::string& text) {
   return result.append(text, done);
 }
 
-/// Devices, and a result file that a job has open, change by themselves.
+/// Leaves out files that change by themselves, such as devices and a result file that is in use.
 bool can_be_input(const Path& file) {
   static const Regex live(R"(\A/(dev|proc|sys)/|\.journal/|/__pycache__/|/\.git/)");
   std::error_code absent;
@@ -114,7 +114,7 @@ class FileFinder {
  public:
   explicit FileFinder(Path home) : home_(std::move(home)) {}
 
-  /// The texts that one argument can be.
+  /// Takes all the texts that one argument can be.
   void take_argument(const std::set<std::string>& texts) {
     const std::string before = last_;
     for (const std::string& text : texts) {

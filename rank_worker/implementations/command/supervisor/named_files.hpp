@@ -1,6 +1,6 @@
 #pragma once
 
-// Which files a command family's steps name. Only the words of the commands can tell.
+// Finds the files that a command family's steps read, as far as the words of the commands tell.
 
 #include <map>
 #include <set>
@@ -15,7 +15,7 @@ namespace ksweep::worker {
 /// outputs.
 bool is_in_scratch(const Path& program, const Family& family);
 
-/// By each path that is named, the files that it stands for. A folder's path ends with a slash.
+/// Maps each path that is named to the files that it stands for. A folder's path ends with a slash.
 using NamedFiles = std::map<Path, std::set<Path>>;
 
 /// The existing files that the step's arguments and variables name, also within an option or a

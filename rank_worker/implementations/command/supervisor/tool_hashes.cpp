@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t kMostHashedBytes = std::uintmax_t{64} << 20U;
 
-/// Nothing if it depends on a parameter.
+/// The step's program, or nothing if that depends on a parameter.
 std::optional<Word> fixed_program(const StepSpec& step, const Family& family, Scope& scope) {
   const Template& first = step.arguments.front();
   for (const Expression& expression : first.expressions()) {
@@ -57,8 +57,8 @@ std::string dated_programs(const Family& family, const Commands& commands, Scope
   return join(std::vector(programs.begin(), programs.end()), "");
 }
 
-/// Of a file, or of files under a folder. Every rank would read them at every start, so where they
-/// are large, their sizes and dates stand for their bytes.
+/// Hashes a file, or the files under a folder. Every rank does this at every start, so large files
+/// are represented by their sizes and dates.
 std::uint64_t fingerprint(const Path& named, const std::set<Path>& files) {
   std::uintmax_t total = 0;
   for (const Path& file : files) total += fs::file_size(file);
@@ -73,7 +73,7 @@ std::uint64_t fingerprint(const Path& named, const std::set<Path>& files) {
   return hash_bytes(facts);
 }
 
-/// The same from job to job, and without the value of a variable.
+/// A name for the file that is the same from job to job, and that reveals no variable's value.
 std::string name_of_file(const Path& file, const Path& home, const Redactor& variables) {
   const std::string inside = file.lexically_relative(home);
   if (!inside.empty() && !inside.starts_with("..")) return variables.redact(inside);

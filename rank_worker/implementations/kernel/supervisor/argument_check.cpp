@@ -48,7 +48,7 @@ constexpr auto kCppTypes = std::to_array<CppType>({
 
 struct KernelParameter {
   bool pointer = false;
-  /// Its type, or the one that it points to. Null for `void`, `char`, structs and integer vectors.
+  /// Its type, or the type that it points to. Null for `void`, `char`, structs and integer vectors.
   const TypeInfo* element = nullptr;
   bool float_vector = false;
 };
@@ -77,7 +77,7 @@ bool differ_in_sign_alone(const TypeInfo& a, const TypeInfo& b) {
   return !a.is_real() && !b.is_real() && a.bytes == b.bytes;
 }
 
-/// Kernels take 16-bit reals as their bits, alone or packed in unsigned words.
+/// Kernels may take 16-bit floating-point values as their bits, alone or packed in unsigned words.
 bool holds_bits_of(const TypeInfo& word, const TypeInfo& given) {
   return given.is_real() && given.bytes == 2 && !word.is_real() &&
          (word.bytes == 2 || word.lowest == 0);
@@ -98,7 +98,7 @@ bool accepts(const KernelParameter& parameter, const Buffer& buffer) {
   const TypeInfo& given = type_info(buffer.type);
   // Bytes may stand for anything, and a kernel may use its scratch as it likes.
   if (&wanted == &given || wanted.type == u8 || holds_bits_of(wanted, given)) return true;
-  // Kernels move narrow elements in such vectors, for the width of the access.
+  // Kernels move narrow elements in float vectors to get wide loads and stores.
   if (parameter.float_vector && given.bytes < wanted.bytes) return true;
   if (buffer.is_scratch() && given.bytes == 1) return true;
   if (!differ_in_sign_alone(wanted, given)) return false;
@@ -106,7 +106,7 @@ bool accepts(const KernelParameter& parameter, const Buffer& buffer) {
   return !range || ((*range)[0] >= wanted.lowest && (*range)[1] <= wanted.highest);
 }
 
-/// What the manifest passes, if the parameter cannot take it.
+/// Describes what the manifest passes, if the parameter cannot take it.
 std::optional<std::string> refused_by(const KernelParameter& parameter, const Argument& argument,
                                       const std::vector<Buffer>& buffers) {
   if (const auto* scalar = std::get_if<ScalarArgument>(&argument)) {
