@@ -17,7 +17,7 @@ OutputScanner read_in_pieces(const Step& step, std::string_view text, Random& ra
   return scanner;
 }
 
-TEST(Transcript, ReadsOneSectionWhereverTheOutputIsCut) {
+TEST(OutputScanner, ReadsOneSectionWhereverTheOutputIsCut) {
   const Step step{.section = "K<1>",
                   .reading = {.invalid = {{"^skip"}},
                               .wrong = {{"bad$"}},
@@ -34,7 +34,7 @@ TEST(Transcript, ReadsOneSectionWhereverTheOutputIsCut) {
   }
 }
 
-TEST(Transcript, ReadsAColumnByItsHeadingWhereverTheOutputIsCut) {
+TEST(OutputScanner, ReadsAColumnByItsHeadingWhereverTheOutputIsCut) {
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     Random random(seed);
     const OutputScanner scanner = read_in_pieces(

@@ -1,143 +1,226 @@
-#include "common/support/hash.hpp"
-#include "rank_worker/executor/guarded_buffer.hpp"
-#include "rank_worker/executor/timing.hpp"
-#include "rank_worker/supervisor/binary_cache.hpp"
-#include "tests/unit/fixtures.hpp"
+#include "rank_worker/supervisor/worker.hpp"
+
+#include "common/manifest/manifest.hpp"
+#include "rank_worker/implementations/kinds.hpp"
+#include "rank_worker/supervisor/prepared_trial.hpp"
+#include "tests/unit/rank_worker/fake_platform.hpp"
 
 namespace ksweep::worker::worker_test {
 namespace {
 
-namespace fs = std::filesystem;
+Family kernel_family(const std::string& name, const std::string& more = "") {
+  return family_of(fmt::format("name = '{}'\n", name) + R"toml(source = 'scale.hip'
+problem.n = [8, 16]
+tune.BLOCK = [64, 128]
+launch = [{ entry = 'scale', grid = 1, block = 'BLOCK', args = [] }]
+reference = [{ entry = 'plain', source = 'plain.hip', grid = 1, block = 1, args = [] }]
+buffers.y = { type = 'f32', role = 'out', size = 'n' }
+)toml" + more);
+}
 
-class Cache : public ::testing::Test {
+RunOptions uncached_options() {
+  RunOptions options;
+  options.backend = "fake";
+  options.binary_cache_bytes = 0;
+  return options;
+}
+
+/// Answers each build that has reached a compiler, with this code.
+void compile_all(FakePlatform& platform, const std::string& code = "code") {
+  for (FakeProcess& compiler : platform.compilers) {
+    const auto request = compiler.channel.receive<BuildRequest>(false);
+    if (!request) continue;
+    Binary binary{.code = code};
+    for (const std::string& entry : request->entries) binary.kernels.push_back({entry, entry});
+    compiler.channel.send(binary);
+  }
+}
+
+class FakeWorker : public ::testing::Test {
  public:
-  [[nodiscard]] Path entry(BinaryKey key) const {
-    return folder / "binaries-1" / (to_hex(key) + ".bin");
+  /// Takes the worker up to `Ready`.
+  void start(std::vector<Family> given) {
+    families = std::move(given);
+    ksweep::Setup setup{{}, uncached_options()};
+    for (const Family& family : families) setup.families.push_back(family.files);
+    worker.handle(setup);
+    worker.handle(StartRun{.placement = {}, .run = 2, .rank = 3});
+    open_device();
+    ASSERT_EQ(sent<Ready>().size(), 1U);
   }
 
-  Folder folder;
-  BinaryCache cache{folder / "", 3500};
-  Binary binary{.code = std::string(1000, 'x')};
+  void open_device() {
+    ASSERT_TRUE(executor().receive<OpenDevice>());
+    executor().say(DeviceOpened{});
+    settle();
+  }
+
+  /// Steps the worker, with compilers that answer at once.
+  void settle() {
+    for (int step = 0; step < 20; ++step) {
+      worker.step();
+      compile_all(platform);
+    }
+  }
+
+  /// Lets the executor pass the next trial with this time, and gives what it was asked.
+  RunTrial pass_next(float time_us) {
+    settle();
+    RunTrial trial = executor().receive<RunTrial>().value();
+    executor().say(Outcome{Status::pass, "", {time_us}});
+    worker.step();
+    return trial;
+  }
+
+  [[nodiscard]] Task task(std::int64_t n, std::int64_t block, std::size_t family = 0) const {
+    return {make_trial(families[family], {n}, {block}), {64}, NAN, family};
+  }
+
+  template <class Message>
+  [[nodiscard]] std::vector<Message> sent() const {
+    std::vector<Message> found;
+    for (const FromWorker& message : outbox) {
+      if (const auto* one = std::get_if<Message>(&message)) found.push_back(*one);
+    }
+    return found;
+  }
+
+  FakeProcess& executor() { return platform.executors.back(); }
+
+  FakePlatform platform;
+  std::vector<Family> families;
+  std::vector<FromWorker> outbox;
+  Worker worker{[this](const FromWorker& message) { outbox.push_back(message); }, platform};
 };
 
-TEST_F(Cache, AnotherRankFindsWhatOneStored) {
-  cache.store(1, binary);
-  const BinaryCache other(folder / "", 3500);
-  EXPECT_EQ(other.find(1).value().code, binary.code);
-  EXPECT_FALSE(other.find(2));
+TEST_F(FakeWorker, RunsAProblemsTrialsTogetherAndPassesOnItsBestTime) {
+  start({kernel_family("scale")});
+  EXPECT_EQ(sent<Hello>().at(0).toolchain, "fake 1.0");
+  worker.handle(Batch{{task(8, 64), task(16, 64), task(8, 128)}});
+  const RunTrial first = pass_next(5);
+  const RunTrial second = pass_next(7);
+  const RunTrial third = pass_next(9);
+  EXPECT_EQ(first.data_key, second.data_key);
+  EXPECT_NE(first.data_key, third.data_key);
+  EXPECT_EQ(second.timing.best_us, 5);
+  EXPECT_TRUE(std::isnan(third.timing.best_us));
+  const auto records = sent<Record>();
+  ASSERT_EQ(records.size(), 3U);
+  EXPECT_EQ(records[1].trial.id, task(8, 128).trial.id);
+  EXPECT_EQ(records[1].time_us, 7);
+  EXPECT_EQ(records[1].rank, 3);
 }
 
-TEST_F(Cache, ADamagedOrMisplacedEntryIsAMiss) {
-  cache.store(1, binary);
-  const std::string bytes = read_file(entry(1));
-  write_file(entry(2), bytes);
-  EXPECT_FALSE(cache.find(2));
-  for (const std::string& damaged :
-       {std::string(), bytes.substr(0, 500), replaced(bytes, "xx", "xy")}) {
-    write_file(entry(1), damaged);
-    EXPECT_FALSE(cache.find(1));
+TEST_F(FakeWorker, AHangCostsOneTrialAndHeartbeatsGoOnMeanwhile) {
+  start({kernel_family("scale")});
+  worker.handle(Batch{{task(8, 64), task(16, 64)}});
+  settle();
+  executor().say(PhaseStarted{Phase::kernel});
+  worker.step();
+  outbox.clear();
+  for (int second = 0; second < 14; ++second) {
+    platform.time_s += 1;
+    worker.step();
   }
-  cache.store(1, binary);
-  EXPECT_TRUE(cache.find(1));
+  EXPECT_EQ(sent<Heartbeat>().size(), 2U);
+  open_device();
+  pass_next(5);
+  const auto records = sent<Record>();
+  ASSERT_EQ(records.size(), 2U);
+  EXPECT_EQ(records[0].outcome.status, Status::timeout);
+  EXPECT_EQ(records[0].run_s, 14);
+  EXPECT_EQ(records[1].outcome.status, Status::pass);
 }
 
-TEST_F(Cache, PastItsBoundTheLeastRecentlyUsedGoes) {
-  for (BinaryKey key = 1; key <= 3; ++key) {
-    cache.store(key, binary);
-    fs::last_write_time(entry(key), fs::last_write_time(entry(key)) - std::chrono::hours(10 - key));
+TEST_F(FakeWorker, ALostDeviceIsReportedAndNoTrialIsBlamed) {
+  start({kernel_family("scale")});
+  worker.handle(Batch{{task(8, 64)}});
+  settle();
+  executor().say(DeviceFault{"it fell off the bus", true});
+  settle();
+  EXPECT_EQ(sent<DeviceLost>().at(0).message, "it fell off the bus");
+  EXPECT_TRUE(sent<Record>().empty());
+  worker.handle(Finish{});
+  EXPECT_TRUE(worker.finished());
+}
+
+TEST_F(FakeWorker, ARecallReturnsOnlyTrialsThatHaveNotStarted) {
+  start({kernel_family("scale")});
+  worker.handle(Batch{{task(8, 64), task(16, 64)}});
+  settle();
+  worker.handle(Recall{2});
+  EXPECT_EQ(sent<RecalledTrials>().at(0).ids, std::vector{task(16, 64).trial.id});
+}
+
+TEST_F(FakeWorker, FinalistsOfSeveralFamiliesTakeTurns) {
+  start({kernel_family("scale"), kernel_family("other")});
+  EXPECT_EQ(sent<Hello>().at(0).toolchain, "fake 1.0");
+  worker.handle(Retime{{task(8, 64, 0), task(8, 64, 1)}});
+  for (int turn = 0; turn < kFinalTurns; ++turn) {
+    EXPECT_EQ(pass_next(5).family, 0U);
+    EXPECT_EQ(pass_next(3).family, 1U);
   }
-  EXPECT_TRUE(cache.find(1));
-  cache.store(4, binary);
-  for (BinaryKey key = 1; key <= 4; ++key) EXPECT_EQ(fs::exists(entry(key)), key != 2) << key;
+  const auto entries = sent<Retiming>().at(0).entries;
+  ASSERT_EQ(entries.size(), 2U);
+  EXPECT_EQ(entries[0].time_us, 5);
+  EXPECT_EQ(entries[1].id, task(8, 64, 1).trial.id);
+  EXPECT_EQ(entries[1].samples_us, std::vector<float>(kFinalTurns, 3));
 }
 
-TEST_F(Cache, ABoundOfZeroTurnsItOff) {
-  BinaryCache off(folder / "off", 0);
-  off.store(1, binary);
-  EXPECT_FALSE(off.find(1));
-  EXPECT_FALSE(fs::exists(folder / "off"));
+TEST_F(FakeWorker, ACommandIsBuiltOnlyIfItApplies) {
+  start({parse_family({{"kernel.toml", R"toml(name = 'tool'
+problem.n = 8
+tune.BLOCK = [64, 128]
+applies.command = ['true', '{BLOCK}']
+build.command = ['true', '{BLOCK}']
+run.command = ['true']
+)toml"},
+                       {}})});
+  EXPECT_EQ(executor().program, "command");
+  ASSERT_EQ(platform.compilers.size(), 1U);
+  Channel& compiler = platform.compilers.front().channel;
+  const auto answer = [&](Status status) {
+    worker.step();
+    worker.step();
+    const bool asked = compiler.receive<BuildRequest>(false).has_value();
+    if (asked) compiler.send(Binary{status});
+    return asked;
+  };
+  worker.handle(Batch{{task(8, 64)}});
+  EXPECT_TRUE(answer(Status::invalid));
+  EXPECT_FALSE(answer(Status::built));
+  EXPECT_EQ(sent<Record>().at(0).outcome.status, Status::invalid);
+  worker.handle(Batch{{task(8, 128)}});
+  EXPECT_TRUE(answer(Status::built));
+  EXPECT_TRUE(answer(Status::built));
+  EXPECT_EQ(pass_next(5).binaries.size(), 2U);
 }
 
-TEST_F(Cache, AnUnusableFolderOnlyCostsBuilds) {
-  BinaryCache broken(folder.write("file", ""), 3500);
-  broken.store(1, binary);
-  EXPECT_FALSE(broken.find(1));
-  EXPECT_TRUE(contains(broken.warning(), "cannot be written"));
-}
-
-/// How many samples a kernel gets whose times alternate between `time_us` and `noise` more.
-std::size_t samples_taken(const TimingPolicy& policy, float time_us, float noise = 0.1F) {
-  std::vector<float> taken;
-  while (const std::int64_t wanted = samples_wanted(policy, taken)) {
-    for (std::int64_t i = 0; i < wanted; ++i)
-      taken.push_back(taken.size() % 2 == 0 ? time_us : time_us * (1 + noise));
+/// The data key of a trial of `family`, as an implementation of `operation` whose reference
+/// compiles to `code`.
+std::uint64_t data_key(Family family, const std::string& operation, const std::string& code) {
+  family.operation.name = operation;
+  FakePlatform platform;
+  Builder builder({&family, 1}, "fake", uncached_options(), platform);
+  Planner planner(family, test_device());
+  const auto preparer = kernel_preparer({&family, 0, &builder, false});
+  const Point config(family.parameters.size() - 1, Value(64));
+  PreparedTrial trial({make_trial(family, {8}, config), config}, family, planner, *preparer);
+  for (int step = 0; step < 10 && !trial.advance_builds(); ++step) {
+    builder.step();
+    compile_all(platform, code);
   }
-  return taken.size();
+  return trial.request(0, {}).data_key;
 }
 
-TEST(Timing, ANoisyContenderGetsEverySample) {
-  EXPECT_EQ(samples_taken({.samples = 31, .min_samples = 3, .best_us = 10}, 10), 31U);
-  EXPECT_EQ(samples_taken({.samples = 31, .min_samples = 3}, 100), 31U);
-}
-
-TEST(Timing, ASteadyKernelNeedsFewer) {
-  EXPECT_LT(samples_taken({.samples = 31, .min_samples = 3}, 10, 0), 31U);
-}
-
-TEST(Timing, AClearLoserOrASlowKernelGetsTheMinimum) {
-  EXPECT_EQ(samples_taken({.samples = 31, .min_samples = 3, .best_us = 10}, 20), 3U);
-  EXPECT_EQ(samples_taken({.samples = 31, .min_samples = 3}, 1e6), 3U);
-}
-
-TEST(Timing, TheLimitWinsOverTheMinimum) {
-  EXPECT_EQ(samples_taken({.samples = 1, .min_samples = 3}, 10), 1U);
-}
-
-TEST(Timing, TheTypicalRecentLaunchIsTakenOffButNeverEverything) {
-  LaunchCost cost;
-  for (const float reading : {2.0F, 3.0F, 0.0F, 90.0F}) cost.add(reading);
-  EXPECT_EQ(cost.subtracted_from({12.5F, 2, 0}), (std::vector{10.0F, 0.5F, 0.0F}));
-  for (std::size_t i = 0; i < LaunchCost::kReadings; ++i) cost.add(-1);
-  EXPECT_EQ(cost.typical_us(), 0);
-}
-
-Buffer matrix(std::vector<Axis> axes) {
-  return {.name = "C", .present = true, .axes = std::move(axes)};
-}
-
-TEST(Image, TheSecondGuardBandStartsRightAfterTheLastElement) {
-  const Buffer buffer = matrix({{3, 10}, {5, 1}});
-  const device::GuardLayout layout = guard_layout(buffer, false);
-  EXPECT_EQ(layout.begin * 4, kGuardBytes);
-  EXPECT_EQ(layout.end - layout.begin, 25);
-  EXPECT_EQ(guarded_bytes(buffer), std::size_t{256 + (2 * kGuardBytes)});
-}
-
-TEST(Image, AxesThatContinueOneAnotherMerge) {
-  const Buffer transposed = matrix({{5, 1}, {1, 999}, {3, 5}});
-  EXPECT_EQ(view_of(transposed).axes, 1);
-  EXPECT_EQ(view_of(transposed).elements, 15);
-  EXPECT_FALSE(has_gaps(transposed));
-  EXPECT_FALSE(has_gaps(matrix({{4, 0}, {5, 1}})));
-  EXPECT_TRUE(has_gaps(matrix({{3, 6}, {5, 1}})));
-  EXPECT_TRUE(has_gaps(matrix({{5, 2}})));
-}
-
-TEST(Image, AnOffsetIsNamedByItsIndicesWhereItHasAny) {
-  const Buffer buffer = matrix({{3, 10}, {5, 1}});
-  EXPECT_EQ((Texts{element_name(buffer, 23), element_name(buffer, 7), element_name(buffer, 25),
-                   element_name(buffer, -1)}),
-            (Texts{"C[2, 3]", "C + 7", "C + 25", "C - 1"}));
-  EXPECT_EQ(element_name(matrix({{5, 1}, {3, 5}}), 7), "C[2, 1]");
-}
-
-TEST(Image, ElementsPrintAsNumbers) {
-  using enum ElementType;
-  EXPECT_EQ(
-      (Texts{format_element(f16, 0xbe00), format_element(f16, 0x7c00), format_element(f16, 0x7e00),
-             format_element(bf16, 0x3fc0), format_element(f32, 0x3e800000),
-             format_element(i8, 0x80), format_element(u8, 0x80)}),
-      (Texts{"-1.5", "inf", "nan", "1.5", "0.25", "-128", "128"}));
+TEST(DataKey, IsSharedByAnOperationsImplementationsIfTheirReferencesAreTheSameCode) {
+  const Family plain = kernel_family("plain");
+  const Family tuned = kernel_family(
+      "tuned", "tune.TILE = 64\nbuffers.z = { type = 'f32', role = 'scratch', size = 'TILE' }");
+  const std::uint64_t key = data_key(plain, "scale", "code");
+  EXPECT_EQ(data_key(tuned, "scale", "code"), key);
+  EXPECT_NE(data_key(tuned, "scale", "other code"), key);
+  EXPECT_NE(data_key(tuned, "shift", "code"), key);
 }
 
 }  // namespace
