@@ -15,13 +15,13 @@ endforeach()
 file(CONFIGURE OUTPUT check_kernels CONTENT "@text@" @ONLY)
 ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_kernels)
 
-ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch)
+ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process)
 
 # Each back end's compiler and executor links one of these with its own sources.
 ksweep_library(ksweep_compiler_main
   SOURCES backends/compiler_main.cpp backends/parameter_types.cpp
   PUBLIC ksweep_model ksweep_process)
-ksweep_library(ksweep_executor_main SOURCES backends/executor_main.cpp PUBLIC ksweep_executor ksweep_process)
+ksweep_library(ksweep_executor_main SOURCES backends/executor_main.cpp PUBLIC ksweep_executor)
 
 ksweep_program(ksweep-host-compiler libexec/ksweep
   SOURCES backends/host/host_compiler.cpp

@@ -16,13 +16,13 @@ void serve() {
   const std::chrono::milliseconds pause(std::stoi(environment("STAND_IN_TRIAL_MS")));
   channel.send(FromExecutor(DeviceList{{stand_in_device()}, ""}));
   while (const auto message = channel.receive<ToExecutor>(true)) {
-    const auto* job = std::get_if<RunTrial>(&*message);
-    if (job == nullptr) {
+    const auto* trial = std::get_if<RunTrial>(&*message);
+    if (trial == nullptr) {
       channel.send(FromExecutor(DeviceOpened{}));
       continue;
     }
     std::this_thread::sleep_for(pause);
-    channel.send(FromExecutor(stand_in_outcome(job->data_key + job->binaries.at(0))));
+    channel.send(FromExecutor(stand_in_outcome(trial->data_key + trial->binaries.at(0))));
   }
 }
 

@@ -12,7 +12,7 @@ inline DeviceFacts stand_in_device() {
   return facts;
 }
 
-/// A pass with STAND_IN_SAMPLES made-up timings.
+/// The outcome of a passed trial, with STAND_IN_SAMPLES made-up timings.
 inline Outcome stand_in_outcome(std::uint64_t seed) {
   static const std::size_t samples = std::stoul(environment("STAND_IN_SAMPLES"));
   Random random(seed);

@@ -2,7 +2,6 @@
 
 // What a back end provides to run kernels. Everything goes to the current stream, in order.
 
-#include <functional>
 #include <memory>
 #include <string>
 

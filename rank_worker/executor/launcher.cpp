@@ -1,17 +1,20 @@
 #include "rank_worker/executor/launcher.hpp"
 
-#include <algorithm>
-
 #include "rank_worker/implementations/kinds.hpp"
 
 namespace ksweep::worker {
 
 Launchers::Launchers(const Launcher::Context& context) {
-  for (MakeLauncher* make : kLaunchers) all_.push_back(make(context));
+  for (MakeLauncher* make : kLaunchers) {
+    if (auto launcher = make(context)) all_.push_back(std::move(launcher));
+  }
 }
 
 Launcher& Launchers::of(const Launch& launch) const {
-  return **std::ranges::find_if(all_, [&](const auto& kind) { return kind->handles(launch); });
+  for (const auto& launcher : all_) {
+    if (launcher->handles(launch)) return *launcher;
+  }
+  throw UnsupportedLaunch("this back end was built without " + launch.library);
 }
 
 }  // namespace ksweep::worker

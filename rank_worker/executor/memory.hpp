@@ -15,35 +15,27 @@ struct OutOfDeviceMemory : std::exception {
 class Memory {
  public:
   Memory() = default;
-  Memory(Device& device, std::size_t bytes)
-      : device_(&device), data_(device.allocate(bytes)), bytes_(bytes) {
-    if (data_ == nullptr) throw OutOfDeviceMemory();
-  }
-  Memory(Memory&& other) noexcept { *this = std::move(other); }
-  Memory& operator=(Memory&& other) noexcept {
-    std::swap(device_, other.device_);
-    std::swap(data_, other.data_);
-    std::swap(bytes_, other.bytes_);
-    return *this;
-  }
-  ~Memory() {
-    if (data_ != nullptr) device_->release(data_, bytes_);
+  Memory(Device& device, std::size_t bytes) : data_(device.allocate(bytes), {&device, bytes}) {
+    if (!data_) throw OutOfDeviceMemory();
   }
 
   /// Makes it at least this large; what it held is lost.
-  void reserve(Device& device, std::size_t bytes) {
-    if (bytes <= bytes_) return;
-    *this = Memory();
-    *this = Memory(device, bytes);
+  void reserve(Device& device, std::size_t wanted) {
+    if (wanted <= bytes()) return;
+    data_.reset();
+    *this = Memory(device, wanted);
   }
 
-  [[nodiscard]] char* data() const { return data_; }
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] char* data() const { return data_.get(); }
+  [[nodiscard]] std::size_t bytes() const { return data_ ? data_.get_deleter().bytes : 0; }
 
  private:
-  Device* device_ = nullptr;
-  char* data_ = nullptr;
-  std::size_t bytes_ = 0;
+  struct Release {
+    Device* device;
+    std::size_t bytes;
+    void operator()(char* memory) const { device->release(memory, bytes); }
+  };
+  std::unique_ptr<char, Release> data_;
 };
 
 }  // namespace ksweep::worker

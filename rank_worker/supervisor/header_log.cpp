@@ -19,7 +19,6 @@ std::string HeaderLog::add(const std::string& family, std::span<const Header> he
 
 std::string HeaderLog::add_present(const std::string& family, std::span<const std::string> names) {
   std::vector<Header> headers;
-  headers.reserve(names.size());
   for (const std::string& name : names) headers.push_back({name, hash_header(name)});
   return add(family, headers);
 }

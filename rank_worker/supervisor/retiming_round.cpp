@@ -4,10 +4,6 @@
 
 namespace ksweep::worker {
 
-RetimingRound::RetimingRound(std::vector<PreparedTrial> finalists) {
-  for (PreparedTrial& trial : finalists) finalists_.push_back({std::move(trial)});
-}
-
 bool RetimingRound::advance_builds() {
   return std::ranges::all_of(finalists_,
                              [](Finalist& finalist) { return finalist.trial.advance_builds(); });

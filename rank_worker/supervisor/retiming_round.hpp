@@ -8,8 +8,7 @@ namespace ksweep::worker {
 /// all of them alike.
 class RetimingRound {
  public:
-  explicit RetimingRound(std::vector<PreparedTrial> finalists);
-
+  void add(PreparedTrial finalist) { finalists_.push_back({std::move(finalist)}); }
   bool advance_builds();
   /// The finalist whose turn it is; null once the round is over.
   [[nodiscard]] const PreparedTrial* current() const;

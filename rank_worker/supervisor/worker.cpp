@@ -69,7 +69,7 @@ class Worker::Session {
     send_(hello);
   }
 
-  void start(const StartRun& start) {
+  void handle(const StartRun& start) {
     start_ = start;
     origin_s_ = now_s() - start.elapsed_s;
     const Placement& place = start.placement;
@@ -99,22 +99,20 @@ class Worker::Session {
     }
   }
 
-  void accept(Batch batch) {
+  void handle(Batch batch) {
     for (Task& task : batch.tasks) queue_.add(prepare(std::move(task)));
     requested_ = false;
     any_built_ = true;
   }
 
-  void accept(Retime retime) {
-    std::vector<PreparedTrial> finalists;
-    finalists.reserve(retime.tasks.size());
-    for (Task& task : retime.tasks) finalists.push_back(prepare(std::move(task)));
-    retimings_.emplace_back(std::move(finalists));
+  void handle(Retime retime) {
+    RetimingRound& round = retimings_.emplace_back();
+    for (Task& task : retime.tasks) round.add(prepare(std::move(task)));
   }
 
-  void recall(std::size_t count) { send_(RecalledTrials{queue_.give_back(count)}); }
+  void handle(Recall recall) { send_(RecalledTrials{queue_.give_back(recall.count)}); }
 
-  void abandon() {
+  void handle(Abandon /*message*/) {
     queue_ = {};
     abandoning_ = true;
   }
@@ -151,7 +149,7 @@ class Worker::Session {
     if (executor_) executor_->watch(descriptors);
   }
 
-  void finish() {
+  void handle(Finish /*message*/) {
     if (executor_) executor_->kill();
     if (journal_) journal_->append(TrialStarted{0, start_.run, start_.rank});
     builder_.finish();
@@ -320,19 +318,12 @@ Worker::Worker(Send send, Platform& platform) : send_(std::move(send)), platform
 Worker::~Worker() = default;
 
 void Worker::handle(ToWorker message) {
-  guarded([&] {
-    if (const auto* setup = std::get_if<Setup>(&message))
-      session_ = std::make_unique<Session>(*setup, send_, *platform_);
-    if (!session_) return;
-    std::visit(
-        Overloaded{[](const Setup&) {}, [&](const StartRun& start) { session_->start(start); },
-                   [&](Batch& batch) { session_->accept(std::move(batch)); },
-                   [&](Retime& retime) { session_->accept(std::move(retime)); },
-                   [&](const Recall& recall) { session_->recall(recall.count); },
-                   [&](const Abandon&) { session_->abandon(); },
-                   [&](const Finish&) { session_->finish(); }},
-        message);
-  });
+  const Overloaded dispatch{
+      [&](Setup& setup) { session_ = std::make_unique<Session>(setup, send_, *platform_); },
+      [&](auto& other) {
+        if (session_) session_->handle(std::move(other));
+      }};
+  guarded([&] { std::visit(dispatch, message); });
   if (std::holds_alternative<Finish>(message)) {
     session_.reset();
     finished_ = true;

@@ -58,7 +58,7 @@ TEST_F(Job, ASpentBudgetIsASuccess) {
 TEST_F(Job, ASignalStopsItWithWorkRemaining) {
   for (const int ranks : {0, 2}) {
     std::filesystem::remove(path("results.h5"));
-    Process job = start(sweep(endless_sweep(), "--strategy random"), ranks);
+    Process job = start(sweep(endless_sweep(), "--strategy random --samples 1"), ranks);
     ASSERT_TRUE(published(job, 1)) << job.wait().err;
     job.signal(SIGUSR1);
     const Finished stopped = job.wait();
@@ -71,8 +71,8 @@ TEST_F(Job, ASignalStopsItWithWorkRemaining) {
 }
 
 TEST_F(Job, ALogGetsHeartbeatLines) {
-  Process job = start(sweep(endless_sweep(), "--strategy random --heartbeat 100ms"));
-  ASSERT_TRUE(published(job, 50)) << job.wait().err;
+  Process job = start(sweep(endless_sweep(), "--strategy random --samples 1 --heartbeat 100ms"));
+  ASSERT_TRUE(job.prints(" pass ") && job.prints(" left\n")) << job.wait().err;
   job.signal(SIGTERM);
   const Finished stopped = job.wait();
   const auto beats = std::ranges::count_if(split(stopped.err, '\n'), [](std::string_view line) {
@@ -86,7 +86,7 @@ TEST_F(Job, ALogGetsHeartbeatLines) {
 }
 
 TEST_F(Job, ASecondJobCannotWriteTheSameFile) {
-  Process first = start(sweep(endless_sweep(), "--strategy random"));
+  Process first = start(sweep(endless_sweep(), "--strategy random --samples 1"));
   ASSERT_TRUE(published(first, 1)) << first.wait().err;
   const Finished second = ksweep(sweep("kernel.toml"));
   EXPECT_TRUE(exited(second, 2));

@@ -12,28 +12,14 @@ namespace {
 using gpu::check;
 using gpu::Owned;
 
-/// The executor rotates through as many streams as CUDA has hardware queues by default.
-class Streams {
- public:
-  Streams() {
-    for (auto& owned : streams_) {
-      hipStream_t stream = nullptr;
-      check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
-      owned.reset(stream);
-    }
-  }
-
-  [[nodiscard]] hipStream_t current() const { return streams_.at(index_).get(); }
-  void advance() { index_ = (index_ + 1) % streams_.size(); }
-
- private:
-  std::array<Owned<hipStream_t, hipStreamDestroy>, 8> streams_;
-  std::size_t index_ = 0;
-};
-
 class GpuDevice final : public Device {
  public:
   GpuDevice() {
+    for (auto& owned : streams_) {
+      hipStream_t made = nullptr;
+      check(hipStreamCreateWithFlags(&made, hipStreamNonBlocking));
+      owned.reset(made);
+    }
     void* flag = nullptr;
     check(hipHostMalloc(&flag, sizeof(int), hipHostMallocMapped | hipHostMallocCoherent));
     flag_memory_.reset(flag);
@@ -54,35 +40,35 @@ class GpuDevice final : public Device {
 
   void release(char* memory, std::size_t /*bytes*/) override {
     // Queued work may still use it. An error here shows again in the next checked call.
-    static_cast<void>(hipStreamSynchronize(streams_.current()));
+    static_cast<void>(hipStreamSynchronize(current()));
     static_cast<void>(hipFree(memory));
   }
 
   void zero(void* memory, std::size_t bytes) override {
-    check(hipMemsetD8Async(memory, 0, bytes, streams_.current()));
+    check(hipMemsetD8Async(memory, 0, bytes, current()));
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, streams_.current()));
+    check(hipMemcpyDtoDAsync(to, const_cast<void*>(from), bytes, current()));
   }
 
   void upload(void* to, const void* host, std::size_t bytes) override {
-    check(hipMemcpyHtoDAsync(to, const_cast<void*>(host), bytes, streams_.current()));
+    check(hipMemcpyHtoDAsync(to, const_cast<void*>(host), bytes, current()));
     synchronize();
   }
 
   void download(void* host, const void* from, std::size_t bytes) override {
-    check(hipMemcpyDtoHAsync(host, const_cast<void*>(from), bytes, streams_.current()));
+    check(hipMemcpyDtoHAsync(host, const_cast<void*>(from), bytes, current()));
     synchronize();
   }
 
-  void synchronize() override { check(hipStreamSynchronize(streams_.current())); }
+  void synchronize() override { check(hipStreamSynchronize(current())); }
 
-  Stream stream() override { return streams_.current(); }
+  Stream stream() override { return current(); }
 
   void change_stream() override {
     synchronize();
-    streams_.advance();
+    stream_index_ = (stream_index_ + 1) % streams_.size();
   }
 
   std::unique_ptr<Module> load(const std::string& code) override { return gpu::load_module(code); }
@@ -95,7 +81,7 @@ class GpuDevice final : public Device {
       check(hipEventCreate(&event));
       events_.emplace_back(event);
     }
-    check(hipEventRecord(events_[number].get(), streams_.current()));
+    check(hipEventRecord(events_[number].get(), current()));
   }
 
   float elapsed_us(std::size_t from, std::size_t to) override {
@@ -105,7 +91,11 @@ class GpuDevice final : public Device {
   }
 
  private:
-  Streams streams_;
+  [[nodiscard]] hipStream_t current() const { return streams_.at(stream_index_).get(); }
+
+  /// Timings rotate through as many streams as CUDA has hardware queues by default.
+  std::array<Owned<hipStream_t, hipStreamDestroy>, 8> streams_;
+  std::size_t stream_index_ = 0;
   Owned<void*, hipHostFree> flag_memory_;
   SharedFlag flag_;
   std::vector<Owned<hipEvent_t, hipEventDestroy>> events_;

@@ -12,25 +12,18 @@
 namespace ksweep::worker {
 namespace {
 
-/// It is made on first use, since a library's constructor may open a file before ours have run.
-struct Watch {
-  std::mutex mutex;
-  std::set<std::string>* paths = nullptr;
-};
-
-Watch& watch() {
-  static Watch only;
-  return only;
-}
+// These need no constructor to run, since a library's may open a file before any of ours has.
+constinit std::mutex paths_mutex;
+constinit std::set<std::string>* opened_paths = nullptr;
 
 void send_paths_to(std::set<std::string>* paths) {
-  const std::scoped_lock lock(watch().mutex);
-  watch().paths = paths;
+  const std::scoped_lock lock(paths_mutex);
+  opened_paths = paths;
 }
 
 void note(const char* path) {
-  const std::scoped_lock lock(watch().mutex);
-  if (watch().paths != nullptr) watch().paths->insert(path);
+  const std::scoped_lock lock(paths_mutex);
+  if (opened_paths != nullptr) opened_paths->insert(path);
 }
 
 template <class Function>

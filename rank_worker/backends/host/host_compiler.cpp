@@ -34,6 +34,11 @@ inline __half __float2half(float x) { return static_cast<__half>(x); }
 inline __half __float2half_rn(float x) { return static_cast<__half>(x); }
 )";
 
+/// Strict aliasing is off because kernels pun types freely, as GPU compilers let them.
+constexpr std::string_view kFlags =
+    "-std=gnu++20 -O2 -w -pipe -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
+    "-fno-exceptions -fno-math-errno -fno-threadsafe-statics";
+
 std::string compiler() {
   const std::string chosen = environment("KSWEEP_HOST_CXX");
   return chosen.empty() ? "c++" : chosen;
@@ -130,24 +135,9 @@ Binary build_in(const Path& here, const BuildRequest& request) {
     source += fmt::format("KSWEEP_ENTRY({})\n", entry);
   write_file(here / "kernel.cpp", source);
 
-  // Kernels pun types freely, as GPU compilers let them.
-  std::vector<std::string> command{compiler(),
-                                   "-std=gnu++20",
-                                   "-O2",
-                                   "-w",
-                                   "-pipe",
-                                   "-shared",
-                                   "-fPIC",
-                                   "-fvisibility=hidden",
-                                   "-fno-strict-aliasing",
-                                   "-fno-exceptions",
-                                   "-fno-math-errno",
-                                   "-fno-threadsafe-statics",
-                                   "-I",
-                                   here,
-                                   here / "kernel.cpp",
-                                   "-o",
-                                   here / "kernel.so"};
+  std::vector<std::string> command{compiler(),          "-I", here,
+                                   here / "kernel.cpp", "-o", here / "kernel.so"};
+  for (const std::string_view flag : words(kFlags)) command.emplace_back(flag);
   command.insert(command.end(), request.options.begin(), request.options.end());
   command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", here / "kernel.d"});
   const CommandResult result = run_command(command);
