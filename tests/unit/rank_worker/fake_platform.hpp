@@ -1,6 +1,7 @@
 #pragma once
 
-// A Platform whose clock moves only when a test moves it, and whose children are played by the test.
+// A Platform whose clock moves only when a test moves it, and whose children are played by the
+// test.
 
 #include <sys/socket.h>
 

@@ -96,17 +96,17 @@ class FakeWorker : public ::testing::Test {
 TEST_F(FakeWorker, RunsAProblemsTrialsTogetherAndPassesOnItsBestTime) {
   start({kernel_family("scale")});
   EXPECT_EQ(sent<Hello>().at(0).toolchain, "fake 1.0");
-  worker.handle(Batch{{task(8, 64), task(16, 64), task(8, 128)}});
-  const RunTrial first = pass_next(5);
-  const RunTrial second = pass_next(7);
-  const RunTrial third = pass_next(9);
-  EXPECT_EQ(first.data_key, second.data_key);
-  EXPECT_NE(first.data_key, third.data_key);
-  EXPECT_EQ(second.timing.best_us, 5);
-  EXPECT_TRUE(std::isnan(third.timing.best_us));
+  worker.handle(Batch{{task(8, 64), task(16, 64), task(8, 128), task(16, 128)}});
+  const std::array trials{pass_next(5), pass_next(7), pass_next(9), pass_next(9)};
+  EXPECT_EQ(trials[1].data_key, trials[2].data_key);
+  EXPECT_EQ(trials[0].data_key, trials[3].data_key);
+  EXPECT_NE(trials[0].data_key, trials[1].data_key);
+  EXPECT_TRUE(std::isnan(trials[1].timing.best_us));
+  EXPECT_EQ(trials[2].timing.best_us, 7);
+  EXPECT_EQ(trials[3].timing.best_us, 5);
   const auto records = sent<Record>();
-  ASSERT_EQ(records.size(), 3U);
-  EXPECT_EQ(records[1].trial.id, task(8, 128).trial.id);
+  ASSERT_EQ(records.size(), 4U);
+  EXPECT_EQ(records[1].trial.id, task(16, 64).trial.id);
   EXPECT_EQ(records[1].time_us, 7);
   EXPECT_EQ(records[1].rank, 3);
 }
@@ -171,9 +171,9 @@ TEST_F(FakeWorker, ACommandIsBuiltOnlyIfItApplies) {
   start({parse_family({{"kernel.toml", R"toml(name = 'tool'
 problem.n = 8
 tune.BLOCK = [64, 128]
-applies.command = ['true', '{BLOCK}']
-build.command = ['true', '{BLOCK}']
-run.command = ['true']
+command.applies.args = ['true', '{BLOCK}']
+command.build.args = ['true', '{BLOCK}']
+command.run.args = ['true']
 )toml"},
                        {}})});
   EXPECT_EQ(executor().program, "command");
