@@ -4,11 +4,6 @@
 #include "common/support/text.hpp"
 
 namespace ksweep {
-namespace {
-
-constexpr int kMaxDepth = 100;
-
-}  // namespace
 
 Json to_json(const Value& value) {
   if (value.is_text()) return value.text();
@@ -35,6 +30,7 @@ std::string json_text(const Json& json, int indent) {
 }
 
 std::string standard_json(std::string_view text, const std::string& name) {
+  constexpr int kMaxDepth = 100;
   std::string result;
   result.reserve(text.size());
   bool quoted = false;

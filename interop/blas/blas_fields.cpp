@@ -147,12 +147,6 @@ bool has_word(std::string_view list, std::string_view word) {
   return std::ranges::count(words(list), word) > 0;
 }
 
-std::string_view without_prefixes(std::string_view text,
-                                  std::initializer_list<std::string_view> prefixes) {
-  for (const std::string_view prefix : prefixes) take_prefix(text, prefix);
-  return text;
-}
-
 const SpellingIndex::Found* find_unsupported(std::string_view name) {
   static const SpellingIndex spellings(kUnsupportedFields, &UnsupportedField::spellings);
   return spellings.find(name);
@@ -197,7 +191,7 @@ bool is_off(std::string_view value) {
 }
 
 std::variant<std::string_view, Unsupported> type_named(std::string_view spelling) {
-  spelling = without_prefixes(spelling, {"torch.", "cuda_", "hip_"});
+  for (const char* prefix : {"torch.", "cuda_", "hip_"}) take_prefix(spelling, prefix);
   if (const std::string_view type = plain_type(spelling); !type.empty()) return type;
   const auto has = [&](std::string_view part) { return contains(spelling, part); };
   if (has("tf32") || has("xf32")) return Unsupported{kTf32};
@@ -214,7 +208,9 @@ std::variant<std::string_view, Unsupported> type_named(std::string_view spelling
 }
 
 bool is_usual_compute_type(std::string_view spelling, std::string_view input_type) {
-  std::string name(without_prefixes(spelling, {"torch.", "cublas_", "hipblas_", "compute_", "c_"}));
+  for (const char* prefix : {"torch.", "cublas_", "hipblas_", "compute_", "c_"})
+    take_prefix(spelling, prefix);
+  std::string name(spelling);
   constexpr std::string_view kPedantic = "_pedantic";
   if (const std::size_t at = name.find(kPedantic); at != kNotFound)
     name.erase(at, kPedantic.size());

@@ -54,10 +54,7 @@ void make_cache_key(std::string_view text, std::size_t start, std::string& cache
   cache_key += text.substr(kept);
 }
 
-bool is_blank(std::string_view row) {
-  return std::ranges::all_of(
-      row, [](char c) { return c == ' ' || c == '\t' || c == ',' || c == ';' || c == '"'; });
-}
+bool is_blank(std::string_view row) { return skip_any(row, " \t,;\"").empty(); }
 
 }  // namespace
 

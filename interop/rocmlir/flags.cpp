@@ -9,11 +9,6 @@
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
-namespace {
-
-constexpr auto kTypes = std::to_array<std::string_view>({"f16", "bf16", "f32", "f64", "i8", "i32"});
-
-}  // namespace
 
 RocmlirFlags::RocmlirFlags(std::string_view line, const Grammar& grammar)
     : operation_(grammar.operation), needs_(grammar.needs) {
@@ -81,6 +76,8 @@ void RocmlirFlags::skip_if_unknown(LineContent& content) const {
 }
 
 bool is_narrow_float(const std::string& type) {
+  constexpr auto kTypes =
+      std::to_array<std::string_view>({"f16", "bf16", "f32", "f64", "i8", "i32"});
   if (std::ranges::count(kTypes, type) != 0) return false;
   for (const std::string_view prefix : {"fp8", "bf8", "f8", "f4"}) {
     if (type.starts_with(prefix)) return true;

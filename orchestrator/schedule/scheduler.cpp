@@ -3,14 +3,10 @@
 #include <algorithm>
 
 namespace ksweep::orchestrator {
-namespace {
-
-constexpr std::size_t kSmallestTile = 32;
-constexpr std::size_t kTilePerCompiler = 4;
-
-}  // namespace
 
 Scheduler::Scheduler(const std::vector<std::size_t>& compilers) {
+  constexpr std::size_t kSmallestTile = 32;
+  constexpr std::size_t kTilePerCompiler = 4;
   for (const std::size_t count : compilers)
     workers_.push_back({std::max(kSmallestTile, kTilePerCompiler * count)});
 }
