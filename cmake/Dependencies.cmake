@@ -14,6 +14,12 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
+# msgpack-cxx is only headers, and the name of its CMake package differs from release to release.
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+add_library(ksweep_msgpack INTERFACE)
+target_include_directories(ksweep_msgpack SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
+target_compile_definitions(ksweep_msgpack INTERFACE MSGPACK_NO_BOOST)
+
 # HIP and CUDA are found by their files. Their own CMake packages want a device compiler, and
 # ksweep compiles every kernel at run time.
 set(KSWEEP_GPU_BACKENDS "")

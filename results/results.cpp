@@ -47,6 +47,8 @@ void Results::add(RunInfo run) {
 void Results::add(const Record& record) {
   static_cast<void>(worker(record));
   if (!is_news(record)) return;
+  for (const Measurement& measurement : record.outcome.measurements)
+    measurement_names_[record.family].insert(measurement.name);
   // The list names trials of earlier runs, and this one has run again since.
   if (record.run + 1 == std::ssize(runs_) && outside_.erase(record.trial.id) > 0 &&
       status(record.trial.id))
@@ -298,6 +300,11 @@ const FamilyInfo& Results::family(const Record& record) const {
   if (found == nullptr)
     fail("a result is of the family '{}', which is not recorded", record.family);
   return *found;
+}
+
+std::set<std::string> Results::measurement_names(const std::string& family) const {
+  const auto found = measurement_names_.find(family);
+  return found == measurement_names_.end() ? std::set<std::string>() : found->second;
 }
 
 double Results::best_score(const std::string& family, const Point& problem,

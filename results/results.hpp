@@ -117,6 +117,8 @@ class Results {
     return worker(record.run, record.rank);
   }
   [[nodiscard]] const FamilyInfo& family(const Record& record) const;
+  /// The names of all the measurements that any trial of the family has.
+  [[nodiscard]] std::set<std::string> measurement_names(const std::string& family) const;
 
   /// NaN if no trial of the problem competes on this device model.
   [[nodiscard]] double best_score(const std::string& family, const Point& problem,
@@ -153,7 +155,8 @@ class Results {
   [[nodiscard]] bool has_ended(const TrialStarted& started) const;
 
   std::vector<RunInfo> runs_;
-  std::vector<std::vector<std::string>> models_;  ///< By run and rank.
+  std::vector<std::vector<std::string>> models_;                    ///< By run and rank.
+  std::map<std::string, std::set<std::string>> measurement_names_;  ///< By family.
   std::deque<Row> rows_;
   IdIndex row_of_;
   std::array<std::size_t, kStatusCount> counts_{};

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a sweep produces. These structs are journal entries: see `journal.hpp` before changing one.
+// The results of a sweep. These structs are journal entries: a new member needs a default, a place
+// in `fields`, and a tag in `results/journal/tagged_entry.cpp`.
 
 #include <cmath>
 #include <cstdint>
@@ -14,7 +15,7 @@
 
 namespace ksweep {
 
-/// The most that any of a trial's kernels uses; -1 where the compiler does not say.
+/// The most of each GPU resource that any of a trial's kernels uses; -1 if it is not known.
 struct Resources {
   std::int64_t registers = -1;
   std::int64_t spill_bytes = -1;
@@ -23,34 +24,46 @@ struct Resources {
   static auto fields(auto& s) { return std::tie(s.registers, s.spill_bytes, s.shared_bytes); }
 };
 
+/// A further number that was measured for a trial, such as `energy_j`. Every name becomes a column
+/// of the result file, so a new measurement changes no format.
+struct Measurement {
+  std::string name;
+  double value = NAN;
+
+  bool operator==(const Measurement&) const = default;
+  static auto fields(auto& s) { return std::tie(s.name, s.value); }
+};
+
 /// How a trial ended on the device.
 struct Outcome {
   Status status = Status::pass;
   std::string message{};
   std::vector<float> samples_us{};
   double max_error = NAN;    ///< The largest absolute difference from the reference.
-  double error_ratio = NAN;  ///< The largest difference over its tolerance.
+  double error_ratio = NAN;  ///< The largest ratio of a difference to its tolerance.
   double launch_us = NAN;    ///< The cost of a launch, which the samples leave out.
   bool flaky = false;        ///< It failed, but has also passed.
+  std::vector<Measurement> measurements{};
 
   static auto fields(auto& s) {
     return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us,
-                    s.flaky);
+                    s.flaky, s.measurements);
   }
 };
 
+/// Everything that is known of one finished trial.
 struct Record {
   std::string family{};
   Trial trial{};
   Outcome outcome{};
-  double time_us = NAN;  ///< NaN unless the trial passed and its time is possible.
-  double spread = NAN;   ///< Of the samples.
+  double time_us = NAN;  ///< The samples' median; NaN if it is missing or physically impossible.
+  double spread = NAN;   ///< The samples' interquartile range over their median.
   double flops = NAN;
   Resources resources{};
   double build_s = NAN;
   bool cached = false;    ///< Its binary came from the disk cache.
-  double run_s = 0;       ///< For how long it held the device.
-  double finished_s = 0;  ///< Since the start of its run.
+  double run_s = 0;       ///< How long it held the device.
+  double finished_s = 0;  ///< When it ended, from the start of its run.
   std::int64_t run = 0;
   std::int64_t rank = 0;
 
@@ -65,7 +78,7 @@ struct Record {
   }
 };
 
-/// One problem's finalists, timed in turns on one device.
+/// The result of a final, in which one problem's best configs are timed again in turns on one GPU.
 struct Retiming {
   struct Entry {
     TrialId id = 0;
@@ -74,7 +87,7 @@ struct Retiming {
 
     /// As `Record::score`, from this timing.
     [[nodiscard]] double score() const { return time_us > 0 ? time_us : NAN; }
-    /// It could not run just then, for want of memory perhaps.
+    /// Whether the finalist could not be run, for example because memory was short.
     [[nodiscard]] bool refused() const { return std::isnan(time_us) && samples_us.empty(); }
     static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us); }
   };
@@ -86,10 +99,10 @@ struct Retiming {
   static auto fields(auto& s) { return std::tie(s.entries, s.finished_s, s.run, s.rank); }
 };
 
-/// A trial goes to the device. If this is a rank's last word, the trial was in flight when the job
-/// died.
+/// Journalled just before a trial runs on the device. If it is the last entry of a rank's journal,
+/// the trial was in flight when the job died.
 struct TrialStarted {
-  TrialId id = 0;  ///< 0: the rank was told to stop, and holds no trial.
+  TrialId id = 0;  ///< 0 means that the rank was told to stop, and runs no trial.
   std::int64_t run = 0;
   std::int64_t rank = 0;
   bool finalist = false;
@@ -97,6 +110,7 @@ struct TrialStarted {
   static auto fields(auto& s) { return std::tie(s.id, s.run, s.rank, s.finalist); }
 };
 
+/// The machine, device and compiler of one rank.
 struct WorkerInfo {
   std::string host;
   DeviceFacts device;
@@ -109,6 +123,7 @@ struct WorkerInfo {
   }
 };
 
+/// What a result file stores of a family.
 struct FamilyInfo {
   std::string name;
   std::vector<std::string> problem_names;
@@ -120,6 +135,7 @@ struct FamilyInfo {
 
 FamilyInfo info_of(const Family& family);
 
+/// How many points of a space a constraint was the first to exclude.
 struct Exclusion {
   std::string constraint;
   double points = 0;
@@ -127,7 +143,7 @@ struct Exclusion {
   static auto fields(auto& s) { return std::tie(s.constraint, s.points); }
 };
 
-/// The size of a space, and what each constraint cut from it.
+/// The number of valid points of a search space, and how many each constraint excluded.
 struct SpaceSize {
   double valid = 0;
   std::vector<Exclusion> excluded;
@@ -154,7 +170,7 @@ struct RunInfo {
   double elapsed_s = 0;
   bool complete = false;  ///< It reached the end of its trials or of its budget.
   std::string retry{};    ///< The statuses whose trials it repeats, with commas between.
-  double budget_s = NAN;  ///< Its `--time`.
+  double budget_s = NAN;  ///< Its time budget, from `--time`.
 
   static auto fields(auto& s) {
     return std::tie(s.index, s.version, s.command, s.started, s.strategy, s.seed, s.mode,

@@ -18,6 +18,8 @@ using Type = Column::Type;
 
 constexpr std::size_t kRowsAtOnce = 4096;
 
+std::recursive_mutex library_mutex;
+
 /// Throws on a negative result, with the innermost message of HDF5's error stack.
 template <class Result>
 Result checked(Result result) {
@@ -36,6 +38,7 @@ Result checked(Result result) {
   throw Error(cause);
 }
 
+/// Owns an HDF5 identifier.
 class Handle {
  public:
   explicit Handle(hid_t id) : id_(checked(id)) {}
@@ -49,8 +52,9 @@ class Handle {
   hid_t id_;
 };
 
+/// Runs `action`, and adds the file and the activity to the message of any Error.
 template <class Action>
-auto naming(const Path& path, std::string_view doing, Action action) {
+auto with_context(const Path& path, std::string_view doing, Action action) {
   try {
     return action();
   } catch (const Error& error) {
@@ -59,7 +63,7 @@ auto naming(const Path& path, std::string_view doing, Action action) {
 }
 
 template <class Check>
-void checking_for_damage(Check check) {
+void report_as_damage(Check check) {
   try {
     check();
   } catch (const Error& error) {
@@ -134,7 +138,7 @@ void check_long_texts(const Handle& dataset, const Handle& compound, IntegrityCh
   const haddr_t address = H5Dget_offset(*dataset);
   // Another program may have stored the table in chunks.
   if (address == HADDR_UNDEF || H5Dget_storage_size(*dataset) != rows * row_bytes) return;
-  checking_for_damage([&] { integrity.check_texts(address, rows, row_bytes, offsets); });
+  report_as_damage([&] { integrity.check_texts(address, rows, row_bytes, offsets); });
 }
 
 /// Columns packed into a row without padding.
@@ -175,7 +179,7 @@ T load(const char* from) {
   return value;
 }
 
-/// `kept` owns long texts until the rows are written.
+/// Stores a cell in a row. A long text is stored as a pointer, and `kept` owns it meanwhile.
 void pack(const Column& column, const Value& cell, char* to, std::deque<std::string>& kept) {
   switch (column.type) {
     case Type::boolean: *to = cell.truthy() ? 1 : 0; break;
@@ -204,7 +208,7 @@ Value unpack(const Column& column, const char* from) {
 
 }  // namespace
 
-Hdf5File::Hdf5File(Path path, Mode mode) : path_(std::move(path)) {
+Hdf5File::Hdf5File(Path path, Mode mode) : library_lock_(library_mutex), path_(std::move(path)) {
   // After a failed close, HDF5 1.10 crashes in its exit handler.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -212,9 +216,9 @@ Hdf5File::Hdf5File(Path path, Mode mode) : path_(std::move(path)) {
   // A published file never changes, so locks add nothing, and some file systems refuse them.
   checked(H5Pset_file_locking(*access, false, true));
   if (mode == Mode::create) checked(H5Pset_libver_bounds(*access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  file_ = naming(path_, mode == Mode::read ? "read it as HDF5" : "write", [&] {
+  file_ = with_context(path_, mode == Mode::read ? "read it as HDF5" : "write", [&] {
     if (mode == Mode::read)
-      checking_for_damage([&] { integrity_ = std::make_unique<IntegrityCheck>(path_); });
+      report_as_damage([&] { integrity_ = std::make_unique<IntegrityCheck>(path_); });
     return checked(mode == Mode::read
                        ? H5Fopen(path_.c_str(), H5F_ACC_RDONLY, *access)
                        : H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, *access));
@@ -226,12 +230,12 @@ Hdf5File::~Hdf5File() {
 }
 
 void Hdf5File::close() {
-  naming(path_, "write", [&] { checked(H5Fclose(std::exchange(file_, -1))); });
+  with_context(path_, "write", [&] { checked(H5Fclose(std::exchange(file_, -1))); });
   if (!integrity_) append_checksum(path_);
 }
 
 void Hdf5File::write_attribute(const std::string& name, std::int64_t value) {
-  naming(path_, "write", [&] {
+  with_context(path_, "write", [&] {
     const Handle attribute(H5Acreate2(file_, name.c_str(), H5T_NATIVE_INT64,
                                       *Handle(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT));
     checked(H5Awrite(*attribute, H5T_NATIVE_INT64, &value));
@@ -250,13 +254,13 @@ std::optional<std::int64_t> Hdf5File::read_attribute(const std::string& name) co
 }
 
 void Hdf5File::create_floats(const std::string& name, std::size_t count) {
-  naming(path_, "write", [&] { create_dataset(file_, name, H5T_NATIVE_FLOAT, count); });
+  with_context(path_, "write", [&] { create_dataset(file_, name, H5T_NATIVE_FLOAT, count); });
 }
 
 void Hdf5File::write_floats(const std::string& name, std::size_t first,
                             std::span<const float> values) {
   if (values.empty()) return;
-  naming(path_, "write", [&] {
+  with_context(path_, "write", [&] {
     const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     checked(H5Dwrite(*dataset, H5T_NATIVE_FLOAT, *space_of(values.size()),
                      *rows_of(dataset, first, values.size()), H5P_DEFAULT, values.data()));
@@ -266,7 +270,7 @@ void Hdf5File::write_floats(const std::string& name, std::size_t first,
 
 std::vector<float> Hdf5File::read_floats(const std::string& name, std::size_t first,
                                          std::size_t count) const {
-  return naming(path_, "read " + name, [&] {
+  return with_context(path_, "read " + name, [&] {
     const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     const std::size_t length = length_of(dataset);
     std::vector<float> values(std::min(count, length - std::min(first, length)));
@@ -288,7 +292,7 @@ void Hdf5File::write_table(const std::string& name, std::vector<Column> columns,
     fetch(row);
     for (std::size_t i = 0; i < columns.size(); ++i) widen(columns[i], cells.at(i));
   }
-  naming(path_, "write", [&] {
+  with_context(path_, "write", [&] {
     const RowLayout layout(columns);
     const Handle dataset = create_dataset(file_, name, *layout.type, rows);
     for (std::size_t first = 0; first < rows; first += kRowsAtOnce) {
@@ -310,13 +314,20 @@ void Hdf5File::write_table(const std::string& name, std::vector<Column> columns,
 }
 
 bool Hdf5File::has_table(const std::string& name) const {
-  return naming(path_, "read " + name,
-                [&] { return checked(H5Lexists(file_, name.c_str(), H5P_DEFAULT)) > 0; });
+  return with_context(path_, "read " + name,
+                      [&] { return checked(H5Lexists(file_, name.c_str(), H5P_DEFAULT)) > 0; });
+}
+
+bool Hdf5File::has_column(const std::string& table, const std::string& name) const {
+  return with_context(path_, "read " + table, [&] {
+    const Handle dataset(H5Dopen2(file_, table.c_str(), H5P_DEFAULT));
+    return H5Tget_member_index(*Handle(H5Dget_type(*dataset)), name.c_str()) >= 0;
+  });
 }
 
 void Hdf5File::read_table(const std::string& name, const std::vector<Column>& columns,
                           const RowSink& sink) const {
-  naming(path_, "read " + name, [&] {
+  with_context(path_, "read " + name, [&] {
     const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
     const Handle compound(H5Dget_type(*dataset));
     check_long_texts(dataset, compound, *integrity_);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,15 +17,17 @@ namespace ksweep {
 class IntegrityCheck;
 
 struct Column {
-  /// A column is as wide as its widest value needs.
+  /// From the narrowest to the widest. A column gets the widest type that any of its cells needs.
   enum class Type : unsigned char { boolean, integer, real, text, long_text };
 
   std::string name;
   Type type = Type::boolean;
-  std::size_t width = 1;  ///< Of `text`, which has a fixed length.
+  std::size_t width = 1;  ///< The bytes of a `text` cell, which has a fixed length.
 };
 
-/// The few things that a result file needs of HDF5. Every failure is an Error that names the file.
+/// The part of HDF5 that a result file needs. Every failure is an Error that names the file.
+///
+/// The HDF5 library is not thread-safe, so opening a file waits until no other thread has one open.
 class Hdf5File {
  public:
   enum class Mode : unsigned char { read, create };
@@ -36,31 +39,33 @@ class Hdf5File {
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();
 
-  /// Ends a new file with its checksum, and reports a write that failed late.
+  /// Appends the checksum to a new file. Throws if buffered data cannot be written.
   void close();
 
   void write_attribute(const std::string& name, std::int64_t value);
   [[nodiscard]] std::optional<std::int64_t> read_attribute(const std::string& name) const;
 
-  /// A dataset of floats, which is then written in parts.
+  /// Creates a dataset of floats, which is then written in parts.
   void create_floats(const std::string& name, std::size_t count);
   void write_floats(const std::string& name, std::size_t first, std::span<const float> values);
-  /// Fewer than `count` at the end of the dataset.
+  /// Gives fewer than `count` values at the end of the dataset.
   [[nodiscard]] std::vector<float> read_floats(const std::string& name, std::size_t first,
                                                std::size_t count) const;
 
-  /// One compound dataset. `source` appends a row's cells, and is asked twice for each row: first
-  /// to widen the columns, then to write.
+  /// Writes one compound dataset. `source` appends a row's cells, and is asked twice for each row:
+  /// first to widen the columns, then to write.
   void write_table(const std::string& name, std::vector<Column> columns, std::size_t rows,
                    const RowSource& source);
   [[nodiscard]] bool has_table(const std::string& name) const;
-  /// Gives the named columns' cells, in the order of `columns`.
+  [[nodiscard]] bool has_column(const std::string& table, const std::string& name) const;
+  /// Calls `sink` for each row, with the cells of these columns in this order.
   void read_table(const std::string& name, const std::vector<Column>& columns,
                   const RowSink& sink) const;
 
  private:
+  std::unique_lock<std::recursive_mutex> library_lock_;
   Path path_;
-  std::unique_ptr<IntegrityCheck> integrity_;  ///< Of a file that is read.
+  std::unique_ptr<IntegrityCheck> integrity_;  ///< Null for a new file.
   std::int64_t file_ = -1;
 };
 

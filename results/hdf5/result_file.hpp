@@ -23,14 +23,16 @@ class NewerFormat : public Error {
 
 Results read_result_file(const Path& path);
 
-/// The rows of `/trials`, for other formats. They have no place in `/samples`.
+/// Gives the columns and rows of `/trials` to exporters, without the column `first_sample`.
 class TrialTable {
  public:
   explicit TrialTable(const Results& results);
 
-  static std::vector<std::string> names(const FamilyInfo& family);
+  /// `measurements` are the family's `Results::measurement_names`.
+  static std::vector<std::string> names(const FamilyInfo& family,
+                                        const std::set<std::string>& measurements = {});
   [[nodiscard]] std::vector<Value> cells(const Record& record) const;
-  /// Sets the columns that follow from the row's record.
+  /// Sets the columns that are derived from the row's record.
   void fill(tables::TrialRow& row) const;
 
  private:
@@ -38,6 +40,7 @@ class TrialTable {
   std::unordered_set<TrialId> winners_;
 };
 
+/// The shell command that runs a stored trial again.
 std::string replay_command(const Path& result_file, TrialId id);
 
 }  // namespace ksweep

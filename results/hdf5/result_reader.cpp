@@ -15,7 +15,7 @@
 namespace ksweep {
 namespace {
 
-using namespace tables;  // This file is about nothing else.
+using namespace tables;
 
 std::vector<RunInfo> read_runs(const Hdf5File& file) {
   std::vector<RunInfo> runs;
@@ -51,7 +51,7 @@ TrialId id_of(const std::string& text) {
   return *id;
 }
 
-/// Reads `/samples` a stretch at a time, since it may be the larger part of the file.
+/// Reads `/samples` in blocks, since it may be the larger part of the file.
 class SampleReader {
  public:
   explicit SampleReader(const Hdf5File& file) : file_(&file) {}
@@ -60,23 +60,22 @@ class SampleReader {
     if (range.first < 0 || range.count < 0) fail("a row points outside /samples");
     if (!holds(range)) {
       first_ = range.first;
-      stretch_ =
-          file_->read_floats("samples", static_cast<std::size_t>(first_),
-                             std::max(kSamplesAtOnce, static_cast<std::size_t>(range.count)));
+      block_ = file_->read_floats("samples", static_cast<std::size_t>(first_),
+                                  std::max(kSamplesAtOnce, static_cast<std::size_t>(range.count)));
     }
     if (!holds(range)) fail("a row points outside /samples");
-    const auto first = stretch_.begin() + (range.first - first_);
+    const auto first = block_.begin() + (range.first - first_);
     return {first, first + range.count};
   }
 
  private:
   [[nodiscard]] bool holds(const SampleRange& range) const {
-    return range.first >= first_ && range.first - first_ <= std::ssize(stretch_) - range.count;
+    return range.first >= first_ && range.first - first_ <= std::ssize(block_) - range.count;
   }
 
   const Hdf5File* file_;
   std::int64_t first_ = 0;
-  std::vector<float> stretch_;
+  std::vector<float> block_;
 };
 
 Value value_of(const ExactValueRow& row) {
@@ -96,17 +95,17 @@ void restore(TrialRow& row, const ExactValueRow& exact) {
   set(row.family->config_names, row.record.trial.config);
 }
 
-/// The first files have no `/exact_values`, so an integer among reals reads as a real. The
-/// manifest's own list of values tells which it was.
+/// Restores the types of parameters in older files. Those have no `/exact_values`, so an integer
+/// among reals reads as a real. The manifest's own list of values tells which it was.
 class TypesFromManifest {
  public:
   void restore(const Results& results, Record& record) try {
-    const auto is_doubtful = [](const Value& value) {
+    const auto is_ambiguous = [](const Value& value) {
       return value.is_whole() && !value.is_integer();
     };
     Trial& trial = record.trial;
-    if (std::ranges::none_of(trial.problem, is_doubtful) &&
-        std::ranges::none_of(trial.config, is_doubtful))
+    if (std::ranges::none_of(trial.problem, is_ambiguous) &&
+        std::ranges::none_of(trial.config, is_ambiguous))
       return;
     const Family& family = parsed(results.family(record));
     Scope scope(family, results.worker(record).device);
@@ -114,12 +113,12 @@ class TypesFromManifest {
       Value& value =
           i < family.problem_size ? trial.problem.at(i) : trial.config.at(i - family.problem_size);
       const Parameter& parameter = family.parameters[i];
-      if (is_doubtful(value) && parameter.kind == ValueKind::any)
+      if (is_ambiguous(value) && parameter.kind == ValueKind::any)
         value = as_listed(value, DomainValues(parameter, parameter.domain, scope));
       scope.set(i, value);
     }
   } catch (const Error&) {
-    return;  // The manifest's expressions break at this point, so they did not give its values.
+    return;  // The manifest's expressions fail for this trial, so its values came from elsewhere.
   }
 
  private:
@@ -151,14 +150,17 @@ void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) 
     read(file, "exact_values", ExactValueRow{},
          [&](const ExactValueRow& row) { exact_values.emplace(row.id, row); });
   }
+  std::map<std::string, std::set<std::string>> measurements;
+  if (file.has_table("measurements")) {
+    read(file, "measurements", MeasurementRow{},
+         [&](const MeasurementRow& row) { measurements[row.family].insert(row.name); });
+  }
   std::map<std::string, FamilyInfo> families;
   for (const RunInfo& run : results.runs()) {
     for (const FamilyInfo& family : run.families) families[family.name] = family;
   }
   for (const auto& [name, family] : families) {
-    TrialRow blank(family);
-    blank.for_reading = true;
-    read(file, "trials/" + name, blank, [&](TrialRow& row) {
+    read(file, "trials/" + name, TrialRow(family, measurements[name]), [&](TrialRow& row) {
       for (auto [exact, end] = exact_values.equal_range(row.id); exact != end; ++exact)
         restore(row, exact->second);
       const auto message = messages.find(row.id);
@@ -167,6 +169,9 @@ void read_trials(const Hdf5File& file, SampleReader& samples, Results& results) 
       record.outcome.status = parse_status(row.status);
       record.outcome.message = message == messages.end() ? "" : message->second;
       record.outcome.samples_us = samples.get(row.samples);
+      record.outcome.measurements = row.measurements;
+      std::erase_if(record.outcome.measurements,
+                    [](const Measurement& measurement) { return std::isnan(measurement.value); });
       if (!has_types) old_types.restore(results, record);
       results.add(record);
     });
@@ -200,7 +205,7 @@ Results read_tables(const Hdf5File& file) {
 }  // namespace
 
 Results read_result_file(const Path& path) {
-  open_file(path, O_RDONLY);  // For the system's own word on a missing or unreadable file.
+  open_file(path, O_RDONLY);  // This gives the system's message for a missing or unreadable file.
   const Hdf5File file(path, Hdf5File::Mode::read);
   const auto version = file.read_attribute("format_version");
   if (!version) fail("{}: not a ksweep result file", path.string());

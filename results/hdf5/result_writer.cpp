@@ -58,12 +58,16 @@ class ResultWriter {
     write_runs(file_, results_->runs());
     file_.create_floats("samples", results_->samples());
     survey();
+    std::vector<MeasurementRow> measurements;
     for (const auto& [name, table] : families_) {
       const Table& rows = table;
-      TrialRow row(*rows.family);
+      TrialRow row(*rows.family, results_->measurement_names(name));
+      for (const Measurement& column : row.measurements)
+        measurements.push_back({name, column.name});
       write(file_, "trials/" + name, row, rows.rows.size(),
             [&](std::size_t i) -> TrialRow& { return fill(row, rows.rows[i]); });
     }
+    write(file_, "measurements", measurements);
     write_exact_values();
     write_messages("failures", failures_);
     write_messages("notes", notes_);

@@ -2,9 +2,13 @@
 
 // The tables of a result file, format version 1; docs/results.md describes them for readers.
 // Each row type lists its columns once, in `columns`, which serves both writing and reading.
+//
+// A reader ignores the columns that it does not know, and leaves a field at its default if the file
+// lacks its column. So a new column needs no new format version.
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <string>
 #include <type_traits>
 
@@ -22,7 +26,7 @@ struct LongText {
   std::string* text;
 };
 
-/// A stretch of `/samples`.
+/// Where a row's timings are in `/samples`.
 struct SampleRange {
   std::int64_t first = 0;
   std::int64_t count = 0;
@@ -33,8 +37,10 @@ struct SampleRange {
   }
 };
 
+/// A row of `/trials/<family>`.
 struct TrialRow {
-  explicit TrialRow(const FamilyInfo& of) : family(&of) {
+  TrialRow(const FamilyInfo& of, const std::set<std::string>& measurement_names) : family(&of) {
+    for (const std::string& name : measurement_names) measurements.push_back({name});
     record.family = of.name;
     record.trial.problem.resize(of.problem_names.size());
     record.trial.config.resize(of.config_names.size());
@@ -46,8 +52,7 @@ struct TrialRow {
   double tflops = NAN, final_time_us = NAN;
   bool winner = false, outdated = false, outside_sweep = false;
   SampleRange samples;
-  /// The reader works the last two columns out for itself, and the first files lack them.
-  bool for_reading = false;
+  std::vector<Measurement> measurements;  ///< All of the family's; NaN where this trial has none.
 
   void columns(auto& visit) {
     visit("id", id);
@@ -80,9 +85,10 @@ struct TrialRow {
     visit("backend", backend);
     visit("device", device);
     visit("run", record.run);
-    if (for_reading) return;
     visit("outdated", outdated);
     visit("outside_sweep", outside_sweep);
+    for (Measurement& measurement : measurements) visit(measurement.name, measurement.value);
+    // Add new columns here, where they cannot take the name of a stored measurement.
   }
 };
 
@@ -94,7 +100,8 @@ inline std::size_t value_type(const Value& value) {
   return value.is_number() ? 2 : 3;
 }
 
-/// A parameter's value in a column of `/trials` that has another type. The first files lack these.
+/// A parameter's value whose type differs from that of its column in `/trials`, such as an integer
+/// among reals. Older files lack this table.
 struct ExactValueRow {
   std::string id, name, type, value;
 
@@ -106,7 +113,7 @@ struct ExactValueRow {
   }
 };
 
-/// `/failures`, and `/notes` for the messages of the other trials.
+/// A row of `/failures`, or of `/notes`, which has the messages of trials that did not fail.
 struct MessageRow {
   std::string id, status, message, command;
 
@@ -119,7 +126,7 @@ struct MessageRow {
 };
 
 struct FinalRow {
-  std::int64_t final = 0;  ///< Rows with one number were timed together.
+  std::int64_t final = 0;  ///< Rows with the same number were timed together.
   std::string id;
   double time_us = NAN, spread = NAN, finished_s = 0;
   SampleRange samples;
@@ -214,6 +221,16 @@ struct ParameterRow {
   }
 };
 
+/// Says that a family's trials have a column for this measurement. Older files lack this table.
+struct MeasurementRow {
+  std::string family, name;
+
+  void columns(auto& visit) {
+    visit("family", family);
+    visit("name", name);
+  }
+};
+
 struct SourceRow {
   std::int64_t run = 0;
   std::string family;
@@ -240,13 +257,13 @@ struct ExclusionRow {
   }
 };
 
-/// A parameter may have the name of one of ksweep's later columns, which then gives way.
+/// A column whose name an earlier one has taken, such as a parameter, gets the prefix `ksweep.`.
 template <class Row>
 std::vector<Column> columns_of(Row row) {
   std::vector<Column> columns;
   auto declare = [&]<class T>(std::string name, const T& /*field*/) {
     using enum Column::Type;
-    if (std::ranges::count(columns, name, &Column::name) != 0) name = "ksweep." + name;
+    while (std::ranges::count(columns, name, &Column::name) != 0) name.insert(0, "ksweep.");
     // NOLINTNEXTLINE(misc-const-correctness): it is written for most types.
     Column& column = columns.emplace_back(Column{std::move(name)});
     if constexpr (std::is_same_v<T, std::int64_t>) column.type = integer;
@@ -258,7 +275,7 @@ std::vector<Column> columns_of(Row row) {
   return columns;
 }
 
-/// `make(i)` gives row i.
+/// Writes a table of `count` rows, where `make(i)` gives row i.
 template <class Row>
 void write(Hdf5File& file, const std::string& name, const Row& blank, std::size_t count,
            auto make) {
@@ -279,12 +296,25 @@ void write(Hdf5File& file, const std::string& name, const std::vector<Row>& rows
   write(file, name, Row{}, rows.size(), [&](std::size_t i) { return rows[i]; });
 }
 
+/// Calls `take` for each row. A field whose column is missing keeps its value from `row`, except
+/// that a trial's parameters are required.
 template <class Row>
 void read(const Hdf5File& file, const std::string& name, Row row, auto take) {
-  file.read_table(name, columns_of(row), [&](std::span<const Value> cells) {
+  const std::vector<Column> known = columns_of(row);
+  std::vector<Column> stored;
+  std::vector<char> is_stored;
+  auto look_up = [&]<class T>(std::string_view /*name*/, const T& /*field*/) {
+    const Column& column = known[is_stored.size()];
+    is_stored.push_back(std::is_same_v<T, Value> || file.has_column(name, column.name) ? 1 : 0);
+    if (is_stored.back() != 0) stored.push_back(column);
+  };
+  row.columns(look_up);
+  file.read_table(name, stored, [&](std::span<const Value> cells) {
     auto next = cells.begin();
+    auto present = is_stored.begin();
     auto assign = [&](std::string_view /*name*/, auto&& field) {
       using T = std::remove_cvref_t<decltype(field)>;
+      if (*present++ == 0) return;
       const Value& cell = *next++;
       if constexpr (std::is_same_v<T, Value>) field = cell;
       if constexpr (std::is_same_v<T, bool>) field = cell.truthy();

@@ -1,4 +1,5 @@
 #include "common/support/hash.hpp"
+#include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/hdf5/tables.hpp"
 
@@ -29,25 +30,30 @@ void TrialTable::fill(tables::TrialRow& row) const {
       retimed != nullptr && is_timed(record.outcome.status) ? retimed->time_us : NAN;
   row.backend = results_->worker(record).device.backend;
   row.device = results_->worker(record).device.name;
+  for (Measurement& cell : row.measurements) {
+    const Measurement* own = find_named(record.outcome.measurements, cell.name);
+    cell.value = own != nullptr ? own->value : NAN;
+  }
 }
 
-std::vector<std::string> TrialTable::names(const FamilyInfo& family) {
+std::vector<std::string> TrialTable::names(const FamilyInfo& family,
+                                           const std::set<std::string>& measurements) {
   std::vector<std::string> names;
-  for (const Column& column : tables::columns_of(tables::TrialRow(family))) {
+  for (const Column& column : tables::columns_of(tables::TrialRow(family, measurements))) {
     if (column.name != kOnlyInTheFile) names.push_back(column.name);
   }
   return names;
 }
 
 std::vector<Value> TrialTable::cells(const Record& record) const {
-  tables::TrialRow row(results_->family(record));
+  tables::TrialRow row(results_->family(record), results_->measurement_names(record.family));
   row.record = record;
   fill(row);
   row.samples.count = std::ssize(record.outcome.samples_us);
   std::vector<Value> cells;
-  bool passed = false;
+  bool skipped = false;  // A parameter may have the same name, so only one column is skipped.
   auto append = [&](std::string_view name, const auto& field) {
-    if (name != kOnlyInTheFile || std::exchange(passed, true)) cells.emplace_back(field);
+    if (name != kOnlyInTheFile || std::exchange(skipped, true)) cells.emplace_back(field);
   };
   row.columns(append);
   return cells;

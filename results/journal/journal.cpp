@@ -4,14 +4,16 @@
 #include <unistd.h>
 
 #include "common/support/clock.hpp"
+#include "common/support/error.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/wire.hpp"
+#include "results/journal/tagged_entry.hpp"
 
 namespace ksweep {
 namespace {
 
 constexpr std::string_view kMagic = "ksweep journal ";
-constexpr std::string_view kHeader = "ksweep journal 1\n";
+constexpr std::string_view kHeader = "ksweep journal 2\n";
+constexpr std::string_view kVersion1Header = "ksweep journal 1\n";
 
 constexpr std::size_t kBytesAtOnce = 1U << 20U;
 
@@ -20,12 +22,12 @@ struct Frame {
   std::uint64_t hash;
 };
 
-/// Hands out a file's bytes without holding them all.
-class Stream {
+/// Reads a file from start to end through a buffer.
+class BufferedReader {
  public:
-  explicit Stream(const Path& path) : path_(path), file_(open_file(path, O_RDONLY)) {}
+  explicit BufferedReader(const Path& path) : path_(path), file_(open_file(path, O_RDONLY)) {}
 
-  /// Fewer only at the end of the file. They last until the next call.
+  /// The next `count` bytes, or fewer at the end of the file. They are valid until the next call.
   std::string_view next(std::size_t count) {
     while (buffer_.size() - used_ < count && fill()) {
     }
@@ -50,6 +52,12 @@ class Stream {
   std::size_t used_ = 0;
 };
 
+std::optional<JournalEntry> decode(std::string_view payload, bool version1, const Path& path) try {
+  return version1 ? decode_entry(upgrade_version1_entry(payload)) : decode_entry(payload);
+} catch (const Error& error) {
+  fail("{}: {}", path.string(), error.what());
+}
+
 }  // namespace
 
 JournalWriter::JournalWriter(Path path)
@@ -60,7 +68,7 @@ JournalWriter::JournalWriter(Path path)
 }
 
 void JournalWriter::append(const JournalEntry& entry) {
-  const std::string payload = wire::encode(entry);
+  const std::string payload = encode_entry(entry);
   const auto frame =
       std::bit_cast<std::array<char, sizeof(Frame)>>(Frame{payload.size(), hash_bytes(payload)});
   write_all(file_, std::string(frame.begin(), frame.end()) + payload, path_);
@@ -75,12 +83,13 @@ void JournalWriter::sync(double interval_s) {
 }
 
 void read_journal(const Path& path, const std::function<void(JournalEntry)>& take) {
-  Stream stream(path);
-  if (const std::string_view header = stream.next(kHeader.size()); header != kHeader) {
-    if (header.starts_with(kMagic) && header.size() == kHeader.size()) {
+  BufferedReader stream(path);
+  const std::string_view header = stream.next(kHeader.size());
+  const bool version1 = header == kVersion1Header;
+  if (header != kHeader && !version1) {
+    if (header.starts_with(kMagic) && header.size() == kHeader.size())
       fail("{}: written by a newer ksweep", path.string());
-    }
-    return;  // Cut inside its first line.
+    return;  // The writer died before it finished the first line.
   }
   while (true) {
     Frame frame{};
@@ -89,7 +98,7 @@ void read_journal(const Path& path, const std::function<void(JournalEntry)>& tak
     std::memcpy(&frame, bytes.data(), sizeof frame);
     const std::string_view payload = stream.next(frame.length);
     if (payload.size() != frame.length || hash_bytes(payload) != frame.hash) return;
-    take(wire::decode<JournalEntry>(payload));
+    if (auto entry = decode(payload, version1, path)) take(std::move(*entry));
   }
 }
 

@@ -7,9 +7,10 @@
 // Appending to the HDF5 file itself was rejected: a kill can leave a dataset unreadable, and an
 // open reader locks the writer out.
 //
-// Format, version 1: the line "ksweep journal 1\n", then entries. An entry is its payload's length
-// and XXH3 hash, as 8 little-endian bytes each, and the payload, a JournalEntry in the form of
-// `wire.hpp`. Reading stops at the first entry that is cut short or fails its hash.
+// A journal is the line "ksweep journal 2\n", then entries. An entry is its payload's length and
+// XXH3 hash, as 8 little-endian bytes each, and the payload, which `tagged_entry.hpp` describes.
+// Reading stops at the first entry that is cut short or fails its hash. Version 1 differs only in
+// its first line and its payloads (`version1.cpp`); it is read but no longer written.
 
 #include <functional>
 #include <variant>
@@ -38,7 +39,7 @@ class JournalWriter {
   bool dirty_ = false;
 };
 
-/// Calls `take` for every whole entry.
+/// Calls `take` for every whole entry of a known kind.
 void read_journal(const Path& path, const std::function<void(JournalEntry)>& take);
 
 }  // namespace ksweep

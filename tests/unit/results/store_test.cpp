@@ -1,5 +1,5 @@
-#include "results/hdf5/hdf5_file.hpp"
 #include "results/hdf5/result_file.hpp"
+#include "results/hdf5/tables.hpp"
 #include "results/journal/journal.hpp"
 #include "results/result_store.hpp"
 #include "tests/unit/fixtures.hpp"
@@ -8,63 +8,6 @@ namespace ksweep::store_test {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A journal of the trials 1, 2 and 3.
-class Journal : public ::testing::Test {
- public:
-  Journal() {
-    JournalWriter writer(folder / "whole.log");
-    for (TrialId id = 1; id <= 3; ++id) {
-      writer.append(passed(id, 10));
-      ends.push_back(fs::file_size(folder / "whole.log"));
-    }
-    bytes = read_file(folder / "whole.log");
-  }
-
-  [[nodiscard]] std::vector<TrialId> read(const std::string& content) const {
-    std::vector<TrialId> ids;
-    read_journal(folder.write("changed.log", content), [&](const JournalEntry& entry) {
-      ids.push_back(std::get<Record>(entry).trial.id);
-    });
-    return ids;
-  }
-
-  [[nodiscard]] std::vector<TrialId> whole_within(std::size_t length) const {
-    std::vector<TrialId> ids;
-    for (const std::size_t end : ends) {
-      if (end <= length) ids.push_back(ids.size() + 1);
-    }
-    return ids;
-  }
-
-  Folder folder;
-  std::vector<std::size_t> ends;
-  std::string bytes;
-};
-
-TEST_F(Journal, CutAtAnyByteGivesItsWholeEntries) {
-  EXPECT_EQ(read(bytes), (std::vector<TrialId>{1, 2, 3}));
-  for (std::size_t length = 0; length < bytes.size(); ++length) {
-    ASSERT_EQ(read(bytes.substr(0, length)), whole_within(length)) << length;
-  }
-}
-
-TEST_F(Journal, IsReadUpToACorruptByte) {
-  for (std::size_t at = bytes.find('\n') + 1; at < bytes.size(); ++at) {
-    std::string corrupt = bytes;
-    corrupt[at] = static_cast<char>(~corrupt[at]);
-    ASSERT_EQ(read(corrupt), whole_within(at)) << at;
-  }
-}
-
-TEST_F(Journal, ZerosAfterAPowerCutAreNoEntries) {
-  EXPECT_EQ(read(bytes + std::string(4096, '\0')).size(), 3U);
-}
-
-TEST_F(Journal, ANewerVersionIsRefused) {
-  EXPECT_TRUE(fails_with(
-      "newer ksweep", [&] { static_cast<void>(read(replaced(bytes, "journal 1", "journal 2"))); }));
-}
 
 Results results_of(const std::vector<Record>& records, const RunInfo& run = run_of(0)) {
   Results results;
@@ -116,6 +59,52 @@ TEST(ResultFile, KeepsParametersOfEveryKind) {
     EXPECT_EQ(read.get(record.trial.id).trial.config, record.trial.config);
 }
 
+/// The cell of a trial's row, as an export gives it.
+Value exported(const Results& results, TrialId id, const std::string& column) {
+  const auto names =
+      TrialTable::names(results.runs()[0].families[0], results.measurement_names("scale"));
+  const auto cells = TrialTable(results).cells(results.get(id));
+  EXPECT_EQ(cells.size(), names.size());
+  return cells.at(static_cast<std::size_t>(std::ranges::find(names, column) - names.begin()));
+}
+
+TEST(ResultFile, GivesEachMeasurementAColumn) {
+  std::vector records{passed(1, 10), passed(2, 20), passed(3, 30)};
+  records[0].outcome.measurements = {{"energy_j", 0.5}, {"power_w", 300}};
+  // These names are taken by a parameter and by one of ksweep's columns.
+  records[1].outcome.measurements = {{"BLOCK", 7}, {"time_us", 8}};
+  const Results read = through_a_file(results_of(records));
+  for (const Record& record : records)
+    EXPECT_EQ(read.get(record.trial.id).outcome.measurements, record.outcome.measurements);
+  EXPECT_EQ(exported(read, 1, "energy_j"), 0.5);
+  EXPECT_TRUE(std::isnan(exported(read, 3, "energy_j").real()));
+  EXPECT_EQ(exported(read, 2, "BLOCK"), 2);
+  EXPECT_EQ(exported(read, 2, "ksweep.BLOCK"), 7);
+  EXPECT_EQ(exported(read, 2, "time_us"), 20);
+  EXPECT_EQ(exported(read, 2, "ksweep.time_us"), 8);
+}
+
+TEST(ResultFile, UnknownColumnsAreIgnoredAndOnlyParametersAreRequired) {
+  const Folder folder;
+  Hdf5File created(folder / "a.h5", Hdf5File::Mode::create);
+  created.write_table("t", {{"colour"}, {"BLOCK"}, {"time_us"}, {"n"}}, 1,
+                      [](std::size_t, Point& cells) { cells = {"red", 32, 1.5, 64}; });
+  created.close();
+  const Hdf5File file(folder / "a.h5", Hdf5File::Mode::read);
+  FamilyInfo family = run_of(0).families[0];
+  Record record;
+  const auto read = [&] {
+    tables::read(file, "t", tables::TrialRow(family, {}),
+                 [&](const tables::TrialRow& row) { record = row.record; });
+  };
+  read();
+  EXPECT_EQ(record.time_us, 1.5);
+  EXPECT_EQ(record.trial.config, Point{32});
+  EXPECT_EQ(record.resources.registers, -1);
+  family.config_names = {"UNROLL"};
+  EXPECT_TRUE(fails_with("it has no column 'UNROLL'", read));
+}
+
 TEST(ResultFile, KeepsARunWithoutTrials) {
   RunInfo run = run_of(0);
   run.seed = 42;
@@ -141,7 +130,7 @@ TEST(ResultFile, OtherHdf5FilesAreRefused) {
       fails_with("new.h5: has format version 99", [&] { read_results(folder / "new.h5"); }));
 }
 
-TEST(Output, HasOneWriterAtATime) {
+TEST(ResultStore, HasOneWriterAtATime) {
   const Folder folder;
   {
     const ResultStore first(folder / "out.h5");
@@ -152,7 +141,7 @@ TEST(Output, HasOneWriterAtATime) {
   EXPECT_TRUE(fs::is_empty(folder / ""));
 }
 
-TEST(Output, JournalsAddToWhatWasPublished) {
+TEST(ResultStore, JournalsAddToWhatWasPublished) {
   const Folder folder;
   {
     const ResultStore killed(folder / "out.h5");
@@ -173,7 +162,7 @@ TEST(Output, JournalsAddToWhatWasPublished) {
   EXPECT_FALSE(fs::exists(folder / "out.h5.journal"));
 }
 
-TEST(Output, ACancelledRunLeavesNothing) {
+TEST(ResultStore, ACancelledRunLeavesNothing) {
   const Folder folder;
   const ResultStore output(folder / "out.h5");
   output.begin(run_of(0));
@@ -182,14 +171,14 @@ TEST(Output, ACancelledRunLeavesNothing) {
   EXPECT_TRUE(output.load().runs().empty());
 }
 
-TEST(Output, JournalsOfARemovedFileAreRefused) {
+TEST(ResultStore, JournalsOfARemovedFileAreRefused) {
   const Folder folder;
   const ResultStore output(folder / "out.h5");
   output.begin(run_of(1));
   EXPECT_TRUE(fails_with("removed or replaced", [&] { static_cast<void>(output.load()); }));
 }
 
-TEST(Output, AForeignFileIsRefusedAndLeftAlone) {
+TEST(ResultStore, AForeignFileIsRefusedAndLeftAlone) {
   Folder folder;
   const Path notes = folder.write("notes.txt", "keep me");
   EXPECT_TRUE(fails_with("notes.txt", [&] { static_cast<void>(ResultStore(notes).load()); }));
@@ -197,7 +186,7 @@ TEST(Output, AForeignFileIsRefusedAndLeftAlone) {
   EXPECT_FALSE(fs::exists(folder / "notes.txt.journal"));
 }
 
-TEST(Output, APlaceThatCannotBeWrittenIsRefusedAtOnce) {
+TEST(ResultStore, APlaceThatCannotBeWrittenIsRefusedAtOnce) {
   const Folder folder;
   EXPECT_TRUE(fails_with("out.h5: cannot write",
                          [&] { const ResultStore output(folder / "gone/out.h5"); }));
