@@ -11,14 +11,19 @@
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr std::size_t kWindow = 16384;
+constexpr std::size_t kLargestWindow = 16384;
 constexpr std::size_t kWindowPerWorker = 64;
 constexpr std::size_t kTrialsCheckedFirst = 2048;
-/// Under a search that adapts, this many widths of trials are out, over all problems.
-constexpr std::size_t kWidthsOut = 4;
-/// Rank 0 has a device to keep busy too.
-constexpr double kProposingS = 0.002;
-/// Where draws are this slow, the trials are dealt without waiting for a full window.
+/// Adaptive searches keep at most this multiple of the pipeline's capacity in flight, so that
+/// proposals use recent results.
+constexpr std::size_t kAdaptiveCapacities = 4;
+/// The longest time spent proposing in one step. More would starve rank 0's own worker, which
+/// shares this thread.
+constexpr double kLongestProposalS = 0.002;
+/// While there are trials to deal, a window is drawn in slices this long, so that no request waits.
+constexpr double kDrawingSliceS = 0.01;
+/// If draws take this long on average, and this long in all, their trials are dealt without waiting
+/// for a full window.
 constexpr double kSlowDrawS = 0.005, kLongestSlowSamplingS = 0.25;
 
 std::vector<std::string> models_of(const std::vector<WorkerInfo>& workers) {
@@ -42,20 +47,20 @@ RetimingSchedule::Operations operations_of(std::span<const Sweep> sweeps) {
   return names;
 }
 
-std::size_t width_of(const std::vector<WorkerInfo>& workers) {
-  std::size_t width = 0;
-  for (const std::size_t compilers : compilers_of(workers)) width += compilers + 2;
-  return width;
+std::size_t pipeline_capacity(const std::vector<WorkerInfo>& workers) {
+  std::size_t capacity = 0;
+  for (const std::size_t compilers : compilers_of(workers)) capacity += compilers + 2;
+  return capacity;
 }
 
 }  // namespace
 
-TrialDispatcher::Part::Part(const Sweep& sweep, const Results& results, const DeviceFacts& device,
-                            std::size_t width)
+TrialDispatcher::FamilySearch::FamilySearch(const Sweep& sweep, const Results& results,
+                                            const DeviceFacts& device, std::size_t capacity)
     : space(sweep, device),
       planner(sweep.family, device),
-      references(sweep.family, device),
-      search(space, results, width) {}
+      defaults(sweep.family, device),
+      search(space, results, capacity) {}
 
 TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& results,
                                  const std::vector<WorkerInfo>& workers, SendToWorker send)
@@ -64,57 +69,59 @@ TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& r
       run_(std::ssize(results.runs())),
       send_(std::move(send)),
       models_(models_of(workers)),
-      width_(width_of(workers)),
+      pipeline_capacity_(pipeline_capacity(workers)),
       scheduler_(compilers_of(workers)),
       finals_(results, models_, operations_of(sweeps)),
       interrupted_(results),
-      verdicts_(interrupted_.verdicts_on_finalists(results)) {
+      local_results_(interrupted_.verdicts_on_finalists(results)) {
   for (const Sweep& sweep : sweeps) {
-    const Part& part = parts_.emplace_back(sweep, results, workers.front().device, width_);
+    const FamilySearch& family =
+        families_.emplace_back(sweep, results, workers.front().device, pipeline_capacity_);
     if (sweep.baseline) continue;
-    const SpaceSize own = count_with_exclusions(part.space);
-    census_.valid += own.valid;
-    census_.exact = census_.exact && own.exact;
-    census_.excluded.insert(census_.excluded.end(), own.excluded.begin(), own.excluded.end());
+    const SpaceSize own = count_with_exclusions(family.space);
+    space_size_.valid += own.valid;
+    space_size_.exact = space_size_.exact && own.exact;
+    space_size_.excluded.insert(space_size_.excluded.end(), own.excluded.begin(),
+                                own.excluded.end());
   }
-  if (census_.exact && census_.valid == 0) fail_empty();
-  if (census_.valid == 0) census_.valid = NAN;
+  if (space_size_.exact && space_size_.valid == 0) fail_empty();
+  if (space_size_.valid == 0) space_size_.valid = NAN;
   sample();
-  if (sampled_ == 0 && resumed() == 0 && !gave_up_.empty()) throw Error(gave_up_);
+  if (sampled_ == 0 && resumed() == 0 && !sampling_failure_.empty()) throw Error(sampling_failure_);
   if (sampled_ == 0 && resumed() == 0) fail_empty();
   std::size_t checked = 0;
   for (const auto& [id, bytes] : trials_) {
     if (++checked > kTrialsCheckedFirst) break;
     const auto task = wire::decode<Task>(bytes);
-    Part& part = parts_[task.family];
-    part.planner.plan(task.trial, part.references.of(task.trial));
+    FamilySearch& family = families_[task.family];
+    family.planner.plan(task.trial, family.defaults.of(task.trial));
   }
 }
 
 double TrialDispatcher::resumed() const {
   std::size_t sum = 0;
-  for (const Part& part : parts_) sum += part.search.resumed();
+  for (const FamilySearch& family : families_) sum += family.search.resumed();
   return static_cast<double>(sum);
 }
 
 double TrialDispatcher::limit() const {
   double sum = 0;
-  for (const Part& part : parts_) sum += part.search.limit();
+  for (const FamilySearch& family : families_) sum += family.search.limit();
   return sum;
 }
 
 std::vector<std::string> TrialDispatcher::warnings() const {
   std::vector<std::string> all;
-  for (const Part& part : parts_)
-    std::ranges::copy(part.search.warnings(), std::back_inserter(all));
-  if (!gave_up_.empty() && sweeps_.front().options.time_s)
-    all.push_back("gave up sampling: " + gave_up_);
+  for (const FamilySearch& family : families_)
+    std::ranges::copy(family.search.warnings(), std::back_inserter(all));
+  if (!sampling_failure_.empty() && sweeps_.front().options.time_s)
+    all.push_back("gave up sampling: " + sampling_failure_);
   return all;
 }
 
 void TrialDispatcher::fail_empty() const {
   const Sweep& sweep = sweeps_.front();
-  std::string causes = exclusion_lines(sweep, census_);
+  std::string causes = exclusion_lines(sweep, space_size_);
   if (causes.empty()) {
     causes = sweep.options.problems.empty()
                  ? ": a parameter has no value"
@@ -125,80 +132,86 @@ void TrialDispatcher::fail_empty() const {
 
 /// The scheduler reorders a window's trials. Under a budget the windows start small and double,
 /// so that the trials done when time runs out are still spread over the whole space.
-std::size_t TrialDispatcher::wanted() const {
-  if (!gave_up_.empty()) return 0;
-  if (slow_draws_ && scheduler_.dealt() + scheduler_.undealt() > 0) return 0;
-  if (parts_.front().search.adapts()) {
-    const std::size_t most = kWidthsOut * width_;
+std::size_t TrialDispatcher::window_size() const {
+  if (!sampling_failure_.empty()) return 0;
+  if (slow_draws_ && !scheduler_is_empty()) return 0;
+  if (families_.front().search.adapts()) {
+    const std::size_t most = kAdaptiveCapacities * pipeline_capacity_;
     return most - std::min(most, scheduler_.dealt() + scheduler_.undealt());
   }
   const std::size_t least = kWindowPerWorker * models_.size();
-  const std::size_t window =
-      std::max(least, sweeps_.front().options.time_s ? std::min(sampled_, kWindow) : kWindow);
+  const std::size_t window = std::max(
+      least, sweeps_.front().options.time_s ? std::min(sampled_, kLargestWindow) : kLargestWindow);
   return scheduler_.undealt() > window / 4 ? 0 : window;
 }
 
 std::optional<Task> TrialDispatcher::draw() try {
   while (true) {
-    const auto part = std::ranges::max_element(
-        parts_, {}, [](const Part& each) { return each.search.urgency(); });
-    if (part->search.urgency() == -INFINITY) return std::nullopt;
-    if (auto trial = part->search.next())
-      return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(part - parts_.begin())};
+    const auto family = std::ranges::max_element(
+        families_, {}, [](const FamilySearch& each) { return each.search.urgency(); });
+    if (family->search.urgency() == -INFINITY) return std::nullopt;
+    if (auto trial = family->search.next())
+      return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(family - families_.begin())};
   }
 } catch (const TooSparse& error) {
-  gave_up_ = error.what();
+  sampling_failure_ = error.what();
   return std::nullopt;
 }
 
 void TrialDispatcher::end_if_stuck() {
-  if (gave_up_.empty() || !alone_.empty() || scheduler_.dealt() + scheduler_.undealt() > 0) return;
+  if (sampling_failure_.empty() || !run_in_isolation_.empty() || !scheduler_is_empty()) return;
   // A budget asks for what can be done in the time; without one, the sweep is incomplete.
-  if (!sweeps_.front().options.time_s) throw Error(gave_up_);
-  close_sweep();
+  if (!sweeps_.front().options.time_s) throw Error(sampling_failure_);
+  start_finals();
 }
 
 void TrialDispatcher::sample() {
-  if (one_alone_ && scheduler_.dealt() + scheduler_.undealt() > 0) return;
-  one_alone_ = !alone_.empty();
-  if (one_alone_) {
-    if (scheduler_.dealt() + scheduler_.undealt() > 0) return;
-    scheduler_.add({take_on(alone_.back())});
-    alone_.pop_back();
-    return;
+  if (isolating_ && !scheduler_is_empty()) return;
+  isolating_ = !run_in_isolation_.empty();
+  if (!isolating_) {
+    fill_window();
+  } else if (scheduler_is_empty()) {
+    scheduler_.add({enqueue(run_in_isolation_.back())});
+    run_in_isolation_.pop_back();
   }
+}
+
+void TrialDispatcher::fill_window() {
+  if (window_.drawn == 0) window_.size = window_size();
   const double start_s = now_s();
-  const bool adapts = parts_.front().search.adapts();
-  double drawn = 0;
-  std::vector<Scheduler::Item> items;
-  for (std::size_t left = wanted(); left > 0; --left) {
+  const double earlier_s = window_.spent_s;
+  const bool adapts = families_.front().search.adapts();
+  while (window_.drawn < window_.size) {
+    if (window_.spent_s - earlier_s > kDrawingSliceS && scheduler_.undealt() > 0) return;
     std::optional<Task> task = draw();
     if (!task) break;
     ++sampled_;
-    if (auto verdict = verdict_on(*task)) {
-      parts_[task->family].search.finished(*verdict);
-      verdicts_.push_back(std::move(*verdict));
+    if (auto record = result_without_running(*task)) {
+      families_[task->family].search.finished(*record);
+      local_results_.push_back(std::move(*record));
     } else if (interrupted_.must_run_alone(task->trial.id)) {
-      alone_.push_back(std::move(*task));
+      run_in_isolation_.push_back(std::move(*task));
     } else {
-      items.push_back(take_on(*task));
+      window_.items.push_back(enqueue(*task));
     }
-    const double spent_s = now_s() - start_s;
-    slow_draws_ = !adapts && spent_s > std::max(kLongestSlowSamplingS, ++drawn * kSlowDrawS);
-    if (slow_draws_ || (adapts && spent_s > kProposingS)) break;
+    window_.spent_s = earlier_s + now_s() - start_s;
+    const auto drawn = static_cast<double>(++window_.drawn);
+    slow_draws_ = !adapts && window_.spent_s > std::max(kLongestSlowSamplingS, drawn * kSlowDrawS);
+    if (slow_draws_ || (adapts && window_.spent_s > kLongestProposalS)) break;
   }
-  if (!items.empty()) scheduler_.add(items);
+  if (!window_.items.empty()) scheduler_.add(window_.items);
+  window_ = {};
 }
 
-/// A hunt draws many shapes that cannot fit, so it works out their memory here. Otherwise that is
-/// left to the workers, who share the cost.
-std::optional<Record> TrialDispatcher::verdict_on(const Task& task) {
+/// A hunt draws many shapes that cannot fit, so their memory is worked out here. For other
+/// strategies that is left to the workers, which share the cost.
+std::optional<Record> TrialDispatcher::result_without_running(const Task& task) {
   const Sweep& sweep = sweeps_[task.family];
   if (auto crash = interrupted_.verdict(sweep.family.name, task.trial)) return crash;
   if (sweep.options.strategy != "hunt") return std::nullopt;
   try {
-    Part& part = parts_[task.family];
-    const auto planned = part.planner.plan(task.trial, part.references.of(task.trial));
+    FamilySearch& family = families_[task.family];
+    const auto planned = family.planner.plan(task.trial, family.defaults.of(task.trial));
     const auto* refusal = std::get_if<Refusal>(&planned);
     if (refusal == nullptr || refusal->status != Status::too_large) return std::nullopt;
     return Record{.family = sweep.family.name,
@@ -210,22 +223,22 @@ std::optional<Record> TrialDispatcher::verdict_on(const Task& task) {
   }
 }
 
-Scheduler::Item TrialDispatcher::take_on(const Task& task) {
+Scheduler::Item TrialDispatcher::enqueue(const Task& task) {
   const Scheduler::Item item{task.trial.id,
-                             parts_[task.family].planner.binary_key(task.trial) + task.family,
+                             families_[task.family].planner.binary_key(task.trial) + task.family,
                              hash_point(task.trial.problem) + task.family};
   trials_.emplace(item.id, wire::encode(task)).first->second.shrink_to_fit();
   return item;
 }
 
-std::size_t TrialDispatcher::part_of(const std::string& family) const {
+std::size_t TrialDispatcher::family_index(const std::string& family) const {
   const auto name = [](const Sweep& sweep) -> const std::string& { return sweep.family.name; };
   return static_cast<std::size_t>(std::ranges::find(sweeps_, family, name) - sweeps_.begin());
 }
 
 void TrialDispatcher::on(std::size_t rank, const Record& record) {
   scheduler_.finished(rank, record.trial.id);
-  for (Part& part : parts_) part.search.finished(record, models_[rank]);
+  for (FamilySearch& family : families_) family.search.finished(record, models_[rank]);
   trials_.erase(record.trial.id);
   finals_due_ = true;
 }
@@ -235,7 +248,7 @@ void TrialDispatcher::on(std::size_t rank, const Retiming& /*final*/) {
   finals_due_ = true;
 }
 
-void TrialDispatcher::dismiss(std::size_t rank) {
+void TrialDispatcher::reassign_work_of(std::size_t rank) {
   scheduler_.dismiss(rank);
   finals_.dismiss(rank);
   finals_due_ = true;
@@ -246,44 +259,47 @@ void TrialDispatcher::admit(std::size_t rank) {
   finals_due_ = true;
 }
 
-void TrialDispatcher::close_sweep() {
-  closed_ = true;
+void TrialDispatcher::start_finals() {
+  retiming_ = true;
   scheduler_.drain();
 }
 
-Task TrialDispatcher::for_rank(Task task, std::size_t rank) {
-  task.reference_config = parts_[task.family].references.of(task.trial);
+Task TrialDispatcher::complete_task(Task task, std::size_t rank) {
+  task.reference_config = families_[task.family].defaults.of(task.trial);
+  // A score is a time, so the best one lets the executor stop timing a clear loser.
   task.best_us =
       results_->best_score(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
   return task;
 }
 
 bool TrialDispatcher::step() {
-  if (!closed_) sample();
-  if (!closed_) end_if_stuck();
-  if (!closed_ && std::ranges::all_of(parts_, &Search::over, &Part::search)) close_sweep();
+  if (!retiming_) sample();
+  if (!retiming_) end_if_stuck();
+  if (!retiming_ && std::ranges::all_of(families_, &Search::over, &FamilySearch::search))
+    start_finals();
   for (const Scheduler::Action& action : scheduler_.actions()) {
-    std::visit(
-        Overloaded{
-            [&](const Scheduler::Deal& deal) {
-              Batch batch;
-              for (const TrialId id : deal.ids)
-                batch.tasks.push_back(for_rank(wire::decode<Task>(trials_.at(id)), deal.worker));
-              send_(deal.worker, std::move(batch));
-            },
-            [&](const Scheduler::TakeBack& back) { send_(back.worker, Recall{back.count}); }},
-        action);
+    std::visit(Overloaded{[&](const Scheduler::Deal& deal) {
+                            Batch batch;
+                            for (const TrialId id : deal.ids)
+                              batch.tasks.push_back(
+                                  complete_task(wire::decode<Task>(trials_.at(id)), deal.worker));
+                            send_(deal.worker, std::move(batch));
+                          },
+                          [&](const Scheduler::TakeBack& back) {
+                            send_(back.worker, Recall{back.count});
+                          }},
+               action);
   }
-  if (closed_ && std::exchange(finals_due_, false)) {
+  if (retiming_ && std::exchange(finals_due_, false)) {
     for (auto& [worker, finalists] : finals_.assign()) {
       Retime retime;
       for (Record& finalist : finalists)
-        retime.tasks.push_back(
-            for_rank({std::move(finalist.trial), {}, NAN, part_of(finalist.family)}, worker));
+        retime.tasks.push_back(complete_task(
+            {std::move(finalist.trial), {}, NAN, family_index(finalist.family)}, worker));
       send_(worker, std::move(retime));
     }
   }
-  return closed_ && scheduler_.dealt() == 0 && finals_.idle();
+  return retiming_ && scheduler_.dealt() == 0 && finals_.idle();
 }
 
 }  // namespace ksweep::orchestrator

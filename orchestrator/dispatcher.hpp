@@ -14,11 +14,11 @@ namespace ksweep::orchestrator {
 
 using SendToWorker = std::function<void(std::size_t rank, const ToWorker&)>;
 
-/// Keeps the workers supplied: with the search's trials, and then with the finalists.
+/// Keeps the workers supplied, first with the searches' trials and then with the finals.
 class TrialDispatcher {
  public:
-  /// Samples the first trials and evaluates their launches, so that an empty space or a broken
-  /// expression throws before any work. The space is cut for the first worker's device.
+  /// Draws the first trials and plans their launches, so that an empty space or a broken expression
+  /// throws before any work. Constraints are evaluated for the first worker's device.
   TrialDispatcher(std::span<const Sweep> sweeps, const Results& results,
                   const std::vector<WorkerInfo>& workers, SendToWorker send);
 
@@ -31,68 +31,81 @@ class TrialDispatcher {
   void on(std::size_t rank, const Record& record);
   void on(std::size_t rank, const Retiming& final);
 
-  /// Deals what the rank holds to others. Its messages must not come here until it is admitted.
-  void dismiss(std::size_t rank);
+  /// Gives the rank's work to others. Its messages must not be passed here until it is admitted.
+  void reassign_work_of(std::size_t rank);
   void admit(std::size_t rank);
 
-  /// Starts no more trials, and turns to the finalists.
-  void close_sweep();
-  /// Deals what can be dealt. True once everything is done.
+  /// Starts no more trials, and turns to the finals.
+  void start_finals();
+  /// Sends the workers whatever work is ready. Returns true once everything is done.
   bool step();
-  /// The trials that have ended without a worker, since the last call.
-  std::vector<Record> take_verdicts() { return std::exchange(verdicts_, {}); }
+  /// The records, since the last call, of trials that ended on rank 0 without being run.
+  std::vector<Record> take_local_results() { return std::exchange(local_results_, {}); }
 
-  [[nodiscard]] bool retiming() const { return closed_; }
-  [[nodiscard]] const SpaceSize& space_size() const { return census_; }
-  /// These three are the sums of the searches' own.
+  [[nodiscard]] bool retiming() const { return retiming_; }
+  [[nodiscard]] const SpaceSize& space_size() const { return space_size_; }
+  /// These three combine the values of all the families' searches.
   [[nodiscard]] double resumed() const;
   [[nodiscard]] double limit() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] const RetimingSchedule& finals() const { return finals_; }
 
  private:
-  /// One family's sweep.
-  struct Part {
-    Part(const Sweep& sweep, const Results& results, const DeviceFacts& device, std::size_t width);
+  struct FamilySearch {
+    FamilySearch(const Sweep& sweep, const Results& results, const DeviceFacts& device,
+                 std::size_t capacity);
     Space space;
     Planner planner;
-    DefaultConfigs references;
+    DefaultConfigs defaults;
     Search search;
   };
 
+  /// Trials that go to the scheduler together, so that it can group them by binary and problem.
+  struct Window {
+    std::size_t size = 0, drawn = 0;
+    double spent_s = 0;
+    std::vector<Scheduler::Item> items{};
+  };
+
   void sample();
-  /// Once the trials that were drawn have ended, ends a sweep whose search has given up.
+  void fill_window();
+  /// Ends a sweep whose search has given up, once the trials that it drew have ended.
   void end_if_stuck();
-  /// How many trials to draw now.
-  [[nodiscard]] std::size_t wanted() const;
-  /// From the most urgent search. Nothing if that gives up.
+  /// How many trials to draw next; 0 while the workers have enough.
+  [[nodiscard]] std::size_t window_size() const;
+  /// Asks the search with the highest priority. Gives nothing if it has no trial or gives up.
   std::optional<Task> draw();
-  std::optional<Record> verdict_on(const Task& task);
-  Scheduler::Item take_on(const Task& task);
+  std::optional<Record> result_without_running(const Task& task);
+  Scheduler::Item enqueue(const Task& task);
   [[noreturn]] void fail_empty() const;
-  [[nodiscard]] std::size_t part_of(const std::string& family) const;
-  Task for_rank(Task task, std::size_t rank);
+  [[nodiscard]] std::size_t family_index(const std::string& family) const;
+  [[nodiscard]] bool scheduler_is_empty() const {
+    return scheduler_.dealt() + scheduler_.undealt() == 0;
+  }
+  /// Adds the default config, and the time to beat on the rank's device model.
+  Task complete_task(Task task, std::size_t rank);
 
   std::span<const Sweep> sweeps_;
   const Results* results_;
   std::int64_t run_;
   SendToWorker send_;
   std::vector<std::string> models_;
-  std::size_t width_;  ///< How many trials keep the compilers and devices busy.
-  std::deque<Part> parts_;
-  SpaceSize census_;
+  std::size_t pipeline_capacity_;  ///< How many trials keep the compilers and devices busy.
+  std::deque<FamilySearch> families_;
+  SpaceSize space_size_;
   Scheduler scheduler_;
   RetimingSchedule finals_;
-  /// Sampled and not finished, in their byte form, which is a tenth of the size.
+  /// The tasks that are drawn and not finished. Encoded, they take a tenth of the memory.
   std::unordered_map<TrialId, std::string> trials_;
   InterruptedTrials interrupted_;
-  std::vector<Task> alone_;  ///< Each waits until no other trial is left in the scheduler.
-  bool one_alone_ = false;   ///< One of those is waiting or running, so nothing is sampled.
-  std::vector<Record> verdicts_;
+  std::vector<Task> run_in_isolation_;  ///< Each waits until the scheduler is empty.
+  bool isolating_ = false;  ///< An isolated trial is waiting or running, so nothing is drawn.
+  std::vector<Record> local_results_;
+  Window window_;
   std::size_t sampled_ = 0;
-  bool slow_draws_ = false;  ///< So those that were drawn run before more are sought.
-  std::string gave_up_;      ///< Why no further trial can be drawn, if so.
-  bool closed_ = false;
+  bool slow_draws_ = false;       ///< If so, the drawn trials run before more are drawn.
+  std::string sampling_failure_;  ///< Why no further trial can be drawn; else empty.
+  bool retiming_ = false;
   bool finals_due_ = true;
 };
 

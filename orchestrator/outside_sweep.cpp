@@ -48,7 +48,7 @@ class ConfigFilter {
     return std::ranges::any_of(entries_for(trial.problem), has_config) &&
            std::ranges::all_of(constraints_, holds) && !is_retyped(trial.problem);
   } catch (const Error&) {
-    return false;  // The sweep's expressions break at this point, so it cannot have it.
+    return false;  // The sweep's expressions fail for this trial, so the sweep cannot reach it.
   }
 
  private:
@@ -75,7 +75,7 @@ class ConfigFilter {
     return true;
   }
 
-  /// Whether the sweep has a value of the problem only with another type.
+  /// Whether the sweep has one of the problem's values only with another type, as 2.0 for 2.
   bool is_retyped(const Point& problem) {
     for (std::size_t i = 0; i < problem.size(); ++i) {
       if (sweep_->family.parameters[i].kind != ValueKind::any || sweep_->problems.size() > 1 ||
@@ -97,7 +97,7 @@ class ConfigFilter {
   std::unordered_map<std::uint64_t, std::vector<const PartialPoint*>> entries_;  ///< By problem.
 };
 
-/// Whether every run has had this very sweep, which spares a plain resume a look at each trial.
+/// Whether every run has had this very sweep, so that a plain resume need not look at each trial.
 bool always_same(const Results& results, const Sweep& sweep, const RunInfo& next) {
   const auto same_manifest = [](const FamilyInfo& a, const FamilyInfo& b) {
     return a.files.manifest.text == b.files.manifest.text;
@@ -125,7 +125,7 @@ std::unordered_set<TrialId> outside_sweep(const Results& results, std::span<cons
         sweeps, [&](const Sweep& each) { return each.family.name == record.family; });
     bool inside = !results.is_outside_sweep(record.trial.id);
     if (sweep != sweeps.end()) {
-      // A job's space is cut for its first device.
+      // A job evaluates its constraints for its first device.
       const DeviceFacts& own = results.worker(record).device;
       const DeviceFacts& device = present.contains(own.model()) ? next.workers.front().device : own;
       inside = filters.try_emplace({&*sweep, device.model()}, *sweep, device)

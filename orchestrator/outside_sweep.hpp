@@ -8,10 +8,10 @@
 
 namespace ksweep::orchestrator {
 
-/// The timed trials of earlier runs whose configs the sweeps of `next` leave out: by a tuning
-/// parameter's values, a constraint that names one, or the configs that a list gives a problem.
-/// Leaving out a problem takes nothing from its trials. Families that `next` lacks stay as they
-/// are.
+/// Finds the timed trials of earlier runs whose configs the sweeps of `next` leave out. A config
+/// can be left out by a tuning parameter's values, by a constraint on a tuning parameter, or by a
+/// problem list that gives configs. Leaving out a whole problem does not affect its trials, and the
+/// trials of families that `next` lacks stay as they are.
 std::unordered_set<TrialId> outside_sweep(const Results& results, std::span<const Sweep> sweeps,
                                           const RunInfo& next);
 

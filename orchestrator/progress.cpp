@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kRedrawS = 0.2;
 
-/// mpirun forwards a rank's standard error through a pipe, so there the question is about its own.
+/// mpirun forwards a rank's standard error through a pipe, so under it mpirun's own decides.
 bool reaches_terminal() {
   if (environment("TERM") == "dumb") return false;
   if (isatty(STDERR_FILENO) != 0) return true;

@@ -5,16 +5,18 @@
 
 namespace ksweep::orchestrator {
 
-/// Standard error during a run: one line that is redrawn on a terminal, or a heartbeat in a log.
+/// Writes to standard error during a run. On a terminal the progress is one line that is redrawn;
+/// in a log it is a new line every `heartbeat_s`.
 class ProgressDisplay {
  public:
   explicit ProgressDisplay(double heartbeat_s);
 
-  /// A line of its own. The same text is shown only once.
+  /// Prints a message on a line of its own. The same text is shown only once.
   void say(const std::string& text);
   /// Whether `show` is due.
   [[nodiscard]] bool due(double elapsed_s) const { return elapsed_s >= next_s_; }
   void show(double elapsed_s, const std::string& text);
+  /// Erases the progress line from a terminal.
   void clear();
 
  private:

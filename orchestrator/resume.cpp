@@ -14,7 +14,7 @@
 namespace ksweep::orchestrator {
 namespace {
 
-/// Empty if nothing has changed.
+/// Says which of a family's files has changed; empty if none has.
 std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
   if (before.manifest.text != now.manifest.text) return now.manifest.name + " has changed";
   const auto [then, later] = std::ranges::mismatch(before.sources, now.sources);
@@ -22,7 +22,7 @@ std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
   return then == before.sources.end() ? "" : then->name + " is gone";
 }
 
-/// Empty if nothing has changed.
+/// Says which file, device model, compiler or header has changed; empty if none has.
 std::string what_changed(const Results& results, const CurrentVersions& current,
                          const RunInfo& next) {
   for (const FamilyInfo& family : next.families) {
@@ -57,7 +57,7 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
   if (results.runs().empty()) return;
   const RunInfo& last = results.runs().back();
   const CurrentVersions current(results.runs());
-  // Removing the file of a killed job leaves its journals.
+  // If the file of a killed job was removed, the results come from its journals.
   const std::string name = file.string() + (std::filesystem::exists(file) ? "" : ".journal");
   const auto refuse = [&](const std::string& why) {
     fail("{}: {}; choose another output", name, why);
@@ -81,7 +81,8 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
   }
 }
 
-std::vector<std::string> set_aside(Results& results, std::span<const Sweep> sweeps, RunInfo& next) {
+std::vector<std::string> exclude_from_rankings(Results& results, std::span<const Sweep> sweeps,
+                                               RunInfo& next) {
   std::vector<std::string> notes;
   mark_outdated(results, &next);
   if (const std::size_t count = results.outdated().size(); count > 0) {

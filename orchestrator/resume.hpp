@@ -12,12 +12,13 @@ namespace ksweep::orchestrator {
 void check_resumable(const Results& results, const RunInfo& next, bool allow_changed,
                      const Path& file);
 
-/// Takes out of the contests the trials that `next` makes outdated, and those that its sweeps leave
-/// out, which it lists in its inputs. Returns what to tell the user.
-std::vector<std::string> set_aside(Results& results, std::span<const Sweep> sweeps, RunInfo& next);
+/// Removes from the rankings the trials that `next` makes outdated, and those that its sweeps leave
+/// out. The latter are listed in the inputs of `next`. Returns notes for the user.
+std::vector<std::string> exclude_from_rankings(Results& results, std::span<const Sweep> sweeps,
+                                               RunInfo& next);
 
-/// What the last runs have used of this budget, as far back as they had it and were interrupted.
-/// The runs before `first_run` do not count.
+/// How much of this budget earlier runs have used. Only the latest unbroken series of interrupted
+/// runs with the same budget counts, and no run before `first_run`.
 double budget_used_s(const Results& results, double budget_s, std::int64_t first_run = 0);
 
 }  // namespace ksweep::orchestrator

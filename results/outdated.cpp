@@ -26,7 +26,7 @@ void CurrentVersions::add(const RunInfo& run) {
     for (const WorkerInfo& worker : run.workers)
       by_model[worker.device.model()].insert(std::string(compiler_of(worker.toolchain)));
     for (auto& [model, used] : by_model) {
-      // A job that goes on with only some of its machines changes nothing.
+      // A job that resumes with only some of its machines changes nothing.
       std::set<std::string>& known = compilers_[{family.name, model}];
       if (!std::ranges::includes(known, used)) known = std::move(used);
     }

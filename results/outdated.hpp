@@ -1,7 +1,7 @@
 #pragma once
 
-// Which trials of a result file still speak for a family. This follows from the sources and the
-// toolchains that the file holds, so nothing else is stored for it.
+// Works out which trials of a result file are outdated, because their family or toolchain has
+// changed since they ran. This follows from the sources and toolchains that the file holds.
 
 #include <map>
 #include <set>
@@ -10,19 +10,19 @@
 
 namespace ksweep {
 
-/// Each family's files and toolchains, as the runs so far have left them.
+/// The latest files and toolchains of each family, over a series of runs.
 class CurrentVersions {
  public:
-  /// The runs must outlive it.
+  /// The runs must outlive this object.
   explicit CurrentVersions(const std::vector<RunInfo>& runs);
   void add(const RunInfo& run);
 
-  /// As the last run that had it knew it; null if none had.
+  /// The family as of the last run that had it; null if no run had it.
   [[nodiscard]] const FamilyInfo* family(const std::string& name) const;
-  /// Ranks may differ, so there can be several. Empty if the family never met this device model.
+  /// Ranks may have different compilers. Empty if the family never ran on this device model.
   [[nodiscard]] std::set<std::string> compilers(const std::string& family,
                                                 const std::string& model) const;
-  /// The name of a header that `next` finds otherwise than the runs so far, if there is one.
+  /// The name of a header whose contents in `next` differ from before, if there is one.
   [[nodiscard]] std::optional<std::string> changed_header(const RunInfo& next) const;
   /// Whether the worker had a current compiler, and the family's current headers.
   [[nodiscard]] bool is_current(const std::string& family, const WorkerInfo& worker) const;
@@ -41,7 +41,7 @@ class CurrentVersions {
 /// The names of the headers that builds of this version of the family have read.
 std::vector<std::string> headers_read(const Results& results, const Family& family);
 
-/// Makes those trials outdated whose family's version or toolchain is not the current one. `next`
+/// Marks the trials whose family version or toolchain is not the current one as outdated. `next`
 /// is a run that is about to be added.
 void mark_outdated(Results& results, const RunInfo* next = nullptr);
 

@@ -21,9 +21,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The ranks of a killed job take a moment to end.
-constexpr double kDyingS = 1;
+constexpr double kExitGraceS = 1;
 
-/// The file's one line is these fields and the count.
+/// The lock file is one line: these fields, and then the counter.
 struct Owner {
   std::string host;
   std::int64_t process = 0;
@@ -48,7 +48,7 @@ struct Owner {
   }
 };
 
-bool is_at(const Descriptor& file, const Path& path) {
+bool is_same_file(const Descriptor& file, const Path& path) {
   struct stat opened{};
   struct stat named{};
   return fstat(file.get(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
@@ -81,26 +81,26 @@ OwnerLock::OwnerLock(Path path, Path output, double silence_s)
     seen = line;
     if (alive) heard_s = now_s();
     if (requeued || (!alive && (here || now_s() - heard_s > silence_s))) {
-      if (is_at(theirs, path_)) std::filesystem::remove(path_);
-    } else if (alive && now_s() - since_s > kDyingS) {
+      if (is_same_file(theirs, path_)) std::filesystem::remove(path_);
+    } else if (alive && now_s() - since_s > kExitGraceS) {
       fail("{}: another ksweep is writing it ({})", output_.string(), owner.describe());
     }
   }
-  heart_ = std::jthread([this](const std::stop_token& stop) {
+  heartbeat_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any pause;
     for (std::uint64_t count = 1;
          !pause.wait_for(lock, stop, 1s, [&] { return stop.stop_requested(); }); ++count) {
-      beat(count);
+      write_counter(count);
     }
   });
 }
 
 OwnerLock::~OwnerLock() {
-  heart_ = {};
+  heartbeat_ = {};
   std::error_code still_in_use;
-  if (is_at(file_, path_)) std::filesystem::remove(path_, still_in_use);
+  if (is_same_file(file_, path_)) std::filesystem::remove(path_, still_in_use);
   file_ = Descriptor();
   std::filesystem::remove(path_.parent_path(), still_in_use);
 }
@@ -123,14 +123,14 @@ bool OwnerLock::create() {
   return true;
 }
 
-void OwnerLock::beat(std::uint64_t count) const {
+void OwnerLock::write_counter(std::uint64_t count) const {
   // If this fails for long, another job may take over, and `confirm` then ends this one.
   const std::string line = fmt::format("{} {}\n", name_, count);
   if (pwrite(file_.get(), line.data(), line.size(), 0) > 0) fdatasync(file_.get());
 }
 
 void OwnerLock::confirm() const {
-  if (!is_at(file_, path_)) {
+  if (!is_same_file(file_, path_)) {
     fail("{}: {} was removed, or taken by another ksweep while this one stood still",
          output_.string(), path_.string());
   }

@@ -6,14 +6,15 @@
 
 namespace ksweep {
 
-/// A file that names the one process that may write an output, and in which it counts seconds.
+/// A lock file that names the one process that may write an output. The owner increments a counter
+/// in the file every second, to show that it is alive.
 ///
 /// `flock` alone would not do: on parallel file systems it is often absent or local to a node. It
-/// only shows at once that an owner on this machine has died. An owner elsewhere has died if it was
-/// an earlier start of this Slurm job, or if its count stands still for `silence_s`.
+/// only shows at once that an owner on this machine has died. An owner elsewhere counts as dead if
+/// it was an earlier start of this Slurm job, or if its counter stands still for `silence_s`.
 class OwnerLock {
  public:
-  /// Creates the file's folder too. Throws, in the name of `output`, if the owner is alive.
+  /// Creates the file's folder too. Throws an Error about `output` if another owner is alive.
   OwnerLock(Path path, Path output, double silence_s = 15);
   OwnerLock(const OwnerLock&) = delete;
   OwnerLock& operator=(const OwnerLock&) = delete;
@@ -25,13 +26,13 @@ class OwnerLock {
 
  private:
   bool create();
-  void beat(std::uint64_t count) const;
+  void write_counter(std::uint64_t count) const;
 
   Path path_;
   Path output_;
   std::string name_;
   Descriptor file_;
-  std::jthread heart_;
+  std::jthread heartbeat_;
 };
 
 }  // namespace ksweep

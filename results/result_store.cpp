@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 std::string prefix_of(std::int64_t run) { return fmt::format("run{:06}-", run); }
 
-/// By run, and each run's start before its workers.
+/// Sorted by run, with each run's description before its ranks' journals.
 std::vector<Path> journals_in(const Path& folder) {
   static const Regex journal_name(R"(^run\d+-(begin|rank\d+)\.log$)");
   std::vector<Path> paths;
@@ -45,7 +45,7 @@ void add_run(Results& results, RunInfo run, const Path& folder) {
   }
 }
 
-/// The runs before `first` are left out of the numbering.
+/// The runs are renumbered so that run `first` becomes run 0.
 void read_journals(const Path& folder, Results& results, std::int64_t first = 0) {
   for (const Path& journal : journals_in(folder)) {
     read_journal(journal, [&](JournalEntry entry) {

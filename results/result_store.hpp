@@ -11,11 +11,11 @@ class ResultStore {
   /// Throws if the place cannot be written, or another job is writing there.
   explicit ResultStore(const Path& file);
 
-  /// What earlier runs left, in the file and in journals.
+  /// Reads what earlier runs left, in the file and in journals.
   [[nodiscard]] Results load() const;
 
-  /// The same, but if the file is damaged or gone, all that the journals still hold. A damaged file
-  /// is moved aside. `notes` learns what was done.
+  /// As `load`, but if the file is damaged or gone, gives all that the journals still hold. A
+  /// damaged file is moved aside. What was done is appended to `notes`.
   [[nodiscard]] Results recover(std::vector<std::string>& notes) const;
   [[nodiscard]] bool has_journals() const;
   /// Adds what the journals hold and `results` lacks.
@@ -24,12 +24,13 @@ class ResultStore {
   /// Journals the start of a run, which its records refer to.
   void begin(const RunInfo& run) const;
   [[nodiscard]] Path journal(std::int64_t run, std::size_t rank) const;
-  /// Takes back `begin`, for a run that finished no trial.
+  /// Undoes `begin`, for a run that finished no trial.
   void cancel(std::int64_t run) const;
 
-  /// Replaces the file in one step, so that a reader or a kill meets the old one or the new one.
+  /// Writes and syncs a new file and renames it into place, so that a reader or a kill meets either
+  /// the old file or the new one. It may run on any thread, but only once at a time.
   void publish(const Results& results) const;
-  /// Only once all that they hold is published.
+  /// Call this only once all that the journals hold is published.
   void remove_journals() const;
 
   [[nodiscard]] const Path& file() const { return file_; }
@@ -45,7 +46,7 @@ Path journal_folder(const Path& file);
 /// Whether a result file keeps its journals at this path, or would do so in its next run.
 bool is_journal_folder(const Path& path);
 
-/// The result file with whatever its journals add; for readers, who take no lock.
+/// Reads the result file and whatever its journals add, without taking the lock.
 Results read_results(const Path& file);
 
 }  // namespace ksweep

@@ -3,33 +3,19 @@
 #include <algorithm>
 
 #include "common/support/hash.hpp"
+#include "common/support/random.hpp"
 #include "common/support/text.hpp"
 #include "common/support/wire.hpp"
 
 namespace ksweep {
 namespace {
 
-constexpr std::size_t kMaxFinalists = 4;
-constexpr double kFinalistMargin = 1.15;
-
-std::uint64_t contest_key(const std::string& family, const Point& problem,
+std::uint64_t ranking_key(const std::string& family, const Point& problem,
                           const std::string& model) {
-  return hash_bytes(wire::encode(family, hash_point(problem), model));
-}
-
-bool decisive(const Retiming& final) {
-  return std::ranges::none_of(final.entries, &Retiming::Entry::refused);
+  return Random::mix(hash_point(problem) + hash_bytes(family)) + hash_bytes(model);
 }
 
 }  // namespace
-
-std::vector<ProblemRanking::TimedTrial> ProblemRanking::finalists() const {
-  std::vector<TimedTrial> close = fastest;
-  std::erase_if(close, [&](const TimedTrial& e) {
-    return e.score > kFinalistMargin * fastest.front().score;
-  });
-  return close;
-}
 
 void Results::add(RunInfo run) {
   std::unordered_set<TrialId> outside;
@@ -46,17 +32,17 @@ void Results::add(RunInfo run) {
 
 void Results::add(const Record& record) {
   static_cast<void>(worker(record));
-  if (!is_news(record)) return;
+  if (!supersedes(record)) return;
   for (const Measurement& measurement : record.outcome.measurements)
     measurement_names_[record.family].insert(measurement.name);
-  // The list names trials of earlier runs, and this one has run again since.
+  // A trial that the last run has run again is inside its sweep after all.
   if (record.run + 1 == std::ssize(runs_) && outside_.erase(record.trial.id) > 0 &&
       status(record.trial.id))
-    recount(rows_[find_row(record.trial.id)].ranking);
-  place(record);
+    rebuild_ranking(rows_[find_row(record.trial.id)].ranking);
+  store(record);
 }
 
-bool Results::is_news(const Record& record) const {
+bool Results::supersedes(const Record& record) const {
   const auto order = [](std::int64_t run, Status status) {
     return std::pair(run, is_failure(status));
   };
@@ -68,7 +54,7 @@ bool Results::is_news(const Record& record) const {
   return own > order(old.run, old.outcome.status);
 }
 
-void Results::place(const Record& record) {
+void Results::store(const Record& record) {
   if (!outdated_origins_.empty() &&
       outdated_origins_.contains({record.run, record.rank, record.family})) {
     if (!status(record.trial.id))
@@ -76,64 +62,37 @@ void Results::place(const Record& record) {
     return;
   }
   outdated_.erase(record.trial.id);
-  const auto run = static_cast<std::uint32_t>(record.run);
-  const Status status = record.outcome.status;
-  const auto [position, fresh] = row_of_.insert(record.trial.id);
+  const auto run = static_cast<std::size_t>(record.run);
   const std::string& model = models_[run][static_cast<std::size_t>(record.rank)];
-  const auto [ranking, first] =
-      ranking_of_.try_emplace(contest_key(record.family, record.trial.problem, model),
-                              static_cast<std::uint32_t>(rankings_.size()));
-  if (first) rankings_.emplace_back();
-  Row row{wire::encode(record),
-          record.trial.id,
-          record.score(),
-          static_cast<float>(record.run_s),
-          ranking->second,
-          run,
-          static_cast<std::uint32_t>(record.outcome.samples_us.size()),
-          status,
-          !record.outcome.message.empty()};
-  row.bytes.shrink_to_fit();
-  ++counts_.at(static_cast<std::size_t>(status));
+  const auto [ranking, is_new_ranking] =
+      ranking_of_.insert(ranking_key(record.family, record.trial.problem, model));
+  if (is_new_ranking) rankings_.emplace_back();
+  const auto [row, is_new_trial] = row_of_.insert(record.trial.id);
+  const auto old = is_new_trial ? std::nullopt : std::optional(rows_[row]);
+  rows_.set(row, record, static_cast<std::uint32_t>(ranking));
+  ++counts_.at(static_cast<std::size_t>(record.outcome.status));
   runs_[run].elapsed_s = std::max(runs_[run].elapsed_s, record.finished_s);
-  if (fresh) {
-    enter(rows_.emplace_back(std::move(row)));
-    return;
+  if (old) {
+    --counts_.at(static_cast<std::size_t>(old->status));
+    if (old->ranking == ranking && std::isnan(old->score) && !is_outside_sweep(old->id)) {
+      --rankings_[ranking].trials;  // The old record was only counted, so no rebuild is needed.
+    } else {
+      rebuild_ranking(old->ranking);
+      if (old->ranking == ranking) return;
+    }
   }
-  const Row old = std::exchange(rows_[position], std::move(row));
-  --counts_.at(static_cast<std::size_t>(old.status));
-  if (old.ranking == ranking->second && std::isnan(old.score) && !is_outside_sweep(old.id)) {
-    --rankings_[old.ranking].trials;
-    enter(rows_[position]);
-    return;
-  }
-  recount(old.ranking);
-  if (old.ranking != ranking->second) enter(rows_[position]);
+  add_to_ranking(rows_[row]);
 }
 
-void Results::enter(const Row& row) {
-  if (is_outside_sweep(row.id)) return;
-  ProblemRanking& ranking = rankings_[row.ranking];
-  if (ranking.trials++ == 0) ranking.first = row.id;
-  if (std::isnan(row.score)) return;
-  const ProblemRanking::TimedTrial timed_trial{row.id, row.score, row.run_s,
-                                               row.status == Status::unchecked};
-  if (!ranking.fastest.empty() && ranking.fastest.front().unchecked != timed_trial.unchecked) {
-    if (timed_trial.unchecked) return;
-    ranking.fastest.clear();
-    ranking.timed = 0;
-  }
-  ++ranking.timed;
-  const auto order = [](const ProblemRanking::TimedTrial& e) { return std::pair(e.score, e.id); };
-  ranking.fastest.insert(std::ranges::upper_bound(ranking.fastest, order(timed_trial), {}, order),
-                         timed_trial);
-  if (ranking.fastest.size() > kMaxFinalists) ranking.fastest.pop_back();
+void Results::add_to_ranking(const RecordTable::Row& row) {
+  if (!is_outside_sweep(row.id))
+    rankings_[row.ranking].add({row.id, row.score, row.run_s, row.status == Status::unchecked});
 }
 
-void Results::recount(std::uint32_t index) {
+void Results::rebuild_ranking(std::uint32_t index) {
   rankings_[index] = {};
-  for (const Row& row : rows_) {
-    if (row.ranking == index) enter(row);
+  for (std::size_t row = 0; row < size(); ++row) {
+    if (rows_[row].ranking == index) add_to_ranking(rows_[row]);
   }
 }
 
@@ -141,23 +100,23 @@ void Results::set_outside_sweep(std::unordered_set<TrialId> ids) {
   if (ids == outside_) return;
   outside_ = std::move(ids);
   std::ranges::fill(rankings_, ProblemRanking{});
-  for (const Row& row : rows_) enter(row);
+  for (std::size_t row = 0; row < size(); ++row) add_to_ranking(rows_[row]);
 }
 
 void Results::set_outdated(std::set<Origin> origins) {
   if (origins == outdated_origins_) return;
   outdated_origins_ = std::move(origins);
-  std::deque<Row> rows = std::exchange(rows_, {});
+  RecordTable rows = std::exchange(rows_, {});
   row_of_ = {};
   counts_ = {};
   rankings_.clear();
-  ranking_of_.clear();
-  for (const auto& [id, bytes] : std::exchange(outdated_, {})) place(wire::decode<Record>(bytes));
-  for (; !rows.empty(); rows.pop_front()) place(wire::decode<Record>(rows.front().bytes));
+  ranking_of_ = {};
+  for (const auto& [id, bytes] : std::exchange(outdated_, {})) store(wire::decode<Record>(bytes));
+  std::move(rows).drain([this](const Record& record) { store(record); });
 }
 
 bool Results::competes(std::size_t row) const {
-  const Row& own = rows_[row];
+  const RecordTable::Row& own = rows_[row];
   return !std::isnan(own.score) && !is_outside_sweep(own.id) &&
          (own.status == Status::pass || ranking_at(row).fastest.front().unchecked);
 }
@@ -172,20 +131,6 @@ std::vector<TrialId> Results::outdated() const {
   ids.reserve(outdated_.size());
   for (const auto& [id, bytes] : outdated_) ids.push_back(id);
   return ids;
-}
-
-void Results::add(const Retiming& final) {
-  static_cast<void>(worker(final.run, final.rank));
-  const auto when = [](const Retiming& f) { return std::pair(f.run, f.finished_s); };
-  const auto is_later = [&](const Retiming::Entry& entry) {
-    const auto known = final_of_.find(entry.id);
-    return known == final_of_.end() || when(*known->second) < when(final);
-  };
-  if (std::ranges::none_of(final.entries, is_later)) return;
-  const Retiming& kept = finals_.emplace_back(final);
-  for (const Retiming::Entry& entry : kept.entries) {
-    if (is_later(entry)) final_of_[entry.id] = &kept;
-  }
 }
 
 void Results::add(const TrialStarted& started) {
@@ -218,7 +163,7 @@ Results Results::without(const std::function<bool(const Record&)>& unwanted) con
 }
 
 bool Results::has_ended(const TrialStarted& started) const {
-  // What an older source did to a job says nothing about the present one.
+  // A death that an outdated version of the kernel caused says nothing about the current one.
   if (std::ranges::any_of(outdated_origins_,
                           [&](const Origin& old) { return std::get<0>(old) == started.run; }))
     return true;
@@ -239,7 +184,8 @@ std::vector<TrialStarted> Results::interruptions() const {
 
 std::int64_t Results::last_active_run() const {
   std::int64_t last = -1;
-  for (const Row& row : rows_) last = std::max<std::int64_t>(last, row.run);
+  for (std::size_t row = 0; row < size(); ++row)
+    last = std::max<std::int64_t>(last, rows_[row].run);
   for (const Retiming& final : finals_) last = std::max(last, final.run);
   return last;
 }
@@ -259,20 +205,10 @@ std::string Results::describe_counts() const {
   return parts.empty() ? "none finished" : join(parts, ", ");
 }
 
-Record Results::at(std::size_t row) const { return wire::decode<Record>(rows_[row].bytes); }
-
-void Results::read(std::size_t row, Record& record) const {
-  wire::Reader(rows_[row].bytes).get(record);
-}
-
-std::size_t Results::samples() const {
-  std::size_t count = 0;
-  for (const Row& row : rows_) count += row.samples;
-  for (const TrialId id : outdated()) count += get(id).outcome.samples_us.size();
-  for (const Retiming& final : finals_) {
-    for (const Retiming::Entry& entry : final.entries) count += entry.samples_us.size();
-  }
-  return count;
+Record Results::at(std::size_t row) const {
+  Record record;
+  read(row, record);
+  return record;
 }
 
 std::optional<Status> Results::status(TrialId id) const {
@@ -309,52 +245,9 @@ std::set<std::string> Results::measurement_names(const std::string& family) cons
 
 double Results::best_score(const std::string& family, const Point& problem,
                            const std::string& model) const {
-  const auto found = ranking_of_.find(contest_key(family, problem, model));
-  if (found == ranking_of_.end() || rankings_[found->second].fastest.empty()) return NAN;
-  return rankings_[found->second].fastest.front().score;
-}
-
-const Retiming* Results::final_of(TrialId id) const {
-  const auto found = final_of_.find(id);
-  if (found == final_of_.end() || !status(id)) return nullptr;
-  const Retiming* final = found->second;
-  if (final->run < run_of(id)) return nullptr;
-  const bool outdated = final->run > run_of(id) && !outdated_origins_.empty() &&
-                        outdated_origins_.contains({final->run, final->rank, get(id).family});
-  return outdated ? nullptr : final;
-}
-
-const Retiming::Entry* Results::retimed(TrialId id) const {
-  const Retiming* final = final_of(id);
-  return final == nullptr ? nullptr : &*std::ranges::find(final->entries, id, &Retiming::Entry::id);
-}
-
-const Retiming* Results::common_final(
-    const std::vector<ProblemRanking::TimedTrial>& finalists) const {
-  const Retiming* first = final_of(finalists.front().id);
-  const bool common = std::ranges::all_of(
-      finalists, [&](const ProblemRanking::TimedTrial& e) { return final_of(e.id) == first; });
-  return common ? first : nullptr;
-}
-
-bool Results::needs_final(const ProblemRanking& ranking) const {
-  if (ranking.timed < 2) return false;
-  const Retiming* final = common_final(ranking.finalists());
-  return final == nullptr || (!decisive(*final) && final->run < runs_.back().index);
-}
-
-std::optional<Winner> Results::winner(const ProblemRanking& ranking) const {
-  const auto finalists = ranking.finalists();
-  if (finalists.empty()) return std::nullopt;
-  if (const Retiming* final = common_final(finalists); final == nullptr || !decisive(*final))
-    return Winner{finalists.front().id, nullptr};
-  std::optional<Winner> best;
-  for (const ProblemRanking::TimedTrial& timed_trial : finalists) {
-    const Retiming::Entry* entry = retimed(timed_trial.id);
-    if (!std::isnan(entry->score()) && (!best || entry->score() < best->retimed->score()))
-      best = {timed_trial.id, entry};
-  }
-  return best;
+  const auto found = ranking_of_.find(ranking_key(family, problem, model));
+  if (!found || rankings_[*found].fastest.empty()) return NAN;
+  return rankings_[*found].fastest.front().score;
 }
 
 std::string describe_points(const SpaceSize& space_size) {

@@ -12,65 +12,46 @@
 #include <vector>
 
 #include "common/device/toolchain.hpp"
-#include "common/protocol/record.hpp"
 #include "common/support/id_index.hpp"
+#include "results/ranking.hpp"
+#include "results/record_table.hpp"
 
 namespace ksweep {
 
-/// The trials of one problem on one device model: the only ones whose times are compared.
-struct ProblemRanking {
-  struct TimedTrial {
-    TrialId id;
-    double score;
-    double run_s;
-    bool unchecked = false;
-  };
-  TrialId first = 0;  ///< Any of its trials; that gives the problem and the device.
-  std::size_t trials = 0;
-  std::size_t timed = 0;
-  /// The fastest few, fastest first. Unchecked trials are among them only if no pass has a time.
-  std::vector<TimedTrial> fastest;
-
-  /// The leaders that noise could put first.
-  [[nodiscard]] std::vector<TimedTrial> finalists() const;
-};
-
-struct Winner {
-  TrialId id;
-  const Retiming::Entry* retimed;  ///< Null if the sweep's own time decided.
-};
-
-/// The name of the run's input that lists, one id to a line, the timed trials of earlier runs whose
-/// configs its sweep leaves out. Only the last run keeps its list.
+/// The name of a run's input that lists, one id to a line, the timed trials of earlier runs whose
+/// configs the run's sweep leaves out. Only the last run keeps its list.
 inline constexpr const char* kOutsideSweep = "--outside";
 
-/// Everything that a result file holds. Records stay in their compact byte form, so that a
-/// million of them fit in a few hundred megabytes.
+/// Everything that a result file holds: runs, trials and finals. Each current trial has a row.
 ///
 /// A trial is outdated if its family or compiler has changed since it ran. Such a trial is kept
 /// until it runs again, but has no row and no status: only `outdated` and `get` know of it.
 class Results {
  public:
-  /// A run, a rank of it, and a family's name.
+  /// A run, a rank of that run, and a family's name.
   using Origin = std::tuple<std::int64_t, std::int64_t, std::string>;
 
   Results() = default;
   Results(Results&&) noexcept = default;
   Results& operator=(Results&&) = default;
 
+  /// A copy that another thread may read. It shares the records, as `RecordTable` describes.
+  [[nodiscard]] Results snapshot() const { return *this; }
+
   void add(RunInfo run);
-  /// Its run must be known. Of two records of one trial, the later run's stands, and within a run
-  /// a failure stands over a pass; so journals can be read in any order, and more than once.
+  /// The record's run must have been added. Of two records of one trial the later run's is kept,
+  /// and within a run a failure replaces a pass. So journals can be read in any order, and
+  /// repeatedly.
   void add(const Record& record);
   void add(const Retiming& final);
-  /// Replaces what the same rank started before in that run.
+  /// Only the last start of each rank in each run is kept.
   void add(const TrialStarted& started);
-  /// Extends the rank's toolchain, unless that has these lines.
+  /// Appends the lines to the rank's toolchain, unless it has them already.
   void add(const HeadersRead& read);
 
-  /// Makes the trials of these origins outdated, also those added later, and all others current.
+  /// Marks all present and future trials of these origins as outdated, and all others as current.
   void set_outdated(std::set<Origin> origins);
-  /// Takes these trials of the runs so far out of their contests, and puts all others back.
+  /// Takes these trials of earlier runs out of their rankings, and puts all others back.
   void set_outside_sweep(std::unordered_set<TrialId> ids);
 
   /// A copy without these trials and their finals.
@@ -84,22 +65,20 @@ class Results {
     return counts_.at(static_cast<std::size_t>(status));
   }
   [[nodiscard]] std::size_t failures() const;
-  /// `12 pass, 1 wrong`.
+  /// For example `12 pass, 1 wrong`.
   [[nodiscard]] std::string describe_counts() const;
 
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
   [[nodiscard]] Record at(std::size_t row) const;
   /// As `at`, but reuses the memory of `record`.
-  void read(std::size_t row, Record& record) const;
-  /// How many timings the records and the finals hold.
-  [[nodiscard]] std::size_t samples() const;
+  void read(std::size_t row, Record& record) const { rows_.read(row, record); }
   [[nodiscard]] Status status_at(std::size_t row) const { return rows_[row].status; }
   [[nodiscard]] const ProblemRanking& ranking_at(std::size_t row) const {
     return rankings_[rows_[row].ranking];
   }
   [[nodiscard]] bool has_message(std::size_t row) const { return rows_[row].has_message; }
-  /// Whether the row has a time that may be ranked: it is inside the sweep, and is either a pass or
-  /// of a problem that has none.
+  /// Whether the row is ranked: it has a score, is inside the sweep, and either passed or belongs
+  /// to a problem for which no trial passed.
   [[nodiscard]] bool competes(std::size_t row) const;
   [[nodiscard]] Record get(TrialId id) const;
   [[nodiscard]] std::vector<TrialId> outdated() const;
@@ -109,7 +88,7 @@ class Results {
   [[nodiscard]] std::int64_t run_of(TrialId id) const { return rows_[find_row(id)].run; }
   /// The last run that finished a trial or a final; -1 if none has.
   [[nodiscard]] std::int64_t last_active_run() const;
-  /// The trials that were in flight at a death of the job and have not ended since, by run.
+  /// The trials that were in flight when a job died and have not ended since, sorted by run.
   [[nodiscard]] std::vector<TrialStarted> interruptions() const;
 
   [[nodiscard]] const WorkerInfo& worker(std::int64_t run, std::int64_t rank) const;
@@ -123,52 +102,43 @@ class Results {
   /// NaN if no trial of the problem competes on this device model.
   [[nodiscard]] double best_score(const std::string& family, const Point& problem,
                                   const std::string& model) const;
-  /// Whether there is a choice to make, and the finalists have not been timed together.
+  /// Whether several trials compete, and the finalists have not yet been timed together.
   [[nodiscard]] bool needs_final(const ProblemRanking& ranking) const;
   [[nodiscard]] std::optional<Winner> winner(const ProblemRanking& ranking) const;
   /// The trial's latest re-timing, or null.
   [[nodiscard]] const Retiming::Entry* retimed(TrialId id) const;
-  /// The final that they all took part in, or null.
+  /// The final that all these trials took part in, or null.
   [[nodiscard]] const Retiming* common_final(
       const std::vector<ProblemRanking::TimedTrial>& finalists) const;
 
  private:
-  struct Row {
-    std::string bytes;
-    TrialId id;
-    double score;
-    float run_s;
-    std::uint32_t ranking;
-    std::uint32_t run;
-    std::uint32_t samples;
-    Status status;
-    bool has_message;
-  };
+  Results(const Results&) = default;
 
   [[nodiscard]] std::size_t find_row(TrialId id) const;
-  [[nodiscard]] bool is_news(const Record& record) const;
-  void place(const Record& record);
-  void enter(const Row& row);
-  void recount(std::uint32_t index);
+  /// Whether the record is the first of its trial, or takes precedence over the stored one.
+  [[nodiscard]] bool supersedes(const Record& record) const;
+  void store(const Record& record);
+  void add_to_ranking(const RecordTable::Row& row);
+  void rebuild_ranking(std::uint32_t index);
   /// The trial's latest final, unless the trial has run again since.
   [[nodiscard]] const Retiming* final_of(TrialId id) const;
   [[nodiscard]] bool has_ended(const TrialStarted& started) const;
 
   std::vector<RunInfo> runs_;
-  std::vector<std::vector<std::string>> models_;                    ///< By run and rank.
+  std::vector<std::vector<std::string>> models_;  ///< The device models, by run and rank.
   std::map<std::string, std::set<std::string>> measurement_names_;  ///< By family.
-  std::deque<Row> rows_;
+  RecordTable rows_;
   IdIndex row_of_;
   std::array<std::size_t, kStatusCount> counts_{};
   std::set<Origin> outdated_origins_;
-  std::map<TrialId, std::string> outdated_;  ///< In their byte form.
+  std::map<TrialId, std::string> outdated_;  ///< Encoded records.
   std::unordered_set<TrialId> outside_;
   std::deque<ProblemRanking> rankings_;
-  std::unordered_map<std::uint64_t, std::uint32_t> ranking_of_;
-  std::map<std::pair<std::int64_t, std::int64_t>, TrialStarted>
-      last_started_;  ///< By run and rank.
+  IdIndex ranking_of_;
+  /// By run and rank.
+  std::map<std::pair<std::int64_t, std::int64_t>, TrialStarted> last_started_;
   std::deque<Retiming> finals_;
-  std::unordered_map<TrialId, const Retiming*> final_of_;
+  std::unordered_map<TrialId, std::size_t> final_of_;  ///< Indices into `finals_`.
 };
 
 /// "120 points", or "about 8.4e+10 points".

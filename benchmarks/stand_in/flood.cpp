@@ -1,5 +1,6 @@
-// A rank that joins a real job and reports each trial as passed the moment that it is dealt. What
-// such ranks achieve is the limit of rank 0.
+// A rank that joins a real job and reports each trial as passed as soon as it is dealt, so that its
+// rate is the limit of rank 0. With `--paced` it asks for one trial every few milliseconds instead,
+// so that its longest wait for a trial, which it prints, is the longest pause in rank 0's dealing.
 
 #include <unistd.h>
 
@@ -16,16 +17,25 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t kTrialsAsked = 4096;  ///< The most that a real worker asks for.
+constexpr useconds_t kPaceUs = 2000;
 
-void serve() {
+void serve(bool paced) {
   Transport transport;
   const auto tell = [&](const FromWorker& message) {
     transport.send(0, Transport::Port::orchestrator, wire::encode(message));
   };
   StartRun start;
   const double started_s = now_s();
+  double asked_s = 0;
+  double longest_wait_s = 0;
+  const auto ask = [&] {
+    if (paced) usleep(kPaceUs);
+    asked_s = now_s();
+    tell(WorkRequest{paced ? 1 : kTrialsAsked});
+  };
   const auto on_batch = [&](const Batch& batch) {
-    tell(WorkRequest{kTrialsAsked});
+    longest_wait_s = std::max(longest_wait_s, now_s() - asked_s);
+    ask();
     for (const Task& task : batch.tasks) {
       const Outcome outcome = stand_in_outcome(task.trial.id);
       tell(Record{.family = "gemm",
@@ -54,21 +64,22 @@ void serve() {
                           },
                           [&](const StartRun& given) {
                             start = given;
-                            tell(WorkRequest{kTrialsAsked});
+                            ask();
                           },
                           on_batch, on_retime, [&](const Recall&) { tell(RecalledTrials{}); },
                           [&](const Abandon&) { tell(Abandoned{}); },
                           [&](const Finish&) { finished = true; }},
                wire::decode<ToWorker>(message->bytes));
   }
+  fmt::print(stderr, "the longest wait for trials was {:.4f} s\n", longest_wait_s);
   tell(Goodbye{});
 }
 
 }  // namespace
 }  // namespace ksweep
 
-int main() try {
-  ksweep::serve();
+int main(int argc, char** argv) try {
+  ksweep::serve(argc > 1 && std::string_view(argv[1]) == "--paced");
   return 0;
 } catch (const std::exception& error) {
   static_cast<void>(std::fputs(error.what(), stderr));

@@ -1,14 +1,17 @@
 #pragma once
 
-// What rank 0's orchestrator and the workers say to each other, in this order:
+// The messages between rank 0's orchestrator (left) and each worker (right):
 //
-//   Setup  ->  Hello  ->  Start  ->  Ready
-//   Request -> Batch -> Record...     Recall -> Returned     Retime -> Record..., Final
-//   Abandon -> Abandoned
-//   Finish ->  Goodbye
+//   Setup    -> Hello            once, to learn the rank's devices and compiler
+//   StartRun -> Ready            once, with the rank's device and journal
+//   Batch    -> Record...        in answer to each WorkRequest
+//   Recall   -> RecalledTrials   to move trials to an idle worker
+//   Retime   -> Retiming         a final; first a Record for each finalist that fails
+//   Abandon  -> Abandoned        after the worker has been silent
+//   Finish   -> Goodbye          at any point
 //
-// `Finish` may come at any point. So may a worker's `Heartbeat`, `DeviceLost`, `FatalError` and
-// `Signalled`. `HeadersRead` comes before the first record whose build has read them.
+// A worker may send Heartbeat, DeviceLost, FatalError and Signalled at any point. It sends
+// HeadersRead before the first record whose build has read those headers.
 
 #include <string>
 #include <variant>
@@ -22,11 +25,12 @@
 
 namespace ksweep {
 
+/// A trial for a worker to run.
 struct Task {
   Trial trial;
-  Point reference_config;
+  Point reference_config;  ///< The config with which the reference is built.
   double best_us = NAN;    ///< The problem's best time so far on the worker's device model.
-  std::size_t family = 0;  ///< Among those of `Setup`.
+  std::size_t family = 0;  ///< An index into `Setup::families`.
 
   static auto fields(auto& s) { return std::tie(s.trial, s.reference_config, s.best_us, s.family); }
 };
@@ -40,7 +44,7 @@ struct Prebuilt {
 };
 
 struct Setup {
-  std::vector<FamilyFiles> families;  ///< A command family comes alone.
+  std::vector<FamilyFiles> families;  ///< A command family is always the only one.
   RunOptions options;
   std::vector<Prebuilt> prebuilt{};
   /// For each family, the headers that earlier runs have read. `Hello` gives their present hashes.
@@ -51,11 +55,12 @@ struct Setup {
   }
 };
 
+/// The device and the cores that a rank is given.
 struct Placement {
-  std::size_t device = 0;    ///< Among those of the worker's `Hello`.
-  std::int64_t sharers = 1;  ///< The ranks on that device.
+  std::size_t device = 0;    ///< An index into `Hello::devices`.
+  std::int64_t sharers = 1;  ///< How many ranks use that device.
   std::int64_t compilers = 1;
-  Cores cores{};  ///< To bind to.
+  Cores cores{};  ///< The cores that the rank binds itself to.
   static auto fields(auto& s) { return std::tie(s.device, s.sharers, s.compilers, s.cores); }
 };
 
@@ -64,7 +69,7 @@ struct StartRun {
   std::int64_t run = 0;
   std::int64_t rank = 0;
   double elapsed_s = 0;
-  std::string journal{};            ///< The file to append to; none if empty.
+  std::string journal{};            ///< The path of the rank's journal; empty for none.
   bool after_interruption = false;  ///< The last run did not reach its end.
   static auto fields(auto& s) {
     return std::tie(s.placement, s.run, s.rank, s.elapsed_s, s.journal, s.after_interruption);
@@ -82,17 +87,17 @@ struct Recall {
   static auto fields(auto& s) { return std::tie(s.count); }
 };
 
-/// One problem's finalists.
+/// Asks for a final of these trials, which are of one problem.
 struct Retime {
   std::vector<Task> tasks;
   static auto fields(auto& s) { return std::tie(s.tasks); }
 };
 
-/// The executions of each finalist, in turns of up to `kSamplesPerTurn` timings.
+/// Each finalist runs in this many turns, each of up to `kSamplesPerTurn` timings.
 inline constexpr int kFinalTurns = 5;
 inline constexpr int kSamplesPerTurn = 32;
 
-/// The worker was silent for too long, and all that it holds has gone to others.
+/// Tells a worker that was silent for too long to drop its work, which has been reassigned.
 struct Abandon {};
 
 struct Finish {};
@@ -101,19 +106,19 @@ using ToWorker = std::variant<Setup, StartRun, Batch, Recall, Retime, Abandon, F
 
 struct Hello {
   std::string host;
-  Cores cores;  ///< Those that the rank may use.
+  Cores cores;  ///< The cores that the rank may use.
   std::int64_t machine_cores = 0;
   std::vector<DeviceFacts> devices;
   std::string toolchain;
   std::vector<std::string> warnings;
-  std::vector<Cores> near_cores{};  ///< For each device.
+  std::vector<Cores> near_cores{};  ///< For each device, the cores closest to it.
   static auto fields(auto& s) {
     return std::tie(s.host, s.cores, s.machine_cores, s.devices, s.toolchain, s.warnings,
                     s.near_cores);
   }
 };
 
-/// The compiler works, and so does the device.
+/// Sent once the rank's compiler and device have both been shown to work.
 struct Ready {};
 
 struct WorkRequest {
@@ -126,13 +131,13 @@ struct RecalledTrials {
   static auto fields(auto& s) { return std::tie(s.ids); }
 };
 
-/// The worker has had nothing else to say for a while.
+/// Sent when the worker has sent nothing else for a while.
 struct Heartbeat {};
 
-/// The worker holds nothing, and its requests count again.
+/// The worker has dropped its work, and may be given more.
 struct Abandoned {};
 
-/// The worker's device is of no more use. The others go on.
+/// The worker's device can no longer be used. The other workers carry on.
 struct DeviceLost {
   std::string message;
   static auto fields(auto& s) { return std::tie(s.message); }

@@ -1,11 +1,12 @@
 #pragma once
 
-// The byte form of messages, journal entries and cached binaries.
+// The compact encoding of messages between processes, of cached binaries and of records in memory.
 //
 // Integers and enums are LEB128 (zigzag if signed), floating-point numbers are their little-endian
 // bytes, a string or container is a count and its items, a variant is an index and its value, and
-// a struct is whatever its `static auto fields(auto&)` ties, in order. Nothing is tagged: changing
-// a struct that reaches a journal needs a new journal version.
+// a struct is whatever its `static auto fields(auto&)` ties, in order. Nothing is tagged, so both
+// sides must be the same build. These rules must never change: trial ids are hashes of encoded
+// parameters, and version 1 journals are written in them.
 
 #include <algorithm>
 #include <array>
@@ -84,13 +85,6 @@ class Writer {
 
  private:
   void put_count(std::uint64_t value) {
-    if (value < 0x80 && used_ < bytes_.size()) {
-      bytes_[used_++] = static_cast<char>(value);
-    } else {
-      put_long_count(value);
-    }
-  }
-  [[gnu::noinline]] void put_long_count(std::uint64_t value) {
     char* next = room(10);
     for (; value >= 0x80; value >>= 7U) *next++ = static_cast<char>(value | 0x80U);
     *next++ = static_cast<char>(value);
@@ -100,13 +94,15 @@ class Writer {
     std::copy_n(static_cast<const char*>(from), count, room(count));
     used_ += count;
   }
+  /// Makes room for `count` more bytes, and says where they go.
   char* room(std::size_t count) {
-    if (used_ + count > bytes_.size())
-      bytes_.resize(std::max({used_ + count, 2 * used_, kFirstRoom}));
+    if (used_ + count > bytes_.size()) grow(count);
     return bytes_.data() + used_;
   }
-
-  static constexpr std::size_t kFirstRoom = 400;  ///< Enough for most records.
+  [[gnu::noinline]] void grow(std::size_t count) {
+    constexpr std::size_t kInitialBytes = 400;  // Enough for most records.
+    bytes_.resize(std::max({used_ + count, 2 * used_, kInitialBytes}));
+  }
 
   std::string bytes_;
   std::size_t used_ = 0;
@@ -170,24 +166,24 @@ class Reader {
   }
 
  private:
-  [[noreturn]] static void damaged() { throw Error("a message or stored entry is damaged"); }
+  [[noreturn, gnu::noinline]] static void damaged() {
+    throw Error("a message or stored entry is damaged");
+  }
 
   std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) damaged();
-    const std::string_view front = rest_.substr(0, count);
+    const std::string_view front{rest_.data(), count};
     rest_.remove_prefix(count);
     return front;
   }
   std::uint64_t get_count() {
-    const bool one_byte = !rest_.empty() && static_cast<unsigned char>(rest_.front()) < 0x80;
-    return one_byte ? static_cast<unsigned char>(take(1).front()) : get_long_count();
-  }
-  [[gnu::noinline]] std::uint64_t get_long_count() {
     std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const std::uint64_t byte = static_cast<unsigned char>(take(1).front());
-      value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) return value;
+    for (std::size_t i = 0; i < rest_.size() && i < 10; ++i) {
+      const std::uint64_t byte = static_cast<unsigned char>(rest_[i]);
+      value |= (byte & 0x7fU) << (7 * i);
+      if (byte >= 0x80) continue;
+      rest_.remove_prefix(i + 1);
+      return value;
     }
     damaged();
   }

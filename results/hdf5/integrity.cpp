@@ -46,7 +46,7 @@ Number number_at(std::string_view bytes, std::size_t offset) {
   return number;
 }
 
-/// The line that follows the first `size` bytes.
+/// The checksum line for the file's first `size` bytes.
 std::string checksum_of(const Descriptor& file, std::uint64_t size) {
   std::string hashes;
   for (std::uint64_t at = 0; at < size; at += kBytesAtOnce)

@@ -11,7 +11,7 @@
 namespace ksweep {
 namespace {
 
-using namespace tables;  // This file is about nothing else.
+using namespace tables;
 
 void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
   std::vector<DeviceRow> devices;
@@ -56,8 +56,8 @@ class ResultWriter {
     file_.write_attribute("complete", last.complete ? 1 : 0);
     file_.write_attribute("seed", last.seed);
     write_runs(file_, results_->runs());
-    file_.create_floats("samples", results_->samples());
-    survey();
+    sort_into_tables();
+    write_samples();
     std::vector<MeasurementRow> measurements;
     for (const auto& [name, table] : families_) {
       const Table& rows = table;
@@ -73,14 +73,13 @@ class ResultWriter {
     write_messages("notes", notes_);
     write_finals();
     write_interruptions();
-    flush_samples();
     file_.close();
   }
 
  private:
   struct Table {
     const FamilyInfo* family = nullptr;
-    std::vector<std::size_t> rows;
+    std::deque<std::uint32_t> rows;
     std::vector<unsigned> types;  ///< For each parameter, a bit for each `value_type` that it has.
   };
 
@@ -88,7 +87,7 @@ class ResultWriter {
     return i < trial.problem.size() ? trial.problem[i] : trial.config[i - trial.problem.size()];
   }
 
-  /// The outdated trials are numbered after the others.
+  /// The outdated trials are numbered after the current ones.
   void read(std::size_t row, Record& record) const {
     if (row < results_->size()) {
       results_->read(row, record);
@@ -97,22 +96,7 @@ class ResultWriter {
     }
   }
 
-  SampleRange keep(const std::vector<float>& samples) {
-    if (samples_.size() >= kSamplesAtOnce) flush_samples();
-    const SampleRange range{static_cast<std::int64_t>(flushed_ + samples_.size()),
-                            std::ssize(samples)};
-    samples_.insert(samples_.end(), samples.begin(), samples.end());
-    return range;
-  }
-
-  void flush_samples() {
-    file_.write_floats("samples", flushed_, samples_);
-    flushed_ += samples_.size();
-    samples_.clear();
-  }
-
-  /// Sorts the records into tables.
-  void survey() {
+  void sort_into_tables() {
     for (const RunInfo& run : results_->runs()) {
       for (const FamilyInfo& family : run.families) families_[family.name].family = &family;
     }
@@ -120,12 +104,11 @@ class ResultWriter {
     for (std::size_t row = 0; row < results_->size() + outdated_.size(); ++row) {
       read(row, record);
       Table& table = families_.at(record.family);
-      table.rows.push_back(row);
+      table.rows.push_back(static_cast<std::uint32_t>(row));
       table.types.resize(record.trial.problem.size() + record.trial.config.size());
       for (std::size_t i = 0; i < table.types.size(); ++i)
         table.types[i] |= 1U << value_type(parameter(record.trial, i));
-      ranges_.push_back(keep(record.outcome.samples_us));
-
+      first_sample_.push_back(first_sample_.back() + std::ssize(record.outcome.samples_us));
       if (is_failure(record.outcome.status)) {
         failures_.push_back(row);
       } else if (!record.outcome.message.empty()) {
@@ -134,11 +117,38 @@ class ResultWriter {
     }
   }
 
-  /// Fills `row`, whose memory so serves a whole table.
+  /// Writes the trials' timings and then the finals', in the order in which their rows refer to
+  /// them.
+  void write_samples() {
+    auto total = static_cast<std::size_t>(first_sample_.back());
+    for (const Retiming& final : results_->finals()) {
+      for (const Retiming::Entry& entry : final.entries) total += entry.samples_us.size();
+    }
+    file_.create_floats("samples", total);
+    std::vector<float> buffer;
+    std::size_t written = 0;
+    const auto append = [&](const std::vector<float>& samples) {
+      buffer.insert(buffer.end(), samples.begin(), samples.end());
+      if (buffer.size() < kSamplesAtOnce && written + buffer.size() < total) return;
+      file_.write_floats("samples", written, buffer);
+      written += buffer.size();
+      buffer.clear();
+    };
+    Record record;
+    for (std::size_t row = 0; row + 1 < first_sample_.size(); ++row) {
+      read(row, record);
+      append(record.outcome.samples_us);
+    }
+    for (const Retiming& final : results_->finals()) {
+      for (const Retiming::Entry& entry : final.entries) append(entry.samples_us);
+    }
+  }
+
+  /// Fills `row`, whose memory is reused for a whole table.
   TrialRow& fill(TrialRow& row, std::size_t index) const {
     read(index, row.record);
     table_.fill(row);
-    row.samples = ranges_[index];
+    row.samples = {first_sample_[index], first_sample_[index + 1] - first_sample_[index]};
     return row;
   }
 
@@ -175,10 +185,12 @@ class ResultWriter {
   void write_finals() {
     std::vector<FinalRow> rows;
     std::int64_t number = 0;
+    SampleRange samples{first_sample_.back(), 0};
     for (const Retiming& final : results_->finals()) {
       for (const Retiming::Entry& entry : final.entries) {
+        samples = {samples.first + samples.count, std::ssize(entry.samples_us)};
         rows.push_back({number, to_hex(entry.id), entry.time_us, summarise(entry.samples_us).spread,
-                        final.finished_s, keep(entry.samples_us), final.run, final.rank});
+                        final.finished_s, samples, final.run, final.rank});
       }
       ++number;
     }
@@ -199,10 +211,7 @@ class ResultWriter {
   Path published_as_;
   std::map<std::string, Table> families_;
   std::vector<std::size_t> failures_, notes_;
-  std::vector<SampleRange> ranges_;
-
-  std::vector<float> samples_;  ///< Those after the first `flushed_`.
-  std::size_t flushed_ = 0;
+  std::deque<std::int64_t> first_sample_{0};  ///< For each row, and then for the finals.
 };
 
 }  // namespace

@@ -17,10 +17,11 @@
 namespace ksweep::test::kill_test {
 namespace {
 
-struct Blow {
+/// One way to kill a job or a part of it.
+struct Kill {
   std::string_view name;
-  bool (*strikes)(const Member&);
-  bool all = false;  ///< All that it strikes, and not one of them.
+  bool (*matches)(const Member&);
+  bool all = false;  ///< Whether all matching processes are killed, or a random one.
   int signal = SIGKILL;
   bool ends_job = true;
 };
@@ -29,7 +30,7 @@ bool is_launcher(const Member& member) {
   return member.program.starts_with("orterun") || member.program.starts_with("prte");
 }
 
-const auto kBlows = std::to_array<Blow>({
+const auto kKills = std::to_array<Kill>({
     {"the job", [](const Member& m) { return is_launcher(m) || m.rank >= 0; }, true},
     {"rank 0", [](const Member& m) { return m.rank == 0; }},
     {"a worker", [](const Member& m) { return m.rank > 0; }},
@@ -45,12 +46,12 @@ class Kills : public System {
     // Among the trials are wrong ones, crashes, and some that do not count toward the limit.
     // The slow config is seldom a finalist, so that the trials take longer than the finals.
     plant(
-        "if (BLOCK == 64) usleep(15000); if (n % 50 == 7) y[n] = 0; if (n % 100 == 9) "
+        "if (BLOCK == 64) usleep(15000); if (n % 20 == 7) y[n] = 0; if (n % 40 == 9) "
         "__builtin_trap();");
     edit("kernel.toml", "ceil_div(n, BLOCK)", "ceil_div(n, BLOCK) if n % 10 else 0");
     write("sweep.toml", R"toml(kernel = "kernel.toml"
-problem.n = { min = 1, max = 160 }
-run = { strategy = "random", trials = 270, samples = 1 }
+problem.n = { min = 1, max = 48 }
+run = { strategy = "random", trials = 80, samples = 1 }
 )toml");
   }
 
@@ -70,20 +71,26 @@ run = { strategy = "random", trials = 270, samples = 1 }
     }
   }
 
-  /// False if the job had no such process at that moment.
-  bool strike(const Blow& blow, double after_s, std::size_t trials) {
+  /// Kills once `after_s` have passed and `after_trials` of the sweep's `trials` are done. Returns
+  /// false if the job had no such process at that moment.
+  bool start_and_kill(const Kill& kind, double after_s, std::size_t after_trials,
+                      std::size_t trials) {
     Process job = start(sweep("sweep.toml"), static_cast<int>(2 + random_.below(2)));
     std::this_thread::sleep_for(std::chrono::duration<double>(after_s));
-    const std::vector<Row> seen = rows_so_far();
+    std::vector<Row> seen;
+    EXPECT_TRUE(eventually([&] {
+      seen = rows_so_far();
+      return seen.size() >= after_trials || !job.running();
+    }));
     if (!job.running()) return false;
     const std::vector<Member> members = process_tree(job.pid());
     std::vector<Member> victims;
-    std::ranges::copy_if(members, std::back_inserter(victims), blow.strikes);
-    if (!blow.all && !victims.empty()) victims = {victims[random_.below(victims.size())]};
-    for (const Member& victim : victims) kill(victim.pid, blow.signal);
+    std::ranges::copy_if(members, std::back_inserter(victims), kind.matches);
+    if (!kind.all && !victims.empty()) victims = {victims[random_.below(victims.size())]};
+    for (const Member& victim : victims) kill(victim.pid, kind.signal);
 
     const Finished finished = job.wait();
-    if (!blow.ends_job) {
+    if (!kind.ends_job) {
       EXPECT_TRUE(exited(finished, 1));
     }
     EXPECT_TRUE(eventually([&] { return std::ranges::none_of(members, &Member::alive); }));
@@ -91,11 +98,14 @@ run = { strategy = "random", trials = 270, samples = 1 }
       EXPECT_TRUE(exited(program("h5dump -O /dev/null -o /dev/null results.h5"), 0));
     }
     if (!seen.empty()) expect_kept(seen, results());
-    if (!victims.empty() && !seen.empty() && seen.size() < trials) ++amid_trials_;
+    // Only a kill that lets the job go on may leave all trials done.
+    const std::size_t done = kind.ends_job ? rows_so_far().size() : seen.size();
+    if (!victims.empty() && !seen.empty() && done < trials) ++amid_trials_;
     return !victims.empty();
   }
 
-  [[nodiscard]] int amid_trials() const { return amid_trials_; }
+  /// How many kills fell when some trials were done and some were not.
+  [[nodiscard]] std::size_t amid_trials() const { return amid_trials_; }
 
   void resume_and_expect(const std::map<TrialId, Status>& undisturbed) {
     const std::vector<Row> left = rows_so_far();
@@ -111,7 +121,7 @@ run = { strategy = "random", trials = 270, samples = 1 }
   double random_share() { return static_cast<double>(random_.below(1000)) / 1000; }
 
  private:
-  int amid_trials_ = 0;
+  std::size_t amid_trials_ = 0;
   Random random_{
       static_cast<std::uint64_t>(parse_integer(environment("KSWEEP_KILL_SEED")).value_or(1))};
 };
@@ -125,23 +135,35 @@ TEST_F(Kills, LoseNothingAndBlameNothing) {
     ASSERT_GT(results().count(status), 0U) << name_of(status);
 
   const auto wanted = static_cast<std::size_t>(
-      parse_integer(environment("KSWEEP_KILLS")).value_or(std::ssize(kBlows)));
-  std::map<std::string_view, int> dealt;
+      parse_integer(environment("KSWEEP_KILLS")).value_or(std::ssize(kKills)));
+  std::map<std::string_view, int> counts;
   for (std::size_t kills = 0; kills < wanted && !HasFailure();) {
     std::filesystem::remove(path("results.h5"));
-    // The second blow meets a job that resumes. A third could rightly blame a trial.
+    // The second kill meets a resumed job. A third could rightly blame a trial.
     for (int turn = 0; turn < 2 && kills < wanted; ++turn) {
-      const Blow& blow = kBlows.at(kills % kBlows.size());
-      const double after_s = random_share() * whole_s;
-      SCOPED_TRACE(fmt::format("kill {}: {} after {:.2f} s", kills, blow.name, after_s));
-      if (!strike(blow, after_s, undisturbed.size())) break;
+      // Over time, each kind of kill gets each place in the pattern below.
+      const Kill& kind = kKills.at((kills + (kills / kKills.size())) % kKills.size());
+      // Two kills in three wait for a number of trials, within the first half of those that are
+      // left. The third comes at any time, from the job's start to its last publication.
+      const std::size_t done = rows_so_far().size();
+      const std::size_t left = undisturbed.size() - done;
+      const bool aimed = kills % 3 != 2;
+      if (aimed && left < undisturbed.size() / 3) break;
+      const double share = random_share();
+      const double after_s = aimed ? 0 : share * whole_s;
+      const std::size_t after_trials =
+          aimed ? done + 1 + static_cast<std::size_t>(share * static_cast<double>(left) / 2) : 0;
+      SCOPED_TRACE(fmt::format("kill {}: {} after {:.2f} s and {} trials", kills, kind.name,
+                               after_s, after_trials));
+      if (!start_and_kill(kind, after_s, after_trials, undisturbed.size())) break;
       ++kills;
-      ++dealt[blow.name];
+      ++counts[kind.name];
     }
     resume_and_expect(undisturbed);
   }
-  for (const auto& [name, count] : dealt) fmt::print("killed {}: {}\n", name, count);
+  for (const auto& [name, count] : counts) fmt::print("killed {}: {}\n", name, count);
   fmt::print("with some trials done and some not: {}\n", amid_trials());
+  EXPECT_GE(amid_trials(), wanted / 2);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Going on from what an earlier job left.
+// Resuming a sweep from the file and the journals that an earlier job left.
 
 #include <algorithm>
 #include <csignal>
@@ -40,7 +40,7 @@ run.timeout = "10m"
 )toml");
   Process job = start(sweep("sweep.toml"));
   ASSERT_TRUE(published(job, 1)) << job.wait().err;
-  // Most of these are only in the journal as yet.
+  // Most of these are still only in the journal.
   ASSERT_TRUE(eventually([&] { return results().size() >= 10 || !job.running(); }));
   const std::vector<Row> seen = rows();
   job.signal(SIGKILL);
@@ -172,21 +172,25 @@ TEST_F(Resume, RebuildMakesTheFileFromTheJournals) {
 }
 
 TEST_F(Resume, AFullDiskLeavesTheLastGoodFile) {
-  const std::string command = sweep(endless_sweep(), "--samples 1 --trials ");
-  ASSERT_TRUE(exited(ksweep(command + "20"), 0));
+  // Small problems with one config each make for quick trials and no finals.
+  write("sweep.toml",
+        "kernel = 'kernel.toml'\nproblem.n = { min = 1, max = 300 }\ntune.BLOCK = 64\n");
+  const std::string command = sweep("sweep.toml", "--samples 1 --trials ");
+  ASSERT_TRUE(exited(ksweep(command + "100"), 0));
   // A limit on file sizes fails the same writes, and needs no file system of its own. It must leave
   // room for the binaries, which the host back end loads through files in memory.
   constexpr int kMostBytes = 60'000;
-  const Finished full = program(fmt::format("prlimit --fsize={} {} {}600", kMostBytes,
+  const Finished full = program(fmt::format("prlimit --fsize={} {} {}300", kMostBytes,
                                             (install_prefix() / "bin/ksweep").string(), command));
   EXPECT_TRUE(exited(full, 2));
-  EXPECT_TRUE(contains(full.err, "cannot write: File too large"));
-  EXPECT_GE(read_result_file(path("results.h5")).size(), 20U);
+  EXPECT_TRUE(contains(full.err, "rank0.log: cannot write: File too large"));
+  EXPECT_TRUE(contains(full.err, "next.h5: cannot write: File too large"));
+  EXPECT_GE(read_result_file(path("results.h5")).size(), 100U);
   const std::vector<Row> left = rows();
-  EXPECT_GT(left.size(), 20U);
+  EXPECT_GT(left.size(), 100U);
 
-  ASSERT_TRUE(exited(ksweep(command + "600"), 0));
-  EXPECT_EQ(results().count(Status::pass), 600U);
+  ASSERT_TRUE(exited(ksweep(command + "300"), 0));
+  EXPECT_EQ(results().count(Status::pass), 300U);
   expect_kept(left, results());
 }
 

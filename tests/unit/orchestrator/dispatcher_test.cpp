@@ -31,14 +31,14 @@ class Dealing : public ::testing::Test {
     results.add(TrialStarted{trial(block).id, results.last_run().index, 1});
   }
 
-  /// Plays a new run. Each round holds the trials that were out at the same time.
+  /// Plays a new run. Each round holds the trials that were in flight at the same time.
   std::vector<Blocks> rounds() {
-    std::vector<std::pair<std::size_t, Trial>> out;
+    std::vector<std::pair<std::size_t, Trial>> in_flight;
     TrialDispatcher dispatcher({&sweep, 1}, results, run_of(0, {"card", "card"}).workers,
                                [&](std::size_t rank, const ToWorker& message) {
                                  if (const auto* batch = std::get_if<Batch>(&message))
                                    for (const Task& task : batch->tasks)
-                                     out.emplace_back(rank, task.trial);
+                                     in_flight.emplace_back(rank, task.trial);
                                });
     std::vector<Blocks> all;
     for (int steps = 0; steps < 10; ++steps) {
@@ -50,19 +50,19 @@ class Dealing : public ::testing::Test {
       }
       if (over) break;
       Blocks& round = all.emplace_back();
-      for (const auto& [rank, dealt] : std::exchange(out, {})) {
+      for (const auto& [rank, dealt] : std::exchange(in_flight, {})) {
         round.push_back(dealt.config.at(0).integer());
         dispatcher.on(rank, Record{.trial = dealt});
       }
       std::ranges::sort(round);
     }
-    verdicts = dispatcher.take_verdicts();
+    local_results = dispatcher.take_local_results();
     return all;
   }
 
   Sweep sweep = sweep_of("problem.n = 64\ntune.BLOCK = [1, 2, 3, 4]");
   Results results;
-  std::vector<Record> verdicts;
+  std::vector<Record> local_results;
 };
 
 TEST_F(Dealing, ATrialRunsAloneAfterTwoDeathsAndNotAtAllAfterThree) {
@@ -71,15 +71,15 @@ TEST_F(Dealing, ATrialRunsAloneAfterTwoDeathsAndNotAtAllAfterThree) {
   EXPECT_EQ(rounds(), (std::vector<Blocks>{{1, 2, 3, 4}}));
   for (const int block : {2, 3, 3}) die_during(block);
   EXPECT_EQ(rounds(), (std::vector<Blocks>{{1, 4}, {3}, {2}}));
-  EXPECT_TRUE(verdicts.empty());
+  EXPECT_TRUE(local_results.empty());
 
   die_during(3);
   EXPECT_EQ(rounds(), (std::vector<Blocks>{{1, 4}, {2}}));
-  ASSERT_EQ(verdicts.size(), 1U);
-  EXPECT_EQ(verdicts[0].trial.id, trial(3).id);
-  EXPECT_EQ(verdicts[0].outcome.status, Status::crash);
+  ASSERT_EQ(local_results.size(), 1U);
+  EXPECT_EQ(local_results[0].trial.id, trial(3).id);
+  EXPECT_EQ(local_results[0].outcome.status, Status::crash);
 
-  results.add(verdicts[0]);
+  results.add(local_results[0]);
   sweep.options.retry = {Status::crash};
   EXPECT_EQ(rounds(), (std::vector<Blocks>{{1, 3, 4}, {2}}));
 }

@@ -111,7 +111,7 @@ TEST(Results, AFinalThatCouldNotRunDecidesNothingAndWaitsForTheNextRun) {
   EXPECT_EQ(results.last_active_run(), 0);
 }
 
-TEST(Results, AFailureStandsOverAPassInEitherOrder) {
+TEST(Results, AFailureReplacesAPassInEitherOrder) {
   for (const auto& records : {std::vector{passed(1, 10), passed(2, 20), ended(1, Status::crash)},
                               std::vector{ended(1, Status::crash), passed(2, 20), passed(1, 10)}}) {
     const Results results = results_of(records);
@@ -121,7 +121,7 @@ TEST(Results, AFailureStandsOverAPassInEitherOrder) {
   }
 }
 
-TEST(Results, ALaterRunStandsOverAnEarlierOne) {
+TEST(Results, ALaterRunReplacesAnEarlierOne) {
   Record again = passed(1, 10);
   again.run = 1;
   const Results results = results_of({ended(1, Status::crash), again, ended(1, Status::crash)});
@@ -135,6 +135,23 @@ TEST(Results, WhatArrivesTwiceCountsOnce) {
   results.add(Retiming{{{1, 12}}});
   EXPECT_EQ(results.size(), 1U);
   EXPECT_EQ(results.finals().size(), 1U);
+}
+
+TEST(Results, ASnapshotKeepsItsContentsWhileTheOriginalChanges) {
+  Results results = results_of({});
+  for (TrialId id = 1; id <= 1000; ++id) results.add(passed(id, static_cast<double>(id)));
+  const Results snapshot = results.snapshot();
+  results.add(ended(1, Status::crash));
+  for (TrialId id = 1001; id <= 2000; ++id) results.add(passed(id, 5000));
+  EXPECT_EQ(results.describe_counts(), "1999 pass, 1 crash");
+  EXPECT_EQ(winner_of(results), 2U);
+  EXPECT_EQ(results.get(1).outcome.status, Status::crash);
+
+  ASSERT_EQ(snapshot.size(), 1000U);
+  EXPECT_EQ(winner_of(snapshot), 1U);
+  EXPECT_FALSE(snapshot.status(1001));
+  for (TrialId id = 1; id <= 1000; ++id)
+    ASSERT_EQ(snapshot.get(id).time_us, static_cast<double>(id));
 }
 
 TEST(Results, ARecordNeedsItsRun) {

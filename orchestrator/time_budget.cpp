@@ -1,0 +1,33 @@
+#include "orchestrator/time_budget.hpp"
+
+#include <algorithm>
+
+#include "common/process/slurm_deadline.hpp"
+#include "orchestrator/publisher.hpp"
+
+namespace ksweep::orchestrator {
+namespace {
+
+constexpr double kLargestShareOfFinals = 0.3;
+constexpr double kFinalsEstimateMargin = 1.5;
+
+}  // namespace
+
+TimeBudget::TimeBudget(std::optional<double> budget_s, double used_s,
+                       std::function<double()> elapsed_s)
+    : elapsed_s_(std::move(elapsed_s)), budget_s_(budget_s.value_or(INFINITY)), used_s_(used_s) {
+  if (const std::optional<double> left = job_time_left_s())
+    job_stop_s_ = elapsed_s_() + *left - std::clamp(*left / 10, 3.0, 60.0);
+}
+
+double TimeBudget::finals_reserve_s(const RetimingSchedule& finals) {
+  // An estimate looks at every problem, so it is renewed less often the longer it takes.
+  if (const double now = elapsed_s_(); std::isfinite(budget_s_) && now >= next_estimate_s_) {
+    reserve_s_ =
+        std::min(kFinalsEstimateMargin * finals.estimate_s(), kLargestShareOfFinals * budget_s_);
+    next_estimate_s_ = now + ((elapsed_s_() - now) / kBookkeepingShare);
+  }
+  return reserve_s_;
+}
+
+}  // namespace ksweep::orchestrator
