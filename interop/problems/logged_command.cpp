@@ -1,6 +1,7 @@
 #include "interop/problems/logged_command.hpp"
 
 #include "common/support/text.hpp"
+#include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
 namespace {
