@@ -11,6 +11,7 @@
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/strategies.hpp"
 
 namespace ksweep {
 namespace {
@@ -132,13 +133,17 @@ double p_value(double failures, std::size_t matching, std::size_t passes) {
   return p;
 }
 
+StrategyTraits strategy_of(const Results& results, const MessageGroup& group) {
+  return strategy_traits(results.runs().at(static_cast<std::size_t>(group.example.run)).strategy);
+}
+
 /// Counts the independent failures behind a term. A hunt reuses a binary for many trials, so if all
 /// parameters of the term are compiled in, each binary counts only once.
 class IndependentFailures {
  public:
   IndependentFailures(const Results& results, const MessageGroup& group)
       : trials_(group.rows.size()) {
-    if (results.runs().at(static_cast<std::size_t>(group.example.run)).strategy != "hunt") return;
+    if (!strategy_of(results, group).hunts_bugs) return;
     const Family family = parse_family(results.family(group.example).files);
     for (const std::size_t slot : family.implementation.macros)
       std::ranges::copy(family.parameters_of(slot),
@@ -195,8 +200,7 @@ FailurePredicate PredicateFinder::find(const MessageGroup& group) const {
   const std::vector<Term> terms = CandidateTerms(names, failures, passes).terms;
 
   const IndependentFailures independent(*results_, group);
-  const bool exhaustive =
-      results_->runs().at(static_cast<std::size_t>(group.example.run)).strategy == "grid";
+  const bool exhaustive = strategy_of(*results_, group).exhaustive;
   FailurePredicate found{{}, passes.size()};
   while (found.terms.size() < kMaxTerms && !passes.empty()) {
     const Term* best = nullptr;

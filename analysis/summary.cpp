@@ -12,6 +12,7 @@
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "common/sweep/strategies.hpp"
 #include "results/hdf5/result_file.hpp"
 
 namespace ksweep {
@@ -203,7 +204,7 @@ std::string describe_trial(const Results& results, const Record& record) {
 std::string summary_text(const Results& results, const Path& file, std::size_t most, bool with_gaps,
                          const std::string& in_place_of_winners) {
   // A hunt seldom meets a problem twice, so its winners would only hide its failures.
-  const bool hunt = results.runs().back().strategy == "hunt";
+  const bool hunt = strategy_traits(results.runs().back().strategy).hunts_bugs;
   std::string text = header_text(results, file, in_place_of_winners.empty() || most == SIZE_MAX);
   if (!in_place_of_winners.empty()) {
     text += in_place_of_winners;
