@@ -15,7 +15,8 @@ Json device_json(const DeviceFacts& device) {
 }
 
 int devices(const Arguments& arguments) {
-  std::vector<std::string> backends(worker::backend_names().begin(), worker::backend_names().end());
+  std::vector<std::string> backends;
+  for (const worker::Backend& backend : worker::kBackends) backends.emplace_back(backend.name);
   const auto chosen = arguments.value("backend");
   if (chosen) backends = {*chosen};
   Json json = Json::array();
