@@ -149,7 +149,7 @@ TEST_F(Build, ACompilerThatHangsCostsOneTrial) {
   wrap_compiler(R"sh(grep -q 'define BLOCK 8$' "$source" && exec sleep 300)sh");
   // The limit holds for every build, so the slowest one, of the checking kernels, is made first.
   ASSERT_TRUE(exited(ksweep("run kernel.toml -o warm.h5 --backend host --set BLOCK=32"), 0));
-  const std::string options = "--set n=100 --set BLOCK=32,8,64 --compilers 1 --build-timeout 10s";
+  const std::string options = "--set n=100 --set BLOCK=32,8,64 --compilers 1 --build-timeout 5s";
   ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", options)), 1));
   EXPECT_EQ(results().size(), 3U);
   for (const Row& row : rows()) {

@@ -70,7 +70,7 @@ TEST_F(Gpus, RanksThatSeeAllTakeOneEach) {
 TEST_F(Gpus, RanksShareOneOnlyOnRequestAndThenTakeTurns) {
   use_stand_in_gpus("card");
   plant(R"(if (mkdir("busy", 0777) != 0) __builtin_trap();
-           usleep(10000);
+           usleep(3000);
            rmdir("busy");)");
   const Finished refused = ksweep(sweep("sweep.toml"), 3);
   EXPECT_TRUE(exited(refused, 2));

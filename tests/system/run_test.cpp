@@ -31,10 +31,11 @@ TEST_F(Job, PlantedFaultsGetTheirStatusesOnThreeRanks) {
 }
 
 TEST_F(Job, TheSeedDecidesTheTrialsAndTheNumberOfRanksDoesNot) {
+  write("sizes.toml", "kernel = 'kernel.toml'\nproblem.n = { min = 1, max = 20_000 }\n");
   const auto trials = [&](const std::string& seed, int ranks) {
     std::filesystem::remove(path("results.h5"));
     const std::string options = "--samples 1 --trials 40 --seed " + seed;
-    EXPECT_TRUE(exited(ksweep(sweep(endless_sweep(), options), ranks), 0));
+    EXPECT_TRUE(exited(ksweep(sweep("sizes.toml", options), ranks), 0));
     return rows();
   };
   const std::set<TrialId> alone = ids_of(trials("5", 1));
@@ -48,7 +49,7 @@ TEST_F(Job, TheSeedDecidesTheTrialsAndTheNumberOfRanksDoesNot) {
 TEST_F(Job, ASpentBudgetIsASuccess) {
   // With the binaries in the cache, the budget does not go on building.
   ASSERT_TRUE(exited(ksweep("run kernel.toml -o warm.h5 --backend host"), 0));
-  const Finished job = ksweep(sweep(endless_sweep(), "--time 5s"));
+  const Finished job = ksweep(sweep(endless_sweep(), "--samples 1 --time 3s"));
   ASSERT_TRUE(exited(job, 0));
   EXPECT_TRUE(contains(job.err, "budget"));
   EXPECT_TRUE(contains(job.out, "Winners"));
