@@ -10,7 +10,6 @@
 #include "common/support/clock.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
-#include "rank_worker/backends/parameter_types.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -1,4 +1,5 @@
-#include "rank_worker/backends/parameter_types.hpp"
+// Asks a C++ compiler for the types of a kernel's parameters. Code objects record only their
+// sizes, so the source is extended by a variable whose mangled name holds the kernel's type.
 
 #include <cxxabi.h>
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include <memory>
 
 #include "common/support/text.hpp"
+#include "rank_worker/backends/compiler.hpp"
 
 namespace ksweep::worker {
 namespace {

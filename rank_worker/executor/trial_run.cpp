@@ -1,5 +1,3 @@
-#include "rank_worker/executor/trial_run.hpp"
-
 #include <algorithm>
 
 #include "common/support/clock.hpp"
@@ -8,6 +6,7 @@
 #include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 #include "rank_worker/executor/probes.hpp"
+#include "rank_worker/executor/trial_runner.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "common/support/error.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
-#include "rank_worker/executor/trial_run.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -93,13 +93,9 @@ void WorkingBuffers::relocate() {
   }
 }
 
-void WorkingBuffers::execute() {
-  for (const Launch& next : program_->launches) launch(next);
-}
-
-void WorkingBuffers::execute(device::SharedPattern unwritten) {
+void WorkingBuffers::execute(std::optional<device::SharedPattern> unwritten) {
   for (const Launch& next : program_->launches) {
-    kernels_->dirty_shared_memory(unwritten);
+    if (unwritten) kernels_->dirty_shared_memory(*unwritten);
     launch(next);
   }
 }

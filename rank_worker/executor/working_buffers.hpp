@@ -32,9 +32,9 @@ class WorkingBuffers {
   /// Moves small buffers, with their content, to other addresses.
   void relocate();
 
-  void execute();
-  /// Executes with this pattern in the shared memory that a launch has not written.
-  void execute(device::SharedPattern unwritten);
+  /// Queues the program. Each launch finds `unwritten` in the shared memory that it has not
+  /// written.
+  void execute(std::optional<device::SharedPattern> unwritten = std::nullopt);
   void launch(const Launch& launch);
 
   [[nodiscard]] CheckKernels& kernels() const { return *kernels_; }

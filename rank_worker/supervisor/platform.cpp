@@ -7,11 +7,6 @@
 
 namespace ksweep::worker {
 
-Platform& Platform::real() {
-  static Platform platform;
-  return platform;
-}
-
 Path Platform::find_child(const ChildProgram& program, std::string_view role) {
   const std::string name = fmt::format("ksweep-{}-{}", program.name, role);
   const Path own = install_prefix() / "libexec/ksweep";

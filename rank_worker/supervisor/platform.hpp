@@ -18,7 +18,10 @@ struct ChildProgram {
 /// The worker's clocks and child processes. Tests override them, so that they need not wait.
 class Platform {
  public:
-  static Platform& real();
+  static Platform& real() {
+    static Platform platform;
+    return platform;
+  }
   virtual ~Platform() = default;
 
   virtual double now_s() { return ksweep::now_s(); }

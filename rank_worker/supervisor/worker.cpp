@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/device/header_files.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/process/cores.hpp"
 #include "common/support/overloaded.hpp"
@@ -11,7 +12,6 @@
 #include "rank_worker/implementations/kinds.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/executor_supervisor.hpp"
-#include "rank_worker/supervisor/header_log.hpp"
 #include "rank_worker/supervisor/retiming_round.hpp"
 #include "rank_worker/supervisor/trial_queue.hpp"
 #include "results/journal/journal.hpp"
@@ -64,8 +64,10 @@ class Worker::Session {
                 detected_.devices, join(toolchains, "; "), warnings_};
     for (const DeviceFacts& device : detected_.devices)
       hello.near_cores.push_back(cores_near(device.address));
-    for (std::size_t i = 0; i < setup.headers.size(); ++i)
-      hello.toolchain += headers_.add_present(families_[i].name, setup.headers[i]);
+    for (std::size_t i = 0; i < setup.headers.size(); ++i) {
+      for (const std::string& name : setup.headers[i])
+        hello.toolchain += note_header(i, {name, hash_header(name)});
+    }
     send_(hello);
   }
 
@@ -237,10 +239,22 @@ class Worker::Session {
     retimings_.pop_front();
   }
 
+  /// Gives the toolchain's line for a header that is new to the family. Throws if its hash has
+  /// changed, since the worker's trials would then come from two versions.
+  std::string note_header(std::size_t family, const Header& header) {
+    const auto [known, fresh] = headers_.try_emplace({family, header.name}, header.hash);
+    if (known->second != header.hash)
+      fail("the header {} changed while the trials ran; put it back, or go on with --allow-changed",
+           header.name);
+    return fresh ? header_line(families_[family].name, header) : "";
+  }
+
   void report_headers(const PreparedTrial& trial) {
     HeadersRead read{{}, start_.run, start_.rank};
-    for (const auto& build : trial.builds())
-      read.lines += headers_.add(families_[trial.task().family].name, build->binary().headers);
+    for (const auto& build : trial.builds()) {
+      for (const Header& header : build->binary().headers)
+        read.lines += note_header(trial.task().family, header);
+    }
     if (read.lines.empty()) return;
     if (journal_) journal_->append(read);
     send_(std::move(read));
@@ -291,7 +305,7 @@ class Worker::Session {
   DetectedBackend detected_;
   Builder builder_;
   std::vector<std::unique_ptr<Preparer>> preparers_;
-  HeaderLog headers_;
+  std::map<std::pair<std::size_t, std::string>, std::uint64_t> headers_;  ///< By family and name.
 
   StartRun start_;
   double origin_s_ = 0;

@@ -9,7 +9,6 @@
 #include "common/support/hash.hpp"
 #include "common/support/wire.hpp"
 #include "rank_worker/backends/compiler.hpp"
-#include "rank_worker/backends/gpu/opened_files.hpp"
 #include "rank_worker/backends/gpu/vendor.hpp"
 
 namespace ksweep::worker {

@@ -1,13 +1,13 @@
 // NVRTC cannot list the headers that it reads. It runs in this process, as hiprtc does, so the
 // program defines the C library's functions that they open files with, and passes each call on.
 
-#include "rank_worker/backends/gpu/opened_files.hpp"
-
 #include <dlfcn.h>
 #include <fcntl.h>
 
 #include <cstdio>
 #include <mutex>
+
+#include "rank_worker/backends/gpu/vendor.hpp"
 
 namespace ksweep::worker {
 namespace {

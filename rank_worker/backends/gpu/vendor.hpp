@@ -2,6 +2,8 @@
 
 // Where AMD's and NVIDIA's run-time compilers differ. `amd.cpp` and `nvidia.cpp` define these.
 
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,5 +36,8 @@ Path library_of(const char* symbol);
 /// Reads one of the run-time compiler's outputs, given the functions for its size and its bytes.
 std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
                       hiprtcResult (*get)(hiprtcProgram, char*));
+
+/// The paths that this process opens for reading, on any thread, while `action` runs.
+std::set<std::string> files_opened_by(const std::function<void()>& action);
 
 }  // namespace ksweep::worker

@@ -2,7 +2,6 @@
 
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/implementations/command/verdict.hpp"
 
 namespace ksweep::worker::command {
 namespace {

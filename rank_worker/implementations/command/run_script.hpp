@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/protocol/child_messages.hpp"
+#include "rank_worker/implementations/command/output_scanner.hpp"
 #include "rank_worker/implementations/command/runner.hpp"
 
 namespace ksweep::worker::command {
@@ -21,5 +22,10 @@ struct ScriptResult {
 /// Runs the steps, until one does not pass, in a folder that holds only the request's files.
 ScriptResult run_script(Runner& runner, const ScriptRequest& request,
                         const std::vector<std::string>& variables);
+
+/// Derives an outcome from a step's exit status and output. The message is one line, and the times
+/// that a `run` step prints become the samples.
+Outcome classify_step(const Step& step, Script::Purpose purpose, const ExitStatus& exit,
+                      const OutputScanner& scanner);
 
 }  // namespace ksweep::worker::command

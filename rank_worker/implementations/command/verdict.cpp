@@ -1,9 +1,8 @@
-#include "rank_worker/implementations/command/verdict.hpp"
-
 #include <algorithm>
 
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/implementations/command/run_script.hpp"
 
 namespace ksweep::worker::command {
 namespace {

@@ -1,4 +1,5 @@
-#include "rank_worker/implementations/command/supervisor/mentioned_sources.hpp"
+// Which scripts and sources a command reaches without giving their paths: a Python module, a
+// Makefile, and what those mention in turn.
 
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "common/support/regex.hpp"
+#include "rank_worker/implementations/command/supervisor/named_files.hpp"
 
 namespace ksweep::worker {
 namespace {

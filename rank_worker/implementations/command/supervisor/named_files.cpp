@@ -9,7 +9,6 @@
 #include "common/process/spawn.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/implementations/command/supervisor/mentioned_sources.hpp"
 
 namespace ksweep::worker {
 namespace {

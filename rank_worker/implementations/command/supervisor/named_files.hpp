@@ -26,4 +26,10 @@ using NamedFiles = std::map<Path, std::set<Path>>;
 NamedFiles named_files(const StepSpec& step, const Path& home, const Family& family,
                        const DeviceFacts& device);
 
+/// Gives the sources that lie in `folders` or beside a source among `files`, and whose names
+/// without their extensions are words of `texts` or of a source already found. A subfolder is
+/// searched if its name is such a word. Results, reports and logs never count as sources.
+std::set<Path> mentioned_sources(const std::set<std::string>& texts, const std::set<Path>& files,
+                                 const std::set<Path>& folders);
+
 }  // namespace ksweep::worker

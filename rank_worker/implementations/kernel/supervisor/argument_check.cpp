@@ -1,5 +1,3 @@
-#include "rank_worker/implementations/kernel/supervisor/argument_check.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/implementations/kernel/supervisor/kernel_preparer.hpp"
 
 namespace ksweep::worker {
 namespace {

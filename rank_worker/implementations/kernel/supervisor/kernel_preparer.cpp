@@ -4,7 +4,6 @@
 
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
-#include "rank_worker/implementations/kernel/supervisor/argument_check.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 
 namespace ksweep::worker {

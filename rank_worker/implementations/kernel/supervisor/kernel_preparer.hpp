@@ -27,4 +27,9 @@ class KernelPreparer : public Preparer {
   Context context_;
 };
 
+/// How a launch's arguments differ from the kernel's parameters in number, size or type, if they
+/// do. `buffers` are those of the launch's program.
+std::optional<std::string> argument_mismatch(const Launch& launch, const KernelInfo& kernel,
+                                             const std::vector<Buffer>& buffers);
+
 }  // namespace ksweep::worker
