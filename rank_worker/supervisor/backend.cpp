@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {
@@ -25,12 +23,6 @@ std::string visibility_variables() {
 }
 
 }  // namespace
-
-std::span<const std::string_view> backend_names() {
-  static std::array<std::string_view, kBackends.size()> names;
-  std::ranges::transform(kBackends, names.begin(), &Backend::name);
-  return names;
-}
 
 DetectedBackend probe_backend(const std::string& backend, const std::string& arch,
                               Platform& platform) {

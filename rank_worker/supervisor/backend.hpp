@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 
 #include "common/protocol/child_messages.hpp"
 #include "rank_worker/supervisor/platform.hpp"
@@ -20,7 +19,6 @@ inline constexpr Backend kHostBackend{"host"};
 /// In order of preference.
 inline constexpr std::array kBackends{Backend{"hip", "AMD", "/dev/kfd", "HIP_VISIBLE_DEVICES"},
                                       Backend{"cuda", "NVIDIA", "/dev/nvidiactl"}, kHostBackend};
-std::span<const std::string_view> backend_names();
 
 /// A back end's devices, with the executor that listed them and has not opened one yet.
 struct DetectedBackend {
