@@ -5,7 +5,6 @@
 #include <array>
 #include <csignal>
 #include <map>
-#include <thread>
 
 #include "common/support/clock.hpp"
 #include "common/support/parse.hpp"
@@ -76,7 +75,8 @@ run = { strategy = "random", trials = 80, samples = 1 }
   bool start_and_kill(const Kill& kind, double after_s, std::size_t after_trials,
                       std::size_t trials) {
     Process job = start(sweep("sweep.toml"), static_cast<int>(2 + random_.below(2)));
-    std::this_thread::sleep_for(std::chrono::duration<double>(after_s));
+    const double kill_s = now_s() + after_s;
+    EXPECT_TRUE(eventually([&] { return now_s() >= kill_s || !job.running(); }));
     std::vector<Row> seen;
     EXPECT_TRUE(eventually([&] {
       seen = rows_so_far();
@@ -129,7 +129,9 @@ run = { strategy = "random", trials = 80, samples = 1 }
 TEST_F(Kills, LoseNothingAndBlameNothing) {
   const double started_s = now_s();
   ASSERT_TRUE(exited(ksweep(sweep("sweep.toml"), 3), 1));
-  const double whole_s = now_s() - started_s;
+  // Later jobs find the binaries in the cache, and so come to their first trial in about a second.
+  const double whole_s =
+      now_s() - started_s - std::ranges::min(rows(), {}, &Row::finished_s).finished_s + 1;
   const std::map<TrialId, Status> undisturbed = statuses();
   for (const Status status : {Status::pass, Status::invalid, Status::crash, Status::wrong})
     ASSERT_GT(results().count(status), 0U) << name_of(status);
