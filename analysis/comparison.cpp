@@ -49,7 +49,7 @@ using Problems = std::multimap<std::string, ProblemSummary>;
 Problems problems_of(const Results& results, const std::map<std::string, Family>& others,
                      bool by_model) {
   Problems problems;
-  for (auto& [key, group] : standings(results)) {
+  for (auto& [key, group] : problem_summaries(results)) {
     const auto other = others.find(key.first);
     const FamilyInfo& family = results.family(group.front().record);
     std::map<std::string, std::size_t> shared;

@@ -72,7 +72,7 @@ std::string winners_table(const FamilyInfo& family, std::span<const ProblemSumma
 
 std::string winners(const Results& results, const Path& file, std::size_t most) {
   std::string text;
-  for (const auto& [key, group] : standings(results)) {
+  for (const auto& [key, group] : problem_summaries(results)) {
     const auto won = std::ranges::count_if(group, &ProblemSummary::won);
     std::size_t not_retimed = 0;
     text += fmt::format("\nWinners for {} of {} on {}\n", won, pluralize(group.size(), "problem"),

@@ -39,7 +39,7 @@ struct WeightedTimes {
 std::string why_unsolved(const TunedProblem& tuned) {
   if (tuned.time_us() > 0) return {};
   return fmt::format(" (no winner: {})",
-                     tuned.standing ? name_of(tuned.standing->record.outcome.status) : "not tried");
+                     tuned.summary ? name_of(tuned.summary->record.outcome.status) : "not tried");
 }
 
 /// The implementations that get a column: none, unless an operation has several.
@@ -47,7 +47,7 @@ std::set<std::string> competing_families(const TuneSummary::Device& device) {
   std::set<std::string> names;
   for (const TunedProblem& tuned : device.problems) {
     if (tuned.implementations.size() < 2) continue;
-    for (const ProblemSummary& summary : tuned.implementations) names.insert(summary.record.family);
+    for (const ProblemSummary& one : tuned.implementations) names.insert(one.record.family);
   }
   return names;
 }
@@ -57,9 +57,9 @@ std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std:
                                   const std::string& baseline) {
   std::size_t trials = 0;
   std::map<std::string, std::string> times;
-  for (const ProblemSummary& summary : tuned.implementations) {
-    trials += summary.trials;
-    times[summary.record.family] = format_or_dash(summary.time_us);
+  for (const ProblemSummary& one : tuned.implementations) {
+    trials += one.trials;
+    times[one.record.family] = format_or_dash(one.time_us);
   }
   std::vector row{format_or_dash(tuned.calls, "{:.0f}"), std::to_string(trials),
                   format_or_dash(tuned.default_us), format_or_dash(tuned.time_us()),
@@ -68,7 +68,7 @@ std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std:
     row.push_back(times.try_emplace(family, "-").first->second);
   if (!baseline.empty()) row.push_back(format_or_dash(tuned.baseline_us));
   std::string use = "-";
-  if (tuned.time_us() > 0) use = families.empty() ? "tuned" : tuned.standing->record.family;
+  if (tuned.time_us() > 0) use = families.empty() ? "tuned" : tuned.summary->record.family;
   if (tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us)) use = baseline;
   if (!baseline.empty() || !families.empty()) row.push_back(use);
   row.push_back(short_form(*tuned.family, tuned.problem) + why_unsolved(tuned));

@@ -49,7 +49,7 @@ void add_default_and_baseline(TunedProblem& tuned, const Results& results, const
                               const DeviceFacts& device, const DefaultConfig& default_config) {
   if (const auto config = default_config(*tuned.family, device, tuned.problem)) {
     const TrialId id = make_trial(*tuned.family, tuned.problem, *config).id;
-    const bool won = tuned.standing && tuned.standing->won && tuned.standing->record.trial.id == id;
+    const bool won = tuned.summary && tuned.summary->won && tuned.summary->record.trial.id == id;
     tuned.default_us = won ? tuned.time_us() : time_of(results, id, device);
   }
   for (const std::string& name : tuned.family->operation.baselines) {
@@ -63,12 +63,12 @@ void add_default_and_baseline(TunedProblem& tuned, const Results& results, const
 }
 
 /// A checked pass beats an unchecked one, and then the faster wins.
-void add_implementation(TunedProblem& tuned, const ProblemSummary& summary) {
+void add_implementation(TunedProblem& tuned, const ProblemSummary& one) {
   const auto rank = [](const ProblemSummary& s) {
     return std::tuple(!s.won, s.record.outcome.status != Status::pass, s.won ? s.time_us : 0);
   };
-  if (!tuned.standing || rank(summary) < rank(*tuned.standing)) tuned.standing = summary;
-  tuned.implementations.push_back(summary);
+  if (!tuned.summary || rank(one) < rank(*tuned.summary)) tuned.summary = one;
+  tuned.implementations.push_back(one);
 }
 
 bool is_baseline(const std::string& name, const Families& families) {
@@ -121,14 +121,14 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
     return known->second;
   };
   add_device(results.runs().back().workers.front().device);
-  for (auto& [key, group] : standings(results)) {
+  for (auto& [key, group] : problem_summaries(results)) {
     if (is_baseline(key.first, families_)) continue;
-    for (ProblemSummary& standing : group) {
+    for (ProblemSummary& summary : group) {
       // A problem that the last logs no longer have keeps its winner, but has no weight.
-      const TunedProblem unlisted{&families_.at(key.first), standing.record.trial.problem,
+      const TunedProblem unlisted{&families_.at(key.first), summary.record.trial.problem,
                                   listed.empty() ? 1.0 : 0.0};
-      auto& problems = add_device(results.worker(standing.record).device);
-      add_implementation(problems.try_emplace(key_of(unlisted), unlisted).first->second, standing);
+      auto& problems = add_device(results.worker(summary.record).device);
+      add_implementation(problems.try_emplace(key_of(unlisted), unlisted).first->second, summary);
     }
   }
   for (Device& device : devices_) {

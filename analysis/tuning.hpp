@@ -17,14 +17,14 @@ struct TunedProblem {
   Point problem;
   double calls = 1;
   /// Of the implementation that won. Empty if no trial of the problem ran.
-  std::optional<ProblemSummary> standing{};
+  std::optional<ProblemSummary> summary{};
   std::vector<ProblemSummary> implementations{};  ///< Of each that ran, apart from the vendor's.
   double default_us = NAN;
   std::string baseline{};
   double baseline_us = NAN;
   std::string baseline_trouble{};  ///< Why the baseline has no time.
 
-  [[nodiscard]] double time_us() const { return standing ? standing->time_us : NAN; }
+  [[nodiscard]] double time_us() const { return summary ? summary->time_us : NAN; }
 };
 
 /// The problems of a result file, each with its winner. The problems that `tune` was last given are

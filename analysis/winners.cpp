@@ -13,7 +13,7 @@ bool before(const Value& a, const Value& b) {
 
 }  // namespace
 
-std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> standings(
+std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> problem_summaries(
     const Results& results) {
   std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> all;
   for (const ProblemRanking& ranking : results.rankings()) {

@@ -21,7 +21,7 @@ struct ProblemSummary {
 };
 
 /// The summaries by family and device model, each list sorted by the problems' values.
-std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> standings(
+std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> problem_summaries(
     const Results& results);
 
 }  // namespace ksweep

@@ -77,13 +77,13 @@ class Simulation {
 
   void receive(const Scheduler::Action& action) {
     std::visit(
-        Overloaded{[&](const Scheduler::Deal& deal) {
+        Overloaded{[&](const Scheduler::Assign& deal) {
                      Worker& worker = workers_[deal.worker];
                      worker.backlog.insert(worker.backlog.end(), deal.ids.begin(), deal.ids.end());
                      worker.requested = false;
                      advance_worker(deal.worker);
                    },
-                   [&](const Scheduler::TakeBack& back) {
+                   [&](const Scheduler::Recall& back) {
                      auto& backlog = workers_[back.worker].backlog;
                      std::vector<TrialId> ids;
                      for (; ids.size() < back.count && !backlog.empty(); backlog.pop_back())

@@ -15,7 +15,7 @@ int import_files(const Arguments& arguments) {
   const Path file = arguments.output();
   const auto units = static_cast<std::int64_t>(arguments.count("compute-units", 0, 1));
   OutputGuard guard;
-  interop::Recorded recorded;
+  interop::ImportedResults recorded;
   for (const std::string& path : arguments.operands) interop::import_file(path, units, recorded);
   guard.check_result_file(file);
   const Results results = recorded.take(version(), arguments.whole_command);

@@ -33,7 +33,7 @@ Json tuning_json(const TuneSummary& tuning) {
                      {"problem", to_json(info_of(*tuned.family).problem_names, tuned.problem)},
                      {"device", device.facts.model()},
                      {"calls", static_cast<std::uint64_t>(tuned.calls)},
-                     {"trials", tuned.standing ? tuned.standing->trials : 0},
+                     {"trials", tuned.summary ? tuned.summary->trials : 0},
                      {"default_us", tuned.default_us},
                      {"time_us", tuned.time_us()},
                      {"baseline", tuned.baseline},
@@ -57,7 +57,7 @@ Json summary_json(const Results& results, const Path& file) {
         results.count(static_cast<Status>(i));
   }
   std::size_t problems = 0;
-  for (const auto& [key, group] : standings(results)) {
+  for (const auto& [key, group] : problem_summaries(results)) {
     problems += group.size();
     for (const ProblemSummary& summary : group) {
       if (!summary.won) continue;

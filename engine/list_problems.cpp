@@ -48,7 +48,7 @@ ProblemListing::ProblemListing(interop::CallCounter counter)
 ProblemListing::Completed& ProblemListing::complete(const interop::ListedProblem& listed) {
   Completed& problem =
       by_family_.try_emplace(listed.family, *interop::listed_family(listed.family)).first->second;
-  interop::complete(listed, problem.sweep, problem.scope);
+  interop::fill_defaults(listed, problem.sweep, problem.scope);
   return problem;
 }
 

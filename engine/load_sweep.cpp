@@ -66,8 +66,8 @@ void read_problems(Sweep& sweep) {
   std::map<std::string, std::pair<std::size_t, std::string>> unusable;
   for (const interop::ListedProblem& problem : list.problems) {
     try {
-      sweep.problems.push_back(interop::pin(problem, sweep));
-      lines += interop::own_line(problem);
+      sweep.problems.push_back(interop::pinned_values(problem, sweep));
+      lines += interop::native_line(problem);
     } catch (const Error& error) {
       ++unusable.try_emplace(problem.family, 0, error.what()).first->second.first;
     }

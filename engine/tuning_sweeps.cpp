@@ -70,7 +70,7 @@ void add_logged_problems(Sweep& sweep, const interop::ProblemList& list, Guesses
   for (const interop::ListedProblem& listed : list.problems) {
     if (listed.family != sweep.family.name) continue;
     const auto calls = static_cast<double>(listed.count);
-    if (!interop::complete(listed, sweep, scope)) {
+    if (!interop::fill_defaults(listed, sweep, scope)) {
       untuned.add_problem(calls, interop::flops_of(listed), "left out by --set");
       continue;
     }
@@ -89,7 +89,7 @@ std::string problem_lines(const Sweep& sweep) {
         sweep.family.name, {}, static_cast<std::uint64_t>(sweep.calls[i])};
     for (const Value& value : problem_of(sweep.family, sweep.problems[i]))
       listed.values.push_back({sweep.family.parameters[listed.values.size()].name, value});
-    lines += interop::own_line(listed);
+    lines += interop::native_line(listed);
   }
   return lines;
 }

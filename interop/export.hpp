@@ -8,7 +8,7 @@
 namespace ksweep::interop {
 
 /// The input and output of an exporter.
-struct Export {
+struct ExportRequest {
   const Results* results;
   /// Limits the export to one family. A format that holds only one needs it if there are several.
   std::optional<std::string> family;
@@ -16,18 +16,18 @@ struct Export {
   std::vector<std::string> warnings{};
 };
 
-void export_csv(Export& request);
-void export_json(Export& request);
-void export_t4(Export& request);
-void export_rocmlir_winners(Export& request);
-void export_rocmlir_debug(Export& request);
+void export_csv(ExportRequest& request);
+void export_json(ExportRequest& request);
+void export_t4(ExportRequest& request);
+void export_rocmlir_winners(ExportRequest& request);
+void export_rocmlir_debug(ExportRequest& request);
 /// The older dialect of .tsv.debug, which rocMLIR's metrics and quick-tuning scripts read.
-void export_rocmlir_indexed(Export& request);
+void export_rocmlir_indexed(ExportRequest& request);
 
 struct Exporter {
   std::string_view name;    ///< For `--format`.
   std::string_view suffix;  ///< Without `--format`, the first whose suffix fits the output is used.
-  void (*write)(Export&);
+  void (*write)(ExportRequest&);
   /// A regular expression for the start of its output, with `\r` for a newline. An export replaces
   /// an existing file only if that matches.
   std::string_view start;

@@ -31,7 +31,7 @@ bool is_plain_hdf5(const Path& path) {
   return head == kHdf5Signature;
 }
 
-void add_file(const Path& path, Unpacked content, std::int64_t compute_units, Recorded& recorded) {
+void add_file(const Path& path, Unpacked content, std::int64_t compute_units, ImportedResults& recorded) {
   // After a crash, a file system may return zeros for the data that it had not yet written.
   content.bytes.erase(content.bytes.find_last_not_of('\0') + 1);
   const ImportedFile file{{path, as_text(content.bytes, path)}, compute_units};
@@ -42,7 +42,7 @@ void add_file(const Path& path, Unpacked content, std::int64_t compute_units, Re
 
 }  // namespace
 
-void import_file(const Path& path, std::int64_t compute_units, Recorded& recorded) {
+void import_file(const Path& path, std::int64_t compute_units, ImportedResults& recorded) {
   Unpacked content = unpack(path);
   if (content.bytes.starts_with(kHdf5Signature))
     fail("{}: is a result file already", path.string());
@@ -60,7 +60,7 @@ Results read_any_results(const Path& path, std::vector<std::string>& warnings) {
     write_file(folder.path() / path.filename(), content.bytes);
     return read_results(folder.path() / path.filename());
   }
-  Recorded recorded;
+  ImportedResults recorded;
   add_file(path, std::move(content), 0, recorded);
   Results results = recorded.take("", path);
   warnings.insert(warnings.end(), recorded.warnings.begin(), recorded.warnings.end());

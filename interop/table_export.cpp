@@ -12,7 +12,7 @@ namespace ksweep::interop {
 namespace {
 
 /// Each family's columns. One of ksweep's gets the prefix `ksweep.` if a parameter has its name.
-std::map<std::string, std::vector<std::string>> columns_of(const Export& request) {
+std::map<std::string, std::vector<std::string>> columns_of(const ExportRequest& request) {
   if (request.family) choose_family(*request.results, request.family);
   std::map<std::string, std::vector<std::string>> columns;
   for (const auto& [name, family] : families_of(*request.results)) {
@@ -28,7 +28,7 @@ std::map<std::string, std::vector<std::string>> columns_of(const Export& request
   return columns;
 }
 
-void for_each_row(const Export& request,
+void for_each_row(const ExportRequest& request,
                   const std::function<void(const std::string& family, const Point& cells)>& take) {
   const Results& results = *request.results;
   Metrics metrics(results);
@@ -58,7 +58,7 @@ std::string csv_cell(const Value& value) {
 }  // namespace
 
 /// With several families, a row is empty in the columns that only others have.
-void export_csv(Export& request) {
+void export_csv(ExportRequest& request) {
   std::vector<std::string> header;
   std::map<std::string, std::vector<std::size_t>> positions;
   for (const auto& [family, names] : columns_of(request)) {
@@ -77,7 +77,7 @@ void export_csv(Export& request) {
   });
 }
 
-void export_json(Export& request) {
+void export_json(ExportRequest& request) {
   const auto columns = columns_of(request);
   bool first = true;
   request.write("[");

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "common/sweep/strategies.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/search_limit.hpp"
 
 namespace ksweep::orchestrator {
@@ -73,7 +74,7 @@ TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& r
       scheduler_(compilers_of(workers)),
       finals_(results, models_, operations_of(sweeps)),
       interrupted_(results),
-      local_results_(interrupted_.verdicts_on_finalists(results)) {
+      local_results_(interrupted_.crashed_finalists(results)) {
   for (const Sweep& sweep : sweeps) {
     const FamilySearch& family =
         families_.emplace_back(sweep, results, workers.front().device, pipeline_capacity_);
@@ -148,8 +149,8 @@ std::size_t TrialDispatcher::window_size() const {
 std::optional<Task> TrialDispatcher::draw() try {
   while (true) {
     const auto family = std::ranges::max_element(
-        families_, {}, [](const FamilySearch& each) { return each.search.urgency(); });
-    if (family->search.urgency() == -INFINITY) return std::nullopt;
+        families_, {}, [](const FamilySearch& each) { return each.search.priority(); });
+    if (family->search.priority() == -INFINITY) return std::nullopt;
     if (auto trial = family->search.next())
       return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(family - families_.begin())};
   }
@@ -207,8 +208,8 @@ void TrialDispatcher::fill_window() {
 /// strategies that is left to the workers, which share the cost.
 std::optional<Record> TrialDispatcher::result_without_running(const Task& task) {
   const Sweep& sweep = sweeps_[task.family];
-  if (auto crash = interrupted_.verdict(sweep.family.name, task.trial)) return crash;
-  if (sweep.options.strategy != "hunt") return std::nullopt;
+  if (auto crash = interrupted_.crash_record(sweep.family.name, task.trial)) return crash;
+  if (!strategy_traits(sweep.options.strategy).hunts_bugs) return std::nullopt;
   try {
     FamilySearch& family = families_[task.family];
     const auto planned = family.planner.plan(task.trial, family.defaults.of(task.trial));
@@ -278,14 +279,14 @@ bool TrialDispatcher::step() {
   if (!retiming_ && std::ranges::all_of(families_, &Search::over, &FamilySearch::search))
     start_finals();
   for (const Scheduler::Action& action : scheduler_.actions()) {
-    std::visit(Overloaded{[&](const Scheduler::Deal& deal) {
+    std::visit(Overloaded{[&](const Scheduler::Assign& deal) {
                             Batch batch;
                             for (const TrialId id : deal.ids)
                               batch.tasks.push_back(
                                   complete_task(wire::decode<Task>(trials_.at(id)), deal.worker));
                             send_(deal.worker, std::move(batch));
                           },
-                          [&](const Scheduler::TakeBack& back) {
+                          [&](const Scheduler::Recall& back) {
                             send_(back.worker, Recall{back.count});
                           }},
                action);

@@ -11,7 +11,7 @@
 #include "orchestrator/resume.hpp"
 #include "orchestrator/run_info.hpp"
 #include "orchestrator/schedule/placement.hpp"
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/search_limit.hpp"
 #include "results/outdated.hpp"
 

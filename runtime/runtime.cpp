@@ -131,7 +131,7 @@ struct Kernel::Prepared {
 
   void launch(std::span<void* const> buffers, Stream stream) const {
     const auto run = [&](const Launch& next) {
-      start(*binaries[next.binary]->kernels.at(next.entry), next, buffers, stream);
+      launch_kernel(*binaries[next.binary]->kernels.at(next.entry), next, buffers, stream);
     };
     binding.require_current();
     const std::scoped_lock lock(*binding.launch_mutex);

@@ -1,3 +1,4 @@
+#include "common/sweep/strategies.hpp"
 #include "common/sweep/run_options.hpp"
 
 #include <algorithm>
@@ -47,8 +48,8 @@ void integer(RunOptions& options, Text value) {
 }
 
 void strategy(RunOptions& options, Text value) {
-  if (value != "grid" && value != "random" && value != "model" && value != "hunt")
-    fail("expected grid, random, model or hunt, not '{}'", value);
+  if (find_named(kStrategies, value) == nullptr)
+    fail("unknown strategy '{}'; there are {}", value, names_of(kStrategies));
   options.strategy = value;
 }
 

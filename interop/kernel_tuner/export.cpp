@@ -35,7 +35,7 @@ Json result_of(const Results& results, const Record& record, std::string_view in
 
 }  // namespace
 
-void export_t4(Export& request) {
+void export_t4(ExportRequest& request) {
   const Results& results = *request.results;
   if (request.family) choose_family(results, request.family);
   if (results.count(Status::built) > 0)

@@ -144,8 +144,8 @@ void set_times(Record& record, const Json& time, const Json& samples, double tim
   }
 }
 
-Recorded::Entry cache_entry(const Json& header, const Json& item) {
-  Recorded::Entry entry;
+ImportedResults::Entry cache_entry(const Json& header, const Json& item) {
+  ImportedResults::Entry entry;
   for (const Json& key : required(header, "tune_params_keys")) {
     const std::string name = from_json(key).str();
     if (!item.contains(name)) fail("'{}' is missing", name);
@@ -183,8 +183,8 @@ void read_numbers(Json& config) {
 
 /// `first_time` is the file's first measured time, whose unit applies to results that give none.
 /// ksweep's own T4 files also give each result's family, problem and device.
-Recorded::Entry t4_entry(const Json& metadata, const Json& item, const Json& first_time) {
-  Recorded::Entry entry{.family = text_at(item, "family"),
+ImportedResults::Entry t4_entry(const Json& metadata, const Json& item, const Json& first_time) {
+  ImportedResults::Entry entry{.family = text_at(item, "family"),
                         .config = required(item, "configuration")};
   if (!entry.config.is_object()) fail("'configuration' is no object");
   if (text_at(metadata, "autotuner") == "KTT") read_numbers(entry.config);
@@ -251,7 +251,7 @@ bool is_tuner_results(std::string_view text) {
   return trim(text).starts_with('{') || trim(text).starts_with('[');
 }
 
-void read_tuner_results(const ImportedFile& file, Recorded& recorded) {
+void read_tuner_results(const ImportedFile& file, ImportedResults& recorded) {
   const Document document = parse_document(file);
   const Json& header = document.header;
   if (document.table.empty())
@@ -279,7 +279,7 @@ void read_tuner_results(const ImportedFile& file, Recorded& recorded) {
   for (const Json& item : document.items) {
     try {
       ++number;
-      Recorded::Entry entry =
+      ImportedResults::Entry entry =
           cache ? cache_entry(header, item) : t4_entry(metadata, item, first_time);
       entry.family = as_family_name(entry.family.empty() ? name : entry.family);
       entry.device.backend = "recorded";

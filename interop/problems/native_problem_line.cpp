@@ -97,7 +97,7 @@ std::string problem_words(const ListedProblem& problem) {
   return line;
 }
 
-std::string own_line(const ListedProblem& problem) {
+std::string native_line(const ListedProblem& problem) {
   return fmt::format("{} calls={}\n", problem_words(problem), problem.count);
 }
 

@@ -10,7 +10,7 @@ bool is_native_line(std::string_view line);
 LineContent read_native_line(std::string_view line);
 /// The problem's line without its `calls`.
 std::string problem_words(const ListedProblem& problem);
-std::string own_line(const ListedProblem& problem);
+std::string native_line(const ListedProblem& problem);
 
 /// The built-in family `gemm`, `attention` or `conv`, loaded once; null for any other name.
 const Family* listed_family(std::string_view name);

@@ -73,7 +73,7 @@ ProblemList read_problem_lists(const std::vector<NamedText>& files) {
   return unpacked(counter);
 }
 
-PartialPoint pin(const ListedProblem& problem, const Sweep& sweep) {
+PartialPoint pinned_values(const ListedProblem& problem, const Sweep& sweep) {
   const Family& family = sweep.family;
   PartialPoint pinned(family.parameters.size());
   try {
@@ -88,9 +88,9 @@ PartialPoint pin(const ListedProblem& problem, const Sweep& sweep) {
   return pinned;
 }
 
-bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope) {
+bool fill_defaults(const ListedProblem& problem, const Sweep& sweep, Scope& scope) {
   const Family& family = sweep.family;
-  PartialPoint pinned = pin(problem, sweep);
+  PartialPoint pinned = pinned_values(problem, sweep);
   for (std::size_t i = 0; i < family.problem_size; ++i) {
     std::optional<Value>& given = pinned[i];
     if (!given || sweep.narrowed[i]) {

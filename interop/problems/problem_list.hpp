@@ -82,10 +82,10 @@ ProblemList read_problem_files(std::span<const std::string> paths);
 ProblemList read_problem_lists(const std::vector<NamedText>& files);
 
 /// Fixes the problem's values in the sweep, whose family may be any that has those parameters.
-PartialPoint pin(const ListedProblem& problem, const Sweep& sweep);
+PartialPoint pinned_values(const ListedProblem& problem, const Sweep& sweep);
 
 /// Sets `scope` to the problem, with the sweep's first value for each parameter that it omits.
 /// Returns false if the sweep is narrowed to other values.
-bool complete(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
+bool fill_defaults(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
 
 }  // namespace ksweep::interop

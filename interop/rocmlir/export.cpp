@@ -29,7 +29,7 @@ std::string number(double value) {
 /// Converts the trials of one family, built-in or imported, to rocMLIR's columns.
 class Rows {
  public:
-  explicit Rows(const Export& request)
+  explicit Rows(const ExportRequest& request)
       : metrics_(*request.results),
         family_(&metrics_.family(choose_family(*request.results, request.family).name)),
         imported_(family_->name.starts_with(rocmlir::kImported)),
@@ -96,7 +96,7 @@ class Rows {
   std::vector<Expression> values_;
 };
 
-void warn_of_left_out(Export& request, std::size_t left_out) {
+void warn_of_left_out(ExportRequest& request, std::size_t left_out) {
   if (left_out > 0)
     request.warnings.push_back(
         fmt::format("left out {}: rocMLIR's files have no column for a part of the problem",
@@ -125,7 +125,7 @@ std::vector<bool> columns_to_write(const Results& results, Rows& rows, Column::A
   return written;
 }
 
-void export_debug(Export& request, bool indexed) {
+void export_debug(ExportRequest& request, bool indexed) {
   const Results& results = *request.results;
   Rows rows(request);
   const auto columns = rows.operation().columns;
@@ -176,11 +176,11 @@ void export_debug(Export& request, bool indexed) {
 }  // namespace
 
 /// Writes the form with four columns and the speed, which all but rocMLIR's first reader accept.
-void export_rocmlir_winners(Export& request) {
+void export_rocmlir_winners(ExportRequest& request) {
   Rows rows(request);
   request.write("# arch\tnumCUs\ttestVector\tperfConfig (ksweep)\tTFlops\n");
   std::size_t left_out = 0;
-  for (const auto& [key, group] : standings(*request.results)) {
+  for (const auto& [key, group] : problem_summaries(*request.results)) {
     for (const ProblemSummary& summary :
          std::span(group).first(key.first == rows.family() ? group.size() : 0)) {
       // A winner that was imported from an old file has no time.
@@ -199,7 +199,7 @@ void export_rocmlir_winners(Export& request) {
   warn_of_left_out(request, left_out);
 }
 
-void export_rocmlir_debug(Export& request) { export_debug(request, false); }
-void export_rocmlir_indexed(Export& request) { export_debug(request, true); }
+void export_rocmlir_debug(ExportRequest& request) { export_debug(request, false); }
+void export_rocmlir_indexed(ExportRequest& request) { export_debug(request, true); }
 
 }  // namespace ksweep::interop

@@ -118,7 +118,7 @@ std::string unknown_flag_in(const std::string& line, const Operation& operation)
 
 class Reader {
  public:
-  Reader(std::string name, std::int64_t compute_units, Recorded& recorded)
+  Reader(std::string name, std::int64_t compute_units, ImportedResults& recorded)
       : name_(std::move(name)), compute_units_(compute_units), recorded_(&recorded) {}
 
   void read(std::string_view text) {
@@ -133,7 +133,7 @@ class Reader {
         note("the last row is cut off");
       }
     }
-    for (Recorded::Entry& winner : winners_) recorded_->add(std::move(winner));
+    for (ImportedResults::Entry& winner : winners_) recorded_->add(std::move(winner));
     if (rows_ == 0) {
       fail(
           "{}: no result found; ksweep imports Kernel Tuner caches, T4 files, and rocMLIR's .tsv "
@@ -229,7 +229,7 @@ class Reader {
   }
 
   void add(const Operation& operation, Cells& cells) {
-    Recorded::Entry entry{.family = fmt::format("{}{}", rocmlir::kImported, operation.name),
+    ImportedResults::Entry entry{.family = fmt::format("{}{}", rocmlir::kImported, operation.name),
                           .device = device_of(cells)};
     if (const std::string type = cell(cells, "DataType"); cell(cells, "OutDataType").empty())
       cells["outdatatype"] = type == "i8" ? "i32" : !contains(type, '8') ? type : "f32";
@@ -252,7 +252,7 @@ class Reader {
   }
 
   /// As in rocMLIR, a problem's last row wins.
-  void add_winner(Recorded::Entry entry) {
+  void add_winner(ImportedResults::Entry entry) {
     const auto [position, inserted] = positions_.try_emplace(
         entry.device.model() + json_text(entry.problem, -1), winners_.size());
     if (inserted) {
@@ -265,12 +265,12 @@ class Reader {
 
   std::string name_;
   std::int64_t compute_units_;
-  Recorded* recorded_;
+  ImportedResults* recorded_;
   std::size_t number_ = 0, rows_ = 0;
   char separator_ = '\t';
   std::vector<std::string> headings_;
   std::set<std::string> described_;
-  std::vector<Recorded::Entry> winners_;
+  std::vector<ImportedResults::Entry> winners_;
   std::map<std::string, std::size_t> positions_;  ///< In `winners_`, by device and problem.
   /// For each warning, its first line and its count of rows.
   std::map<std::string, std::pair<std::size_t, std::size_t>> notes_;
@@ -278,7 +278,7 @@ class Reader {
 
 }  // namespace
 
-void read_rocmlir_results(const ImportedFile& file, Recorded& recorded) {
+void read_rocmlir_results(const ImportedFile& file, ImportedResults& recorded) {
   Reader(file.name, file.compute_units, recorded).read(file.text);
 }
 

@@ -162,23 +162,23 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
   DeviceLibrary library{device.facts, results.runs().back().mode};
   std::map<const FamilyInfo*, Family> versions;
   for (const TunedProblem& tuned : device.problems) {
-    if (!tuned.standing || !tuned.standing->won) {
+    if (!tuned.summary || !tuned.summary->won) {
       left_out.emplace_back("there is no winner");
       continue;
     }
-    if (const Outcome& outcome = tuned.standing->record.outcome; outcome.status != Status::pass) {
+    if (const Outcome& outcome = tuned.summary->record.outcome; outcome.status != Status::pass) {
       left_out.push_back(
           fmt::format("its winner is unchecked: {}", split(outcome.message, '\n').front()));
       continue;
     }
-    const FamilyInfo& checked = results.family(tuned.standing->record);
+    const FamilyInfo& checked = results.family(tuned.summary->record);
     if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));
     const Family& family = versions.at(&checked);
     if (family.implementation.launches.empty()) {
       left_out.push_back(family.name + " has no kernel of its own");
       continue;
     }
-    const Trial& trial = tuned.standing->record.trial;
+    const Trial& trial = tuned.summary->record.trial;
     const auto planned = Planner(family, device.facts).plan_kernel_alone(trial);
     const auto* plan = std::get_if<Plan>(&planned);
     if (std::string why = plan == nullptr ? std::get<Refusal>(planned).message

@@ -19,7 +19,7 @@ bool InterruptedTrials::must_run_alone(TrialId id) const {
   return found != deaths_.end() && found->second.size() >= kDeathsBeforeAlone;
 }
 
-std::optional<Record> InterruptedTrials::verdict(const std::string& family,
+std::optional<Record> InterruptedTrials::crash_record(const std::string& family,
                                                  const Trial& trial) const {
   const auto found = deaths_.find(trial.id);
   if (found == deaths_.end() || found->second.size() <= kDeathsBeforeAlone) return std::nullopt;
@@ -32,14 +32,14 @@ std::optional<Record> InterruptedTrials::verdict(const std::string& family,
                 .rank = found->second.back().rank};
 }
 
-std::vector<Record> InterruptedTrials::verdicts_on_finalists(const Results& results) const {
-  std::vector<Record> verdicts;
+std::vector<Record> InterruptedTrials::crashed_finalists(const Results& results) const {
+  std::vector<Record> records;
   for (const auto& [id, deaths] : deaths_) {
     if (!deaths.back().finalist) continue;
     const Record passed = results.get(id);
-    if (auto record = verdict(passed.family, passed.trial)) verdicts.push_back(std::move(*record));
+    if (auto record = crash_record(passed.family, passed.trial)) records.push_back(std::move(*record));
   }
-  return verdicts;
+  return records;
 }
 
 }  // namespace ksweep::orchestrator

@@ -126,9 +126,9 @@ void Scheduler::steal(std::size_t worker) {
   enqueue(worker, std::move(taken));
 }
 
-Scheduler::Deal Scheduler::assign(std::size_t worker) {
+Scheduler::Assign Scheduler::assign(std::size_t worker) {
   if (workers_[worker].queue.empty()) unowned_.empty() ? steal(worker) : take_tile(worker);
-  Deal result{worker, {}};
+  Assign result{worker, {}};
   update(worker, [&](WorkerQueue& state) {
     for (; result.ids.size() < state.wanted && !state.queue.empty(); state.queue.pop_front()) {
       result.ids.push_back(state.queue.front().id);
@@ -141,7 +141,7 @@ Scheduler::Deal Scheduler::assign(std::size_t worker) {
   return result;
 }
 
-Scheduler::TakeBack Scheduler::recall(std::size_t worker, std::size_t count) {
+Scheduler::Recall Scheduler::recall(std::size_t worker, std::size_t count) {
   update(worker, [](WorkerQueue& state) { state.recall_pending = true; });
   ++pending_recalls_;
   return {worker, count};

@@ -23,24 +23,24 @@ class Scheduler {
     std::uint64_t binary;
     std::uint64_t problem;
   };
-  struct Deal {
+  struct Assign {
     std::size_t worker;
     std::vector<TrialId> ids;
   };
-  struct TakeBack {
+  struct Recall {
     std::size_t worker;
     std::size_t count;
   };
-  using Action = std::variant<Deal, TakeBack>;
+  using Action = std::variant<Assign, Recall>;
 
   /// `compilers` gives, for each worker, how many binaries it can build at once.
   explicit Scheduler(const std::vector<std::size_t>& compilers);
 
   void add(const std::vector<Item>& items);
-  /// A request stays open until it is answered by a `Deal` of 1 to `trials` trials.
+  /// A request stays open until it is answered by a `Assign` of 1 to `trials` trials.
   void request(std::size_t worker, std::size_t trials);
   void finished(std::size_t worker, TrialId id);
-  /// Takes a worker's answer to a `TakeBack`: the trials that it gave up.
+  /// Takes a worker's answer to a `Recall`: the trials that it gave up.
   void returned(std::size_t worker, const std::vector<TrialId>& ids);
   /// Gives all of the worker's trials to other workers, and forgets its request.
   void dismiss(std::size_t worker);
@@ -76,8 +76,8 @@ class Scheduler {
   void enqueue(std::size_t worker, std::vector<Entry> entries);
   void take_tile(std::size_t worker);
   void steal(std::size_t worker);
-  Deal assign(std::size_t worker);
-  TakeBack recall(std::size_t worker, std::size_t count);
+  Assign assign(std::size_t worker);
+  Recall recall(std::size_t worker, std::size_t count);
 
   std::vector<WorkerQueue> workers_;
   /// The trials of each binary that no worker has taken yet.

@@ -146,7 +146,7 @@ double Search::priority_of(std::size_t index) const {
   return -issued - (0x1p32 * static_cast<double>(group));
 }
 
-double Search::urgency() const {
+double Search::priority() const {
   if (queue_.empty() || counted_ + std::ssize(in_flight_) >= total_limit_) return -INFINITY;
   return batch_left_ > 0 ? INFINITY : -queue_.begin()->first;
 }
@@ -197,7 +197,7 @@ std::optional<Trial> Search::next_of(std::size_t index) {
 
 std::optional<Trial> Search::next() {
   SearchLimit limit;
-  while (urgency() > -INFINITY) {
+  while (priority() > -INFINITY) {
     if (batch_left_ == 0) {
       current_ = queue_.begin()->second;
       // Under a limit for the whole sweep, a batch must leave the other problems their share.

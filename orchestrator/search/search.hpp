@@ -27,7 +27,7 @@ class Search {
   /// Whether the next trials depend on the results, so that few should be drawn ahead.
   [[nodiscard]] bool adapts() const { return traits_.learns || options().tuning; }
   /// Of several searches, the one with the highest value should give the next trial.
-  [[nodiscard]] double urgency() const;
+  [[nodiscard]] double priority() const;
   /// Whether nothing is in flight and `next` has no more trials to give.
   [[nodiscard]] bool over() const {
     return in_flight_.empty() && (queue_.empty() || counted_ >= total_limit_);

@@ -46,7 +46,7 @@ class Shrinker {
         deadline_s_(now_s() + limit_s),
         result_{failing} {}
 
-  Shrunk run() {
+  ShrinkResult run() {
     for (bool thorough = false; !out_of_time();) {
       bool lowered = false;
       for (std::size_t i = 0; i < sweep_->domains.size(); ++i) {
@@ -151,13 +151,13 @@ class Shrinker {
   Scope scope_;
   const FirstFailing* first_failing_;
   double deadline_s_;
-  Shrunk result_;
+  ShrinkResult result_;
   std::unordered_set<TrialId> tried_;
 };
 
 }  // namespace
 
-Shrunk shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
+ShrinkResult shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
               const FirstFailing& first_failing, double limit_s) {
   return Shrinker(sweep, device, failing, first_failing, limit_s).run();
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/support/id_index.hpp"
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/space_iterator.hpp"
 
 namespace ksweep::orchestrator {

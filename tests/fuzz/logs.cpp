@@ -13,7 +13,7 @@ std::string read_in_pieces(std::string_view text, std::size_t size) {
   for (std::size_t at = 0; at < text.size(); at += size) reader.feed(text.substr(at, size));
   reader.end(true);
   std::string all;
-  for (std::size_t i = 0; i < counter.size(); ++i) all += interop::own_line(counter.problem(i));
+  for (std::size_t i = 0; i < counter.size(); ++i) all += interop::native_line(counter.problem(i));
   for (const interop::SkippedLines& lines : counter.skipped()) all += lines.describe();
   return all;
 }

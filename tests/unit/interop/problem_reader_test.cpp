@@ -131,7 +131,7 @@ TEST(Counting, NeitherOrderNorPiecesMatter) {
   lines.insert(lines.end(), {"noise", kLtBench, "      5 " + kMiopen});
   Texts expected;
   for (const ListedProblem& problem : read_problem_lists({{"log", join(lines, "\n")}}).problems)
-    expected.push_back(own_line(problem));
+    expected.push_back(native_line(problem));
   std::ranges::sort(expected);
   ASSERT_EQ(expected.size(), 7U);
   for (std::size_t size = 1; size < 40; ++size) {
@@ -142,7 +142,7 @@ TEST(Counting, NeitherOrderNorPiecesMatter) {
     for (std::size_t at = 0; at < text.size(); at += size) reader.feed(text.substr(at, size));
     reader.end(true);
     Texts read;
-    for (std::size_t i = 0; i < counter.size(); ++i) read.push_back(own_line(counter.problem(i)));
+    for (std::size_t i = 0; i < counter.size(); ++i) read.push_back(native_line(counter.problem(i)));
     std::ranges::sort(read);
     EXPECT_EQ(read, expected);
   }

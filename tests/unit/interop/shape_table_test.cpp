@@ -140,7 +140,7 @@ TEST(ShapeTables, OtherFamiliesGoByTheirParametersNames) {
 
 TEST(NativeLines, ReadBackWhatIsWritten) {
   for (const std::string& line : {kRocblasBench, kLtBench, kMiopen}) {
-    const std::string own = own_line(read_problem_lists({{"log", line}}).problems.at(0));
+    const std::string own = native_line(read_problem_lists({{"log", line}}).problems.at(0));
     EXPECT_EQ(problems_in(own), problems_in(line));
   }
 }

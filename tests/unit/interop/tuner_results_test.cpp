@@ -22,7 +22,7 @@ struct Read {
 };
 
 Read read(const std::string& text) {
-  Recorded recorded;
+  ImportedResults recorded;
   read_tuner_results({{"runs.json", text}, 0}, recorded);
   Results results = recorded.take("", "");
   return {std::move(results), join(recorded.warnings, "\n")};

@@ -22,7 +22,7 @@ Values shape(std::int64_t m, std::int64_t n, std::int64_t k, const Values& other
 
 Point gemm_problem(const Family& family, const Values& values) {
   Scope scope(family, DeviceFacts{});
-  EXPECT_TRUE(interop::complete({"gemm", values}, whole_sweep(family), scope));
+  EXPECT_TRUE(interop::fill_defaults({"gemm", values}, whole_sweep(family), scope));
   return scope.problem();
 }
 

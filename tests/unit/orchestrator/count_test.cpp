@@ -1,4 +1,4 @@
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 
 #include "common/support/random.hpp"
 #include "orchestrator/space/instances.hpp"

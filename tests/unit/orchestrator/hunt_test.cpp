@@ -77,7 +77,7 @@ TEST(Hunt, NamesTheConstraintThatLeavesAlmostNothing) {
   }));
 }
 
-Shrunk shrunk(const Sweep& sweep, const Point& problem, const Point& config,
+ShrinkResult shrunk(const Sweep& sweep, const Point& problem, const Point& config,
               const std::function<bool(const Trial&)>& fails, double limit_s = 1e9) {
   const auto first_failing = [&](std::span<const Trial> trials) -> std::optional<std::size_t> {
     const auto found = std::ranges::find_if(trials, fails);
@@ -97,7 +97,7 @@ TEST(Shrink, NoSingleParameterCanGoLowerWhateverThePatternOfFailures) {
       return (a == 299 && b == 300) ||
              Random(seed, static_cast<std::uint64_t>((1000 * a) + b)).below(60) == 0;
     };
-    const Shrunk found = shrunk(sweep, {299, 300}, {}, [&](const Trial& t) {
+    const ShrinkResult found = shrunk(sweep, {299, 300}, {}, [&](const Trial& t) {
       return fails_at(t.problem[0].integer(), t.problem[1].integer());
     });
     const std::int64_t a = found.trial.problem[0].integer();
@@ -123,11 +123,11 @@ shrink.n = { min = 1, max = "2 ** 40" })");
     return t.problem[0] != "f16" && t.problem[2].integer() >= 123'457 && t.config[0] != 16;
   };
   const Point start{"i8", true, 2'000'000'000, 2'000'000'008, -2.0};
-  const Shrunk found = shrunk(sweep, start, {64}, fails);
+  const ShrinkResult found = shrunk(sweep, start, {64}, fails);
   EXPECT_EQ(found.trial.problem, (Point{"f32", false, 123'457, 123'457, 1.0}));
   EXPECT_EQ(found.trial.config, Point{32});
 
-  const Shrunk hurried = shrunk(sweep, start, {64}, fails, -1);
+  const ShrinkResult hurried = shrunk(sweep, start, {64}, fails, -1);
   EXPECT_EQ(hurried.trial.problem, start);
   EXPECT_FALSE(hurried.smallest);
 }

@@ -20,7 +20,7 @@ std::vector<Scheduler::Item> items(std::uint64_t binaries, std::uint64_t problem
 
 Ids dealt_to(Scheduler& scheduler, std::size_t worker, std::size_t trials) {
   scheduler.request(worker, trials);
-  return std::get<Scheduler::Deal>(scheduler.actions().at(0)).ids;
+  return std::get<Scheduler::Assign>(scheduler.actions().at(0)).ids;
 }
 
 /// Workers that ask, finish, give back and drop out in a random order.
@@ -64,13 +64,13 @@ class Simulation {
     std::size_t recalled = 0;
   };
 
-  void take(const Scheduler::Deal& deal) {
+  void take(const Scheduler::Assign& deal) {
     Worker& worker = workers_[deal.worker];
     EXPECT_FALSE(deal.ids.empty());
     EXPECT_LE(deal.ids.size(), std::exchange(worker.wanted, 0));
     worker.held.insert(worker.held.end(), deal.ids.begin(), deal.ids.end());
   }
-  void take(const Scheduler::TakeBack& recall) {
+  void take(const Scheduler::Recall& recall) {
     EXPECT_EQ(std::exchange(workers_[recall.worker].recalled, recall.count), 0U);
   }
 
@@ -115,11 +115,11 @@ TEST(Scheduler, WhatIsTakenBackGoesToTheIdleWorker) {
   dealt_to(scheduler, 0, 100);
   scheduler.request(0, 100);
   scheduler.request(1, 100);
-  const auto recall = std::get<Scheduler::TakeBack>(scheduler.actions().at(0));
+  const auto recall = std::get<Scheduler::Recall>(scheduler.actions().at(0));
   EXPECT_EQ(recall.worker, 0U);
   EXPECT_EQ(recall.count, 2U);
   scheduler.returned(0, {2, 3});
-  const auto deal = std::get<Scheduler::Deal>(scheduler.actions().at(0));
+  const auto deal = std::get<Scheduler::Assign>(scheduler.actions().at(0));
   EXPECT_EQ(deal.worker, 1U);
   EXPECT_EQ(deal.ids, (Ids{2, 3}));
 }
@@ -141,7 +141,7 @@ TEST(Scheduler, DrainingLeavesOnlyWhatHasStarted) {
   scheduler.add(items(2, 5));
   EXPECT_EQ(dealt_to(scheduler, 0, 3), (Ids{0, 5, 1}));
   scheduler.drain();
-  EXPECT_EQ(std::get<Scheduler::TakeBack>(scheduler.actions().at(0)).count, 3U);
+  EXPECT_EQ(std::get<Scheduler::Recall>(scheduler.actions().at(0)).count, 3U);
   scheduler.returned(0, {5, 1});
   EXPECT_EQ(scheduler.dealt(), 1U);
   scheduler.finished(0, 0);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "common/support/random.hpp"
-#include "orchestrator/space/census.hpp"
+#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/default_configs.hpp"
 #include "orchestrator/space/sampler.hpp"
 #include "tests/unit/fixtures.hpp"

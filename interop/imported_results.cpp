@@ -1,4 +1,4 @@
-#include "interop/recorded.hpp"
+#include "interop/imported_results.hpp"
 
 #include <algorithm>
 #include <unordered_set>
@@ -55,14 +55,14 @@ Json values_at(std::vector<Record>& records, Point Trial::* part, std::size_t in
 
 }  // namespace
 
-void Recorded::describe(const std::string& family, const std::string& tool, Json manifest) {
+void ImportedResults::describe(const std::string& family, const std::string& tool, Json manifest) {
   if (find_named(families_, family) != nullptr) return;
   manifest["name"] = family;
   manifest["recorded_by"] = tool;
   families_.push_back({family, std::move(manifest)});
 }
 
-void Recorded::add(Entry entry) {
+void ImportedResults::add(Entry entry) {
   ImportedFamily& imported = *std::ranges::find(families_, entry.family, &ImportedFamily::name);
   if (imported.records.empty()) {
     imported.problem_names = keys_of(entry.problem);
@@ -86,7 +86,7 @@ void Recorded::add(Entry entry) {
   imported.tflops.push_back(entry.tflops);
 }
 
-Results Recorded::take(const std::string& version, const std::string& command) {
+Results ImportedResults::take(const std::string& version, const std::string& command) {
   RunInfo run;
   run.version = version;
   run.command = command;

@@ -6,7 +6,7 @@
 namespace ksweep::interop {
 
 /// Collects the results that other tools recorded, and turns them into those of a result file.
-class Recorded {
+class ImportedResults {
  public:
   /// One trial. Its problem and config are objects of parameters' names and values, in order.
   struct Entry {
