@@ -13,7 +13,8 @@ namespace {
 const interop::Exporter& format_of(const Arguments& arguments) {
   if (const auto name = arguments.value("format")) {
     const interop::Exporter* format = find_named(interop::kExporters, lower(*name));
-    if (format == nullptr) fail("unknown format '{}'; there are {}", *name, names_of(interop::kExporters));
+    if (format == nullptr)
+      fail("unknown format '{}'; there are {}", *name, names_of(interop::kExporters));
     return *format;
   }
   const std::string output = lower(arguments.value("output").value_or(".csv"));
@@ -32,7 +33,7 @@ int export_results(const Arguments& arguments) {
   if (output) guard.check(*output, kind);
   std::string text;
   interop::ExportRequest request{&results, arguments.value("family"),
-                          [](std::string_view part) { fmt::print("{}", part); }};
+                                 [](std::string_view part) { fmt::print("{}", part); }};
   if (output) request.write = [&](std::string_view part) { text += part; };
   format.write(request);
   if (output) guard.write(*output, kind, text);

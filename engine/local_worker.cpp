@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/summary.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/process/event_loop.hpp"
 #include "common/support/error.hpp"
 
@@ -45,7 +46,11 @@ LocalWorker::LocalWorker(std::span<const Family> families, RunOptions options,
                          const DeviceFacts& wanted, std::vector<Prebuilt> prebuilt)
     : worker_([this](const FromWorker& message) { inbox_.push_back(message); }) {
   Setup setup{.families = {}, .options = std::move(options), .prebuilt = std::move(prebuilt)};
-  for (const Family& family : families) setup.families.push_back(family.files);
+  setup.data_folder = data_folder_.path();
+  for (const Family& family : families) {
+    setup.families.push_back(family.files);
+    save_data(family.files.data, data_folder_.path());
+  }
   worker_.handle(std::move(setup));
   const auto hello = await<Hello>();
   const auto best = std::ranges::max_element(hello.devices, {}, [&](const DeviceFacts& device) {

@@ -28,6 +28,7 @@ class LocalWorker {
   template <class Message>
   Message await();
 
+  TemporaryFolder data_folder_;
   DeviceFacts device_;
   std::deque<orchestrator::DefaultConfigs> defaults_;  ///< For each family.
   std::deque<FromWorker> inbox_;

@@ -6,8 +6,10 @@
 #include "analysis/message_groups.hpp"
 #include "analysis/summary.hpp"
 #include "common/device/header_files.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/manifest/kernel_source.hpp"
 #include "common/manifest/manifest.hpp"
+#include "common/manifest/operation_file.hpp"
 #include "common/plan/planner.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/hash.hpp"
@@ -22,14 +24,19 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kShortestIdPrefix = 4;
 
+bool is_kernel(const Family& family, const NamedText& source) {
+  return !family.implementation.commands && source.name != kOperationFile;
+}
+
 /// A folder replaces the sources whose names it holds. A file replaces the source of its name, or
 /// else the first.
 FamilyFiles with_edited_sources(const Family& family, std::span<const std::string> edited) {
   FamilyFiles files = family.files;
   const auto replace = [&](std::size_t i, const Path& file) {
-    files.sources[i].text = family.is_data(i)                ? read_data_source(file)
-                            : family.implementation.commands ? read_text(file)
-                                                             : read_edited_source(file);
+    NamedText& source = files.sources[i];
+    source.text = is_data_id(source.text)     ? add_data_file(files.data, file)
+                  : is_kernel(family, source) ? read_edited_source(file)
+                                              : read_text(file);
   };
   std::vector<Path> names;
   for (const NamedText& source : files.sources) names.push_back(Path(source.name).filename());
@@ -144,10 +151,14 @@ std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& d
   std::vector<NamedText> sources = family.files.sources;
   if (commands) sources.push_back({"ksweep-trial.sh", shell_script(*commands, scope)});
   std::vector<Path> files;
-  for (auto& [name, text] : sources) {
-    if (!commands) {
-      text = family.is_data(files.size()) ? bytes_of_data_source(text)
-                                          : with_marked_preamble(text, preamble(family, scope));
+  for (NamedText& source : sources) {
+    auto& [name, text] = source;
+    if (is_data_id(text)) {
+      text = *family.files.data.at(text);
+    } else if (is_kernel(family, source)) {
+      const bool shared = name.starts_with(kOperationFolder);
+      const auto& macros = shared ? family.operation.macros : family.implementation.macros;
+      text = with_marked_preamble(text, macro_lines(family, macros, scope));
     }
     if (fs::exists(files.emplace_back(folder / Path(name).filename())))
       fail("{}: exists, and may hold your edits; choose another folder", files.back().string());

@@ -31,7 +31,8 @@ bool is_plain_hdf5(const Path& path) {
   return head == kHdf5Signature;
 }
 
-void add_file(const Path& path, Unpacked content, std::int64_t compute_units, ImportedResults& recorded) {
+void add_file(const Path& path, Unpacked content, std::int64_t compute_units,
+              ImportedResults& recorded) {
   // After a crash, a file system may return zeros for the data that it had not yet written.
   content.bytes.erase(content.bytes.find_last_not_of('\0') + 1);
   const ImportedFile file{{path, as_text(content.bytes, path)}, compute_units};

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/json/json.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -126,8 +127,10 @@ class LibraryWriter {
 
   Json json_of(const Family& family) {
     Json sources = Json::array();
-    for (const auto& [name, text] : family.files.sources)
+    for (const auto& [name, text] : family.files.sources) {
       sources.push_back({{"name", name}, {"file", store(name, text)}});
+      if (is_data_id(text)) sources.back()["data"] = store(name, *family.files.data.at(text));
+    }
     return {{"name", family.name},
             {"manifest", store(family.name + ".toml", family.files.manifest.text)},
             {"sources", sources}};
@@ -178,8 +181,11 @@ DeviceLibrary library_from_index(const Json& index, const Path& folder) {
               [&](const char* key, auto& value) { index.at("device").at(key).get_to(value); });
   for (const Json& family : index.at("families")) {
     FamilyFiles files{{family.at("manifest"), read_hashed_file(folder, family.at("manifest"))}, {}};
-    for (const Json& source : family.at("sources"))
+    for (const Json& source : family.at("sources")) {
       files.sources.push_back({source.at("name"), read_hashed_file(folder, source.at("file"))});
+      if (source.contains("data"))
+        add_data(files.data, read_hashed_file(folder, source.at("data")));
+    }
     library.families.push_back(parse_family(files));
   }
   for (const Json& binary : index.at("binaries")) {

@@ -140,7 +140,8 @@ Point Selector::complete(std::size_t family, std::span<const NamedValue> values,
 std::string Selector::other_macros(const DeviceLibrary::Entry& entry, const BinarySpec& wanted) {
   Scope& scope = scopes_[entry.family];
   scope.set(entry.problem, entry.config);
-  const std::string own = preamble(library_->families[entry.family], scope);
+  const Family& family = library_->families[entry.family];
+  const std::string own = macro_lines(family, family.implementation.macros, scope);
   std::string text;
   for (const std::string_view line : split(wanted.preamble, '\n')) {
     const auto parts = words(line);

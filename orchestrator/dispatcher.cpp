@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "common/sweep/strategies.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/overloaded.hpp"
 #include "common/support/wire.hpp"
+#include "common/sweep/strategies.hpp"
 #include "orchestrator/space/count.hpp"
 #include "orchestrator/space/search_limit.hpp"
 
@@ -279,17 +279,16 @@ bool TrialDispatcher::step() {
   if (!retiming_ && std::ranges::all_of(families_, &Search::over, &FamilySearch::search))
     start_finals();
   for (const Scheduler::Action& action : scheduler_.actions()) {
-    std::visit(Overloaded{[&](const Scheduler::Assign& deal) {
-                            Batch batch;
-                            for (const TrialId id : deal.ids)
-                              batch.tasks.push_back(
-                                  complete_task(wire::decode<Task>(trials_.at(id)), deal.worker));
-                            send_(deal.worker, std::move(batch));
-                          },
-                          [&](const Scheduler::Recall& back) {
-                            send_(back.worker, Recall{back.count});
-                          }},
-               action);
+    std::visit(
+        Overloaded{[&](const Scheduler::Assign& deal) {
+                     Batch batch;
+                     for (const TrialId id : deal.ids)
+                       batch.tasks.push_back(
+                           complete_task(wire::decode<Task>(trials_.at(id)), deal.worker));
+                     send_(deal.worker, std::move(batch));
+                   },
+                   [&](const Scheduler::Recall& back) { send_(back.worker, Recall{back.count}); }},
+        action);
   }
   if (retiming_ && std::exchange(finals_due_, false)) {
     for (auto& [worker, finalists] : finals_.assign()) {

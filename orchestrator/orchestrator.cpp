@@ -41,6 +41,7 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
       rank_health_(invocation_.ranks, clock_.unsuspended_s()) {
   load_results();
   Setup setup{.families = {}, .options = options(), .tools = tool_history(results_)};
+  setup.data_folder = journal_folder(store_.file());
   for (const Sweep& sweep : sweeps_) {
     for (const std::string& warning : sweep.warnings) display_.say("warning: " + warning);
     setup.families.push_back(sweep.family.files);

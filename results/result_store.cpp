@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/manifest/data_files.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
@@ -35,6 +36,13 @@ std::vector<Path> journals_in(const Path& folder) {
 void add_run(Results& results, RunInfo run, const Path& folder) {
   const auto index = static_cast<std::size_t>(run.index);
   if (index == results.runs().size()) {
+    DataFiles known;
+    for (const RunInfo& earlier : results.runs()) {
+      for (const FamilyInfo& family : earlier.families)
+        known.insert(family.files.data.begin(), family.files.data.end());
+    }
+    for (FamilyInfo& family : run.families)
+      restore_data(family.files, known, [&](const auto& id) { return read_file(folder / id); });
     results.add(std::move(run));
     mark_outdated(results);
   } else if (index > results.runs().size() || results.runs()[index].started != run.started) {
@@ -142,6 +150,7 @@ bool ResultStore::has_journals() const { return !journals_in(folder_).empty(); }
 void ResultStore::merge_journals(Results& results) const { read_journals(folder_, results); }
 
 void ResultStore::begin(const RunInfo& run) const {
+  for (const FamilyInfo& family : run.families) save_data(family.files.data, folder_);
   JournalWriter writer(folder_ / (prefix_of(run.index) + "begin.log"));
   writer.append(run);
   writer.sync(0);
@@ -159,6 +168,7 @@ void ResultStore::cancel(std::int64_t run) const {
   for (const Path& journal : journals) {
     if (journal.filename().string().starts_with(prefix_of(run))) fs::remove(journal);
   }
+  if (!has_journals()) remove_journals();
 }
 
 void ResultStore::publish(const Results& results) const {
@@ -178,6 +188,9 @@ void ResultStore::publish(const Results& results) const {
 void ResultStore::remove_journals() const {
   lock_.confirm();
   for (const Path& journal : journals_in(folder_)) fs::remove(journal);
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    if (is_data_id(entry.path().filename().string())) fs::remove(entry);
+  }
 }
 
 Results read_results(const Path& file) {

@@ -21,7 +21,8 @@ class ResultStore {
   /// Adds what the journals hold and `results` lacks.
   void merge_journals(Results& results) const;
 
-  /// Journals the start of a run, which its records refer to.
+  /// Journals the start of a run, which its records refer to, and saves its data files beside the
+  /// journals for the workers to read.
   void begin(const RunInfo& run) const;
   [[nodiscard]] Path journal(std::int64_t run, std::size_t rank) const;
   /// Undoes `begin`, for a run that finished no trial.

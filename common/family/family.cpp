@@ -49,10 +49,6 @@ Value Parameter::parse(std::string_view text) const {
   return coerce(std::string(text));
 }
 
-bool Family::is_data(std::size_t source) const {
-  return std::ranges::count(buffers, source, &BufferSpec::init_file) > 0;
-}
-
 std::size_t Family::slot_of(std::string_view wanted) const {
   const std::size_t count = device_facts().size() + parameters.size() + derived.size();
   for (std::size_t slot = 0; slot < count; ++slot) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,11 +23,15 @@ struct NamedText {
   static auto fields(auto& s) { return std::tie(s.name, s.text); }
 };
 
+/// The content of data files by their ids, which `data_files.hpp` explains. Copies share it.
+using DataFiles = std::map<std::string, std::shared_ptr<const std::string>>;
+
 /// The files that a family is made from. Families are sent to workers and stored in this form.
 struct FamilyFiles {
   NamedText manifest;
   /// The files that the manifest names. A kernel's source has its headers written out in place.
   std::vector<NamedText> sources;
+  DataFiles data{};  ///< Not part of messages or journal entries.
 
   static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
 };
@@ -116,7 +122,7 @@ struct BufferSpec {
   std::optional<Expression> init_min{}, init_max{};
   std::optional<LaunchSpec> init_kernel{};
   std::string init_element{};              ///< An expression over the element's index.
-  std::optional<std::size_t> init_file{};  ///< A source, which holds hexadecimal digits.
+  std::optional<std::size_t> init_file{};  ///< The source that holds the file's id.
   std::string symbol{};
   ToleranceSpec tolerance{};
 };
@@ -165,8 +171,6 @@ struct Family {
   [[nodiscard]] bool is_recorded() const {
     return !implementation.commands && implementation.launches.empty();
   }
-  /// Whether this source is the content of a buffer, and no code.
-  [[nodiscard]] bool is_data(std::size_t source) const;
   /// Whether a command lists the values of the last parameter.
   [[nodiscard]] bool lists_instances() const {
     return implementation.commands && !implementation.commands->list.steps.empty();

@@ -8,7 +8,8 @@ void Kernel::encode(const TensorMap& /*map*/, void* /*data*/, void* /*argument*/
   fail("this back end has no tensor maps");
 }
 
-void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> buffers, Stream stream) {
+void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> buffers,
+                   Stream stream) {
   const std::size_t count = launch.arguments.size();
   struct alignas(TensorMap::kBytes) Slot {
     std::array<char, TensorMap::kBytes> bytes;

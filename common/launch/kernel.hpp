@@ -36,7 +36,8 @@ class Module {
 };
 
 /// Launches a kernel. `buffers` has each buffer's address, or null for an absent one.
-void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> buffers, Stream stream);
+void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> buffers,
+                   Stream stream);
 
 /// Throws unless a variable of `size` bytes can take that many.
 void require_room(const std::string& variable, std::size_t size, std::size_t bytes);

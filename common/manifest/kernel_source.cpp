@@ -1,7 +1,6 @@
 #include "common/manifest/kernel_source.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/hex.hpp>
 #include <optional>
 #include <set>
 
@@ -17,7 +16,6 @@ constexpr std::string_view kMacrosBegin =
 constexpr std::string_view kMacrosEnd = "// ksweep: end of the macros\n";
 
 constexpr std::size_t kMaxSourceBytes = std::size_t{64} << 20U;
-constexpr std::size_t kMaxDataBytes = std::size_t{256} << 20U;
 
 struct Directive {
   std::string_view word;
@@ -165,14 +163,6 @@ std::string read_kernel_source(const Path& file, const std::string& name,
   expander.expand(file, name, false);
   return expander.take();
 }
-
-std::string read_data_source(const Path& file) {
-  const std::string bytes = read_file(file);
-  if (bytes.size() > kMaxDataBytes) fail("{}: over 256 MiB of data", file.string());
-  return boost::algorithm::hex(bytes);
-}
-
-std::string bytes_of_data_source(const std::string& text) { return boost::algorithm::unhex(text); }
 
 std::string system_includes(std::string_view source) {
   std::string text;

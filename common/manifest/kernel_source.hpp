@@ -15,10 +15,6 @@ namespace ksweep {
 std::string read_kernel_source(const Path& file, const std::string& name,
                                const std::vector<Path>& include_dirs);
 
-/// A buffer's content, as hexadecimal digits, since a result file keeps sources as text.
-std::string read_data_source(const Path& file);
-std::string bytes_of_data_source(const std::string& text);
-
 /// The text to compile: the source's system includes, the macros, then the source. A macro such
 /// as `T` would break a header that came after it.
 std::string with_preamble(std::string_view source, std::string_view preamble);

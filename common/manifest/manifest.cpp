@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <functional>
 
 #include "common/device/element_type.hpp"
 #include "common/manifest/command_manifest.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/manifest/domain.hpp"
 #include "common/manifest/kernel_manifest.hpp"
 #include "common/manifest/kernel_source.hpp"
@@ -267,6 +269,7 @@ std::vector<Path> include_dirs_of(const TomlItem& root, const Path& folder) {
 
 Family load_family(const Path& manifest) {
   const Path folder = manifest.parent_path();
+  DataFiles data;
   const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& root,
                         SourceKind kind) {
     std::vector<Path> include_dirs = include_dirs_of(root, folder);
@@ -284,21 +287,30 @@ Family load_family(const Path& manifest) {
     include_dirs.push_back(builtin_headers());
     return item.located([&] {
       return kind == SourceKind::code   ? read_kernel_source(file, name, include_dirs)
-             : kind == SourceKind::data ? read_data_source(file)
+             : kind == SourceKind::data ? add_data_file(data, file)
                                         : read_text(file);
     });
   };
-  return ManifestReader({manifest.string(), read_text(manifest)}, load).read();
+  Family family = ManifestReader({manifest.string(), read_text(manifest)}, load).read();
+  family.files.data = std::move(data);
+  return family;
 }
 
 Family parse_family(const FamilyFiles& files) {
+  DataFiles data;
   const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& /*root*/,
-                        SourceKind /*kind*/) {
+                        SourceKind kind) {
     const NamedText* source = find_named(files.sources, name);
     if (source == nullptr) item.reject(fmt::format("the source {} was not stored", name));
+    if (kind != SourceKind::data) return source->text;
+    if (!is_data_id(source->text)) return add_data(data, boost::algorithm::unhex(source->text));
+    if (const auto held = files.data.find(source->text); held != files.data.end())
+      data.insert(*held);
     return source->text;
   };
-  return ManifestReader(files.manifest, load).read();
+  Family family = ManifestReader(files.manifest, load).read();
+  family.files.data = std::move(data);
+  return family;
 }
 
 std::string read_edited_source(const Path& file) {

@@ -114,7 +114,7 @@ struct Buffer {
   std::optional<Launch> init_kernel{};
   ToleranceRule tolerance{};
   std::string init_element{};
-  std::optional<std::size_t> init_file{};  ///< An index into `Plan::binaries`.
+  std::optional<std::string> init_file{};  ///< A data file's id, or for the executor its path.
   /// A `__constant__` variable that gets a copy of the buffer before the kernels run.
   std::string symbol{};
   bool default_init = false;  ///< The manifest gives no `init`.

@@ -31,13 +31,6 @@ std::string macro_body(const Value& value) {
   return fmt::format("{:#}", value.real());
 }
 
-std::string macro_lines(const Family& family, std::span<const std::size_t> slots, Scope& scope) {
-  std::string text;
-  for (const std::size_t slot : slots)
-    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
-  return text;
-}
-
 std::string scalar_bytes(ElementType type, const Value& value) {
   if (auto bytes = element_bytes(type, value)) return std::move(*bytes);
   refuse(Status::invalid,
@@ -109,9 +102,11 @@ class Evaluator {
     if (!spec.init_file) return;
     const NamedText& file = family_->files.sources[*spec.init_file];
     const std::int64_t bytes = buffer.elements() * type_info(buffer.type).bytes;
-    if (std::ssize(file.text) != 2 * bytes)
-      fail("{} has {} bytes, but {} needs {}", file.name, file.text.size() / 2, spec.name, bytes);
-    buffer.init_file = binary({*spec.init_file, ""});
+    const std::string stored =
+        file.text.substr(file.text.rfind('-') + 1);  // The id ends in the size.
+    if (stored != std::to_string(bytes))
+      fail("{} has {} bytes, but {} needs {}", file.name, stored, spec.name, bytes);
+    buffer.init_file = file.text;
   }
 
   void set_tolerance(const ToleranceSpec& spec, Buffer& output, const std::vector<Buffer>& all) {
@@ -407,8 +402,11 @@ std::uint64_t binary_key(const Family& family, Scope& scope) {
   return hash_point(values);
 }
 
-std::string preamble(const Family& family, Scope& scope) {
-  return macro_lines(family, family.implementation.macros, scope);
+std::string macro_lines(const Family& family, std::span<const std::size_t> slots, Scope& scope) {
+  std::string text;
+  for (const std::size_t slot : slots)
+    text += fmt::format("#define {} {}\n", family.name_of(slot), macro_body(scope.lookup(slot)));
+  return text;
 }
 
 bool is_role(std::string_view name) { return std::ranges::count(kRoles, name) != 0; }

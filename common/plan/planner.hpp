@@ -43,8 +43,8 @@ class Planner {
 /// `Planner::binary_key` for the point that `scope` is at.
 std::uint64_t binary_key(const Family& family, Scope& scope);
 
-/// The implementation's macros at that point, as `#define` lines.
-std::string preamble(const Family& family, Scope& scope);
+/// The `#define` lines for the values of these slots at that point.
+std::string macro_lines(const Family& family, std::span<const std::size_t> slots, Scope& scope);
 
 Role parse_role(std::string_view name);
 bool is_role(std::string_view name);

@@ -50,8 +50,9 @@ struct Setup {
   /// For each family, the headers that earlier runs have read. `Hello` gives their present hashes.
   std::vector<std::vector<std::string>> headers{};
   ToolHistory tools{};
+  std::string data_folder{};  ///< Has the data files by the time of `StartRun`.
   static auto fields(auto& s) {
-    return std::tie(s.families, s.options, s.prebuilt, s.headers, s.tools);
+    return std::tie(s.families, s.options, s.prebuilt, s.headers, s.tools, s.data_folder);
   }
 };
 

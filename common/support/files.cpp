@@ -1,6 +1,7 @@
 #include "common/support/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -19,6 +20,8 @@ constexpr std::size_t kLargestText = std::size_t{128} << 20U;
 
 std::string read_at_most(const Descriptor& file, const Path& name, std::size_t limit) {
   std::string bytes;
+  if (struct stat status{}; fstat(file.get(), &status) == 0)
+    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
   std::array<char, 65536> block{};
   while (const ssize_t count = read(file.get(), block.data(), block.size())) {
     if (count < 0 && errno != EINTR) fail_errno(name.string() + ": cannot read");
@@ -71,7 +74,9 @@ void write_file(const Path& path, std::string_view bytes) {
   write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC), bytes, path);
 }
 
-std::string read_file(const Path& path) { return read_all(open_file(path, O_RDONLY), path); }
+std::string read_file(const Path& path, std::size_t limit) {
+  return read_at_most(open_file(path, O_RDONLY), path, limit);
+}
 
 std::string read_all(const Descriptor& file, const Path& name) {
   return read_at_most(file, name, SIZE_MAX);

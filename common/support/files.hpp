@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -48,7 +49,8 @@ Descriptor open_file(const Path& path, int flags);
 void write_all(const Descriptor& file, std::string_view bytes, const Path& name);
 void write_file(const Path& path, std::string_view bytes);
 std::string read_all(const Descriptor& file, const Path& name);
-std::string read_file(const Path& path);
+/// Throws if the file has more than `limit` bytes.
+std::string read_file(const Path& path, std::size_t limit = SIZE_MAX);
 
 /// Reads a user's text file, without any byte-order mark and with plain newlines.
 std::string read_text(const Path& path);

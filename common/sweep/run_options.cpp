@@ -1,5 +1,5 @@
-#include "common/sweep/strategies.hpp"
 #include "common/sweep/run_options.hpp"
+#include "common/sweep/strategies.hpp"
 
 #include <algorithm>
 #include <array>

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
-#include "common/sweep/strategies.hpp"
 #include "common/family/trial.hpp"
+#include "common/sweep/strategies.hpp"
 
 namespace ksweep {
 
@@ -49,7 +49,8 @@ struct RunOptions {
   /// Whether a trial counts toward `--trials`. A hunt replaces one that proves nothing, since its
   /// next problem may; elsewhere all the trials of a problem would end alike.
   [[nodiscard]] bool counts(Status status) const {
-    return counts_as_trial(status) && (status != Status::unchecked || !strategy_traits(strategy).hunts_bugs);
+    return counts_as_trial(status) &&
+           (status != Status::unchecked || !strategy_traits(strategy).hunts_bugs);
   }
   /// As `RunInfo::retry` holds them.
   [[nodiscard]] std::string retried() const;

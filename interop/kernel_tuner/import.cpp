@@ -185,7 +185,7 @@ void read_numbers(Json& config) {
 /// ksweep's own T4 files also give each result's family, problem and device.
 ImportedResults::Entry t4_entry(const Json& metadata, const Json& item, const Json& first_time) {
   ImportedResults::Entry entry{.family = text_at(item, "family"),
-                        .config = required(item, "configuration")};
+                               .config = required(item, "configuration")};
   if (!entry.config.is_object()) fail("'configuration' is no object");
   if (text_at(metadata, "autotuner") == "KTT") read_numbers(entry.config);
   if (item.contains("problem") && item["problem"].is_object()) entry.problem = item["problem"];

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "common/device/element_type.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/manifest/kernel_source.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/regex.hpp"
@@ -194,7 +195,7 @@ class Arguments {
       return {{"element", source}};
     }
     if (find_named(draft_->sources, source) == nullptr)
-      draft_->sources.push_back({source, read_data_source(draft_->find(source))});
+      draft_->sources.push_back({source, add_data_file(draft_->data, draft_->find(source))});
     return {{"file", source}};
   }
 

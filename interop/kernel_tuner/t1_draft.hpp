@@ -12,7 +12,8 @@ namespace ksweep::interop::t1 {
 struct ManifestDraft {
   Path folder;
   Json manifest;
-  std::vector<NamedText> sources{};            ///< The kernel's source comes first.
+  std::vector<NamedText> sources{};  ///< The kernel's source comes first.
+  DataFiles data{};
   std::vector<std::string> parameter_types{};  ///< The C types of the kernel's parameters.
   bool against_default = false;                ///< Whether some output has no reference.
   std::vector<std::string> warnings{};

@@ -194,7 +194,7 @@ Sweep read(const Json& root, const Path& path, RequiredPart need) {
   }
   const NamedText manifest{path.filename().string() + " as a manifest",
                            manifest_text(draft.manifest)};
-  Sweep sweep = whole_sweep(parse_family({manifest, draft.sources}));
+  Sweep sweep = whole_sweep(parse_family({manifest, draft.sources, draft.data}));
   if (need == RequiredPart::space) return sweep;
   set_search(root, draft, sweep.options);
   if (has(root, "General"))

@@ -230,7 +230,7 @@ class Reader {
 
   void add(const Operation& operation, Cells& cells) {
     ImportedResults::Entry entry{.family = fmt::format("{}{}", rocmlir::kImported, operation.name),
-                          .device = device_of(cells)};
+                                 .device = device_of(cells)};
     if (const std::string type = cell(cells, "DataType"); cell(cells, "OutDataType").empty())
       cells["outdatatype"] = type == "i8" ? "i32" : !contains(type, '8') ? type : "f32";
     for (const Column& column : operation.columns)

@@ -20,7 +20,7 @@ bool InterruptedTrials::must_run_alone(TrialId id) const {
 }
 
 std::optional<Record> InterruptedTrials::crash_record(const std::string& family,
-                                                 const Trial& trial) const {
+                                                      const Trial& trial) const {
   const auto found = deaths_.find(trial.id);
   if (found == deaths_.end() || found->second.size() <= kDeathsBeforeAlone) return std::nullopt;
   return Record{.family = family,
@@ -37,7 +37,8 @@ std::vector<Record> InterruptedTrials::crashed_finalists(const Results& results)
   for (const auto& [id, deaths] : deaths_) {
     if (!deaths.back().finalist) continue;
     const Record passed = results.get(id);
-    if (auto record = crash_record(passed.family, passed.trial)) records.push_back(std::move(*record));
+    if (auto record = crash_record(passed.family, passed.trial))
+      records.push_back(std::move(*record));
   }
   return records;
 }

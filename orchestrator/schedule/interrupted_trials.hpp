@@ -15,7 +15,8 @@ class InterruptedTrials {
 
   [[nodiscard]] bool must_run_alone(TrialId id) const;
   /// The `crash` record of a trial that must not run again, under the rank that last ran it.
-  [[nodiscard]] std::optional<Record> crash_record(const std::string& family, const Trial& trial) const;
+  [[nodiscard]] std::optional<Record> crash_record(const std::string& family,
+                                                   const Trial& trial) const;
 
   /// The `crash` records of trials that passed, and then killed the job while they were retimed.
   [[nodiscard]] std::vector<Record> crashed_finalists(const Results& results) const;

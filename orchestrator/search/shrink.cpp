@@ -158,7 +158,7 @@ class Shrinker {
 }  // namespace
 
 ShrinkResult shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
-              const FirstFailing& first_failing, double limit_s) {
+                    const FirstFailing& first_failing, double limit_s) {
   return Shrinker(sweep, device, failing, first_failing, limit_s).run();
 }
 

@@ -22,6 +22,6 @@ struct ShrinkResult {
 /// sweep, the manifest and its `[shrink]` table, and every point meets the constraints. Numbers
 /// move toward 0, true toward false, and text toward the front of its list.
 ShrinkResult shrink(const Sweep& sweep, const DeviceFacts& device, const Trial& failing,
-              const FirstFailing& first_failing, double limit_s);
+                    const FirstFailing& first_failing, double limit_s);
 
 }  // namespace ksweep::orchestrator

@@ -18,8 +18,6 @@ class Modules {
   /// Loads the binary if need be. The kernel is valid until `trim`.
   Kernel& kernel(BinaryKey key, const std::string& entry);
   Module& module(BinaryKey key) { return *load(key).module; }
-  /// Fetches the content of a data file, which is not kept.
-  [[nodiscard]] std::string data(BinaryKey key) const { return fetch_(key).code; }
   /// Unloads the least recently used binaries, if there are many.
   void trim();
 

@@ -4,6 +4,7 @@
 
 #include "common/family/elements.hpp"
 #include "common/support/clock.hpp"
+#include "common/support/files.hpp"
 #include "common/support/random.hpp"
 #include "rank_worker/executor/check.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
@@ -16,7 +17,7 @@ constexpr double kSlowerBy = 10;
 
 }  // namespace
 
-Outcome Reference::make_first(ProblemData& data, const Modules& modules) {
+Outcome Reference::make_first(ProblemData& data) {
   const auto& buffers = program().buffers;
   InputSet& inputs = data.first;
   for (const Buffer& buffer : buffers) {
@@ -28,7 +29,7 @@ Outcome Reference::make_first(ProblemData& data, const Modules& modules) {
     if (!buffer.init_file && buffer.init_element.empty()) continue;
     const std::string content =
         buffer.init_file
-            ? modules.data(trial_->binaries[*buffer.init_file])
+            ? read_file(*buffer.init_file, guarded_bytes(buffer))
             : make_elements(buffer.type, element_formula(buffer.init_element, buffer.name), 0,
                             buffer.elements());
     kernels_->device().upload(data_of(stored.initial->data()), content.data(), content.size());

@@ -25,7 +25,7 @@ class Reference {
         usual_s_(usual_s) {}
 
   /// Makes the set that the manifest describes. The outcome is `wrong` if the reference misbehaves.
-  Outcome make_first(ProblemData& data, const Modules& modules);
+  Outcome make_first(ProblemData& data);
 
   /// Runs the reference on changed inputs, and leaves its results in the working buffers. `changed`
   /// must live as long as those are in use. A `guard_seed` changes the guard bands too.

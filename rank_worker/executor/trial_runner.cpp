@@ -81,8 +81,7 @@ Outcome TrialRunner::prepare(const RunTrial& trial) {
   }
   make_room(trial.reference);
   ProblemData data{trial.data_key};
-  Outcome outcome =
-      Reference(kernels_, working_, trial, report_phase_, 0).make_first(data, modules_);
+  Outcome outcome = Reference(kernels_, working_, trial, report_phase_, 0).make_first(data);
   if (outcome.status == Status::pass) problems_.push_front(std::move(data));
   return outcome;
 }

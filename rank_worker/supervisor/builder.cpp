@@ -4,6 +4,7 @@
 
 #include "common/device/header_files.hpp"
 #include "common/manifest/kernel_source.hpp"
+#include "common/manifest/operation_file.hpp"
 #include "common/support/hash.hpp"
 
 namespace ksweep::worker {
@@ -19,8 +20,11 @@ constexpr const char* kCheckKernelsSource =
 /// The kernels and compiler flags of one of a family's sources.
 BuildRequest request_for(const Family& family, std::size_t source, const std::string& backend) {
   BuildRequest request{.source = family.files.sources[source].text};
+  // A flag such as fast math must not change the reference that all implementations share.
+  const bool own = !family.files.sources[source].name.starts_with(kOperationFolder);
   for (const CompilerFlag& flag : family.implementation.flags) {
-    if (flag.backend.empty() || flag.backend == backend) request.options.push_back(flag.text);
+    if (own && (flag.backend.empty() || flag.backend == backend))
+      request.options.push_back(flag.text);
   }
   const auto add = [&](const LaunchSpec& launch) {
     if (launch.source == source && launch.library.empty() &&
@@ -68,11 +72,8 @@ void Builder::set_target(std::string arch, std::size_t compilers, const Cores& c
 }
 
 std::shared_ptr<Build> Builder::kernel(std::size_t family, const BinarySpec& spec) {
-  const BinaryKey key = adopted_key(family, spec);
-  if (families_[family].is_data(spec.source) && !adopted_.contains(key))
-    adopt(family, spec,
-          {.code = bytes_of_data_source(families_[family].files.sources[spec.source].text)});
-  if (const auto given = adopted_.find(key); given != adopted_.end()) return given->second;
+  if (const auto given = adopted_.find(adopted_key(family, spec)); given != adopted_.end())
+    return given->second;
   const auto [entry, fresh] = units_.try_emplace({family, spec.source});
   TranslationUnit& unit = entry->second;
   if (fresh) {

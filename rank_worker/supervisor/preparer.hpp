@@ -14,6 +14,7 @@ class Preparer {
     std::size_t index;  ///< Of the family, among the builder's.
     Builder* builder;
     bool build_only;
+    Path data_folder{};
   };
   struct Executor {
     ChildProgram program;

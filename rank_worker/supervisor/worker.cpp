@@ -55,7 +55,8 @@ class Worker::Session {
         builder_(families_, detected_.backend, options_, platform) {
     std::vector<std::string> toolchains;
     for (std::size_t i = 0; i < families_.size(); ++i) {
-      preparers_.push_back(make_preparer({&families_[i], i, &builder_, options_.build_only}));
+      preparers_.push_back(
+          make_preparer({&families_[i], i, &builder_, options_.build_only, setup.data_folder}));
       std::string own = preparers_[i]->toolchain(detected_.devices.front(), setup.tools, warnings_);
       if (std::ranges::count(toolchains, own) == 0) toolchains.push_back(std::move(own));
     }

@@ -281,6 +281,23 @@ std::vector<float> Hdf5File::read_floats(const std::string& name, std::size_t fi
   });
 }
 
+void Hdf5File::write_bytes(const std::string& name, std::string_view bytes) {
+  with_context(path_, "write", [&] {
+    const Handle dataset = create_dataset(file_, name, H5T_NATIVE_UINT8, bytes.size());
+    checked(H5Dwrite(*dataset, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()));
+    checked(H5Dflush(*dataset));
+  });
+}
+
+std::string Hdf5File::read_bytes(const std::string& name) const {
+  return with_context(path_, "read " + name, [&] {
+    const Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
+    std::string bytes(length_of(dataset), '\0');
+    checked(H5Dread(*dataset, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()));
+    return bytes;
+  });
+}
+
 void Hdf5File::write_table(const std::string& name, std::vector<Column> columns, std::size_t rows,
                            const RowSource& source) {
   std::vector<Value> cells;

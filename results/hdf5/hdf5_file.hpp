@@ -52,6 +52,9 @@ class Hdf5File {
   [[nodiscard]] std::vector<float> read_floats(const std::string& name, std::size_t first,
                                                std::size_t count) const;
 
+  void write_bytes(const std::string& name, std::string_view bytes);
+  [[nodiscard]] std::string read_bytes(const std::string& name) const;
+
   /// Writes one compound dataset. `source` appends a row's cells, and is asked twice for each row:
   /// first to widen the columns, then to write.
   void write_table(const std::string& name, std::vector<Column> columns, std::size_t rows,

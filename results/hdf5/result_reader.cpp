@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/family/domain_values.hpp"
+#include "common/manifest/data_files.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -42,6 +43,12 @@ std::vector<RunInfo> read_runs(const Hdf5File& file) {
     if (row.kind == "manifest") family(row.run, row.family).files.manifest = row.file;
     if (row.kind == "source") family(row.run, row.family).files.sources.push_back(row.file);
   });
+  DataFiles data;
+  for (RunInfo& each : runs) {
+    for (FamilyInfo& stored : each.families)
+      restore_data(stored.files, data,
+                   [&](const auto& id) { return file.read_bytes("data/" + id); });
+  }
   return runs;
 }
 

@@ -18,6 +18,7 @@ void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
   std::vector<ParameterRow> parameters;
   std::vector<SourceRow> sources;
   std::vector<ExclusionRow> exclusions;
+  DataFiles data;
   for (const RunInfo& run : runs) {
     std::int64_t rank = 0;
     for (const WorkerInfo& worker : run.workers) devices.push_back({run.index, rank++, worker});
@@ -29,6 +30,7 @@ void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
       sources.push_back({run.index, family.name, "manifest", family.files.manifest});
       for (const auto& source : family.files.sources)
         sources.push_back({run.index, family.name, "source", source});
+      data.insert(family.files.data.begin(), family.files.data.end());
     }
     for (const NamedText& input : run.inputs) sources.push_back({run.index, "", "input", input});
     for (const Exclusion& exclusion : run.space_size.excluded)
@@ -38,6 +40,7 @@ void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
   write(file, "devices", devices);
   write(file, "parameters", parameters);
   write(file, "sources", sources);
+  for (const auto& [id, content] : data) file.write_bytes("data/" + id, *content);
   write(file, "excluded", exclusions);
 }
 

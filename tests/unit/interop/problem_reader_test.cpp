@@ -142,7 +142,8 @@ TEST(Counting, NeitherOrderNorPiecesMatter) {
     for (std::size_t at = 0; at < text.size(); at += size) reader.feed(text.substr(at, size));
     reader.end(true);
     Texts read;
-    for (std::size_t i = 0; i < counter.size(); ++i) read.push_back(native_line(counter.problem(i)));
+    for (std::size_t i = 0; i < counter.size(); ++i)
+      read.push_back(native_line(counter.problem(i)));
     std::ranges::sort(read);
     EXPECT_EQ(read, expected);
   }

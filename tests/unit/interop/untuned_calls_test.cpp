@@ -15,7 +15,8 @@ namespace {
 ::testing::AssertionResult is_untuned(const std::string& text, const std::string& cause) {
   const ProblemList list = read_problem_lists({{"log", text + "\n"}});
   if (!list.problems.empty())
-    return ::testing::AssertionFailure() << text << "\nis read as " << native_line(list.problems[0]);
+    return ::testing::AssertionFailure()
+           << text << "\nis read as " << native_line(list.problems[0]);
   if (list.untuned.at(0).flops <= 0) return ::testing::AssertionFailure() << "no FLOPs: " << text;
   return contains(list.untuned.at(0).reason, cause);
 }

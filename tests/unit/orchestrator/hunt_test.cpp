@@ -78,7 +78,7 @@ TEST(Hunt, NamesTheConstraintThatLeavesAlmostNothing) {
 }
 
 ShrinkResult shrunk(const Sweep& sweep, const Point& problem, const Point& config,
-              const std::function<bool(const Trial&)>& fails, double limit_s = 1e9) {
+                    const std::function<bool(const Trial&)>& fails, double limit_s = 1e9) {
   const auto first_failing = [&](std::span<const Trial> trials) -> std::optional<std::size_t> {
     const auto found = std::ranges::find_if(trials, fails);
     return found == trials.end() ? std::nullopt

@@ -20,7 +20,8 @@ class KernelLauncher final : public Launcher {
 
   void enqueue(const Launch& launch, const RunTrial& trial, std::span<void* const> buffers,
                Stream stream) override {
-    launch_kernel(modules_->kernel(trial.binaries[launch.binary], launch.entry), launch, buffers, stream);
+    launch_kernel(modules_->kernel(trial.binaries[launch.binary], launch.entry), launch, buffers,
+                  stream);
   }
 
   Module* module(const Launch& launch, const RunTrial& trial) override {

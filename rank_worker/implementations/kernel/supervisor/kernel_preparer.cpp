@@ -71,10 +71,10 @@ void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& t
     reference.buffers.pop_back();
   for (Launch* launch : kernel_launches(reference))
     launch->binary = builds[launch->binary]->code_hash;
-  for (Buffer& buffer : reference.buffers) {
-    if (buffer.init_file) buffer.init_file = builds[*buffer.init_file]->code_hash;
-  }
   trial.data_key = hash_bytes(wire::encode(context_.family->operation.name, reference, trial.seed));
+  for (Buffer& buffer : trial.reference.buffers) {
+    if (buffer.init_file) buffer.init_file = context_.data_folder / *buffer.init_file;
+  }
 }
 
 void KernelPreparer::annotate(const Plan& plan, const Builds& builds, Record& record) {
