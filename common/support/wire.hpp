@@ -172,7 +172,7 @@ class Reader {
 
   std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) damaged();
-    const std::string_view front{rest_.data(), count};
+    const std::string_view front = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return front;
   }

@@ -80,11 +80,12 @@ void max_flops(RunOptions& options, Text value) {
 }
 
 using O = RunOptions;
-constexpr auto kOptions = std::to_array<RunOption>({
+const std::string kStrategyHelp =
+    names_of(kStrategies) + " (default: random with --trials or --time, else grid)";
+
+const auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
-    {"strategy", "NAME",
-     "grid, random, model or hunt (default: random with --trials or --time, else grid)", false,
-     strategy},
+    {"strategy", "NAME", kStrategyHelp, false, strategy},
     {"trials", "N", "stop after N trials that pass, fail or are built", false,
      integer<&O::trials, 1>},
     {"per-problem", "", "count --trials for each problem", false, flag<&O::per_problem>},
