@@ -1,10 +1,7 @@
 #include "analysis/comparison.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
-#include <set>
 
 #include "analysis/winners.hpp"
 #include "common/support/text.hpp"

@@ -204,11 +204,11 @@ CorrelationReport analyze_group(TimedTrials& timed, const TrialGroup& group,
   std::vector<std::vector<double>> columns(names.size());
   std::vector<std::vector<std::string>> texts(names.size());
   const std::size_t most =
-      std::max(kMaxRowsCorrelated / timed.groups().size(), kMaxRowsCorrelated / 10);
+      std::max(kMaxRowsCorrelated / timed.groups.size(), kMaxRowsCorrelated / 10);
   Record record;
   for (const std::uint32_t kept : sample_of(rows, most)) {
-    timed.results().read(kept, record);
-    std::vector<double> row = timed.metrics().of(record, sizes);
+    timed.results.read(kept, record);
+    std::vector<double> row = timed.metrics.of(record, sizes);
     for (const Value& value : record.trial.config) {
       if (value.is_text()) texts[row.size()].push_back(value.text());
       row.push_back(number_of(value, family));

@@ -1,11 +1,8 @@
-#include "analysis/failure_predicate.hpp"
+#include "analysis/failures.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
-#include <set>
 
 #include "analysis/families.hpp"
 #include "common/manifest/manifest.hpp"

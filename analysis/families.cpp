@@ -5,7 +5,6 @@
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -94,6 +93,32 @@ ProblemParameters::ProblemParameters(const Family& family, std::span<const Point
     const auto differs = [&](const Point& problem) { return problem[i] != problems[0][i]; };
     (std::ranges::any_of(problems, differs) ? varying : constant).push_back(i);
   }
+}
+
+Scope& Metrics::scope_at(const Record& record) {
+  Scope& scope = scopes_
+                     .try_emplace({record.family, record.run, record.rank}, family(record.family),
+                                  results_->worker(record).device)
+                     .first->second;
+  scope.set(record.trial.problem, record.trial.config);
+  return scope;
+}
+
+std::vector<double> Metrics::of(const Record& record, std::span<const std::size_t> slots) {
+  Scope& scope = scope_at(record);
+  std::vector<double> values;
+  const auto add = [&](auto compute) {
+    try {
+      const Value value = compute();
+      values.push_back(value.is_number() ? value.real() : NAN);
+    } catch (const Error&) {
+      values.push_back(NAN);
+    }
+  };
+  for (const Derived& metric : family(record.family).metrics)
+    add([&] { return metric.expression.evaluate(scope); });
+  for (const std::size_t slot : slots) add([&] { return scope.lookup(slot); });
+  return values;
 }
 
 }  // namespace ksweep

@@ -1,4 +1,3 @@
-#include "analysis/junit.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,7 @@
-#include "analysis/message_groups.hpp"
+#include "analysis/failures.hpp"
 
 #include <algorithm>
 #include <cctype>
-#include <map>
 
 #include "common/support/regex.hpp"
 

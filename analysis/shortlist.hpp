@@ -1,8 +1,20 @@
 #pragma once
 
+#include <cstddef>
+#include <vector>
+
 #include "analysis/timed_trials.hpp"
 
 namespace ksweep {
+
+struct Cover {
+  std::vector<std::size_t> picks;
+  bool smallest = false;  ///< False if time ran out before that was proved.
+};
+
+/// Finds the fewest items such that each need, a list of items, has at least one of them. No need
+/// may be empty. It runs the solver `cbc`.
+Cover smallest_cover(const std::vector<std::vector<std::size_t>>& needs, double limit_s);
 
 /// The fewest configs that serve all problems of a group.
 struct Shortlist {

@@ -3,11 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
-#include "analysis/coverage.hpp"
-#include "analysis/failure_predicate.hpp"
-#include "analysis/message_groups.hpp"
+#include "analysis/failures.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"

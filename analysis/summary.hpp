@@ -1,5 +1,7 @@
 #pragma once
 
+// Summaries of a result file, for people and for CI.
+
 #include <string>
 
 #include "common/support/files.hpp"
@@ -31,5 +33,21 @@ std::string number_cell(double value, int decimals = 2);
 inline bool is_host(const DeviceFacts& device) { return device.backend == "host"; }
 /// What to print after the name of a device that gave times. It is empty for a GPU.
 std::string_view cpu_times_note(const DeviceFacts& device);
+
+/// JUnit XML with a test case for each trial, in which invalid trials are skipped. A sweep in which
+/// nothing passed gets a failing case of its own. The replay commands name `file`.
+std::string junit_xml(const Results& results, const Path& file);
+
+/// The values and pairs of values in the last run's space that no valid trial has had. A long range
+/// is counted by intervals, such as `m=16..63`. Parameters that depend on others or come from a
+/// list of problems are left out, and so is what a constraint on one or two parameters excludes.
+struct CoverageGaps {
+  std::vector<std::string> values;
+  std::vector<std::string> pairs;  ///< Only pairs of values that were each reached.
+  std::size_t all_values = 0;
+  std::size_t all_pairs = 0;
+};
+
+CoverageGaps find_gaps(const Results& results);
 
 }  // namespace ksweep

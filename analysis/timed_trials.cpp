@@ -1,7 +1,5 @@
 #include "analysis/timed_trials.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace ksweep {
@@ -10,8 +8,8 @@ std::string TrialGroup::title() const {
   return fmt::format("{}{}{} on {}", family->name, type.empty() ? "" : " ", type, device);
 }
 
-TimedTrials::TimedTrials(const Results& results, const std::string& family, const std::string& type)
-    : results_(&results), metrics_(results) {
+TimedTrials::TimedTrials(const Results& all, const std::string& family, const std::string& type)
+    : results(all), metrics(all) {
   struct Index {
     TrialGroup* group = nullptr;
     std::unordered_map<std::uint64_t, std::uint32_t> problems, configs;
@@ -22,14 +20,14 @@ TimedTrials::TimedTrials(const Results& results, const std::string& family, cons
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!results.competes(row)) continue;
     results.read(row, record);
-    const Family& own = metrics_.family(record.family);
+    const Family& own = metrics.family(record.family);
     const std::string own_type = type_of(own, record.trial.problem);
     if ((!family.empty() && family != own.name) || (!type.empty() && type != own_type)) continue;
     std::string& model = models[{record.run, record.rank}];
     if (model.empty()) model = results.worker(record).device.model();
     Index& index = indices[{own.name, own_type, model}];
     if (index.group == nullptr)
-      index.group = &groups_.emplace_back(TrialGroup{&own, own_type, model});
+      index.group = &groups.emplace_back(TrialGroup{&own, own_type, model});
     TrialGroup& group = *index.group;
     const auto [config, new_config] =
         index.configs.try_emplace(hash_point(record.trial.config), group.configs.size());
@@ -43,7 +41,7 @@ TimedTrials::TimedTrials(const Results& results, const std::string& family, cons
     problem.unchecked = record.outcome.status == Status::unchecked;
     ++group.trials;
   }
-  std::ranges::sort(groups_, {}, [](const TrialGroup& group) {
+  std::ranges::sort(groups, {}, [](const TrialGroup& group) {
     return std::tie(group.family->name, group.type, group.device);
   });
 }

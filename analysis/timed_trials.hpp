@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "analysis/metrics.hpp"
+#include "analysis/families.hpp"
 
 namespace ksweep {
 
@@ -30,19 +30,13 @@ struct TrialGroup {
 };
 
 /// The timed trials of a result file, in groups.
-class TimedTrials {
- public:
+struct TimedTrials {
   /// An empty family or type selects all of them.
-  TimedTrials(const Results& results, const std::string& family, const std::string& type);
+  TimedTrials(const Results& all, const std::string& family, const std::string& type);
 
-  [[nodiscard]] const Results& results() const { return *results_; }
-  [[nodiscard]] const std::deque<TrialGroup>& groups() const { return groups_; }
-  Metrics& metrics() { return metrics_; }
-
- private:
-  const Results* results_;
-  Metrics metrics_;
-  std::deque<TrialGroup> groups_;
+  const Results& results;
+  Metrics metrics;
+  std::deque<TrialGroup> groups;
 };
 
 }  // namespace ksweep

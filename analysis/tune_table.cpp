@@ -1,20 +1,16 @@
 // The table with which `tune` ends.
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
 #include "analysis/families.hpp"
+#include "analysis/summary.hpp"
 #include "analysis/tuning.hpp"
 #include "common/support/format.hpp"
 
 namespace ksweep {
 namespace {
-
-std::string format_or_dash(double value, std::string_view format = "{:.2f}") {
-  return std::isfinite(value) ? fmt::format(fmt::runtime(format), value) : "-";
-}
 
 /// Call-weighted times, over the problems that have both.
 struct WeightedTimes {
@@ -59,14 +55,14 @@ std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std:
   std::map<std::string, std::string> times;
   for (const ProblemSummary& one : tuned.implementations) {
     trials += one.trials;
-    times[one.record.family] = format_or_dash(one.time_us);
+    times[one.record.family] = number_cell(one.time_us);
   }
-  std::vector row{format_or_dash(tuned.calls, "{:.0f}"), std::to_string(trials),
-                  format_or_dash(tuned.default_us), format_or_dash(tuned.time_us()),
-                  format_or_dash(tuned.default_us / tuned.time_us())};
+  std::vector row{number_cell(tuned.calls, 0), std::to_string(trials),
+                  number_cell(tuned.default_us), number_cell(tuned.time_us()),
+                  number_cell(tuned.default_us / tuned.time_us())};
   for (const std::string& family : families)
     row.push_back(times.try_emplace(family, "-").first->second);
-  if (!baseline.empty()) row.push_back(format_or_dash(tuned.baseline_us));
+  if (!baseline.empty()) row.push_back(number_cell(tuned.baseline_us));
   std::string use = "-";
   if (tuned.time_us() > 0) use = families.empty() ? "tuned" : tuned.summary->record.family;
   if (tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us)) use = baseline;
@@ -115,8 +111,8 @@ std::string tune_table(const TuneSummary::Device& device, std::size_t most) {
 
 std::string TuneSummary::text(std::size_t most) const {
   std::string all;
-  for (const Device& device : devices_) all += tune_table(device, most);
-  return untuned_ ? all + untuned_->text() : all;
+  for (const Device& device : devices) all += tune_table(device, most);
+  return untuned ? all + untuned->text() : all;
 }
 
 }  // namespace ksweep

@@ -109,14 +109,14 @@ bool is_tuning(const Results& results) {
 }
 
 TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_config)
-    : families_(families_of(results)),
-      untuned_(UntunedShare::from_inputs(results.runs().back().inputs)) {
+    : untuned(UntunedShare::from_inputs(results.runs().back().inputs)),
+      families_(families_of(results)) {
   const std::vector<TunedProblem> listed = listed_problems(results, families_);
   std::map<std::string, std::map<Key, TunedProblem>> by_model;
   const auto add_device = [&](const DeviceFacts& facts) -> std::map<Key, TunedProblem>& {
     const auto [known, fresh] = by_model.try_emplace(facts.model());
     if (!fresh) return known->second;
-    devices_.push_back({facts});
+    devices.push_back({facts});
     for (const TunedProblem& tuned : listed) known->second.emplace(key_of(tuned), tuned);
     return known->second;
   };
@@ -131,7 +131,7 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
       add_implementation(problems.try_emplace(key_of(unlisted), unlisted).first->second, summary);
     }
   }
-  for (Device& device : devices_) {
+  for (Device& device : devices) {
     for (auto& [key, tuned] : by_model.at(device.facts.model())) {
       add_default_and_baseline(tuned, results, families_, device.facts, default_config);
       device.problems.push_back(std::move(tuned));
@@ -141,12 +141,12 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
       return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
     });
   }
-  if (untuned_) add_problems(*untuned_, listed, solved_problems(devices_));
+  if (untuned) add_problems(*untuned, listed, solved_problems(devices));
 }
 
 std::size_t TuneSummary::unsolved() const {
   return static_cast<std::size_t>(std::ranges::count_if(
-      solved_problems(devices_), [](const auto& entry) { return !entry.second; }));
+      solved_problems(devices), [](const auto& entry) { return !entry.second; }));
 }
 
 }  // namespace ksweep

@@ -40,19 +40,18 @@ class TuneSummary {
   TuneSummary(const TuneSummary&) = delete;
   TuneSummary& operator=(const TuneSummary&) = delete;
 
-  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   /// The tables of `tune`, each cut after `most` rows.
   [[nodiscard]] std::string text(std::size_t most) const;
   /// The problems that have no winner on any device.
   [[nodiscard]] std::size_t unsolved() const;
+
+  std::vector<Device> devices;
   /// The logs' calls that gave no problem, or whose problem has no winner on any device. Nothing if
   /// the file does not tell.
-  [[nodiscard]] const std::optional<UntunedShare>& untuned() const { return untuned_; }
+  std::optional<UntunedShare> untuned;
 
  private:
   std::map<std::string, Family> families_;
-  std::vector<Device> devices_;
-  std::optional<UntunedShare> untuned_;
 };
 
 /// Whether `tune` made the file's last run.

@@ -1,4 +1,3 @@
-#include "cli/analysis_options.hpp"
 
 #include <algorithm>
 
@@ -40,7 +39,7 @@ TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, 
   if (arguments.has("family")) choose_family(results, arguments.value("family"));
   TimedTrials timed(results, arguments.value("family").value_or(""),
                     arguments.value("type").value_or(""));
-  if (timed.groups().empty() && (need_times || arguments.has("type")))
+  if (timed.groups.empty() && (need_times || arguments.has("type")))
     fail("{}: no trial{} has a time", arguments.operands.front(),
          arguments.has("type") ? " of that type" : "");
   return timed;

@@ -1,7 +1,5 @@
-#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -64,7 +62,7 @@ int analyze(const Arguments& arguments) {
   TimedTrials timed = timed_trials_of(results, arguments, true);
   Json json = Json::array();
   std::vector<std::string> texts;
-  for (const TrialGroup& group : timed.groups()) {
+  for (const TrialGroup& group : timed.groups) {
     const CorrelationReport report = analyze_group(timed, group, filter);
     json.push_back(json_of(group, report));
     texts.push_back(text_of(group, report, filter));

@@ -2,7 +2,6 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <cmath>
 #include <sstream>
 
 #include "common/support/error.hpp"

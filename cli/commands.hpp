@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "analysis/correlation.hpp"
 #include "cli/arguments.hpp"
 #include "common/json/json.hpp"
 #include "common/support/files.hpp"
@@ -62,5 +63,18 @@ void print_json(const Json& json);
 void print_note(std::string_view message);
 void print_warning(std::string_view message);
 void print_error(std::string_view message);
+
+// What the commands that analyse a result file share.
+
+/// Adds `--family` and `--type` to the options.
+std::vector<Option> with_group_options(std::vector<Option> options);
+/// Adds those two, and `--within` and `--top`.
+std::vector<Option> with_top_trial_options(std::vector<Option> options);
+TopTrialFilter top_trial_filter(const Arguments& arguments, TopTrialFilter otherwise);
+
+/// Reads a result file or any file that can be imported, and prints the warnings.
+Results load_results(const std::string& path);
+/// Throws if the filters leave nothing, or with `need_times` if no trial has a time.
+TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, bool need_times);
 
 }  // namespace ksweep::cli

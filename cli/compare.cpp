@@ -2,7 +2,6 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/summary.hpp"
-#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"

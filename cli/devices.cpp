@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep::cli {

@@ -1,11 +1,8 @@
-#include "cli/file_kinds.hpp"
+#include "cli/output_guard.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <fstream>
-#include <map>
-#include <set>
 
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"

@@ -5,11 +5,10 @@
 #include "common/manifest/manifest.hpp"
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 #include "engine/list_instances.hpp"
-#include "interop/kernel_tuner/t1_file.hpp"
-#include "orchestrator/space/instance_subset.hpp"
+#include "interop/import.hpp"
+#include "orchestrator/space/instances.hpp"
 
 namespace ksweep::cli {
 namespace {

@@ -2,9 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "common/support/error.hpp"
 #include "common/support/format.hpp"
-#include "engine/build_library.hpp"
+#include "engine/libraries.hpp"
 #include "results/result_store.hpp"
 
 namespace ksweep::cli {

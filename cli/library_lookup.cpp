@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "common/support/text.hpp"
 #include "interop/problems/problem_list.hpp"
 #include "kernel_library/selector.hpp"
 
@@ -60,9 +59,7 @@ Json untuned_json(const UntunedCalls& group) {
 
 std::string answer_text(const DeviceLibrary& library, const interop::ListedProblem& asked,
                         const Selection& selection) {
-  std::string text = fmt::format("{}: {}", selection.match_name(), asked.family);
-  for (const NamedValue& given : asked.values)
-    text += fmt::format(" {}={}", given.name, given.value.str());
+  std::string text = fmt::format("{}: {}", selection.match_name(), interop::problem_words(asked));
   if (selection.entry == nullptr) return fmt::format("{}\n  {}\n", text, selection.why_missed);
   const DeviceLibrary::Entry& entry = *selection.entry;
   const FamilyInfo family = info_of(library.families[entry.family]);

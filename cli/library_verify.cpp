@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "analysis/families.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
+#include "engine/libraries.hpp"
 #include "engine/load_sweep.hpp"
-#include "engine/verify_library.hpp"
 
 namespace ksweep::cli {
 namespace {

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "common/support/error.hpp"
 #include "results/result_store.hpp"
 

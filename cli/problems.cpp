@@ -2,9 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
 #include "engine/list_problems.hpp"
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_list.hpp"
 #include "interop/problems/problem_reader.hpp"
 
 namespace ksweep::cli {
@@ -13,7 +12,7 @@ namespace {
 using engine::ProblemListing;
 
 void print_problem_table(const ProblemListing& listing) {
-  std::vector<ProblemListing::Entry> entries = listing.entries();
+  std::vector<ProblemListing::Entry> entries = listing.entries;
   std::ranges::stable_sort(entries, std::greater{}, &ProblemListing::Entry::total_flops);
   double flops = 0;
   std::uint64_t calls = 0;
@@ -30,10 +29,10 @@ void print_problem_table(const ProblemListing& listing) {
   for (const ProblemListing::Entry& entry : entries) {
     print_row(fmt::format("{:.1f}%", 100 * entry.total_flops() / std::max(flops, 1.0)), entry.calls,
               fmt::format("{:.4g}", entry.flops / 1e9),
-              interop::problem_words(listing.counter().problem(entry.index)));
+              interop::problem_words(listing.counter.problem(entry.index)));
   }
   fmt::print("{}, {}, {:.15g} FLOPs\n{}", pluralize(entries.size(), "problem"),
-             pluralize(calls, "call"), flops, listing.untuned().text());
+             pluralize(calls, "call"), flops, listing.untuned.text());
 }
 
 std::string value_json(const Value& value) {
@@ -46,8 +45,8 @@ std::string value_json(const Value& value) {
 void print_problem_json(ProblemListing& listing) {
   const char* separator = "[\n";
   std::string values;
-  for (const ProblemListing::Entry& entry : listing.entries()) {
-    auto& [sweep, scope] = listing.complete(listing.counter().problem(entry.index));
+  for (const ProblemListing::Entry& entry : listing.entries) {
+    auto& [sweep, scope] = listing.complete(listing.counter.problem(entry.index));
     values.clear();
     for (std::size_t i = 0; i < sweep.family.problem_size; ++i) {
       values.append(i == 0 ? "\"" : ",\"").append(sweep.family.parameters[i].name).append("\":");
@@ -62,13 +61,13 @@ void print_problem_json(ProblemListing& listing) {
 
 int problems(const Arguments& arguments) {
   ProblemListing listing(interop::count_calls(arguments.operands));
-  for (const interop::SkippedLines& lines : listing.warnings()) print_warning(lines.describe());
+  for (const interop::SkippedLines& lines : listing.warnings) print_warning(lines.describe());
   if (arguments.has("untuned")) {
-    print_json(listing.untuned().json());
-  } else if (listing.entries().empty()) {
-    interop::fail_without_problems(listing.counter().untuned());
+    print_json(listing.untuned.json());
+  } else if (listing.entries.empty()) {
+    interop::fail_without_problems(listing.counter.untuned());
   } else if (arguments.has("json")) {
-    if (!listing.untuned().empty()) print_warning(listing.untuned().headline());
+    if (!listing.untuned.empty()) print_warning(listing.untuned.headline());
     print_problem_json(listing);
   } else {
     print_problem_table(listing);

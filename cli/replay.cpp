@@ -1,7 +1,7 @@
 // `replay` and `shrink`, the commands that run a recorded trial again.
 
 #include "engine/replay.hpp"
-#include "analysis/message_groups.hpp"
+#include "analysis/failures.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
@@ -10,7 +10,6 @@
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/result_store.hpp"
 

@@ -1,6 +1,5 @@
 #include "analysis/report/report.hpp"
 
-#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 

@@ -1,16 +1,11 @@
 // `run` and `tune`, the commands that run sweeps.
 
-#include <cstdio>
-
-#include "analysis/junit.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "engine/load_sweep.hpp"
-#include "engine/redo_problems.hpp"
 #include "engine/run_summary.hpp"
 #include "engine/run_sweep.hpp"
-#include "engine/tuning_sweeps.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -39,31 +34,31 @@ int print_run(const orchestrator::Orchestrator& run, const Path& output) {
   return nothing_was_checked(results) ? kExitBadInput : kExitFailed;
 }
 
-engine::RunRequest load_run(const Arguments& arguments) {
+RunRequest load_run(const Arguments& arguments) {
   return {{load_sweep(arguments.operands.front(), arguments.except({"output"}))}};
 }
 
-engine::RunRequest load_tune(const Arguments& arguments) {
+RunRequest load_tune(const Arguments& arguments) {
   std::vector<std::string> logs = arguments.operands;
   for (const std::string& log : arguments.values("problems")) logs.push_back(log);
   if (logs.empty()) fail("name a log; usage: ksweep tune LOG... -o OUT.h5");
-  engine::RunRequest request{
+  RunRequest request{
       load_tuning(logs, arguments.except({"output", "problems", "redo", "no-baselines"}))};
   if (arguments.has("no-baselines"))
     std::erase_if(request.sweeps, [](const Sweep& sweep) { return sweep.baseline; });
-  if (arguments.has("redo")) engine::redo_problems(arguments.values("redo"), request);
+  if (arguments.has("redo")) redo_problems(arguments.values("redo"), request);
   return request;
 }
 
 /// Runs this rank's part of the sweeps. Only rank 0 reads the user's files and prints the results.
-int run_sweeps(const Arguments& arguments, engine::RunRequest (*load)(const Arguments&)) {
+int run_sweeps(const Arguments& arguments, RunRequest (*load)(const Arguments&)) {
   const Path output = arguments.value("output").value_or("");
   engine::SweepRunner runner;
   try {
     if (runner.is_rank0()) {
       if (output.empty()) fail("name the result file with -o OUT.h5");
       OutputGuard guard;
-      engine::RunRequest request = load(arguments);
+      RunRequest request = load(arguments);
       guard.check_result_file(output);
       if (const std::string& junit = request.sweeps.front().options.junit; !junit.empty())
         guard.check(junit, junit_kind());

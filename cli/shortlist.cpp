@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 
 namespace ksweep::cli {
@@ -48,7 +46,7 @@ int shortlist(const Arguments& arguments) {
   const TimedTrials timed = timed_trials_of(results, arguments, true);
   std::size_t unchecked = 0;
   std::size_t checked = 0;
-  for (const TrialGroup& group : timed.groups()) {
+  for (const TrialGroup& group : timed.groups) {
     for (const TrialGroup::Problem& problem : group.problems)
       ++(problem.unchecked ? unchecked : checked);
   }

@@ -1,6 +1,4 @@
-#include "analysis/coverage.hpp"
-#include "analysis/failure_predicate.hpp"
-#include "analysis/junit.hpp"
+#include "analysis/failures.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
@@ -27,7 +25,7 @@ Json trial_json(const Results& results, const Record& record) {
 
 Json tuning_json(const TuneSummary& tuning) {
   Json all = Json::array();
-  for (const TuneSummary::Device& device : tuning.devices()) {
+  for (const TuneSummary::Device& device : tuning.devices) {
     for (const TunedProblem& tuned : device.problems) {
       all.push_back({{"family", tuned.family->name},
                      {"problem", to_json(info_of(*tuned.family).problem_names, tuned.problem)},
@@ -87,7 +85,7 @@ Json summary_json(const Results& results, const Path& file) {
   if (is_tuning(results)) {
     const TuneSummary tuning(results, engine::default_configs());
     json["tuned"] = tuning_json(tuning);
-    if (const auto& untuned = tuning.untuned()) json["untuned"] = untuned->json();
+    if (const auto& untuned = tuning.untuned) json["untuned"] = untuned->json();
   }
   const CoverageGaps gaps = find_gaps(results);
   json["never_reached"] = {{"values", gaps.values}, {"pairs", gaps.pairs}};

@@ -1,11 +1,9 @@
 #include <algorithm>
 
-#include "analysis/families.hpp"
-#include "cli/analysis_options.hpp"
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
 #include "engine/load_sweep.hpp"
-#include "engine/simulate.hpp"
+#include "orchestrator/search/simulation.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -23,7 +21,7 @@ void print_steps(const orchestrator::Simulation& simulation, const std::vector<R
     json["time_us"].push_back(record.time_us);
     json["proposal_ms"].push_back(1e3 * proposal_s);
   }
-  json["score"] = engine::search_scores(simulation, records);
+  json["score"] = orchestrator::search_scores(simulation, records);
   fmt::print("{}\n", json_text(json, -1));
 }
 
@@ -34,14 +32,16 @@ int simulate_search(const Arguments& arguments) {
   const std::size_t in_flight = arguments.count("in-flight", 1, 1);
   const Results results = load_results(arguments.operands.front());
   const FamilyInfo family = choose_family(results, arguments.value("family"));
-  const std::vector<Record> records = engine::recorded_space(results, family.name, print_warning);
+  std::vector<std::string> warnings;
+  const std::vector<Record> records = orchestrator::recorded_space(results, family.name, warnings);
+  std::ranges::for_each(warnings, print_warning);
   const orchestrator::Simulation simulation =
       orchestrator::simulate(family, records, options, in_flight);
   if (arguments.has("json")) {
     print_steps(simulation, records, family);
     return kExitDone;
   }
-  const std::vector<double> scores = engine::search_scores(simulation, records);
+  const std::vector<double> scores = orchestrator::search_scores(simulation, records);
   std::vector<std::vector<std::string>> rows{{"trials", "optimum / best"}};
   for (std::size_t trials = 25;; trials *= 2) {
     const std::size_t shown = std::min(trials, scores.size());

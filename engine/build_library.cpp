@@ -1,14 +1,9 @@
-#include "engine/build_library.hpp"
-
-#include <set>
+#include "engine/libraries.hpp"
 
 #include "analysis/families.hpp"
 #include "common/device/header_files.hpp"
-#include "common/process/cores.hpp"
 #include "common/process/event_loop.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
-#include "engine/local_worker.hpp"
 #include "engine/run_summary.hpp"
 #include "kernel_library/build/library_builder.hpp"
 #include "rank_worker/supervisor/builder.hpp"
@@ -120,7 +115,7 @@ std::vector<DeviceLibrary> build_libraries(const Results& results, const Path& r
   const TuneSummary tuning(results, default_configs());
   std::vector<DeviceLibrary> libraries;
   std::vector<std::string> left_out;
-  for (const TuneSummary::Device& device : tuning.devices()) {
+  for (const TuneSummary::Device& device : tuning.devices) {
     DeviceLibrary library = library_from_results(results, device, left_out);
     if (library.entries.empty()) continue;
     const std::string compiler = compile(library, options);

@@ -4,7 +4,7 @@
 
 #include "common/sweep/instance_list.hpp"
 #include "engine/load_sweep.hpp"
-#include "rank_worker/implementations/command/supervisor/instance_lister.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep::engine {

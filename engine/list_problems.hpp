@@ -29,24 +29,20 @@ class ProblemListing {
     Scope scope;  ///< Has the problem's values.
   };
 
-  explicit ProblemListing(interop::CallCounter counter);
+  explicit ProblemListing(interop::CallCounter counted);
 
-  /// In the order of their first calls.
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-  [[nodiscard]] const interop::CallCounter& counter() const { return counter_; }
-  [[nodiscard]] const std::vector<interop::SkippedLines>& warnings() const { return warnings_; }
-  [[nodiscard]] const UntunedShare& untuned() const { return untuned_; }
   /// The result is valid until the next call.
   Completed& complete(const interop::ListedProblem& listed);
+
+  interop::CallCounter counter;
+  std::vector<interop::SkippedLines> warnings;
+  UntunedShare untuned;
+  std::vector<Entry> entries;  ///< In the order of their first calls.
 
  private:
   Entry make_entry(std::size_t index, Completed& problem, const std::string& origin);
 
-  interop::CallCounter counter_;
-  std::vector<interop::SkippedLines> warnings_;
-  UntunedShare untuned_;
   std::map<std::string, Completed> by_family_;
-  std::vector<Entry> entries_;
 };
 
 }  // namespace ksweep::engine

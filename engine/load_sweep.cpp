@@ -1,14 +1,12 @@
 #include "engine/load_sweep.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
-#include "interop/kernel_tuner/t1_file.hpp"
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/import.hpp"
+#include "interop/problems/problem_list.hpp"
 
 namespace ksweep {
 namespace {

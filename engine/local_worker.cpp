@@ -1,11 +1,8 @@
 #include "engine/local_worker.hpp"
 
-#include <algorithm>
-
 #include "analysis/summary.hpp"
 #include "common/manifest/data_files.hpp"
 #include "common/process/event_loop.hpp"
-#include "common/support/error.hpp"
 
 namespace ksweep::engine {
 namespace {

@@ -1,9 +1,7 @@
 #include "engine/replay.hpp"
 
-#include <algorithm>
-
+#include "analysis/failures.hpp"
 #include "analysis/families.hpp"
-#include "analysis/message_groups.hpp"
 #include "analysis/summary.hpp"
 #include "common/device/header_files.hpp"
 #include "common/manifest/data_files.hpp"
@@ -13,7 +11,6 @@
 #include "common/plan/planner.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
 #include "engine/load_sweep.hpp"
 #include "orchestrator/search/shrink.hpp"
 

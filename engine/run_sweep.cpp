@@ -1,11 +1,8 @@
 #include "engine/run_sweep.hpp"
 
-#include <algorithm>
-
 #include "common/process/event_loop.hpp"
 #include "common/process/stop_signals.hpp"
-#include "common/support/clock.hpp"
-#include "rank_worker/implementations/command/supervisor/instance_lister.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 #include "rank_worker/supervisor/worker.hpp"
 
 namespace ksweep::engine {

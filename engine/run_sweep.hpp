@@ -1,15 +1,10 @@
 #pragma once
 
+#include "engine/load_sweep.hpp"
 #include "engine/transport/transport.hpp"
 #include "orchestrator/orchestrator.hpp"
 
 namespace ksweep::engine {
-
-struct RunRequest {
-  std::vector<Sweep> sweeps;  ///< The options of the first hold for the whole run.
-  /// Picks the trials of earlier runs that are to be dropped from the file.
-  std::function<bool(const Record&)> forget{};
-};
 
 /// This process's part in running sweeps, alone or as one rank of an MPI job. Rank 0 calls `start`
 /// and then `run`, or else `cancel`. The other ranks only call `run`, and get their work from it.

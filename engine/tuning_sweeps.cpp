@@ -1,7 +1,9 @@
-#include "engine/tuning_sweeps.hpp"
+// Makes the sweeps of `tune` from the problems of logs.
+
+#include "engine/load_sweep.hpp"
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <unordered_map>
 
 #include "common/family/domain_values.hpp"
@@ -9,8 +11,7 @@
 #include "common/manifest/operation_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_list.hpp"
 #include "results/untuned_share.hpp"
 
 namespace ksweep {
@@ -174,6 +175,18 @@ std::vector<Family> families_to_tune(const interop::ProblemList& list,
   return families;
 }
 
+bool is_chosen(const Family& family, const Point& problem, std::string choice) {
+  std::ranges::replace(choice, ',', ' ');
+  return !trim(choice).empty() && std::ranges::all_of(words(choice), [&](std::string_view word) {
+    const auto assignment = split_assignment(word);
+    if (!assignment) return word == "all" || word == family.name;
+    const Parameter* parameter =
+        find_named(std::span(family.parameters).first(family.problem_size), assignment->name);
+    return parameter != nullptr &&
+           problem[family.parameter_index(parameter->name)] == parameter->parse(assignment->value);
+  });
+}
+
 }  // namespace
 
 std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector<NamedText> given) {
@@ -213,6 +226,45 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector
   std::ranges::move(warnings, std::back_inserter(sweeps.front().warnings));
   std::ranges::move(baselines, std::back_inserter(sweeps));
   return sweeps;
+}
+
+void redo_problems(const std::vector<std::string>& choices, RunRequest& request) {
+  std::vector<Sweep>& sweeps = request.sweeps;
+  std::set<std::uint64_t> chosen;
+  for (const std::string& choice : choices) {
+    bool any = false;
+    for (const Sweep& sweep : sweeps) {
+      for (const PartialPoint& pinned : sweep.problems) {
+        const Point problem = problem_of(sweep.family, pinned);
+        if (sweep.baseline || !is_chosen(sweep.family, problem, choice)) continue;
+        chosen.insert(hash_point(problem));
+        any = true;
+      }
+    }
+    if (!any)
+      fail(
+          "--redo {}: matches no problem; give 'all', or values such as 'm=64 n=128' as 'ksweep "
+          "problems' lists them",
+          choice);
+  }
+  for (Sweep& sweep : sweeps) {
+    const std::vector<PartialPoint> problems = std::exchange(sweep.problems, {});
+    const std::vector<double> calls = std::exchange(sweep.calls, {});
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+      if (!chosen.contains(hash_point(problem_of(sweep.family, problems[i])))) continue;
+      sweep.problems.push_back(problems[i]);
+      sweep.calls.push_back(calls[i]);
+    }
+  }
+  // Whichever sweep comes first must carry the run's inputs and warnings.
+  const Sweep first = sweeps.front();
+  std::erase_if(sweeps, [](const Sweep& sweep) { return sweep.problems.empty(); });
+  sweeps.front().inputs = first.inputs;
+  sweeps.front().warnings = first.warnings;
+  for (const std::string& choice : choices) sweeps.front().inputs.push_back({"--redo", choice});
+  request.forget = [chosen](const Record& record) {
+    return chosen.contains(hash_point(record.trial.problem));
+  };
 }
 
 }  // namespace ksweep

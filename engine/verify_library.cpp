@@ -1,4 +1,4 @@
-#include "engine/verify_library.hpp"
+#include "engine/libraries.hpp"
 
 #include "kernel_library/build/library_builder.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "analysis/metrics.hpp"
+#include "analysis/families.hpp"
 
 namespace ksweep::interop {
 

@@ -1,11 +1,51 @@
 #pragma once
 
-#include <array>
+// Other tools' files are converted to manifests, so that a result file stores them like any family.
 
+#include <array>
+#include <string>
+
+#include "common/json/json.hpp"
 #include "common/support/files.hpp"
-#include "interop/imported_results.hpp"
+#include "common/sweep/sweep.hpp"
+#include "results/results.hpp"
 
 namespace ksweep::interop {
+
+/// Collects the results that other tools recorded, and turns them into those of a result file.
+class ImportedResults {
+ public:
+  /// One trial. Its problem and config are objects of parameters' names and values, in order.
+  struct Entry {
+    std::string family;
+    Json problem = Json::object(), config = Json::object();
+    DeviceFacts device{};
+    Record record{};      ///< Only its outcome, times and flops are used.
+    double tflops = NAN;  ///< For a tool that gives a speed instead of a time.
+  };
+
+  /// Declares a family before its first entry. `manifest` has all but its name and parameters.
+  void describe(const std::string& family, const std::string& tool, Json manifest = Json::object());
+  /// Throws if the entry's parameters differ from those of the family's first entry.
+  void add(Entry entry);
+
+  /// Returns all results as one run of `command`. Of a repeated trial, the faster pass is kept.
+  Results take(const std::string& version, const std::string& command);
+
+  std::vector<std::string> warnings;
+
+ private:
+  struct ImportedFamily {
+    std::string name;
+    Json manifest;
+    std::vector<std::string> problem_names{}, config_names{};
+    std::vector<Record> records{};
+    std::vector<double> tflops{};
+  };
+
+  std::vector<ImportedFamily> families_;
+  std::vector<WorkerInfo> workers_;
+};
 
 /// A file that another tool wrote, unpacked.
 struct ImportedFile : NamedText {
@@ -34,5 +74,16 @@ void import_file(const Path& path, std::int64_t compute_units, ImportedResults& 
 
 /// Reads a result file, or any file that can be imported.
 Results read_any_results(const Path& path, std::vector<std::string>& warnings);
+
+/// Writes the object as TOML, with its keys in order. toml++ cannot, since it sorts them and their
+/// order is that of the parameters. The text must not change, since a resume compares it.
+std::string manifest_text(const Json& manifest);
+
+/// T1 is the input format of Kernel Tuner and KTT.
+bool is_t1_file(const Path& path);
+
+/// Converts a T1 file to a sweep. With `RequiredPart::space`, the kernel's specification is not
+/// read. An unsupported feature is an error, or only a warning if the results do not depend on it.
+Sweep read_t1_file(const Path& path, RequiredPart need);
 
 }  // namespace ksweep::interop

@@ -1,7 +1,6 @@
-#include "interop/imported_results.hpp"
+#include "interop/import.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "common/family/scope.hpp"
 #include "common/manifest/manifest.hpp"
@@ -10,8 +9,6 @@
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/statistics.hpp"
-#include "common/support/text.hpp"
-#include "interop/manifest_text.hpp"
 
 namespace ksweep::interop {
 namespace {

@@ -1,14 +1,8 @@
 #include "interop/log_formats.hpp"
 
-#include <fmt/format.h>
-
-#include <array>
 #include <bit>
 
-#include "common/support/text.hpp"
 #include "interop/blas/blas_logs.hpp"
-#include "interop/problems/logged_command.hpp"
-#include "interop/problems/native_problem_line.hpp"
 #include "interop/problems/text_scan.hpp"
 #include "interop/rocmlir/problem_line.hpp"
 

@@ -1,7 +1,6 @@
-#include "interop/manifest_text.hpp"
+#include "interop/import.hpp"
 
 #include "common/support/error.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep::interop {
 namespace {

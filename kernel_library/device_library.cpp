@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 #include <ranges>
-#include <set>
 
 #include "common/json/json.hpp"
 #include "common/manifest/data_files.hpp"

@@ -1,7 +1,6 @@
 #include "kernel_library/selector.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "common/family/domain_values.hpp"
 #include "common/support/text.hpp"

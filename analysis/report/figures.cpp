@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
-#include <set>
 
 #include "analysis/report/report.hpp"
 #include "common/support/format.hpp"
@@ -114,9 +113,9 @@ Points roofline_points(TimedTrials& timed, const TrialGroup& group, std::size_t 
   for (std::size_t i = 0; i < count; ++i) {
     const auto& trials = group.problems[i * group.problems.size() / count].trials;
     const Record record =
-        timed.results().at(fastest ? std::ranges::min(trials, {}, &TrialGroup::Timed::time_us).row
-                                   : trials[random.below(trials.size())].row);
-    const double intensity = timed.metrics().of(record)[metric];
+        timed.results.at(fastest ? std::ranges::min(trials, {}, &TrialGroup::Timed::time_us).row
+                                 : trials[random.below(trials.size())].row);
+    const double intensity = timed.metrics.of(record)[metric];
     if (intensity > 0 && record.flops > 0)
       points.push_back({intensity, record.flops / record.time_us / 1e6});
   }
@@ -133,7 +132,7 @@ Figure roofline_figure(TimedTrials& timed, const TrialGroup& group, const Figure
   if (found == nullptr) return figure;
   const auto metric = static_cast<std::size_t>(found - group.family->metrics.data());
   const std::size_t most =
-      std::clamp<std::size_t>(kPointsInRooflines / timed.groups().size(), 2, kMaxPointsInPlot);
+      std::clamp<std::size_t>(kPointsInRooflines / timed.groups.size(), 2, kMaxPointsInPlot);
   const Points points = roofline_points(timed, group, metric, most, true);
   if (points.empty()) return figure;
   double tflops = 0;
@@ -227,7 +226,7 @@ std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
   const std::string kept =
       fmt::format("{}: {}.", pluralize(report.kept, "trial"), options.filter.describe());
   const std::size_t plots =
-      (report.measures.size() * report.settings.size() * timed.groups().size()) + 1;
+      (report.measures.size() * report.settings.size() * timed.groups.size()) + 1;
   const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMaxPointsInPlot);
   const std::vector<ParameterAxis> axes = parameter_axes(report);
   const std::span measures = report.measures;
@@ -293,8 +292,8 @@ std::optional<Figure> timeline_figure(const Results& results) {
 }  // namespace
 
 Report::Report(TimedTrials& trials, const FigureOptions& options)
-    : timed(&trials), timeline(timeline_figure(trials.results())) {
-  for (const TrialGroup& group : trials.groups())
+    : timed(&trials), timeline(timeline_figure(trials.results)) {
+  for (const TrialGroup& group : trials.groups)
     figures.push_back(figures_of(trials, group, options));
 }
 

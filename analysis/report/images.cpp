@@ -130,7 +130,7 @@ std::vector<Path> write_images(const Report& report, const Path& folder, const s
     scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
   };
   for (std::size_t i = 0; i < report.figures.size(); ++i) {
-    const TrialGroup& group = report.timed->groups()[i];
+    const TrialGroup& group = report.timed->groups[i];
     for (const Figure& figure : report.figures[i])
       add(figure, group.family->name + "-" + (group.type.empty() ? "" : group.type + "-"),
           ": " + group.title());

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <set>
 
-#include "analysis/failure_predicate.hpp"
+#include "analysis/failures.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/summary.hpp"
 #include "common/json/json.hpp"
@@ -71,11 +70,11 @@ Json json_of(const Figure& figure) {
 /// The problems that take longest, with the winners that `show` names. A parameter that has one
 /// value in all of them is named once, and has no column.
 Json winners_of(const TimedTrials& timed, const TrialGroup& group) {
-  const Results& results = timed.results();
+  const Results& results = timed.results;
   std::vector<const TrialGroup::Problem*> problems;
   for (const TrialGroup::Problem& problem : group.problems) problems.push_back(&problem);
   const std::size_t most =
-      std::min({problems.size(), kMaxWinners, (kWinnersInAll / timed.groups().size()) + 1});
+      std::min({problems.size(), kMaxWinners, (kWinnersInAll / timed.groups.size()) + 1});
   std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
                             std::greater{}, &TrialGroup::Problem::best_us);
   std::vector<Point> shapes;
@@ -120,7 +119,7 @@ Json winners_of(const TimedTrials& timed, const TrialGroup& group) {
 }
 
 Json failures_of(TimedTrials& timed, const Path& file, std::size_t& left_out) {
-  const Results& results = timed.results();
+  const Results& results = timed.results;
   Json groups = Json::array();
   if (results.failures() == 0) return groups;
   const PredicateFinder predicates(results);
@@ -135,14 +134,14 @@ Json failures_of(TimedTrials& timed, const Path& file, std::size_t& left_out) {
     for (const std::size_t row : group.rows) {
       const Record record = results.at(row);
       kinds.insert(
-          {record.family, type_of(timed.metrics().family(record.family), record.trial.problem)});
+          {record.family, type_of(timed.metrics.family(record.family), record.trial.problem)});
     }
     Json& json = groups.emplace_back(
         Json{{"title", fmt::format("{} x {}", group.rows.size(), name_of(example.outcome.status))},
              {"example", example.family + " " + describe_trial(results, example)},
              {"when", predicates.find(group).describe()},
              {"message", sanitize_output(example.outcome.message, kLongestMessage)},
-             {"command", timed.metrics().family(example.family).is_recorded()
+             {"command", timed.metrics.family(example.family).is_recorded()
                              ? ""
                              : replay_command(file, example.trial.id)}});
     for (const auto& [family, type] : kinds)
@@ -159,12 +158,12 @@ std::string report_page(const Report& report, const Path& file) {
   TimedTrials& timed = *report.timed;
   std::size_t left_out = 0;
   Json data{{"title", file.filename().string()},
-            {"summary", header_text(timed.results(), file, false)},
+            {"summary", header_text(timed.results, file, false)},
             {"failures", failures_of(timed, file, left_out)},
             {"views", Json::array()}};
   data["more_failures"] = left_out;
   if (report.timeline) data["timeline"] = json_of(*report.timeline);
-  for (const TrialGroup& group : timed.groups()) {
+  for (const TrialGroup& group : timed.groups) {
     Json json{{"family", group.family->name},
               {"type", group.type},
               {"title", group.title()},

@@ -1,14 +1,9 @@
-#include "interop/blas/bench_yaml.hpp"
+#include "interop/blas/blas_logs.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 
-#include "common/support/error.hpp"
 #include "common/support/files.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
-#include "interop/blas/blas_call.hpp"
 #include "interop/blas/yaml_document.hpp"
 #include "interop/problems/text_scan.hpp"
 

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
-#include "common/support/error.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
-namespace {
 
 using F = BlasField;
-
-}  // namespace
 
 std::int64_t parse_count(std::string_view name, std::string_view text, std::int64_t most) {
   std::optional<std::int64_t> number = parse_integer(text);

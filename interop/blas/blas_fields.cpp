@@ -1,13 +1,8 @@
-#include "interop/blas/blas_fields.hpp"
+#include "interop/blas/blas_call.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/id_index.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

@@ -1,10 +1,7 @@
 #include "interop/blas/blas_logs.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "common/support/error.hpp"
-#include "interop/problems/logged_command.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

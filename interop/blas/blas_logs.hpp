@@ -3,8 +3,12 @@
 // The logs of rocBLAS, hipBLASLt and cuBLASLt. Each reader takes one record in lower case, and
 // throws if it is torn.
 
+#include <functional>
+
 #include "interop/blas/blas_call.hpp"
+#include "interop/problems/call_counter.hpp"
 #include "interop/problems/log_line.hpp"
+#include "interop/problems/problem_list.hpp"
 
 namespace ksweep::interop {
 
@@ -32,5 +36,38 @@ LineContent read_rocblas_trace(std::string_view record);
 /// The `[Trace]` lines of cuBLASLt and hipBLASLt.
 std::size_t find_blaslt_trace(KeywordMatch match);
 LineContent read_blaslt_trace(std::string_view record);
+
+// The YAML files that rocblas-bench and hipblaslt-bench take with --yaml, and profile logs that a
+// YAML tool has saved again in block style.
+
+/// Takes one call: the place of its test, and a function that reads the call or throws.
+using TakeYamlCall = std::function<void(const FileLine&, const std::function<LineContent()>&)>;
+/// Expands the file's tests into calls. Throws if the text is not valid YAML.
+void read_bench_yaml(const NamedText& file, const TakeYamlCall& take);
+
+/// Whether a YAML file could contain this line.
+bool may_be_yaml(std::string_view line);
+/// Whether the line proves that its file is such YAML, and so cannot be read line by line.
+bool marks_bench_yaml(std::string_view line);
+
+/// Follows the lines, in lower case, by which a log or script turns TF32 on or off. The calls after
+/// them do not show the mode, and must be left untuned since the `gemm` family has no TF32.
+class Tf32Tracker {
+ public:
+  enum Cause : unsigned char { math_mode = 1, script_variable = 2, own_variable = 4 };
+
+  /// Takes a line that holds no call.
+  void observe(std::string_view line);
+  /// The causes, as bits, for which a call of this library may run in TF32. `prefix` is the text
+  /// before the call on its line.
+  [[nodiscard]] unsigned causes(std::string_view library, std::string_view prefix) const;
+  /// Leaves the f32 problems untuned where a cause applies. `is_command` says whether the record is
+  /// a command line, which a person may have written.
+  static void apply(unsigned causes, bool is_command, LineContent& content);
+
+ private:
+  bool math_mode_ = false;  ///< As the last `rocblas_set_math_mode` of a trace left it.
+  bool variable_ = false;   ///< As the last variable such as HIPBLASLT_ALLOW_TF32 left it.
+};
 
 }  // namespace ksweep::interop

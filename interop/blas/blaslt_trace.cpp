@@ -2,10 +2,6 @@
 //
 //   A=0X7F Adesc=[type=R_16F rows=64 cols=16 ld=64] ... computeDesc=[transa=OP_T] beta=0
 
-#include <algorithm>
-#include <array>
-
-#include "common/support/error.hpp"
 #include "interop/blas/blas_logs.hpp"
 #include "interop/problems/text_scan.hpp"
 

@@ -1,9 +1,6 @@
-#include "interop/blas/tf32_tracker.hpp"
-
-#include <fmt/format.h>
+#include "interop/blas/blas_logs.hpp"
 
 #include "common/support/regex.hpp"
-#include "interop/blas/blas_fields.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

@@ -5,12 +5,10 @@
 
 #include <algorithm>
 
-#include "common/support/error.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/log_formats.hpp"
 #include "interop/problems/convolution.hpp"
-#include "interop/problems/logged_command.hpp"
+#include "interop/problems/log_line.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

@@ -1,8 +1,5 @@
-#include <array>
-#include <unordered_set>
-
-#include "common/json/json.hpp"
 #include "interop/export.hpp"
+#include "common/json/json.hpp"
 
 namespace ksweep::interop {
 namespace {

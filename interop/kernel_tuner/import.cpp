@@ -1,12 +1,9 @@
 #include <algorithm>
-#include <array>
 
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
-#include "common/support/files.hpp"
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/import.hpp"
 #include "interop/kernel_tuner/json_members.hpp"
 #include "interop/problems/text_scan.hpp"

@@ -1,12 +1,9 @@
-#include "interop/kernel_tuner/t1_file.hpp"
-
 #include <algorithm>
 
 #include "common/family/scope.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/support/text.hpp"
+#include "interop/import.hpp"
 #include "interop/kernel_tuner/t1_draft.hpp"
-#include "interop/manifest_text.hpp"
 
 namespace ksweep::interop {
 namespace t1 {

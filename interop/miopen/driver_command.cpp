@@ -1,11 +1,8 @@
 #include <algorithm>
 
-#include "common/support/error.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/log_formats.hpp"
 #include "interop/problems/convolution.hpp"
-#include "interop/problems/logged_command.hpp"
 #include "interop/problems/text_scan.hpp"
 #include "interop/rocmlir/problem_line.hpp"
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
-#include "common/support/error.hpp"
 #include "common/support/hash.hpp"
 
 namespace ksweep::interop {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/support/error.hpp"
-#include "common/support/text.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

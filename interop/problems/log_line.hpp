@@ -1,10 +1,12 @@
 #pragma once
 
-// Strips what launchers, terminals, editors and `uniq -c` add to a line.
+// Finds the record or command in a line, past what launchers, terminals, editors and `uniq -c` add.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ksweep::interop {
 
@@ -43,5 +45,20 @@ bool could_follow_count(std::string_view lowered);
 std::size_t find_comment(std::string_view line);
 /// The same within a record that begins at `start`, where any `#` but that flag starts a comment.
 std::size_t find_comment_after(std::string_view line, std::size_t start);
+
+/// A program's command line, as it stands in a log or a script.
+struct LoggedCommand {
+  std::string_view prefix;             ///< What comes before the program's name.
+  std::vector<std::string> arguments;  ///< Without a shell's quotes, redirections and pipes.
+};
+
+/// Finds the program, in any letter case, with any folder and with or without `.exe`.
+std::optional<LoggedCommand> find_command(std::string_view line, std::string_view program);
+
+/// The same, but if the program is missing, the whole line is taken as its arguments.
+LoggedCommand read_command(std::string_view line, std::string_view program);
+
+/// For a keyword that is a program's name: the record starts there if arguments follow.
+std::size_t find_program(KeywordMatch match);
 
 }  // namespace ksweep::interop

@@ -1,12 +1,9 @@
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_list.hpp"
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <map>
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/support/error.hpp"
-#include "common/support/text.hpp"
 #include "interop/blas/blas_call.hpp"
 #include "interop/problems/text_scan.hpp"
 

@@ -3,22 +3,10 @@
 #include <algorithm>
 
 #include "common/family/domain_values.hpp"
-#include "common/support/error.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
-#include "interop/problems/native_problem_line.hpp"
 #include "interop/problems/problem_reader.hpp"
 
 namespace ksweep::interop {
-namespace {
-
-ProblemList unpacked(const CallCounter& counter) {
-  ProblemList list{{}, counter.skipped(), counter.untuned()};
-  for (std::size_t i = 0; i < counter.size(); ++i) list.problems.push_back(counter.problem(i));
-  return list;
-}
-
-}  // namespace
 
 void LineContent::skip(Unsupported part) {
   const auto known = std::ranges::find(skipped, part.reason, &Unsupported::reason);
@@ -60,17 +48,10 @@ std::string SkippedLines::describe() const {
 }
 
 ProblemList read_problem_files(std::span<const std::string> paths) {
-  return unpacked(count_calls(paths));
-}
-
-ProblemList read_problem_lists(const std::vector<NamedText>& files) {
-  CallCounter counter;
-  for (const NamedText& file : files) {
-    ProblemReader reader(file.name, counter);
-    reader.feed(file.text);
-    reader.end(true);
-  }
-  return unpacked(counter);
+  const CallCounter counter = count_calls(paths);
+  ProblemList list{{}, counter.skipped(), counter.untuned()};
+  for (std::size_t i = 0; i < counter.size(); ++i) list.problems.push_back(counter.problem(i));
+  return list;
 }
 
 PartialPoint pinned_values(const ListedProblem& problem, const Sweep& sweep) {

@@ -79,7 +79,6 @@ struct ProblemList {
 /// Reads logs and lists, in any mix of formats. Throws on a file that holds no call, and on a
 /// malformed line in a file that is no log.
 ProblemList read_problem_files(std::span<const std::string> paths);
-ProblemList read_problem_lists(const std::vector<NamedText>& files);
 
 /// Fixes the problem's values in the sweep, whose family may be any that has those parameters.
 PartialPoint pinned_values(const ListedProblem& problem, const Sweep& sweep);
@@ -87,5 +86,21 @@ PartialPoint pinned_values(const ListedProblem& problem, const Sweep& sweep);
 /// Sets `scope` to the problem, with the sweep's first value for each parameter that it omits.
 /// Returns false if the sweep is narrowed to other values.
 bool fill_defaults(const ListedProblem& problem, const Sweep& sweep, Scope& scope);
+
+/// ksweep's own problem lines, such as `gemm type=f16 m=64 n=64 k=8 calls=3`.
+bool is_native_line(std::string_view line);
+LineContent read_native_line(std::string_view line);
+/// The problem's line without its `calls`.
+std::string problem_words(const ListedProblem& problem);
+std::string native_line(const ListedProblem& problem);
+
+/// The built-in family `gemm`, `attention` or `conv`, loaded once; null for any other name.
+const Family* listed_family(std::string_view name);
+/// Makes a problem from parameters' names, or `calls`, and texts such as `True`, `1.0` or `FP16`.
+/// If `why_untuned` gives a reason, the calls are counted as untuned instead.
+LineContent read_named_values(const Family& family, const std::vector<NamedText>& given,
+                              std::string why_untuned = {});
+/// The operations of all the problem's calls, with the family's first value for what it omits.
+double flops_of(const ListedProblem& problem);
 
 }  // namespace ksweep::interop

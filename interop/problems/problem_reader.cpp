@@ -4,11 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "common/support/error.hpp"
 #include "common/support/gzip.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
-#include "interop/blas/bench_yaml.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

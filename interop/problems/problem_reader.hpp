@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "interop/blas/tf32_tracker.hpp"
+#include "interop/blas/blas_logs.hpp"
 #include "interop/problems/call_counter.hpp"
 #include "interop/shape_tables/shape_table.hpp"
 

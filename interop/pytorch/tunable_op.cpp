@@ -1,4 +1,3 @@
-#include "common/support/error.hpp"
 #include "interop/blas/blas_logs.hpp"
 #include "interop/log_formats.hpp"
 #include "interop/problems/text_scan.hpp"

@@ -1,11 +1,8 @@
-#include "interop/rocmlir/flags.hpp"
+#include "interop/rocmlir/problem_line.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "common/support/error.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {
@@ -73,16 +70,6 @@ std::int64_t RocmlirFlags::size_or_one(const std::string& name) const {
 
 void RocmlirFlags::skip_if_unknown(LineContent& content) const {
   if (!unknown_.empty()) content.skip_problems(fmt::format("the unknown flag '{}'", unknown_));
-}
-
-bool is_narrow_float(const std::string& type) {
-  constexpr auto kTypes =
-      std::to_array<std::string_view>({"f16", "bf16", "f32", "f64", "i8", "i32"});
-  if (std::ranges::count(kTypes, type) != 0) return false;
-  for (const std::string_view prefix : {"fp8", "bf8", "f8", "f4"}) {
-    if (type.starts_with(prefix)) return true;
-  }
-  fail("unknown type '{}'; there are f16, bf16, f32, f64, i8, i32", type);
 }
 
 }  // namespace ksweep::interop

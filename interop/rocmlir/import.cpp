@@ -1,12 +1,9 @@
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "common/support/csv.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
 #include "common/support/parse.hpp"
-#include "common/support/text.hpp"
 #include "interop/import.hpp"
 #include "interop/problems/text_scan.hpp"
 #include "interop/rocmlir/tables.hpp"

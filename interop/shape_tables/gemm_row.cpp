@@ -1,10 +1,7 @@
-#include "interop/shape_tables/gemm_row.hpp"
+#include "interop/shape_tables/shape_table.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "common/support/error.hpp"
-#include "common/support/text.hpp"
 #include "interop/blas/blas_call.hpp"
 #include "interop/problems/text_scan.hpp"
 

@@ -1,13 +1,10 @@
-#include "interop/shape_tables/table_columns.hpp"
+#include "interop/shape_tables/shape_table.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_map>
 
 #include "common/support/regex.hpp"
-#include "common/support/text.hpp"
-#include "interop/blas/blas_fields.hpp"
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/blas/blas_call.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

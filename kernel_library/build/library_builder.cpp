@@ -1,7 +1,6 @@
 #include "kernel_library/build/library_builder.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "common/manifest/family_version.hpp"
 #include "common/manifest/manifest.hpp"

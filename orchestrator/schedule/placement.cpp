@@ -1,7 +1,6 @@
 #include "orchestrator/schedule/placement.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <set>
 

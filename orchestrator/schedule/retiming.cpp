@@ -5,12 +5,6 @@
 #include "common/protocol/rank_messages.hpp"
 
 namespace ksweep::orchestrator {
-namespace {
-
-/// One runs while the next one's binaries are fetched.
-constexpr std::size_t kHeldByWorker = 2;
-
-}  // namespace
 
 RetimingSchedule::RetimingSchedule(const Results& results, std::vector<std::string> models,
                                    Operations operations)
@@ -72,6 +66,8 @@ bool RetimingSchedule::has_worker(const std::string& model) const {
 }
 
 std::vector<RetimingSchedule::Assign> RetimingSchedule::assign() {
+  // One runs while the next one's binaries are fetched.
+  constexpr std::size_t kHeldByWorker = 2;
   if (assigned_ == 0) refill();
   std::vector<Assign> result;
   for (std::size_t most = 1; most <= kHeldByWorker; ++most) {

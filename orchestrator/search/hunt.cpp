@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 #include <ranges>
 
 #include "common/plan/planner.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/sweep/sweep.hpp"
 #include "orchestrator/space/default_configs.hpp"
 #include "orchestrator/space/space_iterator.hpp"
 

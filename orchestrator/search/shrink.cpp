@@ -1,7 +1,6 @@
 #include "orchestrator/search/shrink.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_set>
 
 #include "common/family/domain_values.hpp"

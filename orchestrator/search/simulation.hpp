@@ -18,4 +18,13 @@ struct Simulation {
 Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
                     const RunOptions& options, std::size_t in_flight);
 
+/// The recorded trials that a search is simulated on: those of the family on its first device
+/// model, without the invalid ones. Throws if none has a time.
+std::vector<Record> recorded_space(const Results& results, const std::string& family,
+                                   std::vector<std::string>& warnings);
+
+/// For each step, the geometric mean over the problems of the optimum's time divided by the best
+/// time so far. It is 0 until every problem has a time.
+std::vector<double> search_scores(const Simulation& simulation, const std::vector<Record>& records);
+
 }  // namespace ksweep::orchestrator

@@ -1,6 +1,5 @@
 #include "orchestrator/space/default_configs.hpp"
 
-#include "common/sweep/sweep.hpp"
 #include "orchestrator/space/space_iterator.hpp"
 
 namespace ksweep::orchestrator {

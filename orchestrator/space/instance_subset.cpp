@@ -1,12 +1,10 @@
-#include "orchestrator/space/instance_subset.hpp"
+#include "orchestrator/space/instances.hpp"
 
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "common/support/error.hpp"
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
 
 namespace ksweep::orchestrator {

@@ -1,7 +1,5 @@
 #include "orchestrator/space/space_iterator.hpp"
 
-#include <algorithm>
-
 namespace ksweep::orchestrator {
 
 SpaceIterator::SpaceIterator(const Space& space, std::span<const PartialPoint> problems,

@@ -6,9 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <memory>
 
-#include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
 
 namespace ksweep::worker {

@@ -1,11 +1,8 @@
 #include "rank_worker/executor/check.hpp"
 
-#include <algorithm>
 #include <bit>
 
-#include "common/support/error.hpp"
 #include "common/support/format.hpp"
-#include "common/support/text.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 
 namespace ksweep::worker {
@@ -116,6 +113,45 @@ Reports run_comparisons(const WorkingBuffers& working, const InputSet& inputs,
   return kernels.read_reports();
 }
 
+struct PrecisionCandidate {
+  std::string key;
+  std::string_view format;
+  ToleranceKeys keys;
+};
+
+/// The manifest keys to try, the likeliest first: a kernel with 16-bit buffers rounds to their
+/// type.
+std::vector<PrecisionCandidate> candidates(const Buffer& output, const Program& program) {
+  const ToleranceRule& rule = output.tolerance;
+  std::vector<std::string_view> own;
+  for (const ElementType type : {ElementType::f16, ElementType::bf16}) {
+    if (std::ranges::any_of(program.buffers,
+                            [&](const Buffer& b) { return b.present && b.type == type; }))
+      own.push_back(type_info(type).name);
+  }
+  std::vector<std::string_view> formats = own;
+  formats.insert(formats.end(), {"tf32", "bf16"});
+  std::vector<PrecisionCandidate> all;
+  if (rule.accumulate == ElementType::f64) {
+    all.push_back(
+        {"accumulate",
+         "f32",
+         {.scale = rule.scale, .reduction = rule.reduction, .accumulate = ElementType::f32}});
+  }
+  for (const std::string_view format : formats) {
+    all.push_back({"precision",
+                   format,
+                   {.scale = rule.scale,
+                    .reduction = rule.reduction,
+                    .accumulate = rule.accumulate,
+                    .precision = rounding_error_of(format)}});
+  }
+  for (const std::string_view format : own)
+    all.push_back(
+        {"accumulate", format, {.scale = rule.scale, .accumulate = parse_element_type(format)}});
+  return all;
+}
+
 }  // namespace
 
 device::Comparison comparison_of(const WorkingBuffers& working, const InputSet& inputs,
@@ -198,6 +234,33 @@ Outcome check_reference(const WorkingBuffers& working, InputSet& inputs) {
   Outcome outcome = checker.outcome();
   if (outcome.status != Status::pass) outcome.message = "in the reference: " + outcome.message;
   return outcome;
+}
+
+std::string precision_hints(const WorkingBuffers& working, const InputSet& inputs,
+                            const Reports& reports) {
+  const Program& program = working.program();
+  std::string hints;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const Buffer& buffer = program.buffers[i];
+    const ToleranceRule& rule = buffer.tolerance;
+    if (reports[i].wrong == 0 || !type_info(buffer.type).is_real() || rule.precision_is_named ||
+        rule.absolute || rule.relative)
+      continue;
+    for (const PrecisionCandidate& candidate : candidates(buffer, program)) {
+      device::Comparison output = comparison_of(working, inputs, i);
+      set_tolerance(
+          output.allowance,
+          tolerance_of(buffer.type, tolerance_rule(candidate.keys, buffer, program.buffers)));
+      working.kernels().run("ks_compare", output.view.elements, working.kernels().clear_reports(1),
+                            output);
+      if (!outputs_match(working.kernels().read_reports())) continue;
+      hints += fmt::format("\nif the kernel {} {} on purpose, give {} the key {} = \"{}\"",
+                           candidate.key == "precision" ? "rounds to" : "sums in", candidate.format,
+                           buffer.name, candidate.key, candidate.format);
+      break;
+    }
+  }
+  return hints;
 }
 
 }  // namespace ksweep::worker

@@ -1,13 +1,8 @@
 #include "rank_worker/executor/check_kernels.hpp"
 
-#include <algorithm>
-
 namespace ksweep::worker {
-namespace {
 
 constexpr std::int64_t kBlocksPerUnit = 8;
-
-}  // namespace
 
 CheckKernels::CheckKernels(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch)
     : device_(&device), facts_(std::move(facts)), key_(key), modules_(device, std::move(fetch)) {}

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "rank_worker/executor/check_arguments.hpp"
-#include "rank_worker/executor/memory.hpp"
+#include "rank_worker/executor/device.hpp"
 #include "rank_worker/executor/modules.hpp"
 
 namespace ksweep::worker {

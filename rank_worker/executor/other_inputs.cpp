@@ -1,6 +1,3 @@
-#include <algorithm>
-
-#include "common/support/text.hpp"
 #include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 

@@ -1,6 +1,5 @@
-#include "rank_worker/executor/probes.hpp"
+#include "rank_worker/executor/extra_checks.hpp"
 
-#include <algorithm>
 #include <bit>
 
 namespace ksweep::worker {

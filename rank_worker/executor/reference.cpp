@@ -1,7 +1,5 @@
 #include "rank_worker/executor/reference.hpp"
 
-#include <algorithm>
-
 #include "common/family/elements.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/files.hpp"
@@ -10,12 +8,6 @@
 #include "rank_worker/executor/guarded_buffer.hpp"
 
 namespace ksweep::worker {
-namespace {
-
-/// The reference may take this many times as long on other inputs as on the first.
-constexpr double kSlowerBy = 10;
-
-}  // namespace
 
 Outcome Reference::make_first(ProblemData& data) {
   const auto& buffers = program().buffers;
@@ -108,6 +100,8 @@ void Reference::execute(const InputSet& inputs, InitKernels init_kernels, ExtraC
   report_phase({Phase::setup});
   working_->load(program(), *trial_, inputs);
   device.synchronize();
+  // The reference may take this many times as long on other inputs as on the first.
+  constexpr double kSlowerBy = 10;
   report_phase({Phase::reference, kSlowerBy * usual_s_, check});
   for (std::size_t i = 0; i < buffers.size() && init_kernels == InitKernels::rerun; ++i) {
     const auto& init = buffers[i].init_kernel;

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "rank_worker/executor/input_changes.hpp"
+#include "rank_worker/executor/input_set.hpp"
 #include "rank_worker/executor/working_buffers.hpp"
 
 namespace ksweep::worker {

@@ -2,8 +2,6 @@
 // difference of large numbers, as in `1 + tanh(x)`. But such a kernel has errors of the same size
 // in the next larger elements. A kernel that is accurate there and wholly wrong below has a bug.
 
-#include <algorithm>
-
 #include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 

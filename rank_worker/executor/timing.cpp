@@ -1,6 +1,5 @@
 #include "rank_worker/executor/timing.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "common/support/statistics.hpp"

@@ -34,8 +34,4 @@ class TrialRunner {
   std::list<ProblemData> problems_;  ///< The most recently used first.
 };
 
-/// Checks and times the kernel of `reference.trial()`, in the steps that docs/checking.md lists.
-/// Adds to `data` the further inputs that these steps need.
-Outcome run_trial(Reference& reference, WorkingBuffers& working, Timer& timer, ProblemData& data);
-
 }  // namespace ksweep::worker

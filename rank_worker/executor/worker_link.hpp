@@ -1,7 +1,14 @@
 #pragma once
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "common/process/child.hpp"
 #include "common/protocol/child_messages.hpp"
+#include "common/support/hash.hpp"
 
 namespace ksweep::worker {
 
@@ -20,11 +27,37 @@ class WorkerLink {
   }
 
   /// Must come before the functions below.
-  OpenDevice await_device();
-  void lock_gpu();
-  void unlock_gpu();
+  OpenDevice await_device() {
+    auto request = await<OpenDevice>();
+    const Path file =
+        fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(request.device)));
+    if (request.sharers > 1)
+      lock_file_ =
+          open_file(std::filesystem::temp_directory_path() / file, O_RDWR | O_CREAT | O_NOFOLLOW);
+    return request;
+  }
+
+  void lock_gpu() {
+    if (lock_file_.get() < 0) return;
+    send(WaitingForGpuLock{true});
+    while (flock(lock_file_.get(), LOCK_EX) != 0) {
+      if (errno != EINTR) fail_errno("cannot take turns on the GPU");
+    }
+    send(WaitingForGpuLock{false});
+  }
+
+  void unlock_gpu() {
+    if (lock_file_.get() >= 0) flock(lock_file_.get(), LOCK_UN);
+  }
+
   /// Unlocks the GPU while it waits, so that a stalled rank cannot keep it from the others.
-  Binary fetch(BinaryKey key);
+  Binary fetch(BinaryKey key) {
+    unlock_gpu();
+    send(NeedBinary{key});
+    auto binary = await<Binary>();
+    lock_gpu();
+    return binary;
+  }
 
  private:
   Channel channel_ = connect_to_supervisor();

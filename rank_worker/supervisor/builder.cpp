@@ -1,7 +1,5 @@
 #include "rank_worker/supervisor/builder.hpp"
 
-#include <algorithm>
-
 #include "common/device/header_files.hpp"
 #include "common/manifest/kernel_source.hpp"
 #include "common/manifest/operation_file.hpp"

@@ -1,10 +1,7 @@
 #include "rank_worker/supervisor/executor_supervisor.hpp"
 
-#include <algorithm>
-
 #include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -1,17 +1,9 @@
 #include "rank_worker/supervisor/prepared_trial.hpp"
 
-#include <algorithm>
-
 #include "common/support/hash.hpp"
 #include "common/support/statistics.hpp"
 
 namespace ksweep::worker {
-namespace {
-
-/// Operations of one compute unit in a microsecond: twenty times an H100's dense 8-bit rate.
-constexpr double kImpossibleOperationsPerUs = 3e8;
-
-}  // namespace
 
 PreparedTrial::PreparedTrial(Task task, const Family& family, Planner& planner, Preparer& preparer)
     : preparer_(&preparer),
@@ -63,6 +55,8 @@ RunTrial PreparedTrial::request(std::uint64_t seed, const TimingPolicy& timing) 
 
 double PreparedTrial::credible_time_us(const std::vector<float>& samples_us,
                                        const DeviceFacts& device) const {
+  // Operations of one compute unit in a microsecond: twenty times an H100's dense 8-bit rate.
+  constexpr double kImpossibleOperationsPerUs = 3e8;
   const double median = summarise(samples_us).median;
   const bool too_fast =
       plan_.flops > median * kImpossibleOperationsPerUs * static_cast<double>(device.compute_units);

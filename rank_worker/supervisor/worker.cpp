@@ -2,13 +2,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/device/header_files.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/process/cores.hpp"
 #include "common/support/overloaded.hpp"
-#include "common/support/text.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/executor_supervisor.hpp"

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_list.hpp"
 #include "interop/problems/problem_reader.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 

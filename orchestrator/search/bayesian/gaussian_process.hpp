@@ -2,7 +2,6 @@
 
 // A Gaussian process that predicts a trial's speed from its config and its problem.
 
-#include <cstdint>
 #include <span>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "orchestrator/search/bayesian/shared_observations.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ksweep::orchestrator::bayesian {
 namespace {

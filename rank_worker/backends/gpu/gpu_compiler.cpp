@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <memory>
-
 #include "common/device/header_files.hpp"
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
@@ -63,41 +61,6 @@ bool is_symbol_of(const std::string& symbol, const std::string& entry) {
   return symbol == entry || symbol.starts_with(fmt::format("_Z{}{}", entry.size(), entry));
 }
 
-}  // namespace
-
-Path library_of(const char* symbol) {
-  Dl_info found{};
-  const void* address = dlsym(RTLD_DEFAULT, symbol);
-  if (address == nullptr || dladdr(address, &found) == 0) return {};
-  return std::filesystem::canonical(found.dli_fname);
-}
-
-std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
-                      hiprtcResult (*get)(hiprtcProgram, char*)) {
-  std::size_t size = 0;
-  check(get_size(program, &size));
-  std::string bytes(size, '\0');
-  if (size > 0) check(get(program, bytes.data()));
-  return bytes;
-}
-
-// hiprtc gives one version number for many releases, so the libraries themselves are named.
-std::string toolchain_identity() {
-  int major = 0;
-  int minor = 0;
-  check(hiprtcVersion(&major, &minor));
-  std::string identity = fmt::format("version {}.{}", major, minor);
-  for (const Path& library : vendor::libraries()) {
-    if (library.empty()) continue;
-    identity += fmt::format(", {} of {} bytes", library.filename().string(),
-                            std::filesystem::file_size(library));
-  }
-  return identity + ", prelude " +
-         to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), stand_in_headers())));
-}
-
-namespace {
-
 Binary build(const BuildRequest& request) {
   const std::vector<NamedText> headers = stand_in_headers();
   std::vector<const char*> header_names;
@@ -143,6 +106,37 @@ bool is_text_file(const Path& file) {
 }
 
 }  // namespace
+
+Path library_of(const char* symbol) {
+  Dl_info found{};
+  const void* address = dlsym(RTLD_DEFAULT, symbol);
+  if (address == nullptr || dladdr(address, &found) == 0) return {};
+  return std::filesystem::canonical(found.dli_fname);
+}
+
+std::string output_of(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, std::size_t*),
+                      hiprtcResult (*get)(hiprtcProgram, char*)) {
+  std::size_t size = 0;
+  check(get_size(program, &size));
+  std::string bytes(size, '\0');
+  if (size > 0) check(get(program, bytes.data()));
+  return bytes;
+}
+
+// hiprtc gives one version number for many releases, so the libraries themselves are named.
+std::string toolchain_identity() {
+  int major = 0;
+  int minor = 0;
+  check(hiprtcVersion(&major, &minor));
+  std::string identity = fmt::format("version {}.{}", major, minor);
+  for (const Path& library : vendor::libraries()) {
+    if (library.empty()) continue;
+    identity += fmt::format(", {} of {} bytes", library.filename().string(),
+                            std::filesystem::file_size(library));
+  }
+  return identity + ", prelude " +
+         to_hex(hash_bytes(wire::encode(std::string(vendor::prelude()), stand_in_headers())));
+}
 
 Binary compile(const BuildRequest& request) {
   // For any source, Clang reads files such as /etc/os-release and CUDA's version.

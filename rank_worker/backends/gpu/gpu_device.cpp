@@ -1,7 +1,5 @@
 // The hip and cuda back ends' device, written against the HIP API.
 
-#include <array>
-
 #include "common/launch/gpu/gpu_module.hpp"
 #include "common/support/error.hpp"
 #include "rank_worker/executor/device.hpp"

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "common/support/error.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"

@@ -1,7 +1,6 @@
 // The host back end's compiler: the system's C++ compiler, making a shared object. The embedded
 // texts are hashed into the toolchain, so a resume sees even a changed comment in one of them.
 
-#include <algorithm>
 #include <csignal>
 
 #include "common/device/header_files.hpp"

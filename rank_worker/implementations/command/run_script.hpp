@@ -23,9 +23,4 @@ struct ScriptResult {
 ScriptResult run_script(Runner& runner, const ScriptRequest& request,
                         const std::vector<std::string>& variables);
 
-/// Derives an outcome from a step's exit status and output. The message is one line, and the times
-/// that a `run` step prints become the samples.
-Outcome classify_step(const Step& step, Script::Purpose purpose, const ExitStatus& exit,
-                      const OutputScanner& scanner);
-
 }  // namespace ksweep::worker::command

@@ -1,4 +1,4 @@
-#include "analysis/failure_predicate.hpp"
+#include "analysis/failures.hpp"
 
 #include "common/support/random.hpp"
 #include "tests/unit/fixtures.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/set_cover.hpp"
+#include "analysis/shortlist.hpp"
 
 #include <algorithm>
 #include <bit>

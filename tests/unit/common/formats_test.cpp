@@ -7,6 +7,7 @@
 #include "engine/load_sweep.hpp"
 #include "interop/problems/problem_list.hpp"
 #include "tests/unit/fixtures.hpp"
+#include "tests/unit/interop/listed.hpp"
 
 namespace ksweep::formats_test {
 namespace {

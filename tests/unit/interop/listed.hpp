@@ -2,10 +2,23 @@
 
 // Helpers that run the problem reader on a text, under the file name `log`.
 
-#include "interop/problems/native_problem_line.hpp"
+#include "interop/problems/problem_reader.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace ksweep::interop {
+
+/// Like `read_problem_files`, for texts in memory.
+inline ProblemList read_problem_lists(const std::vector<NamedText>& files) {
+  CallCounter counter;
+  for (const NamedText& file : files) {
+    ProblemReader reader(file.name, counter);
+    reader.feed(file.text);
+    reader.end(true);
+  }
+  ProblemList list{{}, counter.skipped(), counter.untuned()};
+  for (std::size_t i = 0; i < counter.size(); ++i) list.problems.push_back(counter.problem(i));
+  return list;
+}
 
 /// Each problem as `CALLS x VALUES`. A GEMM's first eight values go without their names, as in
 /// `2 x f16 f32 NT 1 40 96 200 lda=256`: the types, the transposes, the batch, m, n and k.

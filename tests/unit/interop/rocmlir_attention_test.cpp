@@ -4,6 +4,7 @@
 #include "engine/load_sweep.hpp"
 #include "interop/problems/problem_list.hpp"
 #include "tests/unit/fixtures.hpp"
+#include "tests/unit/interop/listed.hpp"
 
 namespace ksweep::interop::rocmlir_attention_test {
 namespace {

@@ -1,4 +1,4 @@
-#include "orchestrator/space/instance_subset.hpp"
+#include "orchestrator/space/instances.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "common/support/hash.hpp"
 #include "rank_worker/implementations/command/run_script.hpp"
-#include "rank_worker/implementations/command/supervisor/tool_hashes.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 
 namespace ksweep::worker {

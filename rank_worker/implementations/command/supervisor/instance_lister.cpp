@@ -1,12 +1,8 @@
-#include "rank_worker/implementations/command/supervisor/instance_lister.hpp"
-
-#include <map>
-#include <set>
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 
 #include "common/process/event_loop.hpp"
 #include "common/process/stop_signals.hpp"
 #include "rank_worker/implementations/command/run_script.hpp"
-#include "rank_worker/implementations/command/supervisor/tool_hashes.hpp"
 #include "rank_worker/supervisor/compiler_pool.hpp"
 
 namespace ksweep::worker {

@@ -3,14 +3,10 @@
 
 #include <unistd.h>
 
-#include <cstdint>
-#include <filesystem>
-#include <string_view>
 #include <system_error>
-#include <utility>
 
 #include "common/support/regex.hpp"
-#include "rank_worker/implementations/command/supervisor/named_files.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -1,14 +1,10 @@
-#include "rank_worker/implementations/command/supervisor/named_files.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 
 #include <glob.h>
 
-#include <algorithm>
-
 #include "common/family/domain_values.hpp"
 #include "common/family/scope.hpp"
-#include "common/process/spawn.hpp"
 #include "common/support/regex.hpp"
-#include "common/support/text.hpp"
 
 namespace ksweep::worker {
 namespace {

@@ -1,17 +1,12 @@
-#include "rank_worker/implementations/command/supervisor/tool_hashes.hpp"
+#include "rank_worker/implementations/command/supervisor/tools.hpp"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <set>
-
 #include "common/family/scope.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/redactor.hpp"
-#include "common/support/text.hpp"
-#include "rank_worker/implementations/command/supervisor/named_files.hpp"
 
 namespace ksweep::worker {
 namespace {

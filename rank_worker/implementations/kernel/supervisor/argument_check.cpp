@@ -1,10 +1,7 @@
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "common/support/format.hpp"
 #include "common/support/overloaded.hpp"
-#include "common/support/text.hpp"
 #include "rank_worker/implementations/kernel/supervisor/kernel_preparer.hpp"
 
 namespace ksweep::worker {

@@ -1,9 +1,6 @@
 #include "rank_worker/implementations/kernel/supervisor/kernel_preparer.hpp"
 
-#include <algorithm>
-
 #include "common/support/hash.hpp"
-#include "common/support/text.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 
 namespace ksweep::worker {

@@ -1,15 +1,34 @@
 #pragma once
 
-// Finds the files that a command family's steps read, as far as the words of the commands tell.
+// What a worker finds out about a command family's tools: their instances, programs and files.
 
 #include <map>
 #include <set>
 
 #include "common/device/device_facts.hpp"
+#include "common/device/tool_identity.hpp"
 #include "common/family/family.hpp"
 #include "common/support/files.hpp"
+#include "common/sweep/sweep.hpp"
+#include "rank_worker/supervisor/platform.hpp"
 
 namespace ksweep::worker {
+
+/// Lets a sweep run its family's `list` step when it needs the instances, once for each distinct
+/// command. A listing that fails throws an Error.
+void enable_listing(Sweep& sweep);
+
+/// The children that run a command family's scripts, on the devices of any back end.
+inline const ChildProgram kCommandProgram{"command", true};
+
+/// Extends a toolchain by a hash of each variable, program and file that a command family names,
+/// so that a resume notices a change. A result file of the first release has no such hashes, and
+/// keeps its form while its programs stay the same. Throws if a program is missing.
+std::string with_tool_hashes(const std::string& toolchain, const Family& family,
+                             const DeviceFacts& device, bool build_only, const ToolHistory& history,
+                             std::vector<std::string>& warnings);
+
+// These find the files that the steps read, as far as the words of the commands tell.
 
 /// Whether a step finds this program in its scratch folder: among the `files`, or a build's
 /// outputs.
