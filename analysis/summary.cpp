@@ -18,10 +18,6 @@ namespace {
 constexpr std::size_t kMessageLines = 6;
 constexpr std::size_t kGapsShown = 10;
 
-std::string one_line(const std::string& text) {
-  return fmt::format("{}", fmt::join(words(text), " "));
-}
-
 std::string truncation_note(std::size_t total, std::size_t most, const Path& file) {
   if (total <= most) return {};
   return fmt::format("  ... and {} more: ksweep show --all {}\n", total - most,
@@ -184,7 +180,7 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
   for (const Exclusion& exclusion : last.space_size.excluded) {
     if (exclusion.points > 0)
       rows.push_back({fmt::format("{:.{}g}", exclusion.points, last.space_size.exact ? 9 : 2),
-                      one_line(exclusion.constraint)});
+                      fmt::format("{}", fmt::join(words(exclusion.constraint), " "))});
   }
   if (rows.size() > 1 && with_constraints)
     text += fmt::format("\nExcluded by constraints{}\n{}",

@@ -108,7 +108,7 @@ std::vector<std::string> with_variables_named(std::vector<std::string> values,
 ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
                       std::vector<std::string> variables, ExitStatus& status) {
   const bool lists = script.purpose == Purpose::list;
-  OutputScanner scanner(step, lists ? kMostInstances : kMostSamples, runner.redactor());
+  OutputScanner scanner(step, lists ? kMostInstances : kMostSamples, runner.redactor);
   const Runner::Reader output = [&](std::string_view bytes) { scanner.add(bytes); };
   // A listing's standard error is ignored, so that a warning does not become an instance.
   const Runner::Reader errors = lists ? [](std::string_view) {} : Runner::Reader();
@@ -121,7 +121,7 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
     status = runner.run(command, variables, output, errors);
   } catch (const Error& error) {
     return {{script.purpose == Purpose::run ? Status::crash : Status::build_error,
-             sanitize_output(runner.redactor().redact(error.what()), 600)}};
+             sanitize_output(runner.redactor.redact(error.what()), 600)}};
   }
   scanner.finish();
   ScriptResult result{classify_step(step, script.purpose, status, scanner)};
@@ -156,7 +156,7 @@ ScriptResult run_steps(Runner& runner, const Script& script,
 
 ScriptResult run_script(Runner& runner, const ScriptRequest& request,
                         const std::vector<std::string>& variables) {
-  runner.set_redactor(redactor_for(request.script, runner.folder()));
+  runner.redactor = redactor_for(request.script, runner.folder());
   for (KillRetries retries;;) {
     runner.empty_folder();
     for (const auto& [name, bytes] : request.files) {

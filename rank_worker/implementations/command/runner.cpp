@@ -76,7 +76,7 @@ void Runner::empty_folder() const {
 
 std::string Runner::tail() const {
   const std::string_view kept = tail_;
-  return redactor_.redact(kept.substr(kept.size() - std::min(kept.size(), kTailBytes)), kept);
+  return redactor.redact(kept.substr(kept.size() - std::min(kept.size(), kTailBytes)), kept);
 }
 
 void Runner::tidy_and_exit() const {
@@ -95,7 +95,7 @@ void Runner::read_from(Descriptor& pipe, const Reader& reader) {
   if (count == 0) pipe = Descriptor();
   if (count <= 0) return;
   const std::string_view bytes(block.data(), static_cast<std::size_t>(count));
-  const std::size_t kept = kTailBytes + redactor_.longest();
+  const std::size_t kept = kTailBytes + redactor.longest();
   tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), kept));
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kept));
   reader(bytes);

@@ -28,11 +28,10 @@ class Runner {
   /// If `errors` is empty, standard error goes to `output`. Throws if the program cannot start.
   ExitStatus run(std::vector<std::string> command, std::vector<std::string> variables,
                  const Reader& output, const Reader& errors);
-  /// The redactor applies to what programs print from now on.
-  void set_redactor(Redactor redactor) { redactor_ = std::move(redactor); }
-  [[nodiscard]] const Redactor& redactor() const { return redactor_; }
   /// The end of all that the last program printed, redacted.
   [[nodiscard]] std::string tail() const;
+
+  Redactor redactor;  ///< Applies to what programs print.
 
  private:
   /// Reads what is available, and closes the pipe at end of file.
@@ -40,7 +39,6 @@ class Runner {
   [[noreturn]] void tidy_and_exit() const;
 
   Path root_;
-  Redactor redactor_;
   /// It is longer than `tail()`, so that a value cut by the start of the tail is still redacted.
   std::string tail_;
 };
