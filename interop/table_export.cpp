@@ -17,7 +17,8 @@ std::map<std::string, std::vector<std::string>> columns_of(const ExportRequest& 
   std::map<std::string, std::vector<std::string>> columns;
   for (const auto& [name, family] : families_of(*request.results)) {
     if (request.family && name != *request.family) continue;
-    std::vector<std::string>& names = columns[name] = TrialTable::names(info_of(family));
+    std::vector<std::string>& names = columns[name] =
+        TrialTable::names(info_of(family), request.results->measurement_names(name));
     const auto add = [&](const std::string& own) {
       names.push_back(std::ranges::count(names, own) > 0 ? "ksweep." + own : own);
     };
