@@ -9,7 +9,7 @@
 
 namespace ksweep {
 
-/// Holds records in their encoded form, about 250 bytes each, beside the few facts that are needed
+/// Holds records in their encoded form, about 200 bytes each, beside the few facts that are needed
 /// without decoding.
 ///
 /// The rows are kept in blocks that copies of the table share until one of them writes. So a copy

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::size_t kTrialsAsked = 4096;  ///< The most that a real worker asks for.
 constexpr useconds_t kPaceUs = 2000;
+constexpr double kWarmUpS = 1;  ///< Waits do not count while rank 0 starts its own worker.
 
 void serve(bool paced) {
   Transport transport;
@@ -26,6 +27,7 @@ void serve(bool paced) {
   };
   StartRun start;
   const double started_s = now_s();
+  double run_began_s = 0;
   double asked_s = 0;
   double longest_wait_s = 0;
   const auto ask = [&] {
@@ -34,7 +36,8 @@ void serve(bool paced) {
     tell(WorkRequest{paced ? 1 : kTrialsAsked});
   };
   const auto on_batch = [&](const Batch& batch) {
-    longest_wait_s = std::max(longest_wait_s, now_s() - asked_s);
+    if (asked_s > run_began_s + kWarmUpS)
+      longest_wait_s = std::max(longest_wait_s, now_s() - asked_s);
     ask();
     for (const Task& task : batch.tasks) {
       const Outcome outcome = stand_in_outcome(task.trial.id);
@@ -64,6 +67,7 @@ void serve(bool paced) {
                           },
                           [&](const StartRun& given) {
                             start = given;
+                            run_began_s = now_s();
                             ask();
                           },
                           on_batch, on_retime, [&](const Recall&) { tell(RecalledTrials{}); },

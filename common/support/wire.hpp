@@ -5,8 +5,8 @@
 // Integers and enums are LEB128 (zigzag if signed), floating-point numbers are their little-endian
 // bytes, a string or container is a count and its items, a variant is an index and its value, and
 // a struct is whatever its `static auto fields(auto&)` ties, in order. Nothing is tagged, so both
-// sides must be the same build. These rules must never change: trial ids are hashes of encoded
-// parameters, and version 1 journals are written in them.
+// sides must be the same build. The rules for numbers, strings and variants must never change:
+// trial ids are hashes of encoded parameters, and version 1 journals are written in them.
 
 #include <algorithm>
 #include <array>
@@ -53,10 +53,22 @@ class Writer {
   template <class T>
   void put(const std::vector<T>& items) {
     put_count(items.size());
-    if constexpr (std::is_floating_point_v<T>) {
-      append(items.data(), items.size() * sizeof(T));
-    } else {
-      for (const T& item : items) put(item);
+    for (const T& item : items) put(item);
+  }
+  /// Timings are most of a record, and lie close together. So they are stored as the lowest of
+  /// their bit patterns and each one's distance from that, in as few bytes as the largest needs.
+  void put(const std::vector<float>& items) {
+    put_count(items.size());
+    if (items.empty()) return;
+    const auto bits = [](float item) { return std::bit_cast<std::uint32_t>(item); };
+    const auto [lowest, highest] = std::ranges::minmax(items, {}, bits);
+    const std::size_t width = (std::bit_width((bits(highest) - bits(lowest)) | 1U) + 7U) / 8;
+    put_count(bits(lowest));
+    put_count(width);
+    room((items.size() * width) + sizeof(float));
+    for (const float item : items) {
+      const std::uint32_t distance = bits(item) - bits(lowest);
+      std::memcpy(&bytes_[std::exchange(used_, used_ + width)], &distance, sizeof distance);
     }
   }
   template <class T, std::size_t N>
@@ -84,7 +96,7 @@ class Writer {
   }
 
  private:
-  void put_count(std::uint64_t value) {
+  [[gnu::always_inline]] void put_count(std::uint64_t value) {
     char* next = room(10);
     for (; value >= 0x80; value >>= 7U) *next++ = static_cast<char>(value | 0x80U);
     *next++ = static_cast<char>(value);
@@ -132,9 +144,8 @@ class Reader {
     const std::uint64_t count = get_count();
     if (count > rest_.size()) damaged();
     items.resize(count);
-    if constexpr (std::is_floating_point_v<T>) {
-      const std::string_view bytes = take(count * sizeof(T));
-      if (count > 0) std::memcpy(items.data(), bytes.data(), bytes.size());
+    if constexpr (std::is_same_v<T, float>) {
+      if (count > 0) get_timings(items);
     } else {
       for (T& item : items) get(item);
     }
@@ -176,7 +187,24 @@ class Reader {
     rest_.remove_prefix(count);
     return front;
   }
-  std::uint64_t get_count() {
+  void get_timings(std::vector<float>& items) {
+    const auto lowest = static_cast<std::uint32_t>(get_count());
+    const std::uint64_t width = get_count();
+    if (width > sizeof(float)) damaged();
+    for (float& item : items) {
+      std::uint32_t distance = 0;
+      unsigned shift = 0;
+      for (const char byte : take(width))
+        distance |= std::uint32_t{static_cast<unsigned char>(byte)}
+                    << std::exchange(shift, shift + 8);
+      item = std::bit_cast<float>(lowest + distance);
+    }
+  }
+  [[gnu::always_inline]] std::uint64_t get_count() {
+    if (rest_.empty() || static_cast<unsigned char>(rest_.front()) >= 0x80) return get_long_count();
+    return static_cast<unsigned char>(take(1).front());
+  }
+  std::uint64_t get_long_count() {
     std::uint64_t value = 0;
     for (std::size_t i = 0; i < rest_.size() && i < 10; ++i) {
       const std::uint64_t byte = static_cast<unsigned char>(rest_[i]);

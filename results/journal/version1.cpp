@@ -56,8 +56,13 @@ const auto& choose(wire::Reader& in, const auto& choices) {
 }
 
 const Translate kFlag = plain<bool>, kInteger = plain<std::int64_t>, kId = plain<std::uint64_t>,
-                kReal = plain<double>, kText = plain<std::string>,
-                kSamples = plain<std::vector<float>>;
+                kReal = plain<double>, kText = plain<std::string>;
+
+void samples(wire::Reader& in, PackedBytes& out) {
+  std::vector<float> values;
+  for (auto left = next<std::size_t>(in); left > 0; --left) values.push_back(next<float>(in));
+  out.put(values);
+}
 
 void parameter(wire::Reader& in, PackedBytes& out) {
   static const std::array kinds{kFlag, kInteger, kReal, kText, list(parameter)};
@@ -103,7 +108,7 @@ Translate run() {
 Translate record() {
   const Translate outcome = map({{"status", status},
                                  {"message", kText},
-                                 {"samples_us", kSamples},
+                                 {"samples_us", samples},
                                  {"max_error error_ratio launch_us", kReal},
                                  {"flaky", kFlag}});
   return map({{"family", kText},
@@ -118,8 +123,7 @@ Translate record() {
 }
 
 std::vector<std::pair<std::string_view, Translate>> entry_kinds() {
-  const Translate finalists =
-      list(map({{"id", kId}, {"time_us", kReal}, {"samples_us", kSamples}}));
+  const Translate finalists = list(map({{"id", kId}, {"time_us", kReal}, {"samples_us", samples}}));
   return {{"run", run()},
           {"record", record()},
           {"final", map({{"entries", finalists}, {"finished_s", kReal}, {"run rank", kInteger}})},

@@ -122,6 +122,17 @@ TEST(JournalEntries, EveryKindComesBackBitForBit) {
   EXPECT_EQ(wire::encode(entries_of(folder / "a.log")), wire::encode(written));
 }
 
+TEST(Timings, AreEncodedCompactlyAndComeBackBitForBit) {
+  using Timings = std::vector<float>;
+  EXPECT_LT(wire::encode(Timings{500, 500.25F, 501, 500.5F, 500.75F, 500}).size(), 6 * 4U);
+  for (const Timings& sent : {Timings{}, Timings{7}, Timings{7, 7}, Timings{500, 500.25F, 499},
+                              Timings{10, 10.5F, 30}, Timings{0, -0.0F, NAN, -INFINITY, 1e-40F}}) {
+    const auto bits = [](float timing) { return std::bit_cast<std::uint32_t>(timing); };
+    EXPECT_TRUE(
+        std::ranges::equal(wire::decode<Timings>(wire::encode(sent)), sent, {}, bits, bits));
+  }
+}
+
 /// The stored journals of each version hold the same run, with a different value in each member.
 class StoredJournal : public ::testing::TestWithParam<const char*> {
  public:
