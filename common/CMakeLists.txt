@@ -1,6 +1,6 @@
 ksweep_library(ksweep_support
   SOURCES support
-  PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers ZLIB::ZLIB)
+  PRIVATE PkgConfig::re2 PkgConfig::xxhash Boost::headers)
 ksweep_library(ksweep_process SOURCES process PUBLIC ksweep_support)
 ksweep_library(ksweep_model SOURCES device expr family plan protocol PUBLIC ksweep_support PRIVATE Boost::headers)
 ksweep_library(ksweep_manifest

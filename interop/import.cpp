@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "common/support/error.hpp"
-#include "common/support/gzip.hpp"
+#include "interop/gzip.hpp"
 #include "results/result_store.hpp"
 
 namespace ksweep::interop {

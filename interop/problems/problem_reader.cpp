@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "common/support/gzip.hpp"
+#include "interop/gzip.hpp"
 #include "common/support/hash.hpp"
 #include "interop/problems/text_scan.hpp"
 

@@ -30,7 +30,7 @@ class TrialTable {
 
   /// `measurements` are the family's `Results::measurement_names`.
   static std::vector<std::string> names(const FamilyInfo& family,
-                                        const std::set<std::string>& measurements = {});
+                                        const std::set<std::string>& measurements);
   [[nodiscard]] std::vector<Value> cells(const Record& record) const;
   /// Sets the columns that are derived from the row's record.
   void fill(tables::TrialRow& row) const;

@@ -108,6 +108,8 @@ Workspace::Workspace()
                  {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                  {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}} {
   std::filesystem::create_directory(path("tmp"));
+  if (const std::string seed = environment("KSWEEP_TEST_SEED_CACHE"); !seed.empty())
+    std::filesystem::copy(seed, path("cache"), std::filesystem::copy_options::recursive);
 }
 
 void Workspace::write(const std::string& name, const std::string& text) const {

@@ -1,4 +1,4 @@
-#include "common/support/gzip.hpp"
+#include "interop/gzip.hpp"
 
 #include <zlib.h>
 
@@ -8,7 +8,7 @@
 #include "common/support/error.hpp"
 #include "common/support/read_log.hpp"
 
-namespace ksweep {
+namespace ksweep::interop {
 
 bool read_pieces(const Path& path, const std::function<void(std::string_view)>& take) {
   const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
@@ -24,4 +24,4 @@ bool read_pieces(const Path& path, const std::function<void(std::string_view)>& 
   return error == Z_OK;
 }
 
-}  // namespace ksweep
+}  // namespace ksweep::interop
