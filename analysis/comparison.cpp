@@ -42,12 +42,38 @@ bool has_one_model(const Results& results) {
 
 using Problems = std::multimap<std::string, ProblemSummary>;
 
+/// Kernels of one operation compete for a problem, so they are compared under its name.
+const std::string& compared_name(const Family& family) {
+  const auto& launches = family.implementation.launches;
+  return !launches.empty() && launches.front().library.empty() ? family.operation.name
+                                                               : family.name;
+}
+
+/// The best implementation's summary of each problem, by compared name and device model.
+auto best_summaries(const Results& results) {
+  const std::map<std::string, Family> families = families_of(results);
+  std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> best;
+  std::map<std::tuple<std::string, std::string, std::uint64_t>, std::size_t> positions;
+  for (auto& [key, group] : problem_summaries(results)) {
+    const std::string& name = compared_name(families.at(key.first));
+    std::vector<ProblemSummary>& kept = best[{name, key.second}];
+    for (ProblemSummary& summary : group) {
+      const auto [known, fresh] = positions.try_emplace(
+          {name, key.second, hash_point(summary.record.trial.problem)}, kept.size());
+      if (fresh) kept.push_back(summary);
+      if (summary.beats(kept[known->second])) kept[known->second] = std::move(summary);
+    }
+  }
+  return best;
+}
+
 /// A parameter that only one file has is left out of the key, so that a family may grow.
 Problems problems_of(const Results& results, const std::map<std::string, Family>& others,
                      bool by_model) {
   Problems problems;
-  for (auto& [key, group] : problem_summaries(results)) {
-    const auto other = others.find(key.first);
+  for (auto& [key, group] : best_summaries(results)) {
+    const auto other = std::ranges::find(
+        others, key.first, [](const auto& entry) { return compared_name(entry.second); });
     const FamilyInfo& family = results.family(group.front().record);
     std::map<std::string, std::size_t> shared;
     for (std::size_t i = 0; i < family.problem_names.size(); ++i) {

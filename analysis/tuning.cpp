@@ -66,13 +66,10 @@ void add_default_and_baseline(TunedProblem& tuned, const Results& results, const
   }
 }
 
-/// A checked pass beats an unchecked one, and then the faster wins.
-void add_implementation(TunedProblem& tuned, const ProblemSummary& one) {
-  const auto rank = [](const ProblemSummary& s) {
-    return std::tuple(!s.won, s.record.outcome.status != Status::pass, s.won ? s.time_us : 0);
-  };
-  if (!tuned.summary || rank(one) < rank(*tuned.summary)) tuned.summary = one;
-  tuned.implementations.push_back(one);
+void add_implementation(TunedProblem& tuned, const ProblemSummary& summary) {
+  if (!tuned.summary || summary.beats(*tuned.summary)) tuned.summary = summary;
+  tuned.implementations.push_back(summary);
+  tuned.trials += summary.trials;
 }
 
 bool is_baseline(const std::string& name, const Families& families) {
@@ -147,13 +144,11 @@ std::set<std::string> competing_families(const TuneSummary::Device& device) {
 /// `baseline` is empty if the table has no column for the vendor.
 std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std::string>& families,
                                   const std::string& baseline) {
-  std::size_t trials = 0;
   std::map<std::string, std::string> times;
   for (const ProblemSummary& one : tuned.implementations) {
-    trials += one.trials;
     times[one.record.family] = number_cell(one.time_us);
   }
-  std::vector row{number_cell(tuned.calls, 0), std::to_string(trials),
+  std::vector row{number_cell(tuned.calls, 0), std::to_string(tuned.trials),
                   number_cell(tuned.default_us), number_cell(tuned.time_us()),
                   number_cell(tuned.default_us / tuned.time_us())};
   for (const std::string& family : families)
@@ -224,7 +219,7 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
   add_device(results.runs().back().workers.front().device);
   for (auto& [key, group] : problem_summaries(results)) {
     if (is_baseline(key.first, families_)) continue;
-    for (ProblemSummary& summary : group) {
+    for (const ProblemSummary& summary : group) {
       // A problem that the last logs no longer have keeps its winner, but has no weight.
       const TunedProblem unlisted{&families_.at(key.first), summary.record.trial.problem,
                                   listed.empty() ? 1.0 : 0.0};

@@ -19,6 +19,7 @@ struct TunedProblem {
   /// Of the implementation that won. Empty if no trial of the problem ran.
   std::optional<ProblemSummary> summary{};
   std::vector<ProblemSummary> implementations{};  ///< Of each that ran, apart from the vendor's.
+  std::size_t trials = 0;                         ///< Of all those.
   double default_us = NAN;
   std::string baseline{};
   double baseline_us = NAN;

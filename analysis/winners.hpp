@@ -17,6 +17,13 @@ struct ProblemSummary {
   double time_us = NAN;
   double spread = NAN;
 
+  /// Between implementations, a checked pass beats an unchecked one, and then the faster wins.
+  [[nodiscard]] bool beats(const ProblemSummary& other) const {
+    const auto rank = [](const ProblemSummary& s) {
+      return std::tuple(!s.won, s.record.outcome.status != Status::pass, s.won ? s.time_us : 0);
+    };
+    return rank(*this) < rank(other);
+  }
   [[nodiscard]] double tflops() const { return record.flops / time_us / 1e6; }
 };
 

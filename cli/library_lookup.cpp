@@ -41,7 +41,8 @@ Json answer_json(const DeviceLibrary& library, const interop::ListedProblem& ask
   for (const NamedValue& given : asked.values) json["problem"][given.name] = to_json(given.value);
   if (const DeviceLibrary::Entry* entry = selection.entry) {
     const FamilyInfo family = info_of(library.families[entry->family]);
-    json.update({{"config", to_json(family.config_names, entry->config)},
+    json.update({{"implementation", family.name},
+                 {"config", to_json(family.config_names, entry->config)},
                  {"tuned_problem", to_json(family.problem_names, entry->problem)},
                  {"tuned_time_us", entry->time_us},
                  {"distance", selection.distance}});
@@ -63,6 +64,7 @@ std::string answer_text(const DeviceLibrary& library, const interop::ListedProbl
   if (selection.entry == nullptr) return fmt::format("{}\n  {}\n", text, selection.why_missed);
   const DeviceLibrary::Entry& entry = *selection.entry;
   const FamilyInfo family = info_of(library.families[entry.family]);
+  if (family.name != asked.family) text += "\n  by " + family.name;
   text += fmt::format("\n  {}\n  tuned to {:.2f} us", describe(family.config_names, entry.config),
                       entry.time_us);
   for (std::size_t i = 0, shown = 0; i < entry.problem.size(); ++i) {

@@ -25,6 +25,12 @@ bool is_kernel(const Family& family, const NamedText& source) {
   return !family.implementation.commands && source.name != kOperationFile;
 }
 
+/// Where `--write-source` puts a source in its folder.
+Path written_name(const NamedText& source) {
+  const Path name = Path(source.name).filename();
+  return source.name.starts_with(kOperationFolder) ? "operation" / name : name;
+}
+
 /// A folder replaces the sources whose names it holds. A file replaces the source of its name, or
 /// else the first.
 FamilyFiles with_edited_sources(const Family& family, std::span<const std::string> edited) {
@@ -32,15 +38,16 @@ FamilyFiles with_edited_sources(const Family& family, std::span<const std::strin
   const auto replace = [&](std::size_t i, const Path& file) {
     NamedText& source = files.sources[i];
     source.text = is_data_id(source.text)     ? add_data_file(files.data, file)
-                  : is_kernel(family, source) ? read_edited_source(file)
+                  : is_kernel(family, source) ? read_edited_source(file, files)
                                               : read_text(file);
   };
   std::vector<Path> names;
-  for (const NamedText& source : files.sources) names.push_back(Path(source.name).filename());
+  for (const NamedText& source : files.sources) names.push_back(written_name(source));
   for (const Path path : edited) {
     if (names.empty()) fail("--source: {} names no files", files.manifest.name);
     if (!fs::is_directory(path)) {
-      const auto found = std::ranges::find(names, path.filename());
+      const auto found = std::ranges::find(names, path.filename(),
+                                           [](const Path& name) { return name.filename(); });
       replace(found == names.end() ? 0 : static_cast<std::size_t>(found - names.begin()), path);
       continue;
     }
@@ -157,11 +164,11 @@ std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& d
       const auto& macros = shared ? family.operation.macros : family.implementation.macros;
       text = with_marked_preamble(text, macro_lines(family, macros, scope));
     }
-    if (fs::exists(files.emplace_back(folder / Path(name).filename())))
+    if (fs::exists(files.emplace_back(folder / written_name(source))))
       fail("{}: exists, and may hold your edits; choose another folder", files.back().string());
   }
-  fs::create_directories(folder);
   for (std::size_t i = 0; i < files.size(); ++i) {
+    fs::create_directories(files[i].parent_path());
     write_file(files[i], sources[i].text);
     if (commands) fs::permissions(files[i], fs::perms::owner_exec, fs::perm_options::add);
   }

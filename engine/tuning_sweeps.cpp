@@ -98,10 +98,8 @@ std::string problem_lines(const Sweep& sweep) {
 /// Loads a user's implementation, and checks that it can be compared with the built-in kernel.
 Family load_implementation(const std::string& name, const std::vector<Family>& others) {
   Family family = load_family(find_family(name, {}));
-  const Family* builtin = interop::listed_family(family.operation.name);
-  const NamedText* operation = find_named(family.files.sources, kOperationFile);
-  if (builtin == nullptr || operation == nullptr ||
-      *operation != *find_named(builtin->files.sources, kOperationFile))
+  if (interop::listed_family(family.operation.name) == nullptr ||
+      find_named(family.files.sources, kOperationFile) == nullptr)
     fail(R"(--family {}: the manifest needs operation = "gemm", "conv" or "attention")", name);
   if (family.implementation.commands)
     fail("--family {}: a command times itself, so it cannot be raced; use 'ksweep run'", name);
@@ -179,7 +177,7 @@ bool is_chosen(const Family& family, const Point& problem, std::string choice) {
   std::ranges::replace(choice, ',', ' ');
   return !trim(choice).empty() && std::ranges::all_of(words(choice), [&](std::string_view word) {
     const auto assignment = split_assignment(word);
-    if (!assignment) return word == "all" || word == family.name;
+    if (!assignment) return word == "all" || word == family.name || word == family.operation.name;
     const Parameter* parameter =
         find_named(std::span(family.parameters).first(family.problem_size), assignment->name);
     return parameter != nullptr &&
@@ -230,15 +228,15 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector
 
 void redo_problems(const std::vector<std::string>& choices, RunRequest& request) {
   std::vector<Sweep>& sweeps = request.sweeps;
-  std::set<std::uint64_t> chosen;
+  std::set<std::pair<std::string, std::uint64_t>> chosen;  // Families and hashes of problems.
   for (const std::string& choice : choices) {
     bool any = false;
     for (const Sweep& sweep : sweeps) {
       for (const PartialPoint& pinned : sweep.problems) {
         const Point problem = problem_of(sweep.family, pinned);
-        if (sweep.baseline || !is_chosen(sweep.family, problem, choice)) continue;
-        chosen.insert(hash_point(problem));
-        any = true;
+        if (!is_chosen(sweep.family, problem, choice)) continue;
+        chosen.emplace(sweep.family.name, hash_point(problem));
+        any = any || !sweep.baseline;
       }
     }
     if (!any)
@@ -251,7 +249,8 @@ void redo_problems(const std::vector<std::string>& choices, RunRequest& request)
     const std::vector<PartialPoint> problems = std::exchange(sweep.problems, {});
     const std::vector<double> calls = std::exchange(sweep.calls, {});
     for (std::size_t i = 0; i < problems.size(); ++i) {
-      if (!chosen.contains(hash_point(problem_of(sweep.family, problems[i])))) continue;
+      if (!chosen.contains({sweep.family.name, hash_point(problem_of(sweep.family, problems[i]))}))
+        continue;
       sweep.problems.push_back(problems[i]);
       sweep.calls.push_back(calls[i]);
     }
@@ -263,7 +262,7 @@ void redo_problems(const std::vector<std::string>& choices, RunRequest& request)
   sweeps.front().warnings = first.warnings;
   for (const std::string& choice : choices) sweeps.front().inputs.push_back({"--redo", choice});
   request.forget = [chosen](const Record& record) {
-    return chosen.contains(hash_point(record.trial.problem));
+    return chosen.contains({record.family, hash_point(record.trial.problem)});
   };
 }
 

@@ -76,6 +76,41 @@ bool has_failed(const DeviceLibrary& library, const DeviceLibrary::Entry& entry,
   });
 }
 
+/// The parameters that an implementation passes to its kernels, or limits by its own constraints.
+std::set<std::size_t> parameters_handled(const Family& family) {
+  std::set<std::size_t> handled;
+  const auto add = [&](const auto& used) {
+    for (const std::size_t parameter : family.parameters_of(used)) handled.insert(parameter);
+  };
+  std::ranges::for_each(family.implementation.macros, add);
+  std::ranges::for_each(std::span(family.constraints).subspan(family.operation.constraints), add);
+  for (const LaunchSpec& launch : family.implementation.launches) {
+    std::ranges::for_each(launch.grid, add);
+    for (const ArgumentSpec& argument : launch.arguments) {
+      if (const auto* scalar = std::get_if<ScalarArgumentSpec>(&argument)) add(scalar->value);
+      if (const auto* map = std::get_if<TensorMapSpec>(&argument)) {
+        std::ranges::for_each(map->shape, add);
+        std::ranges::for_each(map->strides, add);
+      }
+    }
+  }
+  return handled;
+}
+
+/// An operation has parameters that a user's kernel may never have allowed for, and a look-up
+/// checks nothing. So such a kernel serves only the types, layouts and options that it passed on,
+/// and other numbers only where it is told of them.
+bool may_serve(const Family& family, const Point& own, const Point& wanted,
+               const std::vector<Use>& uses) {
+  if (family.name == family.operation.name || own == wanted) return true;
+  const std::set<std::size_t> handled = parameters_handled(family);
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i] == wanted[i] || uses[i] == Use::unused_stride) continue;
+    if (!is_quantity(own[i]) || !handled.contains(i)) return false;
+  }
+  return true;
+}
+
 std::string describe_categorical_differences(const Family& family, const Point& own,
                                              const Point& wanted) {
   std::string text = "the nearest entry has";
@@ -183,16 +218,18 @@ Selection Selector::select(std::string_view family, std::span<const NamedValue> 
     }
     uses[index] = uses_in(library_->families[index], scopes_[index]);
     for (const DeviceLibrary::Entry& entry : library_->entries) {
-      if (entry.family == index)
+      if (entry.family == index &&
+          may_serve(candidate, entry.problem, problems[index], uses[index]))
         order.emplace_back(distance(problems[index], entry.problem, uses[index]), &entry);
     }
   }
   if (order.empty() && !objection.empty()) throw Error(objection);
-  if (order.empty()) return {.why_missed = fmt::format("the library has no '{}'", family)};
-  // Where several implementations have this very problem, the fastest goes first.
-  std::ranges::sort(order, {}, [](const auto& item) {
-    return std::tuple(item.first, item.first == Distance{} ? item.second->time_us : 0, item.second);
-  });
+  if (order.empty()) {
+    const bool known = std::ranges::any_of(problems, [](const Point& p) { return !p.empty(); });
+    return {.why_missed = known ? "no kernel has passed on a problem of this kind"
+                                : fmt::format("the library has no '{}'", family)};
+  }
+  std::ranges::sort(order);
   std::set<std::pair<std::size_t, std::uint64_t>> tried;
   Selection miss;
   for (const auto& [apart, entry] : order) {

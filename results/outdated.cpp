@@ -9,8 +9,8 @@ namespace ksweep {
 namespace {
 
 bool same_version(const FamilyFiles& a, const FamilyFiles& b) {
-  return a.sources == b.sources &&
-         (a.manifest.text == b.manifest.text || family_version(a) == family_version(b));
+  return (a.sources == b.sources && a.manifest.text == b.manifest.text) ||
+         family_version(a) == family_version(b);
 }
 
 }  // namespace

@@ -138,6 +138,7 @@ struct InstanceTree {
 struct Operation {
   std::string name;  ///< The family's own name, if its manifest defines the operation too.
   std::optional<Expression> flops;
+  std::size_t constraints = 0;  ///< How many of the first constraints are in its own file.
   std::vector<LaunchSpec> references;
   std::vector<std::size_t> macros;  ///< The slots that reach the reference's source.
   std::vector<std::size_t> sizes;   ///< The slots that analyses set against the tuning parameters.

@@ -30,6 +30,10 @@ Path find_file(const Path& own, const Path& builtins, const std::string& name,
 
 Path builtin_family(const std::string& name) { return installed("kernels") / name / "kernel.toml"; }
 
+Path builtin_operation(const std::string& name) {
+  return installed("operations") / name / "operation.toml";
+}
+
 Path builtin_headers() { return installed("kernels") / "include"; }
 
 Path find_family(const std::string& name, const Path& relative_to) {
@@ -38,7 +42,7 @@ Path find_family(const std::string& name, const Path& relative_to) {
 
 Path find_operation(const std::string& name, const Path& relative_to) {
   // A program called gemm may well lie beside the kernel, so a built-in name goes first.
-  Path builtin = installed("operations") / name / "operation.toml";
+  Path builtin = builtin_operation(name);
   if (is_identifier(name) && std::filesystem::exists(builtin)) return builtin;
   return find_file(relative_to / name, installed("operations"), name, "operation.toml",
                    "operation");

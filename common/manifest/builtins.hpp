@@ -9,8 +9,9 @@
 
 namespace ksweep {
 
-/// The path of a built-in family's manifest.
+/// The paths of a built-in family's manifest and of a built-in operation's file.
 Path builtin_family(const std::string& name);
+Path builtin_operation(const std::string& name);
 /// The folder of the headers that every kernel may include.
 Path builtin_headers();
 

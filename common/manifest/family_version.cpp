@@ -15,7 +15,7 @@ namespace {
 /// These choose trials or describe them. Any other key may decide how a trial ends.
 constexpr auto kKeysLeftOut = std::to_array<std::string_view>(
     {"description", "constraints", "default", "shrink", "metrics", "sizes", "instance_tree",
-     "baselines", "include_dirs", "operation", "problem.values"});
+     "baselines", "include_dirs", "operation", "operation.constraints", "problem.values"});
 
 std::string bytes_of(const TomlItem& item) {
   std::string bytes = wire::encode(item.name, item.kind, item.value, item.children.size());

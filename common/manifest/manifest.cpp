@@ -49,8 +49,10 @@ class ManifestReader {
     read_name();
     read_options();
     read_parameters();
-    for (const TomlItem& item : root_.list_at("constraints")) {
-      family_.constraints.push_back(item.expression(family_));
+    for (const std::string_view key : {"operation.constraints", "constraints"}) {
+      family_.operation.constraints = family_.constraints.size();
+      for (const TomlItem& item : root_.list_at(key))
+        family_.constraints.push_back(item.expression(family_));
     }
     if (const TomlItem* flops = root_.find("flops"))
       family_.operation.flops = flops->expression(family_);
@@ -255,6 +257,18 @@ class ManifestReader {
   Family family_;
 };
 
+/// Where the operation that a manifest names lies now; nothing if it names none.
+std::optional<Path> operation_file(const FamilyFiles& files) {
+  const TomlItem root = parse_toml(files.manifest);
+  if (root.find("operation") == nullptr) return std::nullopt;
+  return find_operation(root.at("operation").text(), Path(files.manifest.name).parent_path());
+}
+
+bool is_impostor(const Path& file, const std::string& name) {
+  const Path builtin = builtin_operation(name);
+  return std::filesystem::exists(builtin) && !std::filesystem::equivalent(builtin, file);
+}
+
 std::vector<Path> include_dirs_of(const TomlItem& root, const Path& folder) {
   std::vector<Path> folders;
   for (const TomlItem& dir : root.list_at("include_dirs")) {
@@ -293,6 +307,11 @@ Family load_family(const Path& manifest) {
   };
   Family family = ManifestReader({manifest.string(), read_text(manifest)}, load).read();
   family.files.data = std::move(data);
+  // Results and libraries know an operation by its name, so a changed copy needs another.
+  if (const auto own = operation_file(family.files);
+      own && is_impostor(*own, family.operation.name))
+    fail("{}: '{}' is the name of a built-in operation; give this one another", own->string(),
+         family.operation.name);
   return family;
 }
 
@@ -313,8 +332,15 @@ Family parse_family(const FamilyFiles& files) {
   return family;
 }
 
-std::string read_edited_source(const Path& file) {
-  return without_preamble(read_kernel_source(file, file.filename(), {builtin_headers()}));
+std::string read_edited_source(const Path& file, const FamilyFiles& files) {
+  std::vector<Path> include_dirs{builtin_headers()};
+  try {
+    if (const auto operation = operation_file(files))
+      include_dirs.insert(include_dirs.begin(), operation->parent_path());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // The operation's folder has gone, but a source that `replay` wrote out needs no headers.
+  }
+  return without_preamble(read_kernel_source(file, file.filename(), include_dirs));
 }
 
 std::string as_family_name(std::string_view name) {

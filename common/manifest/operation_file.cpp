@@ -78,6 +78,10 @@ void check_kernel_keeps_to(const TomlItem& operation, const TomlItem& manifest) 
       item.reject(fmt::format("the operation {} has no problem parameter '{}'; it has {}", name,
                               item.name, names_of(operation.entries_at("problem"))));
   }
+  for (const TomlItem& item : manifest.entries_at("tune")) {
+    if (find_named(operation.entries_at("derived"), item.name) != nullptr)
+      item.reject(fmt::format("the operation {} has '{}' already", name, item.name));
+  }
   for (const TomlItem& item : manifest.entries_at("buffers")) {
     if (item.at("role").text() != "scratch")
       item.reject(
@@ -126,7 +130,8 @@ TomlItem with_operation(const TomlItem& manifest, const TomlItem& operation) {
     check_kernel_keeps_to(operation, manifest);
   }
   for (TomlItem& item : whole.children) {
-    if (item.name == "name" || item.name == "specialize") item.name = "operation." + item.name;
+    if (item.name == "name" || item.name == "specialize" || item.name == "constraints")
+      item.name = "operation." + item.name;
   }
   std::erase_if(whole.children, [](const TomlItem& item) { return item.name == "description"; });
   TomlItem problem_values{"problem.values", manifest.origin, TomlItem::Kind::table};
@@ -135,9 +140,6 @@ TomlItem with_operation(const TomlItem& manifest, const TomlItem& operation) {
     TomlItem* known = child(whole, own.name);
     if (known == nullptr) {
       whole.children.push_back(own);
-    } else if (own.name == "constraints") {
-      *known = {own.name, known->origin, TomlItem::Kind::array, {}, known->list()};
-      std::ranges::copy(own.list(), std::back_inserter(known->children));
     } else if (own.name != "reference" && known->kind == TomlItem::Kind::table) {
       add_entries(*known, own, problem_values);
     } else {

@@ -17,9 +17,9 @@ inline constexpr std::string_view kOperationFile = "<operation>/operation.toml";
 TomlItem parse_operation(std::string_view name, const std::string& text);
 
 /// The two files as one manifest that defines both the operation and the implementation. Throws if
-/// the implementation would change what is computed. The result has three keys that no file has:
-/// `operation.name`, `operation.specialize`, and in `problem.values` the manifest's own values for
-/// the operation's parameters.
+/// the implementation would change what is computed. The result has keys that no file has:
+/// `operation.name`, `operation.specialize`, `operation.constraints`, and in `problem.values` the
+/// manifest's own values for the operation's parameters.
 TomlItem with_operation(const TomlItem& manifest, const TomlItem& operation);
 
 /// The manifest of stored files, joined with its operation if it names one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/families.hpp"
 #include "common/manifest/family_version.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
@@ -159,6 +160,7 @@ std::size_t merged_index(const Version& version, DeviceLibrary& merged,
 DeviceLibrary library_from_results(const Results& results, const TuneSummary::Device& device,
                                    std::vector<std::string>& left_out) {
   DeviceLibrary library{device.facts, results.runs().back().mode};
+  const std::map<std::string, Family> latest = families_of(results);
   std::map<const FamilyInfo*, Family> versions;
   for (const TunedProblem& tuned : device.problems) {
     if (!tuned.summary || !tuned.summary->won) {
@@ -171,7 +173,12 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
       continue;
     }
     const FamilyInfo& checked = results.family(tuned.summary->record);
-    if (!versions.contains(&checked)) versions.emplace(&checked, parse_family(checked.files));
+    if (!versions.contains(&checked)) {
+      // A later manifest of the same version may have constraints that the earlier one lacked.
+      const Family& now = latest.at(checked.name);
+      const bool same = family_version(now.files) == family_version(checked.files);
+      versions.emplace(&checked, same ? now : parse_family(checked.files));
+    }
     const Family& family = versions.at(&checked);
     if (family.implementation.launches.empty()) {
       left_out.push_back(family.name + " has no kernel of its own");
@@ -217,9 +224,10 @@ DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libra
                failed->configs.contains(hash_point(entry.config));
       };
       if (std::ranges::any_of(failures.at({library, entry.family}), rules_out)) continue;
-      const FamilyInfo family = info_of(library->families[entry.family]);
+      const Family& family = library->families[entry.family];
       const auto [known, fresh] = positions.try_emplace(
-          family.name + " " + describe(family.problem_names, entry.problem), choices.size());
+          family.operation.name + " " + describe(info_of(family).problem_names, entry.problem),
+          choices.size());
       if (fresh) choices.push_back({library, &entry});
       if (entry.time_us < choices[known->second].entry->time_us)
         choices[known->second] = {library, &entry};

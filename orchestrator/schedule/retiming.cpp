@@ -16,15 +16,21 @@ RetimingSchedule::RetimingSchedule(const Results& results, std::vector<std::stri
       absent_(models_.size()) {}
 
 const std::deque<RetimingSchedule::Problem>& RetimingSchedule::problems() const {
-  for (; rankings_seen_ < results_->rankings().size(); ++rankings_seen_) {
-    const ProblemRanking& ranking = results_->rankings()[rankings_seen_];
-    const Record first = results_->get(ranking.first);
+  for (; rankings_seen_ < results_->rankings().size(); ++rankings_seen_)
+    unsorted_.push_back(&results_->rankings()[rankings_seen_]);
+  for (const ProblemRanking* ranking : std::exchange(unsorted_, {})) {
+    // If all its trials are outside the sweep, it has no record yet that tells its problem.
+    if (ranking->trials == 0) {
+      unsorted_.push_back(ranking);
+      continue;
+    }
+    const Record first = results_->get(ranking->first);
     const auto operation = operations_.find(first.family);
     if (operation == operations_.end()) continue;
     const std::string model = results_->worker(first).device.model();
     Problem*& problem = problem_of_[{model, operation->second, hash_point(first.trial.problem)}];
     if (problem == nullptr) problem = &problems_.emplace_back(Problem{model});
-    problem->rankings.push_back(&ranking);
+    problem->rankings.push_back(ranking);
   }
   return problems_;
 }

@@ -54,9 +54,10 @@ class RetimingSchedule {
   InterruptedTrials interrupted_;
   std::vector<std::string> models_;
   Operations operations_;
-  // `problems` extends these three as the results gain rankings.
+  // `problems` extends these four as the results gain rankings.
   mutable std::deque<Problem> problems_;
   mutable std::map<Key, Problem*> problem_of_;
+  mutable std::vector<const ProblemRanking*> unsorted_;
   mutable std::size_t rankings_seen_ = 0;
   std::map<std::string, std::deque<const Problem*>> queues_;  ///< By device model.
   std::vector<std::size_t> held_;

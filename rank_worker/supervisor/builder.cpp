@@ -93,7 +93,7 @@ void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
 }
 
 std::shared_ptr<Build> Builder::check_kernels() {
-  BuildRequest request{
+  const BuildRequest request{
       .source = system_includes(kCheckKernelsSource) + kCheckKernelsSource,
       .entries = {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
                   "ks_find_changes", "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing",

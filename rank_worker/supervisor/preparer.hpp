@@ -14,7 +14,7 @@ class Preparer {
     std::size_t index;  ///< Of the family, among the builder's.
     Builder* builder;
     bool build_only;
-    Path data_folder{};
+    std::string_view data_folder{};
   };
   struct Executor {
     ChildProgram program;

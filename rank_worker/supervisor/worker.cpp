@@ -46,13 +46,14 @@ class Worker::Session {
         families_(parse_families(setup.families)),
         prebuilt_(setup.prebuilt),
         options_(setup.options),
+        data_folder_(setup.data_folder),
         detected_(choose_backend(options_.backend, options_.arch, options_.build_only, warnings_,
                                  platform)),
         builder_(families_, detected_.backend, options_, platform) {
     std::vector<std::string> toolchains;
     for (std::size_t i = 0; i < families_.size(); ++i) {
       preparers_.push_back(
-          make_preparer({&families_[i], i, &builder_, options_.build_only, setup.data_folder}));
+          make_preparer({&families_[i], i, &builder_, options_.build_only, data_folder_}));
       std::string own = preparers_[i]->toolchain(detected_.devices.front(), setup.tools, warnings_);
       if (std::ranges::count(toolchains, own) == 0) toolchains.push_back(std::move(own));
     }
@@ -298,6 +299,7 @@ class Worker::Session {
   std::vector<Family> families_;
   std::vector<Prebuilt> prebuilt_;
   RunOptions options_;
+  std::string data_folder_;
   std::vector<std::string> warnings_;
   DetectedBackend detected_;
   Builder builder_;

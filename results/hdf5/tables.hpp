@@ -87,7 +87,7 @@ struct TrialRow {
     visit("run", record.run);
     visit("outdated", outdated);
     visit("outside_sweep", outside_sweep);
-    for (Measurement& measurement : measurements) visit(measurement.name, measurement.value);
+    for (auto& measurement : measurements) visit(measurement.name, measurement.value);
     // Add new columns here, where they cannot take the name of a stored measurement.
   }
 };

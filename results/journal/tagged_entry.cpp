@@ -79,10 +79,15 @@ struct EntryEncoder {
   void put(const std::vector<float>& samples) { out.put(samples); }
   void put(Status status) { out.put(name_of(status)); }
   void put(const Value& value) {
-    if (value.is_list()) return put(value.items());
-    if (value.is_text()) return put(value.text());
-    if (value.is_bool()) return put(value.truthy());
-    value.is_integer() ? put(value.integer()) : put(value.real());
+    if (value.is_list()) {
+      put(value.items());
+    } else if (value.is_text()) {
+      put(value.text());
+    } else if (value.is_bool()) {
+      put(value.truthy());
+    } else {
+      value.is_integer() ? put(value.integer()) : put(value.real());
+    }
   }
   template <class T>
   void put(const std::vector<T>& items) {
@@ -182,7 +187,7 @@ std::optional<JournalEntry> decode_entry(std::string_view payload) try {
   const std::size_t size = payload.size();
   // Texts are read in place, and no count may exceed the payload's length.
   const auto in_place = [](msgpack::type::object_type, std::size_t, void*) { return true; };
-  const auto parsed = msgpack::unpack(payload.data(), size, in_place, nullptr,
+  const auto parsed = msgpack::unpack(payload.data(), payload.size(), in_place, nullptr,
                                       {size, size, size, size, size, kDeepest});
   const auto parts = EntryDecoder::items_of(parsed.get());
   EntryDecoder::require(parts.size() >= 2);

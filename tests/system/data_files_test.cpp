@@ -52,7 +52,9 @@ args = ["y", "i32(n)"]
     EXPECT_LT(fs::file_size(path("results.h5")), content_.size() * 5 / 4);
   }
 
-  std::string replay() const { return "replay results.h5 " + to_hex(rows().at(0).trial.id); }
+  [[nodiscard]] std::string replay() const {
+    return "replay results.h5 " + to_hex(rows().at(0).trial.id);
+  }
 
   std::string content_;
 };

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "tests/system/system.hpp"
@@ -282,6 +283,79 @@ TEST_F(Tune, AUsersKernelThatIsWrongOrCannotBeRacedIsNamed) {
   refused("hipblaslt-bench", "a command times itself");
   edit("mine/kernel.toml", "batch == 1", "batch == 2");
   refused("mine", "my_gemm can run none of the logs' problems");
+}
+
+/// Its manifest has no constraints, and does not pass `beta` to the kernel.
+class CarelessKernel : public Tune {
+ protected:
+  CarelessKernel() {
+    fs::copy(KSWEEP_SOURCE_DIR "/examples/my_gemm", path("mine"));
+    edit("mine/kernel.toml", "\nconstraints", "\n# constraints");
+    edit("mine/kernel.toml", "f32(beta)", "f32(0)");
+    EXPECT_TRUE(exited(run(""), 0));
+  }
+
+  Finished run(const std::string& options) {
+    return ksweep("run mine --problems calls.txt --set TILE=8 --backend host -o results.h5 " +
+                  options);
+  }
+  std::string lookup(const std::string& values) {
+    return ksweep("library lookup library 'gemm n=16 k=32 " + values + "'").out;
+  }
+};
+
+TEST_F(CarelessKernel, ALibraryServesItOnlyWhereItCanBeRight) {
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  EXPECT_TRUE(contains(lookup("type=f32 m=9"), "by my_gemm"));
+  for (const char* values : {"type=f16", "type=f32 bias=true", "type=f32 trans_b=true",
+                             "type=f32 beta=1", "type=f32 batch=2"})
+    EXPECT_TRUE(lookup(std::string("m=8 ") + values).starts_with("miss")) << values;
+
+  edit("mine/kernel.toml", "\n# constraints", "\nconstraints = 'm % 8 == 0'\n# ");
+  ASSERT_TRUE(exited(run("--allow-changed"), 0));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  EXPECT_TRUE(lookup("type=f32 m=9").starts_with("miss"));
+}
+
+TEST_F(CarelessKernel, ItIsComparedAndMergedWithTheBuiltInKernelAsOneOperation) {
+  fs::rename(path("results.h5"), path("mine.h5"));
+  ASSERT_TRUE(exited(ksweep(tune("--trials 1")), 0));
+  const Json compared = Json::parse(ksweep("compare mine.h5 results.h5 --json").out);
+  EXPECT_EQ(compared.at("problems").size(), 2U);
+  ASSERT_TRUE(exited(ksweep("library build mine.h5 -o a"), 0));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o b"), 0));
+  EXPECT_TRUE(contains(ksweep("library merge a b -o library").out, ": 2 problems"));
+}
+
+TEST_F(CarelessKernel, ARedoOfItKeepsTheBuiltInKernelsTrials) {
+  ASSERT_TRUE(exited(ksweep(tune("--trials 1 --family mine --set TILE=8")), 0));
+  ASSERT_TRUE(exited(ksweep(tune("--trials 1 --family mine --redo my_gemm")), 0));
+  ASSERT_EQ(rows().size(), 4U);
+  for (const Row& row : rows()) EXPECT_EQ(row.run, row.family == "gemm" ? 1 : 2) << row.describe();
+}
+
+TEST_F(Tune, ReplayKeepsAKernelApartFromItsOperationAndFindsThatOnesHeaders) {
+  fs::copy(install_prefix() / "share/ksweep/operations/gemm", path("product"));
+  write("product/sizes.h", "using Size = long;\n");
+  fs::copy(KSWEEP_SOURCE_DIR "/examples/my_gemm/kernel.toml", path("kernel.toml"));
+  write("reference.hip",
+        "#include \"sizes.h\"\n" + read_file(KSWEEP_SOURCE_DIR "/examples/my_gemm/my_gemm.hip"));
+  edit("kernel.toml", "my_gemm.hip", "reference.hip");
+  edit("kernel.toml", "operation = \"gemm\"", "operation = 'product'");
+  const std::string run =
+      "run kernel.toml --problems calls.txt --set TILE=8 --backend host -o results.h5";
+  EXPECT_TRUE(contains(ksweep(run).err, "'gemm' is the name of a built-in operation"));
+  edit("product/operation.toml", "name = \"gemm\"", "name = 'product'");
+  ASSERT_TRUE(exited(ksweep(run), 0));
+
+  const std::string replay = "replay results.h5 " + to_hex(rows().at(0).trial.id);
+  EXPECT_TRUE(exited(ksweep(replay + " --source reference.hip"), 0));
+  ASSERT_TRUE(exited(ksweep(replay + " --write-source out"), 0));
+  EXPECT_TRUE(exited(ksweep(replay + " --source out"), 0));
+
+  edit("product/operation.toml", "name =", "# A remark.\nname =");
+  ASSERT_TRUE(exited(ksweep(run + " --allow-changed"), 0));
+  for (const Row& row : rows()) EXPECT_EQ(row.run, 0);
 }
 
 TEST_F(Tune, ItSaysWhichValueALineThatLeavesOneOutIsTunedWith) {

@@ -228,8 +228,11 @@ TEST_F(Orchestration, TheFileIsPublishedOnceAWorkerIsReadyAndThenAsResultsArrive
   finish(0, request(0, 3));
   pass_time(1);
   EXPECT_EQ(read_result_file(file).size(), 0U);
-  pass_time(20);
-  EXPECT_TRUE(publishes(3));
+  // The first write may be collected late, and then seems slow and delays the next one.
+  EXPECT_TRUE(step_until([&] {
+    pass_time(1);
+    return read_result_file(file).size() == 3;
+  }));
 }
 
 TEST_F(Orchestration, TrialsAreDealtWhileTheFileIsWrittenFromASnapshot) {

@@ -60,10 +60,26 @@ TEST(RetimingSchedule, ADismissedWorkersFinalistsGoToAnother) {
   EXPECT_EQ(finals.assign().at(0).worker, 0U);
 }
 
+TEST(RetimingSchedule, AProblemWhoseTrialsWereAllOutsideTheSweepGetsAFinalLater) {
+  Results results;
+  results.add(run_of(0));
+  results.add(passed(1, 10));
+  results.add(run_of(1));
+  results.set_outside_sweep({1});
+  RetimingSchedule finals(results, {results.worker(0, 0).device.model()}, alone());
+  EXPECT_EQ(finals.estimate_s(), 0);
+  for (Record record : {passed(2, 10), passed(3, 11)}) {
+    record.run = 1;
+    results.add(record);
+  }
+  EXPECT_EQ(finals.assign().at(0).finalists.size(), 2U);
+}
+
 TEST(RetimingSchedule, ImplementationsOfAnOperationMeetInOneFinal) {
   RunInfo run = run_of(0);
+  const FamilyInfo first = run.families.front();
   for (const char* name : {"vendor", "unrelated"})
-    run.families.emplace_back(FamilyInfo(run.families.front())).name = name;
+    run.families.push_back({name, first.problem_names, first.config_names, first.files});
   Results results;
   results.add(run);
   Record vendor = passed(2, 50);

@@ -164,7 +164,8 @@ TEST_P(StoredJournal, GivesItsRun) {
 }
 
 TEST_P(StoredJournal, GivesItsRecordsAndItsFinal) {
-  constexpr TrialId kFirst = 0x00d91184f574ce4e, kSecond = 0xa6ff8110531b82f8;
+  constexpr TrialId kFirst = 0x00d91184f574ce4e;
+  constexpr TrialId kSecond = 0xa6ff8110531b82f8;
   const auto entries = read("run000000-rank0.log");
   ASSERT_EQ(entries.size(), 7U);
   const auto& record = std::get<Record>(entries[1]);

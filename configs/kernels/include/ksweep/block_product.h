@@ -1,13 +1,13 @@
-// A GEMM main loop, which pipelines one block's tile from global memory through shared memory into
-// the warps' accumulators. The caller supplies the loaders and the epilogue.
+// One block's tile of a matrix product: the pipeline from global memory through shared memory to
+// the waves' sums. What the operands are, and what becomes of the sums, is the caller's.
 #pragma once
 
 #include "tile.h"
 
 namespace ks {
 
-// `Shape` gives kBlockM, kBlockN, kBlockK, kWaveM, kWaveN, kStages and kWaveSize. All except
-// kStages are powers of two.
+// `Shape` gives kBlockM, kBlockN, kBlockK, kWaveM, kWaveN, kStages and kWaveSize, all powers of two
+// but for kStages.
 template <class T, class Sum, class Tile, class Shape, bool AKMajor, bool BKMajor>
 class BlockProduct {
   static constexpr int kPiecesM = Shape::kWaveM / kTileSize, kPiecesN = Shape::kWaveN / kTileSize;
@@ -21,7 +21,7 @@ class BlockProduct {
   static constexpr int kWaves = Shape::kBlockM / Shape::kWaveM * kWavesN;
   static constexpr int kThreads = kWaves * Shape::kWaveSize;
   static constexpr int kStageBytes = LayoutA::kBytes + LayoutB::kBytes;
-  // In the epilogue, a warp's sums pass through shared memory, 16 padded rows at a time.
+  // On their way out, each wave's sums pass through shared memory, 16 padded rows at a time.
   static constexpr int kRun = 4;
   static constexpr int kOutPitch = Shape::kWaveN + 2 * kRun;
   static constexpr int kOutBytes = kWaves * kTileSize * kOutPitch * sizeof(Sum);
@@ -35,12 +35,12 @@ class BlockProduct {
         wave_m_(wave_ / kWavesN * Shape::kWaveM),
         wave_n_(wave_ % kWavesN * Shape::kWaveN) {}
 
-  // Accumulates `k_blocks` stages. A loader's `load(stage)` copies its operand's next stage, and
-  // must tolerate calls past the last.
+  // Adds `k_blocks` stages. Each loader's `load(stage)` copies its operand's next one, and must
+  // bear being called past the last.
   //
-  // Copies run kStages - 1 stages ahead, and a warp prefetches its next operands while multiplying.
-  // So the barrier precedes a stage's last multiplication: every warp has then read that stage,
-  // which frees it, and needs the next.
+  // Copies run kStages - 1 stages ahead, and a wave reads its next operands while it multiplies the
+  // last. So the barrier comes before a stage's last multiplication: every wave has then read all
+  // of that stage, which frees it, and needs the next.
   template <class LoaderA, class LoaderB>
   KS_INLINE void accumulate(LoaderA& a, LoaderB& b, int k_blocks) {
     int filling = 0, reading = 0;
@@ -80,8 +80,8 @@ class BlockProduct {
     await_copies<0>();
   }
 
-  // Calls `store(row, column, sums)` for each run of kRun sums in a row of the tile. Adjacent lanes
-  // get adjacent runs, whatever the Tile's own layout.
+  // Calls `store(row, column, sums)` for each run of kRun sums along a row of the block's tile.
+  // Neighbouring lanes get neighbouring runs, whatever the Tile's own arrangement is.
   template <class Store>
   KS_INLINE void drain(Store store) {
     Sum* const rows = reinterpret_cast<Sum*>(shared_) + wave_ * kTileSize * kOutPitch;

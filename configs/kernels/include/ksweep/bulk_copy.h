@@ -1,5 +1,5 @@
-// Hopper's TMA copies, and the mbarriers through which a producer thread hands stages to consumer
-// warps.
+// Hopper's copy engine, and the barriers through which one thread that starts copies hands stages
+// to the waves that multiply them.
 #pragma once
 
 #include "cluster.h"
@@ -8,15 +8,15 @@
 #ifdef KS_HOPPER
 namespace ks {
 
-// An entry of the manifest's [tensor_maps], passed as a `const __grid_constant__` parameter. Here a
-// tiled map has three axes, and an im2col map five.
+// An entry of the manifest's [tensor_maps]. A kernel takes it as a `const __grid_constant__`
+// parameter. A map of boxes has three axes here, and a map of windows five.
 struct alignas(128) TensorMap {
   char opaque[128];
 
   KS_INLINE void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this)); }
 };
 
-// An mbarrier in shared memory. A phase ends once all arrivals and announced bytes have come.
+// In shared memory. A phase ends once its arrivals have come, and the bytes that they announced.
 class PhaseBarrier {
  public:
   KS_INLINE void set_up(u32 arrivals) {
@@ -37,7 +37,7 @@ class PhaseBarrier {
         "r"(rank)
         : "memory");
   }
-  // Waiting for parity 1 during the first phase returns at once.
+  // Phase 0 is the first. A wait for parity 1 before it has ended passes at once.
   KS_INLINE void await(u32 parity) const {
     asm volatile(
         "{.reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;"
@@ -51,16 +51,16 @@ class PhaseBarrier {
   u64 state_;
 };
 
-// Call this after `set_up`, and before the block's or cluster's barrier.
+// To be called after `set_up`, and before the block's or the cluster's barrier.
 KS_INLINE void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   publish_shared();
 }
 
-// A ring buffer of stages, shared by `Blocks` blocks that multicast to each other.
+// Stages that are filled and read in turn, by `Blocks` blocks that copy for each other.
 template <int Stages, int Blocks = 1>
 struct Ring {
-  // The position of the producer or of a consumer.
+  // Where the copier or a reader has got to.
   struct Turn {
     u32 stage = 0, parity = 0;
 
@@ -88,8 +88,8 @@ struct Ring {
     return full[turn.stage];
   }
 
-  // The producer calls this after its last claim. A block must outlive the other blocks' releases,
-  // which a relaxed cluster barrier can overtake.
+  // By the copier, after its last claim. A block must outlive the other blocks' releases, and a
+  // relaxed barrier of the cluster can overtake them.
   KS_INLINE void await_readers(Turn turn) const {
 #pragma unroll 1
     for (int i = 0; i < Stages; ++i, turn.advance()) empty[turn.stage].await(turn.parity ^ 1);
@@ -97,7 +97,7 @@ struct Ring {
 
   KS_INLINE void await(const Turn& turn) const { full[turn.stage].await(turn.parity); }
 
-  // Every lane of a warp calls this after reading the stage.
+  // By every lane of a wave that has read the stage.
   KS_INLINE void release(u32 stage) {
     const u32 lane = threadIdx.x % 32;
     if (lane >= Blocks) return;
@@ -109,9 +109,9 @@ struct Ring {
   }
 };
 
-// Starts a TMA load of a PanelLayout from row or column `first` and from `k`, with zeros past the
-// edges. The map's box is one panel; if `Blocks` blocks share the stage, it is one block's part of
-// a panel's lines, which that block multicasts.
+// Starts to fill a PanelLayout from row or column `first` and from `k`, with zeros past the edges.
+// The map's box is one panel. If `Blocks` blocks need the same stage, it is a share of a panel's
+// lines, which each copies to all.
 template <class Layout, int Blocks = 1>
 KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i32 matrix,
                           PhaseBarrier& done) {
@@ -139,9 +139,9 @@ KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i
   }
 }
 
-// Starts an im2col load of one panel, with a line for each filter position from `corner` of `image`
-// on. A line holds the channels from `channel` on, of the pixel at offset `tap`. Both arrays are
-// ordered width, height, depth.
+// Starts to fill one panel from a map of windows, with a line for each window from that at `corner`
+// of `image` on. A line has the channels from `channel`, of the pixel at `tap` from its corner.
+// Both arrays hold the width, the height and the depth.
 KS_INLINE void copy_windows(char* panel, const TensorMap& map, i32 channel, const u32 (&corner)[3],
                             i32 image, const u32 (&tap)[3], PhaseBarrier& done) {
   asm volatile(
@@ -152,7 +152,7 @@ KS_INLINE void copy_windows(char* panel, const TensorMap& map, i32 channel, cons
       : "memory");
 }
 
-// Starts a TMA store of one box, clipped at the edges. A row ends on a multiple of 16 bytes.
+// Starts to write one box, but for what lies past the edges. A row ends on a multiple of 16 bytes.
 KS_INLINE void store_box(const TensorMap& map, const char* box, i32 item, i32 line, i32 matrix) {
   asm volatile(
       "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];"
@@ -161,7 +161,7 @@ KS_INLINE void store_box(const TensorMap& map, const char* box, i32 item, i32 li
       : "memory");
 }
 
-// Waits until this thread's stores, except the last `Pending`, have left shared memory.
+// Waits until this thread's boxes have left shared memory, but for the last `Pending`.
 template <int Pending>
 KS_INLINE void await_boxes() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");

@@ -1,5 +1,6 @@
-// A warp-specialised GEMM main loop. The block's last warp only issues TMA loads, and the
-// warpgroups only multiply, so the next tile loads while the previous one is stored.
+// A block's tiles of a matrix product, fed by the copy engine. The block's last wave only starts
+// copies, and groups of four waves only multiply. So the copies for the next tile are under way
+// while the last is stored.
 #pragma once
 
 #include "bulk_copy.h"
@@ -7,7 +8,7 @@
 #ifdef KS_HOPPER
 namespace ks {
 
-// `Shape` is as for a GroupProduct. The `Blocks` blocks of a cluster multicast to each other.
+// `Shape` is as for a GroupProduct. The `Blocks` blocks of a cluster copy for each other.
 template <class T, class Sum, class Shape, bool AKMajor, bool BKMajor, int Blocks>
 class BulkProduct {
   static constexpr int kRows = 4 * Shape::kWaveM;
@@ -22,7 +23,7 @@ class BulkProduct {
   static constexpr int kStageBytes = LayoutA::kBytes + LayoutB::kBytes;
   static constexpr int kSharedBytes = Shape::kStages * kStageBytes;
 
-  // The whole block calls this. `maps` are the tensor maps that the loads will use.
+  // By the whole block. `maps` are those that the copies will use.
   template <class... Maps>
   KS_INLINE BulkProduct(char* stages, char* barriers, const Maps&... maps)
       : stages_(stages), ring_(*reinterpret_cast<Barriers*>(barriers)), wave_(uniform_wave()) {
@@ -42,7 +43,7 @@ class BulkProduct {
   KS_INLINE bool multiplies() const { return wave_ != kWaves; }
   KS_INLINE bool copies() const { return !multiplies() && threadIdx.x % 32 == 0; }
 
-  // The producer calls this. `copy(stage_a, stage_b, done)` must start both loads.
+  // By the thread that copies. `copy(stage_a, stage_b, done)` must start to fill both.
   template <class Copy>
   KS_INLINE void fill(Copy copy) {
     char* const stage = stages_ + turn_.stage * kStageBytes;
@@ -50,7 +51,7 @@ class BulkProduct {
     turn_.advance();
   }
 
-  // Sets the sums to the product of the next `steps` stages. With none, they stay (initially zero).
+  // Replaces the sums by those of the next `steps` stages. Without any they stay, at first zero.
   KS_INLINE void multiply(i32 steps) {
     u32 last = 0;
 #pragma unroll 1
@@ -67,13 +68,13 @@ class BulkProduct {
     if (steps > 0) ring_.release(last);
   }
 
-  // The whole block calls this after its last tile.
+  // By the whole block, after its last tile.
   KS_INLINE void finish() const {
     if (Blocks > 1 && copies()) ring_.await_readers(turn_);
     __syncwarp();
   }
 
-  // Calls `visit(piece, row)` for each 16 rows of the tile that this warp holds.
+  // Calls `visit(piece, row)` for each 16 rows of the tile that this wave has.
   template <class Visit>
   KS_INLINE void for_pieces(Visit visit) const {
 #pragma unroll
@@ -81,7 +82,7 @@ class BulkProduct {
       visit(tile_.pieces[i], wave_ / 4 * kRows + i * kGroupRows + wave_ % 4 * 16);
   }
 
-  // Calls `store(row, column, sums)` for each adjacent pair of this lane's sums.
+  // Calls `store(row, column, sums)` for each two neighbouring sums of this lane.
   template <class Store>
   KS_INLINE void drain(Store store) const {
     if (!multiplies()) return;
@@ -103,7 +104,7 @@ class BulkProduct {
   Tile tile_ = {};
 };
 
-// A warp's staging buffer for the epilogue: 16 rows of one panel.
+// A wave's results on their way out: 16 rows of one panel.
 template <class Out>
 struct Box {
   using Layout = PanelLayout<Out, 16, 128 / sizeof(Out), true>;

@@ -1,4 +1,4 @@
-// Thread block clusters: blocks that run together and can access each other's shared memory.
+// Hopper's clusters: blocks that run at the same time, and can reach each other's shared memory.
 #pragma once
 
 #include "stage.h"
@@ -17,8 +17,8 @@ KS_INLINE void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
-// A relaxed barrier, which does not wait for earlier accesses. A block must not exit while another
-// may still access its memory.
+// The same, but it does not wait for earlier accesses. A block must not end while another may
+// still reach into it.
 KS_INLINE void meet_cluster() {
   asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
@@ -30,7 +30,7 @@ KS_INLINE const Item* in_block(u32 rank, const Item* own) {
   return other;
 }
 
-// Sums the blocks' tiles in a fixed order, each block doing a part, and calls `store(row, column,
+// Adds up the blocks' tiles in a fixed order, each block a part, and calls `store(row, column,
 // run)` for the first `rows` rows.
 template <int Blocks, int Columns, int Pitch, class Sum, class Store>
 KS_INLINE void add_over_cluster(const Sum* tile, u32 rows, Store store) {
@@ -50,7 +50,7 @@ KS_INLINE void add_over_cluster(const Sum* tile, u32 rows, Store store) {
     }
     store(row, column, total);
   }
-  // Otherwise a load whose sum is never stored could be in flight when the other block exits.
+  // A load whose sum is never stored could else be under way when the other block ends.
   asm volatile("fence.acq_rel.cta;" ::: "memory");
   meet_cluster();
 }

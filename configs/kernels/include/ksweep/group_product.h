@@ -1,4 +1,4 @@
-// BlockProduct's main loop with wgmma. The same threads copy and multiply, with the same loaders.
+// BlockProduct's work done by wgmma: the same threads copy and multiply, with the same loaders.
 #pragma once
 
 #include "wgmma.h"
@@ -6,7 +6,7 @@
 #ifdef KS_HOPPER
 namespace ks {
 
-// Each warp has kWaveM full rows of the tile. kStages is at least 2.
+// Each wave has kWaveM rows of the block's whole width, and kStages is at least 2.
 template <class T, class Sum, class Shape, bool AKMajor, bool BKMajor>
 class GroupProduct {
   static constexpr int kStages = Shape::kStages, kRows = 4 * Shape::kWaveM;

@@ -1,4 +1,4 @@
-// A pipeline stage (an operand's tile in shared memory), and the copy that fills it.
+// One operand's slice of a k step in shared memory, and the copy that fills it.
 #pragma once
 
 #include "types.h"
@@ -18,8 +18,8 @@ KS_INLINE u32 shared_address(const void* pointer) {
 }
 #endif
 
-// Copies `Count` elements from global to shared memory, zeroing all but the first `valid`. On
-// NVIDIA the copy is asynchronous; see `commit_copies` and `await_copies`.
+// Copies `Count` elements from global to shared memory, with zeros in place of all but the first
+// `valid`. On NVIDIA it only starts the copy; see `commit_copies` and `await_copies`.
 template <class T, int Count>
 KS_INLINE void copy_to_shared(char* to, const T* from, int valid) {
   constexpr int kBytes = Count * sizeof(T);
@@ -47,7 +47,7 @@ KS_INLINE void copy_to_shared(char* to, const T* from, int valid) {
   *reinterpret_cast<Pack<T, Count>*>(to) = pack;
 }
 
-// A predicated global load. For a plain one, NVIDIA's compiler branches and recomputes the address.
+// From global memory. Around a plain load, NVIDIA's compiler puts a branch, and redoes the address.
 template <class T>
 KS_INLINE T load_or_zero(const T* from, bool wanted) {
 #ifdef __CUDA_ARCH__
@@ -69,7 +69,7 @@ KS_INLINE void commit_copies() {
 #endif
 }
 
-// Waits for this thread's copies, except the last `Pending` groups.
+// Waits for this thread's copies, but for the last `Pending` groups.
 template <int Pending>
 KS_INLINE void await_own_copies() {
 #ifdef KS_ASYNC_COPY
@@ -77,14 +77,14 @@ KS_INLINE void await_own_copies() {
 #endif
 }
 
-// Waits likewise for the whole block's copies.
+// The same for the whole block's.
 template <int Pending>
 KS_INLINE void await_copies() {
   await_own_copies<Pending>();
   __syncthreads();
 }
 
-// The whole warp must call this.
+// The whole wave must take part.
 template <class Item>
 KS_INLINE Item from_lane_xor(Item value, int mask) {
 #ifdef __CUDA_ARCH__
@@ -94,9 +94,9 @@ KS_INLINE Item from_lane_xor(Item value, int mask) {
 #endif
 }
 
-// A tile of `Width` rows or columns by `Depth` values of k, laid out as in global memory: k runs
-// along each line if `KMajor`. To avoid bank conflicts, the lines' 16-byte chunks are swizzled, or
-// each line is padded by one chunk.
+// `Width` rows or columns of the output by `Depth` values of k, laid out as in global memory: with
+// k along each line if `KMajor`. Lines would all start in one bank, so either their 16-byte chunks
+// are permuted, differently in each of eight lines, or each line is padded by one chunk.
 template <class Element, int Width, int Depth, bool KMajor, bool Swizzled>
 struct StageLayout {
   using T = Element;
@@ -106,7 +106,7 @@ struct StageLayout {
   static constexpr int kPitch = kLineLength * sizeof(T) + (Swizzled ? 0 : 16);
   static constexpr int kBytes = kLines * kPitch;
 
-  // The swizzle repeats every eight lines.
+  // The permutation repeats every eight lines.
   static KS_INLINE u32 offset(u32 line, u32 byte) {
     if constexpr (!Swizzled) {
       return line * kPitch + byte;
@@ -116,15 +116,15 @@ struct StageLayout {
     }
   }
 
-  // Only for padded lines. Signed indices let the compiler fold constants into the instruction.
+  // For padded lines. With signed numbers, the compiler can move constants into the instruction.
   static KS_INLINE const T* element(const char* stage, int line, int item) {
     static_assert(!Swizzled);
     return reinterpret_cast<const T*>(stage + line * kPitch) + item;
   }
 };
 
-// Copies one operand into successive stages, `Vector` bytes per access, using the whole block.
-// Elements past the operand's edge or the end of k become zero.
+// A block's threads copying one operand, k step after k step, `Vector` bytes at a time. Whatever
+// lies past the operand's edge or past the end of k becomes zero.
 template <class Layout, int Threads, int Vector>
 class StageLoader {
   using T = typename Layout::T;

@@ -1,14 +1,14 @@
-// A Tile wraps a matrix instruction. A warp uses it to multiply a 16 x kK by a kK x 16 fragment,
-// read from two StageLayouts, and to add the product to a 16 x 16 accumulator.
+// The matrix instruction, behind one interface. A wave uses a Tile to add the product of a 16 x kK
+// and a kK x 16 piece, read from two StageLayouts, to a 16 x 16 piece of the output.
 //
 //   kK            the values of k in one multiplication: `KPack` steps of the instruction
 //   kSwizzled     whether its stages are swizzled or padded
 //   kUnrolled     whether loops over k should be unrolled in full
-//   Sums          one lane's part of the accumulator: `kSums` values in `item`
-//   A, B          one lane's part of an operand fragment
-//   load_a/b      read the fragment that starts at (first, k) of a stage
+//   Sums          one lane's share of the output piece: `kSums` values in `item`
+//   A, B          one lane's share of an operand piece
+//   load_a/b      read the piece that starts at (first, k) of a stage
 //   multiply      sums += a * b
-//   row, column   where a lane's i-th sum lies in the accumulator
+//   row, column   where a lane's i-th sum lies in the output piece
 //
 // A new instruction is one more such type, and one more case in `Tile` below.
 #pragma once

@@ -1,7 +1,7 @@
 // A Tile on AMD's matrix cores: MFMA on CDNA 2 and 3, and WMMA on RDNA 3 and 4, each 16 x 16.
 //
-// A lane holds a few values of k for row or column `lane % 16`. Any values will do if both operands
-// agree, so a lane takes adjacent ones in one load.
+// In all of them a lane holds a few values of k of row or column `lane % 16`. Which values is free,
+// as long as both operands agree, so a lane takes neighbours and reads them at once.
 #pragma once
 
 #include "stage.h"
@@ -20,7 +20,7 @@ struct VectorOf {
   typedef Item Type __attribute__((vector_size(Count * sizeof(Item))));
 };
 
-// Reinterprets `from` as the vector type that the built-in functions take.
+// The bits of `from`, as the compiler's built-in functions take them.
 template <class Item, class From>
 KS_INLINE auto as_vector(From from) {
   return bit_cast<typename VectorOf<Item, sizeof(From) / sizeof(Item)>::Type>(from);
@@ -28,8 +28,8 @@ KS_INLINE auto as_vector(From from) {
 
 template <class T, class Sum, int KPack>
 struct AmdTile {
-  // One instruction takes kStep values of k, divided among kSets sets of 16 lanes. On RDNA 3 both
-  // halves of the wavefront hold all of them.
+  // The values of k in one instruction, and how many sets of 16 lanes share them out. On RDNA 3
+  // both halves of the wave hold all.
 #if defined(__gfx90a__)
   static constexpr int kStep = sizeof(T) == 4 ? 4 : 16, kSets = 4, kSums = 4;
 #elif defined(KS_MFMA)

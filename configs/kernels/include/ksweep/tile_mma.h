@@ -21,17 +21,17 @@ struct MmaTile {
   struct Sums {
     Sum item[kSums];
   };
-  // Each step has four 8 x 16-byte matrices, in the instruction's register order: the second holds
-  // the next eight rows in A, but the next 16 bytes of k in B.
+  // Four 8 x 16-byte matrices for each step. In A the second is the next eight rows, and in B the
+  // next 16 bytes of k: that is the order in which the instruction wants its registers.
   struct Operand {
     u32 item[KPack][4];
   };
   using A = Operand;
   using B = Operand;
 
-  // ldmatrix transposes only 16-bit units. So if i8 is not k-major, a lane gets two rows or columns
-  // interleaved. Unpacking them puts the even ones in the fragment's first half, and the odd ones
-  // in its second.
+  // ldmatrix transposes 16-bit units only. So where i8 has k across the lines, each lane gets two
+  // neighbouring rows or columns mixed, and sorting its bytes out leaves the even ones in the first
+  // half of the piece and the odd ones in the second.
   template <class Layout>
   static constexpr bool kInterleaved = sizeof(T) == 1 && !Layout::kKMajor;
 

@@ -5,7 +5,7 @@
 
 namespace ks {
 
-// The lanes form a grid of eight rows, and each accumulates two rows by `kColumns` columns.
+// The lanes form a grid of eight rows. Each has two rows by `kColumns` columns of the output piece.
 template <class T, class Sum, int KPack, int WaveSize>
 struct PortableTile {
   static constexpr int kK = KPack;
@@ -25,8 +25,9 @@ struct PortableTile {
   using A = Operand<kRows>;
   using B = Operand<kColumns>;
 
-  // The fragment's row or column that is a lane's i-th. If they are contiguous, a lane takes
-  // adjacent ones in one load; otherwise adjacent lanes do, which avoids bank conflicts.
+  // Which of the piece's 16 rows or columns is a lane's i-th. Where they lie side by side in
+  // memory, a lane takes neighbours and reads them at once; otherwise neighbouring lanes do, which
+  // spreads them over the banks.
   template <class Layout, int Count>
   static KS_INLINE int position(int group, int i) {
     return Layout::kKMajor ? i * (16 / Count) + group : group * Count + i;

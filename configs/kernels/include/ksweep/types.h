@@ -1,4 +1,4 @@
-// Element types, named as in manifests. They need no header and are the same on every back end.
+// Element types under their manifest names, the same on every back end and without any header.
 #pragma once
 
 #define KS_INLINE __device__ inline __attribute__((always_inline))
@@ -16,7 +16,7 @@ using u64 = unsigned long long;
 using f32 = float;
 using f64 = double;
 
-// This header has no all-capitals names, which could clash with a family's macros.
+// No name here is all capitals, since a family's macros reach this header.
 template <class First, class Second>
 constexpr bool kSame = false;
 template <class Both>
@@ -32,7 +32,7 @@ KS_INLINE To bit_cast(From from) {
   return Both{from}.to;
 }
 
-// These are storage types: convert with `cast`, and compute in f32.
+// The 16-bit types only store: convert with `cast`, and compute in f32.
 struct f16 {
   u16 bits;
 };
@@ -83,7 +83,7 @@ KS_INLINE To cast(From x) {
   }
 }
 
-// A vector that is loaded or stored in one access, or in several of 16 bytes.
+// Elements that move in one access, or in several of 16 bytes.
 template <class Item, int kItems>
 struct alignas(sizeof(Item) * kItems < 16 ? sizeof(Item) * kItems : 16) Pack {
   Item item[kItems];

@@ -1,5 +1,5 @@
-// wgmma is Hopper's asynchronous matrix instruction for a warpgroup (four warps). It reads its
-// operands from shared memory.
+// Hopper's matrix instruction for a group of four waves. It runs in the background, and reads its
+// operands straight from shared memory.
 #pragma once
 
 #include "stage.h"
@@ -9,8 +9,8 @@ namespace ks {
 
 constexpr int kGroupRows = 64, kGroupThreads = 128;
 
-// A stage in the 128-byte swizzle that wgmma and TMA share: its lines are cut into panels of 128
-// bytes, each swizzled like a StageLayout. It must be aligned to 1,024 bytes.
+// A stage as wgmma and the copy engine both know it: its lines are cut into panels of 128 bytes,
+// whose 16-byte chunks are permuted as in a StageLayout. It must start on a multiple of 1,024.
 template <class Element, int Width, int Depth, bool KMajor>
 struct PanelLayout {
   using T = Element;
@@ -28,21 +28,21 @@ struct PanelLayout {
     return byte / kPitch * kPanelBytes + line * kPitch + (byte % kPitch ^ line % 8 * 16);
   }
 
-  // The matrix descriptor for the rows or columns from `first` on. It holds the address, the panel
-  // stride and the eight-line stride, in units of 16 bytes, and then the swizzle mode.
+  // What the instruction needs to find the rows or columns from `first` on. In units of 16 bytes,
+  // it holds the address, the distance of the panels and that of eight lines; then the swizzle.
   static KS_INLINE u64 describe(const char* stage, u32 first) {
     const u32 at = KMajor ? first * kPitch : first * sizeof(T) / kPitch * kPanelBytes;
     return ((shared_address(stage) + at) & 0x3ffff) / 16 |
            u64{KMajor ? 1 : kPanelBytes / 16} << 16 | u64{8 * kPitch / 16} << 32 | u64{1} << 62;
   }
 
-  // Add this to a descriptor to start at `k`.
+  // To be added to a description, to start at `k`.
   static KS_INLINE u32 along_k(u32 k) {
     return (KMajor ? offset(0, k * sizeof(T)) : offset(k, 0)) / 16;
   }
 };
 
-// This fence must separate a wgmma from any other access to its registers.
+// Must come between any other access to the registers of sums or operands, and a multiplication.
 KS_INLINE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 // Closes a batch of multiplications.
 KS_INLINE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -51,10 +51,10 @@ KS_INLINE void await_products() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-// Makes this thread's writes to shared memory visible to wgmma and TMA.
+// Lets wgmma and the copy engine see what this thread has written to shared memory.
 KS_INLINE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// Inline asm must list every accumulator register.
+// The instruction names each of its registers, and asm can only count them by hand.
 #define KS_NAMES_64                                                        \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
   "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
@@ -82,7 +82,7 @@ KS_INLINE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" 
 #define KS_SUMS_192(as) KS_SUMS_128(as), KS_16(as, 64), KS_16(as, 80)
 #define KS_SUMS_256(as) KS_SUMS_192(as), KS_16(as, 96), KS_16(as, 112)
 
-// Expands `form(width, numbers of the seven asm operands after the sums)` for this Width.
+// `form(width, numbers of the seven operands after the sums)`, for the width of these sums.
 #define KS_FOR_WIDTH(form)                       \
   if constexpr (Width == 64) {                   \
     form(64, 32, 33, 34, 35, 36, 37, 38)         \
@@ -125,7 +125,7 @@ KS_INLINE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" 
                 "{%" #n1 ", %" #n2 ", %" #n3 ", %" #n4 "}, %" #n5 ", adds, 1, 1, %" #n6, \
                 "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{!LayoutB::kKMajor}))
 
-// A lane's part of a 64 x `Width` accumulator. A warp has 16 rows, and a lane two of those.
+// A lane's share of 64 x `Width` sums. Each wave has 16 rows, and each lane two of those.
 template <class T, class Sum, int Width>
 struct GroupSums {
   static_assert(Width % 64 == 0 && Width <= 256);
@@ -134,17 +134,17 @@ struct GroupSums {
 
   Sum item[kSums];
 
-  // The row is relative to the warp's first.
+  // Within the wave's rows.
   static KS_INLINE int row(int lane, int i) { return i / 2 % 2 * 8 + lane / 4; }
   static KS_INLINE int column(int lane, int i) { return i / 4 * 8 + lane % 4 * 2 + i % 2; }
 
-  // Starts one k step. Unless `adds` is set, the product replaces the sums.
+  // Starts one step of k. Unless it `adds`, the product replaces the sums.
   template <class LayoutA, class LayoutB>
   KS_INLINE void multiply(u64 a, u64 b, bool adds) {
     KS_FOR_WIDTH(KS_FROM_SHARED)
   }
 
-  // Takes `a` from registers: eight sums of another product, packed in pairs.
+  // The same with `a` as eight sums of another product lie, packed in pairs.
   template <class LayoutB>
   KS_INLINE void multiply(const u32* a, u64 b, bool adds){KS_FOR_WIDTH(KS_FROM_REGISTERS)}
 
@@ -161,7 +161,7 @@ struct GroupSums {
   }
 };
 
-// A warpgroup's part of a block's tile: `Rows` full rows, from `first_row`.
+// A group's part of a block's tile: `Rows` by the whole width, from `first_row`.
 template <class Sum, class LayoutA, class LayoutB, int Rows, int Width>
 struct GroupTile {
   using Piece = GroupSums<typename LayoutA::T, Sum, Width>;
@@ -193,7 +193,7 @@ struct GroupTile {
   }
 };
 
-// Converts two results, in one instruction where possible.
+// Two neighbouring results, converted together where the instruction set can.
 template <class To, class From>
 KS_INLINE Pack<To, 2> cast_pair(From first, From second) {
   if constexpr (sizeof(To) == 2 && kSame<From, f32>) {
@@ -209,7 +209,7 @@ KS_INLINE Pack<To, 2> cast_pair(From first, From second) {
   }
 }
 
-// The warp's index, in a form that the compiler knows to be uniform.
+// The same in every lane, and known to the compiler as such.
 KS_INLINE u32 uniform_wave() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
 }  // namespace ks

@@ -70,7 +70,7 @@ void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& t
     launch->binary = builds[launch->binary]->code_hash;
   trial.data_key = hash_bytes(wire::encode(context_.family->operation.name, reference, trial.seed));
   for (Buffer& buffer : trial.reference.buffers) {
-    if (buffer.init_file) buffer.init_file = context_.data_folder / *buffer.init_file;
+    if (buffer.init_file) buffer.init_file = Path(context_.data_folder) / *buffer.init_file;
   }
 }
 
