@@ -102,7 +102,7 @@ Command tune_command() {
   std::vector<Option> options = sweep_options();
   std::erase_if(options, [](const Option& option) { return option.name == "per-binary"; });
   for (Option& option : options) {
-    if (option.name == "strategy") option.help = "grid, random or model (default: model)";
+    if (option.name == "strategy") option.help = names_of(kStrategies) + " (default: model)";
     if (option.name == "samples") option.help = "the most timings of a trial (default: 18)";
     if (option.name == "trials")
       option.help = "the trials of each problem (default: 100, or no limit with --time)";

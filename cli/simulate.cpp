@@ -60,7 +60,7 @@ Command simulate_command() {
       "simulate",
       "RECORDED",
       "Run a strategy against a result file, a Kernel Tuner cache or a T4 file, without a GPU.",
-      {{"strategy", "NAME", "grid, random or model (default: model)"},
+      {{"strategy", "NAME", names_of(kStrategies) + " (default: model)"},
        {"trials", "N", "stop after N trials (default: all)"},
        run_option("per-problem"),
        {"seed", "N", "seeds the search (default: 0)"},

@@ -25,7 +25,7 @@ bool is_kernel(const Family& family, const NamedText& source) {
   return !family.implementation.commands && source.name != kOperationFile;
 }
 
-/// Where `--write-source` puts a source in its folder.
+/// The path of a source in the folder of `--write-source`.
 Path written_name(const NamedText& source) {
   const Path name = Path(source.name).filename();
   return source.name.starts_with(kOperationFolder) ? "operation" / name : name;

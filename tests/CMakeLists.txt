@@ -6,7 +6,7 @@ include(GoogleTest)
 set(seed ${CMAKE_CURRENT_BINARY_DIR}/seed)
 add_test(NAME SeedBinaryCache COMMAND sh -ec "rm -rf '${seed}'; mkdir '${seed}'
   for arch in wave32 wave64; do
-    '$<TARGET_FILE:ksweep>' run '${PROJECT_SOURCE_DIR}/examples/transpose' --backend host --arch $arch \
+    '$<TARGET_FILE:ksweep>' run '${PROJECT_SOURCE_DIR}/examples/row_sum' --backend host --arch $arch \
       --trials 1 --binary-cache '${seed}/cache' -o '${seed}'/$arch.h5
   done")
 set_tests_properties(SeedBinaryCache PROPERTIES FIXTURES_SETUP seed)

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "interop/gzip.hpp"
 #include "common/support/hash.hpp"
+#include "interop/gzip.hpp"
 #include "interop/problems/text_scan.hpp"
 
 namespace ksweep::interop {

@@ -93,13 +93,14 @@ void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
 }
 
 std::shared_ptr<Build> Builder::check_kernels() {
-  const BuildRequest request{
+  BuildRequest request{
       .source = system_includes(kCheckKernelsSource) + kCheckKernelsSource,
       .entries = {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
                   "ks_find_changes", "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing",
                   "ks_gate", "ks_change", "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample",
                   "ks_dirty_shared"}};
-  return build(backend_, hash_bytes(wire::encode(request)), [request] { return request; });
+  const std::uint64_t hash = hash_bytes(wire::encode(request));
+  return build(backend_, hash, [request = std::move(request)] { return request; });
 }
 
 std::shared_ptr<Build> Builder::build(const ChildProgram& compiler, std::uint64_t source_hash,

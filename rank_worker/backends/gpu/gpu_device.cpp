@@ -15,7 +15,8 @@ class GpuDevice final : public Device {
   GpuDevice() {
     for (auto& owned : streams_) {
       hipStream_t made = nullptr;
-      check(hipStreamCreateWithFlags(&made, hipStreamNonBlocking));
+      // What a library queues on the default stream must stay in order with this one.
+      check(hipStreamCreateWithFlags(&made, hipStreamDefault));
       owned.reset(made);
     }
     void* flag = nullptr;
