@@ -19,17 +19,18 @@ struct Interval {
   double low, high;
 };
 
-/// A distribution-free confidence interval for the median. For a few samples it is their range.
+/// A distribution-free confidence interval for the median time, as shares of it. For a few samples
+/// it is their range.
 Interval median_interval(const Results& results, const ProblemSummary& summary) {
   std::vector<float> samples = summary.retimed
                                    ? results.retimed(summary.record.trial.id)->samples_us
                                    : summary.record.outcome.samples_us;
-  if (samples.size() < kMinSamples)
-    return {summary.time_us / kMarginWithoutSamples, summary.time_us * kMarginWithoutSamples};
+  if (samples.size() < kMinSamples) return {1 / kMarginWithoutSamples, kMarginWithoutSamples};
   std::ranges::sort(samples);
   const boost::math::binomial below(static_cast<double>(samples.size()), 0.5);
   const auto outside = static_cast<std::size_t>(std::max(0.0, quantile(below, kTailProbability)));
-  return {samples[outside], samples[samples.size() - 1 - outside]};
+  return {samples[outside] / summary.time_us,
+          samples[samples.size() - 1 - outside] / summary.time_us};
 }
 
 bool has_one_model(const Results& results) {
@@ -98,8 +99,10 @@ std::size_t count_winners(const Problems& problems) {
 }
 
 Comparison::Verdict verdict_of(Interval before, Interval after, double slowdown, double noise) {
-  if (after.low > before.high && slowdown > 1 + noise) return Comparison::Verdict::slower;
-  if (after.high < before.low && 1 / slowdown > 1 + noise) return Comparison::Verdict::faster;
+  if (slowdown * after.low > before.high && slowdown > 1 + noise)
+    return Comparison::Verdict::slower;
+  if (slowdown * after.high < before.low && 1 / slowdown > 1 + noise)
+    return Comparison::Verdict::faster;
   return Comparison::Verdict::undecided;
 }
 
@@ -124,16 +127,15 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
       if (now.record.outcome.status != Status::built) lost.push_back(now.record);
       continue;
     }
-    const double slowdown = now.time_us / then.time_us;
+    const double slowdown = score_ratio(now.score, then.score);
     const Verdict verdict =
         verdict_of(median_interval(before, then), median_interval(after, now), slowdown, noise);
     pairs.push_back({&families.at(now.record.family), now.record.trial.problem,
                      after.worker(now.record).device.model(), then.time_us, now.time_us, verdict,
                      verdict == Verdict::slower && slowdown > 1 + threshold,
-                     then.record.trial.config == now.record.trial.config});
+                     then.record.trial.config == now.record.trial.config, then.score, now.score});
   }
-  std::ranges::stable_sort(pairs, {},
-                           [](const Pair& pair) { return pair.before_us / pair.after_us; });
+  std::ranges::stable_sort(pairs, {}, &Pair::gain);
   only_before = count_winners(old_problems) - pairs.size() - lost.size();
   only_after = count_winners(new_problems) - pairs.size();
   compare_trials(before, after);
@@ -145,7 +147,7 @@ std::map<std::string, double> Comparison::geometric_means() const {
     for (const std::string& key :
          {std::string("all"),
           std::string(trim(pair.family->name + " " + type_of(*pair.family, pair.problem)))}) {
-      sums[key].first += std::log(pair.before_us / pair.after_us);
+      sums[key].first += std::log(pair.gain());
       ++sums[key].second;
     }
   }

@@ -15,10 +15,13 @@ struct Comparison {
     Verdict verdict;
     bool regression;
     bool same_config;
+    double before_score, after_score;
+
+    [[nodiscard]] double gain() const { return score_ratio(before_score, after_score); }
   };
 
   /// Two runs differ by more than their own samples show, and `noise` allows for that. A slowdown
-  /// beyond `threshold` is a regression. Both are fractions of the time.
+  /// beyond `threshold` is a regression. Both are fractions of the score.
   Comparison(const Results& before, const Results& after, double noise, double threshold);
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;

@@ -165,7 +165,7 @@ class IndependentFailures {
       : trials_(group.rows.size()) {
     if (!strategy_of(results, group).hunts_bugs) return;
     const Family family = parse_family(results.family(group.example).files);
-    for (const std::size_t slot : family.implementation.macros)
+    for (const std::size_t slot : family.implementation.compiled_in)
       std::ranges::copy(family.parameters_of(slot),
                         std::inserter(compiled_in_, compiled_in_.end()));
     Planner planner(family, results.worker(group.example).device);

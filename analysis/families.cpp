@@ -5,6 +5,7 @@
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
+#include "common/protocol/measured.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -38,6 +39,39 @@ std::map<std::string, Family> families_of(const Results& results) {
     }
   }
   return families;
+}
+
+Results ranked_by(const Results& results, const std::string& objective) {
+  const std::map<std::string, Family> families = families_of(results);
+  std::map<std::tuple<std::string, std::int64_t, std::int64_t>, Objective> objectives;
+  const auto complete = [&](Record& record) {
+    objectives
+        .try_emplace({record.family, record.run, record.rank}, families.at(record.family),
+                     results.worker(record).device, objective)
+        .first->second.complete(record);
+  };
+  Results ranked;
+  for (RunInfo run : results.runs()) {
+    run.objective = objective;
+    ranked.add(std::move(run));
+  }
+  for (std::size_t row = 0; row < results.size(); ++row) {
+    Record record = results.at(row);
+    complete(record);
+    ranked.add(record);
+  }
+  for (Retiming final : results.finals()) {
+    std::erase_if(final.entries,
+                  [&](const Retiming::Entry& entry) { return !results.status(entry.id); });
+    for (Retiming::Entry& entry : final.entries) {
+      Record record = results.get(entry.id);
+      record.time_us = entry.time_us;
+      complete(record);
+      entry.objective = record.measured(kObjective);
+    }
+    ranked.add(final);
+  }
+  return ranked;
 }
 
 FamilyInfo choose_family(const Results& results, const std::optional<std::string>& name) {
@@ -107,17 +141,16 @@ Scope& Metrics::scope_at(const Record& record) {
 std::vector<double> Metrics::of(const Record& record, std::span<const std::size_t> slots) {
   Scope& scope = scope_at(record);
   std::vector<double> values;
-  const auto add = [&](auto compute) {
+  const Family& own = family(record.family);
+  for (const Derived& metric : own.metrics)
+    values.push_back(evaluate_measured(metric.expression, own, scope, record));
+  for (const std::size_t slot : slots) {
     try {
-      const Value value = compute();
-      values.push_back(value.is_number() ? value.real() : NAN);
+      values.push_back(scope.lookup(slot).is_number() ? scope.lookup(slot).real() : NAN);
     } catch (const Error&) {
       values.push_back(NAN);
     }
-  };
-  for (const Derived& metric : family(record.family).metrics)
-    add([&] { return metric.expression.evaluate(scope); });
-  for (const std::size_t slot : slots) add([&] { return scope.lookup(slot); });
+  }
   return values;
 }
 

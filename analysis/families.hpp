@@ -10,6 +10,9 @@ namespace ksweep {
 /// The families of a result file by name, each as the latest run that had it defined it.
 std::map<std::string, Family> families_of(const Results& results);
 
+/// The current trials, with another objective. An empty one is the time.
+Results ranked_by(const Results& results, const std::string& objective);
+
 /// The named family, or else the only one that is not a baseline. Throws if there is no such
 /// family.
 FamilyInfo choose_family(const Results& results, const std::optional<std::string>& name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/failures.hpp"
+#include "analysis/families.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
@@ -24,6 +25,44 @@ std::string truncation_note(std::size_t total, std::size_t most, const Path& fil
                      shell_quote(file.string()));
 }
 
+std::string short_number(double value) {
+  return std::isfinite(value) ? fmt::format("{:.4g}", value) : "-";
+}
+
+/// A column of the winners' table that is shown only if some winner has a value for it.
+struct OptionalColumn {
+  const char* name;
+  double (*of)(const ProblemSummary&);
+};
+constexpr auto kOptionalColumns = std::to_array<OptionalColumn>({
+    {"gbps", [](const ProblemSummary& s) { return s.gbps(); }},
+    {"energy_j", [](const ProblemSummary& s) { return s.record.measured("energy_j"); }},
+    {"power_w", [](const ProblemSummary& s) { return s.record.measured("power_w"); }},
+    {"objective",
+     [](const ProblemSummary& s) {
+       return std::isnan(s.record.measured(kObjective)) ? NAN : s.score;
+     }},
+});
+
+/// What the passes of the last run's families were compared with.
+std::string checks_line(const Results& results) {
+  static const std::map<std::string_view, std::string_view> meanings{
+      {"reference", "a reference kernel"},
+      {"python", "a Python reference"},
+      {"file", "files of expected values"},
+      {"command", "nothing but the command's own verdict"},
+      {"default", "the default config, which passes a bug that all configs share"}};
+  std::set<std::string> parts;
+  for (const auto& [name, family] : families_of(results)) {
+    const std::string kinds = family.checked_against();
+    for (const std::string_view kind : split(kinds, '+')) {
+      if (meanings.contains(kind)) parts.emplace(meanings.at(kind));
+    }
+  }
+  return parts.empty() ? ""
+                       : fmt::format("  checked against {}\n", fmt::join(parts, ", and against "));
+}
+
 /// Problem parameters with one value throughout are named once, above the table.
 std::string winners_table(const FamilyInfo& family, std::span<const ProblemSummary> shown,
                           std::size_t& not_retimed) {
@@ -40,17 +79,26 @@ std::string winners_table(const FamilyInfo& family, std::span<const ProblemSumma
       rows[0].push_back(family.problem_names[i]);
     }
   }
-  rows[0].insert(rows[0].end(), {"time_us", "spread", "tflops", "trials"});
+  rows[0].insert(rows[0].end(), {"time_us", "spread", "tflops"});
+  std::vector<OptionalColumn> more;
+  std::ranges::copy_if(kOptionalColumns, std::back_inserter(more),
+                       [&](const OptionalColumn& column) {
+                         return std::ranges::any_of(
+                             shown, [](double value) { return !std::isnan(value); }, column.of);
+                       });
+  for (const OptionalColumn& column : more) rows[0].emplace_back(column.name);
+  rows[0].emplace_back("trials");
   rows[0].insert(rows[0].end(), family.config_names.begin(), family.config_names.end());
   rows[0].emplace_back("id");
   for (const ProblemSummary& summary : shown) {
     auto& row = rows.emplace_back();
     for (const std::size_t i : varying) row.push_back(summary.record.trial.problem[i].str());
-    row.insert(row.end(),
-               {number_cell(summary.time_us, 2),
-                summary.won ? number_cell(100 * summary.spread, 1) + "%" : "-",
-                std::isfinite(summary.tflops()) ? fmt::format("{:.4g}", summary.tflops()) : "-",
-                std::to_string(summary.trials)});
+    row.insert(row.end(), {number_cell(summary.time_us, 2),
+                           summary.won ? number_cell(100 * summary.spread, 1) + "%" : "-",
+                           short_number(summary.tflops())});
+    for (const OptionalColumn& column : more)
+      row.push_back(short_number(summary.won ? column.of(summary) : NAN));
+    row.push_back(std::to_string(summary.trials));
     for (const Value& value : summary.record.trial.config)
       row.push_back(summary.won ? value.str() : "-");
     const bool flagged = summary.won && !summary.retimed && summary.trials > 1;
@@ -176,6 +224,8 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
   text += fmt::format("  {} search, seed {}, {}{}; the space has {}\n", last.strategy, last.seed,
                       last.mode, last.mode == "build-only" ? "" : " cache",
                       describe_points(last.space_size));
+  if (!last.objective.empty()) text += fmt::format("  ranked by the lowest {}\n", last.objective);
+  if (last.mode != "build-only") text += checks_line(results);
   std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
   for (const Exclusion& exclusion : last.space_size.excluded) {
     if (exclusion.points > 0)

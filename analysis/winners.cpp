@@ -24,6 +24,7 @@ std::map<std::pair<std::string, std::string>, std::vector<ProblemSummary>> probl
     if (winner) {
       summary.retimed = winner->retimed != nullptr;
       summary.time_us = summary.retimed ? winner->retimed->time_us : summary.record.time_us;
+      summary.score = summary.retimed ? winner->retimed->score() : summary.record.score();
       summary.spread = summarise(summary.retimed ? winner->retimed->samples_us
                                                  : summary.record.outcome.samples_us)
                            .spread;

@@ -16,15 +16,17 @@ struct ProblemSummary {
   bool retimed = false;
   double time_us = NAN;
   double spread = NAN;
+  double score = NAN;
 
-  /// Between implementations, a checked pass beats an unchecked one, and then the faster wins.
+  /// Between implementations, a checked pass beats an unchecked one, and then the lower score wins.
   [[nodiscard]] bool beats(const ProblemSummary& other) const {
     const auto rank = [](const ProblemSummary& s) {
-      return std::tuple(!s.won, s.record.outcome.status != Status::pass, s.won ? s.time_us : 0);
+      return std::tuple(!s.won, s.record.outcome.status != Status::pass, s.won ? s.score : 0);
     };
     return rank(*this) < rank(other);
   }
   [[nodiscard]] double tflops() const { return record.flops / time_us / 1e6; }
+  [[nodiscard]] double gbps() const { return record.measured("bytes") / time_us / 1e3; }
 };
 
 /// The summaries by family and device model, each list sorted by the problems' values.

@@ -30,6 +30,7 @@ struct Command {
 
 inline const Option kJsonOption{"json", "", "print JSON"};
 
+Command init_command();
 Command run_command();
 Command tune_command();
 Command show_command();

@@ -36,7 +36,9 @@ Json json_of(const Comparison& comparison, const Results& after) {
          {"device", pair.device},
          {"a_us", pair.before_us},
          {"b_us", pair.after_us},
-         {"speedup", pair.before_us / pair.after_us},
+         {"a_score", pair.before_score},
+         {"b_score", pair.after_score},
+         {"speedup", pair.gain()},
          {"verdict", name_of(pair.verdict)},
          {"regression", pair.regression},
          {"same_config", pair.same_config}});
@@ -65,8 +67,13 @@ std::map<const Family*, std::vector<std::size_t>> parameters_shown(const Compari
 }
 
 std::string text_of(const Comparison& comparison, const Results& after) {
-  std::vector<std::vector<std::string>> rows{
-      {"a_us", "b_us", "speedup", "verdict", "config", "problem"}};
+  const std::string& objective = after.runs().back().objective;
+  const auto cell = [&](double score) {
+    return objective.empty() ? number_cell(score) : fmt::format("{:.4g}", score);
+  };
+  std::vector<std::vector<std::string>> rows{{objective.empty() ? "a_us" : "a",
+                                              objective.empty() ? "b_us" : "b", "speedup",
+                                              "verdict", "config", "problem"}};
   std::array<std::size_t, 3> counts{};
   const auto shown = parameters_shown(comparison);
   const bool one_device =
@@ -78,8 +85,8 @@ std::string text_of(const Comparison& comparison, const Results& after) {
       problem += fmt::format(" {}={}", pair.family->parameters[i].name, pair.problem[i].str());
     if (!one_device) problem += " on " + pair.device;
     ++counts.at(static_cast<std::size_t>(pair.verdict));
-    rows.push_back({fmt::format("{:.2f}", pair.before_us), fmt::format("{:.2f}", pair.after_us),
-                    fmt::format("{:.3f}", pair.before_us / pair.after_us),
+    rows.push_back({cell(pair.before_score), cell(pair.after_score),
+                    fmt::format("{:.3f}", pair.gain()),
                     std::string(name_of(pair.verdict)) + (pair.regression ? ": regression" : ""),
                     pair.same_config ? "same" : "other", problem});
   }
@@ -87,6 +94,7 @@ std::string text_of(const Comparison& comparison, const Results& after) {
       fmt::format("{}\n{} faster, {} slower, {} undecided; {} only in A, {} only in B\n",
                   comparison.pairs.empty() ? "" : format_table(rows), counts[0], counts[1],
                   counts[2], comparison.only_before, comparison.only_after);
+  if (!objective.empty()) text.insert(0, fmt::format("By {}; faster means lower\n", objective));
   for (const auto& [key, mean] : comparison.geometric_means())
     text += fmt::format("Geometric mean speedup, {}: {:.3f}\n", key, mean);
   for (const TrialList& list : kTrialLists) {
@@ -103,10 +111,18 @@ std::string text_of(const Comparison& comparison, const Results& after) {
 int compare(const Arguments& arguments) {
   const double threshold = arguments.real("threshold", kThresholdPercent, 0, 1e6);
   const double noise = arguments.real("noise", std::min(kNoisePercent, threshold), 0, 1e6);
-  const Results before = load_results(arguments.operands[0]);
-  const Results after = load_results(arguments.operands[1]);
+  const auto load = [&](const std::string& file) {
+    Results results = load_results(file);
+    const std::optional<std::string> given = arguments.value("objective");
+    if (!given || parse_objective(*given) == results.runs().back().objective) return results;
+    return ranked_by(results, parse_objective(*given));
+  };
+  const Results before = load(arguments.operands[0]);
+  const Results after = load(arguments.operands[1]);
   const RunInfo& a = before.runs().back();
   const RunInfo& b = after.runs().back();
+  if (a.objective != b.objective)
+    fail("A and B were ranked by different objectives; choose one with --objective");
   if (a.mode != b.mode)
     print_warning(fmt::format("A's results are {}, and B's are {}", a.mode, b.mode));
   if (a.workers.front().device.model() != b.workers.front().device.model())
@@ -136,6 +152,7 @@ Command compare_command() {
           {{"threshold", "PERCENT",
             "a problem that takes this much longer is a regression (default: 3)"},
            {"noise", "PERCENT", "a smaller difference is undecided (default: 2)"},
+           {"objective", "EXPRESSION", "what to compare (default: what the files were ranked by)"},
            kJsonOption},
           compare};
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
+#include "common/device/header_files.hpp"
 #include "common/support/format.hpp"
 #include "engine/libraries.hpp"
 #include "engine/load_sweep.hpp"
@@ -67,6 +68,14 @@ int verify(const Arguments& arguments) {
   bool failed = false;
   const std::vector<DeviceLibrary> libraries = read_library(arguments.operands.front());
   for (const DeviceLibrary& library : libraries) {
+    for (const DeviceLibrary::CodeObject& code : library.codes) {
+      const auto header = changed_header(code.binary.headers);
+      if (!header) continue;
+      print_warning("the header " + *header +
+                    " is missing or has changed since the library was built; "
+                    "its kernels are as they were, but the reference is built anew");
+      break;
+    }
     std::optional<engine::LocalWorker> worker;
     try {
       worker.emplace(library, options);

@@ -28,26 +28,13 @@ void check_operand_count(const Command& command, const std::vector<std::string>&
 
 int dispatch(const std::vector<std::string>& words) {
   std::vector<Command> commands;
-  for (const auto make : {run_command,
-                          tune_command,
-                          show_command,
-                          replay_command,
-                          shrink_command,
-                          rebuild_command,
-                          problems_command,
-                          instances_command,
-                          devices_command,
-                          simulate_command,
-                          analyze_command,
-                          report_command,
-                          compare_command,
-                          shortlist_command,
-                          import_command,
-                          export_command,
-                          library_build_command,
-                          library_merge_command,
-                          library_lookup_command,
-                          library_verify_command})
+  for (const auto make :
+       {init_command,          run_command,           tune_command,          show_command,
+        replay_command,        shrink_command,        rebuild_command,       problems_command,
+        instances_command,     devices_command,       simulate_command,      analyze_command,
+        report_command,        compare_command,       shortlist_command,     import_command,
+        export_command,        library_build_command, library_merge_command, library_lookup_command,
+        library_verify_command})
     commands.push_back(make());
   if (words.empty()) fail("no command given\n\n{}", overview(commands));
   const int length = words.front() == "library" && words.size() > 1 ? 2 : 1;

@@ -10,6 +10,7 @@
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/parse.hpp"
+#include "engine/trial_sources.hpp"
 #include "results/hdf5/result_file.hpp"
 #include "results/result_store.hpp"
 

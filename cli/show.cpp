@@ -1,4 +1,5 @@
 #include "analysis/failures.hpp"
+#include "analysis/families.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
@@ -55,6 +56,8 @@ Json summary_json(const Results& results, const Path& file) {
     json["counts"][std::string(name_of(static_cast<Status>(i)))] =
         results.count(static_cast<Status>(i));
   }
+  json["objective"] = results.runs().back().objective;
+  const std::map<std::string, Family> families = families_of(results);
   std::size_t problems = 0;
   for (const auto& [key, group] : problem_summaries(results)) {
     problems += group.size();
@@ -65,6 +68,9 @@ Json summary_json(const Results& results, const Path& file) {
           .update({{"time_us", summary.time_us},
                    {"spread", summary.spread},
                    {"tflops", summary.tflops()},
+                   {"gbps", summary.gbps()},
+                   {"score", summary.score},
+                   {"checked_against", families.at(key.first).checked_against()},
                    {"trials", summary.trials},
                    {"retimed", summary.retimed}});
     }

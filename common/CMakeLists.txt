@@ -9,8 +9,8 @@ ksweep_library(ksweep_manifest
   PRIVATE tomlplusplus::tomlplusplus Boost::headers)
 ksweep_library(ksweep_json SOURCES json PUBLIC ksweep_model nlohmann_json::nlohmann_json)
 
-ksweep_library(ksweep_launch SOURCES launch PUBLIC ksweep_model)
-ksweep_library(ksweep_host_launch SOURCES launch/host PUBLIC ksweep_launch ${CMAKE_DL_LIBS} PRIVATE Boost::context)
+ksweep_library(ksweep_launch SOURCES launch PUBLIC ksweep_model ${CMAKE_DL_LIBS})
+ksweep_library(ksweep_host_launch SOURCES launch/host PUBLIC ksweep_launch PRIVATE Boost::context)
 foreach(name IN LISTS KSWEEP_GPU_RUNTIMES)
   ksweep_library(ksweep_${name}_launch SOURCES launch/gpu PUBLIC ksweep_launch ksweep_${name}_driver)
 endforeach()

@@ -28,7 +28,7 @@ std::string compile(DeviceLibrary& library, const RunOptions& options) {
     if (binary.status != Status::built) fail("a winner no longer builds: {}", binary.message);
   }
   builder.finish();
-  return builder.pool().toolchain();
+  return builder.toolchain();
 }
 
 /// Returns a header that the binary was built from and that is not among the recorded ones, or an

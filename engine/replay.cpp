@@ -4,62 +4,17 @@
 #include "analysis/families.hpp"
 #include "analysis/summary.hpp"
 #include "common/device/header_files.hpp"
-#include "common/manifest/data_files.hpp"
-#include "common/manifest/kernel_source.hpp"
 #include "common/manifest/manifest.hpp"
-#include "common/manifest/operation_file.hpp"
-#include "common/plan/planner.hpp"
 #include "common/process/stop_signals.hpp"
 #include "common/support/hash.hpp"
 #include "engine/load_sweep.hpp"
+#include "engine/trial_sources.hpp"
 #include "orchestrator/search/shrink.hpp"
 
 namespace ksweep::engine {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t kShortestIdPrefix = 4;
-
-bool is_kernel(const Family& family, const NamedText& source) {
-  return !family.implementation.commands && source.name != kOperationFile;
-}
-
-/// The path of a source in the folder of `--write-source`.
-Path written_name(const NamedText& source) {
-  const Path name = Path(source.name).filename();
-  return source.name.starts_with(kOperationFolder) ? "operation" / name : name;
-}
-
-/// A folder replaces the sources whose names it holds. A file replaces the source of its name, or
-/// else the first.
-FamilyFiles with_edited_sources(const Family& family, std::span<const std::string> edited) {
-  FamilyFiles files = family.files;
-  const auto replace = [&](std::size_t i, const Path& file) {
-    NamedText& source = files.sources[i];
-    source.text = is_data_id(source.text)     ? add_data_file(files.data, file)
-                  : is_kernel(family, source) ? read_edited_source(file, files)
-                                              : read_text(file);
-  };
-  std::vector<Path> names;
-  for (const NamedText& source : files.sources) names.push_back(written_name(source));
-  for (const Path path : edited) {
-    if (names.empty()) fail("--source: {} names no files", files.manifest.name);
-    if (!fs::is_directory(path)) {
-      const auto found = std::ranges::find(names, path.filename(),
-                                           [](const Path& name) { return name.filename(); });
-      replace(found == names.end() ? 0 : static_cast<std::size_t>(found - names.begin()), path);
-      continue;
-    }
-    const auto is_there = [&](const Path& name) { return fs::exists(path / name); };
-    if (std::ranges::none_of(names, is_there))
-      fail("{}: holds none of {}", path.string(), names_of(files.sources));
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (is_there(names[i])) replace(i, path / names[i]);
-    }
-  }
-  return files;
-}
 
 Sweep recorded_sweep(const Results& results, const Record& record,
                      const ReplayOverrides& overrides) {
@@ -85,14 +40,6 @@ RunOptions recorded_options(const Results& results, const Record& record,
       options.backend == device.backend && (options.build_only || is_host(device));
   options.arch = same_target ? device.arch : "";
   return options;
-}
-
-std::string shell_script(const Commands& commands, Scope& scope) {
-  std::string text = "#!/bin/sh\nset -eu\ncd \"$(dirname \"$0\")\"\n";
-  for (const ScriptSpec* spec : {&commands.applies, &commands.build, &commands.run}) {
-    for (const StepSpec& step : spec->steps) text += spec->shell_line(step, scope) + "\n";
-  }
-  return text;
 }
 
 }  // namespace
@@ -134,7 +81,8 @@ TrialReplayer::TrialReplayer(const Results& results, const Record& record,
   const WorkerInfo& recorded = results.worker(record);
   const auto header = changed_header(headers_of(record.family, recorded.toolchain));
   if (header)
-    warn("the header " + *header + " has changed, so this is not the code that was recorded");
+    warn("the header " + *header +
+         " has changed or is missing, so this is not the code that was recorded");
   as_recorded_ =
       !header && overrides.sources.empty() && device().model() == recorded.device.model();
 }
@@ -145,34 +93,6 @@ std::vector<Record> TrialReplayer::run(std::span<const Trial> trials) {
   std::vector<Record> records = worker_.run(tasks);
   for (Record& record : records) record.run = run_;  // `Results` finds the family by the run.
   return records;
-}
-
-std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& device,
-                                      const Trial& trial, const Path& folder) {
-  Scope scope(family, device);
-  scope.set(trial.problem, trial.config);
-  const auto& commands = family.implementation.commands;
-  std::vector<NamedText> sources = family.files.sources;
-  if (commands) sources.push_back({"ksweep-trial.sh", shell_script(*commands, scope)});
-  std::vector<Path> files;
-  for (NamedText& source : sources) {
-    auto& [name, text] = source;
-    if (is_data_id(text)) {
-      text = *family.files.data.at(text);
-    } else if (is_kernel(family, source)) {
-      const bool shared = name.starts_with(kOperationFolder);
-      const auto& macros = shared ? family.operation.macros : family.implementation.macros;
-      text = with_marked_preamble(text, macro_lines(family, macros, scope));
-    }
-    if (fs::exists(files.emplace_back(folder / written_name(source))))
-      fail("{}: exists, and may hold your edits; choose another folder", files.back().string());
-  }
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    fs::create_directories(files[i].parent_path());
-    write_file(files[i], sources[i].text);
-    if (commands) fs::permissions(files[i], fs::perms::owner_exec, fs::perm_options::add);
-  }
-  return files;
 }
 
 std::optional<ShrunkFailure> shrink_failure(const Results& results, const Record& original,

@@ -42,11 +42,6 @@ class TrialReplayer {
   bool as_recorded_;
 };
 
-/// Writes the trial's sources into the folder as they were compiled, and returns the files. This
-/// needs no device, so a failure on one machine can be examined on another.
-std::vector<Path> write_trial_sources(const Family& family, const DeviceFacts& device,
-                                      const Trial& trial, const Path& folder);
-
 /// A recorded failure may be flaky, so it gets this many tries to fail again.
 inline constexpr int kTriesToReproduce = 3;
 

@@ -130,9 +130,13 @@ class LibraryWriter {
       sources.push_back({{"name", name}, {"file", store(name, text)}});
       if (is_data_id(text)) sources.back()["data"] = store(name, *family.files.data.at(text));
     }
+    Json headers = Json::array();
+    for (const auto& [name, text] : family.files.headers)
+      headers.push_back({{"name", name}, {"file", store(name, text)}});
     return {{"name", family.name},
             {"manifest", store(family.name + ".toml", family.files.manifest.text)},
-            {"sources", sources}};
+            {"sources", sources},
+            {"headers", headers}};
   }
 
   Json json_of(const DeviceLibrary::CodeObject& code, const DeviceLibrary& library) {
@@ -145,11 +149,16 @@ class LibraryWriter {
       kernels.push_back({{"name", kernel.name},
                          {"symbol", kernel.symbol},
                          {"parameter_bytes", kernel.parameter_bytes}});
+    Json headers = Json::object();
+    for (const Header& header : code.binary.headers) headers[header.name] = to_hex(header.hash);
     return {{"file", store(library.families[code.family].name + extension, code.binary.code)},
             {"family_index", code.family},
             {"source", code.spec.source},
             {"macros", code.spec.preamble},
-            {"kernels", kernels}};
+            {"entries", code.spec.entries},
+            {"options", code.spec.options},
+            {"kernels", kernels},
+            {"headers", headers}};
   }
 
   Path folder_;
@@ -185,6 +194,8 @@ DeviceLibrary library_from_index(const Json& index, const Path& folder) {
       if (source.contains("data"))
         add_data(files.data, read_hashed_file(folder, source.at("data")));
     }
+    for (const Json& header : family.value("headers", Json::array()))
+      files.headers.push_back({header.at("name"), read_hashed_file(folder, header.at("file"))});
     library.families.push_back(parse_family(files));
   }
   for (const Json& binary : index.at("binaries")) {
@@ -192,6 +203,11 @@ DeviceLibrary library_from_index(const Json& index, const Path& folder) {
         DeviceLibrary::CodeObject{binary.at("family_index"),
                                   {binary.at("source"), binary.at("macros")},
                                   {.code = read_hashed_file(folder, binary.at("file"))}});
+    code.spec.entries = binary.value("entries", code.spec.entries);
+    code.spec.options = binary.value("options", code.spec.options);
+    const Json headers = binary.value("headers", Json::object());
+    for (const auto& [name, hash] : headers.items())
+      code.binary.headers.push_back({name, from_hex(hash.get<std::string>()).value_or(0)});
     for (const Json& kernel : binary.at("kernels"))
       code.binary.kernels.push_back(
           {kernel.at("name"), kernel.at("symbol"), kernel.at("parameter_bytes")});
@@ -251,7 +267,7 @@ std::vector<Path> device_folders_in(const Path& root) {
 std::size_t DeviceLibrary::add(const Family& family) {
   const auto same = [&](const Family& known) {
     return known.files.manifest.text == family.files.manifest.text &&
-           known.files.sources == family.files.sources;
+           known.files.has_same_code(family.files);
   };
   const auto index =
       static_cast<std::size_t>(std::ranges::find_if(families, same) - families.begin());

@@ -82,12 +82,17 @@ std::set<std::size_t> parameters_handled(const Family& family) {
   const auto add = [&](const auto& used) {
     for (const std::size_t parameter : family.parameters_of(used)) handled.insert(parameter);
   };
-  std::ranges::for_each(family.implementation.macros, add);
+  std::ranges::for_each(family.implementation.compiled_in, add);
   std::ranges::for_each(std::span(family.constraints).subspan(family.operation.constraints), add);
   for (const LaunchSpec& launch : family.implementation.launches) {
     std::ranges::for_each(launch.grid, add);
     for (const ArgumentSpec& argument : launch.arguments) {
       if (const auto* scalar = std::get_if<ScalarArgumentSpec>(&argument)) add(scalar->value);
+      if (const auto* whole = std::get_if<StructArgumentSpec>(&argument)) {
+        for (const auto& member : whole->members) {
+          if (const auto* scalar = std::get_if<ScalarArgumentSpec>(&member)) add(scalar->value);
+        }
+      }
       if (const auto* map = std::get_if<TensorMapSpec>(&argument)) {
         std::ranges::for_each(map->shape, add);
         std::ranges::for_each(map->strides, add);
@@ -181,6 +186,9 @@ std::string Selector::other_macros(const DeviceLibrary::Entry& entry, const Bina
     const auto parts = words(line);
     if (parts.size() > 2 && own.find(std::string(line) + "\n") == std::string::npos)
       text += fmt::format("{} {}={}", text.empty() ? " with" : "", parts[1], parts[2]);
+  }
+  for (const auto* list : {&wanted.entries, &wanted.options}) {
+    if (!list->empty()) text += " for " + join(*list, " ");
   }
   return text;
 }

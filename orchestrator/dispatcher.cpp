@@ -267,9 +267,10 @@ void TrialDispatcher::start_finals() {
 
 Task TrialDispatcher::complete_task(Task task, std::size_t rank) {
   task.reference_config = families_[task.family].defaults.of(task.trial);
-  // A score is a time, so the best one lets the executor stop timing a clear loser.
-  task.best_us =
-      results_->best_score(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
+  // If a score is a time, the best one lets the executor stop timing a clear loser.
+  if (sweeps_.front().options.objective.empty())
+    task.best_us =
+        results_->best_score(sweeps_[task.family].family.name, task.trial.problem, models_[rank]);
   return task;
 }
 

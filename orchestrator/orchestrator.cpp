@@ -295,7 +295,10 @@ void Orchestrator::stop(End end, const std::string& message) {
 void Orchestrator::finalize() {
   display_.clear();
   if (!begun_) return;
-  if (end_ == End::error && records_ == 0 && !publisher_.has_published()) {
+  // A new file without a trial would only stand in the way of the corrected command.
+  const bool is_empty = results_.runs().size() == 1 && results_.size() == 0;
+  if (end_ == End::error && records_ == 0 && (is_empty || !publisher_.has_published())) {
+    if (publisher_.has_published()) std::filesystem::remove(store_.file());
     store_.cancel(results_.last_run().index);
     return;
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/device/tool_identity.hpp"
+#include "common/manifest/headers.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
@@ -17,9 +18,17 @@ namespace {
 /// Says which of a family's files has changed; empty if none has.
 std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
   if (before.manifest.text != now.manifest.text) return now.manifest.name + " has changed";
-  const auto [then, later] = std::ranges::mismatch(before.sources, now.sources);
-  if (later != now.sources.end()) return later->name + " or a header of it has changed";
-  return then == before.sources.end() ? "" : then->name + " is gone";
+  for (const auto list : {&FamilyFiles::sources, &FamilyFiles::headers}) {
+    for (const NamedText& file : now.*list) {
+      const NamedText* then = find_named(before.*list, file.name);
+      if (then == nullptr || *then != file)
+        return is_header_file(file) ? file.name + " has changed" : "a folder of headers has moved";
+    }
+    for (const NamedText& file : before.*list) {
+      if (find_named(now.*list, file.name) == nullptr) return file.name + " is gone";
+    }
+  }
+  return "";
 }
 
 /// Says which file, device model, compiler or header has changed; empty if none has.
@@ -74,6 +83,9 @@ void check_resumable(const Results& results, const RunInfo& next, bool allow_cha
   }
   if (last.mode != next.mode)
     refuse(fmt::format("holds {} results, which do not mix with {} ones", last.mode, next.mode));
+  if (last.objective != next.objective)
+    refuse(fmt::format("is ranked by --objective {}",
+                       shell_quote(last.objective.empty() ? "time_us" : last.objective)));
   if (const std::string change = what_changed(results, current, next);
       !change.empty() && !allow_changed) {
     fail("{}: cannot resume, since {}; choose another output, or go on with --allow-changed", name,

@@ -26,6 +26,7 @@ RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& r
   for (const Sweep& sweep : sweeps) run.families.push_back(info_of(sweep.family));
   run.inputs = sweeps.front().inputs;
   run.budget_s = options.time_s.value_or(NAN);
+  run.objective = options.objective;
   run.retry = options.retried();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     const Hello& hello = ranks[rank];

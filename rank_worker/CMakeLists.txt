@@ -15,17 +15,19 @@ endforeach()
 file(CONFIGURE OUTPUT check_kernels CONTENT "@text@" @ONLY)
 ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_kernels)
 
-ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process)
+ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process Threads::Threads)
 
 # Each back end's compiler and executor links one of these with its own sources.
 ksweep_library(ksweep_compiler_main
-  SOURCES backends/compiler_main.cpp backends/parameter_types.cpp
-  PUBLIC ksweep_model ksweep_process)
+  SOURCES backends/compiler_main.cpp backends/build_folder.cpp backends/build_hints.cpp
+          backends/host_functions.cpp backends/parameter_types.cpp
+  PUBLIC ksweep_launch ksweep_manifest ksweep_process)
+ksweep_embed(ksweep_compiler_main backends/host_functions.h)
 ksweep_library(ksweep_executor_main SOURCES backends/executor_main.cpp PUBLIC ksweep_executor)
 
 ksweep_program(ksweep-host-compiler libexec/ksweep
   SOURCES backends/host/host_compiler.cpp
-  LIBRARIES ksweep_compiler_main ksweep_host_launch ksweep_manifest)
+  LIBRARIES ksweep_compiler_main ksweep_host_launch)
 ksweep_embed(ksweep-host-compiler ${PROJECT_SOURCE_DIR}/common/launch/host/context.hpp)
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
 ksweep_embed(ksweep-host-compiler backends/host/amd_matrix.h)
@@ -39,6 +41,10 @@ function(ksweep_gpu_backend name vendor rtc)
   ksweep_program(ksweep-${name}-compiler libexec/ksweep
     SOURCES backends/gpu/gpu_compiler.cpp backends/gpu/opened_files.cpp backends/gpu/${vendor}.cpp
     LIBRARIES ksweep_compiler_main ksweep_${name}_headers nlohmann_json::nlohmann_json ${rtc} ${CMAKE_DL_LIBS})
+  file(GLOB headers CONFIGURE_DEPENDS backends/gpu/headers/*.h)
+  foreach(header IN LISTS headers)
+    ksweep_embed(ksweep-${name}-compiler ${header})
+  endforeach()
   if(name IN_LIST KSWEEP_GPU_RUNTIMES)
     ksweep_program(ksweep-${name}-executor libexec/ksweep
       SOURCES backends/gpu/gpu_device.cpp

@@ -9,7 +9,7 @@ namespace ksweep {
 namespace {
 
 bool same_version(const FamilyFiles& a, const FamilyFiles& b) {
-  return (a.sources == b.sources && a.manifest.text == b.manifest.text) ||
+  return (a.has_same_code(b) && a.manifest.text == b.manifest.text) ||
          family_version(a) == family_version(b);
 }
 

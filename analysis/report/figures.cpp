@@ -219,6 +219,35 @@ Figure progress_figure(const TrialGroup& group) {
   return figure;
 }
 
+/// A plot for each of the first few problems whose energy was measured.
+Figure energy_figure(const TimedTrials& timed, const TrialGroup& group) {
+  constexpr std::size_t kMostPlots = 12;
+  Figure figure{"energy", "Time against energy",
+                "No other config is both faster and more frugal than one on the front.", 3};
+  if (!timed.results.measurement_names(group.family->name).contains("energy_j")) return figure;
+  for (const TrialGroup::Problem& problem : group.problems) {
+    Points all;
+    for (const TrialGroup::Timed& trial : problem.trials) {
+      const double energy_j = timed.results.at(trial.row).measured("energy_j");
+      if (!std::isnan(energy_j)) all.push_back({trial.time_us, energy_j});
+    }
+    if (all.empty() || figure.plots.size() == kMostPlots) continue;
+    std::ranges::sort(all);
+    Points front;
+    for (const auto& point : all) {
+      if (front.empty() || point[1] < front.back()[1]) front.push_back(point);
+    }
+    const Point shape = timed.results.at(problem.trials.front().row).trial.problem;
+    figure.plots.push_back(
+        {axis_of("time (us)\n" + short_form(*group.family, shape), all, 0),
+         axis_of("energy (J)", all, 1),
+         {{"front", front.size() > 1 ? Series::Kind::line : Series::Kind::points, front},
+          {"trials", Series::Kind::points, subsample(all, kMaxPointsInPlot)}}});
+  }
+  figure.columns = std::min(figure.columns, figure.plots.size());
+  return figure;
+}
+
 /// The figures that the group has data for. The more groups there are, the fewer points each gets.
 std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
                                const FigureOptions& options) {
@@ -231,6 +260,7 @@ std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
   const std::vector<ParameterAxis> axes = parameter_axes(report);
   const std::span measures = report.measures;
   std::vector figures{roofline_figure(timed, group, options),
+                      energy_figure(timed, group),
                       progress_figure(group),
                       correlation_figure(report, kept),
                       importance_figure(report),

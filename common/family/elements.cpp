@@ -22,9 +22,9 @@ std::optional<std::string> element_bytes(ElementType type, const Value& value) {
   switch (type) {
     case ElementType::f64: return bytes_of(value.real());
     case ElementType::f32: return bytes_of(static_cast<float>(value.real()));
-    case ElementType::f16:
-    case ElementType::bf16: fail("a single {} value cannot be given; use f32", facts.name);
-    default: return bytes_of(value.integer(), facts.bytes);
+    default:
+      return bytes_of(facts.is_real() ? narrow_bits(type, value.real()) : value.integer(),
+                      facts.bytes);
   }
 }
 

@@ -49,9 +49,39 @@ Value Parameter::parse(std::string_view text) const {
   return coerce(std::string(text));
 }
 
+std::vector<const LaunchSpec*> Family::all_launches() const {
+  std::vector<const LaunchSpec*> all;
+  for (const auto* launches : {&implementation.launches, &operation.references}) {
+    for (const LaunchSpec& launch : *launches) all.push_back(&launch);
+  }
+  for (const BufferSpec& buffer : buffers) {
+    if (buffer.init_kernel) all.push_back(&*buffer.init_kernel);
+  }
+  return all;
+}
+
+std::string Family::checked_against() const {
+  if (implementation.commands) return "command";
+  std::vector<std::string> kinds;
+  const auto add = [&](const char* kind) {
+    if (std::ranges::count(kinds, kind) == 0) kinds.emplace_back(kind);
+  };
+  for (const LaunchSpec& launch : operation.references)
+    add(operation.checks_against_default ? "default"
+        : launch.library == kPython      ? "python"
+                                         : "reference");
+  for (const BufferSpec& buffer : buffers) {
+    if (buffer.expected_file) add("file");
+  }
+  return join(kinds, "+");
+}
+
+std::size_t Family::slot_count() const {
+  return device_facts().size() + parameters.size() + derived.size();
+}
+
 std::size_t Family::slot_of(std::string_view wanted) const {
-  const std::size_t count = device_facts().size() + parameters.size() + derived.size();
-  for (std::size_t slot = 0; slot < count; ++slot) {
+  for (std::size_t slot = 0; slot < slot_count(); ++slot) {
     if (name_of(slot) == wanted) return slot;
   }
   if (wanted == "true" || wanted == "false") fail("write True and False with a capital letter");
@@ -87,7 +117,7 @@ std::vector<std::size_t> Family::parameters_of(const Expression& expression) con
 }
 
 std::vector<std::size_t> Family::parameters_of(std::size_t slot) const {
-  if (slot < device_facts().size()) return {};
+  if (slot < device_facts().size() || slot >= slot_count()) return {};
   const std::size_t index = slot - device_facts().size();
   return index < parameters.size() ? std::vector{index}
                                    : derived[index - parameters.size()].parameters;

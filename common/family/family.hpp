@@ -26,21 +26,26 @@ struct NamedText {
 /// The content of data files by their ids, which `data_files.hpp` explains. Copies share it.
 using DataFiles = std::map<std::string, std::shared_ptr<const std::string>>;
 
+/// Among a family's sources, the names of the operation's files start with this.
+inline constexpr std::string_view kOperationFolder = "<operation>/";
+inline constexpr std::string_view kOperationFile = "<operation>/operation.toml";
+
 /// The files that a family is made from. Families are sent to workers and stored in this form.
 struct FamilyFiles {
   NamedText manifest;
-  /// The files that the manifest names. A kernel's source has its headers written out in place.
-  std::vector<NamedText> sources;
-  DataFiles data{};  ///< Not part of messages or journal entries.
+  std::vector<NamedText> sources;    ///< The files that the manifest names.
+  std::vector<NamedText> headers{};  ///< What the sources include; see `manifest/headers.hpp`.
+  DataFiles data{};                  ///< Not part of messages or journal entries.
 
-  static auto fields(auto& s) { return std::tie(s.manifest, s.sources); }
+  [[nodiscard]] bool has_same_code(const FamilyFiles& other) const {
+    return sources == other.sources && headers == other.headers;
+  }
+  static auto fields(auto& s) { return std::tie(s.manifest, s.sources, s.headers); }
 };
 
 struct CompilerFlag {
   std::string backend;  ///< Empty if the flag is for every back end.
-  std::string text;
-
-  bool operator==(const CompilerFlag&) const = default;
+  Template text;
 };
 
 /// Integers from `min` to `max`, both included.
@@ -86,6 +91,7 @@ struct Derived {
 
 struct BufferArgumentSpec {
   std::size_t buffer;
+  Expression offset{0};  ///< In elements.
 };
 struct ScalarArgumentSpec {
   Expression type, value;
@@ -97,16 +103,35 @@ struct TensorMapSpec {
   Expression swizzle{0};
   std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in an im2col map.
 };
-using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec>;
+struct StreamArgumentSpec {};
+struct StructArgumentSpec {
+  std::vector<std::variant<BufferArgumentSpec, ScalarArgumentSpec, StructArgumentSpec>> members{};
+  Expression alignment{1};  ///< The least; its members may need more.
+};
+using ArgumentSpec = std::variant<BufferArgumentSpec, ScalarArgumentSpec, TensorMapSpec,
+                                  StructArgumentSpec, StreamArgumentSpec>;
+
+struct MacroSpec {
+  std::string name;
+  Expression value;
+};
+
+/// The `library` of a reference that is a Python function.
+inline constexpr std::string_view kPython = "python";
 
 struct LaunchSpec {
-  std::string entry{};
-  /// A vendor's library, whose function `entry` is called in place of a kernel.
+  std::string entry{};  ///< A plain name. It is empty if there is an `entry_expression`.
+  /// C++ that names a kernel or a host function, and may differ between trials.
+  std::optional<Template> entry_expression{};
+  bool host_function = false;
+  /// A vendor's library or `kPython`, whose function `entry` is called in place of a kernel.
   std::string library{};
   std::size_t source = 0;
-  Expression when{true};
-  std::vector<Expression> grid{}, block{};
+  std::vector<std::size_t> modules{};  ///< The sources that a Python reference imports.
+  Expression when{true}, timed{true}, cooperative{false};
+  std::vector<Expression> grid{}, block{}, cluster{};
   Expression shared_bytes{0};
+  std::vector<MacroSpec> macros{};
   std::vector<ArgumentSpec> arguments{};
 };
 
@@ -121,8 +146,9 @@ struct BufferSpec {
   std::vector<Expression> shape{}, strides{};  ///< Without strides, the last index runs fastest.
   std::optional<Expression> init_min{}, init_max{};
   std::optional<LaunchSpec> init_kernel{};
-  std::string init_element{};              ///< An expression over the element's index.
-  std::optional<std::size_t> init_file{};  ///< The source that holds the file's id.
+  std::string init_element{};  ///< An expression over the element's index.
+  /// The names of the sources that hold the ids of these files.
+  std::optional<Template> init_file{}, expected_file{};
   std::string symbol{};
   ToleranceSpec tolerance{};
 };
@@ -137,9 +163,11 @@ struct InstanceTree {
 /// checked against the same reference.
 struct Operation {
   std::string name;  ///< The family's own name, if its manifest defines the operation too.
-  std::optional<Expression> flops;
-  std::size_t constraints = 0;  ///< How many of the first constraints are in its own file.
-  std::vector<LaunchSpec> references;
+  std::optional<Expression> flops, bytes;
+  std::size_t constraints = 0;         ///< How many of the first constraints are in its own file.
+  std::vector<LaunchSpec> references;  ///< None if files hold all the expected values.
+  /// Whether the references are the implementation's own launches, with the default config.
+  bool checks_against_default = false;
   std::vector<std::size_t> macros;  ///< The slots that reach the reference's source.
   std::vector<std::size_t> sizes;   ///< The slots that analyses set against the tuning parameters.
   std::vector<std::string> baselines;  ///< The vendors' implementations, which `tune` also times.
@@ -147,8 +175,11 @@ struct Operation {
 
 /// How an operation is computed: by launches of kernels or of a vendor's library, or by commands.
 struct Implementation {
-  std::vector<std::size_t> macros;  ///< The slots that reach the source, or a build command.
+  std::vector<std::size_t> macros;       ///< The slots that become macros.
+  std::vector<std::size_t> compiled_in;  ///< All the slots that its builds depend on.
   std::vector<CompilerFlag> flags;
+  std::vector<std::string> include_dirs;
+  bool uses_toolkit = false;  ///< nvcc or hipcc builds its sources.
   std::vector<LaunchSpec> launches;
   std::optional<Commands> commands;  ///< In place of the buffers and launches.
 };
@@ -177,9 +208,25 @@ struct Family {
     return implementation.commands && !implementation.commands->list.steps.empty();
   }
 
+  /// What a pass was compared with: `reference`, `python`, `file`, `default` or `command`. Several
+  /// are joined by `+`.
+  [[nodiscard]] std::string checked_against() const;
+  /// Whether a source is the implementation's, and not one that it shares with others.
+  [[nodiscard]] bool is_own(std::size_t source) const {
+    return !files.sources[source].name.starts_with(kOperationFolder);
+  }
+  /// A flag such as fast math must not change the reference that all implementations share.
+  [[nodiscard]] bool gets_flag(std::size_t source, const CompilerFlag& flag,
+                               std::string_view backend) const {
+    return is_own(source) && (flag.backend.empty() || flag.backend == backend);
+  }
+  /// The implementation's launches, the references, and the kernels that initialise buffers.
+  [[nodiscard]] std::vector<const LaunchSpec*> all_launches() const;
+
   /// Throws on an unknown name.
   [[nodiscard]] std::size_t slot_of(std::string_view wanted) const;
   [[nodiscard]] std::string_view name_of(std::size_t slot) const;
+  [[nodiscard]] std::size_t slot_count() const;
   /// The index in `parameters`; throws on an unknown name.
   [[nodiscard]] std::size_t parameter_index(std::string_view wanted) const;
   /// The indices of the parameters that `expression` depends on, in rising order.

@@ -7,22 +7,29 @@
 #include <string>
 
 #include "common/plan/plan.hpp"
+#include "common/support/error.hpp"
 
 namespace ksweep {
 
 /// The back end's own stream handle; null on the host.
 using Stream = void*;
 
+/// A launch cannot run, as when a vendor's library is absent or lacks the problem. The device is
+/// sound, and the trial is `invalid`.
+class UnsupportedLaunch : public Error {
+ public:
+  using Error::Error;
+};
+
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  /// The largest block that its registers and launch bounds allow.
-  [[nodiscard]] virtual std::int64_t max_block_size() const = 0;
+  /// Throws UnsupportedLaunch if the kernel's resources or the device rule the launch out.
+  virtual void check(const Launch& /*launch*/) {}
   /// Writes the TMA descriptor for `map`, over the buffer at `data`, to `argument`.
   virtual void encode(const TensorMap& map, void* data, void* argument) const;
   /// `arguments` points at each argument's bytes.
-  virtual void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
-                      std::span<void*> arguments, Stream stream) = 0;
+  virtual void launch(const Launch& launch, std::span<void*> arguments, Stream stream) = 0;
 };
 
 class Module {
@@ -35,7 +42,12 @@ class Module {
                             Stream stream) = 0;
 };
 
-/// Launches a kernel. `buffers` has each buffer's address, or null for an absent one.
+/// Where a pointer argument points. `buffers` has each buffer's address, or null for an absent one.
+inline void* address_of(const BufferArgument& pointer, std::span<void* const> buffers) {
+  return static_cast<char*>(buffers[pointer.buffer]) + pointer.offset_bytes;
+}
+
+/// Launches a kernel.
 void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> buffers,
                    Stream stream);
 

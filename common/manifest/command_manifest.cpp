@@ -123,33 +123,7 @@ class CommandReader {
   }
 
   [[nodiscard]] Template text(const TomlItem& item) const {
-    const std::string whole = item.scalar().str();
-    if (whole.find('\0') != std::string::npos) item.reject("an argument cannot hold a zero byte");
-    Template result{.parts = {}, .origin = item.origin};
-    for (std::string_view rest = whole; !rest.empty();) {
-      std::size_t length = std::min(rest.find_first_of("{}"), rest.size());
-      if (length > 0) {
-        result.parts.emplace_back(std::string(rest.substr(0, length)));
-      } else if (rest.starts_with("{{") || rest.starts_with("}}")) {
-        result.parts.emplace_back(std::string(1, rest.front()));
-        length = 2;
-      } else {
-        length = rest.find('}') + 1;
-        if (length < 2)
-          item.reject(fmt::format("a brace in \"{}\" has no partner; double it to keep it", whole));
-        TomlItem inner = item;
-        inner.value = std::string(trim(rest.substr(1, length - 2)));
-        if (inner.text() == "manifest_dir") {
-          result.parts.emplace_back(home_);
-        } else if (inner.text().starts_with('$') && is_identifier(inner.text().substr(1))) {
-          result.parts.emplace_back(Template::Variable{inner.text().substr(1)});
-        } else {
-          result.parts.emplace_back(inner.expression(*family_));
-        }
-      }
-      rest.remove_prefix(length);
-    }
-    return result;
+    return item.text_template(*family_, home_);
   }
 
   const Family* family_;
@@ -229,7 +203,7 @@ void read_commands(const TomlItem& table, Family& family) {
     family.parameters.back().domain = listed;
   }
   for (const Expression& expression : commands.build.expressions())
-    std::ranges::copy(expression.slots(), std::back_inserter(family.implementation.macros));
+    std::ranges::copy(expression.slots(), std::back_inserter(family.implementation.compiled_in));
   family.implementation.commands = std::move(commands);
 }
 

@@ -15,7 +15,7 @@ namespace {
 /// These choose trials or describe them. Any other key may decide how a trial ends.
 constexpr auto kKeysLeftOut = std::to_array<std::string_view>(
     {"description", "constraints", "default", "shrink", "metrics", "sizes", "instance_tree",
-     "baselines", "include_dirs", "operation", "operation.constraints", "problem.values"});
+     "baselines", "bytes", "operation", "operation.constraints", "problem.values"});
 
 std::string bytes_of(const TomlItem& item) {
   std::string bytes = wire::encode(item.name, item.kind, item.value, item.children.size());
@@ -44,7 +44,7 @@ std::uint64_t family_version(const FamilyFiles& files) {
   }
   std::vector<NamedText> sources = files.sources;
   std::erase_if(sources, [](const NamedText& source) { return source.name == kOperationFile; });
-  return hash_bytes(bytes + wire::encode(sources));
+  return hash_bytes(bytes + wire::encode(sources, files.headers));
 }
 
 }  // namespace ksweep

@@ -2,25 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/hex.hpp>
-#include <functional>
 
 #include "common/device/element_type.hpp"
+#include "common/manifest/build_manifest.hpp"
 #include "common/manifest/command_manifest.hpp"
-#include "common/manifest/data_files.hpp"
 #include "common/manifest/domain.hpp"
 #include "common/manifest/kernel_manifest.hpp"
-#include "common/manifest/kernel_source.hpp"
 #include "common/manifest/operation_file.hpp"
+#include "common/protocol/measured.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
-
-/// Gives the text of the file that `item` names. `name` is its name among the family's sources.
-using SourceLoader = std::function<std::string(const TomlItem& item, const std::string& name,
-                                               const TomlItem& root, SourceKind kind)>;
 
 constexpr std::size_t kMaxNames = 256;
 constexpr auto kReservedNames =
@@ -29,8 +23,9 @@ constexpr auto kReservedNames =
 
 class ManifestReader {
  public:
-  ManifestReader(const NamedText& manifest, SourceLoader load_source)
-      : root_(parse_toml(manifest)), load_source_(std::move(load_source)) {
+  /// `from` is a `Locate` for files on disk, or stored `FamilyFiles`.
+  ManifestReader(const NamedText& manifest, const auto& from)
+      : root_(parse_toml(manifest)), sources_(family_, from) {
     family_.files.manifest = manifest;
   }
 
@@ -39,15 +34,16 @@ class ManifestReader {
     const bool recorded = root_.find("recorded_by") != nullptr;
     check_keys(runs_commands, recorded);
     if (runs_commands) read_files();
-    if (const TomlItem* main = root_.find("source")) source(*main, SourceKind::code);
+    for (const TomlItem& folder : root_.list_at("include_dirs")) {
+      sources_.require_folder(folder);
+      family_.implementation.include_dirs.push_back(folder.text());
+    }
+    if (const TomlItem* main = root_.find("source")) sources_.add(*main, SourceKind::code);
     if (const TomlItem* operation = root_.find("operation")) {
-      const std::string name(kOperationFile);
-      family_.files.sources.push_back(
-          {name, load_source_(*operation, name, root_, SourceKind::text)});
+      sources_.add(*operation, std::string(kOperationFile), SourceKind::text);
       root_ = whole_manifest(family_.files);
     }
     read_name();
-    read_options();
     read_parameters();
     for (const std::string_view key : {"operation.constraints", "constraints"}) {
       family_.operation.constraints = family_.constraints.size();
@@ -56,7 +52,7 @@ class ManifestReader {
     }
     if (const TomlItem* flops = root_.find("flops"))
       family_.operation.flops = flops->expression(family_);
-    read_macros();
+    family_.operation.bytes = root_.expression_at(family_, "bytes");
     read_instance_tree();
     read_metrics();
     for (const TomlItem& item : root_.list_at("baselines"))
@@ -65,19 +61,19 @@ class ManifestReader {
     if (runs_commands) {
       read_commands(root_.at("command"), family_);
     } else if (!recorded) {
-      read_kernels(root_, family_,
-                   [this](const TomlItem& item, SourceKind kind) { return source(item, kind); });
+      read_kernels(root_, family_, sources_);
     }
+    if (!runs_commands) read_build_keys(root_, family_);
     return std::move(family_);
   }
 
  private:
   void check_keys(bool runs_commands, bool recorded) const {
     if (recorded) {
-      root_.allow_only({"name", "description", "recorded_by", "flops", "constraints", "problem",
-                        "tune", "default", "derived", "metrics", "sizes"});
+      root_.allow_only({"name", "description", "recorded_by", "flops", "bytes", "constraints",
+                        "problem", "tune", "default", "derived", "metrics", "sizes"});
     } else if (runs_commands) {
-      root_.allow_only({"name", "description", "operation", "parameters", "files", "flops",
+      root_.allow_only({"name", "description", "operation", "parameters", "files", "flops", "bytes",
                         "constraints", "problem", "tune", "default", "shrink", "derived", "metrics",
                         "sizes", "instance_tree", "command"});
     } else {
@@ -85,7 +81,8 @@ class ManifestReader {
                         "options",   "flops",       "constraints",   "specialize", "baselines",
                         "problem",   "tune",        "default",       "shrink",     "derived",
                         "metrics",   "sizes",       "instance_tree", "buffers",    "launch",
-                        "reference", "command",     "tensor_maps"});
+                        "reference", "command",     "tensor_maps",   "bytes",      "macros",
+                        "compiler"});
     }
     if (const TomlItem* listed = root_.find("parameters"); listed && !root_.find("operation"))
       listed->reject("'parameters' chooses among those of an 'operation', and none is named");
@@ -102,15 +99,6 @@ class ManifestReader {
     }
   }
 
-  std::size_t source(const TomlItem& item, SourceKind kind) {
-    auto& sources = family_.files.sources;
-    const NamedText* known = find_named(sources, item.text());
-    if (known == nullptr)
-      known = &sources.emplace_back(
-          NamedText{item.text(), load_source_(item, item.text(), root_, kind)});
-    return static_cast<std::size_t>(known - sources.data());
-  }
-
   void read_files() {
     // Commands may name programs beside the manifest, and run in other folders.
     std::string& manifest = family_.files.manifest.name;
@@ -121,7 +109,7 @@ class ManifestReader {
           item.reject(fmt::format("{} and {} would have one name in the scratch folder",
                                   earlier.name, item.text()));
       }
-      source(item, SourceKind::text);
+      sources_.add(item, SourceKind::text);
     }
   }
 
@@ -130,7 +118,9 @@ class ManifestReader {
       family_.operation.sizes.push_back(item.located([&] { return family_.slot_of(item.text()); }));
     for (const TomlItem& item : root_.entries_at("metrics")) {
       check_new_name(item);
-      const Expression expression = item.expression(family_);
+      const Expression expression = item.scalar().is_text()
+                                        ? measured_expression(family_, item.text(), item.origin)
+                                        : item.expression(family_);
       family_.metrics.push_back({item.name, expression, family_.parameters_of(expression)});
     }
   }
@@ -153,33 +143,10 @@ class ManifestReader {
     family_.instance_tree = std::move(tree);
   }
 
-  void read_options() {
-    const auto add = [&](const TomlItem& options, const std::string& backend) {
-      for (const TomlItem& item : options.list()) {
-        // A header found through such a flag would not be stored with the source.
-        for (const std::string_view prefix :
-             {"-I", "-include", "-isystem", "-iquote", "--include", "--pre-include"}) {
-          if (item.text().starts_with(prefix))
-            item.reject("name header folders under 'include_dirs'");
-        }
-        family_.implementation.flags.push_back({backend, item.text()});
-      }
-    };
-    const TomlItem* options = root_.find("options");
-    if (options == nullptr) return;
-    if (options->kind == TomlItem::Kind::table) {
-      options->allow_only({"hip", "cuda", "host"});
-      for (const TomlItem& entry : options->entries()) add(entry, entry.name);
-    } else {
-      add(*options, "");
-    }
-  }
-
   void check_new_name(const TomlItem& item) const {
     if (!is_identifier(item.name))
       item.reject(fmt::format("'{}' is not a C identifier", item.name));
-    if (std::ranges::count(kReservedNames, item.name) != 0 ||
-        find_named(element_types(), item.name) != nullptr) {
+    if (std::ranges::count(kReservedNames, item.name) != 0 || is_buffer_type(item.name)) {
       item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
                               item.name));
     }
@@ -233,28 +200,9 @@ class ManifestReader {
     }
   }
 
-  void add_macros(std::string_view key, std::vector<std::size_t>& macros) const {
-    for (const TomlItem& item : root_.list_at(key)) {
-      const std::string& name = item.text();
-      const std::size_t slot = item.located([&] { return family_.slot_of(name); });
-      if (!is_identifier(name))
-        item.reject(fmt::format("give {} a name under [derived] first", name));
-      if (std::ranges::count(macros, slot) == 0) macros.push_back(slot);
-    }
-  }
-
-  void read_macros() {
-    std::vector<std::size_t>& macros = family_.implementation.macros;
-    for (const Parameter& tuned : std::span(family_.parameters).subspan(family_.problem_size))
-      macros.push_back(family_.slot_of(tuned.name));
-    add_macros("specialize", macros);
-    if (root_.find("operation") == nullptr) family_.operation.macros = macros;
-    add_macros("operation.specialize", family_.operation.macros);
-  }
-
   TomlItem root_;
-  SourceLoader load_source_;
   Family family_;
+  FamilySources sources_;
 };
 
 /// Where the operation that a manifest names lies now; nothing if it names none.
@@ -269,44 +217,23 @@ bool is_impostor(const Path& file, const std::string& name) {
   return std::filesystem::exists(builtin) && !std::filesystem::equivalent(builtin, file);
 }
 
-std::vector<Path> include_dirs_of(const TomlItem& root, const Path& folder) {
-  std::vector<Path> folders;
-  for (const TomlItem& dir : root.list_at("include_dirs")) {
-    folders.push_back(folder / dir.text());
-    if (!std::filesystem::is_directory(folders.back()))
-      dir.reject(fmt::format("there is no folder {}", folders.back().string()));
-  }
-  return folders;
-}
-
 }  // namespace
 
-Family load_family(const Path& manifest) {
-  const Path folder = manifest.parent_path();
-  DataFiles data;
-  const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& root,
-                        SourceKind kind) {
-    std::vector<Path> include_dirs = include_dirs_of(root, folder);
-    Path file = folder / name;
-    if (const TomlItem* named = root.find("operation")) {
-      const Path operation = named->located([&] { return find_operation(named->text(), folder); });
-      if (name.starts_with(kOperationFolder)) {
-        include_dirs.clear();
-        file = name == kOperationFile
-                   ? operation
-                   : operation.parent_path() / name.substr(kOperationFolder.size());
-      }
-      include_dirs.push_back(operation.parent_path());
-    }
-    include_dirs.push_back(builtin_headers());
-    return item.located([&] {
-      return kind == SourceKind::code   ? read_kernel_source(file, name, include_dirs)
-             : kind == SourceKind::data ? add_data_file(data, file)
-                                        : read_text(file);
-    });
+Locate locate_beside(const NamedText& manifest) {
+  const TomlItem root = parse_toml(manifest);
+  return [root, folder = Path(manifest.name).parent_path()](const std::string& name) -> Path {
+    const auto [start, path] = split_name(name);
+    if (start == kBuiltinFolder) return builtin_headers() / path;
+    if (start.empty()) return folder / path;
+    if (root.find("operation") == nullptr) return {};
+    const Path operation = find_operation(root.at("operation").text(), folder);
+    return name == kOperationFile ? operation : operation.parent_path() / path;
   };
-  Family family = ManifestReader({manifest.string(), read_text(manifest)}, load).read();
-  family.files.data = std::move(data);
+}
+
+Family load_family(const Path& manifest) {
+  const NamedText text{manifest.string(), read_text(manifest)};
+  Family family = ManifestReader(text, locate_beside(text)).read();
   // Results and libraries know an operation by its name, so a changed copy needs another.
   if (const auto own = operation_file(family.files);
       own && is_impostor(*own, family.operation.name))
@@ -316,31 +243,7 @@ Family load_family(const Path& manifest) {
 }
 
 Family parse_family(const FamilyFiles& files) {
-  DataFiles data;
-  const auto load = [&](const TomlItem& item, const std::string& name, const TomlItem& /*root*/,
-                        SourceKind kind) {
-    const NamedText* source = find_named(files.sources, name);
-    if (source == nullptr) item.reject(fmt::format("the source {} was not stored", name));
-    if (kind != SourceKind::data) return source->text;
-    if (!is_data_id(source->text)) return add_data(data, boost::algorithm::unhex(source->text));
-    if (const auto held = files.data.find(source->text); held != files.data.end())
-      data.insert(*held);
-    return source->text;
-  };
-  Family family = ManifestReader(files.manifest, load).read();
-  family.files.data = std::move(data);
-  return family;
-}
-
-std::string read_edited_source(const Path& file, const FamilyFiles& files) {
-  std::vector<Path> include_dirs{builtin_headers()};
-  try {
-    if (const auto operation = operation_file(files))
-      include_dirs.insert(include_dirs.begin(), operation->parent_path());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-    // The operation's folder has gone, but a source that `replay` wrote out needs no headers.
-  }
-  return without_preamble(read_kernel_source(file, file.filename(), include_dirs));
+  return ManifestReader(files.manifest, files).read();
 }
 
 std::string as_family_name(std::string_view name) {

@@ -5,6 +5,7 @@
 
 #include "common/family/family.hpp"
 #include "common/manifest/builtins.hpp"
+#include "common/manifest/headers.hpp"
 
 namespace ksweep {
 
@@ -14,8 +15,8 @@ Family load_family(const Path& manifest);
 /// Parses stored files, without touching the file system.
 Family parse_family(const FamilyFiles& files);
 
-/// Reads a source that replaces a stored one: a user's own, or one that `replay` wrote out.
-std::string read_edited_source(const Path& file, const FamilyFiles& files);
+/// Finds the files of the manifest that lies at `manifest.name`.
+Locate locate_beside(const NamedText& manifest);
 
 /// Replaces each character that a family's name cannot have with `_`.
 std::string as_family_name(std::string_view name);

@@ -16,12 +16,13 @@ TomlItem* child(TomlItem& table, std::string_view key) {
 
 /// Marks the files that references and the `init` of buffers name as the operation's own.
 void prefix_files(TomlItem& item) {
-  const bool is_launch = item.kind == TomlItem::Kind::table && item.find("entry") != nullptr;
+  const bool is_launch = item.kind == TomlItem::Kind::table &&
+                         (item.find("entry") != nullptr || item.find("function") != nullptr);
   if (is_launch && item.find("library") == nullptr) static_cast<void>(item.at("source"));
   for (TomlItem& part : item.children) {
     if (part.kind != TomlItem::Kind::scalar) {
       prefix_files(part);
-    } else if (part.name == "source" || part.name == "file") {
+    } else if (part.name == "source" || part.name == "file" || part.name == "python") {
       part.value = std::string(kOperationFolder) + part.text();
     }
   }
@@ -54,8 +55,9 @@ void keep_parameters(TomlItem& operation, const TomlItem& listed) {
   const auto is_dropped = [&](const TomlItem& item) { return involves(item, dropped); };
   std::erase_if(child(operation, "problem")->children,
                 [&](const TomlItem& item) { return std::ranges::count(dropped, item.name) != 0; });
-  std::erase_if(operation.children,
-                [&](const TomlItem& item) { return item.name == "flops" && is_dropped(item); });
+  std::erase_if(operation.children, [&](const TomlItem& item) {
+    return (item.name == "flops" || item.name == "bytes") && is_dropped(item);
+  });
   for (TomlItem& part : operation.children) {
     if (part.name != "problem") std::erase_if(part.children, is_dropped);
   }
@@ -111,7 +113,7 @@ void add_entries(TomlItem& table, const TomlItem& own, TomlItem& problem_values)
 
 TomlItem parse_operation(std::string_view name, const std::string& text) {
   TomlItem root = parse_toml({fmt::format("operation {}", name), text});
-  root.allow_only({"name", "description", "flops", "sizes", "baselines", "specialize",
+  root.allow_only({"name", "description", "flops", "bytes", "sizes", "baselines", "specialize",
                    "constraints", "problem", "shrink", "derived", "metrics", "buffers",
                    "reference"});
   for (const std::string_view key : {"name", "problem"}) static_cast<void>(root.at(key));

@@ -9,10 +9,6 @@
 
 namespace ksweep {
 
-/// Among a family's sources, the names of the operation's files start with this.
-inline constexpr std::string_view kOperationFolder = "<operation>/";
-inline constexpr std::string_view kOperationFile = "<operation>/operation.toml";
-
 /// Parses an operation's file. The files that it names get the prefix `kOperationFolder`.
 TomlItem parse_operation(std::string_view name, const std::string& text);
 

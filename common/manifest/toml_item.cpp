@@ -88,6 +88,61 @@ TomlItem convert(const toml::node& node, const std::string& name, const std::str
 
 }  // namespace
 
+std::vector<Expression> TomlItem::expressions(const Family& family, std::size_t most) const {
+  std::vector<Expression> result;
+  for (const TomlItem& item : list()) result.push_back(item.expression(family));
+  if (result.empty() || result.size() > most)
+    reject(fmt::format("'{}' takes 1 to {} values, not {}", name, most, result.size()));
+  return result;
+}
+
+std::optional<Expression> TomlItem::expression_at(const Family& family,
+                                                  std::string_view key) const {
+  if (const TomlItem* item = find(key)) return item->expression(family);
+  return std::nullopt;
+}
+
+Expression TomlItem::word(const Family& family, bool (*is_word)(std::string_view),
+                          std::string_view known) const {
+  if (is_word(text())) return Expression(text(), origin);
+  if (is_identifier(text()) && find_named(family.parameters, text()) == nullptr &&
+      find_named(family.derived, text()) == nullptr)
+    reject(fmt::format("'{}' is neither a parameter nor one of {}", text(), known));
+  return expression(family);
+}
+
+Template TomlItem::text_template(const Family& family,
+                                 std::optional<std::string> manifest_dir) const {
+  const std::string whole = scalar().str();
+  if (whole.find('\0') != std::string::npos) reject("an argument cannot hold a zero byte");
+  Template result{.parts = {}, .origin = origin};
+  for (std::string_view rest = whole; !rest.empty();) {
+    std::size_t length = std::min(rest.find_first_of("{}"), rest.size());
+    if (length > 0) {
+      result.parts.emplace_back(std::string(rest.substr(0, length)));
+    } else if (rest.starts_with("{{") || rest.starts_with("}}")) {
+      result.parts.emplace_back(std::string(1, rest.front()));
+      length = 2;
+    } else {
+      length = rest.find('}') + 1;
+      if (length < 2)
+        reject(fmt::format("a brace in \"{}\" has no partner; double it to keep it", whole));
+      TomlItem inner = *this;
+      inner.value = std::string(trim(rest.substr(1, length - 2)));
+      const std::string& inside = inner.text();
+      if (manifest_dir && inside == "manifest_dir") {
+        result.parts.emplace_back(*manifest_dir);
+      } else if (manifest_dir && inside.starts_with('$') && is_identifier(inside.substr(1))) {
+        result.parts.emplace_back(Template::Variable{inside.substr(1)});
+      } else {
+        result.parts.emplace_back(inner.expression(family));
+      }
+    }
+    rest.remove_prefix(length);
+  }
+  return result;
+}
+
 TomlItem parse_toml(const NamedText& file) {
   check_limits(file);
   try {

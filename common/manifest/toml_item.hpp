@@ -37,6 +37,18 @@ struct TomlItem {
 
   /// Parses text as an expression in the family's names. A number or a boolean is a constant.
   [[nodiscard]] Expression expression(const Family& family) const;
+  /// Parses text with `{expressions}` in it. A command, which has a `manifest_dir`, may also name
+  /// that folder and environment variables.
+  [[nodiscard]] Template text_template(const Family& family,
+                                       std::optional<std::string> manifest_dir = {}) const;
+  /// A list of 1 to `most` expressions.
+  [[nodiscard]] std::vector<Expression> expressions(const Family& family, std::size_t most) const;
+  /// The expression under a key of this table, if it has the key.
+  [[nodiscard]] std::optional<Expression> expression_at(const Family& family,
+                                                        std::string_view key) const;
+  /// A word such as `f32` stands for itself; other text is an expression that gives such a word.
+  [[nodiscard]] Expression word(const Family& family, bool (*is_word)(std::string_view),
+                                std::string_view known) const;
 
   /// Calls `action`, and puts this item's place before the text of an Error from it.
   template <class Action>

@@ -12,7 +12,8 @@
 #include <vector>
 
 #include "common/device/element_type.hpp"
-#include "common/family/command_plan.hpp"
+#include "common/family/family.hpp"
+#include "common/family/trial.hpp"
 
 namespace ksweep {
 
@@ -26,9 +27,25 @@ struct Axis {
 inline constexpr std::size_t kMaxAxes = 8;
 
 struct BufferArgument {
+  static constexpr std::size_t kBytes = 8;
+
   std::size_t buffer = 0;
-  static auto fields(auto& s) { return std::tie(s.buffer); }
+  std::int64_t offset_bytes = 0;
+  static auto fields(auto& s) { return std::tie(s.buffer, s.offset_bytes); }
 };
+/// A struct in C's layout. Its pointers are filled in at the launch.
+struct StructArgument {
+  struct Pointer {
+    std::size_t at = 0;
+    BufferArgument to;
+    static auto fields(auto& s) { return std::tie(s.at, s.to); }
+  };
+  std::string bytes;
+  std::vector<Pointer> pointers;
+  static auto fields(auto& s) { return std::tie(s.bytes, s.pointers); }
+};
+/// The stream on which a host function must queue its work.
+struct StreamArgument {};
 struct ScalarArgument {
   std::string bytes;
   ElementType type = ElementType::i32;
@@ -60,7 +77,8 @@ struct TensorMap {
     return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows);
   }
 };
-using Argument = std::variant<BufferArgument, ScalarArgument, TensorMap>;
+using Argument =
+    std::variant<BufferArgument, ScalarArgument, TensorMap, StructArgument, StreamArgument>;
 
 using Extent = std::array<std::int64_t, 3>;
 
@@ -73,11 +91,22 @@ struct Launch {
   std::vector<Argument> arguments{};
   /// If it is set, `entry` is this vendor library's function, and there is no binary.
   std::string library{};
+  Extent cluster{1, 1, 1};  ///< In blocks.
+  bool cooperative = false;
+  bool timed = true;
+  /// For a Python reference: its file, then the modules that it imports, and the problem.
+  std::vector<NamedText> scripts{};
+  std::vector<NamedValue> problem{};
 
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
+  [[nodiscard]] std::int64_t blocks() const { return grid[0] * grid[1] * grid[2]; }
+  [[nodiscard]] std::int64_t cluster_size() const { return cluster[0] * cluster[1] * cluster[2]; }
+  /// Whether any argument points into this buffer.
+  [[nodiscard]] bool uses(std::size_t buffer) const;
 
   static auto fields(auto& s) {
-    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library);
+    return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library,
+                    s.cluster, s.cooperative, s.timed, s.scripts, s.problem);
   }
 };
 
@@ -118,6 +147,8 @@ struct Buffer {
   /// A `__constant__` variable that gets a copy of the buffer before the kernels run.
   std::string symbol{};
   bool default_init = false;  ///< The manifest gives no `init`.
+  bool complex = false;       ///< Its last axis holds the real and the imaginary part.
+  std::optional<std::string> expected_file{};  ///< Named as `init_file` is.
 
   [[nodiscard]] bool is_output() const {
     return present && (role == Role::out || role == Role::inout);
@@ -129,7 +160,8 @@ struct Buffer {
 
   static auto fields(auto& s) {
     return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
-                    s.tolerance, s.init_element, s.init_file, s.symbol, s.default_init);
+                    s.tolerance, s.init_element, s.init_file, s.symbol, s.default_init, s.complex,
+                    s.expected_file);
   }
 };
 
@@ -139,15 +171,25 @@ struct Program {
   std::vector<Buffer> buffers;
   std::vector<Launch> launches;
 
+  [[nodiscard]] bool calls_python() const;
+  /// Whether this reference gives results for the problem's own inputs alone.
+  [[nodiscard]] bool has_one_answer() const;
+
   static auto fields(auto& s) { return std::tie(s.buffers, s.launches); }
 };
 
 struct BinarySpec {
   std::size_t source = 0;
   std::string preamble;  ///< The macros.
+  /// The entries and compiler options that may differ between trials. A binary also has the
+  /// source's entries that are plain names, and the manifest's constant options.
+  std::vector<std::string> entries{}, options{};
+  bool host_functions = false;  ///< Its entries are host functions, in a shared object.
 
   bool operator==(const BinarySpec&) const = default;
-  static auto fields(auto& s) { return std::tie(s.source, s.preamble); }
+  static auto fields(auto& s) {
+    return std::tie(s.source, s.preamble, s.entries, s.options, s.host_functions);
+  }
 };
 
 struct Plan {

@@ -46,6 +46,10 @@ std::uint64_t binary_key(const Family& family, Scope& scope);
 /// The `#define` lines for the values of these slots at that point.
 std::string macro_lines(const Family& family, std::span<const std::size_t> slots, Scope& scope);
 
+/// A buffer that the kernel and the reference share, and whose layout depends on the config; null
+/// if there is none.
+const BufferSpec* tuned_shared_buffer(const Family& family);
+
 Role parse_role(std::string_view name);
 bool is_role(std::string_view name);
 

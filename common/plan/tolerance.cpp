@@ -80,7 +80,7 @@ ToleranceRule tolerance_rule(const ToleranceKeys& keys, const Buffer& output,
     const bool real = type_info(buffer.type).is_real();
     if (real && buffer.type != ElementType::f64) rule.accumulate = ElementType::f32;
     if (buffer.role != Role::in) continue;
-    rule.matrix_units = rule.matrix_units || is_16_bit_real(buffer.type);
+    rule.matrix_units = rule.matrix_units || (real && type_info(buffer.type).bytes <= 2);
     rule.integer_inputs = rule.integer_inputs || !real;
   }
   rule.accumulate = keys.accumulate.value_or(rule.accumulate);
@@ -104,8 +104,9 @@ Tolerance tolerance_of(ElementType type, const ToleranceRule& rule) {
   const SummingError summing = summing_error(rule);
   const double rounded = kRoundedTerms * rule.precision;
   Tolerance result{.absolute = type_info(type).smallest,
-                   // The kernel and the reference each round to the output's type.
-                   .relative = 2 * type_info(type).epsilon,
+                   // The kernel and the reference each round to the output's type. With 8 bits,
+                   // there is room for no more than the step from one number to the next.
+                   .relative = (type_info(type).bytes == 1 ? 1 : 2) * type_info(type).epsilon,
                    .of_size = summing.of_size,
                    .of_scale = std::max(summing.of_scale, rounded)};
   if (!is_16_bit_real(rule.accumulate)) {

@@ -5,7 +5,7 @@
 //   compiler:  sends Toolchain when it starts; then BuildRequest -> Binary
 //   executor:  sends DeviceList when it starts; then OpenDevice -> DeviceOpened, and
 //              RunTrial -> (PhaseStarted | WaitingForGpuLock | NeedBinary -> Binary)...
-//                       -> Outcome | SelfTestFailed | DeviceFault
+//                       -> Outcome | SelfTestFailed | DeviceFault | CannotContinue
 
 #include <string>
 #include <variant>
@@ -28,8 +28,18 @@ struct BuildRequest {
   std::string source{};  ///< Whatever the compiler takes: a kernel's text, or an encoded script.
   std::string arch{};
   std::vector<std::string> options{};
-  std::vector<std::string> entries{};  ///< Kernels that may be launched, if the source has them.
-  static auto fields(auto& s) { return std::tie(s.source, s.arch, s.options, s.entries); }
+  /// What may be launched: plain names, which the source may lack, and C++ expressions.
+  std::vector<std::string> entries{};
+  /// The files that `source` includes, as `SourceTree` describes them.
+  std::string head{};
+  std::vector<NamedText> files{};
+  std::vector<std::string> folders{};
+  std::string toolkit{};        ///< The path of nvcc or hipcc, if that is to build the source.
+  bool host_functions = false;  ///< The entries are host functions.
+  static auto fields(auto& s) {
+    return std::tie(s.source, s.arch, s.options, s.entries, s.head, s.files, s.folders, s.toolkit,
+                    s.host_functions);
+  }
 };
 
 struct KernelInfo {
@@ -50,8 +60,9 @@ struct Binary {
   std::vector<KernelInfo> kernels{};
   double build_s = 0;
   std::vector<Header> headers{};  ///< The headers that the compiler found by itself.
+  bool host_functions = false;    ///< The code is a shared object, and its kernels are functions.
   static auto fields(auto& s) {
-    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers);
+    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers, s.host_functions);
   }
 };
 
@@ -76,7 +87,10 @@ struct TimingPolicy {
   std::int64_t samples = 1;
   std::int64_t min_samples = 1;
   double best_us = NAN;  ///< A trial that is much slower stops early. With NaN, none does.
-  static auto fields(auto& s) { return std::tie(s.warm, s.samples, s.min_samples, s.best_us); }
+  bool energy = false;   ///< Whether to measure `energy_j` and `power_w` too.
+  static auto fields(auto& s) {
+    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy);
+  }
 };
 
 /// The checks that run the reference on further inputs. Code that is sound on the problem's own
@@ -87,7 +101,8 @@ enum class ExtraCheck : std::uint8_t {
   other_inputs,
   dropped_terms,
   wide_integers,
-  all
+  all,            ///< All are skipped for lack of memory.
+  all_but_given,  ///< All are skipped, since the reference has one answer.
 };
 
 struct RunTrial {
@@ -145,7 +160,13 @@ struct SelfTestFailed {
   static auto fields(auto& s) { return std::tie(s.outcome); }
 };
 
+/// No trial could end well, as when the user's reference raises an exception. The run stops.
+struct CannotContinue {
+  std::string message;
+  static auto fields(auto& s) { return std::tie(s.message); }
+};
+
 using FromExecutor = std::variant<DeviceList, DeviceOpened, PhaseStarted, WaitingForGpuLock,
-                                  NeedBinary, Outcome, SelfTestFailed, DeviceFault>;
+                                  NeedBinary, Outcome, SelfTestFailed, DeviceFault, CannotContinue>;
 
 }  // namespace ksweep

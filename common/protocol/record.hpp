@@ -34,6 +34,17 @@ struct Measurement {
   static auto fields(auto& s) { return std::tie(s.name, s.value); }
 };
 
+/// The measurement that holds the value of `--objective`, if the run has one.
+inline constexpr std::string_view kObjective = "objective";
+
+/// How many times as bad a score is as another. For positive scores it is their ratio.
+inline double score_ratio(double score, double other) {
+  if (score > 0 && other > 0) return score / other;
+  const double gap =
+      score == other ? 0 : std::abs(score - other) / std::abs(std::min(score, other));
+  return score > other ? 1 + gap : 1 / (1 + gap);
+}
+
 /// How a trial ended on the device.
 struct Outcome {
   Status status = Status::pass;
@@ -67,11 +78,11 @@ struct Record {
   std::int64_t run = 0;
   std::int64_t rank = 0;
 
-  /// What ranking and search minimise; NaN if the trial does not compete. The objective is the
-  /// time, so a score is in microseconds.
-  [[nodiscard]] double score() const {
-    return is_timed(outcome.status) && time_us > 0 ? time_us : NAN;
-  }
+  /// A measurement by its name; NaN if the trial has none.
+  [[nodiscard]] double measured(std::string_view name) const;
+  /// What ranking and search minimise: the objective, or else the time in microseconds. NaN if the
+  /// trial does not compete.
+  [[nodiscard]] double score() const;
   static auto fields(auto& s) {
     return std::tie(s.family, s.trial, s.outcome, s.time_us, s.spread, s.flops, s.resources,
                     s.build_s, s.cached, s.run_s, s.finished_s, s.run, s.rank);
@@ -84,12 +95,15 @@ struct Retiming {
     TrialId id = 0;
     double time_us = NAN;
     std::vector<float> samples_us{};
+    double objective = NAN;  ///< From this final's measurements; NaN if the run has no objective.
 
     /// As `Record::score`, from this timing.
-    [[nodiscard]] double score() const { return time_us > 0 ? time_us : NAN; }
+    [[nodiscard]] double score() const {
+      return time_us > 0 ? (std::isnan(objective) ? time_us : objective) : NAN;
+    }
     /// Whether the finalist could not be run, for example because memory was short.
     [[nodiscard]] bool refused() const { return std::isnan(time_us) && samples_us.empty(); }
-    static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us); }
+    static auto fields(auto& s) { return std::tie(s.id, s.time_us, s.samples_us, s.objective); }
   };
   std::vector<Entry> entries;
   double finished_s = 0;
@@ -168,14 +182,15 @@ struct RunInfo {
   std::vector<WorkerInfo> workers;  ///< By rank.
   SpaceSize space_size;
   double elapsed_s = 0;
-  bool complete = false;  ///< It reached the end of its trials or of its budget.
-  std::string retry{};    ///< The statuses whose trials it repeats, with commas between.
-  double budget_s = NAN;  ///< Its time budget, from `--time`.
+  bool complete = false;    ///< It reached the end of its trials or of its budget.
+  std::string retry{};      ///< The statuses whose trials it repeats, with commas between.
+  double budget_s = NAN;    ///< Its time budget, from `--time`.
+  std::string objective{};  ///< Empty if its trials are ranked by time.
 
   static auto fields(auto& s) {
     return std::tie(s.index, s.version, s.command, s.started, s.strategy, s.seed, s.mode,
                     s.timeout_s, s.build_timeout_s, s.families, s.inputs, s.workers, s.space_size,
-                    s.elapsed_s, s.complete, s.retry, s.budget_s);
+                    s.elapsed_s, s.complete, s.retry, s.budget_s, s.objective);
   }
 };
 

@@ -86,6 +86,8 @@ const std::string kStrategyHelp =
 const auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
     {"strategy", "NAME", kStrategyHelp, false, strategy},
+    {"objective", "EXPRESSION", "what to minimise, such as energy_j or -gbps (default: time_us)",
+     false, [](O& options, Text value) { options.objective = parse_objective(value); }},
     {"trials", "N", "stop after N trials that pass, fail or are built", false,
      integer<&O::trials, 1>},
     {"per-problem", "", "count --trials for each problem", false, flag<&O::per_problem>},
@@ -139,6 +141,11 @@ const auto kOptions = std::to_array<RunOption>({
 });
 
 }  // namespace
+
+std::string parse_objective(std::string_view text) {
+  if (trim(text).empty()) fail("expected an expression, such as energy_j");
+  return std::string(trim(text) == "time_us" ? "" : trim(text));
+}
 
 std::string RunOptions::mode() const {
   if (build_only) return "build-only";

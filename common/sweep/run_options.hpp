@@ -14,8 +14,9 @@
 namespace ksweep {
 
 struct RunOptions {
-  std::string backend;   ///< Empty: that of the machine's GPU, else `host`.
-  std::string strategy;  ///< Empty: `random` under a limit on trials or time, else `grid`.
+  std::string backend;    ///< Empty: that of the machine's GPU, else `host`.
+  std::string strategy;   ///< Empty: `random` under a limit on trials or time, else `grid`.
+  std::string objective;  ///< Empty: the time.
   std::optional<std::int64_t> trials;
   bool per_problem = false;
   std::int64_t seed = 0;
@@ -60,9 +61,12 @@ struct RunOptions {
                     s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
-                    s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning);
+                    s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective);
   }
 };
+
+/// The objective as `RunOptions` and `RunInfo` hold it.
+std::string parse_objective(std::string_view text);
 
 /// An option of the command line, which is also a key of a sweep's `[run]` table.
 struct RunOption {

@@ -4,7 +4,8 @@
 
 #include "common/device/element_type.hpp"
 #include "common/manifest/data_files.hpp"
-#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/headers.hpp"
+#include "common/manifest/source_text.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
@@ -14,7 +15,7 @@ namespace ksweep::interop::t1 {
 namespace {
 
 struct Type {
-  std::string_view name, element_type, in_c;
+  std::string_view name, element_type;
   std::int64_t lanes = 1;
 
   [[nodiscard]] const TypeInfo& facts() const {
@@ -23,20 +24,20 @@ struct Type {
 };
 
 constexpr auto kTypes = std::to_array<Type>({
-    {"int8", "i8", "signed char"},
-    {"uint8", "u8", "unsigned char"},
-    {"int16", "i16", "short"},
-    {"uint16", "u16", "unsigned short"},
-    {"int32", "i32", "int"},
-    {"uint32", "u32", "unsigned"},
-    {"int64", "i64", "long"},
-    {"uint64", "u64", "unsigned long"},
-    {"bool", "u8", "bool"},
-    {"int", "i32", "int"},
-    {"uint", "u32", "unsigned"},
-    {"half", "f16", ""},
-    {"float", "f32", "float"},
-    {"double", "f64", "double"},
+    {"int8", "i8"},
+    {"uint8", "u8"},
+    {"int16", "i16"},
+    {"uint16", "u16"},
+    {"int32", "i32"},
+    {"uint32", "u32"},
+    {"int64", "i64"},
+    {"uint64", "u64"},
+    {"bool", "u8"},
+    {"int", "i32"},
+    {"uint", "u32"},
+    {"half", "f16"},
+    {"float", "f32"},
+    {"double", "f64"},
 });
 
 constexpr const char* kCopyName = "ksweep_expect.hip";
@@ -130,12 +131,11 @@ class Arguments {
   }
 
   void add_scalar(const Json& argument, const Type& type) {
-    if (type.lanes > 1 || type.in_c.empty()) fail("a Scalar of this Type is not supported");
+    if (type.lanes > 1) fail("a Scalar of this Type is not supported");
     choice_at(argument, "FillType", "Constant", {"Constant"});
     launch_["args"].push_back(
         fmt::format("{}({})", type.element_type,
                     draft_->expression(required(argument, "FillValue"), "FillValue")));
-    draft_->parameter_types.emplace_back(type.in_c);
   }
 
   void add_buffer(const std::string& name, const Json& argument, const Type& type, bool passed) {
@@ -157,16 +157,14 @@ class Arguments {
                       {"init", init_of(argument, type)}};
     types_[name] = type;
     if (output) unchecked_.push_back(name);
-    if (passed) {
-      launch_["args"].push_back(name);
-      draft_->parameter_types.emplace_back("void*");
-    }
+    if (passed) launch_["args"].push_back(name);
     if (constant) copy_to_symbol(name, passed);
   }
 
   void copy_to_symbol(const std::string& name, bool passed) {
-    const NamedText& source = draft_->sources.front();
-    if (may_define_constant(source.text, name)) {
+    const NamedText& source = draft_->files.sources.front();
+    const auto code = all_code(draft_->files, source, draft_->include_dirs);
+    if (!code || may_define_constant(*code, name)) {
       buffers_[name]["symbol"] = name;
       return;
     }
@@ -191,11 +189,12 @@ class Arguments {
     }
     const std::string source = required_text(argument, "DataSource");
     if (fill == "Generator") {
-      if (type.lanes > 1 || type.in_c.empty()) fail("a Generator of this Type is not supported");
+      if (type.lanes > 1) fail("a Generator of this Type is not supported");
       return {{"element", source}};
     }
-    if (find_named(draft_->sources, source) == nullptr)
-      draft_->sources.push_back({source, add_data_file(draft_->data, draft_->find(source))});
+    if (find_named(draft_->files.sources, source) == nullptr)
+      draft_->files.sources.push_back(
+          {source, add_data_file(draft_->files.data, draft_->find(source))});
     return {{"file", source}};
   }
 
@@ -215,8 +214,8 @@ class Arguments {
                       {"size", elements},
                       {"init", init_of(expected, type)}};
     set_tolerance(expected, buffers_[target]);
-    if (find_named(draft_->sources, kCopyName) == nullptr)
-      draft_->sources.push_back({kCopyName, kCopySource});
+    if (find_named(draft_->files.sources, kCopyName) == nullptr)
+      draft_->files.sources.push_back({kCopyName, kCopySource});
     return {{"entry", "ksweep_expect"},
             {"source", kCopyName},
             {"grid", 256},

@@ -12,10 +12,9 @@ namespace ksweep::interop::t1 {
 struct ManifestDraft {
   Path folder;
   Json manifest;
-  std::vector<NamedText> sources{};  ///< The kernel's source comes first.
-  DataFiles data{};
-  std::vector<std::string> parameter_types{};  ///< The C types of the kernel's parameters.
-  bool against_default = false;                ///< Whether some output has no reference.
+  FamilyFiles files{};  ///< The kernel's source comes first.
+  std::vector<std::string> include_dirs{};
+  bool against_default = false;  ///< Whether some output has no reference.
   std::vector<std::string> warnings{};
   std::vector<std::string> unused{};  ///< The keys that were ignored.
 
@@ -36,9 +35,5 @@ void add_source(const Json& kernel, const Json& launch, ManifestDraft& draft);
 
 /// Adds the buffers, the `launch`, and the launches of the reference.
 void add_arguments(const Json& kernel, Json launch, ManifestDraft& draft);
-
-/// Turns the kernel `name`, which is a template's instance or in a namespace, into a device
-/// function, and adds a plain kernel `entry` that calls it.
-void wrap_kernel(const std::string& name, const std::string& entry, ManifestDraft& draft);
 
 }  // namespace ksweep::interop::t1

@@ -110,9 +110,7 @@ void add_kernel(const Json& kernel, ManifestDraft& draft) {
   for (const std::string key : {"GlobalSize", "GridDivX", "GridDivY", "GridDivZ"}) {
     if (has(kernel, key) && divided == (key == "GlobalSize")) draft.unused.push_back(key);
   }
-  const std::string name = required_text(kernel, "KernelName");
-  const std::string entry = is_identifier(name) ? name : "ksweep_kernel";
-  Json launch{{"entry", entry},
+  Json launch{{"entry", required_text(kernel, "KernelName")},
               {"shared_bytes", draft.count(text_at(kernel, "SharedMemory", "0"), "SharedMemory")}};
   const Json& sides = required(kernel, "LocalSize");
   if (!has(sides, "X")) fail("'LocalSize' needs an 'X'");
@@ -124,7 +122,6 @@ void add_kernel(const Json& kernel, ManifestDraft& draft) {
   }
   add_source(kernel, launch, draft);
   add_arguments(kernel, std::move(launch), draft);
-  if (entry != name) wrap_kernel(name, entry, draft);
 }
 
 void set_search(const Json& root, ManifestDraft& draft, RunOptions& options) {
@@ -189,9 +186,9 @@ Sweep read(const Json& root, const Path& path, RequiredPart need) {
   } else {
     draft.manifest["recorded_by"] = "T1";
   }
-  const NamedText manifest{path.filename().string() + " as a manifest",
-                           manifest_text(draft.manifest)};
-  Sweep sweep = whole_sweep(parse_family({manifest, draft.sources, draft.data}));
+  draft.files.manifest = {path.filename().string() + " as a manifest",
+                          manifest_text(draft.manifest)};
+  Sweep sweep = whole_sweep(parse_family(draft.files));
   if (need == RequiredPart::space) return sweep;
   set_search(root, draft, sweep.options);
   if (has(root, "General"))

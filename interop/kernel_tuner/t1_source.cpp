@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 
-#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/manifest.hpp"
+#include "common/manifest/source_text.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "interop/kernel_tuner/t1_draft.hpp"
@@ -34,10 +36,15 @@ std::vector<Path> add_options(const Json& kernel, ManifestDraft& draft) {
   static const Regex set_by_ksweep("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
   const std::string vendor = lower(text_at(kernel, "Language"));
   std::vector<Path> folders;
-  for (const std::string& option : options_of(kernel)) {
+  for (std::string option : options_of(kernel)) {
     if (const auto folder = names_folder.find(option)) {
       folders.push_back(draft.find(std::string(folder->value)));
-    } else if (option.starts_with("-D") || option.starts_with("-U")) {
+      continue;
+    }
+    // In a manifest, single braces would enclose an expression.
+    boost::replace_all(option, "{", "{{");
+    boost::replace_all(option, "}", "}}");
+    if (option.starts_with("-D") || option.starts_with("-U")) {
       for (const char* backend : {"hip", "cuda", "host"})
         draft.manifest["options"][backend].push_back(option);
     } else if (set_by_ksweep.find(option)) {
@@ -54,7 +61,9 @@ std::vector<Path> add_options(const Json& kernel, ManifestDraft& draft) {
 }
 
 /// `#pragma unroll` rejects 0, so for that value these macros drop it, as Kernel Tuner does.
-std::string with_unroll_factor(const std::string& source, const std::string& name) {
+void use_unroll_factor(const std::string& name, NamedText& file) {
+  const Regex pragma(fmt::format(R"(^\s*#\s*pragma\s+unroll[\s(]+{}[\s)]*(/[/*].*)?$)", name));
+  if (!pragma.find(file.text)) return;
   std::string text = fmt::format(R"(#define KSWEEP_PRAGMA(text) _Pragma(#text)
 #define KSWEEP_UNROLL(count) KSWEEP_PRAGMA(unroll count)
 #if {0}
@@ -64,13 +73,14 @@ std::string with_unroll_factor(const std::string& source, const std::string& nam
 #endif
 )",
                                  name);
-  const Regex pragma(fmt::format(R"(^\s*#\s*pragma\s+unroll[\s(]+{}[\s)]*(/[/*].*)?$)", name));
-  for (const std::string_view line : split(source, '\n')) {
+  const bool has_own_numbers = file.text.starts_with("#define KSWEEP_PRAGMA");
+  if (!has_own_numbers) text += line_directive(1, file.name);
+  for (const std::string_view line : split(file.text, '\n')) {
     const bool found = pragma.find(line).has_value();
     if (found) text += "KSWEEP_UNROLL_" + name + " ";
     text.append(found ? line.substr(std::min(line.find('/'), line.size())) : line).append("\n");
   }
-  return text;
+  file.text = std::move(text);
 }
 
 void define(const std::string& macro, const Json& value, Json& manifest) {
@@ -79,81 +89,47 @@ void define(const std::string& macro, const Json& value, Json& manifest) {
   manifest["specialize"].push_back(macro);
 }
 
-/// Removes `__launch_bounds__(...)` from a declaration, and returns it.
-std::string take_launch_bounds(std::string& declaration) {
-  const std::size_t begin = declaration.find("__launch_bounds__");
-  if (begin == kNotFound) return {};
-  std::size_t end = declaration.find('(', begin) + 1;
-  for (int depth = 1; depth > 0 && end < declaration.size(); ++end) {
-    if (declaration[end] == '(') ++depth;
-    if (declaration[end] == ')') --depth;
-  }
-  std::string bounds = declaration.substr(begin, end - begin);
-  declaration.replace(begin, bounds.size(),
-                      static_cast<std::size_t>(std::ranges::count(bounds, '\n')), '\n');
-  return bounds;
-}
-
 }  // namespace
 
 void add_source(const Json& kernel, const Json& launch, ManifestDraft& draft) {
   const std::string name = required_text(kernel, "KernelFile");
-  std::string source = read_kernel_source(draft.find(name), name, add_options(kernel, draft));
+  const Path file = draft.find(name);
+  NamedText source{name, read_text(file)};
   Json& manifest = draft.manifest;
+  // Names count from the folder in which the source's own name was found.
+  const Path root = file.string().substr(0, file.string().size() - name.size());
+  for (const Path& folder : add_options(kernel, draft)) {
+    draft.include_dirs.push_back(folder.is_absolute() &&
+                                         !folder.string().starts_with(draft.folder.string())
+                                     ? folder
+                                     : std::filesystem::proximate(folder, root / "."));
+    manifest["include_dirs"].push_back(draft.include_dirs.back());
+  }
+  store_headers(draft.files, source, draft.include_dirs, [&](const std::string& header) {
+    const auto [start, path] = split_name(header);
+    return start.empty()             ? root / path
+           : start == kBuiltinFolder ? builtin_headers() / path
+                                     : Path();
+  });
+  const std::string code = all_code(draft.files, source, draft.include_dirs).value_or("##");
   define("kernel_tuner", 1, manifest);
   for (const std::string part : {"block", "grid"}) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::string macro = fmt::format("{}_size_{}", part, "xyz"[axis]);
-      if (has(kernel, "ProblemSize") && may_define(source, macro))
+      if (has(kernel, "ProblemSize") && may_define(code, macro))
         define(macro, launch[part][axis], manifest);
     }
   }
   for (const auto& [parameter, values] : manifest["tune"].items()) {
-    if (contains(parameter, "loop_unroll_factor")) source = with_unroll_factor(source, parameter);
+    if (!contains(parameter, "loop_unroll_factor")) continue;
+    use_unroll_factor(parameter, source);
+    for (NamedText& header : draft.files.headers) use_unroll_factor(parameter, header);
   }
   // The keyword is gone since C++17, and these kernels are often older.
-  if (Regex::literal("register").find(without_comments(source)))
-    source.insert(0, "#define register\n");
+  if (has_word(without_comments(code), "register"))
+    source.text.insert(0, "#define register\n" + line_directive(1, name));
   manifest["source"] = name;
-  draft.sources.push_back({name, source});
-}
-
-void wrap_kernel(const std::string& name, const std::string& entry, ManifestDraft& draft) {
-  constexpr std::string_view kGlobal = "__global__";
-  const std::string path = name.substr(0, name.find('<'));
-  const std::string_view plain = trim(split(path, ':').back());
-  if (!is_identifier(plain)) fail("the KernelName {} is no function's name", name);
-  const Regex function(fmt::format(R"(\b{}\s*(?:[(<]|$))", plain));
-  std::string source = without_comments(draft.sources.front().text);
-  std::optional<std::string> bounds;
-  for (std::size_t at = 0; (at = source.find(kGlobal, at)) != kNotFound; ++at) {
-    const std::size_t begin = source.find_last_of(">;{}", at) + 1;
-    const std::size_t length = source.find_first_of("{;", at) - begin;
-    std::string declaration = source.substr(begin, length);
-    if (!function.find(declaration)) continue;
-    bounds = std::max(bounds.value_or(""), take_launch_bounds(declaration));
-    declaration.replace(declaration.find(kGlobal), kGlobal.size(), "__device__ __forceinline__");
-    source.replace(begin, length, declaration);
-    at = begin;
-  }
-  if (!bounds) fail("{} has no kernel '{}'", draft.sources.front().name, path);
-  std::vector<std::string> parameters;
-  std::vector<std::string> arguments;
-  for (const std::string& type : draft.parameter_types) {
-    const std::string parameter = fmt::format("ksweep_{}", parameters.size());
-    parameters.push_back(fmt::format("{} {}", type, parameter));
-    arguments.push_back(type == "void*" ? "ksweep_pointer{" + parameter + "}" : parameter);
-  }
-  draft.sources.front().text =
-      source + fmt::format(R"(#line 1 "the call of the KernelName"
-struct ksweep_pointer {{
-  void* ksweep_address;
-  template <class ksweep_item>
-  __device__ operator ksweep_item*() const {{ return static_cast<ksweep_item*>(ksweep_address); }}
-}};
-extern "C" __global__ void {} {}({}) {{ {}({}); }}
-)",
-                           *bounds, entry, join(parameters, ", "), name, join(arguments, ", "));
+  draft.files.sources.push_back(std::move(source));
 }
 
 }  // namespace ksweep::interop::t1

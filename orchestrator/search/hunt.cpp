@@ -64,7 +64,7 @@ class Hunt final : public Strategy {
         random_(seed, 1),
         scope_(space.scope()),
         specialised_(space.size()) {
-    for (const std::size_t slot : family_->implementation.macros) {
+    for (const std::size_t slot : family_->implementation.compiled_in) {
       for (const std::size_t i : family_->parameters_of(slot)) specialised_[i] = true;
     }
   }

@@ -34,7 +34,7 @@ Sweep space_of(const FamilyInfo& info, std::span<const Record> records) {
     }
   }
   for (const std::string& name : info.config_names)
-    family.implementation.macros.push_back(family.slot_of(name));
+    family.implementation.compiled_in.push_back(family.slot_of(name));
   Sweep sweep = whole_sweep(std::move(family));
   sweep.problems = std::move(points);
   return sweep;

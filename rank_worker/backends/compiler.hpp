@@ -16,10 +16,21 @@ Binary compile(const BuildRequest& request);
 /// The result of a build that failed with this log.
 Binary failed_build(std::string_view log);
 
-/// The text to append to a source that may define these kernels.
-std::string signature_probe(const std::vector<std::string>& entries);
+/// These add a line to a build error that says what may cure it. The first is for a macro that has
+/// replaced a name, and the second for what NVRTC and hiprtc cannot build.
+void hint_at_macros(const BuildRequest& request, std::string& message);
+void hint_at_toolkit(const BuildRequest& request, std::string& message);
 
-/// Sets `parameter_types` of the binary's kernels. Templates and overloaded kernels get none.
+/// The text to append to the source, so that `read_parameter_types` works.
+std::string signature_probe(const BuildRequest& request);
+
+/// Sets `parameter_types` of the binary's kernels, where the compiler can tell them.
 void read_parameter_types(const std::vector<std::string>& entries, Binary& binary);
+
+/// The text to append to the source of host functions, so that `FunctionModule` can call them.
+/// `runtime` is `cuda`, `hip`, or empty on the host.
+std::string function_exports(const BuildRequest& request, std::string_view runtime);
+/// Describes the functions in a shared object that was built with `function_exports`.
+Binary binary_of_functions(std::string code, const BuildRequest& request);
 
 }  // namespace ksweep::worker

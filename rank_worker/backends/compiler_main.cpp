@@ -23,8 +23,9 @@ void serve(Channel& channel) {
   channel.send(Toolchain{toolchain_identity()});
   while (auto request = channel.receive<BuildRequest>(true)) {
     const double started_s = now_s();
-    request->source += signature_probe(request->entries);
+    request->source += signature_probe(*request);
     Binary binary = compile(*request);
+    if (binary.status == Status::build_error) hint_at_macros(*request, binary.message);
     read_parameter_types(request->entries, binary);
     binary.build_s = now_s() - started_s;
     channel.send(binary);

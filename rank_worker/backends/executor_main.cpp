@@ -49,6 +49,8 @@ namespace {
       link.unlock_gpu();
       link.send(outcome);
     }
+  } catch (const UnusableSetup& error) {
+    send_and_exit(link, CannotContinue{error.what()});
   } catch (const std::exception& error) {
     send_and_exit(link, DeviceFault{error.what()});
   }

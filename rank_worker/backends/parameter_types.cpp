@@ -1,12 +1,12 @@
 // Asks a C++ compiler for the types of a kernel's parameters. Code objects record only their
 // sizes, so the source is extended by a variable whose mangled name holds the kernel's type.
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "common/support/symbols.hpp"
+#include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
 
 namespace ksweep::worker {
@@ -33,14 +33,20 @@ __device__ int ksweep_probe_{0}(int, long);
 template __device__ char ksweep_signature<{0}, decltype(ksweep_probe_{0}(0, 0))>;
 )";
 
-std::string demangled(std::string symbol) {
-  // Demanglers before GCC 13 know `_Float16` only by the older code for `half`.
-  for (std::size_t at = 0; (at = symbol.find("DF16_", at)) != std::string::npos;)
-    symbol.replace(at, 5, "Dh");
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text ? text.get() : "";
-}
+constexpr std::string_view kProbeOfExpression = R"(
+template __device__ char ksweep_signature<{0}, decltype(ksweep_type_of(0, &{1}))>;
+)";
+
+// A host function's type is recorded in host code, since device code may be compressed.
+constexpr std::string_view kProbeOfFunctions = R"(
+#line 1 "entries"
+template <int, class> __attribute__((used, visibility("default"))) char ksweep_signature = 1;
+template <class ksweep_result, class... ksweep_parameter>
+auto ksweep_type_of(ksweep_result (*)(ksweep_parameter...)) -> void (*)(ksweep_parameter...);
+)";
+constexpr std::string_view kProbeOfFunction = R"(
+template char ksweep_signature<{0}, decltype(ksweep_type_of(&{1}))>;
+)";
 
 /// The parameters of `ksweep_signature<0, void (*)(float*, Pair<int, int>)>`.
 std::vector<std::string> parameters_in(std::string_view signature) {
@@ -63,10 +69,15 @@ std::vector<std::string> parameters_in(std::string_view signature) {
 
 }  // namespace
 
-std::string signature_probe(const std::vector<std::string>& entries) {
-  std::string text(entries.empty() ? "" : kProbeStart);
-  for (std::size_t i = 0; i < entries.size(); ++i)
-    text += fmt::format(kProbeOfEntry, i, entries[i]);
+std::string signature_probe(const BuildRequest& request) {
+  if (request.entries.empty()) return {};
+  std::string text(request.host_functions ? kProbeOfFunctions : kProbeStart);
+  for (std::size_t i = 0; i < request.entries.size(); ++i) {
+    const std::string& entry = request.entries[i];
+    text += request.host_functions ? fmt::format(kProbeOfFunction, i, entry)
+            : is_identifier(entry) ? fmt::format(kProbeOfEntry, i, entry)
+                                   : fmt::format(kProbeOfExpression, i, entry);
+  }
   return text;
 }
 

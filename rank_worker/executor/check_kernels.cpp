@@ -14,7 +14,8 @@ void CheckKernels::launch(const std::string& entry, std::int64_t items,
   const std::int64_t block = items <= 1 ? 1 : device::kBlockSize;
   const std::int64_t grid = std::clamp<std::int64_t>((items + block - 1) / block, 1,
                                                      facts_.compute_units * kBlocksPerUnit);
-  modules_.kernel(key_, entry).launch({grid, 1, 1}, {block, 1, 1}, 0, arguments, device_->stream());
+  modules_.kernel(key_, entry)
+      .launch({.grid = {grid, 1, 1}, .block = {block, 1, 1}}, arguments, device_->stream());
 }
 
 void CheckKernels::dirty_shared_memory(device::SharedPattern pattern) {
@@ -23,7 +24,9 @@ void CheckKernels::dirty_shared_memory(device::SharedPattern pattern) {
   auto words = static_cast<int>(facts_.max_shared_bytes / 4);
   std::array<void*, 2> arguments{&pattern, &words};
   modules_.kernel(key_, "ks_dirty_shared")
-      .launch({2 * facts_.compute_units, 1, 1}, {device::kBlockSize, 1, 1}, facts_.max_shared_bytes,
+      .launch({.grid = {2 * facts_.compute_units, 1, 1},
+               .block = {device::kBlockSize, 1, 1},
+               .shared_bytes = facts_.max_shared_bytes},
               arguments, device_->stream());
 }
 

@@ -56,6 +56,12 @@ class Device {
 DeviceList list_devices(const std::string& arch);
 std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& facts);
 
+/// No trial could end well, as when the reference raises an exception or a meter is absent.
+class UnusableSetup : public Error {
+ public:
+  using Error::Error;
+};
+
 struct OutOfDeviceMemory : std::exception {
   [[nodiscard]] const char* what() const noexcept override { return "the device is out of memory"; }
 };

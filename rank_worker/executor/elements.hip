@@ -45,6 +45,12 @@ KS_INLINE f64 value_of(u64 bits, const Type& type) {
   if (type.encoding == Type::f16) return to_f32(f16{static_cast<u16>(bits)});
   if (type.encoding == Type::bf16) return to_f32(bf16{static_cast<u16>(bits)});
   if (type.encoding == Type::f64) return bit_cast<f64>(bits);
+  // f8e5m2 is the upper byte of an f16. f8e4m3 has one exponent bit less, and no infinity.
+  if (type.encoding == Type::f8e5m2) return to_f32(f16{static_cast<u16>(bits << 8)});
+  if (type.encoding == Type::f8e4m3) {
+    const u64 size = (bits & 0x7f) == 0x7f ? 0x7fff : (bits & 0x7f) << 7;
+    return 256 * to_f32(f16{static_cast<u16>((bits & 0x80) << 8 | size)});
+  }
   if (type.encoding == Type::unsigned_integer) return bits;
   const int unused = 64 - 8 * type.bytes;
   return static_cast<i64>(bits << unused) >> unused;
@@ -57,10 +63,19 @@ KS_INLINE f64 load_value(const void* data, i64 at, const Type& type) {
 KS_INLINE u64 bits_of_real(f64 value, const Type& type) {
   if (type.encoding == Type::f64) return bit_cast<u64>(value);
   if (type.encoding == Type::f32) return bit_cast<u32>(static_cast<f32>(value));
+  if (type.bytes == 1) {
+    const bool e4m3 = type.encoding == Type::f8e4m3;
+    const u32 size =
+        cast<f16>(e4m3 ? fmin(fabs(value), 448.0) / 256 : fmin(fabs(value), 57344.0)).bits;
+    const int dropped = e4m3 ? 7 : 8;
+    return (value < 0 ? 0x80 : 0) |
+           (size + (1 << dropped) / 2 - 1 + (size >> dropped & 1)) >> dropped;
+  }
   return type.encoding == Type::f16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
 }
 
 KS_INLINE f64 smallest_normal(const Type& type) {
+  if (type.bytes == 1 && !is_integer(type)) return type.encoding == Type::f8e4m3 ? 0x1p-6 : 0x1p-14;
   return type.encoding == Type::f16 ? 0x1p-14 : type.encoding == Type::f64 ? 0x1p-1022 : 0x1p-126;
 }
 

@@ -12,15 +12,6 @@ namespace {
 
 constexpr std::int64_t kAlignment = 256;
 
-float from_f16(std::uint64_t bits) {
-  const auto exponent = static_cast<int>((bits >> 10U) & 31U);
-  const auto fraction = static_cast<float>(bits & 1023U);
-  float size =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000U) != 0 ? -size : size;
-}
-
 device::Type device_type(ElementType type) {
   using device::Type;
   const TypeInfo& info = type_info(type);
@@ -33,6 +24,8 @@ device::Type device_type(ElementType type) {
     case ElementType::bf16: return as(Type::bf16);
     case ElementType::f32: return as(Type::f32);
     case ElementType::f64: return as(Type::f64);
+    case ElementType::f8e4m3: return as(Type::f8e4m3);
+    case ElementType::f8e5m2: return as(Type::f8e5m2);
     default: fail("the check kernels cannot decode {}", info.name);
   }
 }
@@ -108,16 +101,10 @@ std::string element_name(const Buffer& buffer, std::int64_t offset) {
 }
 
 std::string format_element(ElementType type, std::uint64_t bits) {
-  const auto as_f32 = [](std::uint64_t word) {
-    return std::bit_cast<float>(static_cast<std::uint32_t>(word));
-  };
-  switch (type) {
-    case ElementType::f16: return fmt::format("{}", from_f16(bits));
-    case ElementType::bf16: return fmt::format("{}", as_f32(bits << 16U));
-    case ElementType::f32: return fmt::format("{}", as_f32(bits));
-    case ElementType::f64: return fmt::format("{}", std::bit_cast<double>(bits));
-    default: break;
-  }
+  if (type == ElementType::f64) return fmt::format("{}", std::bit_cast<double>(bits));
+  if (type == ElementType::f32)
+    return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  if (type_info(type).is_real()) return fmt::format("{}", narrow_value(type, bits));
   if (type_info(type).lowest == 0) return std::to_string(bits);
   const std::int64_t unused = 64 - (8 * type_info(type).bytes);
   return std::to_string(static_cast<std::int64_t>(bits << unused) >> unused);

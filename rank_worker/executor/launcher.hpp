@@ -4,13 +4,6 @@
 
 namespace ksweep::worker {
 
-/// A launch cannot run, as when a vendor's library is absent or lacks the problem. The device is
-/// sound, and the trial is `invalid`.
-class UnsupportedLaunch : public Error {
- public:
-  using Error::Error;
-};
-
 /// The executor's interface to one kind of implementation; see `implementations/kinds.hpp`.
 /// `trial.binaries` has the keys for which a launch's `binary` is an index.
 class Launcher {

@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 
+#include "common/launch/function_module.hpp"
 #include "common/support/error.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/executor/device.hpp"
@@ -49,7 +50,10 @@ class Modules {
     const auto found = std::ranges::find(loaded_, key, &Loaded::key);
     if (found == loaded_.end()) {
       Binary binary = fetch_(key);
-      loaded_.push_front({key, device_->load(binary.code), std::move(binary.kernels)});
+      loaded_.push_front({key,
+                          binary.host_functions ? std::make_unique<FunctionModule>(binary.code)
+                                                : device_->load(binary.code),
+                          std::move(binary.kernels)});
     } else {
       loaded_.splice(loaded_.begin(), loaded_, found);
     }

@@ -8,6 +8,17 @@
 #include "rank_worker/executor/guarded_buffer.hpp"
 
 namespace ksweep::worker {
+namespace {
+
+/// A `.npy` file ends with the elements, and any other has nothing else.
+void upload_file(Device& device, const Buffer& buffer, const Path& file, char* guarded) {
+  const std::string content = read_file(file);
+  const auto bytes = static_cast<std::size_t>(buffer.elements() * type_info(buffer.type).bytes);
+  if (content.size() < bytes) fail("{}: is cut short", file.string());
+  device.upload(data_of(guarded), &content[content.size() - bytes], bytes);
+}
+
+}  // namespace
 
 Outcome Reference::make_first(ProblemData& data) {
   const auto& buffers = program().buffers;
@@ -18,17 +29,20 @@ Outcome Reference::make_first(ProblemData& data) {
     set_tolerance(stored.allowance, tolerance_of(buffer.type, buffer.tolerance));
     stored.initial = std::make_shared<Memory>(kernels_->device(), guarded_bytes(buffer));
     fill_initial(*kernels_, buffer, stored.initial->data(), trial_->seed);
-    if (!buffer.init_file && buffer.init_element.empty()) continue;
-    const std::string content =
-        buffer.init_file
-            ? read_file(*buffer.init_file, guarded_bytes(buffer))
-            : make_elements(buffer.type, element_formula(buffer.init_element, buffer.name), 0,
-                            buffer.elements());
+    if (buffer.init_file)
+      upload_file(kernels_->device(), buffer, *buffer.init_file, stored.initial->data());
+    if (buffer.init_element.empty()) continue;
+    const std::string content = make_elements(
+        buffer.type, element_formula(buffer.init_element, buffer.name), 0, buffer.elements());
     kernels_->device().upload(data_of(stored.initial->data()), content.data(), content.size());
   }
   const double started_s = now_s();
   execute(inputs, InitKernels::rerun, ExtraCheck::none);
   data.reference_s = now_s() - started_s;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (const auto& file = buffers[i].expected_file)
+      upload_file(kernels_->device(), buffers[i], *file, working_->current(i));
+  }
   Outcome outcome = keep_results(inputs);
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];
@@ -68,7 +82,7 @@ std::optional<InputSet> Reference::make_changed(const InputSet& base, const Chan
 
 bool Reference::skips(ExtraCheck check) const {
   return std::ranges::any_of(
-      trial_->skipped, [&](ExtraCheck one) { return one == check || one == ExtraCheck::all; });
+      trial_->skipped, [&](ExtraCheck one) { return one == check || one >= ExtraCheck::all; });
 }
 
 std::uint64_t Reference::seed(ExtraCheck check, std::uint64_t number) const {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "common/support/clock.hpp"
 #include "common/support/statistics.hpp"
 
 namespace ksweep::worker {
@@ -16,6 +17,8 @@ constexpr std::int64_t kSamplesToJudge = 9;
 constexpr double kPrecision = 0.001;
 constexpr float kLeastKept = 0.25F;
 constexpr std::int64_t kCachesPerFlush = 3;
+/// The gate gives way after more than this, which only a host function that waits for it takes.
+constexpr double kGateLimitS = 1;
 
 }  // namespace
 
@@ -74,6 +77,7 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
                                   const std::function<void()>& between) {
   std::vector<float> readings_us;
   std::vector<float> samples_us;
+  waits_for_device_ = false;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
     before_executions(wanted + 1);
     if (policy.warm && samples_us.empty()) working.execute();
@@ -87,9 +91,9 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
   return samples_us;
 }
 
-void Timer::behind_gate(const std::function<void()>& queue) {
+void Timer::behind_gate(bool gated, const std::function<void()>& queue) {
   const SharedFlag gate = kernels_->device().gate_flag();
-  if (gate.host != nullptr) {
+  if (gate.host != nullptr && gated) {
     *gate.host = 0;
     kernels_->run("ks_gate", 1, gate.device);
   }
@@ -101,7 +105,7 @@ void Timer::behind_gate(const std::function<void()>& queue) {
 void Timer::time_launches(std::size_t count) {
   Device& device = kernels_->device();
   for (std::size_t i = 0; i < count; ++i) {
-    behind_gate([&] {
+    behind_gate(true, [&] {
       device.record_event(0);
       device.record_event(1);
       kernels_->run("ks_nothing", 1);
@@ -127,13 +131,23 @@ float Timer::take_sample(WorkingBuffers& working, bool warm) {
 float Timer::time_execution(WorkingBuffers& working, const std::function<void()>& before) {
   Device& device = kernels_->device();
   working.restore_outputs(false);
-  behind_gate([&] {
-    before();
-    device.record_event(0);
-    working.execute();
-    device.record_event(1);
+  const std::vector<Launch>& launches = working.program().launches;
+  // Each run of timed launches lies between two events.
+  std::size_t events = 0;
+  behind_gate(!waits_for_device_, [&] {
+    const double started_s = now_s();
+    for (const Launch& launch : launches) {
+      if (launch.timed && events == 0) before();
+      if (launch.timed == (events % 2 == 0)) device.record_event(events++);
+      working.launch(launch);
+    }
+    if (events % 2 == 1) device.record_event(events++);
+    waits_for_device_ |= !device.is_cpu() && now_s() - started_s > kGateLimitS;
   });
-  return device.elapsed_us(0, 1);
+  float reading_us = device.elapsed_us(0, 1);
+  for (std::size_t i = 2; i < events; i += 2)
+    reading_us += std::max(device.elapsed_us(i, i + 1) - launch_cost_.typical_us(), 0.0F);
+  return reading_us;
 }
 
 }  // namespace ksweep::worker

@@ -46,9 +46,12 @@ class Timer {
   float time_in_place(WorkingBuffers& working, device::SharedPattern unwritten);
   /// The launch cost that was subtracted from the last samples.
   [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
+  /// Whether the program of the last samples waited for the device, and so was timed without a
+  /// gate.
+  [[nodiscard]] bool waits_for_device() const { return waits_for_device_; }
 
  private:
-  void behind_gate(const std::function<void()>& queue);
+  void behind_gate(bool gated, const std::function<void()>& queue);
   void time_launches(std::size_t count);
   float time_execution(WorkingBuffers& working, const std::function<void()>& before);
   float take_sample(WorkingBuffers& working, bool warm);
@@ -56,6 +59,7 @@ class Timer {
   CheckKernels* kernels_;
   Memory zeros_;
   LaunchCost launch_cost_;
+  bool waits_for_device_ = false;
 };
 
 }  // namespace ksweep::worker

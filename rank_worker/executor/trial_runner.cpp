@@ -1,254 +1,10 @@
 #include "rank_worker/executor/trial_runner.hpp"
 
-#include "common/support/clock.hpp"
-#include "common/support/statistics.hpp"
-#include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
+#include "rank_worker/executor/trial_steps.hpp"
 
 namespace ksweep::worker {
 namespace {
-
-/// These bits are NaN in every floating-point type, and so spoil any arithmetic.
-constexpr device::SharedPattern kNotANumber = 0xffffffff;
-/// A minimum or a maximum would ignore a NaN. It does not ignore huge values of each sign, or a
-/// tiny unsigned integer.
-constexpr std::array<device::SharedPattern, 2> kHuge{0x7b7b7b7b, 0xfbfbfbfb};
-constexpr device::SharedPattern kTiny = 1;
-
-/// A kernel that is this much slower on new inputs than on repeated ones may be skipping its work.
-constexpr double kSlowerOnNewInputs = 3;
-constexpr double kTimingNoiseUs = 5;
-
-constexpr std::string_view kLater = "right in its first execution, but not in a later one";
-
-/// Thrown to end the trial from any depth.
-struct WrongResult : std::exception {
-  explicit WrongResult(Outcome found) : outcome(std::move(found)) {}
-  Outcome outcome;
-};
-
-std::string_view skipped_note(ExtraCheck check) {
-  switch (check) {
-    case ExtraCheck::probes:
-      return "checked with one scale for each output: the reference crashes or hangs on probes";
-    case ExtraCheck::other_inputs: return "not checked on other inputs: that crashes or hangs";
-    case ExtraCheck::dropped_terms: return "not checked for dropped terms: that crashes or hangs";
-    case ExtraCheck::wide_integers: return "not checked on wide integers: that crashes or hangs";
-    default: return "checked on one set of inputs only: more would not fit in memory";
-  }
-}
-
-/// Checks and times the kernel of `reference.trial()`, in the steps that docs/checking.md lists.
-/// Adds to `data` the further inputs that these steps need.
-class TrialRun {
- public:
-  TrialRun(Reference& reference, WorkingBuffers& working, Timer& timer, ProblemData& data)
-      : reference_(&reference),
-        kernels_(&reference.kernels()),
-        trial_(&reference.trial()),
-        working_(&working),
-        timer_(&timer),
-        data_(&data),
-        current_(&data.first),
-        proven_(trial_->kernel.buffers.size()) {}
-
-  Outcome run() try {
-    if (!std::exchange(data_->reductions_measured, true))
-      measure_reductions(*reference_, data_->first);
-    const double started_s = now_s();
-    execute_from_start(data_->first, ExtraCheck::none);
-    check_all("");
-    fail_on(find_wrong_small_elements(*working_, data_->first));
-    step_s_ = now_s() - started_s;
-
-    const auto others = sets_of(ExtraCheck::other_inputs, data_->other, make_other_inputs);
-    other_ = others.empty() ? nullptr : others.data();
-    outcome_.samples_us = take_checked_samples();
-    outcome_.launch_us = timer_->launch_us();
-
-    for (InputSet& wide : sets_of(ExtraCheck::wide_integers, data_->wide, make_wide_inputs)) {
-      current_ = &wide;
-      execute_from_start(wide, ExtraCheck::wide_integers, kTiny);
-      check_all("right on small integers, but not on wide ones, which an 'init' can rule out");
-    }
-    check_terms();
-    return conclusion();
-  } catch (const WrongResult& wrong) {
-    return wrong.outcome;
-  }
-
- private:
-  std::span<InputSet> sets_of(ExtraCheck check, ExtraInputs& extra,
-                              void (*make)(Reference&, ProblemData&)) {
-    if (reference_->skips(check)) return {};
-    if (!std::exchange(extra.made, true)) make(*reference_, *data_);
-    if (!extra.note.empty()) notes_.push_back(extra.note);
-    return extra.sets;
-  }
-
-  void execute_from_start(const InputSet& inputs, ExtraCheck check,
-                          device::SharedPattern unwritten = kNotANumber) {
-    working_->load(trial_->kernel, *trial_, inputs);
-    working_->set_variables();
-    reference_->report_phase({Phase::kernel, 0, check});
-    working_->initialise_scratch();
-    working_->execute(unwritten);
-    kernels_->device().synchronize();
-    reference_->report_phase({Phase::setup});
-  }
-
-  void fail_on(std::optional<std::string> finding) const {
-    if (finding)
-      throw WrongResult(
-          {Status::wrong, std::move(*finding), {}, outcome_.max_error, outcome_.error_ratio});
-  }
-
-  [[nodiscard]] bool only_integers_differ(const Reports& reports) const {
-    for (std::size_t i = 0; i < reports.size(); ++i) {
-      if (reports[i].wrong > 0 && type_info(trial_->kernel.buffers[i].type).is_real()) return false;
-    }
-    return !outputs_match(reports);
-  }
-
-  /// Checks every buffer after an execution on the current set.
-  void check_all(std::string_view context) {
-    Reports reports = compare_with_probes(*reference_, *working_, *current_, true);
-    const bool further = current_ != &data_->first;
-    if (further ? !outputs_match(reports) : only_integers_differ(reports)) {
-      excuse_ties(*reference_, *working_, *current_,
-                  further ? TieDistance::summing : TieDistance::rounding);
-      reports = compare(*working_, *current_, true);
-    }
-    const std::string hints = precision_hints(*working_, *current_, reports);
-    Outcome found = outcome_of(*working_, *current_, reports);
-    if (found.status != Status::pass) {
-      found.message =
-          fmt::format("{}{}{}{}", context, context.empty() ? "" : ": ", found.message, hints);
-      throw WrongResult(std::move(found));
-    }
-    outcome_.max_error = std::fmax(outcome_.max_error, found.max_error);
-    outcome_.error_ratio = std::fmax(outcome_.error_ratio, found.error_ratio);
-    for (std::size_t i = 0; i < reports.size(); ++i) {
-      if (!proves_something(proven_[i])) proven_[i] = reports[i];
-    }
-  }
-
-  void check_later() {
-    reference_->report_phase({Phase::setup});
-    check_all(current_ == &data_->first ? std::string(kLater)
-                                        : fmt::format("{} on other inputs", kLater));
-  }
-
-  void switch_inputs() {
-    current_ = current_ == &data_->first ? other_ : &data_->first;
-    working_->switch_to(*current_);
-  }
-
-  /// With `alternate`, each sample has other inputs than the one before, and is checked.
-  std::vector<float> take_samples(bool alternate) {
-    PhaseStarted running{Phase::kernel};
-    const auto report_phase = [&](std::int64_t executions) {
-      running.extra_s = 2 * step_s_ * static_cast<double>(executions);
-      reference_->report_phase(running);
-    };
-    const auto between = [&] {
-      if (!alternate) return;
-      if (!outputs_match(compare(*working_, *current_, false))) {
-        check_later();
-        reference_->report_phase(running);
-      }
-      switch_inputs();
-    };
-    // The first sample must write every output again.
-    working_->restore_outputs(true);
-    working_->set_variables();
-    std::vector<float> samples_us =
-        timer_->measure(*working_, trial_->timing, report_phase, between);
-    check_later();
-    return samples_us;
-  }
-
-  std::vector<float> take_checked_samples() {
-    // Changing the inputs would disturb a warm cache.
-    const bool alternate = other_ != nullptr && data_->may_alternate && !trial_->timing.warm;
-    std::vector<float> samples_us = take_samples(alternate);
-
-    // The closing executions start from outputs that look valid, but are not the answer.
-    float closing_us = INFINITY;
-    for (const device::SharedPattern unwritten : kHuge) {
-      other_ != nullptr ? switch_inputs() : scramble_outputs();
-      reference_->report_phase({Phase::kernel});
-      closing_us = std::min(closing_us, timer_->time_in_place(*working_, unwritten));
-      check_later();
-    }
-
-    const double median_us = summarise(samples_us).median;
-    if (alternate || other_ == nullptr ||
-        closing_us <= (kSlowerOnNewInputs * median_us) + kTimingNoiseUs)
-      return samples_us;
-    const std::vector<float> alternating_us = take_samples(true);
-    return summarise(alternating_us).median > 2 * median_us ? alternating_us : samples_us;
-  }
-
-  void scramble_outputs() {
-    for (std::size_t i = 0; i < trial_->kernel.buffers.size(); ++i) {
-      if (!trial_->kernel.buffers[i].is_output()) continue;
-      const device::View view = view_of(trial_->kernel.buffers[i]);
-      kernels_->run("ks_fill", view.elements, data_of(working_->current(i)), view, trial_->seed,
-                    1.0, 100.0);
-    }
-    working_->set_variables();
-  }
-
-  void check_terms() {
-    const auto run_kernel = [&](const InputSet& inputs) {
-      execute_from_start(inputs, ExtraCheck::dropped_terms);
-    };
-    if (!sets_of(ExtraCheck::dropped_terms, data_->last_term, make_last_term_inputs).empty())
-      fail_on(find_wrong_last_term(*reference_, *working_, run_kernel, *data_));
-    if (!sets_of(ExtraCheck::dropped_terms, data_->coarse, make_coarse_inputs).empty())
-      fail_on(find_wrong_term(*reference_, *working_, run_kernel, *data_));
-  }
-
-  [[nodiscard]] std::string why_unproven(std::size_t index) const {
-    const std::string& name = trial_->kernel.buffers[index].name;
-    if (data_->first.buffers[index].largest == 0)
-      return fmt::format("the reference gives only zeros, subnormal numbers or infinities in {}",
-                         name);
-    return fmt::format("{} would meet the tolerance of {}",
-                       proven_[index].zeros_would_fail == 0 ? "zeros" : "an untouched buffer",
-                       name);
-  }
-
-  Outcome conclusion() {
-    const bool checked = std::ranges::any_of(proven_, proves_something);
-    std::vector<std::string> lines;
-    for (std::size_t i = 0; i < proven_.size(); ++i) {
-      const Buffer& buffer = trial_->kernel.buffers[i];
-      if (!buffer.is_output() || buffer.elements() == 0 || proves_something(proven_[i])) continue;
-      lines.push_back(fmt::format("the check {}proves nothing: {}", checked ? "of one output " : "",
-                                  why_unproven(i)));
-    }
-    lines.insert(lines.end(), notes_.begin(), notes_.end());
-    for (const ExtraCheck check : trial_->skipped) lines.emplace_back(skipped_note(check));
-    outcome_.status = checked ? Status::pass : Status::unchecked;
-    outcome_.message = join(lines, "\n");
-    return outcome_;
-  }
-
-  Reference* reference_;
-  CheckKernels* kernels_;
-  const RunTrial* trial_;
-  WorkingBuffers* working_;
-  Timer* timer_;
-  ProblemData* data_;
-  InputSet* current_;
-  InputSet* other_ = nullptr;
-  double step_s_ = 0;  ///< The time of one execution and its check.
-  Reports proven_;     ///< By buffer: a report that proves something, or else the last one.
-  std::vector<std::string> notes_;
-  Outcome outcome_;
-};
 
 constexpr std::size_t kMaxProblems = 256;
 constexpr std::size_t kHostBytesKept = std::size_t{256} << 20U;
@@ -256,7 +12,7 @@ constexpr std::size_t kHostBytesKept = std::size_t{256} << 20U;
 constexpr std::size_t kCopiesWithExtras = 8;
 
 RunTrial without_extra_checks(RunTrial trial) {
-  trial.skipped = {ExtraCheck::all};
+  if (!trial.reference.has_one_answer()) trial.skipped = {ExtraCheck::all};
   return trial;
 }
 
@@ -264,7 +20,8 @@ RunTrial without_extra_checks(RunTrial trial) {
 
 TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey kernels,
                          const Modules::Fetch& fetch, ReportPhase report_phase)
-    : kernels_(device, facts, kernels, fetch),
+    : sensors_(facts.address),
+      kernels_(device, facts, kernels, fetch),
       modules_(device, fetch),
       launchers_({&device, &kernels_.facts(), &modules_}),
       working_(kernels_, launchers_),
@@ -273,6 +30,7 @@ TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey ker
       report_phase_(std::move(report_phase)) {}
 
 Outcome TrialRunner::run(const RunTrial& trial) try {
+  if (trial.timing.energy) sensors_.require_meter();
   modules_.trim();
   for (const Program* program : {&trial.kernel, &trial.reference}) {
     for (const Launch& launch : program->launches) launchers_.of(launch).prepare(launch, trial);
@@ -304,7 +62,7 @@ Outcome TrialRunner::attempt(const RunTrial& trial) {
   if (prepared.status != Status::pass) return prepared;
   ProblemData& data = problems_.front();
   Reference reference(kernels_, reference_working_, trial, report_phase_, data.reference_s);
-  return TrialRun(reference, working_, timer_, data).run();
+  return check_and_time(reference, working_, timer_, sensors_, data);
 }
 
 bool TrialRunner::is_intact(ProblemData& data) {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "rank_worker/executor/reference.hpp"
+#include "rank_worker/executor/sensors.hpp"
 #include "rank_worker/executor/timing.hpp"
 
 namespace ksweep::worker {
@@ -24,6 +25,7 @@ class TrialRunner {
   Outcome prepare(const RunTrial& trial);
   void make_room(const Program& program);
 
+  Sensors sensors_;
   CheckKernels kernels_;
   Modules modules_;
   Launchers launchers_;

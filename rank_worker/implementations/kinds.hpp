@@ -20,8 +20,8 @@ inline constexpr std::array kPreparers{command_preparer, kernel_preparer};
 
 /// Gives null on a back end that cannot run the kind.
 using MakeLauncher = std::unique_ptr<Launcher>(const Launcher::Context&);
-MakeLauncher cublaslt_launcher, kernel_launcher;
-inline constexpr std::array kLaunchers{cublaslt_launcher, kernel_launcher};
+MakeLauncher cublaslt_launcher, python_launcher, kernel_launcher;
+inline constexpr std::array kLaunchers{cublaslt_launcher, python_launcher, kernel_launcher};
 
 /// Whether a launch starts a compiled kernel, and so has a binary.
 inline bool is_kernel(const Launch& launch) { return launch.library.empty(); }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "common/support/hash.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {
@@ -23,6 +25,38 @@ std::string visibility_variables() {
 }
 
 }  // namespace
+
+Toolkit find_toolkit(const std::string& backend) {
+  const Backend* known = find_named(kBackends, backend);
+  if (known == nullptr || known->toolkit == nullptr) return {backend, {}};
+  std::optional<Path> program = find_program(known->toolkit, {});
+  for (const std::string& home :
+       {environment(known->home_variable), std::string(known->usual_home)}) {
+    if (!program && !home.empty())
+      program = find_program(fmt::format("bin/{}", known->toolkit), home);
+  }
+  if (!program) {
+    fail("the manifest needs {0}, which is neither on the PATH nor under ${1} or {2}",
+         known->toolkit, known->home_variable, known->usual_home);
+  }
+  static const Regex version(R"((?:release|version:?) ([\d.]+\S*(?: V\S+)?))");
+  const CommandResult result = run_command({*program, "--version"});
+  std::string identity = known->toolkit;
+  for (std::size_t from = 0; const auto found = version.find(result.output, from);) {
+    from = static_cast<std::size_t>(found->value.data() - result.output.data());
+    identity.append(" ").append(found->value);
+  }
+  if (!result.ending.succeeded())
+    fail("{} --version {}: {}", program->string(), result.ending.describe(),
+         sanitize_output(result.output, 1000));
+  // These add options, or choose the compiler behind the driver.
+  std::string settings;
+  for (const char* name :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "HIPCC_COMPILE_FLAGS_APPEND",
+        "HIPCC_LINK_FLAGS_APPEND", "HIP_CLANG_PATH"})
+    settings += environment(name) + "\n";
+  return {*program, identity + " settings " + to_hex(hash_bytes(settings))};
+}
 
 DetectedBackend probe_backend(const std::string& backend, const std::string& arch,
                               Platform& platform) {

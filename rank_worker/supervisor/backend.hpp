@@ -13,12 +13,24 @@ struct Backend {
   std::string_view vendor{};           ///< Empty if the device is no GPU.
   const char* driver_file = nullptr;   ///< Exists if the vendor's driver is loaded.
   const char* own_variable = nullptr;  ///< Selects devices, overriding CUDA_VISIBLE_DEVICES.
+  /// The toolkit's compiler, and where it is installed: by a variable, or usually.
+  const char *toolkit = nullptr, *home_variable = nullptr, *usual_home = nullptr;
 };
 
 inline constexpr Backend kHostBackend{"host"};
 /// In order of preference.
-inline constexpr std::array kBackends{Backend{"hip", "AMD", "/dev/kfd", "HIP_VISIBLE_DEVICES"},
-                                      Backend{"cuda", "NVIDIA", "/dev/nvidiactl"}, kHostBackend};
+inline constexpr std::array kBackends{
+    Backend{"hip", "AMD", "/dev/kfd", "HIP_VISIBLE_DEVICES", "hipcc", "ROCM_PATH", "/opt/rocm"},
+    Backend{"cuda", "NVIDIA", "/dev/nvidiactl", nullptr, "nvcc", "CUDA_HOME", "/usr/local/cuda"},
+    kHostBackend};
+
+/// The compiler that builds a family with `compiler = "toolkit"`.
+struct Toolkit {
+  std::string program;
+  std::string identity;  ///< Changes whenever the same source might give another binary.
+};
+/// Throws if it is not installed. The host's own compiler is its toolkit, and has no identity here.
+Toolkit find_toolkit(const std::string& backend);
 
 /// A back end's devices, with the executor that listed them and has not opened one yet.
 struct DetectedBackend {

@@ -1,8 +1,7 @@
 #include "rank_worker/supervisor/builder.hpp"
 
 #include "common/device/header_files.hpp"
-#include "common/manifest/kernel_source.hpp"
-#include "common/manifest/operation_file.hpp"
+#include "common/manifest/source_tree.hpp"
 #include "common/support/hash.hpp"
 
 namespace ksweep::worker {
@@ -15,25 +14,33 @@ constexpr const char* kCheckKernelsSource =
 #include "embedded/check_kernels.inc"
     ;
 
-/// The kernels and compiler flags of one of a family's sources.
+/// What all builds of one of a family's sources have in common.
 BuildRequest request_for(const Family& family, std::size_t source, const std::string& backend) {
-  BuildRequest request{.source = family.files.sources[source].text};
-  // A flag such as fast math must not change the reference that all implementations share.
-  const bool own = !family.files.sources[source].name.starts_with(kOperationFolder);
+  SourceTree tree = source_tree(family, source);
+  BuildRequest request{.source = fmt::format("#include \"{}\"\n", tree.files.front().name),
+                       .head = std::move(tree.head),
+                       .files = std::move(tree.files),
+                       .folders = std::move(tree.folders)};
   for (const CompilerFlag& flag : family.implementation.flags) {
-    if (own && (flag.backend.empty() || flag.backend == backend))
-      request.options.push_back(flag.text);
+    const std::optional<std::string> text = flag.text.constant();
+    if (text && family.gets_flag(source, flag, backend)) request.options.push_back(*text);
   }
-  const auto add = [&](const LaunchSpec& launch) {
-    if (launch.source == source && launch.library.empty() &&
-        std::ranges::count(request.entries, launch.entry) == 0)
-      request.entries.push_back(launch.entry);
-  };
-  std::ranges::for_each(family.implementation.launches, add);
-  std::ranges::for_each(family.operation.references, add);
-  for (const BufferSpec& buffer : family.buffers) {
-    if (buffer.init_kernel) add(*buffer.init_kernel);
+  for (const LaunchSpec* launch : family.all_launches()) {
+    if (launch->source == source && launch->library.empty() && !launch->entry.empty() &&
+        std::ranges::count(request.entries, launch->entry) == 0)
+      request.entries.push_back(launch->entry);
   }
+  return request;
+}
+
+BuildRequest specialised(BuildRequest request, const BinarySpec& spec) {
+  request.source.insert(0, spec.preamble);
+  request.host_functions = spec.host_functions;
+  if (spec.host_functions) request.entries.clear();
+  for (const std::string& entry : spec.entries) {
+    if (std::ranges::count(request.entries, entry) == 0) request.entries.push_back(entry);
+  }
+  std::ranges::copy(spec.options, std::back_inserter(request.options));
   return request;
 }
 
@@ -50,6 +57,16 @@ Builder::Builder(std::span<const Family> families, std::string backend, RunOptio
       backend_{std::move(backend)},
       options_(std::move(options)),
       platform_(&platform) {}
+
+std::string Builder::toolchain() {
+  const auto needs_toolkit = [](const Family& family) {
+    return family.implementation.uses_toolkit;
+  };
+  if (!toolkit_ && std::ranges::any_of(families_, needs_toolkit))
+    toolkit_ = find_toolkit(backend_.name);
+  const bool has_own = toolkit_ && !toolkit_->identity.empty();
+  return pool().toolchain() + (has_own ? ", " + toolkit_->identity : "");
+}
 
 Builder::Compiler& Builder::started(const ChildProgram& compiler) {
   if (!compilers_.contains(compiler.name)) {
@@ -76,14 +93,18 @@ std::shared_ptr<Build> Builder::kernel(std::size_t family, const BinarySpec& spe
   TranslationUnit& unit = entry->second;
   if (fresh) {
     unit.request = request_for(families_[family], spec.source, backend_.name);
-    unit.includes = system_includes(unit.request.source);
-    unit.hash = hash_bytes(wire::encode(unit.request));
+    const auto calls_function = [&](const LaunchSpec* launch) {
+      return launch->host_function && launch->source == spec.source;
+    };
+    const Family& owner = families_[family];
+    const bool toolkit = owner.is_own(spec.source)
+                             ? owner.implementation.uses_toolkit
+                             : std::ranges::any_of(owner.all_launches(), calls_function);
+    unit.hash = hash_bytes(wire::encode(unit.request, toolkit ? toolchain() : ""));
+    if (toolkit && toolkit_) unit.request.toolkit = toolkit_->program;
   }
-  return build(backend_, hash_bytes(wire::encode(unit.hash, spec.preamble)), [&unit, spec] {
-    BuildRequest request = unit.request;
-    request.source.insert(0, unit.includes + spec.preamble);
-    return request;
-  });
+  return build(backend_, hash_bytes(wire::encode(unit.hash, spec)),
+               [&unit, spec] { return specialised(unit.request, spec); });
 }
 
 void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
@@ -94,7 +115,7 @@ void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
 
 std::shared_ptr<Build> Builder::check_kernels() {
   BuildRequest request{
-      .source = system_includes(kCheckKernelsSource) + kCheckKernelsSource,
+      .source = kCheckKernelsSource,
       .entries = {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
                   "ks_find_changes", "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing",
                   "ks_gate", "ks_change", "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample",

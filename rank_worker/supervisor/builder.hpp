@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "common/sweep/run_options.hpp"
+#include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/binary_cache.hpp"
 #include "rank_worker/supervisor/compiler_pool.hpp"
 
@@ -36,6 +37,8 @@ class Builder {
 
   CompilerPool& pool(const ChildProgram& compiler) { return started(compiler).pool; }
   CompilerPool& pool() { return pool(backend_); }
+  /// Identifies the compilers that `kernel` uses.
+  std::string toolchain();
   [[nodiscard]] const ChildProgram& backend() const { return backend_; }
   /// Whether some compiler has enough builds queued to stay busy.
   [[nodiscard]] bool saturated() const;
@@ -51,7 +54,6 @@ class Builder {
   /// One source, without the macros of a config.
   struct TranslationUnit {
     BuildRequest request{};
-    std::string includes{};  ///< The system headers, which must come before the macros.
     std::uint64_t hash = 0;
   };
 
@@ -64,6 +66,7 @@ class Builder {
   ChildProgram backend_;
   RunOptions options_;
   Platform* platform_;
+  std::optional<Toolkit> toolkit_;  ///< Only if a family needs it.
   std::string arch_, cache_warning_;
   std::size_t pool_size_ = 1;
   std::map<std::string, Compiler> compilers_;

@@ -114,6 +114,7 @@ void ExecutorSupervisor::handle(FromExecutor message) {
                           outcome_ = std::move(failed.outcome);
                           restart();
                         },
+                        [](const CannotContinue& failed) { throw Error(failed.message); },
                         [&](const DeviceFault& fault) {
                           if (fault.permanent) throw DeviceUnusable(fault.message);
                           on_death(fault.message, false);
@@ -153,6 +154,9 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
   // After a hang or a reported fault, the kill was our own.
   const bool killed = !late && fault.empty() && status.killed_from_outside();
   const bool in_reference = phase_.phase == Phase::reference;
+  if (late && in_reference && trial_ && trial_->reference.calls_python())
+    fail("the Python reference gave no answer within {}, which is {} times --timeout",
+         format_duration(limit_s_), kReferenceFactor);
   if (!opened_) {
     if (++failed_starts_ > kMaxFailedStarts && now_s() > reset_grace_until_s_)
       throw DeviceUnusable(message);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/protocol/measured.hpp"
+#include "common/support/text.hpp"
 #include "rank_worker/supervisor/prepared_trial.hpp"
 
 namespace ksweep::worker {
@@ -25,23 +27,33 @@ class RetimingRound {
   /// Ends the current turn. A finalist that does not pass takes no more turns.
   void end_turn(const Outcome& outcome) {
     Finalist& finalist = finalists_[turn_ % finalists_.size()];
-    finalist.status = outcome.status;
-    finalist.samples_us.insert(finalist.samples_us.end(), outcome.samples_us.begin(),
-                               outcome.samples_us.end());
+    Outcome earlier = std::exchange(finalist.outcome, outcome);
+    std::vector<float>& samples_us = finalist.outcome.samples_us;
+    samples_us.insert(samples_us.begin(), earlier.samples_us.begin(), earlier.samples_us.end());
+    // A measurement is the mean of the turns.
+    ++finalist.turns;
+    for (Measurement& now : finalist.outcome.measurements) {
+      if (const Measurement* before = find_named(earlier.measurements, now.name))
+        now.value = before->value + ((now.value - before->value) / finalist.turns);
+    }
     do {
       ++turn_;
-    } while (current() != nullptr && !is_timed(finalists_[turn_ % finalists_.size()].status));
+    } while (current() != nullptr &&
+             !is_timed(finalists_[turn_ % finalists_.size()].outcome.status));
   }
 
   /// The times of the finalists that did not fail.
-  [[nodiscard]] Retiming result(const DeviceFacts& device) const {
+  [[nodiscard]] Retiming result(const DeviceFacts& device, std::span<Objective> objectives) const {
     Retiming retiming;
-    for (const auto& [trial, status, samples_us] : finalists_) {
-      if (is_failure(status)) continue;
-      Retiming::Entry entry{trial.task().trial.id};
-      if (is_timed(status))
-        entry = {entry.id, trial.credible_time_us(samples_us, device), samples_us};
-      retiming.entries.push_back(std::move(entry));
+    for (const Finalist& finalist : finalists_) {
+      if (is_failure(finalist.outcome.status)) continue;
+      Retiming::Entry& entry =
+          retiming.entries.emplace_back(Retiming::Entry{finalist.trial.task().trial.id});
+      if (!is_timed(finalist.outcome.status)) continue;
+      Record record = finalist.trial.record(finalist.outcome, device);
+      objectives[finalist.trial.task().family].complete(record);
+      entry = {entry.id, std::isnan(record.score()) ? NAN : record.time_us,
+               record.outcome.samples_us, record.measured(kObjective)};
     }
     return retiming;
   }
@@ -49,8 +61,8 @@ class RetimingRound {
  private:
   struct Finalist {
     PreparedTrial trial;
-    Status status = Status::pass;
-    std::vector<float> samples_us{};
+    Outcome outcome{};  ///< Of its last turn, with the samples of all.
+    double turns = 0;
   };
 
   std::vector<Finalist> finalists_;

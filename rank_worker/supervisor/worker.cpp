@@ -4,6 +4,7 @@
 
 #include "common/device/header_files.hpp"
 #include "common/manifest/manifest.hpp"
+#include "common/protocol/measured.hpp"
 #include "common/support/overloaded.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 #include "rank_worker/supervisor/backend.hpp"
@@ -75,7 +76,10 @@ class Worker::Session {
     const Placement& place = start.placement;
     device_ = detected_.devices.at(place.device);
     bind_to(place.cores);
-    for (const Family& family : families_) planners_.emplace_back(family, device_);
+    for (const Family& family : families_) {
+      planners_.emplace_back(family, device_);
+      objectives_.emplace_back(family, device_, options_.objective);
+    }
     builder_.set_target(device_.arch, static_cast<std::size_t>(place.compilers), place.cores);
     for (Prebuilt& given : std::exchange(prebuilt_, {}))
       builder_.adopt(given.family, given.spec, std::move(given.binary));
@@ -180,7 +184,8 @@ class Worker::Session {
     TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
     running_ = queue_.take_runnable();
     if (running_) {
-      timing.best_us = std::fmin(running_->task().best_us, best_us(*running_));
+      if (options_.objective.empty())
+        timing.best_us = std::fmin(running_->task().best_us, best_us(*running_));
       execute(*running_, timing);
       return true;
     }
@@ -203,7 +208,8 @@ class Worker::Session {
       journal_->sync(0);
   }
 
-  void execute(const PreparedTrial& trial, const TimingPolicy& timing) {
+  void execute(const PreparedTrial& trial, TimingPolicy timing) {
+    timing.energy = objectives_[trial.task().family].needs_energy();
     journal_start(trial);
     executor_->run(trial.request(static_cast<std::uint64_t>(options_.seed), timing),
                    trial.builds());
@@ -233,7 +239,7 @@ class Worker::Session {
     }
     round.end_turn(outcome);
     if (round.current() != nullptr) return;
-    emit(round.result(device_));
+    emit(round.result(device_, objectives_));
     retimings_.pop_front();
   }
 
@@ -268,6 +274,7 @@ class Worker::Session {
     Record record = trial.record(std::move(outcome), device_);
     record.family = families_[trial.task().family].name;
     record.run_s = run_s;
+    objectives_[trial.task().family].complete(record);
     best_us(trial) = std::fmin(best_us(trial), record.time_us);
     emit(std::move(record));
   }
@@ -310,6 +317,7 @@ class Worker::Session {
   double origin_s_ = 0;
   DeviceFacts device_;
   std::vector<Planner> planners_;
+  std::vector<Objective> objectives_;
   std::shared_ptr<Build> check_kernels_;
   std::optional<ExecutorSupervisor> executor_;
   std::unique_ptr<JournalWriter> journal_;

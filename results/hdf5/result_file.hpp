@@ -38,6 +38,7 @@ class TrialTable {
  private:
   const Results* results_;
   std::unordered_set<TrialId> winners_;
+  std::map<const FamilyInfo*, std::string> checked_against_;
 };
 
 /// The shell command that runs a stored trial again.

@@ -42,6 +42,7 @@ std::vector<RunInfo> read_runs(const Hdf5File& file) {
     if (row.kind == "input") run(row.run).inputs.push_back(row.file);
     if (row.kind == "manifest") family(row.run, row.family).files.manifest = row.file;
     if (row.kind == "source") family(row.run, row.family).files.sources.push_back(row.file);
+    if (row.kind == "header") family(row.run, row.family).files.headers.push_back(row.file);
   });
   DataFiles data;
   for (RunInfo& each : runs) {
@@ -190,7 +191,7 @@ void read_finals(const Hdf5File& file, SampleReader& samples, Results& results) 
   read(file, "finals", FinalRow{}, [&](const FinalRow& row) {
     Retiming& final = finals.try_emplace(row.final, Retiming{{}, row.finished_s, row.run, row.rank})
                           .first->second;
-    final.entries.push_back({id_of(row.id), row.time_us, samples.get(row.samples)});
+    final.entries.push_back({id_of(row.id), row.time_us, samples.get(row.samples), row.objective});
   });
   for (const auto& [number, final] : finals) results.add(final);
 }

@@ -30,6 +30,8 @@ void write_runs(Hdf5File& file, const std::vector<RunInfo>& runs) {
       sources.push_back({run.index, family.name, "manifest", family.files.manifest});
       for (const auto& source : family.files.sources)
         sources.push_back({run.index, family.name, "source", source});
+      for (const auto& header : family.files.headers)
+        sources.push_back({run.index, family.name, "header", header});
       data.insert(family.files.data.begin(), family.files.data.end());
     }
     for (const NamedText& input : run.inputs) sources.push_back({run.index, "", "input", input});
@@ -193,7 +195,7 @@ class ResultWriter {
       for (const Retiming::Entry& entry : final.entries) {
         samples = {samples.first + samples.count, std::ssize(entry.samples_us)};
         rows.push_back({number, to_hex(entry.id), entry.time_us, summarise(entry.samples_us).spread,
-                        final.finished_s, samples, final.run, final.rank});
+                        final.finished_s, samples, final.run, final.rank, entry.objective});
       }
       ++number;
     }

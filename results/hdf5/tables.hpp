@@ -48,7 +48,7 @@ struct TrialRow {
 
   const FamilyInfo* family;
   Record record;
-  std::string id, status, backend, device;
+  std::string id, status, backend, device, checked_against;
   double tflops = NAN, final_time_us = NAN;
   bool winner = false, outdated = false, outside_sweep = false;
   SampleRange samples;
@@ -89,6 +89,7 @@ struct TrialRow {
     visit("outside_sweep", outside_sweep);
     for (auto& measurement : measurements) visit(measurement.name, measurement.value);
     // Add new columns here, where they cannot take the name of a stored measurement.
+    visit("checked_against", checked_against);
   }
 };
 
@@ -131,6 +132,7 @@ struct FinalRow {
   double time_us = NAN, spread = NAN, finished_s = 0;
   SampleRange samples;
   std::int64_t run = 0, rank = 0;
+  double objective = NAN;
 
   void columns(auto& visit) {
     visit("final", final);
@@ -141,6 +143,7 @@ struct FinalRow {
     visit("finished_s", finished_s);
     visit("run", run);
     visit("rank", rank);
+    visit("objective", objective);
   }
 };
 
@@ -176,6 +179,7 @@ struct RunRow {
     visit("build_timeout_s", run.build_timeout_s);
     visit("points", run.space_size.valid);
     visit("points_exact", run.space_size.exact);
+    visit("objective", LongText{&run.objective});
   }
 };
 
@@ -234,7 +238,7 @@ struct MeasurementRow {
 struct SourceRow {
   std::int64_t run = 0;
   std::string family;
-  std::string kind;  ///< `manifest`, `source` or `input`.
+  std::string kind;  ///< `manifest`, `source`, `header` or `input`.
   NamedText file;
 
   void columns(auto& visit) {

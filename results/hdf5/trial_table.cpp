@@ -1,3 +1,4 @@
+#include "common/manifest/manifest.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
@@ -13,6 +14,16 @@ constexpr std::string_view kOnlyInTheFile = "first_sample";
 TrialTable::TrialTable(const Results& results) : results_(&results) {
   for (const ProblemRanking& ranking : results_->rankings()) {
     if (const auto winner = results_->winner(ranking)) winners_.insert(winner->id);
+  }
+  for (const RunInfo& run : results_->runs()) {
+    for (const FamilyInfo& family : run.families) {
+      std::string& known = checked_against_[&family];
+      try {
+        known = parse_family(family.files).checked_against();
+      } catch (const Error&) {
+        known.clear();  // The results must be written whatever their manifest holds.
+      }
+    }
   }
 }
 
@@ -30,6 +41,7 @@ void TrialTable::fill(tables::TrialRow& row) const {
       retimed != nullptr && is_timed(record.outcome.status) ? retimed->time_us : NAN;
   row.backend = results_->worker(record).device.backend;
   row.device = results_->worker(record).device.name;
+  row.checked_against = checked_against_.at(&results_->family(record));
   for (Measurement& cell : row.measurements) {
     const Measurement* own = find_named(record.outcome.measurements, cell.name);
     cell.value = own != nullptr ? own->value : NAN;

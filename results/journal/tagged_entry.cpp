@@ -22,11 +22,11 @@ template <>
 constexpr auto kTags<RunInfo> =
     tags("index", "version", "command", "started", "strategy", "seed", "mode", "timeout_s",
          "build_timeout_s", "families", "inputs", "workers", "space_size", "elapsed_s", "complete",
-         "retry", "budget_s");
+         "retry", "budget_s", "objective");
 template <>
 constexpr auto kTags<FamilyInfo> = tags("name", "problem_names", "config_names", "files");
 template <>
-constexpr auto kTags<FamilyFiles> = tags("manifest", "sources");
+constexpr auto kTags<FamilyFiles> = tags("manifest", "sources", "headers");
 template <>
 constexpr auto kTags<NamedText> = tags("name", "text");
 template <>
@@ -55,7 +55,7 @@ constexpr auto kTags<Resources> = tags("registers", "spill_bytes", "shared_bytes
 template <>
 constexpr auto kTags<Retiming> = tags("entries", "finished_s", "run", "rank");
 template <>
-constexpr auto kTags<Retiming::Entry> = tags("id", "time_us", "samples_us");
+constexpr auto kTags<Retiming::Entry> = tags("id", "time_us", "samples_us", "objective");
 template <>
 constexpr auto kTags<TrialStarted> = tags("id", "run", "rank", "finalist");
 template <>

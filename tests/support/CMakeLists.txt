@@ -9,6 +9,11 @@ ksweep_program(ksweep-stand-in-gpus tests/stand-in
   LIBRARIES ksweep_executor_main ksweep_host_device)
 set_target_properties(ksweep-stand-in-gpus PROPERTIES OUTPUT_NAME ksweep-host-executor)
 
+add_library(ksweep-stand-in-sensors MODULE stand_in_sensors.cpp)
+target_link_libraries(ksweep-stand-in-sensors PRIVATE ksweep_options)
+set_target_properties(ksweep-stand-in-sensors PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-in)
+
 # The hip compiler once more, on a hiprtc that knows later targets than the system's does.
 set(KSWEEP_NEW_HIPRTC "" CACHE FILEPATH "A second libhiprtc for the tests")
 if(KSWEEP_NEW_HIPRTC AND hip IN_LIST KSWEEP_GPU_BACKENDS)
@@ -17,6 +22,7 @@ if(KSWEEP_NEW_HIPRTC AND hip IN_LIST KSWEEP_GPU_BACKENDS)
     SOURCES ${sources}/gpu_compiler.cpp ${sources}/opened_files.cpp ${sources}/amd.cpp
     LIBRARIES ksweep_compiler_main ksweep_hip_headers nlohmann_json::nlohmann_json
               ${KSWEEP_NEW_HIPRTC} ${CMAKE_DL_LIBS})
+  target_include_directories(ksweep-new-hiprtc SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
   # Its own C++ library and comgr lie beside it.
   cmake_path(GET KSWEEP_NEW_HIPRTC PARENT_PATH folder)
   set_target_properties(ksweep-new-hiprtc PROPERTIES

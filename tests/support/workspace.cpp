@@ -108,6 +108,8 @@ Workspace::Workspace()
                  {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                  {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}} {
   std::filesystem::create_directory(path("tmp"));
+  // Debian's NumPy is for the system's Python, which need not be the first on the PATH.
+  if (environment("KSWEEP_PYTHON").empty()) set_variable("KSWEEP_PYTHON", "/usr/bin/python3");
   if (const std::string seed = environment("KSWEEP_TEST_SEED_CACHE"); !seed.empty())
     std::filesystem::copy(seed, path("cache"), std::filesystem::copy_options::recursive);
 }

@@ -4,4 +4,4 @@ ksweep_program(ksweep-system-tests tests
 target_compile_definitions(ksweep-system-tests PRIVATE KSWEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 gtest_discover_tests(ksweep-system-tests
   NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS system ${seeded})
-add_dependencies(ksweep-system-tests tuned_gemm_host)
+add_dependencies(ksweep-system-tests tuned_gemm_host ksweep-stand-in-sensors)

@@ -160,6 +160,7 @@ TEST_F(Build, ACompilerThatHangsCostsOneTrial) {
 }
 
 TEST_F(Build, TheCacheSparesTheCompilerUntilAHeaderChanges) {
+  std::filesystem::remove_all(path("cache"));
   wrap_compiler("echo >>" + shell_quote(path("builds").string()));
   const auto builds = [&] { return read_file(path("builds")).size(); };
   EXPECT_EQ(cached_trials(""), 0);

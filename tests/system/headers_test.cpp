@@ -184,7 +184,7 @@ TEST_F(Headers, HiprtcReadsOneOnTheCpath) {
 TEST_F(Headers, NvrtcReadsOneThatAMacroNames) {
   if (!has_compiler("cuda")) GTEST_SKIP() << "the cuda back end was not built";
   edit("twice.hip", "#include <mylib.h>", "#define HEADER \"inc/mylib.h\"\n#include HEADER");
-  expect_gpu_build_notices("sm_80", "inc/mylib.h");
+  expect_gpu_build_notices("sm_80", fs::canonical(path("inc/mylib.h")));
 }
 
 }  // namespace

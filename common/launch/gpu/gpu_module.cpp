@@ -51,34 +51,150 @@ CUresult encode_tensor_map(const TensorMap& map, void* data, CUtensorMap* encode
 }
 #endif
 
+unsigned side(std::int64_t value) { return static_cast<unsigned>(value); }
+
+#ifdef KSWEEP_ON_CUDA
+/// Describes a cooperative or clustered launch to CUDA.
+class LaunchConfig {
+ public:
+  LaunchConfig(const Launch& launch, Stream stream) {
+    if (launch.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+    if (const Extent& size = launch.cluster; launch.cluster_size() > 1)
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {side(size[0]), side(size[1]),
+                                                               side(size[2])};
+    config_ = {side(launch.grid[0]),      side(launch.grid[1]),
+               side(launch.grid[2]),      side(launch.block[0]),
+               side(launch.block[1]),     side(launch.block[2]),
+               side(launch.shared_bytes), static_cast<CUstream>(stream),
+               attributes_.data(),        count_};
+  }
+  LaunchConfig(const LaunchConfig&) = delete;
+  LaunchConfig& operator=(const LaunchConfig&) = delete;
+
+  [[nodiscard]] const CUlaunchConfig* get() const { return &config_; }
+
+ private:
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    attributes_.at(count_).id = id;
+    return attributes_.at(count_++).value;
+  }
+
+  std::array<CUlaunchAttribute, 2> attributes_{};
+  unsigned count_ = 0;
+  CUlaunchConfig config_{};
+};
+
+/// How many of the launch's blocks the device can run at once.
+std::int64_t resident_blocks(hipFunction_t function, const Launch& launch) {
+  int count = 0;
+  if (launch.cluster_size() > 1) {
+    const CUresult result =
+        cuOccupancyMaxActiveClusters(&count, function, LaunchConfig(launch, nullptr).get());
+    return result == CUDA_SUCCESS ? count * launch.cluster_size() : 0;
+  }
+  CUdevice device = 0;
+  int units = 0;
+  check(cuCtxGetDevice(&device));
+  check(cuDeviceGetAttribute(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+  check(cuOccupancyMaxActiveBlocksPerMultiprocessor(&count, function,
+                                                    static_cast<int>(launch.threads()),
+                                                    static_cast<std::size_t>(launch.shared_bytes)));
+  return std::int64_t{count} * units;
+}
+
+void launch_together(hipFunction_t function, const Launch& launch, void** arguments,
+                     Stream stream) {
+  check(cuLaunchKernelEx(LaunchConfig(launch, stream).get(), function, arguments, nullptr));
+}
+#elif HIP_VERSION >= 50500000
+std::int64_t resident_blocks(hipFunction_t function, const Launch& launch) {
+  int count = 0;
+  int device = 0;
+  int units = 0;
+  check(hipGetDevice(&device));
+  check(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device));
+  check(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+      &count, function, static_cast<int>(launch.threads()),
+      static_cast<std::size_t>(launch.shared_bytes)));
+  return std::int64_t{count} * units;
+}
+
+void launch_together(hipFunction_t function, const Launch& launch, void** arguments,
+                     Stream stream) {
+  check(hipModuleLaunchCooperativeKernel(
+      function, side(launch.grid[0]), side(launch.grid[1]), side(launch.grid[2]),
+      side(launch.block[0]), side(launch.block[1]), side(launch.block[2]),
+      side(launch.shared_bytes), static_cast<hipStream_t>(stream), arguments));
+}
+#else
+[[noreturn]] void launch_together(hipFunction_t /*function*/, const Launch& launch,
+                                  void** /*arguments*/, Stream /*stream*/) {
+  throw UnsupportedLaunch(launch.entry + ": a cooperative launch needs ROCm 5.5 or later");
+}
+
+std::int64_t resident_blocks(hipFunction_t function, const Launch& launch) {
+  launch_together(function, launch, nullptr, nullptr);
+}
+#endif
+
 class GpuKernel final : public Kernel {
  public:
   explicit GpuKernel(hipFunction_t function) : function_(function) {
-    check(
+    gpu::check(
         hipFuncGetAttribute(&max_block_size_, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
   }
 
-  [[nodiscard]] std::int64_t max_block_size() const override { return max_block_size_; }
+  void check(const Launch& launch) override {
+    if (launch.threads() > max_block_size_) {
+      throw UnsupportedLaunch(
+          fmt::format("{}: the block's size is {}; its registers and launch bounds allow {}",
+                      launch.entry, launch.threads(), max_block_size_));
+    }
+    if (!runs_together(launch)) return;
+    raise_limits(launch);
+    const std::int64_t needed = launch.cooperative ? launch.blocks() : launch.cluster_size();
+    if (const std::int64_t most = resident_blocks(function_, launch); needed > most) {
+      throw UnsupportedLaunch(fmt::format("{}: {} blocks must run at once; the device allows {}",
+                                          launch.entry, needed, most));
+    }
+  }
 
 #ifdef KSWEEP_ON_CUDA
   void encode(const TensorMap& map, void* data, void* argument) const override {
-    check(encode_tensor_map(map, data, static_cast<CUtensorMap*>(argument)));
+    gpu::check(encode_tensor_map(map, data, static_cast<CUtensorMap*>(argument)));
   }
 #endif
 
-  void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
-              std::span<void*> arguments, Stream stream) override {
-    if (shared_bytes > allowed_shared_bytes_) {
-      check(allow_dynamic_shared(function_, static_cast<int>(shared_bytes)));
-      allowed_shared_bytes_ = shared_bytes;
+  void launch(const Launch& launch, std::span<void*> arguments, Stream stream) override {
+    raise_limits(launch);
+    if (runs_together(launch)) {
+      launch_together(function_, launch, arguments.data(), stream);
+      return;
     }
-    const auto u = [](std::int64_t value) { return static_cast<unsigned>(value); };
-    check(hipModuleLaunchKernel(function_, u(grid[0]), u(grid[1]), u(grid[2]), u(block[0]),
-                                u(block[1]), u(block[2]), u(shared_bytes),
-                                static_cast<hipStream_t>(stream), arguments.data(), nullptr));
+    gpu::check(hipModuleLaunchKernel(
+        function_, side(launch.grid[0]), side(launch.grid[1]), side(launch.grid[2]),
+        side(launch.block[0]), side(launch.block[1]), side(launch.block[2]),
+        side(launch.shared_bytes), static_cast<hipStream_t>(stream), arguments.data(), nullptr));
   }
 
  private:
+  static bool runs_together(const Launch& launch) {
+    return launch.cooperative || launch.cluster_size() > 1;
+  }
+
+  void raise_limits(const Launch& launch) {
+    if (launch.shared_bytes > allowed_shared_bytes_) {
+      gpu::check(allow_dynamic_shared(function_, static_cast<int>(launch.shared_bytes)));
+      allowed_shared_bytes_ = launch.shared_bytes;
+    }
+#ifdef KSWEEP_ON_CUDA
+    constexpr std::int64_t kPortableClusterSize = 8;
+    if (launch.cluster_size() > kPortableClusterSize)
+      gpu::check(
+          cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+#endif
+  }
+
   hipFunction_t function_;
   int max_block_size_ = 0;
   std::int64_t allowed_shared_bytes_ = 0;

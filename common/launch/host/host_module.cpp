@@ -23,13 +23,16 @@ class HostKernel final : public Kernel {
   HostKernel(const SharedObject& object, const std::string& symbol)
       : object_(&object), context_(&object.context()), entry_(&object.entry(symbol)) {}
 
-  [[nodiscard]] std::int64_t max_block_size() const override { return kMaxBlockSize; }
+  void check(const Launch& launch) override {
+    if (launch.cooperative && launch.blocks() > 1)
+      throw UnsupportedLaunch(launch.entry +
+                              ": the host runs one block at a time, so blocks cannot cooperate");
+  }
 
-  void launch(const Extent& grid, const Extent& block, std::int64_t shared_bytes,
-              std::span<void*> arguments, Stream /*stream*/) override {
-    context_->grid_size = index_of(grid);
-    context_->block_size = index_of(block);
-    run_grid(*context_, *entry_, arguments.data(), static_cast<int>(shared_bytes),
+  void launch(const Launch& launch, std::span<void*> arguments, Stream /*stream*/) override {
+    context_->grid_size = index_of(launch.grid);
+    context_->block_size = index_of(launch.block);
+    run_grid(*context_, *entry_, arguments.data(), static_cast<int>(launch.shared_bytes),
              object_->static_shared_memory());
   }
 

@@ -2,11 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include <array>
-
-#include "common/support/error.hpp"
 
 // The ELF ABI's way to a module's thread-local storage, which it allocates on first use.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
@@ -14,18 +11,8 @@ extern "C" void* __tls_get_addr(void* module_and_offset);
 
 namespace ksweep::host {
 
-SharedObject::SharedObject(const std::string& code) : file_(memfd_create("kernel", MFD_CLOEXEC)) {
-  const Path path = fmt::format("/proc/self/fd/{}", file_.get());
-  write_all(file_, code, path);
-  // A library that could not be unloaded keeps its path, and would be handed back for this one.
-  std::string unused = path;
-  while (void* old = dlopen(unused.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
-    dlclose(old);
-    unused.insert(0, "/.");
-  }
-  handle_ = dlopen(unused.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle_ == nullptr) fail("error: {}", dlerror());
-  dlinfo(handle_, RTLD_DI_TLS_MODID, &tls_module_);
+SharedObject::SharedObject(const std::string& code) : library_(code) {
+  dlinfo(library_.handle(), RTLD_DI_TLS_MODID, &tls_module_);
   const auto find_size = [](dl_phdr_info* object, std::size_t /*size*/, void* self) {
     auto& own = *static_cast<SharedObject*>(self);
     if (object->dlpi_tls_modid != own.tls_module_) return 0;
@@ -43,10 +30,8 @@ std::span<char> SharedObject::static_shared_memory() const {
   return {static_cast<char*>(__tls_get_addr(module_and_offset.data())), tls_bytes_};
 }
 
-SharedObject::~SharedObject() { dlclose(handle_); }
-
 std::span<char> SharedObject::variable(const std::string& name) const {
-  void* const address = dlsym(handle_, name.c_str());
+  void* const address = dlsym(library_.handle(), name.c_str());
   Dl_info found{};
   Dl_info own{};
   void* entry = nullptr;
@@ -55,12 +40,6 @@ std::span<char> SharedObject::variable(const std::string& name) const {
       dladdr(&context(), &own) == 0 || found.dli_fbase != own.dli_fbase)
     return {};
   return {static_cast<char*>(address), static_cast<const ElfW(Sym)*>(entry)->st_size};
-}
-
-void* SharedObject::symbol(const std::string& name) const {
-  void* address = dlsym(handle_, name.c_str());
-  if (address == nullptr) fail("the binary has no symbol {}", name);
-  return address;
 }
 
 }  // namespace ksweep::host

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/launch/host/context.hpp"
-#include "common/support/files.hpp"
+#include "common/launch/shared_library.hpp"
 
 namespace ksweep::host {
 
@@ -12,15 +12,12 @@ namespace ksweep::host {
 class SharedObject {
  public:
   explicit SharedObject(const std::string& code);
-  SharedObject(const SharedObject&) = delete;
-  SharedObject& operator=(const SharedObject&) = delete;
-  ~SharedObject();
 
   [[nodiscard]] Context& context() const {
-    return *static_cast<Context*>(symbol("ksweep_context"));
+    return *static_cast<Context*>(library_.symbol("ksweep_context"));
   }
   [[nodiscard]] const Entry& entry(const std::string& name) const {
-    return *static_cast<const Entry*>(symbol("ksweep_entry_" + name));
+    return *static_cast<const Entry*>(library_.symbol("ksweep_entry_" + name));
   }
   /// The bytes of a global variable; empty if it has none of that name.
   [[nodiscard]] std::span<char> variable(const std::string& name) const;
@@ -28,10 +25,7 @@ class SharedObject {
   [[nodiscard]] std::span<char> static_shared_memory() const;
 
  private:
-  [[nodiscard]] void* symbol(const std::string& name) const;
-
-  Descriptor file_;
-  void* handle_ = nullptr;
+  SharedLibrary library_;
   std::size_t tls_module_ = 0;
   std::size_t tls_bytes_ = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/protocol/record.hpp"
+
 namespace ksweep::orchestrator::bayesian {
 namespace {
 
@@ -65,7 +67,8 @@ std::vector<std::pair<float, std::size_t>> SharedObservations::ranked(std::size_
   std::vector<std::pair<float, std::size_t>> speeds;
   float slowest = 1;
   for (const Result& result : histories_[problem].results) {
-    speeds.emplace_back(static_cast<float>(*result.best_score / result.score), speeds.size());
+    speeds.emplace_back(static_cast<float>(score_ratio(*result.best_score, result.score)),
+                        speeds.size());
     slowest = std::fmin(slowest, speeds.back().first);
   }
   for (auto& [speed, index] : speeds) {

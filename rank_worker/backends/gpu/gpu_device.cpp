@@ -15,7 +15,7 @@ class GpuDevice final : public Device {
   GpuDevice() {
     for (auto& owned : streams_) {
       hipStream_t made = nullptr;
-      // What a library queues on the default stream must stay in order with this one.
+      // What a host function queues on the default stream must stay in order with this one.
       check(hipStreamCreateWithFlags(&made, hipStreamDefault));
       owned.reset(made);
     }

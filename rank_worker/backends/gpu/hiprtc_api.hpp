@@ -20,7 +20,5 @@ inline constexpr auto hiprtcDestroyProgram = nvrtcDestroyProgram;
 inline constexpr auto hiprtcCompileProgram = nvrtcCompileProgram;
 inline constexpr auto hiprtcGetProgramLogSize = nvrtcGetProgramLogSize;
 inline constexpr auto hiprtcGetProgramLog = nvrtcGetProgramLog;
-inline constexpr auto hiprtcGetCodeSize = nvrtcGetCUBINSize;
-inline constexpr auto hiprtcGetCode = nvrtcGetCUBIN;
 // NOLINTEND(readability-identifier-naming)
 #endif

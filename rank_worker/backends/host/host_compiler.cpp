@@ -1,14 +1,12 @@
 // The host back end's compiler: the system's C++ compiler, making a shared object. The embedded
 // texts are hashed into the toolchain, so a resume sees even a changed comment in one of them.
 
-#include <csignal>
-
-#include "common/device/header_files.hpp"
 #include "common/launch/host/shared_object.hpp"
-#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/source_text.hpp"
 #include "common/process/child.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/backends/build_folder.hpp"
 #include "rank_worker/backends/compiler.hpp"
 
 namespace ksweep::worker {
@@ -36,20 +34,11 @@ inline __half __float2half_rn(float x) { return static_cast<__half>(x); }
 /// Strict aliasing is off because kernels pun types freely, as GPU compilers let them.
 constexpr std::string_view kFlags =
     "-std=gnu++20 -O2 -w -pipe -shared -fPIC -fvisibility=hidden -fno-strict-aliasing "
-    "-fno-exceptions -fno-math-errno -fno-threadsafe-statics";
+    "-fno-math-errno -fno-threadsafe-statics";
 
 std::string compiler() {
   const std::string chosen = environment("KSWEEP_HOST_CXX");
   return chosen.empty() ? "c++" : chosen;
-}
-
-/// Whether the compiler's driver was killed, or reports that one of its passes was.
-bool was_killed(const CommandResult& result) {
-  const auto says = [&](std::string_view text) {
-    return result.output.find(text) != std::string::npos;
-  };
-  return result.ending.signal == SIGKILL || says("Killed signal terminated program") ||
-         says("terminated with signal 9") || says("unable to execute command: Killed");
 }
 
 /// `extern __shared__ T name[];` has no macro form, so it is rewritten to a pointer into the
@@ -86,82 +75,48 @@ std::string emulation_of(const std::string& arch) {
                      kAmdMatrix);
 }
 
-/// The files after the colon of the rule that `-MD` writes for Make.
-std::vector<Path> prerequisites(std::string_view rule) {
-  std::vector<Path> files;
-  std::string name;
-  for (std::size_t i = rule.find(':') + 1; i < rule.size(); ++i) {
-    const std::string_view pair = rule.substr(i, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      name += rule[++i];
-    } else if (pair == "\\\n" || rule[i] == ' ' || rule[i] == '\n') {
-      if (!name.empty()) files.emplace_back(std::exchange(name, {}));
-      if (pair == "\\\n") {
-        ++i;
-      } else if (rule[i] == '\n') {
-        break;
-      }
-    } else {
-      name += rule[i];
-    }
-  }
-  return files;
+/// A plain name may be absent. Any other entry is exported under its index.
+std::string entry_symbol(const BuildRequest& request, std::size_t index) {
+  return is_identifier(request.entries[index]) ? request.entries[index] : std::to_string(index);
 }
 
-/// The files outside `here` that a build in that folder has read.
-std::vector<Path> files_read(const Path& here, const std::vector<std::string>& options) {
-  const Path rule = here / "kernel.d";
-  std::vector<Path> files = prerequisites(std::filesystem::exists(rule) ? read_file(rule) : "");
-  std::erase_if(files, [&](const Path& file) {
-    return file.string().find(here.filename().string()) != std::string::npos;
-  });
-  for (const std::string& option : options) {
-    if (option.starts_with('@')) files.emplace_back(option.substr(1));
+std::string kernel_exports(const BuildRequest& request) {
+  std::string text = "#line 1 \"entries\"\n";
+  for (std::size_t i = 0; i < request.entries.size(); ++i) {
+    const std::string& entry = request.entries[i];
+    text += is_identifier(entry) ? fmt::format("KSWEEP_ENTRY({})\n", entry)
+                                 : fmt::format(
+                                       "KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_{0} = "
+                                       "ksweep::host::entry<&{1}>(&{1});\n",
+                                       i, entry);
   }
-  return files;
+  return text;
 }
 
-Binary build_in(const Path& here, const BuildRequest& request) {
-  std::filesystem::create_directory(here / "hip");
-  for (const char* name : {"hip/hip_runtime.h", "cuda_runtime.h", "cuda.h"})
-    write_file(here / name, "");
-  write_file(here / "hip/hip_fp16.h", kHalf);
-  write_file(here / "cuda_fp16.h", "#include <hip/hip_fp16.h>\n");
-  std::string source = fmt::format(
-      "#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}\n#line 1 \"entries\"\n", host_wave_size(request.arch),
-      kContext, kPrelude, emulation_of(request.arch), with_host_shared_memory(request.source));
-  for (const std::string& entry : request.entries)
-    source += fmt::format("KSWEEP_ENTRY({})\n", entry);
-  write_file(here / "kernel.cpp", source);
-
-  std::vector<std::string> command{compiler(),          "-I", here,
-                                   here / "kernel.cpp", "-o", here / "kernel.so"};
-  for (const std::string_view flag : words(kFlags)) command.emplace_back(flag);
-  command.insert(command.end(), request.options.begin(), request.options.end());
-  command.insert(command.end(), {"-MD", "-MT", "kernel", "-MF", here / "kernel.d"});
-  const CommandResult result = run_command(command);
-  // A kill says nothing about the source. Dying the same way makes the pool try again.
-  if (was_killed(result)) static_cast<void>(std::raise(SIGKILL));
-  if (result.ending.signal != 0)
-    return failed_build(
-        fmt::format("the compiler {}\n{}", result.ending.describe(), result.output));
-  if (!result.ending.succeeded()) return failed_build(result.output);
-  if (!std::filesystem::exists(here / "kernel.d"))
-    return failed_build("the compiler did not list the headers that it read, as -MD -MF asks");
-
-  Binary binary{.code = read_file(here / "kernel.so")};
-  try {
-    const host::SharedObject object(binary.code);
-    for (const std::string& name : request.entries) {
-      const host::Entry& entry = object.entry(name);
-      if (entry.call == nullptr) continue;
-      binary.kernels.push_back(
-          {name, name, {entry.parameter_bytes, entry.parameter_bytes + entry.parameters}});
-    }
-  } catch (const Error& error) {
-    return failed_build(error.what());
+Binary binary_of_kernels(std::string code, const BuildRequest& request) try {
+  Binary binary{.code = std::move(code)};
+  const host::SharedObject object(binary.code);
+  for (std::size_t i = 0; i < request.entries.size(); ++i) {
+    const std::string symbol = entry_symbol(request, i);
+    const host::Entry& entry = object.entry(symbol);
+    if (entry.call == nullptr) continue;
+    binary.kernels.push_back({request.entries[i],
+                              symbol,
+                              {entry.parameter_bytes, entry.parameter_bytes + entry.parameters}});
   }
   return binary;
+} catch (const Error& error) {
+  return failed_build(error.what());
+}
+
+std::vector<std::string> write_host_sources(BuildRequest request) {
+  for (NamedText& file : request.files) file.text = with_host_shared_memory(file.text);
+  const std::vector<NamedText> stand_ins{{"hip/hip_runtime.h", ""},
+                                         {"cuda_runtime.h", ""},
+                                         {"cuda.h", ""},
+                                         {"hip/hip_fp16.h", std::string(kHalf)},
+                                         {"cuda_fp16.h", "#include <hip/hip_fp16.h>\n"}};
+  return write_sources(request, stand_ins);
 }
 
 }  // namespace
@@ -177,12 +132,21 @@ std::string toolchain_identity() {
 }
 
 Binary compile(const BuildRequest& request) {
-  const TemporaryFolder folder;
-  const auto started = std::filesystem::file_time_type::clock::now();
-  Binary binary = build_in(folder.path(), request);
-  binary.headers = identify_headers({files_read(folder.path(), request.options), started},
-                                    request.source, request.options);
-  return binary;
+  DriverBuild build(request);
+  write_file(build.path("kernel.cpp"),
+             fmt::format(
+                 "#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}{}\n{}", host_wave_size(request.arch),
+                 kContext, kPrelude, emulation_of(request.arch), request.head,
+                 with_host_shared_memory(request.source),
+                 request.host_functions ? function_exports(request, "") : kernel_exports(request)));
+  std::vector<std::string> command = write_host_sources(request);
+  command.insert(command.begin(),
+                 {compiler(), build.path("kernel.cpp"), "-o", build.path("kernel.so")});
+  for (const std::string_view flag : words(kFlags)) command.emplace_back(flag);
+  if (request.toolkit.empty()) command.emplace_back("-fno-exceptions");
+  if (!build.run_on_source(command)) return build.finish(failed_build(build.log()));
+  const auto describe = request.host_functions ? binary_of_functions : binary_of_kernels;
+  return build.finish(describe(read_file(build.path("kernel.so")), request));
 }
 
 }  // namespace ksweep::worker

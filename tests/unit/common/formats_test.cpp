@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "common/family/domain_values.hpp"
-#include "common/manifest/kernel_source.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
 #include "engine/load_sweep.hpp"
@@ -50,16 +49,12 @@ class Inputs : public ::testing::Test {
   Sweep sweep(const std::string& text, const std::vector<NamedText>& given = {}) const {
     return load_sweep(folder.write("sweep.toml", "kernel = 'kernel.toml'\n" + text), given);
   }
-  std::string source(const std::string& text) const {
-    return read_kernel_source(folder.write("main.hip", text), "main.hip", {folder / "include"});
-  }
   // NOLINTEND(modernize-use-nodiscard)
 
   Folder folder;
 };
 using Manifest = Inputs;
 using SweepFile = Inputs;
-using KernelSource = Inputs;
 
 Point values_of(const Sweep& sweep, const std::string& name) {
   const std::size_t index = sweep.family.parameter_index(name);
@@ -217,52 +212,6 @@ TEST_F(SweepFile, AProblemListPinsProblemsOfABuiltInFamily) {
   EXPECT_FALSE(read.problems[0][read.family.parameter_index("lda")]);
   EXPECT_TRUE(fails_with("list:1: this is a gemm problem, and family 'scale' has no parameter",
                          [&] { sweep("run.problems = 'list'"); }));
-}
-
-TEST_F(KernelSource, HeadersAreWrittenOutUnderTheirOwnLineNumbers) {
-  folder.write("near.h", "int near;\n#include <far.h>");
-  folder.write("include/far.h", "int far;");
-  EXPECT_EQ(source("#include \"near.h\"\n#include <cmath>"),
-            "#line 1 \"main.hip\"\n#line 1 \"near.h\"\nint near;\n#line 1 \"far.h\"\nint far;\n"
-            "#line 2 \"near.h\"\n\n#line 1 \"main.hip\"\n\n#include <cmath>\n");
-}
-
-TEST_F(KernelSource, PragmaOnceBecomesAGuardAndEndsACycle) {
-  folder.write("a.h", "#pragma once\n#include \"a.h\"\nint a;\n");
-  const std::string text = source("#include \"a.h\"\n");
-  EXPECT_TRUE(contains(text, "#ifndef KSWEEP_ONCE_"));
-  EXPECT_FALSE(contains(text, "#pragma once"));
-  EXPECT_TRUE(contains(text, "int a;"));
-  EXPECT_EQ(text.find("int a;"), text.rfind("int a;"));
-}
-
-TEST_F(KernelSource, AHeaderWithPragmaOnceIsRepeatedOnlyIfAnIfMayHaveHiddenIt) {
-  folder.write("a.h", "#pragma once\nint a;\n");
-  const auto copies = [&](const std::string& main) {
-    return std::ranges::count(split(source(main), '\n'), "int a;");
-  };
-  EXPECT_EQ(copies("#include \"a.h\"\n#if X\n#include \"a.h\"\n#endif\n#include \"a.h\"\n"), 1);
-  EXPECT_EQ(copies("#if X\n#include \"a.h\"\n#endif\n#include \"a.h\"\n"), 2);
-}
-
-TEST_F(KernelSource, AMissingHeaderIsAnErrorOnlyWhereItIsCertainlyNeeded) {
-  EXPECT_TRUE(fails_with("main.hip:2: cannot find the header \"gone.h\"",
-                         [&] { source("\n#include \"gone.h\"\n"); }));
-  for (const char* text : {"#if 0\n#include \"gone.h\"\n#endif", "/*\n#include \"gone.h\"\n*/",
-                           "#include \"hip/hip_runtime.h\""}) {
-    EXPECT_TRUE(contains(source(text), text));
-  }
-}
-
-TEST_F(KernelSource, SystemHeadersComeBeforeTheMacros) {
-  EXPECT_EQ(with_preamble("#include <cmath>\nT x;", "#define T int\n"),
-            "#include <cmath>\n#define T int\n#include <cmath>\nT x;");
-}
-
-TEST_F(KernelSource, AnEntryIsAWholeNameOutsideComments) {
-  EXPECT_TRUE(may_define("void scale();", "scale"));
-  EXPECT_FALSE(may_define("void scale2(); void rescale(); /* scale */", "scale"));
-  EXPECT_TRUE(may_define("#define K(x) void x##ale()", "scale"));
 }
 
 /// Each problem as `count x type out_type trans_a trans_b batch m n k`.

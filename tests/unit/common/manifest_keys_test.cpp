@@ -1,7 +1,7 @@
 // The keys that serve defaults, analyses, libraries and given data.
 
 #include "common/family/elements.hpp"
-#include "common/manifest/kernel_source.hpp"
+#include "common/manifest/source_text.hpp"
 #include "common/plan/planner.hpp"
 #include "common/sweep/sweep.hpp"
 #include "orchestrator/space/default_configs.hpp"

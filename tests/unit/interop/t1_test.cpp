@@ -137,10 +137,12 @@ TEST_F(T1, UnusedKeysAreNamed) {
         "Profiling", "-std=c++11", "-arch=sm_70", "-use_fast_math goes only to the cuda",
         "RandomSeed", "no __constant__ variable 'x'"})
     EXPECT_TRUE(contains(warnings(), part));
-  EXPECT_EQ(
-      read().family.implementation.flags,
-      (std::vector<CompilerFlag>{
-          {"cuda", "-use_fast_math"}, {"cuda", "-DA=1"}, {"hip", "-DA=1"}, {"host", "-DA=1"}}));
+  std::vector<std::string> flags;
+  const Sweep sweep = read();
+  for (const CompilerFlag& flag : sweep.family.implementation.flags)
+    flags.push_back(flag.backend + " " + flag.text.constant().value_or(""));
+  EXPECT_EQ(flags, (std::vector<std::string>{"cuda -use_fast_math", "cuda -DA=1", "hip -DA=1",
+                                             "host -DA=1"}));
 }
 
 TEST_F(T1, WhatCannotRunIsRefusedByName) {

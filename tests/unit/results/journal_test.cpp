@@ -184,7 +184,8 @@ TEST_P(StoredJournal, GivesItsRecordsAndItsFinal) {
   EXPECT_TRUE(std::get<TrialStarted>(entries[5]).finalist);
   const auto& final = std::get<Retiming>(entries[6]);
   EXPECT_EQ(final.finished_s, 3);
-  EXPECT_EQ(Retiming::Entry::fields(final.entries.at(1)),
+  const Retiming::Entry& entry = final.entries.at(1);
+  EXPECT_EQ(std::tie(entry.id, entry.time_us, entry.samples_us),
             std::tuple(kSecond, 12, std::vector<float>{12, 12}));
 }
 

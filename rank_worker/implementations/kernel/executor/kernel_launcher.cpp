@@ -10,12 +10,7 @@ class KernelLauncher final : public Launcher {
   [[nodiscard]] bool handles(const Launch& launch) const override { return is_kernel(launch); }
 
   void prepare(const Launch& launch, const RunTrial& trial) override {
-    const std::int64_t most =
-        modules_->kernel(trial.binaries[launch.binary], launch.entry).max_block_size();
-    if (launch.threads() <= most) return;
-    throw UnsupportedLaunch(
-        fmt::format("{}: the block's size is {}; its registers and launch bounds allow {}",
-                    launch.entry, launch.threads(), most));
+    modules_->kernel(trial.binaries[launch.binary], launch.entry).check(launch);
   }
 
   void enqueue(const Launch& launch, const RunTrial& trial, std::span<void* const> buffers,

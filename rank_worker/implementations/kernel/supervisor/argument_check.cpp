@@ -27,6 +27,8 @@ constexpr auto kCppTypes = std::to_array<CppType>({
     {"__hip_bfloat16", bf16},
     {"__hip_bfloat162", bf16},
     {"hip_bfloat16", bf16},
+    {"__nv_fp8_e4m3", f8e4m3},
+    {"__nv_fp8_e5m2", f8e5m2},
     {"float", f32},
     {"double", f64},
     {"double2", f64},
@@ -73,16 +75,17 @@ bool differ_in_sign_alone(const TypeInfo& a, const TypeInfo& b) {
   return !a.is_real() && !b.is_real() && a.bytes == b.bytes;
 }
 
-/// Kernels may take 16-bit floating-point values as their bits, alone or packed in unsigned words.
+/// Kernels may take narrow floating-point values as their bits, alone or packed in unsigned words.
 bool holds_bits_of(const TypeInfo& word, const TypeInfo& given) {
-  return given.is_real() && given.bytes == 2 && !word.is_real() &&
-         (word.bytes == 2 || word.lowest == 0);
+  return given.is_real() && given.bytes <= 2 && !word.is_real() &&
+         (word.bytes == given.bytes || word.lowest == 0);
 }
 
 bool accepts(const KernelParameter& parameter, const ScalarArgument& scalar) {
   const TypeInfo& given = type_info(scalar.type);
   if (parameter.pointer) return !given.is_real() && scalar.bytes == std::string(kPointerBytes, 0);
   if (parameter.element == nullptr || parameter.element == &given) return true;
+  if (holds_bits_of(*parameter.element, given)) return true;
   const bool top_bit = (static_cast<unsigned char>(scalar.bytes.back()) & 0x80U) != 0;
   return differ_in_sign_alone(*parameter.element, given) && !top_bit;
 }
@@ -108,6 +111,8 @@ std::optional<std::string> refused_by(const KernelParameter& parameter, const Ar
   if (const auto* scalar = std::get_if<ScalarArgument>(&argument)) {
     if (!accepts(parameter, *scalar))
       return fmt::format("a scalar of {}", type_info(scalar->type).name);
+  } else if (std::holds_alternative<StreamArgument>(argument)) {
+    if (!parameter.pointer || parameter.element != nullptr) return "the stream";
   } else if (const auto* pointer = std::get_if<BufferArgument>(&argument)) {
     const Buffer& buffer = buffers[pointer->buffer];
     if (!accepts(parameter, buffer))
@@ -128,10 +133,17 @@ std::optional<std::string> argument_mismatch(const Launch& launch, const KernelI
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
     const std::int64_t bytes =
         std::visit(Overloaded{[](const BufferArgument&) { return kPointerBytes; },
+                              [](const StreamArgument&) { return kPointerBytes; },
+                              [](const StructArgument& whole) { return std::ssize(whole.bytes); },
                               [](const ScalarArgument& scalar) { return std::ssize(scalar.bytes); },
                               [](const TensorMap&) { return std::int64_t{TensorMap::kBytes}; }},
                    launch.arguments[i]);
     if (bytes != kernel.parameter_bytes[i]) {
+      // The manifest is then wrong about the kernel's struct, whatever the config.
+      if (std::holds_alternative<StructArgument>(launch.arguments[i])) {
+        fail("argument {} of {} has {} bytes, but the manifest's struct has {}", i + 1,
+             launch.entry, kernel.parameter_bytes[i], bytes);
+      }
       return fmt::format("argument {} of {} has {} bytes, but the manifest passes {}", i + 1,
                          launch.entry, kernel.parameter_bytes[i], bytes);
     }

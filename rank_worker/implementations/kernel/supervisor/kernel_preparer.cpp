@@ -1,6 +1,7 @@
 #include "rank_worker/implementations/kernel/supervisor/kernel_preparer.hpp"
 
 #include "common/support/hash.hpp"
+#include "common/support/symbols.hpp"
 #include "rank_worker/implementations/kinds.hpp"
 
 namespace ksweep::worker {
@@ -19,6 +20,24 @@ auto kernel_launches(auto& program) {
 
 const KernelInfo* kernel_of(const Launch& launch, const Builds& builds) {
   return find_named(builds[launch.binary]->binary().kernels, launch.entry);
+}
+
+/// Says why an entry names no single kernel of its binary; empty if it does.
+std::string why_not_found(const Launch& launch, const Builds& builds) {
+  std::vector<std::string> candidates;
+  for (const KernelInfo& kernel : builds[launch.binary]->binary().kernels) {
+    if (kernel.name == launch.entry) candidates.push_back(demangled(kernel.symbol));
+  }
+  if (candidates.size() == 1) return {};
+  if (candidates.empty()) {
+    return fmt::format(
+        "the binary has no kernel '{}'{}", launch.entry,
+        is_identifier(launch.entry)
+            ? "; a template needs its arguments, and a kernel in a namespace its whole name"
+            : "");
+  }
+  return fmt::format("the entry '{}' is ambiguous; it may be:\n{}", launch.entry,
+                     join(candidates, "\n"));
 }
 
 }  // namespace
@@ -43,9 +62,9 @@ std::optional<Outcome> KernelPreparer::refusal(const Plan& plan, const Builds& b
                                                const DeviceFacts& device) {
   for (const Program* program : {&plan.kernel, &plan.reference}) {
     for (const Launch* launch : kernel_launches(*program)) {
+      if (std::string why = why_not_found(*launch, builds); !why.empty())
+        return Outcome{Status::build_error, std::move(why)};
       const KernelInfo* kernel = kernel_of(*launch, builds);
-      if (kernel == nullptr)
-        return Outcome{Status::build_error, "the binary has no kernel '" + launch->entry + "'"};
       if (auto message = argument_mismatch(*launch, *kernel, program->buffers))
         return Outcome{Status::build_error, std::move(*message)};
       const std::int64_t bytes = kernel->resources.shared_bytes + launch->shared_bytes;
@@ -70,8 +89,11 @@ void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& t
     launch->binary = builds[launch->binary]->code_hash;
   trial.data_key = hash_bytes(wire::encode(context_.family->operation.name, reference, trial.seed));
   for (Buffer& buffer : trial.reference.buffers) {
-    if (buffer.init_file) buffer.init_file = Path(context_.data_folder) / *buffer.init_file;
+    for (auto* file : {&buffer.init_file, &buffer.expected_file}) {
+      if (*file) *file = Path(context_.data_folder) / **file;
+    }
   }
+  if (plan.reference.has_one_answer()) trial.skipped = {ExtraCheck::all_but_given};
 }
 
 void KernelPreparer::annotate(const Plan& plan, const Builds& builds, Record& record) {

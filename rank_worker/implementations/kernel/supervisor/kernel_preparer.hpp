@@ -12,7 +12,7 @@ class KernelPreparer : public Preparer {
 
   std::string toolchain(const DeviceFacts& /*device*/, const ToolHistory& /*history*/,
                         std::vector<std::string>& /*warnings*/) override {
-    return context_.builder->pool().toolchain();
+    return context_.builder->toolchain();
   }
   Executor executor() override {
     return {context_.builder->backend(), context_.builder->check_kernels()};

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/manifest/source_text.hpp"
+#include "common/support/regex.hpp"
+#include "common/support/text.hpp"
+#include "rank_worker/backends/compiler.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+bool occurs(const Regex& pattern, const BuildRequest& request, std::string_view log) {
+  return pattern.find(log) || std::ranges::any_of(request.files, [&](const NamedText& file) {
+           return pattern.find(without_comments(file.text)).has_value();
+         });
+}
+
+/// A summary shows only a message's first lines, so the hint becomes the second.
+void add_hint(std::string& message, const std::string& hint) {
+  message.insert(std::min(message.find('\n'), message.size()), "\nhint: " + hint);
+}
+
+}  // namespace
+
+void hint_at_macros(const BuildRequest& request, std::string& message) {
+  for (const std::string_view line : split(request.source, '\n')) {
+    const auto parts = words(line);
+    if (parts.size() < 3 || parts[0] != "#define") continue;
+    const Regex declared(fmt::format(
+        R"(\b(?:int|unsigned|long|short|char|bool|float|double|auto|\w+_t|class|typename)[\s*&]+{}\s*[,;)=>\[])",
+        parts[1]));
+    if (!occurs(declared, request, message)) continue;
+    add_hint(
+        message,
+        fmt::format(
+            "the macro {0} has replaced a name that the code declares; if {0} should be no macro, "
+            "list the tuning parameters that should under 'macros'",
+            parts[1]));
+  }
+}
+
+void hint_at_toolkit(const BuildRequest& request, std::string& message) {
+  // A header without an extension is the standard library's.
+  static const Regex in_log(
+      R"((?:open source file "|fatal error: ')(?:\w+|(?:sys/\w+|unistd|time|omp|pthread|ctype)\.h)['"]|host function|in JIT mode|namespace "std" has no)");
+  static const Regex host_code(
+      R"(<<<|\bint\s+main\s*\(|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
+  if (in_log.find(message) || occurs(host_code, request, {}))
+    add_hint(message, "host code and most of the standard library need compiler = \"toolkit\"");
+}
+
+}  // namespace ksweep::worker
