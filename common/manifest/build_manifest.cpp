@@ -36,7 +36,7 @@ void read_flags(const TomlItem& list, const std::string& backend, Family& family
          {"-I", "-include", "-isystem", "-iquote", "--include", "--pre-include"}) {
       if (item.text().starts_with(prefix)) item.reject("name header folders under 'include_dirs'");
     }
-    family.implementation.flags.push_back({backend, item.text_template(family)});
+    family.implementation.flags.push_back({backend, item.text_or_template(family)});
   }
 }
 

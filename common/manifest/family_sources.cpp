@@ -63,7 +63,7 @@ std::string FamilySources::read_stored(const std::string& name, SourceKind kind)
 }
 
 Template FamilySources::add_data_files(const TomlItem& item) {
-  Template name = item.text_template(*family_);
+  Template name = item.text_or_template(*family_);
   for (const Expression& expression : name.expressions()) {
     if (family_->depends_on_config(expression))
       item.reject("a file's name can depend on the problem alone");

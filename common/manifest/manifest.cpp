@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "common/device/element_type.hpp"
 #include "common/manifest/build_manifest.hpp"
 #include "common/manifest/command_manifest.hpp"
 #include "common/manifest/domain.hpp"
@@ -17,9 +16,10 @@ namespace ksweep {
 namespace {
 
 constexpr std::size_t kMaxNames = 256;
-constexpr auto kReservedNames =
-    std::to_array<std::string_view>({"id", "status", "time_us", "tflops", "rank", "and", "or",
-                                     "not", "in", "if", "else", "for", "True", "False"});
+constexpr auto kReservedNames = std::to_array<std::string_view>(
+    {"id", "status", "time_us", "tflops", "rank",  "and", "or",   "not", "in",
+     "if", "else",   "for",     "True",   "False", "f16", "bf16", "f32", "f64",
+     "i8", "i16",    "i32",     "i64",    "u8",    "u16", "u32",  "u64"});
 
 class ManifestReader {
  public:
@@ -146,7 +146,7 @@ class ManifestReader {
   void check_new_name(const TomlItem& item) const {
     if (!is_identifier(item.name))
       item.reject(fmt::format("'{}' is not a C identifier", item.name));
-    if (std::ranges::count(kReservedNames, item.name) != 0 || is_buffer_type(item.name)) {
+    if (std::ranges::count(kReservedNames, item.name) != 0) {
       item.reject(fmt::format("'{}' is a result column, a type or a keyword; choose another name",
                               item.name));
     }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/support/error.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -104,9 +105,11 @@ std::optional<Expression> TomlItem::expression_at(const Family& family,
 
 Expression TomlItem::word(const Family& family, bool (*is_word)(std::string_view),
                           std::string_view known) const {
+  if (find_named(family.parameters, text()) != nullptr ||
+      find_named(family.derived, text()) != nullptr)
+    return expression(family);
   if (is_word(text())) return Expression(text(), origin);
-  if (is_identifier(text()) && find_named(family.parameters, text()) == nullptr &&
-      find_named(family.derived, text()) == nullptr)
+  if (is_identifier(text()))
     reject(fmt::format("'{}' is neither a parameter nor one of {}", text(), known));
   return expression(family);
 }
@@ -141,6 +144,14 @@ Template TomlItem::text_template(const Family& family,
     rest.remove_prefix(length);
   }
   return result;
+}
+
+Template TomlItem::text_or_template(const Family& family) const {
+  std::string names = "device";
+  for (const Parameter& parameter : family.parameters) names += "|" + parameter.name;
+  for (const Derived& derived : family.derived) names += "|" + derived.name;
+  const Regex encloses_name(R"(\{(?:\s*[A-Za-z_]\w*\s*\}|[^{}]*\b(?:)" + names + R"()\b))");
+  return encloses_name.find(text()) ? text_template(family) : Template{{text()}, origin};
 }
 
 TomlItem parse_toml(const NamedText& file) {

@@ -41,6 +41,9 @@ struct TomlItem {
   /// that folder and environment variables.
   [[nodiscard]] Template text_template(const Family& family,
                                        std::optional<std::string> manifest_dir = {}) const;
+  /// The same for an option or a file's name, which may have braces of its own, as `-DV={1,2}` has.
+  /// Unless some enclose a name, the text is taken as it is.
+  [[nodiscard]] Template text_or_template(const Family& family) const;
   /// A list of 1 to `most` expressions.
   [[nodiscard]] std::vector<Expression> expressions(const Family& family, std::size_t most) const;
   /// The expression under a key of this table, if it has the key.

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/replace.hpp>
 
 #include "common/manifest/manifest.hpp"
 #include "common/manifest/source_text.hpp"
@@ -36,15 +35,10 @@ std::vector<Path> add_options(const Json& kernel, ManifestDraft& draft) {
   static const Regex set_by_ksweep("^--?(?:std=|arch=|gpu-architecture=|offload-arch=|O[0-9]?$)");
   const std::string vendor = lower(text_at(kernel, "Language"));
   std::vector<Path> folders;
-  for (std::string option : options_of(kernel)) {
+  for (const std::string& option : options_of(kernel)) {
     if (const auto folder = names_folder.find(option)) {
       folders.push_back(draft.find(std::string(folder->value)));
-      continue;
-    }
-    // In a manifest, single braces would enclose an expression.
-    boost::replace_all(option, "{", "{{");
-    boost::replace_all(option, "}", "}}");
-    if (option.starts_with("-D") || option.starts_with("-U")) {
+    } else if (option.starts_with("-D") || option.starts_with("-U")) {
       for (const char* backend : {"hip", "cuda", "host"})
         draft.manifest["options"][backend].push_back(option);
     } else if (set_by_ksweep.find(option)) {

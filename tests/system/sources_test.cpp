@@ -224,6 +224,45 @@ TEST_F(OnNvidia, ABuildFromPrecompiledHeadersStillRecordsThem) {
   EXPECT_TRUE(contains(results().runs().at(0).workers.at(0).toolchain, "block_scan.cuh"));
 }
 
+/// `scripts/test --full` runs these.
+class SlowBuilds : public Sources {
+ protected:
+  void SetUp() override {
+    if (environment("KSWEEP_FULL_TESTS").empty()) GTEST_SKIP() << "scripts/test --full runs this";
+  }
+};
+
+TEST_F(SlowBuilds, TheCutlassExampleBuilds) {
+  std::filesystem::copy(KSWEEP_SOURCE_DIR "/examples/cutlass", path("example"));
+  std::filesystem::create_directory_symlink(
+      std::filesystem::absolute(environment("KSWEEP_CUTLASS")), path("example/cutlass"));
+  ASSERT_TRUE(exited(build("sm_90", "example --trials 2"), 0));
+  EXPECT_EQ(results().describe_counts(), "2 built");
+}
+
+TEST_F(SlowBuilds, ACuteKernelBuildsThroughNvrtc) {
+  write("k.cu", R"(#include <cute/tensor.hpp>
+template <int kSize> __global__ void k(float* y, const float* x) {
+  const auto layout = cute::make_layout(cute::make_shape(cute::Int<kSize>{}, 4));
+  cute::make_tensor(cute::make_gmem_ptr(y), layout)(threadIdx.x, blockIdx.x) = x[0];
+})");
+  edit("kernel.toml", R"(entry = "k")", R"(entry = "k<{BLOCK}>")");
+  add_key("include_dirs = ['" + std::filesystem::absolute(environment("KSWEEP_CUTLASS")).string() +
+          "/include']");
+  EXPECT_TRUE(exited(build("sm_90"), 0));
+}
+
+TEST_F(SlowBuilds, AHipcubKernelBuildsThroughHipcc) {
+  write("k.cu", R"(#include <hipcub/hipcub.hpp>
+__global__ void k(float* y, const float* x) {
+  using Scan = hipcub::BlockScan<float, BLOCK>;
+  __shared__ Scan::TempStorage storage;
+  Scan(storage).InclusiveSum(x[threadIdx.x], y[blockIdx.x * BLOCK + threadIdx.x]);
+})");
+  add_key("compiler = 'toolkit'");
+  EXPECT_TRUE(exited(build("gfx90a"), 0));
+}
+
 TEST_F(Sources, ALargeTreeIsFingerprintedAndNotStored) {
   write("large/a.h", "#include \"b.h\"\n//" + std::string(2'000'000, 'x'));
   write("large/b.h", "constexpr int kFactor = BLOCK;\n");

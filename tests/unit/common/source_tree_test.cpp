@@ -2,6 +2,7 @@
 
 #include "common/manifest/source_tree.hpp"
 
+#include "common/family/scope.hpp"
 #include "common/manifest/data_files.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/manifest/source_text.hpp"
@@ -90,6 +91,18 @@ TEST_F(SourceTrees, ASourceOfRelease01GetsItsOwnTextBack) {
   const std::string with_header =
       "#line 1 \"k.hip\"\n#line 1 \"a.h\"\nint a;\n#line 1 \"k.hip\"\n\n";
   EXPECT_EQ(migrated(with_header), with_header);
+}
+
+TEST_F(SourceTrees, BracesInAnOptionAreTextUnlessTheyEncloseAName) {
+  FamilyFiles files = family("").files;
+  files.manifest.text.insert(0, "options = ['-DV={1,2}', '-DM={{0},{1}}', '-DW={2 * T}']\n");
+  const Family read = parse_family(files);
+  Scope scope(read, {});
+  scope.set(0, 3);
+  std::vector<std::string> options;
+  for (const CompilerFlag& flag : read.implementation.flags)
+    options.push_back(flag.text.text(scope));
+  EXPECT_EQ(join(options, " "), "-DV={1,2} -DM={{0},{1}} -DW=6");
 }
 
 TEST(SourceText, AnEntryIsAWholeNameOutsideComments) {
