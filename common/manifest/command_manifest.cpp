@@ -111,8 +111,9 @@ class CommandReader {
     for (const TomlItem& variable : item.entries_at("env")) {
       if (!is_identifier(variable.name))
         variable.reject(fmt::format("'{}' is not the name of a variable", variable.name));
-      auto& parts = spec.variables.emplace_back(text(variable)).parts;
-      parts.insert(parts.begin(), variable.name + "=");
+      TomlItem assignment = variable;
+      assignment.value = variable.name + "=" + variable.scalar().str();
+      spec.variables.push_back(text(assignment));
     }
     if (const TomlItem* section = item.find("section")) {
       section->allow_only({"from", "until"});
