@@ -277,7 +277,18 @@ bool nothing_was_checked(const Results& results) {
 
 std::string why_failed(const Results& results) {
   if (results.count(Status::pass) + results.count(Status::built) > 0) {
-    return results.failures() == 0 ? "" : pluralize(results.failures(), "trial") + " failed";
+    if (results.failures() > 0) return pluralize(results.failures(), "trial") + " failed";
+    const std::string& objective = results.runs().back().objective;
+    const bool unranked =
+        !objective.empty() && results.count(Status::pass) > 0 &&
+        std::ranges::none_of(results.rankings(), [&](const ProblemRanking& ranking) {
+          return results.winner(ranking).has_value();
+        });
+    return unranked ? fmt::format(
+                          "there is no winner, since the objective {} is undefined or infinite for "
+                          "every trial",
+                          objective)
+                    : "";
   }
   if (results.size() == 0) return "no trial passed, since none finished within the budget";
   const Record example = group_messages(results).at(0).example;

@@ -59,6 +59,11 @@ class ManifestWriter {
     for (const Declared& parameter : kernel.parameters) {
       if (!parameter.pointer) add_scalar(parameter);
     }
+    if (threads_.empty()) {
+      // The parameter becomes a macro, so the source must not use its name.
+      for (threads_ = "BLOCK_THREADS"; has_word(code, threads_);) threads_ += "_";
+      tune_.insert(0, threads_ + " = [64, 128, 256]\n");
+    }
     if (size_.empty())
       problem_ += (size_ = "elements") + " = [4096]  # TODO: the problem's sizes\n";
     for (const Declared& parameter : kernel.parameters) {
@@ -79,7 +84,7 @@ source = {source}
 {compiler}# include_dirs = ["include"]
 # flops = "2 * {size}"  # gives TFLOP/s
 # bytes = "8 * {size}"  # gives GB/s
-{macros}
+
 [problem]  # what is computed
 {problem}
 [tune]  # how it is computed
@@ -102,15 +107,9 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
                  host_code.find(*code_)
                      ? "compiler = \"toolkit\"  # nvcc or hipcc, since the file has host code\n"
                      : ""),
-        fmt::arg("size", size_),
-        fmt::arg(
-            "macros",
-            fmt::format("macros = [{}]  # the tuning parameters that the source reads as macros\n",
-                        join(macros_, ", "))),
-        fmt::arg("problem", problem_),
-        fmt::arg("tune", threads_.empty() ? "threads = [64, 128, 256]\n" + tune_ : tune_),
+        fmt::arg("size", size_), fmt::arg("problem", problem_), fmt::arg("tune", tune_),
         fmt::arg("buffers", buffers_), fmt::arg("entry", toml_string(entry_)),
-        fmt::arg("threads", threads_.empty() ? "threads" : threads_),
+        fmt::arg("threads", threads_),
         fmt::arg("shared",
                  has_word(kernel_->body, "extern")
                      ? "shared_bytes = 4096  # TODO: the size of the extern __shared__ array\n"
@@ -172,7 +171,6 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
               .has_value();
       if (!optional && (given || declared || has_own_headers)) continue;
       add_tuning(name, given ? std::string(given->value) : "", false);
-      macros_.push_back(toml_string(name));
     }
   }
 
@@ -226,7 +224,6 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
   const std::string* code_;
   std::map<std::string, std::string> types_;      ///< The arguments for the template's types.
   std::map<std::string, std::string> arguments_;  ///< By the name of the kernel's parameter.
-  std::vector<std::string> macros_;
   std::string entry_, size_, threads_, problem_, tune_, buffers_, argument_note_;
 };
 

@@ -114,7 +114,7 @@ std::vector<KernelSignature> kernel_signatures(std::string_view source) {
       if (brace >= tokens.size() || tokens[brace] != "{" || !is_identifier(token)) continue;
       found.push_back(
           {scopes.back() + std::string(token), template_parameters, list_at(tokens, open),
-           std::string(tokens[brace].data(), tokens[partner_of(tokens, brace)].data())});
+           std::string(&tokens[brace].front(), &tokens[partner_of(tokens, brace)].front())});
     }
     is_kernel = is_kernel || token == "__global__";
   }

@@ -93,6 +93,12 @@ bool written_since(const Path& file, fs::file_time_type start) {
 
 }  // namespace
 
+std::vector<Path> added_folders(std::span<const std::string> options) {
+  std::vector<Path> folders = variable_folders();
+  std::ranges::copy(option_folders(options), std::back_inserter(folders));
+  return folders;
+}
+
 std::vector<Header> identify_headers(const BuildReads& reads, std::string_view source,
                                      std::span<const std::string> options) {
   const std::vector<Path> searched =

@@ -26,6 +26,9 @@ struct BuildReads {
 std::vector<Header> identify_headers(const BuildReads& reads, std::string_view source,
                                      std::span<const std::string> options);
 
+/// The folders that CPATH, CPLUS_INCLUDE_PATH and these options add to a compiler's search.
+std::vector<Path> added_folders(std::span<const std::string> options);
+
 /// Hashes the header's current content, together with any file of its name in the variables'
 /// folders, since such a file may shadow it.
 std::uint64_t hash_header(const std::string& name);

@@ -12,9 +12,9 @@ namespace {
 
 /// More than this is a library such as CUTLASS, which would swell every result file and message.
 constexpr std::size_t kMostStoredBytes = std::size_t{1} << 20U;
-/// An item whose name is one of these and then a source's name lists real folders, one to a line.
-/// They replace the user's stored headers, or serve an `#include` whose operand is a macro.
-constexpr std::string_view kLargeTree = "<all headers>/", kFallback = "<more headers>/";
+/// An item with this name and then a source's lists real folders, one to a line, in which the
+/// user's headers are read instead of being stored.
+constexpr std::string_view kReadInPlace = "<all headers>/";
 
 bool is_users(std::string_view name) { return split_name(name).first.empty(); }
 
@@ -106,9 +106,7 @@ std::pair<std::string_view, Path> split_name(std::string_view name) {
   return {{}, name};
 }
 
-bool is_header_file(const NamedText& item) {
-  return !item.name.starts_with(kLargeTree) && !item.name.starts_with(kFallback);
-}
+bool is_header_file(const NamedText& item) { return !item.name.starts_with(kReadInPlace); }
 
 void store_headers(FamilyFiles& files, const NamedText& source,
                    std::span<const std::string> include_dirs, const Locate& locate) {
@@ -122,12 +120,12 @@ void store_headers(FamilyFiles& files, const NamedText& source,
   std::size_t bytes = 0;
   for (const NamedText& header : found.headers)
     bytes += is_users(header.name) ? header.text.size() : 0;
-  const bool large = bytes > kMostStoredBytes;
+  const bool in_place = bytes > kMostStoredBytes || found.any_by_macro;
   for (NamedText& header : found.headers) {
-    if (!large || !is_users(header.name)) store(files, std::move(header));
+    if (!in_place || !is_users(header.name)) store(files, std::move(header));
   }
-  const std::string record = std::string(large ? kLargeTree : kFallback) + source.name;
-  if ((!large && !found.any_by_macro) || stored_text(files, record)) return;
+  const std::string record = std::string(kReadInPlace) + source.name;
+  if (!in_place || stored_text(files, record)) return;
   std::vector<std::string> real{folder_of(source.name)};
   std::ranges::copy_if(folders, std::back_inserter(real), is_users);
   for (std::string& folder : real) folder = std::filesystem::weakly_canonical(locate(folder) / ".");
@@ -137,13 +135,10 @@ void store_headers(FamilyFiles& files, const NamedText& source,
 SourceHeaders headers_of_source(const FamilyFiles& files, const NamedText& source,
                                 std::span<const std::string> include_dirs) {
   SourceHeaders result{{}, search_path(source.name, include_dirs), {}};
-  const auto large = stored_text(files, std::string(kLargeTree) + source.name);
-  const auto real = large ? large : stored_text(files, std::string(kFallback) + source.name);
+  const auto real = stored_text(files, std::string(kReadInPlace) + source.name);
   if (real) {
     for (const std::string_view folder : split(*real, '\n'))
       result.real_folders.emplace_back(folder);
-  }
-  if (large) {
     std::ranges::copy_if(files.headers, std::back_inserter(result.stored),
                          [](const NamedText& header) { return !is_users(header.name); });
   } else {
@@ -170,7 +165,8 @@ std::optional<std::string> all_code(const FamilyFiles& files, const NamedText& s
   if (!headers.real_folders.empty()) return std::nullopt;
   std::string text = source.text;
   for (const NamedText& header : headers.stored) text += "\n" + header.text;
-  return text;
+  static const Regex absolute(R"(#\s*include\s*[<"]/)");
+  return absolute.find(text) ? std::nullopt : std::optional(text);
 }
 
 }  // namespace ksweep

@@ -20,7 +20,8 @@ inline constexpr std::string_view kBuiltinFolder = "<ksweep>/";
 using Locate = std::function<Path(const std::string& name)>;
 
 /// Adds every header that the source may include to `files.headers`. A header that is not on disk
-/// keeps its stored text. If the user's headers are too large, only their folders are recorded.
+/// keeps its stored text. If the user's headers are too large, or a macro names one, only their
+/// folders are recorded.
 void store_headers(FamilyFiles& files, const NamedText& source,
                    std::span<const std::string> include_dirs, const Locate& locate);
 

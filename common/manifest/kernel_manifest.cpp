@@ -134,6 +134,12 @@ class KernelReader {
       spec.symbol = symbol->text();
       const NamedText& main = family_->files.sources.front();
       if (item.at("role").text() != "in") symbol->reject("'symbol' applies only to an input");
+      for (const char* key : {"launch", "reference"}) {
+        if (std::ranges::any_of(root_->list_at(key), [](const TomlItem& launch) {
+              return launch.find("function") != nullptr;
+            }))
+          symbol->reject("'symbol' does not reach a host function; pass the buffer as an argument");
+      }
       const auto code = all_code(family_->files, main, family_->implementation.include_dirs);
       if (!is_identifier(spec.symbol) || (code && !may_define_constant(*code, spec.symbol)))
         symbol->reject(no_such_constant(main.name, spec.symbol));

@@ -133,7 +133,7 @@ LaunchSpec LaunchReader::python_reference(const TomlItem& item) {
 /// Adds the modules beside a Python file that it imports, directly or not.
 void LaunchReader::add_imports(const TomlItem& item, std::size_t source,
                                std::vector<std::size_t>& modules) {
-  static const Regex statement(R"(^\s*(?:from|import)\s+([\w\s,]+))");
+  static const Regex statement(R"((?:^|[;:])\s*(?:from|import)\s+([\w\s,]+))");
   const NamedText file = family_->files.sources[source];
   for (std::size_t from = 0; const auto found = statement.find(file.text, from);) {
     from = static_cast<std::size_t>(found->value.data() - file.text.data());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/device/header_files.hpp"
 #include "common/manifest/headers.hpp"
 #include "common/manifest/source_text.hpp"
 #include "common/support/regex.hpp"
@@ -26,6 +27,23 @@ bool names_a_macro(const Family& family, std::string_view line) {
          std::ranges::any_of(family.all_launches(), has_own);
 }
 
+/// Whether `#include` with this operand finds a header that may read the trial's macros although
+/// the manifest does not lead to it. A toolkit's folder on CPATH holds no such header.
+bool is_users_elsewhere(const Family& family, std::string_view operand) {
+  const Path name = operand.substr(1, operand.find_first_of("\">", 1) - 1);
+  std::vector<std::string> options;
+  for (const CompilerFlag& flag : family.implementation.flags)
+    options.push_back(flag.text.constant().value_or(""));
+  return name.is_absolute() || std::ranges::any_of(added_folders(options), [&](const Path& folder) {
+           const auto has = [&](const Path& file) {
+             std::error_code absent;
+             return std::filesystem::exists(folder / file, absent);
+           };
+           return has(name) && !has("cuda_runtime.h") && !has("cub/cub.cuh") &&
+                  !has("hip/hip_runtime.h");
+         });
+}
+
 /// The lines of `code` that make up its head; see `SourceTree::head`.
 std::vector<std::string_view> head_lines(const Family& family, const NamedText& source,
                                          const SourceHeaders& headers, std::string_view code) {
@@ -35,7 +53,7 @@ std::vector<std::string_view> head_lines(const Family& family, const NamedText& 
   std::size_t count = 0;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (const auto found = include.find(lines[i])) {
-      if (headers.has(found->value, source.name)) break;
+      if (headers.has(found->value, source.name) || is_users_elsewhere(family, found->value)) break;
       count = i + 1;
     } else if (!trim(lines[i]).empty() &&
                (!harmless.find(lines[i]) || names_a_macro(family, lines[i]))) {
@@ -100,16 +118,20 @@ SourceTree source_tree(const Family& family, std::size_t source) {
          line_directive(1, root == kBuiltinFolder ? path.string() : file.name) + file.text + "\n"});
   };
   add(main);
-  std::map<std::string_view, std::string> read_once;
+  std::map<std::string_view, const NamedText*> read_once;
+  const auto code_of = [&](const NamedText& header) {
+    return all_code(family.files, header, family.implementation.include_dirs);
+  };
   for (const NamedText& header : headers.stored) {
     const Path place = layout.path_of(header.name);
     if (place == tree.files.front().name) continue;
     // Links give one file several names, and `#pragma once` must still see one file.
-    const auto [first, fresh] = read_once.try_emplace(header.text, place);
-    if (fresh || header.text.find("#pragma once") == std::string::npos) {
+    const NamedText* first = read_once.try_emplace(header.text, &header).first->second;
+    if (first == &header || header.text.find("#pragma once") == std::string::npos ||
+        code_of(*first) != code_of(header)) {
       add(header);
     } else {
-      const Path way = Path(first->second).lexically_relative(place.parent_path());
+      const Path way = Path(layout.path_of(first->name)).lexically_relative(place.parent_path());
       tree.files.push_back({place, fmt::format("#include \"{}\"\n", way.string())});
     }
   }

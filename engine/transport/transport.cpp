@@ -112,6 +112,7 @@ Transport::Transport() : state_(std::make_unique<State>()) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a damaged message here should abort the job.
 Transport::~Transport() {
   if (!state_->uses_mpi) return;
   // Until all ranks are here, take in whatever is still on its way, so that no send is left open.

@@ -7,7 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
-#if defined(WITH_CUDA)
+#ifdef WITH_CUDA
 #include <cuda_runtime_api.h>
 #define GPU(name) cuda##name
 #elif defined(WITH_HIP)

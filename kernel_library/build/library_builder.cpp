@@ -267,6 +267,11 @@ std::vector<Selection> shapes_between(const DeviceLibrary& library, Selector& se
   for (std::size_t i = 0; i < count; ++i) {
     const DeviceLibrary::Entry& entry = library.entries[i * entries / count];
     const Family& family = library.families[entry.family];
+    // Data files exist only for the problems that were tuned.
+    if (std::ranges::any_of(family.buffers, [](const BufferSpec& buffer) {
+          return buffer.init_file || buffer.expected_file;
+        }))
+      continue;
     std::vector<NamedValue> values;
     for (Value& value : problem_below(library, selector, entry))
       values.push_back({family.parameters[values.size()].name, std::move(value)});

@@ -33,7 +33,8 @@ std::optional<SensorLibrary> open_nvml(const std::string& address) {
   const auto throttle = [=] {
     // The software and hardware thermal slowdowns; the power cap, any hardware slowdown and the
     // brake.
-    constexpr unsigned long long kHeat = 0x20U | 0x40U, kPower = 0x4U | 0x8U | 0x80U;
+    constexpr unsigned long long kHeat = 0x20U | 0x40U;
+    constexpr unsigned long long kPower = 0x4U | 0x8U | 0x80U;
     unsigned long long reasons = 0;
     call_sensor(nvml, "nvmlDeviceGetCurrentClocksThrottleReasons", gpu, &reasons);
     return (reasons & kHeat) != 0    ? Throttle::heat

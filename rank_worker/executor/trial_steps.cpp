@@ -36,8 +36,8 @@ std::string_view skipped_note(ExtraCheck check) {
     case ExtraCheck::dropped_terms: return "not checked for dropped terms: that crashes or hangs";
     case ExtraCheck::wide_integers: return "not checked on wide integers: that crashes or hangs";
     case ExtraCheck::all_but_given:
-      return "checked on one set of inputs, with one scale for each output: the expected values "
-             "are known for no other";
+      return "checked on one set of inputs, with one scale for each output, and not for dropped "
+             "terms: the expected values are known for no other inputs";
     default: return "checked on one set of inputs only: more would not fit in memory";
   }
 }
@@ -213,7 +213,9 @@ class TrialRun {
   }
 
   void measure_energy() {
-    constexpr double kBatchUs = 10'000, kMostInBatch = 500, kLongestS = 6;
+    constexpr double kBatchUs = 10'000;
+    constexpr double kMostInBatch = 500;
+    constexpr double kLongestS = 6;
     const auto batch = static_cast<std::int64_t>(
         std::clamp(kBatchUs / summarise(outcome_.samples_us).median, 1.0, kMostInBatch));
     current_ = &data_->first;

@@ -92,6 +92,14 @@ TEST_F(Answers, NpyFilesInAnyOrderGiveInputsAndExpectedValues) {
   expect_replay_needs_no_file();
 }
 
+TEST_F(Answers, ALibraryIsVerifiedOnTheProblemsThatHaveFiles) {
+  use_files();
+  numpy("np.save('x_9.npy', np.ones((9, 3), 'f4')); np.save('y_9.npy', np.full((3, 9), 2, 'f4'))");
+  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 1 --set n=4,9 --set FACTOR=2")), 0));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  EXPECT_TRUE(exited(ksweep("library verify library"), 0));
+}
+
 TEST_F(Answers, ABadNpyFileIsRefused) {
   use_files();
   expect_refused("there is no file x_6.npy", "--set n=6");
@@ -114,7 +122,7 @@ TEST_F(Answers, ABadNpyFileIsRefused) {
 
 TEST_F(Answers, APythonFunctionIsCalledOnceForEachProblem) {
   write("helper.py", "FACTOR = 2\n");
-  use_python(R"(from helper import FACTOR
+  use_python(R"(import os; from helper import FACTOR
 def f(n, x, unused=None):
     assert type(n) is int and x.shape == (n, 3) and x.dtype == 'float32'
     with open('calls', 'a') as calls:
@@ -137,6 +145,7 @@ def f(n, x, unused=None):
 TEST_F(Answers, APythonFunctionThatGivesNoAnswerStopsTheRun) {
   for (const auto& [text, cause] : std::vector<std::array<std::string, 2>>{
            {"def f(x):\n    return 1 / 0\n", "line 2, in f\n    return 1 / 0\n"},
+           {"def f(x): raise SystemExit(0)\n", "exits without an answer"},
            {"def f(x:\n", "SyntaxError"},
            {"def g(x): pass\n", "the file has no function f"},
            {"def f(FACTOR): pass\n",

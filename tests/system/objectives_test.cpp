@@ -81,6 +81,12 @@ TEST_F(Objectives, OneThatCannotBeMeasuredIsRefused) {
   }
 }
 
+TEST_F(Objectives, OneThatNeverHasAValueFailsTheRun) {
+  const Finished job = run("--objective '1 / (BLOCK - BLOCK)'");
+  EXPECT_TRUE(exited(job, 1));
+  EXPECT_TRUE(contains(job.out + job.err, "is undefined or infinite for every trial"));
+}
+
 TEST_F(Objectives, EnergyComesFromEitherVendorsCounter) {
   use_sensors();
   plant("usleep(2000);");

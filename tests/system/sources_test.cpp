@@ -65,7 +65,7 @@ TEST_P(EveryCompiler, TheCommonHeadersWork) {
     source += "#include <" + name + ">\n";
   write("k.cu",
         source + R"(static_assert(std::is_same_v<std::make_unsigned_t<std::int32_t>, uint32_t>);
-static_assert(INT_MAX == INT32_MAX && std::numeric_limits<float>::max() == FLT_MAX);
+static_assert(FLT_MANT_DIG == 24 && INT_MAX == INT32_MAX && std::numeric_limits<float>::max() == FLT_MAX);
 __global__ void k(float* y, const float* x) {
   const std::size_t i = blockIdx.x * BLOCK + threadIdx.x;
   assert(x != NULL);
@@ -96,6 +96,37 @@ TEST_P(EveryCompiler, HeadersAreFoundAsACompilerFindsThem) {
   ASSERT_TRUE(exited(build(GetParam(), "family"), 0));
   std::filesystem::remove_all(path("lib"));
   EXPECT_TRUE(exited(ksweep("replay results.h5 " + to_hex(rows().at(0).trial.id)), 0));
+}
+
+TEST_P(EveryCompiler, HeadersWithTheSameTextOrAMacroForTheirNameStayApart) {
+  for (const std::string folder : {"a", "b"}) {
+    write(folder + "/all.h", "#pragma once\n#include \"own.h\"\n");
+    write(folder + "/own.h", "constexpr int " + folder + " = 1;\n");
+  }
+  const std::string both = "#include \"a/all.h\"\n#include \"b/all.h\"\nstatic_assert(a == b);\n";
+  write("k.cu", both + "namespace {\n" + kCopy + "}\n");
+  EXPECT_TRUE(exited(build(GetParam()), 0));
+  write("k.cu", both + "#define AGAIN \"a/all.h\"\n#include AGAIN\n" + kCopy);
+  EXPECT_TRUE(exited(build(GetParam()), 0));
+}
+
+TEST_F(Sources, AUsersHeaderSeesTheMacrosWhereverItLies) {
+  write("far/body.h", std::string("static_assert(BLOCK == 64);\n") + kCopy);
+  write("k.cu", "#include \"" + path("far/body.h").string() + "\"\n");
+  EXPECT_TRUE(exited(build("wave32"), 0));
+  write("far/check.h", "static_assert(BLOCK == 64);\n");
+  write("k.cu", std::string("#include <check.h>\n") + kCopy);
+  set_variable("CPATH", path("far"));
+  EXPECT_TRUE(exited(build("wave32"), 0));
+}
+
+TEST_F(Sources, AVariableThatWouldNotReachAHostFunctionIsRefused) {
+  write("k.cu", "__constant__ float c[256];\nvoid k(float* y, const float* x) {}\n");
+  edit("kernel.toml", R"(role = "in")", R"(role = "in", symbol = "c")");
+  edit("kernel.toml", "entry = \"k\"\ngrid = \"n // BLOCK\"\nblock = \"BLOCK\"", "function = 'k'");
+  const Finished job = build("wave32");
+  EXPECT_TRUE(exited(job, 2));
+  EXPECT_TRUE(contains(job.err, "'symbol' does not reach a host function"));
 }
 
 TEST_P(EveryCompiler, AnErrorNamesTheUsersFileAndLine) {

@@ -63,7 +63,8 @@ std::map<std::size_t, std::string> addressed_kernels(std::string_view code) {
     const auto name_at = [&](std::uint64_t address) -> std::string {
       const auto symbol = std::ranges::find(symbols, address, &Elf64_Sym::st_value);
       if (symbol == symbols.end()) return {};
-      return code.substr(sections.at(table.sh_link).sh_offset + symbol->st_name).data();
+      const auto name = code.substr(sections.at(table.sh_link).sh_offset + symbol->st_name);
+      return std::string(name.substr(0, name.find('\0')));
     };
     for (const Elf64_Rela& relocation : items_of<Elf64_Rela>(code, section)) {
       const std::string variable = name_at(relocation.r_offset);

@@ -5,6 +5,7 @@
 
 #include "common/support/error.hpp"
 #include "common/support/hash.hpp"
+#include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "common/support/wire.hpp"
 #include "rank_worker/backends/compiler.hpp"
@@ -45,12 +46,17 @@ void check(hiprtcResult result) {
   if (result != HIPRTC_SUCCESS) fail("{}", hiprtcGetErrorString(result));
 }
 
-/// Whether a kernel's symbol has this name in the global namespace. It may be static, an overload
-/// or a template's instance, so several can have.
+/// Whether a kernel's symbol has this name in the global or an unnamed namespace. It may be static,
+/// an overload or a template's instance, so several can have.
 bool has_name(const std::string& symbol, const std::string& name) {
   const std::string counted = std::to_string(name.size()) + name;
-  return symbol == name || symbol.starts_with("_Z" + counted) ||
-         symbol.starts_with("_ZL" + counted);
+  static const Regex unnamed(R"(^_ZN(\d+)_GLOBAL__N_)");
+  std::size_t start = 2;
+  if (const auto found = unnamed.find(symbol))
+    start = 3 + found->value.size() + std::stoul(std::string(found->value));
+  const std::string rest = symbol.substr(std::min(start, symbol.size()));
+  return symbol == name || (symbol.starts_with("_Z") &&
+                            (rest.starts_with(counted) || rest.starts_with("L" + counted)));
 }
 
 Binary binary_of(CodeObject built, const BuildRequest& request) {

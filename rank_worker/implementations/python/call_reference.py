@@ -153,6 +153,9 @@ def main(path: str, function_name: str, *items: str) -> None:
             buffer.store(name, answers[name])
         elif buffer.use == "output":
             sys.exit(f"it returns no value for the output {name}")
+    # The status alone would not show that the function has ended the process.
+    with open(path, "ab") as end:
+        end.write(b"!")
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ TEST(BlasLogs, OutputsMayShareTheGapsBetweenTheirColumns) {
 /// Whatever the transposes and pitches, both forms multiply the same two places in memory, and add
 /// the product to the same place.
 TEST(BlasLogs, TheRowMajorProblemTouchesWhatTheColumnMajorCallDoes) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): tests repeat.
+  std::mt19937 random(1);
   const auto up_to = [&](int most) { return std::uniform_int_distribution(1, most)(random); };
   for (int round = 0; round < 200; ++round) {
     const int m = up_to(9);

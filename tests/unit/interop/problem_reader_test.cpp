@@ -126,7 +126,7 @@ TEST(Counting, ABenchProgramsResultsAreNoFurtherCalls) {
 }
 
 TEST(Counting, NeitherOrderNorPiecesMatter) {
-  std::mt19937 random(2);  // NOLINT(cert-msc51-cpp): tests repeat.
+  std::mt19937 random(2);
   Texts lines = all_lines();
   lines.insert(lines.end(), {"noise", kLtBench, "      5 " + kMiopen});
   Texts expected;

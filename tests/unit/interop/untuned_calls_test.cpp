@@ -98,7 +98,7 @@ TEST(UntunedCalls, FusedOperationsAreNotThePlainOnes) {
 }
 
 TEST(UntunedCalls, NoFormatTakesAnUnknownFieldForHarmless) {
-  std::mt19937 random(3);  // NOLINT(cert-msc51-cpp): tests repeat.
+  std::mt19937 random(3);
   const Texts values{"0", "1", "none", "true"};
   for (int round = 0; round < 20; ++round) {
     std::string name = "x";

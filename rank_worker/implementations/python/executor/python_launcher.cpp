@@ -76,7 +76,7 @@ class PythonLauncher final : public Launcher {
     }
     for (const NamedValue& parameter : launch.problem)
       command.insert(command.end(), {"value", parameter.name, describe_value(parameter.value)});
-    run(command, launch);
+    run(command, launch, path);
 
     const std::string results = read_file(path);
     std::size_t offset = 0;
@@ -96,16 +96,20 @@ class PythonLauncher final : public Launcher {
                             : "the program that KSWEEP_PYTHON names is not there");
   }
 
-  static void run(const std::vector<std::string>& command, const Launch& launch) {
+  static void run(const std::vector<std::string>& command, const Launch& launch,
+                  const Path& exchange) {
+    const auto sent = std::filesystem::file_size(exchange);
     const CommandResult result = run_command(command);
-    if (result.ending.succeeded()) return;
+    if (result.ending.succeeded() && std::filesystem::file_size(exchange) > sent) return;
     std::vector<std::string> problem;
     for (const NamedValue& parameter : launch.problem)
       problem.push_back(fmt::format(" {}={}", parameter.name, parameter.value.str()));
     const std::string_view output = result.output;
     throw UnusableSetup(fmt::format(
         "the reference {}:{} {}{}{}:\n{}", launch.scripts.front().name, launch.entry,
-        result.ending.signal == 0 ? "fails" : result.ending.describe(),
+        result.ending.succeeded()   ? "exits without an answer"
+        : result.ending.signal == 0 ? "fails"
+                                    : result.ending.describe(),
         problem.empty() ? "" : " for", join(problem, ""),
         trim(sanitize_output(output.substr(output.size() - std::min(output.size(), kTracebackKept)),
                              kTracebackKept))));
