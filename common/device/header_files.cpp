@@ -124,7 +124,11 @@ std::vector<Header> identify_headers(const BuildReads& reads, std::string_view s
     if (names.insert(name).second) headers.push_back({name, hash_header(name)});
   };
   for (const std::string& name : probed) {
-    add(reads.follows_variables && Path(name).is_relative() ? "<" + name + ">" : name);
+    if (Path(name).is_absolute()) {
+      add(name);
+    } else if (reads.follows_variables) {
+      add("<" + name + ">");
+    }
     for (const Path& folder : named) add(folder / name);
   }
   return headers;

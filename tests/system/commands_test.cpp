@@ -76,7 +76,11 @@ TEST_F(BadInput, InAManifest) {
   expect_located(file, "entry = \"twice\"", "entry = \"thrice\"", "no kernel 'thrice'");
   expect_located(file, "[32, 64]", "[]", "empty");
   expect_located(file, "BLOCK <= device.max_block_size", "BLOCK > 64", "empty");
-  expect_located("twice.hip", "factor.h", "absent.h", "absent.h");
+  // Only the compiler knows all the places where a header may be.
+  edit("twice.hip", "factor.h", "absent.h");
+  const Finished job = ksweep("run kernel.toml -o other.h5 --backend host");
+  EXPECT_TRUE(exited(job, 1));
+  EXPECT_TRUE(contains(job.err, "twice.hip:1:10: fatal error: absent.h"));
 }
 
 TEST_F(BadInput, InASweep) {

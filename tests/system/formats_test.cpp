@@ -94,8 +94,8 @@ TEST_F(StoredMeasurements, AreColumnsOfAnExport) {
   std::filesystem::copy(KSWEEP_SOURCE_DIR "/tests/formats/measurements-1.h5", path("results.h5"));
   const Finished csv = ksweep("export results.h5");
   EXPECT_TRUE(exited(csv, 0));
-  EXPECT_TRUE(contains(csv.out, ",energy_j,power_w,family,"));
-  EXPECT_TRUE(contains(csv.out, ",0.5,300,twice,"));
+  EXPECT_TRUE(contains(csv.out, ",energy_j,power_w,checked_against,family,"));
+  EXPECT_TRUE(contains(csv.out, ",0.5,300,reference,twice,"));
   EXPECT_TRUE(contains(ksweep("export --format json results.h5").out, R"("power_w":300)"));
 }
 

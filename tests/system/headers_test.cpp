@@ -74,7 +74,7 @@ TEST_F(Headers, OneThatAMacroNamesCounts) {
   edit("kernel.toml", "[tune]", "[tune]\nHEADER = ['<outer.h>']");
   write("inc/outer.h", "#include \"../a b#.h\"\n");
   write("a b#.h", kRight);
-  expect_noticed("<../a b#.h>", [&] { write("a b#.h", kWrong); });
+  expect_noticed("../a b#.h", [&] { write("a b#.h", kWrong); });
 }
 
 TEST_F(Headers, OneThatAnOptionNamesCounts) {

@@ -62,7 +62,7 @@ TEST_F(Hunting, AFixIsConfirmedOnTheSourceThatWasWrittenOut) {
   const std::string replay = "replay results.h5 " + id;
   ASSERT_TRUE(exited(ksweep(replay + " --write-source case"), 0));
   EXPECT_TRUE(contains(read_file(path("case/twice.hip")), "#define BLOCK 64"));
-  EXPECT_TRUE(contains(read_file(path("case/twice.hip")), "kFactor = 2"));
+  EXPECT_TRUE(contains(read_file(path("case/factor.h")), "kFactor = 2"));
   EXPECT_TRUE(exited(ksweep(replay + " --source case"), 1));
   EXPECT_TRUE(exited(ksweep(replay + " --source case --set BLOCK=16 --set n=34"), 0));
 

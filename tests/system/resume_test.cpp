@@ -65,7 +65,7 @@ TEST_F(Resume, AChangedKernelNeedsConsent) {
 
   const Finished refused = ksweep(sweep("kernel.toml"));
   EXPECT_TRUE(exited(refused, 2));
-  EXPECT_TRUE(contains(refused.err, "twice.hip or a header of it has changed"));
+  EXPECT_TRUE(contains(refused.err, "factor.h has changed"));
   EXPECT_TRUE(contains(refused.err, "--allow-changed"));
   EXPECT_TRUE(read_file(path("results.h5")) == bytes);
 

@@ -106,7 +106,8 @@ TEST_P(EveryCompiler, HeadersWithTheSameTextOrAMacroForTheirNameStayApart) {
   const std::string both = "#include \"a/all.h\"\n#include \"b/all.h\"\nstatic_assert(a == b);\n";
   write("k.cu", both + "namespace {\n" + kCopy + "}\n");
   EXPECT_TRUE(exited(build(GetParam()), 0));
-  write("k.cu", both + "#define AGAIN \"a/all.h\"\n#include AGAIN\n" + kCopy);
+  write("k.cu",
+        "#include \"a/all.h\"\n#define AGAIN \"a/all.h\"\n#include AGAIN\n" + std::string(kCopy));
   EXPECT_TRUE(exited(build(GetParam()), 0));
 }
 

@@ -263,8 +263,16 @@ constexpr Entry entry(int (*)(ksweep_absent*)) {
   return {};
 }
 
+// A kernel in an unnamed namespace does not hide that declaration, so it must be preferred to it.
+template <class... Parameter>
+constexpr auto preferred(void (*kernel)(Parameter...), int) {
+  return kernel;
+}
+constexpr auto preferred(int (*absent)(ksweep_absent*), long) { return absent; }
+
 }  // namespace ksweep::host
 
 #define KSWEEP_ENTRY(name)                                      \
   KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name = \
-      ksweep::host::entry<&::name>(&::name);
+      ksweep::host::entry<ksweep::host::preferred(&::name, 0)>( \
+          ksweep::host::preferred(&::name, 0));

@@ -1,6 +1,7 @@
 // Manifests that name an operation and give only an implementation.
 
 #include "common/manifest/family_version.hpp"
+#include "common/manifest/headers.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
 #include "common/support/text.hpp"
@@ -91,7 +92,8 @@ TEST_F(Operations, AKernelGetsTheProblemsBuffersAndReferenceAndIsStoredWithThem)
   EXPECT_EQ(plan.binaries[0].preamble, "#define BLOCK 64\n");
   EXPECT_EQ(plan.binaries[1].preamble, "#define WIDE 1\n");
   for (const BinarySpec& binary : plan.binaries)
-    EXPECT_TRUE(contains(files.sources.at(binary.source).text, "struct Shape;"));
+    EXPECT_TRUE(contains(all_code(files, files.sources.at(binary.source), {}).value_or(""),
+                         "struct Shape;"));
 }
 
 TEST_F(Operations, AKernelCannotChangeWhatIsComputed) {

@@ -151,11 +151,11 @@ TEST_F(T1, WhatCannotRunIsRefusedByName) {
   EXPECT_TRUE(refuses(kernel + "Language", "OpenCL", "the Language OpenCL is not supported"));
   EXPECT_TRUE(refuses(kernel + "GlobalSizeType", "Metal", "the GlobalSizeType Metal is not"));
   EXPECT_TRUE(refuses(kernel + "KernelName", "sub", "add.cu has no kernel 'sub'"));
-  EXPECT_TRUE(refuses(kernel + "KernelName", "sub<int>", "add.cu has no kernel 'sub'"));
+  EXPECT_TRUE(refuses(kernel + "KernelName", "sub<int>", "add.cu has no kernel 'sub<int>'"));
   EXPECT_TRUE(refuses(kernel + "KernelFile", "gone.cu", "gone.cu: cannot read"));
   EXPECT_TRUE(refuses(kernel + "LocalSize/X", "width", "LocalSize: in \"width\": unknown name"));
   EXPECT_TRUE(refuses(kernel + "Arguments/0/AccessType", "ReadOnly", "no argument is an output"));
-  EXPECT_TRUE(refuses(kernel + "Arguments/2/Type", "half", "n: a Scalar of this Type is not"));
+  EXPECT_TRUE(refuses(kernel + "Arguments/2/Type", "float2", "n: a Scalar of this Type is not"));
   EXPECT_TRUE(refuses(x + "Type", "custom", "the argument x: the Type custom is not supported"));
   EXPECT_TRUE(refuses(x + "Type", "float32", "the Type float32 is not supported"));
   EXPECT_TRUE(refuses(x + "FillType", "Script", "the FillType Script is not supported"));

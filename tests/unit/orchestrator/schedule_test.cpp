@@ -258,7 +258,7 @@ TEST(Resume, AChangedKernelCompilerOrDeviceNeedsConsent) {
   for (const auto& change : Changes{
            {"kernel.toml has changed",
             [](RunInfo& run) { run.families[0].files.manifest.text += "#"; }},
-           {"scale.hip or a header",
+           {"scale.hip has changed",
             [](RunInfo& run) { run.families[0].files.sources[0].text += ";"; }},
            {"the device was card", [](RunInfo& run) { run.workers[1].device.compute_units = 1; }},
            {"the compiler was 'compiler 1'",
