@@ -13,3 +13,9 @@ foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
   ksweep_program(lookup_time_${name} examples SOURCES lookup_time.cpp LIBRARIES ksweep::runtime_${name})
   set_target_properties(lookup_time_${name} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 endforeach()
+
+# The scale benchmarks need the stand-in to understand what the worker sends.
+add_test(NAME StandInBackend COMMAND sh -ec "rm -f stand_in.h5
+  '$<TARGET_FILE:ksweep>' run gemm --backend stand_in --trials 50 --binary-cache-size 0 -o stand_in.h5")
+set_tests_properties(StandInBackend PROPERTIES ENVIRONMENT
+  "KSWEEP_BACKEND_PATH=${CMAKE_CURRENT_BINARY_DIR};STAND_IN_TRIAL_MS=0;STAND_IN_SAMPLES=3")

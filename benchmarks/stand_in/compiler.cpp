@@ -3,8 +3,6 @@
 
 #include "rank_worker/backends/compiler.hpp"
 
-#include <cstring>
-
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {
@@ -12,9 +10,11 @@ namespace ksweep::worker {
 std::string toolchain_identity() { return "stand-in"; }
 
 Binary compile(const BuildRequest& request) {
+  std::string source = request.source;
+  for (const NamedText& file : request.files) source += file.text;
   const auto between = [&](const std::string& start, const char* end) {
-    const char* const first = std::strstr(request.source.c_str(), start.c_str()) + start.size();
-    return std::string(first, std::strstr(first, end));
+    const std::size_t first = source.find(start) + start.size();
+    return source.substr(first, source.find(end, first) - first);
   };
   Binary binary;
   for (const std::string& entry : request.entries) {
