@@ -47,6 +47,7 @@ add_subdirectory(kernel_library)
 add_subdirectory(runtime)
 add_subdirectory(engine)
 add_subdirectory(cli)
+add_subdirectory(python)
 
 if(KSWEEP_TESTS OR KSWEEP_FUZZ)
   add_subdirectory(tests/fuzz)

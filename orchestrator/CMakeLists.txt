@@ -1,4 +1,4 @@
 ksweep_library(ksweep_orchestrator
   SOURCES . schedule search search/bayesian space
   PUBLIC ksweep_process ksweep_results
-  PRIVATE Eigen3::Eigen)
+  PRIVATE ksweep_json Eigen3::Eigen)

@@ -36,7 +36,7 @@ Orchestrator::Orchestrator(std::vector<Sweep> sweeps, Invocation invocation, Sen
       clock_(std::move(clock)),
       store_(invocation_.output),
       publisher_(store_, [this] { return elapsed_s(); }),
-      display_(options().heartbeat_s),
+      display_(options()),
       hellos_(invocation_.ranks),
       rank_health_(invocation_.ranks, clock_.unsuspended_s()) {
   load_results();
@@ -279,8 +279,10 @@ void Orchestrator::show_progress() {
   const double total = std::min(points, dispatcher_->limit());
   const std::string of =
       options().time_s && !options().trials ? "" : fmt::format(" of {:.9g}", total);
-  display_.show(now, fmt::format("{}  {}{} trials, {:.1f}/s  {}  {}", format_duration(now),
-                                 results_.size(), of, rate, results_.describe_counts(), ending));
+  const double done = std::isfinite(left_s) ? now / (now + std::max(left_s, 0.0)) : NAN;
+  display_.show(now, done,
+                fmt::format("{}  {}{} trials, {:.1f}/s  {}  {}", format_duration(now),
+                            results_.size(), of, rate, results_.describe_counts(), ending));
 }
 
 void Orchestrator::stop(End end, const std::string& message) {
@@ -293,7 +295,7 @@ void Orchestrator::stop(End end, const std::string& message) {
 }
 
 void Orchestrator::finalize() {
-  display_.clear();
+  display_.finish();
   if (!begun_) return;
   // A new file without a trial would only stand in the way of the corrected command.
   const bool is_empty = results_.runs().size() == 1 && results_.size() == 0;

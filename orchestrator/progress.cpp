@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "common/json/json.hpp"
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 
@@ -28,24 +29,36 @@ bool reaches_terminal() {
 /// A log that cannot be written must not end the sweep.
 void print(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
+void print_event(const Json& event) { print(json_text(event, -1) + "\n"); }
+
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(double heartbeat_s)
-    : terminal_(reaches_terminal()),
-      interval_s_(terminal_ ? kRedrawS : heartbeat_s),
+ProgressDisplay::ProgressDisplay(const RunOptions& options)
+    : events_(options.events),
+      terminal_(reaches_terminal()),
+      interval_s_(events_ || terminal_ ? kRedrawS : options.heartbeat_s),
       next_s_(interval_s_) {}
 
 void ProgressDisplay::say(const std::string& text) {
   if (!said_.insert(text).second) return;
   clear();
-  print("ksweep: " + text + "\n");
+  events_ ? print_event({{"event", "message"}, {"text", text}}) : print("ksweep: " + text + "\n");
 }
 
-void ProgressDisplay::show(double elapsed_s, const std::string& text) {
+void ProgressDisplay::show(double elapsed_s, double done, const std::string& text) {
   next_s_ = elapsed_s + interval_s_;
+  if (events_) {
+    print_event({{"event", "progress"}, {"done", done}, {"text", text}});
+    return;
+  }
   drawn_ = terminal_;
   // Wrapping is off while it is drawn, since a carriage return goes back only one line.
   print(terminal_ ? "\r\033[?7l" + text + "\033[K\033[?7h" : "ksweep: " + text + "\n");
+}
+
+void ProgressDisplay::finish() {
+  clear();
+  if (events_) print_event({{"event", "end"}});
 }
 
 void ProgressDisplay::clear() {

@@ -24,7 +24,7 @@ test_packages=(
   llvm-19
   libgtest-dev hdf5-tools python3-h5py python3-pandas python3-venv dpkg-dev file
   python3-scipy
-  python3-jsonschema
+  python3-jsonschema python3-pytest
 )
 slurm_packages=(slurmctld slurmd slurm-client munge slurm-wlm-basic-plugins libpmix-dev)
 

@@ -125,6 +125,8 @@ const auto kOptions = std::to_array<RunOption>({
      [](O& options, Text value) { options.binary_cache_bytes = parse_bytes(value); }},
     {"heartbeat", "TIME", "between progress lines in a log (default: 30s)", false,
      duration<&O::heartbeat_s>},
+    {"events", "", "write progress and messages to standard error as lines of JSON", false,
+     flag<&O::events>},
     {"allow-changed", "", "resume although the kernel, compiler or device model has changed", false,
      flag<&O::allow_changed>},
     {"retry", "STATUS", "repeat the trials that ended so, such as crash,timeout; may be repeated",

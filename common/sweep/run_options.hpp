@@ -35,6 +35,7 @@ struct RunOptions {
   std::string binary_cache;
   std::uint64_t binary_cache_bytes = std::uint64_t{4} << 30U;
   double heartbeat_s = 30;
+  bool events = false;
   bool allow_changed = false;
   std::vector<Status> retry;
   bool share_gpus = false;
@@ -61,7 +62,8 @@ struct RunOptions {
                     s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
-                    s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective);
+                    s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective,
+                    s.events);
   }
 };
 
