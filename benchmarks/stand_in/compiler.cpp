@@ -10,8 +10,9 @@ namespace ksweep::worker {
 std::string toolchain_identity() { return "stand-in"; }
 
 Binary compile(const BuildRequest& request) {
-  std::string source = request.source;
+  std::string source;
   for (const NamedText& file : request.files) source += file.text;
+  source += request.source;
   const auto between = [&](const std::string& start, const char* end) {
     const std::size_t first = source.find(start) + start.size();
     return source.substr(first, source.find(end, first) - first);
