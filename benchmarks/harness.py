@@ -62,7 +62,13 @@ def _read_proc(pid: int, name: str) -> str:
 
 
 def children(pid: int) -> list[int]:
-    return [int(word) for word in _read_proc(pid, f"task/{pid}/children").split()]
+    """In the order of their ids. The lists in /proc/PID/task hold only one thread's children."""
+    everyone = sorted(int(name) for name in os.listdir("/proc") if name.isdigit())
+    return [
+        other
+        for other in everyone
+        if _read_proc(other, "stat").rpartition(")")[2].split()[1:2] == [str(pid)]
+    ]
 
 
 def peak_bytes_of(pid: int) -> int:

@@ -27,7 +27,9 @@ Binary compile(const BuildRequest& request) {
     for (const auto parameter : split(signature, ',')) {
       const bool wide = parameter.find('*') != std::string_view::npos ||
                         parameter.find("i64") != std::string_view::npos;
-      kernel.parameter_bytes.push_back(contains(parameter, "TensorMap") ? 128 : wide ? 8 : 4);
+      kernel.parameter_bytes.push_back(parameter.find("TensorMap") != std::string_view::npos ? 128
+                                       : wide                                                ? 8
+                                                                                             : 4);
     }
   }
   return binary;

@@ -1,5 +1,7 @@
 #include "tests/system/process_tree.hpp"
 
+#include <map>
+
 #include "common/support/error.hpp"
 #include "common/support/files.hpp"
 #include "common/support/text.hpp"
@@ -30,19 +32,29 @@ int rank_of(pid_t pid) {
   return -1;
 }
 
+/// Every process by its parent. The lists in /proc/PID/task hold only one thread's children.
+std::multimap<pid_t, pid_t> children_by_parent() {
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const std::string name = entry.path().filename();
+    const std::string stat = is_digit(name.front()) ? read_proc(std::stoi(name), "stat") : "";
+    // After the program's name come the state's letter and the parent.
+    if (!stat.empty())
+      children.emplace(std::stoi(stat.substr(stat.rfind(')') + 4)), std::stoi(name));
+  }
+  return children;
+}
+
 }  // namespace
 
 bool Member::alive() const { return !program.empty() && program_of(pid) == program; }
 
 std::vector<Member> process_tree(pid_t root) {
   std::vector<Member> members{{root, program_of(root)}};
+  const auto children = children_by_parent();
   for (std::size_t next = 0; next < members.size(); ++next) {
-    const pid_t parent = members[next].pid;
-    const std::string children = read_proc(parent, fmt::format("task/{}/children", parent));
-    for (const std::string_view word : words(children)) {
-      const pid_t child = std::stoi(std::string(word));
-      members.push_back({child, program_of(child), rank_of(child)});
-    }
+    for (auto [child, end] = children.equal_range(members[next].pid); child != end; ++child)
+      members.push_back({child->second, program_of(child->second), rank_of(child->second)});
   }
   return members;
 }
