@@ -16,7 +16,7 @@ build_packages=(
   g++ cmake ninja-build pkg-config ccache libopenmpi-dev openmpi-bin libhdf5-dev
   libboost-context-dev libboost-program-options-dev libfmt-dev libtomlplusplus-dev
   nlohmann-json3-dev libre2-dev libxxhash-dev libeigen3-dev zlib1g-dev libjs-chart.js
-  libyaml-dev libmsgpack-cxx-dev coinor-cbc gnuplot-nox
+  libyaml-dev libmsgpack-cxx-dev libmimalloc-dev coinor-cbc gnuplot-nox
 )
 # hipcc brings the device libraries, whose package is named differently in each release.
 hip_packages=(libamdhip64-dev hipcc)
