@@ -284,12 +284,12 @@ template <int kSize> __global__ void k(float* y, const float* x) {
   EXPECT_TRUE(exited(build("sm_90"), 0));
 }
 
-TEST_F(SlowBuilds, AHipcubKernelBuildsThroughHipcc) {
-  write("k.cu", R"(#include <hipcub/hipcub.hpp>
+TEST_F(SlowBuilds, ARocprimKernelBuildsThroughHipcc) {
+  write("k.cu", R"(#include <rocprim/block/block_scan.hpp>
 __global__ void k(float* y, const float* x) {
-  using Scan = hipcub::BlockScan<float, BLOCK>;
-  __shared__ Scan::TempStorage storage;
-  Scan(storage).InclusiveSum(x[threadIdx.x], y[blockIdx.x * BLOCK + threadIdx.x]);
+  using Scan = rocprim::block_scan<float, BLOCK>;
+  __shared__ Scan::storage_type storage;
+  Scan().inclusive_scan(x[threadIdx.x], y[blockIdx.x * BLOCK + threadIdx.x], storage);
 })");
   add_key("compiler = 'toolkit'");
   EXPECT_TRUE(exited(build("gfx90a"), 0));
