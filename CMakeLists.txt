@@ -5,6 +5,7 @@ option(KSWEEP_TESTS "Build the tests" OFF)
 option(KSWEEP_FUZZ "Build the fuzzers, with Clang" OFF)
 option(KSWEEP_WERROR "Treat warnings as errors" OFF)
 option(KSWEEP_UNITY "Compile the sources of each folder together" ON)
+option(KSWEEP_MPI "Join the jobs of mpirun and srun" ON)
 option(KSWEEP_HIP "Build the hip back end if HIP is found" ON)
 option(KSWEEP_CUDA "Build the cuda back end if CUDA is found" ON)
 

@@ -50,6 +50,9 @@ std::string checks_line(const Results& results) {
       {"reference", "a reference kernel"},
       {"python", "a Python reference"},
       {"file", "files of expected values"},
+      {"given", "the answers that a Python program gave"},
+      {"caller", "the verdict of a Python program"},
+      {"nothing", "nothing, since no buffer is an output"},
       {"command", "nothing but the command's own verdict"},
       {"default", "the default config, which passes a bug that all configs share"}};
   std::set<std::string> parts;

@@ -18,7 +18,7 @@ struct Option {
 
 /// The parsed command line of a subcommand.
 struct Arguments {
-  std::string whole_command;
+  std::string command, whole_command;
   std::vector<std::string> operands;
   std::vector<NamedText> options;  ///< In the order given; a switch has the text `true`.
 

@@ -33,6 +33,7 @@ inline const Option kJsonOption{"json", "", "print JSON"};
 Command init_command();
 Command run_command();
 Command tune_command();
+Command serve_command();
 Command show_command();
 Command replay_command();
 Command shrink_command();
@@ -53,6 +54,8 @@ Command library_lookup_command();
 Command library_verify_command();
 
 std::string version();
+/// Parses a whole command line, which starts with the command's name.
+Arguments parse_command(const Command& command, const std::vector<std::string>& words);
 
 /// For `run --shrink`: shrinks one failure of each group, and prints the smallest cases.
 void print_smallest_cases(const Results& results, const Path& file, const RunOptions& options);

@@ -16,8 +16,12 @@ std::string overview(const std::vector<Command>& commands) {
          format_table(rows) + "\n'ksweep COMMAND --help' lists a command's options.\n";
 }
 
-void check_operand_count(const Command& command, const std::vector<std::string>& operands,
-                         const std::string& usage) {
+std::string usage_of(const Command& command) {
+  return fmt::format("ksweep {} {}", command.name, command.usage);
+}
+
+void check_operand_count(const Command& command, const std::vector<std::string>& operands) {
+  const std::string usage = usage_of(command);
   const std::string names = command.usage.substr(0, command.usage.find(" -o "));
   const std::size_t count = words(names).size();
   if (operands.size() < count && !names.starts_with('['))
@@ -28,13 +32,17 @@ void check_operand_count(const Command& command, const std::vector<std::string>&
 
 int dispatch(const std::vector<std::string>& words) {
   std::vector<Command> commands;
-  for (const auto make :
-       {init_command,          run_command,           tune_command,          show_command,
-        replay_command,        shrink_command,        rebuild_command,       problems_command,
-        instances_command,     devices_command,       simulate_command,      analyze_command,
-        report_command,        compare_command,       shortlist_command,     import_command,
-        export_command,        library_build_command, library_merge_command, library_lookup_command,
-        library_verify_command})
+  for (const auto make : {init_command,           run_command,
+                          tune_command,           show_command,
+                          replay_command,         shrink_command,
+                          rebuild_command,        problems_command,
+                          instances_command,      devices_command,
+                          simulate_command,       analyze_command,
+                          report_command,         compare_command,
+                          shortlist_command,      import_command,
+                          export_command,         library_build_command,
+                          library_merge_command,  library_lookup_command,
+                          library_verify_command, serve_command})
     commands.push_back(make());
   if (words.empty()) fail("no command given\n\n{}", overview(commands));
   const int length = words.front() == "library" && words.size() > 1 ? 2 : 1;
@@ -46,22 +54,26 @@ int dispatch(const std::vector<std::string>& words) {
   }
   const Command* command = find_named(commands, name);
   if (command == nullptr) fail("unknown command '{}'; there are {}", name, names_of(commands));
-  Arguments arguments = parse_arguments({words.begin() + length, words.end()}, command->options);
-  const std::string usage = fmt::format("ksweep {} {}", name, command->usage);
-  if (arguments.has("help")) {
-    fmt::print("Usage: {}\n\n{}\n\n{}", usage, command->summary,
-               describe_options(command->options));
-    return kExitDone;
-  }
-  check_operand_count(*command, arguments.operands, usage);
-  arguments.whole_command = "ksweep";
-  for (const std::string& word : words) arguments.whole_command += " " + shell_quote(word);
-  return command->action(arguments);
+  const Arguments arguments = parse_command(*command, words);
+  if (!arguments.has("help")) return command->action(arguments);
+  fmt::print("Usage: {}\n\n{}\n\n{}", usage_of(*command), command->summary,
+             describe_options(command->options));
+  return kExitDone;
 }
 
 }  // namespace
 
 std::string version() { return KSWEEP_VERSION; }
+
+Arguments parse_command(const Command& command, const std::vector<std::string>& words) {
+  const auto after_name = words.begin() + std::ssize(ksweep::words(command.name));
+  Arguments arguments = parse_arguments({after_name, words.end()}, command.options);
+  if (!arguments.has("help")) check_operand_count(command, arguments.operands);
+  arguments.command = command.name;
+  arguments.whole_command = "ksweep";
+  for (const std::string& word : words) arguments.whole_command += " " + shell_quote(word);
+  return arguments;
+}
 
 void try_print(std::FILE* stream, const std::string& text) {
   static_cast<void>(std::fputs(text.c_str(), stream));

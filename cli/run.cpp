@@ -1,11 +1,13 @@
 // `run` and `tune`, the commands that run sweeps.
 
+#include "cli/run.hpp"
+
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
 #include "engine/load_sweep.hpp"
 #include "engine/run_summary.hpp"
-#include "engine/run_sweep.hpp"
+#include "rank_worker/supervisor/backend.hpp"
 
 namespace ksweep::cli {
 namespace {
@@ -35,7 +37,7 @@ int print_run(const orchestrator::Orchestrator& run, const Path& output) {
 }
 
 RunRequest load_run(const Arguments& arguments) {
-  return {{load_sweep(arguments.operands.front(), arguments.except({"output"}))}};
+  return {{load_sweep(arguments.operands.front(), arguments.except({"output", "gpus"}))}};
 }
 
 RunRequest load_tune(const Arguments& arguments) {
@@ -43,22 +45,45 @@ RunRequest load_tune(const Arguments& arguments) {
   for (const std::string& log : arguments.values("problems")) logs.push_back(log);
   if (logs.empty()) fail("name a log; usage: ksweep tune LOG... -o OUT.h5");
   RunRequest request{
-      load_tuning(logs, arguments.except({"output", "problems", "redo", "no-baselines"}))};
+      load_tuning(logs, arguments.except({"output", "gpus", "problems", "redo", "no-baselines"}))};
   if (arguments.has("no-baselines"))
     std::erase_if(request.sweeps, [](const Sweep& sweep) { return sweep.baseline; });
   if (arguments.has("redo")) redo_problems(arguments.values("redo"), request);
   return request;
 }
 
-/// Runs this rank's part of the sweeps. Only rank 0 reads the user's files and prints the results.
-int run_sweeps(const Arguments& arguments, RunRequest (*load)(const Arguments&)) {
-  const Path output = arguments.value("output").value_or("");
-  engine::SweepRunner runner;
+int run_alone_or_in_job(const Arguments& arguments) {
+  engine::SweepRunner runner({gpus_wanted(arguments)}, worker::Platform::real());
+  return run_sweeps(runner, [&] { return arguments; });
+}
+
+std::vector<Option> sweep_options() {
+  std::vector<Option> options{
+      {"output,o", "OUT.h5", "the result file; if it exists, the sweep resumes"}, kGpusOption};
+  for (const RunOption& option : run_options()) options.push_back(run_option(option.name));
+  return options;
+}
+
+}  // namespace
+
+int gpus_wanted(const Arguments& arguments) {
+  constexpr std::size_t kMost = 1024;
+  if (arguments.value("gpus") != "all")
+    return static_cast<int>(std::min(arguments.count("gpus", 1, 1), kMost));
+  std::vector<std::string> warnings;  // Each rank gives them again.
+  const std::string backend = arguments.value("backend").value_or("");
+  return static_cast<int>(worker::choose_backend(backend, "", false, warnings).devices.size());
+}
+
+int run_sweeps(engine::SweepRunner& runner, const std::function<Arguments()>& parse) {
+  Path output;
   try {
     if (runner.is_rank0()) {
+      const Arguments arguments = parse();
+      output = arguments.value("output").value_or("");
       if (output.empty()) fail("name the result file with -o OUT.h5");
       OutputGuard guard;
-      RunRequest request = load(arguments);
+      RunRequest request = arguments.command == "tune" ? load_tune(arguments) : load_run(arguments);
       guard.check_result_file(output);
       if (const std::string& junit = request.sweeps.front().options.junit; !junit.empty())
         guard.check(junit, junit_kind());
@@ -82,20 +107,10 @@ int run_sweeps(const Arguments& arguments, RunRequest (*load)(const Arguments&))
   runner.abort(status);
 }
 
-std::vector<Option> sweep_options() {
-  std::vector<Option> options{
-      {"output,o", "OUT.h5", "the result file; if it exists, the sweep resumes"}};
-  for (const RunOption& option : run_options()) options.push_back(run_option(option.name));
-  return options;
-}
-
-}  // namespace
-
 Command run_command() {
   return {"run", "FILE -o OUT.h5",
           "Start or resume a sweep. FILE is a sweep, a manifest, a T1 file or a built-in family.",
-          sweep_options(),
-          [](const Arguments& arguments) { return run_sweeps(arguments, load_run); }};
+          sweep_options(), run_alone_or_in_job};
 }
 
 Command tune_command() {
@@ -116,7 +131,7 @@ Command tune_command() {
                      "'all', and tune only those; may be repeated",
                      true});
   return {"tune", "[LOG...] -o OUT.h5", "Tune the problems of an application's logs or lists.",
-          options, [](const Arguments& arguments) { return run_sweeps(arguments, load_tune); }};
+          options, run_alone_or_in_job};
 }
 
 }  // namespace ksweep::cli

@@ -23,7 +23,8 @@ double begin_run() {
 
 }  // namespace
 
-SweepRunner::SweepRunner() : started_s_(begin_run()) {}
+SweepRunner::SweepRunner(Ranks ranks, worker::Platform& platform)
+    : started_s_(begin_run()), transport_(ranks), platform_(&platform) {}
 
 void SweepRunner::send_to_worker(std::size_t rank, const ToWorker& message) {
   transport_.send(static_cast<int>(rank), Port::worker, wire::encode(message));
@@ -43,13 +44,36 @@ void SweepRunner::start(RunRequest request, const Path& output, std::string vers
 void SweepRunner::cancel() {
   for (std::size_t rank = 1; std::cmp_less(rank, transport_.size()); ++rank)
     send_to_worker(rank, Finish{});
+  // A later run must not find their answers.
+  for (int rank = 1; rank < transport_.size(); ++rank) await(Port::orchestrator);
+}
+
+std::string SweepRunner::await(Port port) {
+  std::vector<pollfd> none;
+  for (;; wait_for(none, kLongestPollS)) {
+    if (transport_.orphaned()) fail("the launcher has died");
+    if (auto message = transport_.receive(port)) return std::move(message->bytes);
+    platform_->tidy();
+  }
+}
+
+int SweepRunner::broadcast(int value) {
+  // No `ToWorker` message starts with this, and some of those may have come after a run's end.
+  constexpr char kMark = '\xff';
+  orchestrator_.reset();
+  for (int rank = 0; is_rank0() && rank < transport_.size(); ++rank)
+    transport_.send(rank, Port::worker, kMark + wire::encode(value));
+  std::string bytes;
+  while (!bytes.starts_with(kMark)) bytes = await(Port::worker);
+  started_s_ = now_s();
+  return wire::decode<int>(bytes.substr(1));
 }
 
 void SweepRunner::run() {
   const auto send_to_rank0 = [&](const FromWorker& message) {
     transport_.send(0, Port::orchestrator, wire::encode(message));
   };
-  worker::Worker worker(send_to_rank0);
+  worker::Worker worker(send_to_rank0, *platform_);
   bool signalled = false;
   double poll_s = kShortestPollS;
   EventLoop loop(&worker);
@@ -58,8 +82,13 @@ void SweepRunner::run() {
     if (stop_signal() != 0 && !std::exchange(signalled, true))
       send_to_rank0(Signalled{stop_signal()});
     int messages = 0;
-    for (; const auto message = transport_.receive(Port::worker); ++messages)
+    // After its worker's end, another rank leaves what follows to `broadcast`.
+    for (; is_rank0() || !worker.finished(); ++messages) {
+      const auto message = transport_.receive(Port::worker);
+      if (!message) break;
       worker.handle(wire::decode<ToWorker>(message->bytes));
+    }
+    platform_->tidy();
     worker.step();
     for (; orchestrator_ && messages < kMessagesPerStep; ++messages) {
       const auto message = transport_.receive(Port::orchestrator);

@@ -15,7 +15,7 @@ endforeach()
 file(CONFIGURE OUTPUT check_kernels CONTENT "@text@" @ONLY)
 ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_kernels)
 
-ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process Threads::Threads)
+ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process Threads::Threads PRIVATE ksweep_json)
 
 # Each back end's compiler and executor links one of these with its own sources.
 ksweep_library(ksweep_compiler_main
@@ -23,7 +23,7 @@ ksweep_library(ksweep_compiler_main
           backends/host_functions.cpp backends/parameter_types.cpp
   PUBLIC ksweep_launch ksweep_manifest ksweep_process)
 ksweep_embed(ksweep_compiler_main backends/host_functions.h)
-ksweep_library(ksweep_executor_main SOURCES backends/executor_main.cpp PUBLIC ksweep_executor)
+ksweep_library(ksweep_serve_trials SOURCES backends/serve_trials.cpp PUBLIC ksweep_executor)
 
 ksweep_program(ksweep-host-compiler libexec/ksweep
   SOURCES backends/host/host_compiler.cpp
@@ -32,9 +32,10 @@ ksweep_embed(ksweep-host-compiler ${PROJECT_SOURCE_DIR}/common/launch/host/conte
 ksweep_embed(ksweep-host-compiler backends/host/prelude.h)
 ksweep_embed(ksweep-host-compiler backends/host/amd_matrix.h)
 ksweep_library(ksweep_host_device SOURCES backends/host/host_device.cpp PUBLIC ksweep_host_launch)
+ksweep_library(ksweep_host_devices SOURCES backends/host/host_executor.cpp PUBLIC ksweep_host_device)
 ksweep_program(ksweep-host-executor libexec/ksweep
-  SOURCES backends/host/host_executor.cpp
-  LIBRARIES ksweep_executor_main ksweep_host_device)
+  SOURCES backends/executor_main.cpp
+  LIBRARIES ksweep_serve_trials ksweep_host_devices)
 
 # Without a runtime library there is no executor.
 function(ksweep_gpu_backend name vendor rtc)
@@ -46,9 +47,10 @@ function(ksweep_gpu_backend name vendor rtc)
     ksweep_embed(ksweep-${name}-compiler ${header})
   endforeach()
   if(name IN_LIST KSWEEP_GPU_RUNTIMES)
+    ksweep_library(ksweep_${name}_devices SOURCES backends/gpu/gpu_device.cpp PUBLIC ksweep_${name}_launch)
     ksweep_program(ksweep-${name}-executor libexec/ksweep
-      SOURCES backends/gpu/gpu_device.cpp
-      LIBRARIES ksweep_executor_main ksweep_${name}_launch ${CMAKE_DL_LIBS})
+      SOURCES backends/executor_main.cpp
+      LIBRARIES ksweep_serve_trials ksweep_${name}_devices ${CMAKE_DL_LIBS})
   endif()
 endfunction()
 
@@ -59,6 +61,10 @@ if(cuda IN_LIST KSWEEP_GPU_BACKENDS)
   ksweep_gpu_backend(cuda nvidia ${CUDA_RTC_LIBRARY})
   # NVRTC opens libnvrtc-builtins by name. An RPATH applies to that search; a RUNPATH does not.
   target_link_options(ksweep-cuda-compiler PRIVATE LINKER:--disable-new-dtags)
+  if(SKBUILD)
+    # In a Python environment, NVIDIA's wheels lie beside ksweep's.
+    set_property(TARGET ksweep-cuda-compiler APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../../nvidia/cu13/lib)
+  endif()
 endif()
 if(TARGET ksweep-cuda-executor)
   # It may be linked against the toolkit's stub, but must load the driver's library.

@@ -11,6 +11,11 @@
 
 namespace ksweep {
 
+bool is_given(const Template& file) {
+  const auto* first = file.parts.empty() ? nullptr : std::get_if<std::string>(file.parts.data());
+  return first != nullptr && *first == kGiven;
+}
+
 std::vector<Expression> expressions_of(const Domain& domain) {
   if (const auto* range = std::get_if<RangeSpec>(&domain)) {
     return {range->min, range->max, range->step};
@@ -67,13 +72,14 @@ std::string Family::checked_against() const {
     if (std::ranges::count(kinds, kind) == 0) kinds.emplace_back(kind);
   };
   for (const LaunchSpec& launch : operation.references)
-    add(operation.checks_against_default ? "default"
-        : launch.library == kPython      ? "python"
-                                         : "reference");
+    add(operation.checks_against_default                           ? "default"
+        : launch.library == kPython || launch.library == kCallable ? "python"
+                                                                   : "reference");
   for (const BufferSpec& buffer : buffers) {
-    if (buffer.expected_file) add("file");
+    if (buffer.expected_file) add(is_given(*buffer.expected_file) ? "given" : "file");
   }
-  return join(kinds, "+");
+  if (operation.asks_verdict) add("caller");
+  return kinds.empty() && !is_recorded() ? "nothing" : join(kinds, "+");
 }
 
 std::size_t Family::slot_count() const {

@@ -100,7 +100,7 @@ struct TensorMapSpec {
   std::string name;
   std::size_t buffer = 0;
   std::vector<Expression> shape{}, strides{}, box{};
-  Expression swizzle{0};
+  Expression swizzle{0}, offset{0};
   std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in an im2col map.
 };
 struct StreamArgumentSpec {};
@@ -116,22 +116,27 @@ struct MacroSpec {
   Expression value;
 };
 
-/// The `library` of a reference that is a Python function.
-inline constexpr std::string_view kPython = "python";
+/// The `library` of a launch that is written in Python: a reference on NumPy arrays, a function
+/// that enqueues work on the device, or a Triton kernel. Each is also the manifest's key.
+inline constexpr std::string_view kPython = "python", kCallable = "callable", kTriton = "triton";
+
+/// In place of a data file's id, this and a name stand for data that the run's caller gives.
+inline constexpr std::string_view kGiven = "given:";
+bool is_given(const Template& file);
 
 struct LaunchSpec {
   std::string entry{};  ///< A plain name. It is empty if there is an `entry_expression`.
   /// C++ that names a kernel or a host function, and may differ between trials.
   std::optional<Template> entry_expression{};
   bool host_function = false;
-  /// A vendor's library or `kPython`, whose function `entry` is called in place of a kernel.
+  /// A vendor's library or a kind of Python, whose function `entry` stands in place of a kernel.
   std::string library{};
   std::size_t source = 0;
-  std::vector<std::size_t> modules{};  ///< The sources that a Python reference imports.
+  std::vector<std::size_t> modules{};  ///< The sources that a Python file imports.
   Expression when{true}, timed{true}, cooperative{false};
   std::vector<Expression> grid{}, block{}, cluster{};
   Expression shared_bytes{0};
-  std::vector<MacroSpec> macros{};
+  std::vector<MacroSpec> macros{};  ///< For a Triton kernel, its keyword arguments.
   std::vector<ArgumentSpec> arguments{};
 };
 
@@ -147,7 +152,7 @@ struct BufferSpec {
   std::optional<Expression> init_min{}, init_max{};
   std::optional<LaunchSpec> init_kernel{};
   std::string init_element{};  ///< An expression over the element's index.
-  /// The names of the sources that hold the ids of these files.
+  /// The names of the sources that hold the ids of these files, or `kGiven` and a name.
   std::optional<Template> init_file{}, expected_file{};
   std::string symbol{};
   ToleranceSpec tolerance{};
@@ -171,6 +176,8 @@ struct Operation {
   std::vector<std::size_t> macros;  ///< The slots that reach the reference's source.
   std::vector<std::size_t> sizes;   ///< The slots that analyses set against the tuning parameters.
   std::vector<std::string> baselines;  ///< The vendors' implementations, which `tune` also times.
+  /// Whether the run's caller judges each trial's results, and whether it scores the trial.
+  bool asks_verdict = false, asks_score = false;
 };
 
 /// How an operation is computed: by launches of kernels or of a vendor's library, or by commands.
@@ -208,8 +215,8 @@ struct Family {
     return implementation.commands && !implementation.commands->list.steps.empty();
   }
 
-  /// What a pass was compared with: `reference`, `python`, `file`, `default` or `command`. Several
-  /// are joined by `+`.
+  /// What a pass was compared with: `reference`, `python`, `file`, `given`, `caller`, `default`,
+  /// `command` or `nothing`. Several are joined by `+`.
   [[nodiscard]] std::string checked_against() const;
   /// Whether a source is the implementation's, and not one that it shares with others.
   [[nodiscard]] bool is_own(std::size_t source) const {

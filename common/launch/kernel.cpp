@@ -32,7 +32,9 @@ void launch_kernel(Kernel& kernel, const Launch& launch, std::span<void* const> 
   const Overloaded write{
       [&](const BufferArgument& pointer) { put(0, address_of(pointer, buffers)); },
       [&](const ScalarArgument& scalar) { scalar.bytes.copy(next, sizeof(Slot)); },
-      [&](const TensorMap& map) { kernel.encode(map, buffers[map.buffer], next); },
+      [&](const TensorMap& map) {
+        kernel.encode(map, address_of({map.buffer, map.offset_bytes}, buffers), next);
+      },
       [&](const StructArgument& whole) {
         whole.bytes.copy(next, whole.bytes.size());
         for (const auto& [at, to] : whole.pointers) put(at, address_of(to, buffers));

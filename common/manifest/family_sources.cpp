@@ -62,11 +62,18 @@ std::string FamilySources::read_stored(const std::string& name, SourceKind kind)
   return source->text;
 }
 
-Template FamilySources::add_data_files(const TomlItem& item) {
+Template FamilySources::add_data_files(const TomlItem& table) {
+  const bool given = table.find("given") != nullptr;
+  table.allow_only({given ? "given" : "file"});
+  const TomlItem& item = table.at(given ? "given" : "file");
   Template name = item.text_or_template(*family_);
   for (const Expression& expression : name.expressions()) {
     if (family_->depends_on_config(expression))
       item.reject("a file's name can depend on the problem alone");
+  }
+  if (given) {
+    name.parts.emplace(name.parts.begin(), std::string(kGiven));
+    return name;
   }
   if (const auto constant = name.constant()) {
     add(item, *constant, SourceKind::data);

@@ -17,8 +17,9 @@ class FamilySources {
   /// Gives the file's index among the family's sources. Errors name the place of `item`.
   std::size_t add(const TomlItem& item, const std::string& name, SourceKind kind);
   std::size_t add(const TomlItem& item, SourceKind kind) { return add(item, item.text(), kind); }
-  /// Reads a data file's name, which may have `{expressions}`, and adds all the files that fit it.
-  Template add_data_files(const TomlItem& item);
+  /// Reads a table with `file` or `given`. The name may have `{expressions}`, and all the files
+  /// that fit it are added.
+  Template add_data_files(const TomlItem& table);
 
   [[nodiscard]] bool exists(const std::string& name) const;
   /// Rejects a folder that is not there, unless the files are stored ones.

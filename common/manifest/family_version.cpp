@@ -28,6 +28,10 @@ std::string bytes_of(const TomlItem& item) {
 std::uint64_t family_version(const FamilyFiles& files) {
   const TomlItem root = whole_manifest(files);
   std::string bytes;
+  // Without a reference, the default config is what trials are checked against.
+  if (root.find("launch") != nullptr && root.find("reference") == nullptr &&
+      root.find("default") != nullptr)
+    bytes += bytes_of(root.at("default"));
   for (const TomlItem& item : root.entries()) {
     if (item.name == "problem" || item.name == "tune") {
       // The macro 2 is not the macro 2.0.

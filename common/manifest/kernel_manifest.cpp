@@ -10,6 +10,11 @@
 namespace ksweep {
 namespace {
 
+bool may_be_output(const TomlItem& buffer) {
+  const std::string& role = buffer.at("role").text();
+  return role != "in" && role != "scratch" && role != kMutableRole;
+}
+
 class KernelReader {
  public:
   KernelReader(const TomlItem& root, Family& family, FamilySources& sources)
@@ -22,6 +27,12 @@ class KernelReader {
       family_->implementation.launches.push_back(launches_.launch(item));
     read_references();
     check_expected_files();
+    for (const TomlItem& item : root_->list_at("ask_caller")) {
+      if (item.text() != "verdict" && item.text() != "score")
+        item.reject(R"(the caller can be asked for a "verdict" and a "score")");
+      Operation& operation = family_->operation;
+      (item.text() == "verdict" ? operation.asks_verdict : operation.asks_score) = true;
+    }
   }
 
  private:
@@ -36,7 +47,7 @@ class KernelReader {
     if (root_->find("reference") != nullptr) {
       for (const TomlItem& item : nonempty("reference")) {
         operation.references.push_back(item.find("python") != nullptr
-                                           ? launches_.python_reference(item)
+                                           ? launches_.python_launch(item, kPython)
                                            : launches_.launch(item));
       }
       operation.checks_against_default =
@@ -44,8 +55,7 @@ class KernelReader {
       return;
     }
     const auto needs_reference = [](const TomlItem& buffer) {
-      const std::string& role = buffer.at("role").text();
-      return role != "in" && role != "scratch" && buffer.find("expected") == nullptr;
+      return may_be_output(buffer) && buffer.find("expected") == nullptr;
     };
     const auto& buffers = root_->at("buffers").entries();
     if (std::ranges::none_of(buffers, needs_reference)) return;
@@ -81,7 +91,7 @@ class KernelReader {
     for (const TomlItem& item : items) {
       const std::string& role = item.at("role").text();
       const TomlItem* init = item.find("init");
-      if ((role == "in" || role == "inout") &&
+      if ((role == "in" || role == "inout" || role == kMutableRole) &&
           (init == nullptr ||
            (init->kind == TomlItem::Kind::table && init->find("min") != nullptr)))
         item.reject(fmt::format(
@@ -98,8 +108,7 @@ class KernelReader {
     for (std::size_t i = 0; i < family_->buffers.size(); ++i) {
       const TomlItem& item = table.entries()[i];
       read_buffer(item, family_->buffers[i]);
-      const std::string& role = item.at("role").text();
-      any_output = any_output || (role != "in" && role != "scratch");
+      any_output = any_output || may_be_output(item) || item.at("role").text() == kMutableRole;
     }
     if (!any_output)
       table.reject("no buffer has the role out or inout, so there is nothing to check");
@@ -110,7 +119,7 @@ class KernelReader {
                      "reduction", "accumulate", "scale", "precision", "symbol", "expected"});
     spec.when = item.expression_at(*family_, "when").value_or(spec.when);
     spec.type = read_type(item.at("type"), *family_);
-    spec.role = item.at("role").word(*family_, is_role, "in, out, inout, scratch");
+    spec.role = item.at("role").word(*family_, is_role, kRoleNames);
     const TomlItem* shape = item.find("shape");
     if (shape != nullptr && item.find("size") != nullptr)
       shape->reject("give 'size' or 'shape', not both");
@@ -126,9 +135,8 @@ class KernelReader {
         (!spec.strides.empty() || item.at("role").text() == "scratch"))
       item.at("init").reject("'element' and 'file' do not go with strides or scratch");
     if (const TomlItem* expected = item.find("expected")) {
-      expected->allow_only({"file"});
       if (!spec.strides.empty()) expected->reject("'expected' does not go with strides");
-      spec.expected_file = sources_->add_data_files(expected->at("file"));
+      spec.expected_file = sources_->add_data_files(*expected);
     }
     if (const TomlItem* symbol = item.find("symbol")) {
       spec.symbol = symbol->text();
@@ -146,8 +154,7 @@ class KernelReader {
     }
     for (const std::string_view key :
          {"tolerance", "reduction", "accumulate", "scale", "precision", "expected"}) {
-      const std::string& role = item.at("role").text();
-      if (item.find(key) != nullptr && (role == "in" || role == "scratch"))
+      if (item.find(key) != nullptr && !may_be_output(item))
         item.at(key).reject(fmt::format("'{}' applies only to an output", key));
     }
     spec.tolerance.reduction = item.expression_at(*family_, "reduction");
@@ -155,7 +162,7 @@ class KernelReader {
     if (const TomlItem* accumulate = item.find("accumulate"))
       spec.tolerance.accumulate = read_type(*accumulate, *family_);
     if (const TomlItem* precision = item.find("precision"))
-      spec.tolerance.precision = precision->word(*family_, is_precision, "tf32, f16, bf16");
+      spec.tolerance.precision = precision->word(*family_, is_precision, kPrecisionNames);
     if (const TomlItem* tolerance = item.find("tolerance")) {
       tolerance->allow_only({"absolute", "relative"});
       spec.tolerance.absolute = tolerance->expression_at(*family_, "absolute");
@@ -166,16 +173,16 @@ class KernelReader {
   void read_init(const TomlItem& init, BufferSpec& spec) {
     if (init.kind != TomlItem::Kind::table) {
       spec.init_min = spec.init_max = init.expression(*family_);
-    } else if (init.find("entry") != nullptr || init.find("function") != nullptr) {
+    } else if (init.find("entry") != nullptr || init.find("function") != nullptr ||
+               init.find(kTriton) != nullptr || init.find(kCallable) != nullptr) {
       spec.init_kernel = launches_.launch(init);
     } else if (const TomlItem* element = init.find("element")) {
       init.allow_only({"element"});
       spec.init_min = spec.init_max = Expression(0);
       spec.init_element = element_formula(element->scalar().str(), element->origin).text();
-    } else if (const TomlItem* file = init.find("file")) {
-      init.allow_only({"file"});
+    } else if (init.find("file") != nullptr || init.find("given") != nullptr) {
       spec.init_min = spec.init_max = Expression(0);
-      spec.init_file = sources_->add_data_files(*file);
+      spec.init_file = sources_->add_data_files(init);
     } else {
       init.allow_only({"min", "max", "entry", "element", "file"});
       spec.init_min = init.at("min").expression(*family_);

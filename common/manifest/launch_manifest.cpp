@@ -18,8 +18,8 @@ void LaunchReader::read_tensor_maps() {
 }
 
 TensorMapSpec LaunchReader::tensor_map(const TomlItem& item) const {
-  item.allow_only(
-      {"buffer", "shape", "strides", "box", "swizzle", "lower_corner", "upper_corner", "steps"});
+  item.allow_only({"buffer", "shape", "strides", "box", "swizzle", "lower_corner", "upper_corner",
+                   "steps", "offset"});
   const auto& buffers = family_->buffers;
   if (find_named(buffers, item.name) != nullptr)
     item.reject(fmt::format("'{}' is the name of a buffer too", item.name));
@@ -43,6 +43,7 @@ TensorMapSpec LaunchReader::tensor_map(const TomlItem& item) const {
     item.at("box").reject("give one side of the box for each axis");
   }
   spec.swizzle = item.expression_at(*family_, "swizzle").value_or(spec.swizzle);
+  spec.offset = item.expression_at(*family_, "offset").value_or(spec.offset);
   return spec;
 }
 
@@ -62,6 +63,9 @@ void LaunchReader::read_windows(const TomlItem& item, TensorMapSpec& spec) const
 }
 
 LaunchSpec LaunchReader::launch(const TomlItem& item) {
+  for (const std::string_view kind : {kCallable, kTriton}) {
+    if (item.find(kind) != nullptr) return python_launch(item, kind);
+  }
   LaunchSpec spec{.host_function = item.find("function") != nullptr};
   if (spec.host_function) {
     item.allow_only({"function", "source", "when", "timed", "macros", "args"});
@@ -77,7 +81,9 @@ LaunchSpec LaunchReader::launch(const TomlItem& item) {
   for (const TomlItem& given : item.at("args").list())
     spec.arguments.push_back(argument(given, spec.host_function));
   if (const TomlItem* library = item.find("library")) {
-    if (library->text() == kPython) library->reject("write python = \"FILE.py:FUNCTION\"");
+    if (const std::string& name = library->text();
+        name == kPython || name == kCallable || name == kTriton)
+      library->reject(fmt::format("write {} = \"FILE.py:FUNCTION\"", name));
     spec.entry = entry.text();
     spec.library = library->text();
     return spec;
@@ -117,16 +123,31 @@ void LaunchReader::read_entry(const TomlItem& entry, LaunchSpec& spec) const {
   }
 }
 
-LaunchSpec LaunchReader::python_reference(const TomlItem& item) {
-  item.allow_only({"python", "when"});
-  const TomlItem& python = item.at("python");
+LaunchSpec LaunchReader::python_launch(const TomlItem& item, std::string_view kind) {
+  if (kind == kTriton) {
+    item.allow_only({kind, "when", "timed", "grid", "args", "constants"});
+  } else if (kind == kCallable) {
+    item.allow_only({kind, "when", "timed"});
+  } else {
+    item.allow_only({kind, "when"});
+  }
+  const TomlItem& python = item.at(kind);
   const std::size_t colon = python.text().rfind(':');
-  LaunchSpec spec{.entry = python.text().substr(colon + 1), .library = std::string(kPython)};
+  LaunchSpec spec{.entry = python.text().substr(colon + 1), .library = std::string(kind)};
   if (colon == std::string::npos || !is_identifier(spec.entry))
     python.reject("name a file and a function in it, as in \"answer.py:f\"");
   spec.when = item.expression_at(*family_, "when").value_or(spec.when);
   spec.source = sources_->add(python, python.text().substr(0, colon), SourceKind::text);
   add_imports(python, spec.source, spec.modules);
+  spec.timed = item.expression_at(*family_, "timed").value_or(spec.timed);
+  if (kind != kTriton) return spec;
+  spec.grid = item.at("grid").expressions(*family_, 3);
+  for (const TomlItem& given : item.at("args").list()) {
+    if (given.kind == TomlItem::Kind::table) given.reject("a Triton kernel takes no struct");
+    spec.arguments.push_back(argument(given, false));
+  }
+  for (const TomlItem& constant : item.entries_at("constants"))
+    spec.macros.push_back({constant.name, constant.expression(*family_)});
   return spec;
 }
 

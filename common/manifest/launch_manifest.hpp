@@ -13,7 +13,8 @@ class LaunchReader {
   /// Later launches may pass these. The family must know its buffers' shapes.
   void read_tensor_maps();
   LaunchSpec launch(const TomlItem& item);
-  LaunchSpec python_reference(const TomlItem& item);
+  /// `kind` is the key that names the function, such as `kTriton`.
+  LaunchSpec python_launch(const TomlItem& item, std::string_view kind);
 
  private:
   void read_entry(const TomlItem& entry, LaunchSpec& spec) const;

@@ -82,7 +82,7 @@ class ManifestReader {
                         "problem",   "tune",        "default",       "shrink",     "derived",
                         "metrics",   "sizes",       "instance_tree", "buffers",    "launch",
                         "reference", "command",     "tensor_maps",   "bytes",      "macros",
-                        "compiler"});
+                        "compiler",  "ask_caller"});
     }
     if (const TomlItem* listed = root_.find("parameters"); listed && !root_.find("operation"))
       listed->reject("'parameters' chooses among those of an 'operation', and none is named");

@@ -64,6 +64,8 @@ Buffer BufferEvaluator::buffer(const BufferSpec& spec) {
   result.type = element.part;
   result.complex = element.complex;
   result.role = scope_->evaluate(spec.role, [](const Value& v) { return parse_role(v.text()); });
+  result.may_change =
+      scope_->evaluate(spec.role, [](const Value& v) { return v.text() == kMutableRole; });
   result.axes = axes(spec.name, spec.shape, spec.strides);
   if (result.complex) {
     if (result.axes.size() == kMaxAxes)
@@ -94,6 +96,7 @@ void BufferEvaluator::set_content(const BufferSpec& spec, Buffer& buffer) {
 
 std::string BufferEvaluator::data_id(const Template& file, const Buffer& buffer) {
   const std::string name = file.text(*scope_);
+  if (is_given(file)) return name;
   const NamedText* source = find_named(family_->files.sources, name);
   if (source == nullptr) fail("{}: there is no file {}", file.origin, name);
   const DataDescription data = describe_data(source->text);

@@ -40,6 +40,9 @@ class BufferEvaluator {
   Scope* scope_;
 };
 
+/// The names and values of the family's first parameters.
+std::vector<NamedValue> named_parameters(const Family& family, Scope& scope, std::size_t count);
+
 /// Also adds the binaries that the launches need to the plan.
 class LaunchEvaluator {
  public:
@@ -53,7 +56,7 @@ class LaunchEvaluator {
  private:
   Launch launch(const LaunchSpec& spec);
   void check_limits(const Launch& launch) const;
-  void add_scripts(const LaunchSpec& spec, Launch& launch);
+  void add_python(const LaunchSpec& spec, Launch& launch);
   std::string preamble(const LaunchSpec& spec);
   std::size_t binary(const LaunchSpec& spec);
 

@@ -33,6 +33,14 @@ std::string macro_lines(const Family& family, std::span<const std::size_t> slots
   return text;
 }
 
+std::vector<NamedValue> named_parameters(const Family& family, Scope& scope, std::size_t count) {
+  std::vector<NamedValue> values;
+  values.reserve(count);
+  for (std::size_t i = 0; i < count; ++i)
+    values.push_back({family.parameters[i].name, scope.parameter(i)});
+  return values;
+}
+
 LaunchEvaluator::LaunchEvaluator(const Family& family, const DeviceFacts& device, Scope& scope,
                                  Plan& plan, std::span<const LaunchSpec> specs,
                                  std::span<const std::size_t> macros)
@@ -47,7 +55,11 @@ LaunchEvaluator::LaunchEvaluator(const Family& family, const DeviceFacts& device
 std::vector<Launch> LaunchEvaluator::launches() {
   std::vector<Launch> result;
   for (const LaunchSpec& spec : specs_) {
-    if (scope_->holds(spec.when)) result.push_back(launch(spec));
+    if (!scope_->holds(spec.when)) continue;
+    result.push_back(launch(spec));
+    // A launch without an entry copies what the function has returned into the outputs.
+    if (spec.library == kCallable && result.back().timed)
+      result.push_back({.library = spec.library, .timed = false});
   }
   if (result.empty() && !specs_.empty())
     fail("{}: the 'when' of every launch is false", specs_.front().when.origin());
@@ -75,9 +87,16 @@ Launch LaunchEvaluator::launch(const LaunchSpec& spec) {
   for (const ArgumentSpec& argument : spec.arguments) {
     result.arguments.push_back(
         std::visit([&](const auto& each) -> Argument { return evaluate(each); }, argument));
+    // Triton's compiler decides what becomes of a descriptor.
+    const auto* map = std::get_if<TensorMapSpec>(&argument);
+    if (map == nullptr || spec.library == kTriton) continue;
+    if (const auto flaw =
+            validate_tensor_map(std::get<TensorMap>(result.arguments.back()), *device_))
+      refuse(Status::invalid, fmt::format("the tensor map {}: {}", map->name, *flaw));
   }
   if (spec.library.empty()) result.binary = binary(spec);
-  if (spec.library == kPython) add_scripts(spec, result);
+  if (spec.library == kPython || spec.library == kCallable || spec.library == kTriton)
+    add_python(spec, result);
   return result;
 }
 
@@ -106,12 +125,22 @@ void LaunchEvaluator::check_limits(const Launch& launch) const {
   }
 }
 
-void LaunchEvaluator::add_scripts(const LaunchSpec& spec, Launch& launch) {
+void LaunchEvaluator::add_python(const LaunchSpec& spec, Launch& launch) {
   launch.scripts = {family_->files.sources[spec.source]};
   for (const std::size_t module : spec.modules)
     launch.scripts.push_back(family_->files.sources[module]);
-  for (std::size_t i = 0; i < family_->problem_size; ++i)
-    launch.problem.push_back({family_->parameters[i].name, scope_->parameter(i)});
+  if (spec.library != kTriton) {
+    launch.keywords = named_parameters(
+        *family_, *scope_,
+        spec.library == kPython ? family_->problem_size : family_->parameters.size());
+    return;
+  }
+  for (const auto& [name, value] : spec.macros)
+    launch.keywords.push_back({name, scope_->evaluate(value, std::identity())});
+  // On the host, Triton's interpreter runs the kernel.
+  if (device_->backend == "host") return;
+  launch.binary = plan_->binaries.size();
+  plan_->binaries.push_back({spec.source, {}, {spec.entry}});
 }
 
 std::string LaunchEvaluator::preamble(const LaunchSpec& spec) {
@@ -226,8 +255,7 @@ TensorMap LaunchEvaluator::evaluate(const TensorMapSpec& spec) {
     map.windows.push_back({scope_->integer(spec.lower_corner[i]),
                            scope_->integer(spec.upper_corner[i]), buffers_.count(spec.steps[i])});
   }
-  if (const auto flaw = validate_tensor_map(map, *device_))
-    refuse(Status::invalid, fmt::format("the tensor map {}: {}", spec.name, *flaw));
+  map.offset_bytes = evaluate(BufferArgumentSpec{spec.buffer, spec.offset}).offset_bytes;
   return map;
 }
 

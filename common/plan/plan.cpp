@@ -15,16 +15,17 @@ bool Launch::uses(std::size_t buffer) const {
                                    [&](const auto& member) { return member.to.buffer == buffer; });
       },
       [](const auto& /*other*/) { return false; }};
-  return std::ranges::any_of(arguments,
-                             [&](const Argument& each) { return std::visit(points_into, each); });
+  return library == kCallable || std::ranges::any_of(arguments, [&](const Argument& each) {
+           return std::visit(points_into, each);
+         });
 }
 
-bool Program::calls_python() const {
-  return std::ranges::count(launches, kPython, &Launch::library) != 0;
+bool Program::calls(std::string_view library) const {
+  return std::ranges::count(launches, library, &Launch::library) != 0;
 }
 
 bool Program::has_one_answer() const {
-  return calls_python() ||
+  return launches.empty() || calls(kPython) ||
          std::ranges::any_of(buffers, [](const Buffer& b) { return b.expected_file.has_value(); });
 }
 

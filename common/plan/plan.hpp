@@ -72,9 +72,11 @@ struct TensorMap {
   /// An im2col map has one entry for each spatial axis, and its box is windows by channels. Empty
   /// in a tiled map.
   std::vector<Corners> windows{};
+  std::int64_t offset_bytes = 0;
 
   static auto fields(auto& s) {
-    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows);
+    return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows,
+                    s.offset_bytes);
   }
 };
 using Argument =
@@ -89,14 +91,14 @@ struct Launch {
   Extent block{1, 1, 1};
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
-  /// If it is set, `entry` is this vendor library's function, and there is no binary.
+  /// If it is set, `entry` is this library's function, and only Triton's has a binary.
   std::string library{};
   Extent cluster{1, 1, 1};  ///< In blocks.
   bool cooperative = false;
   bool timed = true;
-  /// For a Python reference: its file, then the modules that it imports, and the problem.
+  /// For Python code: its file, then the modules that it imports, and its keyword arguments.
   std::vector<NamedText> scripts{};
-  std::vector<NamedValue> problem{};
+  std::vector<NamedValue> keywords{};
 
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
   [[nodiscard]] std::int64_t blocks() const { return grid[0] * grid[1] * grid[2]; }
@@ -106,7 +108,7 @@ struct Launch {
 
   static auto fields(auto& s) {
     return std::tie(s.entry, s.binary, s.grid, s.block, s.shared_bytes, s.arguments, s.library,
-                    s.cluster, s.cooperative, s.timed, s.scripts, s.problem);
+                    s.cluster, s.cooperative, s.timed, s.scripts, s.keywords);
   }
 };
 
@@ -149,6 +151,7 @@ struct Buffer {
   bool default_init = false;  ///< The manifest gives no `init`.
   bool complex = false;       ///< Its last axis holds the real and the imaginary part.
   std::optional<std::string> expected_file{};  ///< Named as `init_file` is.
+  bool may_change = false;                     ///< It is an input that the kernel may overwrite.
 
   [[nodiscard]] bool is_output() const {
     return present && (role == Role::out || role == Role::inout);
@@ -161,8 +164,16 @@ struct Buffer {
   static auto fields(auto& s) {
     return std::tie(s.name, s.present, s.type, s.role, s.axes, s.init_range, s.init_kernel,
                     s.tolerance, s.init_element, s.init_file, s.symbol, s.default_init, s.complex,
-                    s.expected_file);
+                    s.expected_file, s.may_change);
   }
+};
+
+/// What the run's caller is asked about a trial that has been timed.
+struct Question {
+  bool verdict = false, score = false;
+  std::vector<NamedValue> parameters{};
+
+  static auto fields(auto& s) { return std::tie(s.verdict, s.score, s.parameters); }
 };
 
 /// Buffers and the launches that use them. The kernel under test and its reference each have
@@ -170,12 +181,13 @@ struct Buffer {
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Launch> launches;
+  std::optional<Question> question{};
 
-  [[nodiscard]] bool calls_python() const;
+  [[nodiscard]] bool calls(std::string_view library) const;
   /// Whether this reference gives results for the problem's own inputs alone.
   [[nodiscard]] bool has_one_answer() const;
 
-  static auto fields(auto& s) { return std::tie(s.buffers, s.launches); }
+  static auto fields(auto& s) { return std::tie(s.buffers, s.launches, s.question); }
 };
 
 struct BinarySpec {

@@ -23,14 +23,19 @@ void plan_kernel(const Family& family, const DeviceFacts& device, Scope& scope, 
     Buffer& buffer = program.buffers.emplace_back(evaluator.buffer(spec));
     if (buffer.is_scratch()) buffer.init_kernel = launches.init_kernel(spec);
   }
-  bool checks_something = false;
+  bool has_results = false;
   for (std::size_t i = 0; i < family.buffers.size(); ++i) {
     Buffer& buffer = program.buffers[i];
+    has_results = has_results || buffer.may_change;
     if (!buffer.is_output()) continue;
     evaluator.set_tolerance(family.buffers[i].tolerance, buffer, program.buffers);
-    checks_something = checks_something || buffer.elements() > 0;
+    has_results = has_results || buffer.elements() > 0;
   }
-  if (!checks_something) refuse(Status::invalid, "there is no output element to check");
+  if (!has_results) refuse(Status::invalid, "there is no output element to check");
+  if (const Operation& asked = family.operation; asked.asks_verdict || asked.asks_score) {
+    program.question = {asked.asks_verdict, asked.asks_score,
+                        named_parameters(family, scope, family.parameters.size())};
+  }
   plan.kernel_binaries = plan.binaries.size();
 }
 
@@ -155,10 +160,13 @@ std::uint64_t binary_key(const Family& family, Scope& scope) {
   return hash_point(values);
 }
 
-bool is_role(std::string_view name) { return std::ranges::count(kRoles, name) != 0; }
+bool is_role(std::string_view name) {
+  return name == kMutableRole || std::ranges::count(kRoles, name) != 0;
+}
 
 Role parse_role(std::string_view name) {
-  if (!is_role(name)) fail("unknown role '{}'; there are in, out, inout, scratch", name);
+  if (!is_role(name)) fail("unknown role '{}'; there are {}", name, kRoleNames);
+  if (name == kMutableRole) return Role::in;
   return static_cast<Role>(std::ranges::find(kRoles, name) - kRoles.begin());
 }
 

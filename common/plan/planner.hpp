@@ -51,6 +51,9 @@ std::string macro_lines(const Family& family, std::span<const std::size_t> slots
 const BufferSpec* tuned_shared_buffer(const Family& family);
 
 Role parse_role(std::string_view name);
+/// The role of an input that the kernel may overwrite.
+inline constexpr std::string_view kMutableRole = "mutable";
+inline constexpr std::string_view kRoleNames = "in, out, inout, mutable, scratch";
 bool is_role(std::string_view name);
 
 }  // namespace ksweep

@@ -26,6 +26,7 @@ std::optional<std::string> flaw_of_windows(const TensorMap& map) {
 
 std::optional<std::string> validate_tensor_map(const TensorMap& map, const DeviceFacts& device) {
   if (device.compute_capability < 90) return "it needs an NVIDIA GPU from sm_90";
+  if (map.offset_bytes % 16 != 0) return "its offset is no multiple of 16 bytes";
   if (map.axes.back().stride != 1) return "its last axis must have the stride 1";
   for (std::size_t i = 0; i < map.axes.size(); ++i) {
     const auto [size, stride] = map.axes[i];

@@ -27,6 +27,7 @@ struct Tolerance {
 };
 
 /// Whether `precision` may name this format.
+inline constexpr std::string_view kPrecisionNames = "tf32, f16, bf16, f8e4m3, f8e5m2";
 bool is_precision(std::string_view name);
 /// The relative error of one rounding to that format. Throws on an unknown name.
 double rounding_error_of(std::string_view precision);

@@ -6,16 +6,22 @@
 
 namespace ksweep {
 
-void Channel::send_bytes(const std::string& payload) {
+void Channel::queue(std::string_view payload) {
   const std::uint64_t size = payload.size();
-  std::string frame(sizeof size, '\0');
-  std::memcpy(frame.data(), &size, sizeof size);
-  frame += payload;
-  for (std::string_view rest = frame; !rest.empty() && !closed_;) {
-    const ssize_t count = ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
+  queued_.append(reinterpret_cast<const char*>(&size), sizeof size).append(payload);
+}
+
+bool Channel::flush(bool wait) {
+  std::string_view rest = queued_;
+  while (!rest.empty() && !closed_) {
+    const ssize_t count =
+        ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL | (wait ? 0 : MSG_DONTWAIT));
     if (count > 0) rest.remove_prefix(static_cast<std::size_t>(count));
+    if (count < 0 && errno == EAGAIN && !wait) break;
     closed_ = count < 0 && errno != EINTR;
   }
+  queued_ = closed_ ? std::string() : std::string(rest);
+  return queued_.empty();
 }
 
 std::optional<std::string> Channel::receive_bytes(bool wait) {

@@ -8,7 +8,7 @@
 
 namespace ksweep {
 
-/// Whole messages over a stream socket, between a rank and one of its children.
+/// Whole messages over a stream socket, such as between a rank and one of its children.
 class Channel {
  public:
   Channel() = default;
@@ -17,8 +17,14 @@ class Channel {
   /// If the peer has gone, the message is dropped and `closed()` becomes true.
   template <class Message>
   void send(const Message& message) {
-    send_bytes(wire::encode(message));
+    queue(wire::encode(message));
+    flush(true);
   }
+
+  /// Adds a message to those that `flush` sends.
+  void queue(std::string_view payload);
+  /// Returns whether nothing is left to send. Without `wait`, it stops when the socket is full.
+  bool flush(bool wait);
 
   /// Gives the next message if all of it has arrived. With `wait`, it blocks until then, and gives
   /// nothing only if the peer has gone.
@@ -35,10 +41,8 @@ class Channel {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
  private:
-  void send_bytes(const std::string& payload);
-
   Descriptor socket_;
-  std::string arrived_;
+  std::string arrived_, queued_;
   bool closed_ = false;
 };
 

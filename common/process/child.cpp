@@ -27,7 +27,8 @@ extern "C" void kill_own_group(int /*signal*/) { ::kill(0, SIGKILL); }
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, Kind kind) : kind_(kind) {
+Child::Child(const std::vector<std::string>& command, Kind kind, std::vector<std::string> variables)
+    : kind_(kind) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_errno("cannot make a socket");
@@ -38,7 +39,7 @@ Child::Child(const std::vector<std::string>& command, Kind kind) : kind_(kind) {
   setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
   auto [reading, writing] = make_pipe(false);
   output_pipe_ = std::move(reading);
-  std::vector<std::string> variables{fmt::format("{}={}", kSupervisorVariable, getpid())};
+  variables.push_back(fmt::format("{}={}", kSupervisorVariable, getpid()));
   if (kind != Kind::plain) {
     const std::string folder = std::filesystem::absolute(folder_.emplace().path());
     variables.push_back((kind == Kind::compiler ? "TMPDIR=" : "KSWEEP_SCRATCH=") + folder);

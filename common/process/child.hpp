@@ -26,7 +26,9 @@ class Child {
     tool_runner
   };
 
-  explicit Child(const std::vector<std::string>& command, Kind kind = Kind::plain);
+  /// `variables` are `NAME=value`, in addition to this process's.
+  explicit Child(const std::vector<std::string>& command, Kind kind = Kind::plain,
+                 std::vector<std::string> variables = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   virtual ~Child() { Child::end(); }

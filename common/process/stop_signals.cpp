@@ -1,5 +1,7 @@
 #include "common/process/stop_signals.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <initializer_list>
 
@@ -7,6 +9,7 @@ namespace ksweep {
 namespace {
 
 volatile std::sig_atomic_t received = 0;
+pid_t needed_parent = 0;
 
 extern "C" void remember(int signal) { received = signal; }
 
@@ -18,6 +21,8 @@ void catch_stop_signals() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
-int stop_signal() { return received; }
+void stop_without_parent(pid_t parent) { needed_parent = parent; }
+
+int stop_signal() { return needed_parent != 0 && getppid() != needed_parent ? SIGHUP : received; }
 
 }  // namespace ksweep

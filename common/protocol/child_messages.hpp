@@ -6,6 +6,7 @@
 //   executor:  sends DeviceList when it starts; then OpenDevice -> DeviceOpened, and
 //              RunTrial -> (PhaseStarted | WaitingForGpuLock | NeedBinary -> Binary)...
 //                       -> Outcome | SelfTestFailed | DeviceFault | CannotContinue
+//   both:      StartOver -> the first message again
 
 #include <string>
 #include <variant>
@@ -18,6 +19,9 @@
 namespace ksweep {
 
 using BinaryKey = std::uint64_t;
+
+/// Asks an idle child to forget the run. Its encoding is empty, unlike any other message's.
+struct StartOver {};
 
 struct Toolchain {
   std::string identity;  ///< Changes whenever the same source might give another binary.
@@ -61,8 +65,10 @@ struct Binary {
   double build_s = 0;
   std::vector<Header> headers{};  ///< The headers that the compiler found by itself.
   bool host_functions = false;    ///< The code is a shared object, and its kernels are functions.
+  std::string launch_facts{};     ///< From a compiler that decides how its code is launched.
   static auto fields(auto& s) {
-    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers, s.host_functions);
+    return std::tie(s.status, s.message, s.code, s.kernels, s.build_s, s.headers, s.host_functions,
+                    s.launch_facts);
   }
 };
 
@@ -125,7 +131,8 @@ using ToExecutor = std::variant<OpenDevice, RunTrial, Binary>;
 /// Sent once the executor has opened the GPU and the GPU has passed the self-test.
 struct DeviceOpened {};
 
-enum class Phase : std::uint8_t { setup, reference, kernel };
+/// `first_call` is the host's side of a callable's first execution, in which it may compile.
+enum class Phase : std::uint8_t { setup, reference, kernel, first_call };
 
 /// Says what the executor does next, so that the worker knows how long to wait and what to blame.
 struct PhaseStarted {

@@ -21,6 +21,7 @@ constexpr auto kQuantities = std::to_array<Quantity>({
     {"gbps", [](const Record& r) { return r.measured("bytes") / r.time_us / 1e3; }},
     {"energy_j", [](const Record& r) { return r.measured("energy_j"); }},
     {"power_w", [](const Record& r) { return r.measured("power_w"); }},
+    {"callers_score", [](const Record& r) { return r.measured("callers_score"); }},
     {"spread", [](const Record& r) { return r.spread; }},
     {"max_error", [](const Record& r) { return r.outcome.max_error; }},
     {"registers", [](const Record& r) { return known(r.resources.registers); }},

@@ -131,6 +131,11 @@ const auto kOptions = std::to_array<RunOption>({
      flag<&O::allow_changed>},
     {"retry", "STATUS", "repeat the trials that ended so, such as crash,timeout; may be repeated",
      true, retry},
+    {"no-confirm", "", "do not repeat a wrong or crashed trial to see whether it is flaky", false,
+     [](O& options, Text value) {
+       flag<&O::confirm>(options, value);
+       options.confirm = !options.confirm;
+     }},
     {"share-gpus", "", "allow more ranks than GPUs; those on one GPU take turns", false,
      flag<&O::share_gpus>},
     {"stall-timeout", "TIME", "silence after which a rank's trials go to the others (default: 30s)",

@@ -19,7 +19,9 @@ constexpr std::int64_t kAlignment = 16;
 std::string why_not_launchable(const Family& family, const Plan& plan) {
   const auto calls_library = [](const Launch& launch) { return !launch.library.empty(); };
   if (std::ranges::any_of(plan.kernel.launches, calls_library))
-    return family.name + " calls a vendor's library";
+    return family.name + (plan.kernel.calls(kTriton) || plan.kernel.calls(kCallable)
+                              ? " runs Python code"
+                              : " calls a vendor's library");
   if (std::ranges::any_of(plan.binaries, &BinarySpec::host_functions))
     return family.name + " calls a host function, which an application can call by itself";
   for (const Buffer& buffer : plan.kernel.buffers) {

@@ -20,6 +20,17 @@ def environment() -> dict[str, str]:
     return {"KSWEEP_PYTHON": sys.executable, **os.environ}
 
 
+def only_gpu(index: int) -> dict[str, str]:
+    """The variables that hide every visible GPU but the one with this index."""
+    visible = os.environ.get("HIP_VISIBLE_DEVICES") or os.environ.get("CUDA_VISIBLE_DEVICES")
+    entries = visible.split(",") if visible else []
+    if entries and index >= len(entries):
+        raise Error(f"there is no device {index} among the visible ones, {visible}")
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == "" and not visible
+    chosen = entries[index] if entries else "" if hidden else str(index)
+    return {"CUDA_VISIBLE_DEVICES": chosen, "HIP_VISIBLE_DEVICES": chosen}
+
+
 def query(*arguments: StrPath) -> str:
     """The output of a command that only reads. Status 1 means that it reports failed trials."""
     finished = subprocess.run(

@@ -14,6 +14,18 @@ if TYPE_CHECKING:
 FAILED = ("build_error", "crash", "timeout", "wrong")
 
 
+Record = dict[str, Any]
+
+
+def records_in(path: StrPath) -> list[Record]:
+    return list(query_json("export", path, "--format=json"))
+
+
+def column(record: Record, name: str) -> Any:
+    """One of ksweep's own columns, which has a prefix if a parameter has its name."""
+    return record.get(f"ksweep.{name}", record.get(name))
+
+
 class Results:
     """What a result file held when it was opened. Only the DataFrames need pandas."""
 
@@ -21,7 +33,7 @@ class Results:
         self.path = Path(path).absolute()
         self.summary: dict[str, Any] = query_json("show", self.path, "--json", "--all")
         """The counts, winners and groups of failures, as `ksweep show --json` gives them."""
-        self.records: list[dict[str, Any]] = query_json("export", self.path, "--format=json")
+        self.records: list[Record] = records_in(self.path)
         """One dict for each trial, with the columns of `ksweep export`."""
 
     @cached_property

@@ -1,34 +1,38 @@
 """`run` and `tune`, whose keywords are the options of the commands of those names."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from ksweep._job import run_job
-from ksweep._program import PROGRAM, Error, StrPath, query_json
+from ksweep._caller import Caller
+from ksweep._manifest import write_manifest
+from ksweep._program import Error, StrPath
+from ksweep._progress import ProgressBar
 from ksweep._results import Results
+from ksweep._server import BAD_INPUT, Server, server
 
 Gpus = int | Literal["all"]
 
-LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
-# Open MPI would refuse root, as in a container, and more ranks than cores. Other MPIs ignore these.
-MPIRUN_VARIABLES = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-}
-
 
 def run(
-    sweep: StrPath, output: StrPath, *, gpus: Gpus = 1, progress: bool = True, **options: object
+    sweep: StrPath | Mapping[str, Any],
+    output: StrPath,
+    *,
+    gpus: Gpus = 1,
+    progress: bool = True,
+    **options: object,
 ) -> Results:
     """Starts or resumes a sweep file, a manifest, a T1 file or a built-in family.
 
-    A failed trial is a row of the results. Bad input raises `Error`. After Ctrl-C, the file holds
-    what has finished, and the same call resumes.
+    A manifest may also be a dict, with Python functions in place of `FILE.py:FUNCTION`. A failed
+    trial is a row of the results. Bad input raises `Error`. After Ctrl-C, the file holds what has
+    finished, and the same call resumes.
     """
-    return sweep_with("run", [sweep], output, gpus, progress, options)
+    with server(ranks_for(gpus, options.get("backend")), alone=False) as (lent, folder):
+        if isinstance(sweep, Mapping):
+            sweep = write_manifest(sweep, folder)
+        run_command(lent, "run", [sweep], {"output": output, **options}, progress)
+    return Results(output)
 
 
 def tune(
@@ -40,24 +44,37 @@ def tune(
     **options: object,
 ) -> Results:
     """Tunes the problems of an application's logs or lists, and otherwise behaves as `run`."""
-    return sweep_with("tune", items_of(logs), output, gpus, progress, options)
+    with server(ranks_for(gpus, options.get("backend")), alone=False) as (lent, _):
+        run_command(lent, "tune", items_of(logs), {"output": output, **options}, progress)
+    return Results(output)
 
 
-def sweep_with(
+def run_command(
+    lent: Server,
     verb: str,
     operands: Iterable[object],
-    output: StrPath,
-    gpus: Gpus,
-    progress: bool,
     options: Mapping[str, object],
-) -> Results:
-    launcher = mpirun_for(gpus, options.get("backend"))
-    command = [*launcher, str(PROGRAM), verb, "--events", f"--output={text_of(output)}"]
+    progress: bool,
+    caller: Caller | None = None,
+) -> int:
+    """Returns the exit status. With a `caller`, it is no error if all trials are `unchecked`."""
+    words = [verb]
     for name, value in options.items():
-        command += arguments_for(name, value)
-    command += ["--", *map(text_of, operands)]
-    run_job(command, MPIRUN_VARIABLES if launcher else {}, progress)
-    return Results(output)
+        words += arguments_for(name, value)
+    words += ["--", *map(text_of, operands)]
+    status = lent.sweep(words, ProgressBar(progress), caller or Caller())
+    has_error = any(line.startswith("ksweep: error") for line in lent.messages)
+    if status == BAD_INPUT and (has_error or caller is None or lent.in_job):
+        raise lent.error(status)
+    return status
+
+
+def ranks_for(gpus: Gpus, backend: object) -> list[str]:
+    if gpus == "all":
+        return ["--gpus=all", *arguments_for("backend", backend)]
+    if not isinstance(gpus, int) or gpus < 1:
+        raise Error(f"gpus must be a number from 1, or 'all', and not {gpus!r}")
+    return [f"--gpus={gpus}"]
 
 
 def items_of(value: object) -> list[object]:
@@ -80,21 +97,3 @@ def arguments_for(name: str, value: object) -> Iterator[str]:
         yield option
     elif value is not None and value is not False:
         yield from (f"{option}={text_of(item)}" for item in items_of(value))
-
-
-def mpirun_for(gpus: Gpus, backend: object) -> list[str]:
-    """The start of a command with one rank for each GPU; nothing for a single one."""
-    if gpus == "all":
-        # The first back end in the list is the one that a run takes by default.
-        backends = [device["backend"] for device in query_json("devices", "--json")]
-        gpus = max(1, backends.count(backend or next(iter(backends), None)))
-    if not isinstance(gpus, int) or gpus < 1:
-        raise Error(f"gpus must be a number from 1, or 'all', and not {gpus!r}")
-    if gpus == 1:
-        return []
-    if any(name in os.environ for name in LAUNCHER_VARIABLES):
-        raise Error("this process is a rank of a job already, so leave gpus out")
-    mpirun = shutil.which("mpirun")
-    if mpirun is None:
-        raise Error("several GPUs need mpirun, which is not on the PATH")
-    return [mpirun, "-n", str(gpus), "--bind-to", "none"]

@@ -20,13 +20,19 @@ constexpr int kNiceness = 10;
 
 void serve(Channel& channel) {
   [[maybe_unused]] const int niceness = nice(kNiceness);
-  channel.send(Toolchain{toolchain_identity()});
-  while (auto request = channel.receive<BuildRequest>(true)) {
+  const Toolchain toolchain{toolchain_identity()};
+  channel.send(toolchain);
+  while (const auto bytes = channel.receive_bytes(true)) {
+    if (*bytes == wire::encode(StartOver{})) {
+      channel.send(toolchain);
+      continue;
+    }
     const double started_s = now_s();
-    request->source += signature_probe(*request);
-    Binary binary = compile(*request);
-    if (binary.status == Status::build_error) hint_at_macros(*request, binary.message);
-    read_parameter_types(request->entries, binary);
+    auto request = wire::decode<BuildRequest>(*bytes);
+    request.source += signature_probe(request);
+    Binary binary = compile(request);
+    if (binary.status == Status::build_error) hint_at_macros(request, binary.message);
+    read_parameter_types(request.entries, binary);
     binary.build_s = now_s() - started_s;
     channel.send(binary);
   }

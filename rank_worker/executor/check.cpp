@@ -104,7 +104,8 @@ Reports run_comparisons(const WorkingBuffers& working, const InputSet& inputs,
   Report* const on_device = kernels.clear_reports(buffers.size());
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (also_stray_writes && buffers[i].present)
-      find_changes(working, on_device + i, i, buffers[i].role == Role::in);
+      find_changes(working, on_device + i, i,
+                   buffers[i].role == Role::in && !buffers[i].may_change);
     if (!buffers[i].is_output()) continue;
     device::Comparison output = comparison_of(working, inputs, i);
     if (survey) output.expected = output.got;

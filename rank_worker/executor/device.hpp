@@ -38,6 +38,10 @@ class Device {
   /// Waits for all that is queued, and goes on in another stream, if there are several.
   virtual void change_stream() { synchronize(); }
 
+  /// For code that keeps state for each stream, and may use streams of its own. From now on the
+  /// stream never changes, and `synchronize` waits for the whole device.
+  virtual void keep_stream() {}
+
   virtual std::unique_ptr<Module> load(const std::string& code) = 0;
 
   /// Asks that each block of later launches find this word, repeated, in its shared memory. False
@@ -58,6 +62,12 @@ std::unique_ptr<Device> open_device(std::size_t index, const DeviceFacts& facts)
 
 /// No trial could end well, as when the reference raises an exception or a meter is absent.
 class UnusableSetup : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The user's code has failed on the host, as with an exception. The device may well be sound.
+class FailedLaunch : public Error {
  public:
   using Error::Error;
 };

@@ -32,6 +32,7 @@ class Modules {
   }
 
   Module& module(BinaryKey key) { return *load(key).module; }
+  void unload_all() { loaded_.clear(); }
   /// Unloads the least recently used binaries, if there are many.
   void trim() {
     constexpr std::size_t kMaxLoaded = 256;

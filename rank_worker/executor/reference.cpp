@@ -4,6 +4,7 @@
 #include "common/support/clock.hpp"
 #include "common/support/files.hpp"
 #include "common/support/random.hpp"
+#include "rank_worker/executor/caller.hpp"
 #include "rank_worker/executor/check.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 
@@ -12,8 +13,12 @@ namespace {
 
 /// A `.npy` file ends with the elements, and any other has nothing else.
 void upload_file(Device& device, const Buffer& buffer, const Path& file, char* guarded) {
-  const std::string content = read_file(file);
   const auto bytes = static_cast<std::size_t>(buffer.elements() * type_info(buffer.type).bytes);
+  if (file.string().starts_with(kGiven)) {
+    receive_given(device, file.string().substr(kGiven.size()), data_of(guarded), bytes);
+    return;
+  }
+  const std::string content = read_file(file);
   if (content.size() < bytes) fail("{}: is cut short", file.string());
   device.upload(data_of(guarded), &content[content.size() - bytes], bytes);
 }
@@ -125,7 +130,12 @@ void Reference::execute(const InputSet& inputs, InitKernels init_kernels, ExtraC
   }
   working_->set_variables();
   working_->initialise_scratch();
-  working_->execute();
+  if (program().calls(kCallable)) device.synchronize();
+  try {
+    working_->execute();
+  } catch (const FailedLaunch& failure) {
+    throw FailedLaunch(std::string("in the reference: ") + failure.what());
+  }
   device.synchronize();
   report_phase({Phase::setup});
 }

@@ -1,9 +1,11 @@
 #include "rank_worker/executor/timing.hpp"
 
 #include <numeric>
+#include <thread>
 
-#include "common/support/clock.hpp"
 #include "common/support/statistics.hpp"
+#include "rank_worker/executor/gate.hpp"
+#include "rank_worker/executor/guarded_buffer.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -17,8 +19,8 @@ constexpr std::int64_t kSamplesToJudge = 9;
 constexpr double kPrecision = 0.001;
 constexpr float kLeastKept = 0.25F;
 constexpr std::int64_t kCachesPerFlush = 3;
-/// The gate gives way after more than this, which only a host function that waits for it takes.
-constexpr double kGateLimitS = 1;
+/// The time that work on another stream gets to run ahead of a closed gate.
+constexpr std::chrono::microseconds kHeadStart{500};
 
 }  // namespace
 
@@ -77,7 +79,6 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
                                   const std::function<void()>& between) {
   std::vector<float> readings_us;
   std::vector<float> samples_us;
-  waits_for_device_ = false;
   while (const std::int64_t wanted = samples_wanted(policy, samples_us)) {
     before_executions(wanted + 1);
     if (policy.warm && samples_us.empty()) working.execute();
@@ -92,14 +93,40 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
 }
 
 void Timer::behind_gate(bool gated, const std::function<void()>& queue) {
-  const SharedFlag gate = kernels_->device().gate_flag();
-  if (gate.host != nullptr && gated) {
-    *gate.host = 0;
-    kernels_->run("ks_gate", 1, gate.device);
+  {
+    std::optional<Gate> gate;
+    if (gated) gate.emplace(*kernels_);
+    queue();
+    waits_for_device_ |= gate && gate->has_expired();
   }
-  queue();
-  if (gate.host != nullptr) *gate.host = 1;
   kernels_->device().change_stream();
+}
+
+void Timer::execute_within_stream(WorkingBuffers& working) {
+  Device& device = kernels_->device();
+  const std::vector<Buffer>& buffers = working.program().buffers;
+  std::vector<Memory> in_time(buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].present) device.zero(working.current(i), guarded_bytes(buffers[i]));
+    if (buffers[i].is_output()) in_time[i] = Memory(device, guarded_bytes(buffers[i]));
+  }
+  device.synchronize();
+  behind_gate(true, [&] {
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i].present) working.restore(i);
+    }
+    working.initialise_scratch();
+    working.execute();
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      if (buffers[i].is_output())
+        device.copy(in_time[i].data(), working.current(i), in_time[i].bytes());
+    }
+    std::this_thread::sleep_for(kHeadStart);
+  });
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].is_output())
+      device.copy(working.current(i), in_time[i].data(), in_time[i].bytes());
+  }
 }
 
 void Timer::time_launches(std::size_t count) {
@@ -135,14 +162,12 @@ float Timer::time_execution(WorkingBuffers& working, const std::function<void()>
   // Each run of timed launches lies between two events.
   std::size_t events = 0;
   behind_gate(!waits_for_device_, [&] {
-    const double started_s = now_s();
     for (const Launch& launch : launches) {
       if (launch.timed && events == 0) before();
       if (launch.timed == (events % 2 == 0)) device.record_event(events++);
       working.launch(launch);
     }
     if (events % 2 == 1) device.record_event(events++);
-    waits_for_device_ |= !device.is_cpu() && now_s() - started_s > kGateLimitS;
   });
   float reading_us = device.elapsed_us(0, 1);
   for (std::size_t i = 2; i < events; i += 2)

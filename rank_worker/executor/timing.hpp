@@ -46,9 +46,14 @@ class Timer {
   float time_in_place(WorkingBuffers& working, device::SharedPattern unwritten);
   /// The launch cost that was subtracted from the last samples.
   [[nodiscard]] float launch_us() const { return launch_cost_.typical_us(); }
-  /// Whether the program of the last samples waited for the device, and so was timed without a
-  /// gate.
+  /// Whether the trial's program has waited for the device, and so is timed without a gate.
   [[nodiscard]] bool waits_for_device() const { return waits_for_device_; }
+  void start_trial() { waits_for_device_ = false; }
+
+  /// Executes the program so that its outputs are right only if all its work would lie between a
+  /// sample's events. Work that another stream starts too early finds zeros in the inputs, and what
+  /// one writes too late is undone.
+  void execute_within_stream(WorkingBuffers& working);
 
  private:
   void behind_gate(bool gated, const std::function<void()>& queue);

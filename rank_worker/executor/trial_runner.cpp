@@ -55,6 +55,16 @@ Outcome TrialRunner::run(const RunTrial& trial) try {
   return {Status::too_large, "its buffers do not fit in the device's free memory"};
 } catch (const UnsupportedLaunch& refusal) {
   return {Status::invalid, refusal.what()};
+} catch (const FailedLaunch& failure) {
+  kernels_.device().synchronize();
+  return {Status::crash, failure.what()};
+}
+
+void TrialRunner::forget_run() {
+  problems_.clear();
+  working_.release_memory();
+  reference_working_.release_memory();
+  modules_.unload_all();
 }
 
 Outcome TrialRunner::attempt(const RunTrial& trial) {

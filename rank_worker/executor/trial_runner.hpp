@@ -17,6 +17,8 @@ class TrialRunner {
   /// Throws an Error if the device faults.
   Outcome run(const RunTrial& trial);
   bool passes_self_test() { return kernels_.passes_self_test(); }
+  /// Frees what a run has left. In the next one, the same keys may stand for other code and data.
+  void forget_run();
 
  private:
   Outcome attempt(const RunTrial& trial);

@@ -2,6 +2,7 @@
 
 #include "common/support/clock.hpp"
 #include "common/support/statistics.hpp"
+#include "rank_worker/executor/caller.hpp"
 #include "rank_worker/executor/extra_checks.hpp"
 #include "rank_worker/executor/guarded_buffer.hpp"
 
@@ -19,6 +20,7 @@ constexpr device::SharedPattern kTiny = 1;
 constexpr double kSlowerOnNewInputs = 3;
 constexpr double kTimingNoiseUs = 5;
 constexpr int kRetakes = 2;
+constexpr double kGateExpiryS = 3;
 
 constexpr std::string_view kLater = "right in its first execution, but not in a later one";
 
@@ -59,11 +61,15 @@ class TrialRun {
   Outcome run() try {
     if (!std::exchange(data_->reductions_measured, true))
       measure_reductions(*reference_, data_->first);
+    timer_->start_trial();
+    if (is_callable()) call_first();
     const double started_s = now_s();
     execute_from_start(data_->first, ExtraCheck::none);
-    check_all("");
+    working_->note_changed_inputs();
+    check_all(is_callable() ? kLater : "");
     fail_on(find_wrong_small_elements(*working_, data_->first));
     step_s_ = now_s() - started_s;
+    if (is_callable() && !kernels_->device().is_cpu()) check_streams();
 
     const auto others = sets_of(ExtraCheck::other_inputs, data_->other, make_other_inputs);
     other_ = others.empty() ? nullptr : others.data();
@@ -79,7 +85,13 @@ class TrialRun {
     }
     check_terms();
     if (trial_->timing.energy) measure_energy();
-    return conclusion();
+    conclude();
+    if (const auto& question = trial_->kernel.question) {
+      ask_caller(
+          *question, *working_, [&] { execute_from_start(data_->first, ExtraCheck::none); },
+          outcome_);
+    }
+    return outcome_;
   } catch (const WrongResult& wrong) {
     return wrong.outcome;
   }
@@ -93,13 +105,35 @@ class TrialRun {
     return extra.sets;
   }
 
+  [[nodiscard]] bool is_callable() const { return trial_->kernel.calls(kCallable); }
+
+  /// A callable may compile its kernels when it first gets a config, which has a limit of its own.
+  void call_first() {
+    execute_from_start(data_->first, ExtraCheck::none, kNotANumber, Phase::first_call);
+    check_all("");
+  }
+
+  void check_streams() {
+    reference_->report_phase({Phase::kernel, kGateExpiryS + step_s_});
+    timer_->execute_within_stream(*working_);
+    reference_->report_phase({Phase::setup});
+    if (outputs_match(compare_with_probes(*reference_, *working_, *current_, false))) return;
+    throw UnsupportedLaunch(
+        "it cannot be timed, since it has work on another stream that does not both wait for the "
+        "current stream and get waited for by it");
+  }
+
   void execute_from_start(const InputSet& inputs, ExtraCheck check,
-                          device::SharedPattern unwritten = kNotANumber) {
+                          device::SharedPattern unwritten = kNotANumber,
+                          Phase on_host = Phase::kernel) {
     working_->load(trial_->kernel, *trial_, inputs);
     working_->set_variables();
-    reference_->report_phase({Phase::kernel, 0, check});
+    reference_->report_phase({on_host, 0, check});
     working_->initialise_scratch();
+    // Work on another stream would not wait for the inputs. `check_streams` finds that.
+    if (is_callable()) kernels_->device().synchronize();
     working_->execute(unwritten);
+    if (on_host != Phase::kernel) reference_->report_phase({Phase::kernel});
     kernels_->device().synchronize();
     reference_->report_phase({Phase::setup});
   }
@@ -264,7 +298,7 @@ class TrialRun {
                        name);
   }
 
-  Outcome conclusion() {
+  void conclude() {
     const bool checked = std::ranges::any_of(proven_, proves_something);
     std::vector<std::string> lines;
     for (std::size_t i = 0; i < proven_.size(); ++i) {
@@ -274,10 +308,13 @@ class TrialRun {
                                   why_unproven(i)));
     }
     lines.insert(lines.end(), notes_.begin(), notes_.end());
-    for (const ExtraCheck check : trial_->skipped) lines.emplace_back(skipped_note(check));
+    if (std::ranges::any_of(trial_->kernel.buffers, &Buffer::is_output)) {
+      for (const ExtraCheck check : trial_->skipped) lines.emplace_back(skipped_note(check));
+    } else if (!trial_->kernel.question || !trial_->kernel.question->verdict) {
+      lines.emplace_back("no buffer is an output, so only writes out of bounds were looked for");
+    }
     outcome_.status = checked ? Status::pass : Status::unchecked;
     outcome_.message = join(lines, "\n");
-    return outcome_;
   }
 
   Reference* reference_;

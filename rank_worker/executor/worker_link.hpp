@@ -18,23 +18,27 @@ namespace ksweep::worker {
 class WorkerLink {
  public:
   void send(const FromExecutor& message) { channel_.send(message); }
-  /// Waits for the next message, which must be of this type. Throws if the worker has gone.
+  /// Waits for the next message, which must be of this type, or `StartOver`, for which it gives
+  /// nothing. Throws if the worker has gone.
+  template <class Message>
+  std::optional<Message> await_in_run() {
+    const auto bytes = channel_.receive_bytes(true);
+    if (!bytes) fail("the worker has gone");
+    if (*bytes == wire::encode(StartOver{})) return std::nullopt;
+    return std::get<Message>(wire::decode<ToExecutor>(*bytes));
+  }
   template <class Message>
   Message await() {
-    auto message = channel_.receive<ToExecutor>(true);
-    if (!message) fail("the worker has gone");
-    return std::get<Message>(std::move(*message));
+    return await_in_run<Message>().value();
   }
 
   /// Must come before the functions below.
-  OpenDevice await_device() {
-    auto request = await<OpenDevice>();
+  void share_gpu(const OpenDevice& request) {
     const Path file =
         fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(request.device)));
-    if (request.sharers > 1)
-      lock_file_ =
-          open_file(std::filesystem::temp_directory_path() / file, O_RDWR | O_CREAT | O_NOFOLLOW);
-    return request;
+    lock_file_ = request.sharers > 1 ? open_file(std::filesystem::temp_directory_path() / file,
+                                                 O_RDWR | O_CREAT | O_NOFOLLOW)
+                                     : Descriptor();
   }
 
   void lock_gpu() {

@@ -72,11 +72,28 @@ void WorkingBuffers::initialise_scratch() {
 void WorkingBuffers::restore_outputs(bool outputs_too) {
   for (std::size_t i = 0; i < program_->buffers.size(); ++i) {
     const Buffer& buffer = program_->buffers[i];
-    if (!buffer.present || buffer.role == Role::in) continue;
+    if (!buffer.present ||
+        (buffer.role == Role::in && !(buffer.may_change && slots_[i].overwritten)))
+      continue;
     // A kernel may count on the initial values of any buffer whose manifest gives some.
     if (outputs_too || has_initial_values(i)) restore(i);
   }
   initialise_scratch();
+}
+
+void WorkingBuffers::note_changed_inputs() {
+  const std::vector<Buffer>& buffers = program_->buffers;
+  if (std::ranges::none_of(buffers, &Buffer::may_change)) return;
+  device::Report* const on_device = kernels_->clear_reports(buffers.size());
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!buffers[i].may_change) continue;
+    const auto words = static_cast<std::int64_t>(guarded_bytes(buffers[i])) / kWordBytes;
+    kernels_->run("ks_find_changes", words, on_device + i, current(i), initial(i),
+                  guard_layout(buffers[i], true));
+  }
+  const std::vector<device::Report> reports = kernels_->read_reports();
+  for (std::size_t i = 0; i < buffers.size(); ++i)
+    slots_[i].overwritten = reports[i].changed[0] > 0;
 }
 
 void WorkingBuffers::relocate() {

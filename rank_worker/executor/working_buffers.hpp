@@ -29,6 +29,12 @@ class WorkingBuffers {
   /// only written are left alone unless `outputs_too`.
   void restore_outputs(bool outputs_too);
 
+  /// Finds out which of the inputs that may change the last execution has changed. From then on,
+  /// `restore_outputs` restores those too.
+  void note_changed_inputs();
+  /// Gives a buffer its initial content.
+  void restore(std::size_t buffer);
+
   /// Moves small buffers, with their content, to other addresses.
   void relocate();
 
@@ -52,11 +58,10 @@ class WorkingBuffers {
  private:
   struct Slot {
     Memory allocation;
-    char* current = nullptr;  ///< In `allocation`, or in the arena after a move.
-    Memory initial;           ///< Only for scratch, which is no part of a problem's data.
+    char* current = nullptr;   ///< In `allocation`, or in the arena after a move.
+    Memory initial;            ///< Only for scratch, which is no part of a problem's data.
+    bool overwritten = false;  ///< It is an input that the program changes.
   };
-
-  void restore(std::size_t buffer);
 
   CheckKernels* kernels_;
   const Launchers* launchers_;

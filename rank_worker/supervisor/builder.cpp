@@ -191,7 +191,7 @@ bool Builder::saturated() const {
 
 void Builder::finish() {
   for (auto& [name, compiler] : compilers_) {
-    compiler.pool.kill_all();
+    compiler.pool.retire_all();
     compiler.cache.trim();
   }
 }

@@ -6,7 +6,6 @@
 namespace ksweep::worker {
 namespace {
 
-constexpr int kBuildsPerChild = 200;  // Compilers leak memory.
 constexpr int kMaxFailedCompilerStarts = 20;
 
 }  // namespace
@@ -95,8 +94,15 @@ void CompilerPool::watch(std::vector<pollfd>& descriptors) const {
   for (const Compiler& compiler : compilers_) compiler.child->watch(descriptors);
 }
 
-void CompilerPool::kill_all() const {
-  for (const Compiler& compiler : compilers_) compiler.child->kill();
+void CompilerPool::retire_all() {
+  for (Compiler& compiler : compilers_) {
+    if (compiler.greeted && !compiler.build) {
+      platform_->retire(compiler.child, compiler.builds);
+    } else {
+      compiler.child->kill();
+    }
+  }
+  compilers_.clear();
 }
 
 }  // namespace ksweep::worker

@@ -41,8 +41,8 @@ class CompilerPool {
   /// Collects results, enforces the time limit and starts builds. Returns those that just ended.
   Builds step();
   void watch(std::vector<pollfd>& descriptors) const;
-  /// Kills all children at once, which is quicker than ending one after another.
-  void kill_all() const;
+  /// Gives up all children at once, which is quicker than ending one after another.
+  void retire_all();
 
  private:
   struct Compiler {

@@ -43,7 +43,8 @@ void ExecutorSupervisor::run(RunTrial trial, Builds builds) {
   started_s_ = now_s();
   if (const auto known = skipped_checks_.find(trial_->data_key); known != skipped_checks_.end())
     trial_->skipped = known->second;
-  if (const auto known = hung_references_.find(trial_->data_key); known != hung_references_.end()) {
+  if (const auto known = failed_references_.find(trial_->data_key);
+      known != failed_references_.end()) {
     outcome_ = known->second;
   } else {
     send_trial();
@@ -64,7 +65,8 @@ bool ExecutorSupervisor::repeat_failure() {
     outcome_ = std::exchange(first_failure_, std::nullopt);
     return false;
   }
-  if (!options_.confirm || (outcome_->status != Status::wrong && outcome_->status != Status::crash))
+  if (!options_.confirm || failed_references_.contains(trial_->data_key) ||
+      (outcome_->status != Status::wrong && outcome_->status != Status::crash))
     return false;
   first_failure_ = std::exchange(outcome_, std::nullopt);
   set_deadline();
@@ -76,6 +78,7 @@ void ExecutorSupervisor::set_deadline(const PhaseStarted& phase) {
   phase_ = phase;
   limit_s_ = options_.timeout_s;
   if (phase.phase == Phase::setup) limit_s_ = std::max(limit_s_, kSetupLimitS);
+  if (phase.phase == Phase::first_call) limit_s_ = std::max(limit_s_, options_.build_timeout_s);
   if (phase.phase == Phase::reference)
     limit_s_ =
         phase.check == ExtraCheck::none ? kReferenceFactor * std::max(limit_s_, 1.0) : kRerunLimitS;
@@ -98,6 +101,7 @@ void ExecutorSupervisor::handle(FromExecutor message) {
                         [&](const DeviceOpened&) {
                           opened_ = true;
                           failed_starts_ = 0;
+                          if (executor_.keeps_spare && !spare_) spare_ = start_child();
                           if (trial_ && !outcome_) send_trial();
                           set_deadline();
                         },
@@ -154,7 +158,7 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
   // After a hang or a reported fault, the kill was our own.
   const bool killed = !late && fault.empty() && status.killed_from_outside();
   const bool in_reference = phase_.phase == Phase::reference;
-  if (late && in_reference && trial_ && trial_->reference.calls_python())
+  if (late && in_reference && trial_ && trial_->reference.calls(kPython))
     fail("the Python reference gave no answer within {}, which is {} times --timeout",
          format_duration(limit_s_), kReferenceFactor);
   if (!opened_) {
@@ -167,7 +171,9 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
     if (in_reference) message = "in the reference: " + message;
     if (phase_.phase == Phase::setup) message = "while loading or checking: " + message;
     outcome_ = Outcome{late ? Status::timeout : Status::crash, message};
-    if (late && in_reference) hung_references_[trial_->data_key] = *outcome_;
+    // One crash may be the late effect of an earlier trial.
+    if (in_reference && (late || ++reference_crashes_[trial_->data_key] > 1))
+      failed_references_[trial_->data_key] = *outcome_;
   }
   restart();
 }
@@ -175,8 +181,20 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
 void ExecutorSupervisor::restart() {
   child_->end();
   if (opened_) reset_grace_until_s_ = now_s() + kResetS;
-  child_ = platform_->start_executor(executor_.program, options_.arch);
+  child_ = spare_ ? std::move(spare_) : start_child();
   open_device();
+}
+
+std::unique_ptr<Child> ExecutorSupervisor::start_child() {
+  return platform_->start_executor(executor_.program, options_.arch);
+}
+
+void ExecutorSupervisor::retire() {
+  if (idle()) {
+    platform_->retire(child_, 0);
+  } else {
+    child_->kill();
+  }
 }
 
 }  // namespace ksweep::worker

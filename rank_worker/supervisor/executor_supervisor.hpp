@@ -31,7 +31,8 @@ class ExecutorSupervisor {
   /// Gives the outcome once the trial has ended. Throws DeviceUnusable.
   std::optional<Outcome> step();
   void watch(std::vector<pollfd>& descriptors) const { child_->watch(descriptors); }
-  void kill() const { child_->kill(); }
+  /// Gives up the executor. Nothing else may be called afterwards.
+  void retire();
 
  private:
   [[nodiscard]] double now_s() const { return platform_->unsuspended_s(); }
@@ -44,8 +45,10 @@ class ExecutorSupervisor {
   void send_wanted_binary();
   void on_death(const std::string& fault, bool late);
   void restart();
+  std::unique_ptr<Child> start_child();
 
   std::unique_ptr<Child> child_;
+  std::unique_ptr<Child> spare_;  ///< Only for an executor that is slow to start.
   Preparer::Executor executor_;
   OpenDevice request_;
   RunOptions options_;
@@ -67,8 +70,10 @@ class ExecutorSupervisor {
   KillRetries retries_;
   std::optional<Outcome> outcome_;        ///< Held back until the device is open.
   std::optional<Outcome> first_failure_;  ///< Set while the trial runs again.
-  /// By data key. A reference that hangs would otherwise do so for every config.
-  std::unordered_map<std::uint64_t, Outcome> hung_references_;
+  /// By data key. A reference that hangs, or keeps crashing, would otherwise do so for every
+  /// config.
+  std::unordered_map<std::uint64_t, Outcome> failed_references_;
+  std::unordered_map<std::uint64_t, int> reference_crashes_;
   /// By data key: the extra checks in which the reference crashed or hung.
   std::unordered_map<std::uint64_t, std::vector<ExtraCheck>> skipped_checks_;
 };

@@ -20,17 +20,23 @@ Path Platform::find_child(const ChildProgram& program, std::string_view role) {
        (own / name).string());
 }
 
+std::vector<std::string> Platform::command_of(const ChildProgram& program, std::string_view role) {
+  if (!program.command.empty()) return program.command;
+  return {find_child(program, role)};
+}
+
 std::unique_ptr<Child> Platform::start_compiler(const ChildProgram& program) {
-  return std::make_unique<Child>(
-      std::vector<std::string>{find_child(program, "compiler")},
-      program.runs_tools ? Child::Kind::tool_runner : Child::Kind::compiler);
+  return start_child(command_of(program, "compiler"),
+                     program.runs_tools ? Child::Kind::tool_runner : Child::Kind::compiler,
+                     program.variables);
 }
 
 std::unique_ptr<Child> Platform::start_executor(const ChildProgram& program,
                                                 const std::string& arch) {
-  return std::make_unique<Child>(
-      std::vector<std::string>{find_child(program, "executor"), arch},
-      program.runs_tools ? Child::Kind::tool_runner : Child::Kind::plain);
+  std::vector<std::string> command = command_of(program, "executor");
+  command.push_back(arch);
+  return start_child(command, program.runs_tools ? Child::Kind::tool_runner : Child::Kind::plain,
+                     program.variables);
 }
 
 std::string Platform::await_greeting(std::unique_ptr<Child>& child, const std::string& what,

@@ -19,6 +19,8 @@ class Preparer {
   struct Executor {
     ChildProgram program;
     std::shared_ptr<Build> check_kernels;
+    /// It is slow to start, so a second one waits to take over after a fault.
+    bool keeps_spare = false;
   };
 
   virtual ~Preparer() = default;
@@ -26,7 +28,8 @@ class Preparer {
   /// Starts the family's compilers, and identifies them so that a resume notices a change.
   virtual std::string toolchain(const DeviceFacts& device, const ToolHistory& history,
                                 std::vector<std::string>& warnings) = 0;
-  /// The executor that runs the trials. A worker has only one, which its first family names.
+  /// The executor that runs the trials. A worker has only one: that of its first family, unless
+  /// another needs a command of its own.
   virtual Executor executor() = 0;
 
   /// Appends a trial's next builds, the implementation's (`plan.kernel_binaries`) before the

@@ -85,12 +85,19 @@ class Worker::Session {
       builder_.adopt(given.family, given.spec, std::move(given.binary));
     // The check kernels are built under --build-only too. A compiler that cannot build for the
     // target then fails once, and not for every trial.
-    const Preparer::Executor wanted = preparers_.front()->executor();
+    Preparer::Executor wanted = preparers_.front()->executor();
+    for (const auto& preparer : preparers_) {
+      if (auto own = preparer->executor(); !own.program.command.empty()) wanted = std::move(own);
+    }
     check_kernels_ = wanted.check_kernels;
     std::unique_ptr<Child> child = std::move(detected_.executor);
     if (!options_.build_only) {
-      if (wanted.program.name != detected_.backend)
+      if (wanted.program.name != detected_.backend) {
+        // The libraries of a user's code take the first device that they see.
+        wanted.program.variables = only_device(device_, place.device);
+        platform_->retire(child, 0);
         child = platform_->start_executor(wanted.program, options_.arch);
+      }
       bind_to(place.cores, child->pid());
       executor_.emplace(std::move(child), wanted,
                         OpenDevice{device_.identity(), check_kernels_->key, place.sharers,
@@ -154,7 +161,7 @@ class Worker::Session {
   }
 
   void handle(Finish /*message*/) {
-    if (executor_) executor_->kill();
+    if (executor_) executor_->retire();
     if (journal_) journal_->append(TrialStarted{0, start_.run, start_.rank});
     builder_.finish();
   }

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,9 @@ def wait_until(condition):
 def processes_in(folder):
     found = []
     for link in Path("/proc").glob("[0-9]*/cwd"):
-        if link.parent.name != str(os.getpid()) and os.path.realpath(link) == str(folder):
-            found.append(link.parent.name)
+        with suppress(OSError):
+            if link.parent.name != str(os.getpid()) and link.readlink() == folder:
+                found.append(link.parent.name)
     return found
 
 
@@ -72,13 +74,17 @@ def test_bad_input_raises_with_the_cause(options, cause):
         ksweep.open("out.h5")
 
 
-def test_a_launcher_that_fails_never_gives_the_old_results(workspace, monkeypatch):
-    run()
-    (workspace / "mpirun").write_text("#!/bin/sh\necho no slots >&2\nexit 1\n")
-    (workspace / "mpirun").chmod(0o755)
-    monkeypatch.setenv("PATH", str(workspace))
-    with pytest.raises(ksweep.Error, match="no slots"):
-        run(gpus=2)
+def test_several_gpus_need_no_launcher():
+    results = run(gpus=2, set={**SMALL, "rows": range(1, 30)})
+    assert set(results.trials["rank"]) == {0, 1}
+    assert results.summary["complete"]
+
+
+def test_a_later_sweep_sees_an_edit_of_the_source():
+    assert run().summary["ok"]
+    source = Path("examples/row_sum/row_sum.hip")
+    source.write_text("#if BLOCK == 128\n#error edited\n#endif\n" + source.read_text())
+    assert list(run(allow_changed=True).failures["BLOCK"]) == [128]
 
 
 def test_odd_names_and_values_reach_the_program_as_they_are():

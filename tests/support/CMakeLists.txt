@@ -5,8 +5,8 @@ ksweep_library(ksweep_test_support
 target_compile_options(ksweep_test_support PUBLIC -O0)
 
 ksweep_program(ksweep-stand-in-gpus tests/stand-in
-  SOURCES stand_in_gpus.cpp
-  LIBRARIES ksweep_executor_main ksweep_host_device)
+  SOURCES stand_in_gpus.cpp ${PROJECT_SOURCE_DIR}/rank_worker/backends/executor_main.cpp
+  LIBRARIES ksweep_serve_trials ksweep_host_device)
 set_target_properties(ksweep-stand-in-gpus PROPERTIES OUTPUT_NAME ksweep-host-executor)
 
 add_library(ksweep-stand-in-sensors MODULE stand_in_sensors.cpp)

@@ -48,6 +48,7 @@ inline constexpr auto hipDeviceGetUuid = cuDeviceGetUuid;
 inline constexpr auto hipDriverGetVersion = cuDriverGetVersion;
 inline constexpr auto hipStreamCreateWithFlags = cuStreamCreate;
 inline constexpr auto hipStreamSynchronize = cuStreamSynchronize;
+inline constexpr auto hipDeviceSynchronize = cuCtxSynchronize;
 inline constexpr auto hipStreamDestroy = cuStreamDestroy;
 inline constexpr auto hipEventRecord = cuEventRecord;
 inline constexpr auto hipEventElapsedTime = cuEventElapsedTime;

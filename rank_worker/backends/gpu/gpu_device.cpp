@@ -61,14 +61,18 @@ class GpuDevice final : public Device {
     synchronize();
   }
 
-  void synchronize() override { check(hipStreamSynchronize(current())); }
+  void synchronize() override {
+    check(keeps_stream_ ? hipDeviceSynchronize() : hipStreamSynchronize(current()));
+  }
 
   Stream stream() override { return current(); }
 
   void change_stream() override {
     synchronize();
-    stream_index_ = (stream_index_ + 1) % streams_.size();
+    if (!keeps_stream_) stream_index_ = (stream_index_ + 1) % streams_.size();
   }
+
+  void keep_stream() override { keeps_stream_ = true; }
 
   std::unique_ptr<Module> load(const std::string& code) override { return gpu::load_module(code); }
 
@@ -95,6 +99,7 @@ class GpuDevice final : public Device {
   /// Timings rotate through as many streams as CUDA has hardware queues by default.
   std::array<Owned<hipStream_t, hipStreamDestroy>, 8> streams_;
   std::size_t stream_index_ = 0;
+  bool keeps_stream_ = false;
   Owned<void*, hipHostFree> flag_memory_;
   SharedFlag flag_;
   std::vector<Owned<hipEvent_t, hipEventDestroy>> events_;

@@ -1,1 +1,25 @@
-ksweep_embed(ksweep_executor ${CMAKE_CURRENT_LIST_DIR}/call_reference.py)
+set(here ${CMAKE_CURRENT_LIST_DIR})
+ksweep_library(ksweep_python SOURCES ${here} PUBLIC ksweep_json)
+target_link_libraries(ksweep_worker PRIVATE ksweep_python)
+target_link_libraries(ksweep_executor PRIVATE ksweep_python)
+
+file(GLOB programs CONFIGURE_DEPENDS ${here}/programs/*.py)
+foreach(program IN LISTS programs)
+  cmake_path(GET program FILENAME name)
+  configure_file(${program} ${PROJECT_BINARY_DIR}/libexec/ksweep/python/${name} COPYONLY)
+endforeach()
+install(FILES ${programs} DESTINATION libexec/ksweep/python)
+
+# Each back end's executor once more, as a library that a Python process hosts.
+foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
+  set(executor ksweep-${name}-executor)
+  add_library(${executor}-library MODULE ${here}/programs/executor_library.cpp)
+  target_link_libraries(${executor}-library PRIVATE ksweep_serve_trials ksweep_${name}_devices)
+  target_link_options(${executor}-library PRIVATE LINKER:--exclude-libs,ALL,--no-undefined)
+  set_target_properties(${executor}-library PROPERTIES PREFIX "" OUTPUT_NAME ${executor}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ksweep)
+  if(name STREQUAL cuda)
+    set_target_properties(${executor}-library PROPERTIES SKIP_BUILD_RPATH ON)
+  endif()
+  install(TARGETS ${executor}-library LIBRARY DESTINATION libexec/ksweep)
+endforeach()

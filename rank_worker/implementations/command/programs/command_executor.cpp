@@ -10,7 +10,8 @@ namespace {
 
 void serve(WorkerLink& link) try {
   Runner runner;
-  const OpenDevice device = link.await_device();
+  const auto device = link.await<OpenDevice>();
+  link.share_gpu(device);
   link.send(DeviceOpened{});
   BinaryKey build = 0;
   std::vector<NamedText> outputs;

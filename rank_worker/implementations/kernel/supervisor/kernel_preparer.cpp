@@ -7,13 +7,8 @@
 namespace ksweep::worker {
 namespace {
 
-/// Pointers to a program's launches of compiled kernels, with those that initialise its buffers.
 auto kernel_launches(auto& program) {
-  std::vector<decltype(program.launches.data())> all;
-  for (auto& launch : program.launches) all.push_back(&launch);
-  for (auto& buffer : program.buffers) {
-    if (buffer.init_kernel) all.push_back(&*buffer.init_kernel);
-  }
+  auto all = launches_of(program);
   std::erase_if(all, [](const Launch* launch) { return !is_kernel(*launch); });
   return all;
 }
@@ -54,8 +49,7 @@ void KernelPreparer::order_builds(Plan& plan, Builds& builds) {
   }
   // The reference comes last in the plan, but is built first because many trials wait for it.
   builds.resize(plan.binaries.size());
-  for (std::size_t i = builds.size(); i-- > 0;)
-    builds[i] = context_.builder->kernel(context_.index, plan.binaries[i]);
+  for (std::size_t i = builds.size(); i-- > 0;) builds[i] = order_build(plan, i);
 }
 
 std::optional<Outcome> KernelPreparer::refusal(const Plan& plan, const Builds& builds,
@@ -90,7 +84,7 @@ void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& t
   trial.data_key = hash_bytes(wire::encode(context_.family->operation.name, reference, trial.seed));
   for (Buffer& buffer : trial.reference.buffers) {
     for (auto* file : {&buffer.init_file, &buffer.expected_file}) {
-      if (*file) *file = Path(context_.data_folder) / **file;
+      if (*file && !(*file)->starts_with(kGiven)) *file = Path(context_.data_folder) / **file;
     }
   }
   if (plan.reference.has_one_answer()) trial.skipped = {ExtraCheck::all_but_given};

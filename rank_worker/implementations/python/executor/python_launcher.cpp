@@ -1,5 +1,5 @@
 // Runs a reference that is a Python function. The buffers go to a child process and back through a
-// file in memory; `call_reference.py` is that child's side.
+// file in memory; `call_reference.py` is that child's side, and the trial's payload its command.
 
 #include <fmt/ranges.h>
 #include <sys/mman.h>
@@ -11,9 +11,6 @@
 namespace ksweep::worker {
 namespace {
 
-constexpr const char* kCallReference =
-#include "embedded/call_reference.py.inc"
-    ;
 constexpr std::size_t kTracebackKept = 8000;
 
 std::size_t span_bytes(const Buffer& buffer) {
@@ -56,7 +53,8 @@ class PythonLauncher final : public Launcher {
     const Descriptor exchange(memfd_create("buffers", MFD_CLOEXEC));
     const Path path = fmt::format("/proc/{}/fd/{}", getpid(), exchange.get());
     // Each item is three words: its kind, its name and what the child needs to know of it.
-    std::vector<std::string> command{interpreter(), "-c", kCallReference, path, launch.entry};
+    auto command = wire::decode<std::vector<std::string>>(trial.payload);
+    command.insert(command.end(), {path, launch.entry});
     const std::vector<Buffer>& buffers = trial.reference.buffers;
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const Buffer& buffer = buffers[i];
@@ -74,7 +72,7 @@ class PythonLauncher final : public Launcher {
       write_all(exchange, script.text, path);
       command.insert(command.end(), {"script", script.name, std::to_string(script.text.size())});
     }
-    for (const NamedValue& parameter : launch.problem)
+    for (const NamedValue& parameter : launch.keywords)
       command.insert(command.end(), {"value", parameter.name, describe_value(parameter.value)});
     run(command, launch, path);
 
@@ -88,21 +86,13 @@ class PythonLauncher final : public Launcher {
   }
 
  private:
-  static std::string interpreter() {
-    const std::string chosen = environment("KSWEEP_PYTHON");
-    if (const auto found = find_program(chosen.empty() ? "python3" : chosen, ".")) return *found;
-    throw UnusableSetup(chosen.empty()
-                            ? "the reference needs python3, or another Python in KSWEEP_PYTHON"
-                            : "the program that KSWEEP_PYTHON names is not there");
-  }
-
   static void run(const std::vector<std::string>& command, const Launch& launch,
                   const Path& exchange) {
     const auto sent = std::filesystem::file_size(exchange);
     const CommandResult result = run_command(command);
     if (result.ending.succeeded() && std::filesystem::file_size(exchange) > sent) return;
     std::vector<std::string> problem;
-    for (const NamedValue& parameter : launch.problem)
+    for (const NamedValue& parameter : launch.keywords)
       problem.push_back(fmt::format(" {}={}", parameter.name, parameter.value.str()));
     const std::string_view output = result.output;
     throw UnusableSetup(fmt::format(

@@ -1,21 +1,12 @@
 """Calls a user's reference function on the buffers that `python_launcher.cpp` describes."""
 
-import inspect
-import linecache
 import mmap
 import sys
-import traceback
 from collections.abc import Callable
-from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
-from pathlib import PurePath
-from types import ModuleType
 from typing import Any
 
-# The stored modules are part of a sweep's identity, and those of the current folder are not.
-sys.path = [folder for folder in sys.path if folder]
-np: Any = import_module("numpy")
+import numpy as np
+from ksweep_scripts import BadManifest, StoredModules, call_by_names, function_in, users_traceback
 
 # The types that NumPy lacks reach the function as float32.
 STORED_AS = {"bf16": "u2", "f8e4m3": "u1", "f8e5m2": "u1", "bool": "?"}
@@ -25,22 +16,6 @@ PARSERS: dict[str, Callable[[str], object]] = {
     "float": float,
     "str": str,
 }
-
-
-class StoredModules(MetaPathFinder, Loader):
-    """Imports the user's files from their stored text."""
-
-    def __init__(self) -> None:
-        self.files: dict[str, tuple[str, str]] = {}
-
-    def find_spec(self, fullname: str, *_: object, **__: object) -> ModuleSpec | None:
-        return ModuleSpec(fullname, self) if fullname in self.files else None
-
-    def exec_module(self, module: ModuleType) -> None:
-        path, text = self.files[module.__name__]
-        module.__file__ = path
-        linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
-        exec(compile(text, path, "exec"), module.__dict__)
 
 
 def decode(bits: Any, kind: str) -> Any:
@@ -102,23 +77,10 @@ class Buffer:
         self.elements[...] = encoded.reshape(shape)
 
 
-def call(function: Callable[..., object], known: dict[str, Callable[[], object]]) -> object:
-    """Passes what the signature names; a function with `**` gets everything."""
-    arguments = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            arguments = {name: make() for name, make in known.items()}
-        elif name in known:
-            arguments[name] = known[name]()
-        elif parameter.default is parameter.empty:
-            sys.exit(f"'{name}' is no buffer or problem parameter; there are {', '.join(known)}")
-    return function(**arguments)
-
-
 def main(path: str, function_name: str, *items: str) -> None:
     with open(path, "r+b") as file:
         memory = mmap.mmap(file.fileno(), 0)
-    modules = StoredModules()
+    scripts = []
     buffers: dict[str, Buffer] = {}
     known: dict[str, Any] = {}
     offset = 0
@@ -130,18 +92,12 @@ def main(path: str, function_name: str, *items: str) -> None:
             offset += buffer.size
         elif kind == "script":
             text = memory[offset : (offset := offset + int(description))].decode(errors="replace")
-            modules.files.setdefault(PurePath(name).stem, (name, text))
+            scripts.append((name, text))
         else:
             parser, _, text = description.partition(" ")
             value = PARSERS[parser](text) if kind == "value" else None
             known[name] = lambda value=value: value
-    # The function's own file may have the name of a module that is loaded already.
-    modules.files["ksweep_reference"] = next(iter(modules.files.values()))
-    sys.meta_path.insert(0, modules)
-    function = getattr(import_module("ksweep_reference"), function_name, None)
-    if not callable(function):
-        sys.exit(f"the file has no function {function_name}")
-    answers = call(function, known)
+    answers = call_by_names(function_in(StoredModules().load(scripts), function_name), known)
     outputs = {name: buffer for name, buffer in buffers.items() if buffer.use != "input"}
     if not isinstance(answers, dict):
         sys.exit(f"it must return a dict of outputs, such as {{{next(iter(outputs))!r}: ...}}")
@@ -161,8 +117,7 @@ def main(path: str, function_name: str, *items: str) -> None:
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
+    except BadManifest as error:
+        sys.exit(str(error))
     except Exception as error:
-        own = traceback.extract_tb(error.__traceback__)
-        frames = [frame for frame in own if not frame.filename.startswith(("<string>", "<frozen"))]
-        lines = traceback.format_list(frames) + traceback.format_exception_only(type(error), error)
-        sys.exit("Traceback (most recent call last):\n" + "".join(lines))
+        sys.exit(users_traceback(error))
