@@ -128,6 +128,12 @@ def run_ksweep(ksweep: Path, arguments: Sequence[object], output: Path, cache: P
     return run
 
 
+def exported(ksweep: Path, output: Path) -> Any:
+    """The trials with the columns of `ksweep export`."""
+    printed = subprocess.check_output([ksweep, "export", output, "--format=json"])
+    return pandas.DataFrame(json.loads(printed))
+
+
 def verdict(met: bool, target: str) -> bool:
     print(f"{'met' if met else 'MISSED'}: {target}")
     return met

@@ -28,7 +28,7 @@ function(find_packages_of)
   set(error "${error}" PARENT_SCOPE)
 endfunction()
 
-file(GLOB programs "${staged}/bin/*" "${staged}/libexec/ksweep/*")
+file(GLOB programs "${staged}/bin/*" "${staged}/libexec/ksweep/ksweep-*")
 list(FILTER programs EXCLUDE REGEX "/ksweep-(hip|cuda)-[^/]*$")
 find_packages_of(${programs})
 if(NOT packages)

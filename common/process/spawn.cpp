@@ -43,6 +43,20 @@ std::vector<std::string> child_environment(std::vector<std::string> variables) {
   return variables;
 }
 
+/// Changes the working directory while it lives.
+class InFolder {
+ public:
+  explicit InFolder(const Path& folder) { std::filesystem::current_path(folder); }
+  ~InFolder() { [[maybe_unused]] const int failed = fchdir(before_.get()); }
+  InFolder(const InFolder&) = delete;
+  InFolder& operator=(const InFolder&) = delete;
+  InFolder(InFolder&&) = delete;
+  InFolder& operator=(InFolder&&) = delete;
+
+ private:
+  Descriptor before_ = open_file(".", O_PATH);
+};
+
 }  // namespace
 
 ExitStatus ExitStatus::of(int status) {
@@ -58,8 +72,11 @@ std::string ExitStatus::describe() const {
   return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
 }
 
-// Only posix_spawn is used, since some fabrics' libraries do not survive a fork.
+// Only posix_spawn is used, since some fabrics' libraries do not survive a fork. That of glibc 2.28
+// has no action that changes the folder, or that closes all descriptors.
 pid_t spawn(Spawn request) {
+  std::optional<InFolder> moved;
+  if (!request.folder.empty()) moved.emplace(request.folder);
   const bool supervised = request.channel >= 0;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -68,9 +85,11 @@ pid_t spawn(Spawn request) {
   posix_spawn_file_actions_adddup2(&actions, request.errors < 0 ? request.output : request.errors,
                                    STDERR_FILENO);
   if (supervised) posix_spawn_file_actions_adddup2(&actions, request.channel, kChannelDescriptor);
-  posix_spawn_file_actions_addclosefrom_np(&actions, kChannelDescriptor + (supervised ? 1 : 0));
-  if (!request.folder.empty())
-    posix_spawn_file_actions_addchdir_np(&actions, request.folder.c_str());
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    if (descriptor >= kChannelDescriptor + (supervised ? 1 : 0))
+      posix_spawn_file_actions_addclose(&actions, descriptor);
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;

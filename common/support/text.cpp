@@ -1,6 +1,6 @@
 #include "common/support/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>

@@ -12,8 +12,9 @@ LOG_INTERVAL_S = 30
 class ProgressBar:
     """One line that is redrawn in a terminal or a notebook, and an occasional line in a log."""
 
-    def __init__(self, visible: bool) -> None:
-        self.visible = visible
+    def __init__(self, visible: bool, expected: tuple[str, ...] = ()) -> None:
+        """A message that holds one of the texts in `expected` is no news."""
+        self.visible, self.expected = visible, expected
         self.terminal = sys.stderr.isatty()
         self.redraws = self.terminal or "ipykernel" in sys.modules
         self.drawn = 0
@@ -35,6 +36,8 @@ class ProgressBar:
 
     def say(self, line: str) -> None:
         """Warnings are shown even when the progress is not."""
+        if any(text in line for text in self.expected):
+            return
         if self.visible or line.startswith("ksweep: warning"):
             self.clear()
             print(line, file=sys.stderr, flush=True)

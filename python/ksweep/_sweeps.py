@@ -12,6 +12,8 @@ from ksweep._results import Results
 from ksweep._server import BAD_INPUT, Server, server
 
 Gpus = int | Literal["all"]
+# The drop-ins change their manifests between runs, and say by themselves what has passed.
+EXPECTED_BY_DROP_INS = ("outdated by a change", "no trial passed")
 
 
 def run(
@@ -62,7 +64,8 @@ def run_command(
     for name, value in options.items():
         words += arguments_for(name, value)
     words += ["--", *map(text_of, operands)]
-    status = lent.sweep(words, ProgressBar(progress), caller or Caller())
+    bar = ProgressBar(progress, EXPECTED_BY_DROP_INS if caller else ())
+    status = lent.sweep(words, bar, caller or Caller())
     has_error = any(line.startswith("ksweep: error") for line in lent.messages)
     if status == BAD_INPUT and (has_error or caller is None or lent.in_job):
         raise lent.error(status)

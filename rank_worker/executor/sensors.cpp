@@ -26,7 +26,8 @@ Sensors::Sensors(const std::string& address)
       watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void Sensors::watch(const std::stop_token& stop) {
-  const SensorLibrary& library = std::shared_future(library_).get();
+  const std::shared_future own = library_;
+  const SensorLibrary& library = own.get();
   while (library.throttle && !stop.stop_requested()) {
     const Throttle cause = library.throttle();
     std::unique_lock lock(mutex_);

@@ -1,6 +1,7 @@
 """Sweeps a kernel that is described as Kernel Tuner takes it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -147,9 +148,11 @@ class Sweep:
             ):
                 raise Error("the sweep was stopped before its end")
             self.is_rank0, self.in_job = lent.rank == 0, lent.in_job
-            current = [record for record in records_in(output) if not column(record, "outdated")]
+            with ThreadPoolExecutor() as pool:
+                samples = pool.submit(query_json, "export", output, "--format=t4")
+                current = [each for each in records_in(output) if not column(each, "outdated")]
             records = {number: r for r in current if (number := table.number_of(r)) is not None}
-            for result in query_json("export", output, "--format=t4")["results"] if records else []:
+            for result in samples.result()["results"] if records else []:
                 if (number := table.number_of(result["configuration"])) in records:
                     records[number]["ksweep.times"] = result["times"].get("runtimes", [])
         return records

@@ -118,7 +118,7 @@ def tune_kernel(
     left = [number for number in range(len(configs)) if number not in known]
     if "trials" in options:
         options["trials"] -= len(known)
-    winner = None
+    winner, unchecked = None, list[str]()
     if left and options.get("trials", 1) > 0:
         # Until the cache is written, this file holds what has finished, for a resume.
         file = (
@@ -137,6 +137,8 @@ def tune_kernel(
                 "device_name": column(record, "device"),
                 "checked_against": column(record, "checked_against"),
             }
+            if record["status"] == "unchecked":
+                unchecked.append(column(record, "message") if answer else "there is no answer")
             if column(record, "winner") and len(left) == len(configs):
                 winner = left[place]
         if stored and sweep.is_rank0:
@@ -158,6 +160,8 @@ def tune_kernel(
         shown = [*tune_params, "time", *(metrics or {})]
         print(*(line_of(result, shown) for result in results.values()), sep="\n")
         print(f"best by {objective}: {line_of(best, shown)}" if best else "no config has passed")
+        if unchecked:
+            print(f"the results of {len(unchecked)} configs are unchecked: {unchecked[0]}")
     return list(results.values()), env
 
 

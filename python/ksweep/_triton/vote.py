@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ksweep._program import Error
 
 RAN = ("pass", "unchecked")
-# Rounds on the GPU take time, and this many without a result mean that more will not help.
+# The vote ends after this many groups, or this many references that crash or hang, which is slow.
 MOST_GROUPS, MOST_FAULTS = 4, 6
 
 
@@ -54,9 +54,7 @@ class Vote:
         rivals = [
             len(self.groups[n]) for n in ranked[1:] if not self.groups[n] & self.groups[ranked[0]]
         ]
-        faults = sum(
-            verdict.status in ("crash", "timeout", "wrong") for verdict in self.faults.values()
-        )
+        faults = sum(verdict.status in ("crash", "timeout") for verdict in self.faults.values())
         if ranked and len(self.groups[ranked[0]]) > max([len(self.undecided), *rivals]):
             self.settled, self.reference = self.reference == ranked[0], ranked[0]
         elif self.undecided and len(ranked) < MOST_GROUPS and faults < MOST_FAULTS:
@@ -69,7 +67,8 @@ class Vote:
                 "that may differ."
             )
         else:
-            raise no_config_runs({self.name_of(n): verdict for n, verdict in self.faults.items()})
+            failed = {self.name_of(number): verdict for number, verdict in self.faults.items()}
+            raise no_config_runs(failed)
 
 
 def no_config_runs(verdicts: Mapping[str, Verdict]) -> Error:
@@ -79,4 +78,6 @@ def no_config_runs(verdicts: Mapping[str, Verdict]) -> Error:
         for name, v in reversed(list(verdicts.items()))
     }
     lines = [f"{name}: {status}: {message}" for (status, message), name in kinds.items()]
-    return Error("no config passes:\n" + "\n".join(lines[-3:]))
+    return Error(
+        f"none of the {len(verdicts)} configs that were tried passes:\n" + "\n".join(lines[-3:])
+    )

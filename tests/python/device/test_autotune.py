@@ -86,7 +86,7 @@ def test_a_reference_overrules_the_majority(device):
     kernel = tuned(WRONG, WRONG, 0, reference=lambda x: 2 * x)
     assert call(kernel, device)
     assert kernel.best_result.checked_against == "reference"
-    with pytest.raises(ksweep.Error, match=r"no config passes:\n.*wrong"):
+    with pytest.raises(ksweep.Error, match=r"none of the 2 configs .*:\n.*wrong"):
         call(tuned(WRONG, ALSO_WRONG, reference=lambda x: 2 * x), device)
 
 

@@ -1,21 +1,25 @@
-"""Sweeps the throughput workload with Kernel Tuner, and prints its trials and seconds as JSON.
+"""Sweeps the throughput workload with `tune_kernel`, and prints its trials and seconds as JSON.
+
+The argument is the package that has the function: kernel_tuner or ksweep.
 
 Only the calls of tune_kernel are timed: starting Python, the imports, the inputs and the
-expected outputs are left out, in Kernel Tuner's favour.
+expected outputs are left out.
 """
 
 import itertools
 import json
+import sys
 import time
 import tomllib
+from importlib import import_module
 
-import kernel_tuner
 import numpy
 
 from harness import TILED_GEMM
 
 
-def main() -> None:
+def main(package: str) -> None:
+    tuner = import_module(package)
     manifest = tomllib.loads(TILED_GEMM.read_text())
     source = (TILED_GEMM.parent / manifest["source"]).read_text()
     # Kernel Tuner takes the block's size from a parameter.
@@ -23,14 +27,14 @@ def main() -> None:
     block = manifest["launch"][0]["block"][0]
     restrictions = [*manifest["constraints"], f"block_size_x == {block}"]
     random = numpy.random.default_rng(0)
-    trials, seconds = 0, 0.0
+    trials, seconds = 0, []
     for m, n, k in itertools.product(*manifest["problem"].values()):
         a = random.uniform(-1, 1, (m, k)).astype(numpy.float16)
         b = random.uniform(-1, 1, (n, k)).astype(numpy.float16)
         expected = a.astype(numpy.float32) @ b.astype(numpy.float32).T
         sizes = [numpy.int32(size) for size in (m, n, k)]
         start = time.perf_counter()
-        results, _ = kernel_tuner.tune_kernel(
+        results, _ = tuner.tune_kernel(
             "gemm",
             source,
             (n, m),
@@ -45,10 +49,13 @@ def main() -> None:
             lang="nvcuda",
             quiet=True,
         )
-        seconds += time.perf_counter() - start
-        trials += sum(isinstance(result.get("time"), float) for result in results)
-    print(json.dumps({"trials": trials, "seconds": seconds, "version": kernel_tuner.__version__}))
+        seconds.append(time.perf_counter() - start)
+        trials += sum(
+            "__error__" not in result and isinstance(result.get("time"), float)
+            for result in results
+        )
+    print(json.dumps({"trials": trials, "seconds": seconds}))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])
