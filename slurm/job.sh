@@ -76,7 +76,7 @@ total_of() {
   tr , '\n' <<<"$1" | awk -F '[:=]' '{ sum += ($NF ~ /^[0-9]+$/ ? $NF : 1) } END { print sum }'
 }
 
-# Prefers the request: an exclusive job holds more GPUs, but srun inherits the request.
+# Prefers the request: an exclusive job holds more GPUs, but a step inherits the request.
 count_gpus() {
   local per_node
   if [[ -n ${SLURM_GPUS:-} ]]; then
@@ -103,6 +103,9 @@ choose_launcher() {
       # and srun might report their status instead.
       launch=(--ntasks="$ranks" --cpu-bind=none --export=ALL --kill-on-bad-exit=0 --wait=30
         "${srun_options[@]}")
+      # srun would take these for the step's request. The first may name a type of GPU, which then
+      # conflicts with --gpus-per-task=1. From 23.11 the last limits the step to that many cores.
+      unset SLURM_GPUS SLURM_GPUS_PER_NODE SLURM_GPUS_PER_SOCKET SLURM_CPUS_PER_GPU
       if scontrol show config | grep -qE '^MpiDefault *= *(none|\(null\))'; then
         export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
       fi

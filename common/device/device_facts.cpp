@@ -44,6 +44,7 @@ constexpr auto kFacts = std::to_array<DeviceFact>({
 });
 
 /// Wave size and shared memory belong to the architecture; the rest is that of a typical card.
+/// On RDNA the units are pairs, as HIP reports them.
 struct Architecture {
   std::string_view name;
   std::int64_t wave_size, shared_kib, compute_units, memory_gib, cache_mib;
@@ -55,11 +56,11 @@ constexpr auto kArchitectures = std::to_array<Architecture>({
     {"gfx90a", 64, 64, 110, 64, 8},      // half an MI250X
     {"gfx942", 64, 64, 304, 192, 256},   // MI300X
     {"gfx950", 64, 160, 256, 288, 256},  // MI355X
-    {"gfx1030", 32, 64, 60, 32, 128},    // W6800
-    {"gfx1100", 32, 64, 96, 48, 96},     // W7900
-    {"gfx1101", 32, 64, 60, 16, 64},     // RX 7800 XT
-    {"gfx1200", 32, 64, 32, 16, 32},     // RX 9060 XT
-    {"gfx1201", 32, 64, 64, 16, 64},     // RX 9070 XT
+    {"gfx1030", 32, 64, 30, 32, 128},    // W6800
+    {"gfx1100", 32, 64, 48, 48, 96},     // W7900
+    {"gfx1101", 32, 64, 30, 16, 64},     // RX 7800 XT
+    {"gfx1200", 32, 64, 16, 16, 32},     // RX 9060 XT
+    {"gfx1201", 32, 64, 32, 16, 64},     // RX 9070 XT
     {"sm_70", 32, 96, 80, 32, 6},        // V100
     {"sm_75", 32, 64, 40, 16, 4},        // T4
     {"sm_80", 32, 163, 108, 80, 40},     // A100

@@ -26,7 +26,9 @@ std::unique_ptr<Network> join_mpi_job() { return nullptr; }
 #endif
 
 Transport::Transport(Ranks ranks) {
-  const auto given_rank = launcher_variable({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"});
+  // Before 23.02, Slurm gives Cray's MPI only the last of these.
+  const auto given_rank =
+      launcher_variable({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID"});
   // mpirun starts its own daemons as a Slurm step, so that step says nothing about its ranks.
   const int tasks = launcher_variable({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})
                         .value_or(given_rank.value_or(0) + 1);

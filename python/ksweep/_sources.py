@@ -14,6 +14,7 @@ import symtable
 import sys
 import sysconfig
 import textwrap
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -155,6 +156,10 @@ class Sources:
         if not is_installed(top) and top.__file__:
             root = Path(top.__file__).parents[1 if top.__package__ else 0]
             imports.append(f"import sys; sys.path.append({str(root)!r})")
+            # Such code is not stored, so this is how a change in it is noticed.
+            file = Path(top.__file__)
+            files = sorted(file.parent.rglob("*.py")) if top.__package__ else [file]
+            imports.append(f"_checksum = {zlib.crc32(b''.join(map(Path.read_bytes, files)))}")
         imports.append(f"import {module.__name__}")
         return module.__name__
 

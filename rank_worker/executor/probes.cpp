@@ -58,6 +58,21 @@ std::vector<double> typical_sizes(CheckKernels& kernels, const device::Compariso
   return std::move(sizes);
 }
 
+/// Leaves out large sizes that are nearly equal and lie far above the others, as a mask of -1e9
+/// gives. They say nothing about the error of the others.
+std::vector<double> without_mask(std::vector<double> sizes) {
+  constexpr double kLeastMask = 1000;
+  constexpr double kNear = 0.9;
+  constexpr double kGap = 16;
+  std::ranges::sort(sizes);
+  while (!sizes.empty() && sizes.back() >= kLeastMask) {
+    const auto mask = std::ranges::lower_bound(sizes, kNear * sizes.back());
+    if (mask == sizes.begin() || kGap * *std::prev(mask) > *mask) break;
+    sizes.erase(mask, sizes.end());
+  }
+  return sizes;
+}
+
 class ToleranceProber {
  public:
   ToleranceProber(Reference& reference, const WorkingBuffers& working, InputSet& inputs)
@@ -147,7 +162,7 @@ class ToleranceProber {
   }
 
   void use_one_scale(std::size_t index) {
-    const std::vector<double> sizes = sizes_of(index);
+    const std::vector<double> sizes = without_mask(sizes_of(index));
     const bool few = std::ssize(sizes) < kFewElements;
     inputs_->buffers[index].allowance.least_scale =
         std::max(sizes.empty() ? 0 : lower_quantile(sizes, 0.9), few ? cancelled_scale(index) : 0);

@@ -20,7 +20,14 @@ extern "C" __global__ void ks_nothing() {}
 // Holds the stream until the host has queued a timing and raises the flag. It gives way
 // after a second or two, in case the host is itself waiting for room in the queue.
 extern "C" __global__ void ks_gate(const volatile int* flag) {
+#if (defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)) && !defined(KSWEEP_HOST)
+  // RDNA's cycle counter has 20 bits. Its wall clock runs at 100 MHz.
+  const i64 start = wall_clock64();
+  while (*flag == 0 && wall_clock64() - start < 150000000ll) {
+  }
+#else
   const i64 start = clock64();
   while (*flag == 0 && clock64() - start < 3000000000ll) {
   }
+#endif
 }

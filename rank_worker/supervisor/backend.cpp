@@ -5,6 +5,7 @@
 #include "common/support/hash.hpp"
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
+#include "rank_worker/supervisor/visible_devices.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -13,15 +14,6 @@ namespace {
 bool lacks_driver(const Backend& backend) {
   return backend.driver_file != nullptr && access(backend.driver_file, F_OK) != 0 &&
          access("/dev/dxg", F_OK) != 0;
-}
-
-std::string visibility_variables() {
-  std::string text;
-  for (const char* name : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
-                           "GPU_DEVICE_ORDINAL"}) {
-    if (const char* value = std::getenv(name)) text += fmt::format("; {}='{}'", name, value);
-  }
-  return text;
 }
 
 }  // namespace
@@ -71,7 +63,7 @@ DetectedBackend probe_backend(const std::string& backend, const std::string& arc
     detected.devices = list.devices;
     if (!list.devices.empty()) return detected;
     detected.why_none = (list.why_none.empty() ? "no device" : list.why_none) +
-                        (backend == kHostBackend.name ? "" : visibility_variables());
+                        (backend == kHostBackend.name ? "" : describe_visible_devices());
   } catch (const Error& error) {
     detected.why_none = error.what();
   }
@@ -96,15 +88,22 @@ DetectedBackend choose_backend(const std::string& backend, const std::string& ar
   }
   if (host_arch && !backend.empty() && !on_host)
     fail("{} is a target of the host back end, not of {}", arch, backend);
+  std::vector<std::string> causes;
+  const bool chooses = backend.empty() && !host_arch;
   for (const Backend& gpu : kBackends) {
     // Starting a GPU runtime takes a while, so it is not tried on a machine without the driver.
-    if (!backend.empty() || host_arch || gpu.vendor.empty() || lacks_driver(gpu)) continue;
+    if (!chooses || gpu.vendor.empty() || lacks_driver(gpu)) continue;
     DetectedBackend detected = probe_backend(std::string(gpu.name), arch, platform);
     if (!detected.devices.empty()) return detected;
-    warnings.push_back(
+    causes.push_back(
         fmt::format("this machine has a driver for the {} back end, but that cannot be used: {}",
                     gpu.name, detected.why_none));
   }
+  if (const std::string sign = sign_of_allotted_gpus(); chooses && !sign.empty()) {
+    fail("the job holds GPUs on {} ({}), but {}\nTo run on the CPU, pass --backend host.",
+         host_name(), sign, causes.empty() ? "no GPU's driver is loaded" : join(causes, "; "));
+  }
+  warnings.insert(warnings.end(), causes.begin(), causes.end());
   const std::string name = backend.empty() ? std::string(kHostBackend.name) : backend;
   platform.find_child({name}, "compiler");
   DetectedBackend detected = probe_backend(name, arch, platform);
@@ -113,23 +112,6 @@ DetectedBackend choose_backend(const std::string& backend, const std::string& ar
          build_only && name != kHostBackend.name ? "; name a target with --arch" : "");
   }
   return detected;
-}
-
-// HIP reads its own variable, or CUDA's if that is empty. Both count among the devices that
-// ROCR_VISIBLE_DEVICES leaves, so that variable must stay as it is.
-std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index) {
-  if (device.address.empty()) return {};
-  const Backend* backend = find_named(kBackends, device.backend);
-  const char* const own = backend == nullptr ? nullptr : backend->own_variable;
-  std::string visible = own == nullptr ? "" : environment(own);
-  if (visible.empty()) visible = environment("CUDA_VISIBLE_DEVICES");
-  const auto entries = split(visible, ',');
-  const std::string chosen = visible.empty() || index >= entries.size()
-                                 ? std::to_string(index)
-                                 : std::string(trim(entries[index]));
-  std::vector<std::string> variables{"CUDA_VISIBLE_DEVICES=" + chosen};
-  if (own != nullptr) variables.push_back(fmt::format("{}={}", own, chosen));
-  return variables;
 }
 
 }  // namespace ksweep::worker

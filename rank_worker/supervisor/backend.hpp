@@ -10,9 +10,8 @@ namespace ksweep::worker {
 /// A back end is a compiler program and an executor program for one kind of device.
 struct Backend {
   std::string_view name;
-  std::string_view vendor{};           ///< Empty if the device is no GPU.
-  const char* driver_file = nullptr;   ///< Exists if the vendor's driver is loaded.
-  const char* own_variable = nullptr;  ///< Selects devices, overriding CUDA_VISIBLE_DEVICES.
+  std::string_view vendor{};          ///< Empty if the device is no GPU.
+  const char* driver_file = nullptr;  ///< Exists if the vendor's driver is loaded.
   /// The toolkit's compiler, and where it is installed: by a variable, or usually.
   const char *toolkit = nullptr, *home_variable = nullptr, *usual_home = nullptr;
 };
@@ -20,8 +19,8 @@ struct Backend {
 inline constexpr Backend kHostBackend{"host"};
 /// In order of preference.
 inline constexpr std::array kBackends{
-    Backend{"hip", "AMD", "/dev/kfd", "HIP_VISIBLE_DEVICES", "hipcc", "ROCM_PATH", "/opt/rocm"},
-    Backend{"cuda", "NVIDIA", "/dev/nvidiactl", nullptr, "nvcc", "CUDA_HOME", "/usr/local/cuda"},
+    Backend{"hip", "AMD", "/dev/kfd", "hipcc", "ROCM_PATH", "/opt/rocm"},
+    Backend{"cuda", "NVIDIA", "/dev/nvidiactl", "nvcc", "CUDA_HOME", "/usr/local/cuda"},
     kHostBackend};
 
 /// The compiler that builds a family with `compiler = "toolkit"`.
@@ -43,13 +42,11 @@ struct DetectedBackend {
 DetectedBackend probe_backend(const std::string& backend, const std::string& arch,
                               Platform& platform = Platform::real());
 
-/// Gives the back end that was asked for, or else the first with a device. Throws if there is none.
-/// Adds a warning for each GPU that is present but cannot be used.
+/// Gives the back end that was asked for, or else the first with a device. Throws if there is none,
+/// or if the job holds GPUs and none can be used. Adds a warning for other GPUs that cannot be
+/// used.
 DetectedBackend choose_backend(const std::string& backend, const std::string& arch, bool build_only,
                                std::vector<std::string>& warnings,
                                Platform& platform = Platform::real());
-
-/// The environment variables that hide all of the rank's devices but the one with this index.
-std::vector<std::string> only_device(const DeviceFacts& device, std::size_t index);
 
 }  // namespace ksweep::worker

@@ -4,6 +4,7 @@
 #include "common/support/format.hpp"
 #include "common/support/text.hpp"
 #include "rank_worker/supervisor/backend.hpp"
+#include "rank_worker/supervisor/visible_devices.hpp"
 
 namespace ksweep::worker {
 
@@ -35,8 +36,9 @@ std::unique_ptr<Child> Platform::start_executor(const ChildProgram& program,
                                                 const std::string& arch) {
   std::vector<std::string> command = command_of(program, "executor");
   command.push_back(arch);
+  const auto variables = program.variables.empty() ? all_devices(program.name) : program.variables;
   return start_child(command, program.runs_tools ? Child::Kind::tool_runner : Child::Kind::plain,
-                     program.variables);
+                     variables);
 }
 
 std::string Platform::await_greeting(std::unique_ptr<Child>& child, const std::string& what,

@@ -11,6 +11,7 @@
 #include "rank_worker/supervisor/executor_supervisor.hpp"
 #include "rank_worker/supervisor/retiming_round.hpp"
 #include "rank_worker/supervisor/trial_queue.hpp"
+#include "rank_worker/supervisor/visible_devices.hpp"
 #include "results/journal/journal.hpp"
 
 namespace ksweep::worker {

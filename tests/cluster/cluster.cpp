@@ -42,8 +42,8 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MessageTimeout=30
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={n1_port} CPUs=16 Gres=gpu:4
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={n2_port} CPUs=16 Gres=gpu:4
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={n1_port} CPUs=16 Gres=gpu:mi250:4
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={n2_port} CPUs=16 Gres=gpu:mi250:4
 PartitionName=all Nodes=ALL Default=YES
 )";
 
@@ -95,7 +95,8 @@ void Cluster::write_configuration() const {
         fmt::format(kConfiguration, fmt::arg("folder", path("slurm").string()),
                     fmt::arg("user", user->pw_name), fmt::arg("controller_port", free_port()),
                     fmt::arg("n1_port", free_port()), fmt::arg("n2_port", free_port())));
-  write("slurm/gres.conf", fmt::format("Name=gpu File={}[0-3]\n", path("slurm/gpu").string()));
+  write("slurm/gres.conf",
+        fmt::format("Name=gpu Type=mi250 File={}[0-3]\n", path("slurm/gpu").string()));
   // Slurm sets CUDA_VISIBLE_DEVICES only for real device files.
   int number = 0;
   for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"})

@@ -24,7 +24,7 @@ std::vector<std::pair<std::string, std::string>> instructions_of(const std::stri
             {"f32", "v_mfma_f32_16x16x4f32"},
             {"i8", "v_mfma_i32_16x16x16i8"}};
   }
-  if (arch == "gfx942") {
+  if (arch == "gfx942" || arch == "gfx950") {
     return {{"f16", "v_mfma_f32_16x16x16_f16"},
             {"bf16", "v_mfma_f32_16x16x16_bf16"},
             {"f32", "v_mfma_f32_16x16x4_f32"},
@@ -106,6 +106,24 @@ TEST_P(MatrixCores, ANewHiprtcEmitsThem) {
   set_variable("KSWEEP_BACKEND_PATH", folder);
   expect_instructions_in_code();
 }
+
+class Rocm7 : public MatrixCores {};
+
+TEST_P(Rocm7, EveryFamilyCompilesInEveryType) {
+  if (environment("KSWEEP_FULL_TESTS").empty()) GTEST_SKIP() << "scripts/test --full runs this";
+  const Path folder = install_prefix() / "tests/rocm7-hiprtc";
+  ASSERT_TRUE(std::filesystem::exists(folder / "ksweep-hip-compiler"));
+  set_variable("KSWEEP_BACKEND_PATH", folder);
+  for (const auto& [type, instruction] : instructions_of(GetParam())) {
+    for (const std::string family : kFamilies) {
+      ASSERT_TRUE(exited(hunt(family, type, "--build-only --trials 1"), 0));
+      EXPECT_TRUE(contains(disassembly(), instruction)) << family << " in " << type;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Amd, Rocm7, ::testing::Values("gfx942", "gfx950", "gfx1201"),
+                         [](const auto& instance) { return instance.param; });
 
 INSTANTIATE_TEST_SUITE_P(Amd, MatrixCores,
                          ::testing::Values("gfx90a", "gfx942", "gfx1100", "gfx1201"),

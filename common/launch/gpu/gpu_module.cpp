@@ -272,7 +272,8 @@ DeviceFacts facts_of(int index) {
   int driver = 0;
   check(hipDriverGetVersion(&driver));
   return {.backend = kBackendName,
-          .name = properties.name,
+          // HIP gives no name for a card that libdrm's table lacks.
+          .name = properties.name[0] != 0 ? properties.name : "AMD GPU",
           .arch = properties.gcnArchName,
           .address = lower(address.data()),
           .uuid = uuid,

@@ -44,9 +44,11 @@ inline constexpr auto hipInit = cuInit;
 inline constexpr auto hipGetDeviceCount = cuDeviceGetCount;
 inline constexpr auto hipDeviceGet = cuDeviceGet;
 inline constexpr auto hipDeviceGetPCIBusId = cuDeviceGetPCIBusId;
-inline constexpr auto hipDeviceGetUuid = cuDeviceGetUuid;
+// Before CUDA 13, only this version tells MIG slices apart.
+inline constexpr auto hipDeviceGetUuid = cuDeviceGetUuid_v2;
 inline constexpr auto hipDriverGetVersion = cuDriverGetVersion;
 inline constexpr auto hipStreamCreateWithFlags = cuStreamCreate;
+inline constexpr auto hipEventCreateWithFlags = cuEventCreate;
 inline constexpr auto hipStreamSynchronize = cuStreamSynchronize;
 inline constexpr auto hipDeviceSynchronize = cuCtxSynchronize;
 inline constexpr auto hipStreamDestroy = cuStreamDestroy;
@@ -66,9 +68,6 @@ inline CUdeviceptr address_of(const void* pointer) {
 }
 
 inline hipError_t hipGetLastError() { return hipSuccess; }  // The driver API keeps none.
-inline hipError_t hipEventCreate(hipEvent_t* event) {
-  return cuEventCreate(event, CU_EVENT_DEFAULT);
-}
 inline hipError_t hipMalloc(void** pointer, size_t bytes) {
   return cuMemAlloc(reinterpret_cast<CUdeviceptr*>(pointer), bytes);
 }

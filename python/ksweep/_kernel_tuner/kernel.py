@@ -1,12 +1,15 @@
 """Sweeps a kernel that is described as Kernel Tuner takes it."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ksweep._caller import Caller, Judgement, Read
+from ksweep._identity import digest
 from ksweep._kernel_tuner.arguments import Arguments
 from ksweep._kernel_tuner.source import Source, split_options
 from ksweep._kernel_tuner.space import Config, Geometry, value_in, with_values
@@ -94,10 +97,14 @@ class Sweep:
     judge: Callable[[Config, float, Read], Judgement] | None
     asks: Sequence[str]
     """What the judge decides: `verdict`, `score` or both."""
+    identity: object = None
+    """What the judge's answers depend on."""
     alone: bool = False
     """Whether it stays out of a launcher's job."""
     is_rank0: bool = True
     in_job: bool = False
+    records: dict[int, Record] = field(default_factory=dict)
+    """By the number of the config, each with its samples. An interrupted run leaves some too."""
 
     def run(
         self,
@@ -106,13 +113,17 @@ class Sweep:
         output: Path | None,
         progress: bool,
         options: Mapping[str, object],
-    ) -> dict[int, Record]:
-        """Gives the records by the number of the config, each with its samples under `times`."""
+    ) -> None:
         names = list(self.configs[0])
         table = ConfigTable(
             {name: [config[name] for config in self.configs] for name in names}, str
         )
         manifest = self.kernel.manifest(self.configs, table) | {"ask_caller": self.asks}
+        if output:
+            arrays = [
+                hashlib.sha256(data).digest() for data in self.kernel.arguments.given.values()
+            ]
+            manifest["derived"]["ksweep_identity"] = repr(digest((arrays, self.identity)))
 
         def judge(parameters: dict[str, Any], time_us: float, read: Read) -> Judgement:
             number = table.number_of(parameters)
@@ -137,22 +148,27 @@ class Sweep:
                 "instances": folder / "instances.txt",
                 "cache": "warm",
             }
-            # The arrays may have changed since an earlier call found a config wrong.
-            usual |= {"no_confirm": True, "allow_changed": True, "retry": "wrong"}
+            usual |= {"no_confirm": True, "allow_changed": True, "retry": "wrong,timeout"}
             if "score" in self.asks:
                 usual["objective"] = "callers_score"
             caller = Caller(self.kernel.arguments.given, judge)
-            if (
-                run_command(lent, "run", [path], usual | dict(options), progress, caller)
-                == WORK_REMAINS
-            ):
-                raise Error("the sweep was stopped before its end")
             self.is_rank0, self.in_job = lent.rank == 0, lent.in_job
-            with ThreadPoolExecutor() as pool:
-                samples = pool.submit(query_json, "export", output, "--format=t4")
-                current = [each for each in records_in(output) if not column(each, "outdated")]
-            records = {number: r for r in current if (number := table.number_of(r)) is not None}
-            for result in samples.result()["results"] if records else []:
-                if (number := table.number_of(result["configuration"])) in records:
-                    records[number]["ksweep.times"] = result["times"].get("runtimes", [])
-        return records
+            try:
+                status = run_command(lent, "run", [path], usual | dict(options), progress, caller)
+            except KeyboardInterrupt:
+                with suppress(Error):
+                    self.read(output, table)
+                raise
+            if status == WORK_REMAINS:
+                raise Error("the sweep was stopped before its end")
+            self.read(output, table)
+
+    def read(self, output: Path, table: ConfigTable) -> None:
+        with ThreadPoolExecutor() as pool:
+            samples = pool.submit(query_json, "export", output, "--format=t4")
+            current = [each for each in records_in(output) if not column(each, "outdated")]
+        records = {number: r for r in current if (number := table.number_of(r)) is not None}
+        for result in samples.result()["results"] if records else []:
+            if (number := table.number_of(result["configuration"])) in records:
+                records[number]["ksweep.times"] = result["times"].get("runtimes", [])
+        self.records = records

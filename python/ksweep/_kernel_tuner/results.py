@@ -68,12 +68,13 @@ def result_of(config: Config, record: Record) -> Config:
     }
 
 
+def error_in(result: Config) -> str | None:
+    return next((v for v in result.values() if isinstance(v, str) and v in ERROR_NAMES), None)
+
+
 def completed(result: Config, metrics: Mapping[str, Any] | None) -> Config:
     """A failed config gets an infinite time, so that it is never the least."""
-    error = next(
-        (value for value in result.values() if isinstance(value, str) and value in ERROR_NAMES),
-        None,
-    )
+    error = error_in(result)
     if error is None:
         return with_metrics(result, metrics)
     return result | {"__error__": error_of(error), "time": math.inf}

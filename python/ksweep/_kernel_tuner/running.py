@@ -32,6 +32,8 @@ def run_kernel(
     block_size_names: Sequence[str] | None = None,
     quiet: bool = False,
     log: int | None = None,
+    *,
+    timeout: float | str = 10,
 ) -> list[Any]:
     """Runs one config outside this process, and returns the arguments as it has left them."""
     kernel = kernel_of(locals())
@@ -44,7 +46,8 @@ def run_kernel(
         return Judgement()
 
     sweep = Sweep(kernel, [dict(params)], keep, ["verdict"], alone=True)
-    (record,) = sweep.run(device, 1, None, False, {"samples": 1}).values()
+    sweep.run(device, 1, None, False, {"samples": 1, "timeout": timeout})
+    (record,) = sweep.records.values()
     if record["status"] != "pass":
         raise Error(f"{kernel_name}: {record['status']}: {column(record, 'message')}")
     return after

@@ -13,7 +13,17 @@ from ksweep._program import Error
 VARIANT = "KSWEEP_VARIANT"
 # Kernels are optimised C++20, for the device at hand.
 SET_BY_KSWEEP = re.compile(r"--?(std=|arch=|gpu-architecture=|offload-arch=|O\d?$)")
-TAKE_VALUES = ("-I", "-D", "-U", "-std", "--std", "-arch", "--gpu-architecture", "--include-path")
+TAKE_VALUES: tuple[str, ...] = (
+    "-I",
+    "-D",
+    "-U",
+    "-std",
+    "--std",
+    "-arch",
+    "--gpu-architecture",
+    "--include-path",
+)
+TAKE_VALUES += ("-Xptxas", "-Xcompiler", "--ptxas-options")
 
 
 def is_file_name(source: object) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ksweep._arrays import library_of
+from ksweep._arrays import bytes_of, library_of
 from ksweep._caller import Judgement, Read
+from ksweep._identity import identity_of
 from ksweep._kernel_tuner.cache import Cache
 from ksweep._kernel_tuner.kernel import Kernel, Sweep, kernel_of, refuse
 from ksweep._kernel_tuner.results import completed, line_of, result_of, sign_of, with_metrics
@@ -63,6 +64,7 @@ def tune_kernel(
     seed: int | None = None,
     *,
     output: StrPath | None = None,
+    timeout: float | str = 10,
 ) -> tuple[list[Config], dict[str, Any]]:
     """Takes Kernel Tuner's arguments and returns its results; docs/kernel-tuner.md has the details.
 
@@ -83,13 +85,14 @@ def tune_kernel(
     if not configs:
         raise Error("no config meets the restrictions and has at most 1024 threads in a block")
     options = search_options(strategy, strategy_options or {}, len(configs))
-    options |= {"samples": iterations, "min_samples": iterations, "seed": seed}
+    options |= {"samples": iterations, "min_samples": iterations, "seed": seed, "timeout": timeout}
+    with_metrics(guessed_result(configs[0], 1000), metrics)  # A mistake shows before the sweep.
 
     def judge(config: Config, time_us: float, read: Read) -> Judgement:
         objection = objection_of(kernel, answer, atol, verify, read) if verify else ""
         if "score" not in asks or objection:
             return Judgement(objection)
-        score = sign * float(with_metrics(config | {"time": time_us / 1000}, metrics)[objective])
+        score = sign * float(with_metrics(guessed_result(config, time_us), metrics)[objective])
         return Judgement("", score if math.isfinite(score) else None)
 
     asks = ["verdict"] * bool(verify) + ["score"] * (objective != "time" or sign < 0)
@@ -120,35 +123,35 @@ def tune_kernel(
         options["trials"] -= len(known)
     winner, unchecked = None, list[str]()
     if left and options.get("trials", 1) > 0:
-        # Until the cache is written, this file holds what has finished, for a resume.
-        file = (
-            Path(output)
-            if output
-            else stored.path.with_name(stored.path.name + ".h5")
-            if stored
+        file = Path(output) if output else Path(f"{stored.path}.h5") if stored else None
+        gpus: Gpus = "all" if parallel is True else int(parallel or 1)
+        expected = (
+            [bytes_of(each).tobytes() if library_of(each) else repr(each) for each in answer or ()]
+            if file and verify
             else None
         )
-        gpus: Gpus = "all" if parallel is True else int(parallel or 1)
-        sweep = Sweep(kernel, [configs[number] for number in left], judge, asks)
-        records = sweep.run(device, gpus, file, not quiet, options)
-        for place, record in records.items():
-            known[left[place]] = result_of(configs[left[place]], record)
-            env |= {
-                "device_name": column(record, "device"),
-                "checked_against": column(record, "checked_against"),
-            }
+        identity = identity_of(
+            [verify, expected, atol, metrics if "score" in asks else None, objective, sign]
+        )
+        sweep = Sweep(kernel, [configs[number] for number in left], judge, asks, identity)
+        try:
+            sweep.run(device, gpus, file, not quiet, options)
+        finally:
+            new = {left[n]: result_of(configs[left[n]], each) for n, each in sweep.records.items()}
+            if stored and sweep.is_rank0 and new:
+                stored.add(
+                    r if "__error__" in r else with_metrics(r, metrics) for r in new.values()
+                )
+                if file and not output and not sweep.in_job:
+                    file.unlink()
+        known |= new
+        for place, record in sweep.records.items():
+            env["device_name"] = column(record, "device")
+            env["checked_against"] = column(record, "checked_against")
             if record["status"] == "unchecked":
                 unchecked.append(column(record, "message") if answer else "there is no answer")
             if column(record, "winner") and len(left) == len(configs):
                 winner = left[place]
-        if stored and sweep.is_rank0:
-            stored.results |= {
-                stored.key_of(r): r if "__error__" in r else with_metrics(r, metrics)
-                for r in known.values()
-            }
-            stored.write()
-            if file and not output and not sweep.in_job:
-                file.unlink()
     results = {number: completed(known[number], metrics) for number in sorted(known)}
     passed = [result for result in results.values() if "__error__" not in result]
     best = results.get(winner) if winner is not None else None
@@ -163,6 +166,12 @@ def tune_kernel(
         if unchecked:
             print(f"the results of {len(unchecked)} configs are unchecked: {unchecked[0]}")
     return list(results.values()), env
+
+
+def guessed_result(config: Config, time_us: float) -> Config:
+    """What a metric gets before the samples are known."""
+    stand_in = {"status": "pass", "time_us": time_us, "run_s": 0, "ksweep.times": [time_us / 1000]}
+    return result_of(config, stand_in)
 
 
 def device_name(index: int) -> str:

@@ -1,10 +1,10 @@
 """The object that `autotune` puts around a kernel."""
 
-import inspect
 import os
 import threading
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -16,19 +16,23 @@ import torch
 import triton
 from triton.runtime import autotuner
 
+from ksweep._identity import digest, identity_of
 from ksweep._manifest import family_name
 from ksweep._program import Error, StrPath, only_gpu
 from ksweep._server import server
 from ksweep._sources import Sources
 from ksweep._sweeps import Gpus, ranks_for
 from ksweep._triton.call import Call, layers_of
-from ksweep._triton.family import describe, name_of
+from ksweep._triton.family import Family, describe, name_of
 from ksweep._triton.settings import Settings
 from ksweep._triton.snapshot import tensor_in
 from ksweep._triton.sweep import Sweep, Winner
 from ksweep._triton.winners import Entry
 
 HOST = "host CPU"
+MOST_ATTEMPTS = 3
+# Sweeps at the same time would disturb each other's timings.
+TUNING = threading.RLock()
 
 
 def device_of(arguments: dict[str, Any]) -> tuple[str, str]:
@@ -52,6 +56,7 @@ class Autotuner(autotuner.Autotuner):  # type: ignore[misc]
         self.settings = settings
         self.best_result: Winner | None = None
         """How the last key that was new to this process has got its winner."""
+        self._attempts: Counter[object] = Counter()
         self._key_places = [(self.arg_names.index(n), n) for n in self.keys if n in self.arg_names]
         self._recorded: dict[Path, tuple[Entry, Call, tuple[str, str]]] | None = None
 
@@ -63,9 +68,10 @@ class Autotuner(autotuner.Autotuner):  # type: ignore[misc]
         key += [value.dtype for value in (*args, *kwargs.values()) if hasattr(value, "dtype")]
         config = self.cache.get(tuple(key)) if self._recorded is None else None
         if config is None:
-            if (config := self._choose(args, kwargs)) is None:
+            with TUNING:
+                config = self._choose(tuple(key), args, kwargs)
+            if config is None:
                 return None
-            self.cache[tuple(key)] = config
         self.best_config = config
         chosen = config.all_kwargs()
         if config.pre_hook is not None:
@@ -92,47 +98,58 @@ class Autotuner(autotuner.Autotuner):  # type: ignore[misc]
         if backend != "host":
             torch.cuda.empty_cache()
         with server(ranks_for(gpus, backend), alone=False) as (lent, folder):
-            sweep = Sweep(calls, lent, folder, Path(output).absolute())
+            sweep = Sweep(
+                Family(calls, digest([e.path.name for e in entries])),
+                lent,
+                folder,
+                Path(output).absolute(),
+            )
             winners = sweep.run(device, progress, {"backend": backend, **options})
             for entry, winner in zip(entries, winners, strict=True):
                 self._keep(entry, winner, folder)
         self.cache.clear()
 
-    def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _choose(self, key: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Gives None for a call that is only recorded."""
         if len(self.configs) == 1 and not self.settings.reference and self._recorded is None:
-            return self.configs[0]
+            return self.cache.setdefault(key, self.configs[0])
         self.nargs: dict[str, Any] | None = dict(zip(self.arg_names, args, strict=False))
         configs = self.prune_configs(kwargs)
         arguments = {n: v for n, v in (self.nargs | kwargs).items() if n not in ("grid", "warmup")}
         self.nargs = None
+        by_description = {describe(config): config for config in configs}
         backend, device = device_of(arguments)
-        entry = self._entry(arguments, device)
+        entry = self._entry(arguments, device, list(by_description))
         if self._recorded is not None:
             if entry.path not in self._recorded:
                 call = Call(self, arguments, kwargs["grid"], configs)
                 self._recorded[entry.path] = (entry, call, (backend, device))
             return None
-        by_description = {describe(config): config for config in configs}
         winner = entry.load()
         if winner is None or winner.config not in by_description:
+            if backend != "host" and torch.cuda.is_current_stream_capturing():
+                raise Error(
+                    "a kernel cannot be tuned while a graph is captured; call it once before"
+                )
             started_s = time.perf_counter()
-            winner = self._tune(entry, arguments, kwargs["grid"], configs)
+            call = Call(self, arguments, kwargs["grid"], configs)
+            if all(0 in launch.grid for launch in call.launches):
+                return configs[0]
+            winner = self._tune(entry, call, backend, device)
             self.bench_time = time.perf_counter() - started_s
             if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1":
                 print(f"ksweep tuned {self.base_fn.__name__} in {self.bench_time:.2f} s: {winner}")
-        self.best_result = winner
-        return by_description[winner.config]
+        self.best_result, config = winner, by_description[winner.config]
+        # A later call's data may prove more, as after a warm-up on zeros.
+        self._attempts[key] += 1
+        if winner.checked_against != "nothing" or self._attempts[key] >= MOST_ATTEMPTS:
+            self.cache[key] = config
+        self.pre_hook(arguments | config.all_kwargs(), reset_only=True)
+        return config
 
-    def _tune(
-        self, entry: Entry, arguments: dict[str, Any], grid: Any, configs: list[Any]
-    ) -> Winner:
-        backend, device = device_of(arguments)
+    def _tune(self, entry: Entry, call: Call, backend: str, device: str) -> Winner:
         on_gpu = backend != "host"
-        if on_gpu and torch.cuda.is_current_stream_capturing():
-            raise Error("a kernel cannot be tuned while a graph is captured; call it once before")
         variables = only_gpu(torch.cuda.current_device()) if on_gpu else {}
-        call = Call(self, arguments, grid, configs)
         helper = threading.Thread(target=prepare_launching if on_gpu else None)
         if on_gpu:
             # The application's queued work would disturb the timings.
@@ -142,7 +159,7 @@ class Autotuner(autotuner.Autotuner):  # type: ignore[misc]
             helper.start()
             output = folder / "results.h5"
             try:
-                (winner,) = Sweep([call], lent, folder, output).run(
+                (winner,) = Sweep(Family([call], ""), lent, folder, output).run(
                     device, False, {"backend": backend}
                 )
             except Error as error:
@@ -165,29 +182,28 @@ class Autotuner(autotuner.Autotuner):  # type: ignore[misc]
             )
         if winner.checked_against == "nothing":
             warnings.warn(
-                f"{name}: no check proves the winner right, so it is not kept; {see}", stacklevel=2
+                f"{name}: the checks prove nothing, so the first config is used; {see}",
+                stacklevel=2,
             )
         else:
             entry.store(winner, folder)
 
-    def _entry(self, arguments: dict[str, Any], device: str) -> Entry:
+    def _entry(self, arguments: dict[str, Any], device: str, configs: list[str]) -> Entry:
         tensors = {
             name: t for name, value in arguments.items() if (t := tensor_in(value)) is not None
         }
         key = [(name, name_of(arguments.get(name))) for name in self.keys if name not in tensors]
         types = sorted((name, str(tensor.dtype)) for name, tensor in tensors.items())
-        identity = (self._identity, device, key, types)
+        identity = (self._identity, device, key, types, configs)
         return Entry(family_name(self.base_fn.__name__), identity)
 
     @cached_property
     def _identity(self) -> object:
         """What a winner depends on besides the call. The kernel's place in its file is no part."""
+        *heuristics, kernel = layers_of(self)
         sources = Sources()
-        sources.code(layers_of(self)[-1], [])
-        settings = self.settings
-        checks: list[object] = [settings.scratch, settings.precision, settings.tolerance]
-        if settings.reference:
-            checks.append(getattr(settings.reference, "__qualname__", "reference"))
-            with suppress(OSError, TypeError):
-                checks.append(inspect.getsource(settings.reference))
-        return sources.fingerprint(), triton.__version__, list(map(describe, self.configs)), checks
+        sources.code(kernel, [])
+        hooks = [config.pre_hook for config in self.configs]
+        hooks.append(self.pre_hook if self.user_defined_pre_hook else None)
+        functions = [[layer.values for layer in heuristics], hooks, vars(self.settings)]
+        return sources.fingerprint(), triton.__version__, identity_of(functions), self.reset_to_zero

@@ -21,6 +21,8 @@ class Launch:
     values: dict[str, Any]
     """Every argument and option, by name."""
     grid: tuple[int, ...]
+    prepared: dict[str, int]
+    """For each buffer that the config's hook changes, which of the call's `prepared` it becomes."""
 
 
 def layers_of(tuner: Any) -> list[Any]:
@@ -32,6 +34,8 @@ def layers_of(tuner: Any) -> list[Any]:
 
 
 class Call:
+    # Tensors that are made in inference mode do not count their changes.
+    @torch.inference_mode(False)  # type: ignore[misc]
     def __init__(
         self, tuner: Any, arguments: dict[str, Any], grid: Any, configs: list[Any]
     ) -> None:
@@ -58,7 +62,12 @@ class Call:
         for name in tuner.reset_to_zero:
             if name in self.snapshot.tensors:
                 on_host[name].zero_()
+        self.prepared: list[Any] = []
+        has_hooks = any(config.pre_hook for config in configs)
+        self._clean = [buffer.flat.clone() for buffer in self.snapshot.buffers if has_hooks]
         self.launches = [self._launch(config, on_host, heuristics, grid) for config in configs]
+        self._clean = []
+        self._share_prepared()
         if tuner.user_defined_pre_hook:
             tuner.pre_hook(on_host | configs[0].all_kwargs())
         self.expected: dict[str, Any] = {}
@@ -73,8 +82,7 @@ class Call:
         arguments = self.snapshot.arguments
         if conflicts := arguments.keys() & config.kwargs.keys():
             raise Error(f"{conflicts.pop()} is both an argument of the call and part of a config")
-        if config.pre_hook:
-            config.pre_hook(on_host | config.all_kwargs())
+        prepared = self._run_hook(config, on_host) if config.pre_hook else {}
         descriptors = {name: copy.copy(v) for name, v in on_host.items() if is_descriptor(v)}
         for descriptor in descriptors.values():
             descriptor.block_shape = list(descriptor.block_shape)
@@ -88,7 +96,35 @@ class Call:
             values.setdefault(name, parameter.default)
         sides = tuple(map(int, grid(values) if callable(grid) else grid))
         tensors = dict.fromkeys(self.snapshot.tensors.keys() - descriptors.keys())
-        return Launch(config, values | tensors, (*sides, 1, 1)[:3])
+        return Launch(config, values | tensors, (*sides, 1, 1)[:3], prepared)
+
+    def _run_hook(self, config: Any, on_host: dict[str, Any]) -> dict[str, int]:
+        """Leaves the buffers as they were, since other configs may have another hook or none."""
+        buffers = self.snapshot.buffers
+        versions = [buffer.flat._version for buffer in buffers]
+        config.pre_hook(on_host | config.all_kwargs())
+        changed = {}
+        for buffer, version, clean in zip(buffers, versions, self._clean, strict=True):
+            if buffer.flat._version == version:
+                continue
+            data = buffer.flat.view(torch.uint8)
+            same = (number for number, known in enumerate(self.prepared) if known.equal(data))
+            changed[buffer.name] = next(same, len(self.prepared))
+            if changed[buffer.name] == len(self.prepared):
+                self.prepared.append(data.clone())
+            buffer.flat.copy_(clean)
+        return changed
+
+    def _share_prepared(self) -> None:
+        """What all hooks make of a buffer becomes its data."""
+        for buffer in self.snapshot.buffers:
+            kinds = {each.prepared.get(buffer.name) for each in self.launches}
+            if len(kinds) > 1 and self.roles[buffer.name] == "in":
+                self.roles[buffer.name] = "mutable"
+            elif len(kinds) == 1 and (kind := kinds.pop()) is not None:
+                buffer.flat.view(torch.uint8).copy_(self.prepared[kind])
+                for each in self.launches:
+                    del each.prepared[buffer.name]
 
     def _call_reference(self) -> None:
         buffers, tensors = self.snapshot.buffers, self.snapshot.tensors

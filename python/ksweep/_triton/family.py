@@ -3,7 +3,8 @@
 import inspect
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from ksweep._arrays import bytes_of
@@ -16,6 +17,11 @@ from ksweep._triton.call import Call, Launch
 from ksweep._triton.snapshot import Buffer, is_descriptor, tensor_in
 
 SCALAR_TYPES = {bool: "bool", int: "i64", float: "f64"}
+COPY_SOURCE = """__global__ void copy(void* to, const void* from, long long bytes) {
+  const long long i = blockIdx.x * 256ll + threadIdx.x;
+  if (i < bytes) static_cast<char*>(to)[i] = static_cast<const char*>(from)[i];
+}
+"""
 
 
 def describe(config: Any) -> str:
@@ -40,8 +46,9 @@ def scalar_type(values: Sequence[Any]) -> str | None:
 
 
 class Family:
-    def __init__(self, calls: Sequence[Call]) -> None:
-        self.calls = calls
+    def __init__(self, calls: Sequence[Call], identity: str) -> None:
+        """`identity` stands for what the manifest does not show, such as the reference."""
+        self.calls, self.identity = calls, identity
         self.kernel = calls[0].kernel
         self.sources = Sources()
         self.imports: list[str] = []
@@ -69,7 +76,11 @@ class Family:
         self.maps: dict[str, Any] = {}
         self.steps = [self._launch(number) for number in range(len(calls))]
         entry = self.sources.entry(self.kernel, self.imports)
-        self.steps = [{"triton": entry, **step} for step in self.steps]
+        self.prepared: dict[str, Any] = {}
+        """The data that hooks give to some configs only, by the name of its buffer."""
+        self.steps = [*self._preparations(), *({"triton": entry, **step} for step in self.steps)]
+        if self.prepared:
+            self.sources.files["prepare.hip"] = COPY_SOURCE
 
     def code(self, value: object) -> str:
         """Python text for a constant, without what an expression cannot hold."""
@@ -84,7 +95,7 @@ class Family:
         return name
 
     def caller(self) -> Caller:
-        given: dict[str, Any] = {}
+        given = {name: bytes_of(data) for name, data in self.prepared.items()}
         for number, call in enumerate(self.calls):
             given |= {f"{b.name} {number}": bytes_of(b.flat) for b in call.snapshot.buffers}
             given |= {f"expected {name} {number}": bytes_of(v) for name, v in call.expected.items()}
@@ -116,6 +127,7 @@ class Family:
             ],
             "problem": problem,
             "tune": self.table.tune(),
+            "derived": {"ksweep_identity": repr(self.identity)},
             "default": {
                 name: {"values": choice([row[position] for row in rows], "call")}
                 for position, name in enumerate(self.table.names)
@@ -136,7 +148,27 @@ class Family:
         for name, table in tables.items():
             table["size"] = choice([max(size, 0) for size in sizes[name]], "call")
             table["when"] = choice([size >= 0 for size in sizes[name]], "call")
+        for name, data in self.prepared.items():
+            tables[name] = {"type": "u8", "role": "in", "size": len(data), "init": {"given": name}}
+            tables[name]["when"] = f"call == {name.rpartition(' ')[2]}"
         return tables
+
+    def _preparations(self) -> Iterator[dict[str, Any]]:
+        for number, (call, launches) in enumerate(zip(self.calls, self.launches, strict=True)):
+            for buffer, (kind, data) in product(call.snapshot.buffers, enumerate(call.prepared)):
+                gets = [each.prepared.get(buffer.name) == kind for each in launches.values()]
+                if any(gets):
+                    name = f"data {kind} of call {number}"
+                    self.prepared[name] = data
+                    yield {
+                        "source": "prepare.hip",
+                        "entry": "copy",
+                        "when": f"call == {number} and {self._column(launches, gets)}",
+                        "timed": False,
+                        "grid": math.ceil(len(data) / 256),
+                        "block": 256,
+                        "args": [self._buffer_name(call, buffer), name, f"i64({len(data)})"],
+                    }
 
     def _buffer_name(self, call: Call, buffer: Buffer) -> str:
         kinds = self.kinds.setdefault(buffer.name, [])

@@ -11,9 +11,8 @@ from ksweep._program import Error
 from ksweep._results import FAILED, Record, column, records_in
 from ksweep._server import WORK_REMAINS, Server
 from ksweep._sweeps import run_command
-from ksweep._triton.call import Call
 from ksweep._triton.family import Family, describe
-from ksweep._triton.vote import Verdict, Vote, no_config_runs
+from ksweep._triton.vote import RAN, Verdict, Vote, no_config_runs
 
 # A search favours the configs that pass, so it would side with a wrong reference. This many random
 # ones vote before it starts.
@@ -38,9 +37,9 @@ def verdict_of(record: Record) -> Verdict:
 
 
 class Sweep:
-    def __init__(self, calls: Sequence[Call], lent: Server, folder: Path, output: Path) -> None:
-        self.family = Family(calls)
-        self.settings = calls[0].settings
+    def __init__(self, family: Family, lent: Server, folder: Path, output: Path) -> None:
+        self.family = family
+        self.settings = family.calls[0].settings
         self.lent, self.folder, self.output = lent, folder, output
         self.caller = self.family.caller()
         self.votes: list[Vote] = []
@@ -118,13 +117,14 @@ class Sweep:
                 {self.name_of(n): verdict_of(record) for n, record in records.items()}
             )
         number = max(winners, key=lambda n: column(records[n], "device") == device)
+        if records[number]["status"] == "unchecked":
+            # A config that skips work would be the fastest.
+            number = min(n for n, each in records.items() if each["status"] in RAN)
         record = records[number]
         agreeing = sum(each["status"] == "pass" for each in records.values()) - 1
-        against = (
-            "reference"
-            if self.settings.reference
-            else f"{agreeing} other config" + "s" * (agreeing != 1)
-        )
+        against = f"{agreeing} other config" + "s" * (agreeing != 1)
+        if self.settings.reference:
+            against = "reference"
         if record["status"] == "unchecked" or not (self.settings.reference or agreeing):
             against = "nothing"
         failures = sum(each["status"] in FAILED for each in records.values())

@@ -13,6 +13,7 @@ from ksweep._program import Error
 RAN = ("pass", "unchecked")
 # The vote ends after this many groups, or this many references that crash or hang, which is slow.
 MOST_GROUPS, MOST_FAULTS = 4, 6
+MOST_UNPROVEN = 3
 
 
 class Verdict(NamedTuple):
@@ -29,12 +30,17 @@ class Vote:
         self.undecided = random.Random(0).sample(jury, len(jury))
         self.groups: dict[int, set[int]] = {}
         self.faults: dict[int, Verdict] = {}
+        self.unproven: list[int] = []
         self.disagreement = ""
 
     def count(self, verdicts: Mapping[int, Verdict]) -> None:
         """Takes a round's verdicts, and settles or chooses the next round's reference."""
         own = verdicts[self.reference]
-        if own.status in RAN:
+        if own.status == "unchecked":
+            # It may have written nothing, and then another config proves more.
+            self.unproven.append(self.reference)
+            self.undecided = [number for number in self.undecided if number != self.reference]
+        elif own.status == "pass":
             self.groups[self.reference] = {n for n, v in verdicts.items() if v.status in RAN}
             wrong = {n: v for n, v in verdicts.items() if v.status == "wrong"}
             self.undecided = [number for number in self.undecided if number in wrong]
@@ -57,6 +63,12 @@ class Vote:
         faults = sum(verdict.status in ("crash", "timeout") for verdict in self.faults.values())
         if ranked and len(self.groups[ranked[0]]) > max([len(self.undecided), *rivals]):
             self.settled, self.reference = self.reference == ranked[0], ranked[0]
+        elif (
+            self.unproven
+            and not ranked
+            and (len(self.unproven) >= MOST_UNPROVEN or not self.undecided)
+        ):
+            self.settled, self.reference = self.reference == self.unproven[-1], self.unproven[-1]
         elif self.undecided and len(ranked) < MOST_GROUPS and faults < MOST_FAULTS:
             self.reference = self.undecided[0]
         elif ranked:

@@ -1,6 +1,5 @@
 """Keeps winners between processes, each in a small file of its own."""
 
-import hashlib
 import json
 import os
 import secrets
@@ -9,6 +8,7 @@ import warnings
 from dataclasses import asdict
 from pathlib import Path
 
+from ksweep._identity import digest
 from ksweep._triton.sweep import Winner
 
 
@@ -22,8 +22,7 @@ class Entry:
     """The place of one winner. `identity` is all that the choice depends on."""
 
     def __init__(self, kernel: str, identity: object) -> None:
-        digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-        self.path = cache_folder() / "autotune" / kernel / f"{digest}.json"
+        self.path = cache_folder() / "autotune" / kernel / f"{digest(identity)}.json"
 
     def load(self) -> Winner | None:
         try:

@@ -10,6 +10,13 @@ namespace {
 using gpu::check;
 using gpu::Owned;
 
+// A plain HIP event writes the caches back, which would count as the kernel's time.
+#ifdef hipEventDisableSystemFence
+constexpr unsigned kTimingEvent = hipEventDisableSystemFence;
+#else
+constexpr unsigned kTimingEvent = 0;
+#endif
+
 class GpuDevice final : public Device {
  public:
   GpuDevice() {
@@ -81,7 +88,7 @@ class GpuDevice final : public Device {
   void record_event(std::size_t number) override {
     while (events_.size() <= number) {
       hipEvent_t event = nullptr;
-      check(hipEventCreate(&event));
+      check(hipEventCreateWithFlags(&event, kTimingEvent));
       events_.emplace_back(event);
     }
     check(hipEventRecord(events_[number].get(), current()));

@@ -12,7 +12,7 @@ tl = triton.language
 pytestmark = pytest.mark.filterwarnings("ignore:.*configs failed")
 
 N = 100
-WRONG, FAULTS, HANGS, ALSO_WRONG, REFUSED = range(1, 6)
+WRONG, FAULTS, HANGS, ALSO_WRONG, REFUSED, IDLE = range(1, 7)
 
 
 @triton.jit
@@ -32,7 +32,7 @@ def double(y, x, n, stride, BLOCK: tl.constexpr, FLAW: tl.constexpr):
     if FLAW == 3:
         while tl.load(x, volatile=True) < 100:
             value += 1
-    tl.store(y + i, value, i < n)
+    tl.store(y + i, value, (i < n) & (FLAW != 6))
 
 
 @triton.jit
@@ -50,8 +50,8 @@ def tuned(*flaws, **keywords):
     return ksweep.autotune(configs, ["n"], **keywords)(double)
 
 
-def call(kernel, device, n=N):
-    x, y = torch.rand(n, device=device), torch.empty(n, device=device)
+def call(kernel, device, n=N, scale=1):
+    x, y = scale * torch.rand(n, device=device), torch.zeros(n, device=device)
     kernel[grid](y, x, n, 1)
     return torch.equal(y, 2 * x)
 
@@ -75,6 +75,47 @@ def test_a_bad_first_config_is_outvoted(flaw, device):
     kernel = tuned(flaw, 0, 0)
     assert call(kernel, device)
     assert kernel.best_config.kwargs["FLAW"] == 0
+
+
+def test_a_config_that_does_nothing_never_wins(device):
+    assert call(tuned(IDLE, 0, 0), device, scale=1e-4)
+    kernel = tuned(0, IDLE, 0)
+    with pytest.warns(UserWarning, match="prove nothing"):
+        call(kernel, device, scale=0)
+    assert kernel.best_config is kernel.configs[0]
+    assert call(kernel, device)
+    assert statuses(kernel)[IDLE] == "wrong"
+    assert call(kernel, device, n=0)
+
+
+def test_a_mask_excuses_no_error_beside_it(device):
+    x = torch.rand(N, device=device).masked_fill(torch.arange(N, device=device) % 2 == 0, -1e9)
+    kernel = tuned(0, WRONG, reference=lambda x: 2 * x)
+    kernel[grid](torch.empty_like(x), x, N, 1)
+    assert statuses(kernel) == {0: "pass", WRONG: "wrong"}
+
+
+def test_a_hook_prepares_only_its_own_config(device):
+    def clear(arguments):
+        arguments["y"].zero_()
+
+    configs = [triton.Config({"BLOCK": 8}, pre_hook=clear), triton.Config({"BLOCK": 128})]
+    kernel = ksweep.autotune(configs, ["n"], reference=lambda x: x.sum())(total)
+    with torch.inference_mode():
+        x, y = torch.ones(N, device=device), torch.full((1,), 5.0, device=device)
+        kernel[grid](y, x, N)
+    assert (y.item(), kernel.best_result.failures) == (N, 1)
+
+
+def test_another_reference_reuses_no_verdict(device):
+    def sweep(factor):
+        kernel = tuned(0, 0, reference=lambda x: factor * x)
+        with kernel.ahead_of_time("all.h5"):
+            call(kernel, device)
+
+    sweep(2)
+    with pytest.raises(ksweep.Error, match="wrong"):
+        sweep(3)
 
 
 def test_a_tie_is_an_error(device):
@@ -108,14 +149,14 @@ def test_strided_misaligned_and_aliased_tensors(device):
     assert torch.equal(x, 2 * before)
 
 
-@pytest.mark.parametrize("keyword", ["restore_value", "reset_to_zero"])
-def test_tuning_leaves_no_trace_in_an_accumulator(keyword, device):
+@pytest.mark.parametrize(("keyword", "start"), [("restore_value", 5), ("reset_to_zero", 0)])
+def test_tuning_leaves_no_trace_in_an_accumulator(keyword, start, device):
     configs = [triton.Config({"BLOCK": block}) for block in (32, 64, 128)]
     pruning = {"early_config_prune": lambda configs, *_, **__: configs[1:]}
     kernel = ksweep.autotune(configs, ["n"], pruning, **{keyword: ["y"]})(total)
     x, y = torch.ones(N, device=device), torch.full((1,), 5.0, device=device)
     kernel[grid](y, x, N)
-    assert y.item() == 5 + N
+    assert y.item() == start + N
     assert kernel.best_result.trials == 2
 
 

@@ -80,6 +80,20 @@ def test_work_on_another_stream_is_timed_or_refused(gpu):
     assert trials["time_us"]["joins"] > 500
 
 
+def test_an_edit_of_the_users_package_is_noticed(workspace, monkeypatch):
+    (workspace / "own").mkdir()
+    (workspace / "own/__init__.py").write_text(
+        "import torch\ndef sums(x):\n    return x.cumsum(0)\n"
+    )
+    monkeypatch.syspath_prepend(workspace)
+    from own import sums
+
+    assert list(sweep(sums, [1])["status"]) == ["pass"]
+    (workspace / "own/__init__.py").write_text("def sums(x):\n    return x\n")
+    with pytest.raises(ksweep.Error, match="changed"):
+        sweep(sums, [1])
+
+
 def test_what_cannot_be_sent_is_named():
     weights = torch.ones(3)
 

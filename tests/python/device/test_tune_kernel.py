@@ -145,6 +145,39 @@ def test_a_cache_saves_the_configs_that_it_has():
         tune(parameters={**BLOCKS, "other": [1]}, cache="add")
 
 
+@pytest.mark.parametrize("kept", [{"cache": "add"}, {"output": "add.h5"}])
+def test_a_corrected_answer_is_checked_anew(kept):
+    assert "best_config" not in tune(answer=[A - B, None, None, None], **kept)[1]
+    assert "best_config" in tune(**kept)[1]
+
+
+def test_a_result_file_reuses_no_pass_of_another_check():
+    assert "best_config" in tune(output="a.h5")[1]
+    assert "best_config" not in tune(answer=[A - B, None, None, None], output="a.h5")[1]
+    assert "best_config" in tune(verify=lambda *_: True, output="b.h5")[1]
+    assert "best_config" not in tune(verify=lambda *_: False, output="b.h5")[1]
+
+
+def test_an_interrupted_call_leaves_its_results_in_the_cache():
+    verdicts = [True]
+
+    def verify(*_):
+        if not verdicts:
+            raise KeyboardInterrupt
+        return verdicts.pop()
+
+    with pytest.raises(KeyboardInterrupt):
+        tune(verify=verify, cache="add")
+    assert len(json.loads(Path("add.json").read_text())["cache"]) == 1
+
+
+@pytest.mark.parametrize("time", ["NaN", "null", '"1"'])
+def test_a_cached_time_must_be_a_number(time):
+    Path("add.json").write_text(f'{{"cache": {{"32": {{"time": {time}}}')
+    with pytest.raises(ksweep.Error, match="the result 32 has the time"):
+        tune(cache="add")
+
+
 def test_a_strategy_keeps_to_its_budget():
     parameters = {"block_size_x": [64], "unused": range(1000)}
     results, _ = tune(
