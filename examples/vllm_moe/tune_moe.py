@@ -188,7 +188,7 @@ def main() -> None:
     parser.add_argument("-n", type=int, default=7168, help="the intermediate size on one GPU")
     parser.add_argument("--type", choices=["bf16", "f16"], default="bf16")
     parser.add_argument("--tokens", type=int, nargs="+", default=TOKENS)
-    parser.add_argument("--time", default="4m30s", help="the budget; 0 tries every config")
+    parser.add_argument("--time", default="4m", help="the budget; 0 tries every config")
     parser.add_argument("--gpus", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=Path("moe_configs"))
     parser.add_argument("-o", "--output", help="the result file; the same command resumes it")

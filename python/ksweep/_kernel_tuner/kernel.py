@@ -119,11 +119,13 @@ class Sweep:
             {name: [config[name] for config in self.configs] for name in names}, str
         )
         manifest = self.kernel.manifest(self.configs, table) | {"ask_caller": self.asks}
+        given = self.kernel.arguments.given
         if output:
-            arrays = [
-                hashlib.sha256(data).digest() for data in self.kernel.arguments.given.values()
-            ]
-            manifest["derived"]["ksweep_identity"] = repr(digest((arrays, self.identity)))
+            # The result file knows given data only by its name, so one name stands for it all.
+            hashes = [hashlib.sha256(data).digest() for data in given.values()]
+            init = next(iter(manifest["buffers"].values()))["init"]
+            name = digest((hashes, self.identity))
+            given[name], init["given"] = given[init["given"]], name
 
         def judge(parameters: dict[str, Any], time_us: float, read: Read) -> Judgement:
             number = table.number_of(parameters)
@@ -151,7 +153,7 @@ class Sweep:
             usual |= {"no_confirm": True, "allow_changed": True, "retry": "wrong,timeout"}
             if "score" in self.asks:
                 usual["objective"] = "callers_score"
-            caller = Caller(self.kernel.arguments.given, judge)
+            caller = Caller(given, judge)
             self.is_rank0, self.in_job = lent.rank == 0, lent.in_job
             try:
                 status = run_command(lent, "run", [path], usual | dict(options), progress, caller)

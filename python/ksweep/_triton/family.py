@@ -97,7 +97,10 @@ class Family:
     def caller(self) -> Caller:
         given = {name: bytes_of(data) for name, data in self.prepared.items()}
         for number, call in enumerate(self.calls):
-            given |= {f"{b.name} {number}": bytes_of(b.flat) for b in call.snapshot.buffers}
+            given |= {
+                f"{b.name} {number} {self.identity}": bytes_of(b.flat)
+                for b in call.snapshot.buffers
+            }
             given |= {f"expected {name} {number}": bytes_of(v) for name, v in call.expected.items()}
         return Caller(given)
 
@@ -127,7 +130,6 @@ class Family:
             ],
             "problem": problem,
             "tune": self.table.tune(),
-            "derived": {"ksweep_identity": repr(self.identity)},
             "default": {
                 name: {"values": choice([row[position] for row in rows], "call")}
                 for position, name in enumerate(self.table.names)
@@ -181,7 +183,7 @@ class Family:
         table: dict[str, Any] = {
             "type": buffer.type,
             "role": role,
-            "init": {"given": buffer.name + " {call}"},
+            "init": {"given": f"{buffer.name} {{call}} {self.identity}"},
         }
         if buffer.name in call.expected:
             table["expected"] = {"given": f"expected {buffer.name} {{call}}"}
