@@ -82,6 +82,9 @@ void print_case(const Results& results, const engine::ShrunkFailure& found,
   fmt::print("  {} after {}{}: {}\n    | {}\n    {}\n", name_of(outcome.status),
              pluralize(found.tries, "trial"), found.smallest ? "" : ", when time ran out",
              describe_trial(results, found.record), split(outcome.message, '\n').front(), command);
+  for (const std::string_view line : split(outcome.message, '\n')) {
+    if (line.starts_with("$ ")) fmt::print("    {}\n", line);
+  }
 }
 
 int shrink(const Arguments& arguments) {

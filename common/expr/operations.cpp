@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/support/error.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep {
 namespace {
@@ -176,6 +177,17 @@ Value dense_strides(Arguments x) {
   return Value::list(std::move(strides));
 }
 
+Value joined(Arguments x) {
+  std::vector<std::string> parts;
+  for (const Value& item : x[0].items()) parts.push_back(item.str());
+  const std::string& separator = x[1].text();
+  double characters = 0;
+  for (const std::string& part : parts)
+    characters += static_cast<double>(part.size() + separator.size());
+  check_length(characters);
+  return join(parts, separator);
+}
+
 using In = const Value&;
 using enum Precedence;
 
@@ -231,6 +243,8 @@ constexpr auto kFunctions = std::to_array<Function>({
        return std::ranges::find(x[0].items(), x[1]) - x[0].items().begin();
      }},
     {"dense_strides", 3, 3, dense_strides},
+    {"join", 2, 2, joined},
+    {"lower", 1, 1, [](Arguments x) -> Value { return lower(x[0].text()); }},
 });
 
 }  // namespace

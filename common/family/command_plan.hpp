@@ -60,7 +60,8 @@ struct Step {
 
 /// Steps that run in turn in one scratch folder.
 struct Script {
-  enum class Purpose : std::uint8_t { list, applies, build, run };
+  /// A `probe` is all the steps of one trial, and asks only whether their output can be read.
+  enum class Purpose : std::uint8_t { list, applies, build, run, probe };
   struct Variable {
     std::string name, value;
 
@@ -73,9 +74,11 @@ struct Script {
   std::string home{};                  ///< The manifest's folder.
   /// The variables that the manifest names. No message may show their values.
   std::vector<Variable> environment{};
+  /// The shell commands that made the files which the steps read. Messages show them.
+  std::vector<std::string> earlier_lines{};
 
   static auto fields(auto& s) {
-    return std::tie(s.purpose, s.steps, s.outputs, s.home, s.environment);
+    return std::tie(s.purpose, s.steps, s.outputs, s.home, s.environment, s.earlier_lines);
   }
 };
 

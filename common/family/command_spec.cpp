@@ -27,7 +27,10 @@ Script ScriptSpec::evaluate(Scope& scope) const {
     step.shown = {.line = shell_line(spec, scope), .section = section.shown()};
     for (const Template& argument : spec.arguments) {
       for (const Word& word : argument.words(scope, named_variables)) {
-        if (step.arguments.empty()) step.shown.program = word.shown();
+        // As in the shell's own messages, `sh -c SCRIPT NAME` is called NAME.
+        const auto& before = step.arguments;
+        if (before.empty() || (before.size() == 3 && before[0] == "sh" && before[1] == "-c"))
+          step.shown.program = word.shown();
         step.arguments.push_back(word.expanded(argument.origin));
       }
     }

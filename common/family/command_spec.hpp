@@ -34,6 +34,12 @@ struct ScriptSpec {
   [[nodiscard]] std::vector<Expression> expressions() const;
 };
 
+/// A small trial that shows whether the tools can be used. Other parameters get their first values.
+struct ProbeSpec {
+  std::string origin;
+  std::vector<std::pair<std::size_t, Value>> values{};  ///< By the parameter's index.
+};
+
 struct Commands {
   /// If there is a list step, it prints the values of the family's last parameter.
   ScriptSpec list;
@@ -41,6 +47,9 @@ struct Commands {
   std::optional<double> timeout_s;  ///< The default of `--timeout`.
   /// Patterns for the variables and files whose change does not stop a resume.
   std::vector<std::string> may_change{};
+  bool list_uses_gpu = false;
+  std::vector<ProbeSpec> probes{};  ///< One of them must work.
+  std::string needs{};              ///< The tools and their versions, in words.
 };
 
 }  // namespace ksweep

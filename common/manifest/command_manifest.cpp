@@ -96,11 +96,11 @@ class CommandReader {
   [[nodiscard]] StepSpec step(const TomlItem& item, Purpose purpose) const {
     switch (purpose) {
       case Purpose::list:
-        item.allow_only({"args", "env", "pass", "invalid", "parameter", "pattern"});
+        item.allow_only({"args", "env", "pass", "invalid", "parameter", "pattern", "uses_gpu"});
         break;
       case Purpose::applies: item.allow_only({"args", "env", "pass", "invalid"}); break;
       case Purpose::build: item.allow_only({"args", "env", "pass", "invalid", "outputs"}); break;
-      case Purpose::run:
+      default:
         item.allow_only({"args", "env", "pass", "invalid", "wrong", "time", "section", "timeout"});
     }
     StepSpec spec{.origin = item.origin, .reading = output_rules(item, purpose)};
@@ -135,8 +135,8 @@ class CommandReader {
 /// for a shell to expand. Those that ksweep or the step itself sets are left out.
 void add_variables(const StepSpec& step, std::set<std::string>& names) {
   static const Regex for_shell(R"(\$\{?([A-Za-z_]\w*))");
-  std::set<std::string> own{"TMPDIR", "PWD", "KSWEEP_SEED", "CUDA_VISIBLE_DEVICES",
-                            "HIP_VISIBLE_DEVICES"};
+  std::set<std::string> own{
+      "TMPDIR", "PWD", "KSWEEP_SEED", "KSWEEP_KEPT", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"};
   for (const Template& variable : step.variables) {
     const auto& start = std::get<std::string>(variable.parts.front());
     own.insert(start.substr(0, start.find('=')));
@@ -165,6 +165,18 @@ void note_variables(Commands& commands) {
   for (ScriptSpec* script : scripts) script->named_variables.assign(names.begin(), names.end());
 }
 
+ProbeSpec read_probe(const TomlItem& table, const Family& family) {
+  ProbeSpec probe{table.origin};
+  for (const TomlItem& item : table.entries()) {
+    const Value& value = item.scalar();
+    probe.values.push_back(item.located([&] {
+      const std::size_t i = family.parameter_index(item.name);
+      return std::pair(i, family.parameters[i].coerce(value));
+    }));
+  }
+  return probe;
+}
+
 }  // namespace
 
 std::optional<TomlItem> listed_parameter(const TomlItem& table) {
@@ -175,13 +187,14 @@ std::optional<TomlItem> listed_parameter(const TomlItem& table) {
 }
 
 void read_commands(const TomlItem& table, Family& family) {
-  table.allow_only({"list", "applies", "build", "run", "may_change"});
+  table.allow_only({"list", "applies", "build", "run", "may_change", "probe", "needs"});
   const CommandReader reader(family);
-  const TomlItem& run = table.at("run");
+  const std::vector<TomlItem> run = table.at("run").list();
+  if (run.empty()) table.at("run").reject("there must be a run step");
   Commands commands{reader.script(table.list_at("list"), Purpose::list),
                     reader.script(table.list_at("applies"), Purpose::applies),
                     reader.script(table.list_at("build"), Purpose::build),
-                    reader.script({run}, Purpose::run),
+                    reader.script(run, Purpose::run),
                     {}};
   note_variables(commands);
   for (const TomlItem& item : table.list_at("may_change")) {
@@ -191,11 +204,21 @@ void read_commands(const TomlItem& table, Family& family) {
           R"(write a variable as "$NAME", and a file by its path from the manifest's folder)");
     commands.may_change.push_back(name);
   }
-  if (const TomlItem* timeout = run.find("timeout")) {
+  for (const TomlItem& step : run) {
+    const TomlItem* timeout = step.find("timeout");
+    if (timeout == nullptr) continue;
+    if (commands.timeout_s) timeout->reject("the run steps share one timeout, so give it once");
     const std::string text = timeout->scalar().str();
     commands.timeout_s = timeout->located([&] { return parse_duration_s(text); });
   }
+  for (const TomlItem& probe : table.list_at("probe"))
+    commands.probes.push_back(read_probe(probe, family));
+  if (const TomlItem* needs = table.find("needs")) commands.needs = needs->text();
   if (!commands.list.steps.empty()) {
+    if (const TomlItem* uses_gpu = table.at("list").find("uses_gpu")) {
+      if (!uses_gpu->scalar().is_bool()) uses_gpu->reject("'uses_gpu' is true or false");
+      commands.list_uses_gpu = uses_gpu->value.truthy();
+    }
     const ListedSpec listed{.inputs = commands.list.expressions(), .costly = true};
     for (const Expression& input : listed.inputs) {
       if (std::ranges::count(family.parameters_of(input), family.parameters.size() - 1) != 0)

@@ -105,7 +105,11 @@ LineContent read_ck_profiler_line(std::string_view line) {
   LoggedCommand command = read_command(line, kProgram);
   std::vector<std::string>& all = command.arguments;
   if (all.empty()) return NoCall{kOtherOutput};
-  const Operation* operation = find_named(kOperations, lower(all[0]));
+  // An operation of CK Tile takes the arguments of the one that it is named after.
+  constexpr std::string_view kTile = "_tile";
+  std::string called = lower(all[0]);
+  if (called.ends_with(kTile)) called.resize(called.size() - kTile.size());
+  const Operation* operation = find_named(kOperations, called);
   if (operation == nullptr) return Unsupported{fmt::format("ckProfiler's {}", excerpt(all[0]))};
   if (std::ranges::count(all, "--instances") != 0)
     return NoCall{"a listing of ckProfiler's instances, which has no shape"};

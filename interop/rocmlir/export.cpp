@@ -26,6 +26,14 @@ std::string number(double value) {
   return std::isfinite(value) ? fmt::format("{:.13g}", value) : "";
 }
 
+/// The family that runs rocMLIR's own kernels has this parameter or derived value.
+constexpr std::string_view kPerfConfig = "perf_config";
+
+bool has_name(const Family& family, std::string_view name) {
+  return find_named(family.parameters, name) != nullptr ||
+         find_named(family.derived, name) != nullptr;
+}
+
 /// Converts the trials of one family, built-in or imported, to rocMLIR's columns.
 class Rows {
  public:
@@ -34,7 +42,8 @@ class Rows {
         family_(&metrics_.family(choose_family(*request.results, request.family).name)),
         imported_(family_->name.starts_with(rocmlir::kImported)),
         operation_(find_named(rocmlir::operations(),
-                              family_->name.substr(imported_ ? rocmlir::kImported.size() : 0))) {
+                              imported_ ? family_->name.substr(rocmlir::kImported.size())
+                                        : family_->operation.name)) {
     const auto parse = [&](std::string_view text) {
       return Expression(std::string(text), fmt::format("rocMLIR's columns of '{}'", family()),
                         [&](std::string_view word) { return family_->slot_of(word); });
@@ -44,7 +53,10 @@ class Rows {
     for (const Column& column : operation_->columns)
       values_.push_back(
           parse(imported_ || column.from_builtin.empty() ? column.name : column.from_builtin));
-    if (!imported_) expressible_ = parse(operation_->expressible);
+    // A GEMM without alpha has left out every parameter that the columns lack.
+    if (!imported_ && (operation_->name != "gemm" || has_name(*family_, "alpha")))
+      expressible_ = parse(operation_->expressible);
+    if (!imported_ && has_name(*family_, kPerfConfig)) perf_config_ = parse(kPerfConfig);
   }
 
   [[nodiscard]] const rocmlir::Operation& operation() const { return *operation_; }
@@ -57,12 +69,14 @@ class Rows {
     Point values;
     for (const Expression& value : values_) {
       values.push_back(value.evaluate(scope));
-      if (value.text().ends_with("layout")) values.back() = lower(values.back().str());
+      if (value.text().ends_with("layout")) values.back() = layout_text(values.back().str());
     }
     return values;
   }
 
-  [[nodiscard]] std::string perf_config(const Record& record) const {
+  std::string perf_config(const Record& record) {
+    if (perf_config_)
+      return text_cell(perf_config_->evaluate(metrics_.scope_at(record)).str(), '\t');
     return text_cell(
         imported_ ? record.trial.config.back().str() : instance_line(*family_, record.trial.config),
         '\t');
@@ -88,11 +102,22 @@ class Rows {
   }
 
  private:
+  /// rocMLIR finds a tuned problem by its text, in which it calls the image's axes 0 and 1.
+  [[nodiscard]] std::string layout_text(const std::string& layout) const {
+    std::string text = lower(layout);
+    for (char& axis : text) {
+      if (perf_config_ && (axis == 'h' || axis == 'y')) axis = '0';
+      if (perf_config_ && (axis == 'w' || axis == 'x')) axis = '1';
+    }
+    return text;
+  }
+
   Metrics metrics_;
   const Family* family_;
   bool imported_;
   const rocmlir::Operation* operation_;
   Expression expressible_{true};
+  std::optional<Expression> perf_config_;
   std::vector<Expression> values_;
 };
 

@@ -67,6 +67,8 @@ class Hunt final : public Strategy {
     for (const std::size_t slot : family_->implementation.compiled_in) {
       for (const std::size_t i : family_->parameters_of(slot)) specialised_[i] = true;
     }
+    has_variants_ =
+        !family_->implementation.commands || std::ranges::count(specialised_, false) > 0;
   }
 
   std::optional<Trial> ask() override {
@@ -81,7 +83,7 @@ class Hunt final : public Strategy {
     for (int repeats = 0; !fallback_ && repeats < kRepeatsBeforeRandom; ++repeats) {
       if (!draw_base()) break;
       if (Trial trial = scope_.trial(); is_new(trial)) {
-        variants_left_ = space_->sweep().options.per_binary - 1;
+        variants_left_ = has_variants_ ? space_->sweep().options.per_binary - 1 : 0;
         return trial;
       }
     }
@@ -98,7 +100,8 @@ class Hunt final : public Strategy {
   /// Draws a base point. Returns false for a listed problem that has no valid config.
   bool draw_base() {
     excluded_.assign(space_->sweep().constraints.size() + 1, 0);
-    tiles_.clear();
+    // Without variants, only the tiles of the last point can give sizes near a tile's edge.
+    if (has_variants_) tiles_.clear();
     SearchLimit limit(kLongestSearchS);
     for (int draws = 1;; ++draws) {
       pinned_ = &problems_[random_.below(problems_.size())];
@@ -109,6 +112,7 @@ class Hunt final : public Strategy {
     }
     if (has_text_values_) prefer_rare_algorithms();
     base_ = scope_.problem();
+    tiles_.clear();
     for (const Value& value : scope_.config()) {
       base_.push_back(value);
       if (value.is_integer() && value.integer() >= kMinTile && value.integer() < kMaxEdge)
@@ -187,6 +191,7 @@ class Hunt final : public Strategy {
   Random random_;
   Scope scope_;
   std::vector<bool> specialised_;  ///< Whether a macro depends on each parameter.
+  bool has_variants_ = true;       ///< False if a build step is given every parameter.
   IdIndex seen_;
   /// The draws that each constraint has excluded, and last those that met an empty domain.
   std::vector<std::int64_t> excluded_;

@@ -12,6 +12,12 @@
 
 namespace ksweep::worker {
 
+/// The file that is locked by whoever uses the GPU of this identity.
+inline Descriptor open_gpu_lock(const std::string& device) {
+  const Path file = fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(device)));
+  return open_file(std::filesystem::temp_directory_path() / file, O_RDWR | O_CREAT | O_NOFOLLOW);
+}
+
 /// An executor's end of the channel to its worker, with the lock on a GPU that several executors
 /// share. They use such a GPU one at a time, so that none disturbs another's timings. The lock is
 /// on a local file, and so is released if its holder dies.
@@ -34,11 +40,7 @@ class WorkerLink {
 
   /// Must come before the functions below.
   void share_gpu(const OpenDevice& request) {
-    const Path file =
-        fmt::format("ksweep-{}-{}.turn", getuid(), to_hex(hash_bytes(request.device)));
-    lock_file_ = request.sharers > 1 ? open_file(std::filesystem::temp_directory_path() / file,
-                                                 O_RDWR | O_CREAT | O_NOFOLLOW)
-                                     : Descriptor();
+    lock_file_ = request.sharers > 1 ? open_gpu_lock(request.device) : Descriptor();
   }
 
   void lock_gpu() {

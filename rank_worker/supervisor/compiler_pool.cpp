@@ -52,14 +52,15 @@ bool CompilerPool::collect(Compiler& compiler, Builds& ended) {
   if (!late && !channel.closed()) return true;
 
   const ExitStatus status = compiler.child->end();
-  const std::string report = std::string(trim(fmt::format(
-      "the compiler {}\n{}", status.describe(), sanitize_output(compiler.child->output(), 2000))));
+  const std::string printed = sanitize_output(compiler.child->output(), 2000);
+  const std::string below = printed.empty() ? "" : "\n" + printed;
+  const std::string report = "the compiler " + status.describe() + below;
   if (!compiler.greeted && ++failed_starts_ > kMaxFailedCompilerStarts)
     fail("no compiler starts: {}", report);
   if (!compiler.build) return false;
   if (late) {
     finish({.status = Status::timeout,
-            .message = "the build took longer than " + format_duration(timeout_s_),
+            .message = "the build took longer than " + format_duration(timeout_s_) + below,
             .build_s = spent_s});
   } else if (compiler.build->retries.allow(status)) {
     queue_.push_front(compiler.build);

@@ -21,6 +21,8 @@ class Preparer {
     std::shared_ptr<Build> check_kernels;
     /// It is slow to start, so a second one waits to take over after a fault.
     bool keeps_spare = false;
+    /// Something other than the ranks' executors takes turns on the GPU too.
+    bool has_guest = false;
   };
 
   virtual ~Preparer() = default;

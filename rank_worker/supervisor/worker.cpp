@@ -99,8 +99,9 @@ class Worker::Session {
         child = platform_->start_executor(wanted.program, options_.arch);
       }
       bind_to(place.cores, child->pid());
+      const std::int64_t guests = wanted.has_guest && !device_.address.empty() ? 1 : 0;
       executor_.emplace(std::move(child), wanted,
-                        OpenDevice{device_.identity(), check_kernels_->key, place.sharers,
+                        OpenDevice{device_.identity(), check_kernels_->key, place.sharers + guests,
                                    only_device(device_, place.device)},
                         options_, *platform_);
     }

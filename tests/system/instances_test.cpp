@@ -143,7 +143,7 @@ TEST_F(InstanceLists, TheTreeOfCkProfilerSurvivesAFailedListing) {
   const Finished broken = ksweep(command + " --every 2");
   EXPECT_TRUE(exited(broken, 2));
   EXPECT_TRUE(
-      contains(broken.err, "cannot list the instances: ckProfiler was killed by signal 11"));
+      contains(broken.err, "cannot list the instances: ck-instance.sh exited with status 139"));
   EXPECT_TRUE(exited(
       ksweep("instances ckprofiler --backend host -o tree/forward/tests/nhwgc_fp16.conf"), 2));
   EXPECT_EQ(tree(), files);

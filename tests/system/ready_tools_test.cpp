@@ -1,4 +1,5 @@
-// The command families that come with ksweep. All but the example run against stand-ins.
+// The command families that come with ksweep, except those for Composable Kernel and rocMLIR. All
+// but the example run against stand-ins.
 
 #include <algorithm>
 
@@ -19,48 +20,6 @@ TEST_F(ReadyTools, TheExampleIsBuiltAndRunForReal) {
   EXPECT_EQ(rows().at(0).outcome.samples_us.size(), 9U);
 }
 
-TEST_F(ReadyTools, EachInstanceOfCkProfilerGetsItsOwnLines) {
-  ASSERT_TRUE(exited(ksweep(sweep("ckprofiler", "--set direction=forward")), 1));
-  const auto found = rows_by("instance");
-  EXPECT_EQ(results().count(Status::pass), 10U);
-  EXPECT_TRUE(
-      ended_as(found.at("DeviceGroupedConv_Xdl<96, 128, Seq(1,4,1), Default>"), Status::invalid));
-  EXPECT_TRUE(
-      ended_as(found.at("DeviceGroupedConv_Xdl<160, 128, Seq(1,4,1), Default>"), Status::wrong));
-  EXPECT_EQ(found.at("DeviceGroupedConv_Xdl<128, 64, Seq(1,4,1), Default>").time_us, 16500);
-  EXPECT_EQ(found.at("DeviceGroupedConv_Xdl<384, 64, Seq(1,4,1), Default>").time_us, 8500);
-}
-
-TEST_F(ReadyTools, CkProfilerGetsBackTheCommandLinesThatItsProblemsCameFrom) {
-  const std::vector<std::string> lines{
-      "grouped_conv_fwd 2 1 0 1 2 0 1 2 4 3 16 8 3 1 14 15 2 1 1 2 1 0 2 0",
-      "grouped_conv_bwd_data 2 0 1 2 0 1 3 2 3 16 8 1 2 3 7 8 9 1 2 3 3 2 1 0 1 2 2 1 0 1",
-      "grouped_conv_bwd_weight 5 2 1 2 0 1 2 2 3 16 8 3 3 14 14 1 1 1 1 1 1 1 1 1",
-      "grouped_conv_bwd_weight 0 4 1 2 0 1 2 2 3 16 8 3 3 14 14 1 1 1 1 1 1 1 1 1"};
-  write("problems.txt", "ckProfiler " + join(lines, "\nckProfiler "));
-  write("one.conf", "# Only this one\r\nDeviceGroupedConv_Xdl<32, 128, Seq(1,4,2), Default>\r\n");
-  ksweep(sweep("ckprofiler", "--problems problems.txt --instances one.conf"));
-  EXPECT_EQ(rows().size(), lines.size());
-  EXPECT_EQ(results().count(Status::pass), 2U);
-  for (const std::string& line : lines) EXPECT_TRUE(contains(calls(), line + "\n"));
-  EXPECT_FALSE(contains(calls(), "--instances"));
-}
-
-TEST_F(ReadyTools, RocmlirsStagesAreToldApart) {
-  set_variable("ROCMLIR_BUILD", "/build");
-  write("problems.txt", "-t f16 -transA true -transB false -g 2 -m 64 -n 32 -k 16\n");
-  ASSERT_TRUE(exited(ksweep(sweep("rocmlir-gen", "--problems problems.txt")), 1));
-  const auto found = rows_by("perf_config");
-  for (const auto& [size, status] : std::map<std::string, Status>{{"8", Status::invalid},
-                                                                  {"16", Status::build_error},
-                                                                  {"32", Status::build_error},
-                                                                  {"64", Status::wrong},
-                                                                  {"128", Status::pass},
-                                                                  {"256", Status::wrong}})
-    EXPECT_TRUE(ended_as(found.at("v3:" + size + ",64,4,32,32,4,1,1,2,1,1"), status));
-  EXPECT_TRUE(contains(calls(), "-t f16 -out_datatype f16 -g 2 -m 64 -n 32 -k 16 -transA --perf"));
-}
-
 TEST_F(ReadyTools, HipblasltIsAskedInColumnMajorAndReadByColumn) {
   ASSERT_TRUE(
       exited(ksweep(sweep("hipblaslt-bench", "--set m=64 --set n=32 --set trans_a=true")), 1));
@@ -70,6 +29,67 @@ TEST_F(ReadyTools, HipblasltIsAskedInColumnMajorAndReadByColumn) {
   EXPECT_TRUE(ended_as(found.at("102"), Status::wrong));
   EXPECT_TRUE(ended_as(found.at("103"), Status::invalid));
   EXPECT_TRUE(contains(calls(), "-m 32 -n 64 -k 1024 --batch_count 1 --transA N --transB T"));
+}
+
+TEST_F(ReadyTools, HipblasltGetsBackTheBiasPaddingAndBetaOfALog) {
+  const std::string shape =
+      "-m 64 -n 16 -k 32 --batch_count 2 --transA T --transB N --lda 96 --ldb 32 --ldc 80 --ldd 80 "
+      "--alpha 1 --beta 1 --a_type bf16_r --b_type bf16_r --c_type bf16_r --d_type bf16_r "
+      "--compute_type f32_r --any_stride --stride_a 0 --stride_b 512 --stride_c 1280 --stride_d 1280 "
+      "--bias_vector --bias_type f32_r --bias_source d --activation_type relu";
+  write("app.log", "hipblaslt-bench " + shape + "\n");
+  write("one.conf", "100\n");
+  ASSERT_TRUE(exited(ksweep(sweep("hipblaslt-bench", "--problems app.log --instances one.conf")), 0));
+  EXPECT_TRUE(contains(calls(), shape + " --algo_method index --solution_index 100"));
+}
+
+TEST_F(ReadyTools, HipblasltsTraceHasNoNameForI32) {
+  write("trace.log",
+        "[2024-10-01 10:00:00][HIPBLASLT][12][Trace][rocblaslt_matmul] A=0x7f Adesc=[type=R_8I "
+        "rows=64 cols=32 ld=64] B=0x7f Bdesc=[type=R_8I rows=64 cols=16 ld=64] C=0x7f "
+        "Cdesc=[type=Invalid rows=32 cols=16 ld=32] D=0x7f Ddesc=[type=Invalid rows=32 cols=16 "
+        "ld=32] computeDesc=[computeType=COMPUTE_32I scaleType=Invalid transA=OP_T transB=OP_N "
+        "epilogue=EPILOGUE_DEFAULT biasPointer=0x0] alpha=1.4013e-45 beta=0 stream=0\n");
+  EXPECT_TRUE(contains(ksweep("problems trace.log").out, "type=i8 out_type=i32"));
+}
+
+TEST_F(ReadyTools, AProblemWithoutASolutionDoesNotEndTheSweep) {
+  for (const std::string release : {"6.3", "current"}) {
+    set_variable("TOOL_RELEASE", release);
+    const std::string file = release + ".h5";
+    ASSERT_TRUE(exited(ksweep("run hipblaslt-bench --backend host --set type=f64,f16 -o " + file), 1));
+    EXPECT_EQ(results(file).count(Status::pass), 2U);
+    EXPECT_EQ(results(file).count(Status::invalid), 1U);
+    EXPECT_EQ(results(file).failures(), 1U);
+  }
+}
+
+TEST_F(ReadyTools, AHipblasltThatGivesNoVerdictIsRefusedUntilItIsReplaced) {
+  set_variable("TOOL_RELEASE", "6.2");
+  const Finished refused = ksweep(sweep("hipblaslt-bench"), 2);
+  EXPECT_TRUE(exited(refused, 2));
+  EXPECT_TRUE(contains(refused.err, "printed nothing that matches ,norm_error,atol,rtol"));
+  EXPECT_TRUE(contains(refused.err, "needs the hipblaslt-bench of ROCm 6.3 or later"));
+  set_variable("TOOL_RELEASE", "6.3");
+  EXPECT_TRUE(exited(ksweep(sweep("hipblaslt-bench")), 1));
+  EXPECT_EQ(results().count(Status::pass), 2U);
+}
+
+TEST_F(ReadyTools, AListingThatRunsKernelsTakesItsTurnOnOneGpu) {
+  use_stand_in_gpus("A,A");
+  write("shapes.toml", "kernel = 'hipblaslt-bench'\nproblem.m = { min = 1, max = 100_000 }\n");
+  ASSERT_TRUE(exited(ksweep(sweep("shapes.toml", "--trials 24"), 2), 1));
+  const std::string log = calls();
+  std::size_t listings = 0;
+  for (const std::string_view line : split(log, '\n')) {
+    // The probes end before anything is timed.
+    if (!contains(std::string(line), "--algo_method all") || line.starts_with("-m 128 ")) continue;
+    ++listings;
+    EXPECT_TRUE(line.ends_with(" on GPU 0")) << line;
+  }
+  EXPECT_GT(listings, 12U);
+  EXPECT_TRUE(contains(log, "-j 10 on GPU 0"));
+  EXPECT_FALSE(contains(log, "overlap"));
 }
 
 TEST_F(ReadyTools, AToolIsNotAskedForTheInstancesOfEveryShapeInARange) {

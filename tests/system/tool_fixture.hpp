@@ -12,8 +12,6 @@ class WithTools : public System {
     const Path stand_ins = Path(KSWEEP_SOURCE_DIR) / "tests/support/tools";
     std::filesystem::create_directory(path("tmp"));
     std::filesystem::create_directory(path("bin"));
-    for (const char* name : {"rocmlir-driver", "mlir-runner"})
-      std::filesystem::create_symlink(stand_ins / "rocmlir-gen", path("bin") / name);
     set_variable("PATH", path("bin").string() + ":" + stand_ins.string() + ":" +
                              (install_prefix() / "bin").string() + ":" + environment("PATH"));
     set_variable("TMPDIR", path("tmp"));

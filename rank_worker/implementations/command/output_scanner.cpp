@@ -60,6 +60,13 @@ void OutputScanner::finish() {
   unfinished_.clear();
 }
 
+void OutputScanner::add_matches(const OutputScanner& other) {
+  for (auto& [text, watch] : watches_) {
+    if (!watch.match) watch.match = other.match(text);
+  }
+  if (error_line_.empty()) error_line_ = other.error_line_;
+}
+
 const std::optional<std::string>& OutputScanner::match(const std::string& pattern) const {
   return watches_.at(pattern).match;
 }

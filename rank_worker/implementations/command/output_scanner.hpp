@@ -18,6 +18,8 @@ class OutputScanner {
   void add(std::string_view bytes);
   /// Reads a last line that has no line break.
   void finish();
+  /// Takes over the matches and the error line of a scanner for the same step, but not its values.
+  void add_matches(const OutputScanner& other);
 
   [[nodiscard]] bool blank() const { return blank_; }
   /// Whether the step's section was found, or it has none.

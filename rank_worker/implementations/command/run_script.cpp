@@ -14,6 +14,7 @@ using Purpose = Script::Purpose;
 
 constexpr std::size_t kMostSamples = 1000;
 constexpr std::size_t kMostInstances = 1'000'000;
+constexpr std::size_t kLongestCommand = 16'000;
 constexpr std::size_t kShortestNamedValue = 8;
 constexpr std::uintmax_t kMostOutputBytes = std::uintmax_t{256} << 20U;
 
@@ -62,10 +63,13 @@ std::string missing_output(const Step& step, const OutputScanner& scanner, bool 
 /// that a `run` step prints become the samples.
 Outcome classify_step(const Step& step, Purpose purpose, const ExitStatus& exit,
                       const OutputScanner& scanner) {
-  const bool run = purpose == Purpose::run;
+  const bool run = purpose == Purpose::run || purpose == Purpose::probe;
   Outcome outcome = classify_exit(step, exit, scanner, run ? Status::crash : Status::build_error);
+  // A wrong result is the kernel's fault, and shows that the tool's verdicts can be read.
+  if (purpose == Purpose::probe && outcome.status == Status::wrong) return {};
   if (outcome.status != Status::pass) return outcome;
-  const std::string missing = missing_output(step, scanner, run || purpose == Purpose::list);
+  const std::string missing =
+      missing_output(step, scanner, purpose == Purpose::run || purpose == Purpose::list);
   if (!missing.empty())
     return step_outcome(step, run ? Status::wrong : Status::build_error, missing);
   if (!run && scanner.overflowed())
@@ -110,8 +114,10 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
   const bool lists = script.purpose == Purpose::list;
   OutputScanner scanner(step, lists ? kMostInstances : kMostSamples, runner.redactor);
   const Runner::Reader output = [&](std::string_view bytes) { scanner.add(bytes); };
-  // A listing's standard error is ignored, so that a warning does not become an instance.
-  const Runner::Reader errors = lists ? [](std::string_view) {} : Runner::Reader();
+  // A listing's standard error gives no values, so that a warning does not become an instance.
+  OutputScanner aside(lists ? step : Step{}, 0, runner.redactor);
+  Runner::Reader errors;
+  if (lists) errors = [&](std::string_view bytes) { aside.add(bytes); };
   std::vector<std::string> command = step.arguments;
   auto program = find_program(command.front(), runner.folder());
   if (!program) program = find_program(command.front(), script.home);
@@ -124,6 +130,8 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
              sanitize_output(runner.redactor.redact(error.what()), 600)}};
   }
   scanner.finish();
+  aside.finish();
+  if (lists) scanner.add_matches(aside);
   ScriptResult result{classify_step(step, script.purpose, status, scanner)};
   if (lists) result.instances = with_variables_named(scanner.values(), script);
   return result;
@@ -132,15 +140,19 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
 ScriptResult run_steps(Runner& runner, const Script& script,
                        const std::vector<std::string>& variables, ExitStatus& last_status) {
   ScriptResult result;
+  std::vector<std::string> lines = script.earlier_lines;
   for (const Step& step : script.steps) {
+    lines.push_back(step.shown.line);
+    runner.heading = "$ " + sanitize_output(join(lines, " && "), kLongestCommand) + "\n";
+    const std::vector<float> earlier = std::move(result.outcome.samples_us);
     result = run_step(runner, script, step, variables, last_status);
     Outcome& outcome = result.outcome;
-    if (is_failure(outcome.status)) {
-      outcome.message += "\n$ " + sanitize_output(step.shown.line, 4000) + "\n" +
-                         sanitize_output(runner.tail(), 4000);
-    }
+    if (is_failure(outcome.status) ||
+        (script.purpose == Purpose::probe && outcome.status != Status::pass))
+      outcome.message += "\n" + runner.heading + sanitize_output(runner.tail(), 4000);
     outcome.message = std::string(trim(outcome.message));
     if (outcome.status != Status::pass) return result;
+    outcome.samples_us.insert(outcome.samples_us.begin(), earlier.begin(), earlier.end());
   }
   for (const std::string& name : script.outputs) {
     const Path file = runner.folder() / name;

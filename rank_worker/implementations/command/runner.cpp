@@ -61,6 +61,7 @@ void remove_tree(const Path& path) {
 
 Runner::Runner() : root_(environment("KSWEEP_SCRATCH")) {
   if (root_.empty()) fail("this program is started by ksweep, not by hand");
+  fs::create_directories(root_ / "kept");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   // The closed channel also signals the supervisor's death, and leaves time to tidy up.
   static_cast<void>(std::signal(SIGHUP, SIG_IGN));
@@ -83,7 +84,7 @@ void Runner::tidy_and_exit() const {
   end_descendants();
   remove_tree(root_);
   // After a timeout, the supervisor puts this in the message.
-  const std::string text = tail();
+  const std::string text = heading + tail();
   [[maybe_unused]] const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
   std::_Exit(0);
 }
@@ -105,6 +106,7 @@ ExitStatus Runner::run(std::vector<std::string> command, std::vector<std::string
                        const Reader& output, const Reader& errors) {
   tail_.clear();
   variables.push_back("TMPDIR=" + folder().string());
+  variables.push_back("KSWEEP_KEPT=" + (root_ / "kept").string());
   variables.push_back("PWD=" + folder().string());
   auto [out, their_out] = make_pipe(false);
   auto [err, their_err] = errors ? make_pipe(false) : std::pair<Descriptor, Descriptor>();

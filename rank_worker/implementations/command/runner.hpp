@@ -31,7 +31,8 @@ class Runner {
   /// The end of all that the last program printed, redacted.
   [[nodiscard]] std::string tail() const;
 
-  Redactor redactor;  ///< Applies to what programs print.
+  Redactor redactor;    ///< Applies to what programs print.
+  std::string heading;  ///< What the message of a timeout shows before the tail.
 
  private:
   /// Reads what is available, and closes the pipe at end of file.

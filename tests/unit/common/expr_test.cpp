@@ -228,6 +228,12 @@ TEST(Expression, GivesTheStridesOfALayout) {
                  {"dense_strides('CH', 'CH', [3])", "a size for each letter"}});
 }
 
+TEST(Expression, MakesText) {
+  expect_values({{"join([1, 'a', 2 * 3], ',') == '1,a,6'", "true"},
+                 {"len(join([], ','))", "0"},
+                 {"lower('NHWC') == 'nhwc'", "true"}});
+}
+
 TEST(Expression, ListsEachOfItsNamesOnce) {
   EXPECT_EQ(parse("b * a + b").slots(), (std::vector<std::size_t>{1, 0}));
 }

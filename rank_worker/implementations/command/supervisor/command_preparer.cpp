@@ -14,12 +14,17 @@ class CommandPreparer final : public Preparer {
 
   std::string toolchain(const DeviceFacts& device, const ToolHistory& history,
                         std::vector<std::string>& warnings) override {
-    return with_tool_hashes(context_.builder->pool(kCommandProgram).toolchain(), *context_.family,
-                            device, context_.build_only, history, warnings);
+    std::string identity =
+        with_tool_hashes(context_.builder->pool(kCommandProgram).toolchain(), *context_.family,
+                         device, context_.build_only, history, warnings);
+    if (!context_.build_only) probe_tools(*context_.family, device);
+    return identity;
   }
 
   Executor executor() override {
-    return {kCommandProgram, std::make_shared<Build>(Build{.result = Binary{}})};
+    return {.program = kCommandProgram,
+            .check_kernels = std::make_shared<Build>(Build{.result = Binary{}}),
+            .has_guest = context_.family->implementation.commands->list_uses_gpu};
   }
 
   /// The `build` script waits until `applies` has accepted the config.
@@ -36,7 +41,9 @@ class CommandPreparer final : public Preparer {
   }
 
   void prepare(const Plan& plan, const Builds& /*builds*/, RunTrial& trial) override {
-    trial.payload = encoded(plan.scripts->run);
+    Script run = plan.scripts->run;
+    for (const Step& step : plan.scripts->build.steps) run.earlier_lines.push_back(step.shown.line);
+    trial.payload = encoded(run);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "common/device/device_facts.hpp"
 #include "common/device/tool_identity.hpp"
 #include "common/family/family.hpp"
+#include "common/protocol/child_messages.hpp"
 #include "common/support/files.hpp"
 #include "common/sweep/sweep.hpp"
 #include "rank_worker/supervisor/platform.hpp"
@@ -17,6 +18,17 @@ namespace ksweep::worker {
 /// Lets a sweep run its family's `list` step when it needs the instances, once for each distinct
 /// command. A listing that fails throws an Error.
 void enable_listing(Sweep& sweep);
+
+/// Runs the family's probes until one shows that the tools' output can be read. Throws if none
+/// does.
+void probe_tools(const Family& family, const DeviceFacts& device);
+
+/// Runs a script in a command compiler, and waits for its end.
+Binary run_now(const Script& script, const Family& family, double timeout_s);
+/// The distinct values that a `list` script found. Throws if it failed.
+Value::List listed_values(const Binary& listing, const Family& family);
+/// A line that says which tools the family needs; empty if its manifest does not say.
+std::string needs_note(const Family& family);
 
 /// The children that run a command family's scripts, on the devices of any back end.
 inline const ChildProgram kCommandProgram{"command", true};
