@@ -8,8 +8,12 @@
 namespace ksweep::test::ck_profiler_test {
 namespace {
 
-std::string short_name(int size) { return fmt::format("DeviceGroupedConv_Xdl<{}, 64, Default>", size); }
-std::string long_name(int size) { return fmt::format("DeviceGroupedConv_Xdl<2,NHWGC,{},Seq(1,4,1)>", size); }
+std::string short_name(int size) {
+  return fmt::format("DeviceGroupedConv_Xdl<{}, 64, Default>", size);
+}
+std::string long_name(int size) {
+  return fmt::format("DeviceGroupedConv_Xdl<2,NHWGC,{},Seq(1,4,1)>", size);
+}
 
 class CkProfiler : public WithTools {
  protected:
@@ -31,8 +35,12 @@ class CkProfiler : public WithTools {
       EXPECT_TRUE(ended_as(row, instance == name(96)    ? Status::invalid
                                 : instance == name(160) ? Status::wrong
                                                         : Status::pass));
-      if (instance == name(32)) { EXPECT_EQ(row.time_us, 40500); }
-      if (instance == name(128)) { EXPECT_EQ(row.time_us, 37500); }
+      if (instance == name(32)) {
+        EXPECT_EQ(row.time_us, 40500);
+      }
+      if (instance == name(128)) {
+        EXPECT_EQ(row.time_us, 37500);
+      }
     }
   }
 };
@@ -63,12 +71,15 @@ TEST_F(CkProfiler, TheTileOperationsAreSwept) {
   expect_own_verdicts("ckprofiler-tile", [](int size) {
     return fmt::format("GroupedConvolutionKernel<2,NHWGC,{}>", size);
   });
-  EXPECT_TRUE(contains(calls(), "grouped_conv_bwd_data_tile 1 1 1 1 0 1 2 1 3 64 64 3 3 14 14 1 1 1 1 1 1 1 1 2 --instance 3\n"));
+  EXPECT_TRUE(contains(calls(),
+                       "grouped_conv_bwd_data_tile 1 1 1 1 0 1 2 1 3 64 64 3 3 14 14 1 1 1 1 1 1 1 "
+                       "1 2 --instance 3\n"));
 }
 
 TEST_F(CkProfiler, ACrashIsThatOfOneInstance) {
   set_variable("CK_CRASHES", "5");
-  ASSERT_TRUE(exited(ksweep(sweep("ckprofiler", "--set direction=backward_weight --set type=f32")), 1));
+  ASSERT_TRUE(
+      exited(ksweep(sweep("ckprofiler", "--set direction=backward_weight --set type=f32")), 1));
   EXPECT_EQ(results().count(Status::pass), 9U);
   const Row crashed = rows_by("instance").at(short_name(192));
   EXPECT_TRUE(ended_as(crashed, Status::crash));
@@ -78,9 +89,12 @@ TEST_F(CkProfiler, ACrashIsThatOfOneInstance) {
 TEST_F(CkProfiler, AListMayHaveLongNamesAndShortOnesAndHidesNoTwin) {
   set_variable("CK_EXPERIMENTAL_BUILDER", "1");
   set_variable("CK_CRASHES", "7");
-  write("list.conf", join(std::vector<std::string>{"# A comment", long_name(32), short_name(64), short_name(224),
-                                       short_name(224) + " #1", long_name(7)}, "\r\n"));
-  ASSERT_TRUE(exited(ksweep(sweep("ckprofiler", "--set direction=forward --instances list.conf")), 1));
+  write("list.conf",
+        join(std::vector<std::string>{"# A comment", long_name(32), short_name(64), short_name(224),
+                                      short_name(224) + " #1", long_name(7)},
+             "\r\n"));
+  ASSERT_TRUE(
+      exited(ksweep(sweep("ckprofiler", "--set direction=forward --instances list.conf")), 1));
   const auto found = rows_by("instance");
   EXPECT_EQ(found.at(long_name(32)).time_us, 40500);
   EXPECT_EQ(found.at(short_name(64)).time_us, 39500);
@@ -98,14 +112,19 @@ TEST_F(CkProfiler, ItGetsBackTheCommandLinesThatItsProblemsCameFrom) {
       "grouped_conv_bwd_weight 0 4 1 1 0 1 2 2 3 16 8 3 3 14 14 1 1 1 1 1 1 1 1 1"};
   write("problems.txt",
         "ckProfiler " + join(lines, "\nckProfiler ") +
-            "\nckProfiler grouped_conv_fwd_tile 1 1 0 1 1 0 1 2 1 5 8 8 1 1 4 4 1 1 1 1 0 0 0 0"
-            // There are no instances of i8 for this layout.
-            "\nckProfiler grouped_conv_bwd_weight 4 2 1 1 0 1 2 1 5 8 8 1 1 4 4 1 1 1 1 0 0 0 0 1");
+            "\nckProfiler grouped_conv_fwd_tile 1 1 0 1 1 0 1 2 1 5 8 8 1 1 4 4 1 1 1 1 0 0 0 0");
   write("one.conf", short_name(32));
-  ASSERT_TRUE(exited(ksweep(sweep("ckprofiler", "--problems problems.txt --instances one.conf")), 0));
+  ASSERT_TRUE(
+      exited(ksweep(sweep("ckprofiler", "--problems problems.txt --instances one.conf")), 0));
   EXPECT_EQ(results().count(Status::pass), 5U);
-  EXPECT_EQ(results().count(Status::invalid), 1U);
   for (const std::string& line : lines) EXPECT_TRUE(contains(calls(), line + " --instance 0\n"));
+}
+
+TEST_F(CkProfiler, ATypeThatIsNotImplementedDoesNotEndTheSweep) {
+  ASSERT_TRUE(
+      exited(ksweep(sweep("ckprofiler", "--set direction=backward_weight --set type=i8,f16")), 1));
+  EXPECT_TRUE(contains(calls(), "grouped_conv_bwd_weight 4 2 2 --instances"));
+  EXPECT_EQ(rows().size(), 12U);
 }
 
 TEST_F(CkProfiler, AnOldBuildIsRefusedWithTheVersionThatIsNeeded) {

@@ -35,11 +35,13 @@ TEST_F(ReadyTools, HipblasltGetsBackTheBiasPaddingAndBetaOfALog) {
   const std::string shape =
       "-m 64 -n 16 -k 32 --batch_count 2 --transA T --transB N --lda 96 --ldb 32 --ldc 80 --ldd 80 "
       "--alpha 1 --beta 1 --a_type bf16_r --b_type bf16_r --c_type bf16_r --d_type bf16_r "
-      "--compute_type f32_r --any_stride --stride_a 0 --stride_b 512 --stride_c 1280 --stride_d 1280 "
+      "--compute_type f32_r --any_stride --stride_a 0 --stride_b 512 --stride_c 1280 --stride_d "
+      "1280 "
       "--bias_vector --bias_type f32_r --bias_source d --activation_type relu";
   write("app.log", "hipblaslt-bench " + shape + "\n");
   write("one.conf", "100\n");
-  ASSERT_TRUE(exited(ksweep(sweep("hipblaslt-bench", "--problems app.log --instances one.conf")), 0));
+  ASSERT_TRUE(
+      exited(ksweep(sweep("hipblaslt-bench", "--problems app.log --instances one.conf")), 0));
   EXPECT_TRUE(contains(calls(), shape + " --algo_method index --solution_index 100"));
 }
 
@@ -57,7 +59,8 @@ TEST_F(ReadyTools, AProblemWithoutASolutionDoesNotEndTheSweep) {
   for (const std::string release : {"6.3", "current"}) {
     set_variable("TOOL_RELEASE", release);
     const std::string file = release + ".h5";
-    ASSERT_TRUE(exited(ksweep("run hipblaslt-bench --backend host --set type=f64,f16 -o " + file), 1));
+    ASSERT_TRUE(
+        exited(ksweep("run hipblaslt-bench --backend host --set type=f64,f16 -o " + file), 1));
     EXPECT_EQ(results(file).count(Status::pass), 2U);
     EXPECT_EQ(results(file).count(Status::invalid), 1U);
     EXPECT_EQ(results(file).failures(), 1U);

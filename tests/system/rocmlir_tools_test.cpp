@@ -21,7 +21,9 @@ class RocmlirTools : public WithTools {
     for (const Row& row : rows()) {
       const std::string rest = row["perf_config"].str().substr(prefix.size());
       EXPECT_TRUE(ended_as(row, expected.at(rest.substr(0, rest.find(',')))));
-      if (row.outcome.status == Status::pass) { EXPECT_GE(row.time_us, 8); }
+      if (row.outcome.status == Status::pass) {
+        EXPECT_GE(row.time_us, 8);
+      }
     }
   }
 
@@ -32,7 +34,8 @@ class RocmlirTools : public WithTools {
 };
 
 TEST_F(RocmlirTools, AGemmIsCheckedTimedAndExportedUnderItsOwnLine) {
-  const std::string line = "-t f16 -out_datatype f16 -transA true -transB false -g 1 -m 64 -n 32 -k 16";
+  const std::string line =
+      "-t f16 -out_datatype f16 -transA true -transB false -g 1 -m 64 -n 32 -k 16";
   write("problems.txt", line + "\n");
   ASSERT_TRUE(exited(ksweep(sweep("rocmlir-gen", "--problems problems.txt")), 1));
   expect_stages_told_apart("v3:");
@@ -42,7 +45,8 @@ TEST_F(RocmlirTools, AGemmIsCheckedTimedAndExportedUnderItsOwnLine) {
 
 TEST_F(RocmlirTools, AConvolutionIsCheckedTimedAndExportedUnderItsOwnLine) {
   const std::string line =
-      "convfp16 -F 2 -f GNC01 -I 01NGC -O NGC01 -n 2 -c 6 -H 9 -W 8 -k 4 -y 3 -x 1 -p 1 -q 0 -u 2 -v 1 "
+      "convfp16 -F 2 -f GNC01 -I 01NGC -O NGC01 -n 2 -c 6 -H 9 -W 8 -k 4 -y 3 -x 1 -p 1 -q 0 -u 2 "
+      "-v 1 "
       "-l 1 -j 1 -m conv -g 2 -t 1";
   write("problems.txt", line + "\n");
   ASSERT_TRUE(exited(ksweep(sweep("rocmlir-conv", "--problems problems.txt")), 1));
@@ -57,10 +61,15 @@ TEST_F(RocmlirTools, AttentionIsTunedAndItsMeasurementsAreReadBack) {
   write("problems.txt",
         "-t f16 -transQ false -transK true -transV false -transO false -g 2 -seq_len_q 32 "
         "-seq_len_k 64 -head_dim_qk 16 -head_dim_v 16\n");
-  write("two.conf", "mPerBlockG0=32 mPerBlockG1=16 mPerWave=16 nPerWave=16 mnPerXdl=16 scheduleVersion=1 wavesPerEU=0\n"
-                    "mPerBlockG0=64 mPerBlockG1=16 mPerWave=16 nPerWave=16 mnPerXdl=16 scheduleVersion=1 wavesPerEU=0\n");
-  ASSERT_TRUE(exited(ksweep(sweep("rocmlir-attention", "--problems problems.txt --instances two.conf")), 0));
-  EXPECT_TRUE(contains(winners(), "-with-attn-bias false\tattn:v3:64,16,16,8,16,16,16,4,1,1,0,0,0\t"));
+  write("two.conf",
+        "mPerBlockG0=32 mPerBlockG1=16 mPerWave=16 nPerWave=16 mnPerXdl=16 scheduleVersion=1 "
+        "wavesPerEU=0\n"
+        "mPerBlockG0=64 mPerBlockG1=16 mPerWave=16 nPerWave=16 mnPerXdl=16 scheduleVersion=1 "
+        "wavesPerEU=0\n");
+  ASSERT_TRUE(exited(
+      ksweep(sweep("rocmlir-attention", "--problems problems.txt --instances two.conf")), 0));
+  EXPECT_TRUE(
+      contains(winners(), "-with-attn-bias false\tattn:v3:64,16,16,8,16,16,16,4,1,1,0,0,0\t"));
   ASSERT_TRUE(exited(ksweep("export results.h5 -o all.tsv.debug"), 0));
   ASSERT_TRUE(exited(ksweep("import all.tsv.debug -o again.h5"), 0));
   ASSERT_EQ(rows("again.h5").size(), 2U);
@@ -93,8 +102,10 @@ TEST_F(RocmlirTools, AnOldReleaseIsRefusedWithTheVersionThatIsNeeded) {
 
 TEST_F(RocmlirTools, APlantedBugIsFoundDescribedShrunkAndReproducedWithoutKsweep) {
   set_variable("TOOL_BUGS", "split");
-  const Finished hunt = ksweep(
-      sweep("rocmlir-attention", "--arch gfx1201 --strategy hunt --time 30m --trials 80 --seed 1 --shrink"), 3);
+  const Finished hunt =
+      ksweep(sweep("rocmlir-attention",
+                   "--arch gfx1201 --strategy hunt --time 30m --trials 80 --seed 1 --shrink"),
+             3);
   ASSERT_TRUE(exited(hunt, 1));
   EXPECT_EQ(results().runs().back().workers.size(), 3U);
   for (const Row& row : rows()) {
