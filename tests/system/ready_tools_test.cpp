@@ -80,7 +80,7 @@ TEST_F(ReadyTools, AHipblasltThatGivesNoVerdictIsRefusedUntilItIsReplaced) {
 
 TEST_F(ReadyTools, AListingThatRunsKernelsTakesItsTurnOnOneGpu) {
   use_stand_in_gpus("A,A");
-  write("shapes.toml", "kernel = 'hipblaslt-bench'\nproblem.m = { min = 1, max = 100_000 }\n");
+  write("shapes.toml", "kernel = 'hipblaslt-bench'\nproblem.m = { min = 129, max = 400 }\n");
   ASSERT_TRUE(exited(ksweep(sweep("shapes.toml", "--trials 24"), 2), 1));
   const std::string log = calls();
   std::size_t listings = 0;
@@ -90,7 +90,8 @@ TEST_F(ReadyTools, AListingThatRunsKernelsTakesItsTurnOnOneGpu) {
     ++listings;
     EXPECT_TRUE(line.ends_with(" on GPU 0")) << line;
   }
-  EXPECT_GT(listings, 12U);
+  // The first 32 count the space, before any trial.
+  EXPECT_GT(listings, 32U);
   EXPECT_TRUE(contains(log, "-j 10 on GPU 0"));
   EXPECT_FALSE(contains(log, "overlap"));
 }
