@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
 
+#include "analysis/known_failures.hpp"
+#include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/text.hpp"
 
@@ -118,22 +120,30 @@ Comparison::Comparison(const Results& before, const Results& after, double noise
   const bool by_model = !has_one_model(before) || !has_one_model(after);
   const Problems old_problems = problems_of(before, families, by_model);
   const Problems new_problems = problems_of(after, families_of(before), by_model);
+  const bool by_chance =
+      (is_hunt(before) || is_hunt(after)) && before.runs().back().seed != after.runs().back().seed;
+  KnownFailures known(after);
   for (const auto& [key, now] : new_problems) {
     // Problems that differ only in a left-out parameter cannot be paired.
     if (old_problems.count(key) != 1 || new_problems.count(key) != 1) continue;
     const ProblemSummary& then = old_problems.find(key)->second;
     if (!then.won) continue;
     if (!now.won) {
-      if (now.record.outcome.status != Status::built) lost.push_back(now.record);
+      if (now.record.outcome.status != Status::built && !by_chance &&
+          known.accepting(now.record) == nullptr)
+        lost.push_back(now.record);
       continue;
     }
+    const bool same_config = then.record.trial.config == now.record.trial.config;
+    if (by_chance && !same_config) continue;
     const double slowdown = score_ratio(now.score, then.score);
-    const Verdict verdict =
-        verdict_of(median_interval(before, then), median_interval(after, now), slowdown, noise);
+    const Verdict verdict = by_chance ? Verdict::undecided
+                                      : verdict_of(median_interval(before, then),
+                                                   median_interval(after, now), slowdown, noise);
     pairs.push_back({&families.at(now.record.family), now.record.trial.problem,
                      after.worker(now.record).device.model(), then.time_us, now.time_us, verdict,
-                     verdict == Verdict::slower && slowdown > 1 + threshold,
-                     then.record.trial.config == now.record.trial.config, then.score, now.score});
+                     verdict == Verdict::slower && slowdown > 1 + threshold, same_config,
+                     then.score, now.score});
   }
   std::ranges::stable_sort(pairs, {}, &Pair::gain);
   only_before = count_winners(old_problems) - pairs.size() - lost.size();
@@ -157,16 +167,17 @@ std::map<std::string, double> Comparison::geometric_means() const {
 }
 
 void Comparison::compare_trials(const Results& before, const Results& after) {
+  KnownFailures known(after);
   Record record;
   for (std::size_t row = 0; row < after.size(); ++row) {
     const Status status = after.status_at(row);
     if (!counts_as_trial(status)) continue;
     after.read(row, record);
     const std::optional<Status> earlier = before.status(record.trial.id);
-    if (earlier) ++common_trials;
-    if (is_failure(status) == (earlier && is_failure(*earlier))) continue;
-    if (is_failure(status) && earlier && counts_as_trial(*earlier)) ++broken;
-    (is_failure(status) ? new_failures : fixed_failures).push_back(record);
+    if (!earlier) continue;
+    ++common_trials;
+    if (!counts_as_trial(*earlier) || is_failure(status) == is_failure(*earlier)) continue;
+    if (known.accepting(record) == nullptr) (is_failure(status) ? broken : fixed).push_back(record);
   }
 }
 

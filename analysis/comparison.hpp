@@ -6,6 +6,8 @@ namespace ksweep {
 
 /// A comparison of two result files, problem by problem.
 struct Comparison {
+  static constexpr double kNoise = 0.02, kThreshold = 0.03;  ///< The defaults.
+
   enum class Verdict : unsigned char { faster, slower, undecided };
   struct Pair {
     const Family* family;
@@ -21,7 +23,9 @@ struct Comparison {
   };
 
   /// Two runs differ by more than their own samples show, and `noise` allows for that. A slowdown
-  /// beyond `threshold` is a regression. Both are fractions of the score.
+  /// beyond `threshold` is a regression. Both are fractions of the score. Hunts with different
+  /// seeds share a problem only by chance and time it on other data, so it is paired only if it had
+  /// the same config, and is left undecided.
   Comparison(const Results& before, const Results& after, double noise, double threshold);
   Comparison(const Comparison&) = delete;
   Comparison& operator=(const Comparison&) = delete;
@@ -34,9 +38,9 @@ struct Comparison {
   std::size_t only_before = 0, only_after = 0;  ///< Problems that only one file has a winner for.
   /// A trial of each problem that had a winner, and that the second file tried without finding one.
   std::vector<Record> lost;
-  /// These are records of the second file. A failure is new unless the first file has it too.
-  std::vector<Record> new_failures, fixed_failures;
-  std::size_t broken = 0;  ///< The new failures that passed in the first file.
+  /// The second file's records of trials that passed in the first and now fail, unless that failure
+  /// is known, and of trials that failed in the first and now do not.
+  std::vector<Record> broken, fixed;
   std::size_t common_trials = 0;
 
  private:

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "analysis/families.hpp"
+#include "analysis/known_failures.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
 #include "common/support/regex.hpp"
@@ -203,21 +204,28 @@ std::string message_kind(const Outcome& outcome) {
 }
 
 std::vector<MessageGroup> group_messages(const Results& results) {
+  KnownFailures known(results);
   std::vector<MessageGroup> groups;
-  std::map<std::string, std::size_t> positions;
+  std::map<std::string, std::map<std::string, std::size_t>> positions;  // By kind, then by line.
   for (std::size_t row = 0; row < results.size(); ++row) {
     if (!results.has_message(row)) continue;
     const Record record = results.at(row);
+    const KnownFailure* line = known.accepting(record);
     const auto [position, is_new] =
-        positions.try_emplace(record.family + " " + message_kind(record.outcome), groups.size());
-    MessageGroup& group =
-        is_new ? groups.emplace_back(MessageGroup{record}) : groups[position->second];
+        positions[record.family + " " + message_kind(record.outcome)].try_emplace(
+            line == nullptr ? "" : line->origin, groups.size());
+    if (is_new) groups.push_back({.example = record, .known = position->first});
+    MessageGroup& group = groups[position->second];
     if (group.example.outcome.flaky && !record.outcome.flaky) group.example = record;
     group.rows.push_back(row);
     if (record.outcome.flaky) ++group.flaky;
   }
+  for (const auto& [kind, by_line] : positions) {
+    if (by_line.contains("")) groups[by_line.at("")].known_alike = by_line.rbegin()->first;
+  }
   std::ranges::stable_sort(groups, std::greater{}, [](const MessageGroup& group) {
-    return std::pair(is_failure(group.example.outcome.status), group.rows.size());
+    return std::tuple(is_failure(group.example.outcome.status), group.known.empty(),
+                      group.rows.size());
   });
   return groups;
 }

@@ -8,18 +8,22 @@
 
 namespace ksweep {
 
-/// The trials of a family that have the same `message_kind`.
+/// The trials of a family that have the same `message_kind`, and that the same line of the known
+/// failures accepts, or none.
 struct MessageGroup {
   Record example;  ///< The first trial that is not flaky, if there is one.
   std::vector<std::size_t> rows{};
   std::size_t flaky = 0;
+  std::string known{};  ///< The `file:line` that accepts these failures, if any does.
+  /// A line that accepts other failures with this message, if the group is not known itself.
+  std::string known_alike{};
 };
 
 /// The status, and the message's first line without its numbers and its example element. It is the
 /// same for failures that are alike.
 std::string message_kind(const Outcome& outcome);
 
-/// Groups of failures come first, and larger groups come before smaller ones.
+/// New failures come first, then known ones, then other messages. Among each, larger groups do.
 std::vector<MessageGroup> group_messages(const Results& results);
 
 /// What sets a group of failures apart from the passing trials.

@@ -42,6 +42,7 @@ class Metrics {
  public:
   explicit Metrics(const Results& results) : results_(&results), families_(families_of(results)) {}
 
+  [[nodiscard]] const std::map<std::string, Family>& families() const { return families_; }
   [[nodiscard]] const Family& family(const std::string& name) const { return families_.at(name); }
   /// A scope with the trial's values, which is valid until the next call.
   Scope& scope_at(const Record& record);

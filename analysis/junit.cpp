@@ -4,6 +4,7 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
 
+#include "analysis/known_failures.hpp"
 #include "analysis/summary.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
@@ -22,14 +23,23 @@ std::string junit_xml(const Results& results, const Path& file) {
     test.put("<xmlattr>.name", clean(name));
     return test;
   };
+  KnownFailures known(results);
   std::size_t skipped = 0;
+  std::size_t failed = 0;
   for (std::size_t row = 0; row < results.size(); ++row) {
     const Record record = results.at(row);
     const Outcome& outcome = record.outcome;
     Tree& test = add_case(record.family, describe_trial(results, record));
     test.put("<xmlattr>.time", fmt::format("{:.6f}", record.run_s));
     const std::string headline = clean(outcome.message.substr(0, outcome.message.find('\n')));
-    if (is_failure(outcome.status)) {
+    if (const KnownFailure* line = known.accepting(record)) {
+      test.put("skipped", clean(outcome.message + "\n" + replay_command(file, record.trial.id)));
+      test.put("skipped.<xmlattr>.message",
+               clean(fmt::format("known failure ({}{}{}): {}", line->origin,
+                                 line->note.empty() ? "" : ", ", line->note, headline)));
+      ++skipped;
+    } else if (is_failure(outcome.status)) {
+      ++failed;
       test.put("failure", clean(outcome.message + "\n" + replay_command(file, record.trial.id)));
       test.put("failure.<xmlattr>.type", std::string(name_of(outcome.status)));
       test.put("failure.<xmlattr>.message", (outcome.flaky ? "flaky: " : "") + headline);
@@ -42,9 +52,13 @@ std::string junit_xml(const Results& results, const Path& file) {
   if (vacuous > 0)
     add_case(family, "some trial applies")
         .put("failure.<xmlattr>.message", clean(why_failed(results)));
+  const std::vector<KnownFailures::Finding> findings = known.findings();
+  for (const KnownFailures::Finding& finding : findings)
+    add_case("known failures", finding.known->line)
+        .put("system-out", clean(finding.known->origin + ": " + finding.describe()));
   suite.put("<xmlattr>.name", family);
-  suite.put("<xmlattr>.tests", results.size() + vacuous);
-  suite.put("<xmlattr>.failures", results.failures() + vacuous);
+  suite.put("<xmlattr>.tests", results.size() + vacuous + findings.size());
+  suite.put("<xmlattr>.failures", failed + vacuous);
   suite.put("<xmlattr>.errors", 0);
   suite.put("<xmlattr>.skipped", skipped);
   std::ostringstream text;

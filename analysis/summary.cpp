@@ -6,6 +6,7 @@
 
 #include "analysis/failures.hpp"
 #include "analysis/families.hpp"
+#include "analysis/known_failures.hpp"
 #include "analysis/winners.hpp"
 #include "common/support/format.hpp"
 #include "common/support/hash.hpp"
@@ -148,36 +149,66 @@ std::string resources(const Results& results) {
 }
 
 std::string messages(const Results& results, const Path& file, std::size_t most) {
-  const std::vector<MessageGroup> groups = group_messages(results);
+  std::vector<MessageGroup> groups = group_messages(results);
+  if (most != SIZE_MAX)
+    std::erase_if(groups, [](const MessageGroup& group) { return !group.known.empty(); });
   std::string text;
   std::string_view section;
   const PredicateFinder predicates(results);
+  const bool listed = KnownFailures(results).given();
   for (const MessageGroup& group : std::span(groups).first(std::min(most, groups.size()))) {
     const Record& example = group.example;
     const bool failure = is_failure(example.outcome.status);
-    if (const std::string_view title = failure ? "Failures" : "Notes";
+    if (const std::string_view title = !failure               ? "Notes"
+                                       : !group.known.empty() ? "Accepted failures"
+                                       : listed               ? "New failures"
+                                                              : "Failures";
         std::exchange(section, title) != title)
       text += fmt::format("\n{}\n", title);
     text +=
         fmt::format("  {} x {}{}, such as {}\n", group.rows.size(), name_of(example.outcome.status),
                     group.flaky == 0 ? "" : fmt::format(" ({} flaky)", group.flaky),
                     describe_trial(results, example));
-    if (const std::string when = failure ? predicates.find(group).describe() : ""; !when.empty())
-      text += fmt::format("    {}\n", when);
+    const FailurePredicate predicate = failure ? predicates.find(group) : FailurePredicate();
+    if (!predicate.terms.empty()) text += fmt::format("    {}\n", predicate.describe());
     const auto lines = split(example.outcome.message, '\n');
     for (const std::string_view line :
          std::span(lines).first(std::min(kMessageLines, lines.size())))
       text += fmt::format("    | {}\n", line);
     if (failure && results.runs().back().mode != "imported")
       text += fmt::format("    {}\n", replay_command(file, example.trial.id));
+    if (!group.known.empty()) {
+      text += fmt::format("    accepted by {}\n", group.known);
+    } else if (failure && (listed || is_hunt(results))) {
+      if (!group.known_alike.empty())
+        text += fmt::format("    the message is that of {}, whose condition these do not meet\n",
+                            group.known_alike);
+      text += fmt::format("    for --known: {}\n",
+                          known_line_for(results, group.rows, predicate.terms));
+    }
   }
   return text + truncation_note(groups.size(), most, file);
 }
 
+std::string known_failures_text(const Results& results) {
+  KnownFailures known(results);
+  if (known.lines() == 0) return {};
+  const std::vector<KnownFailures::Finding> findings = known.findings();
+  std::string text = "\nKnown failures\n";
+  for (const KnownFailures::Finding& finding : findings) {
+    const KnownFailure& line = *finding.known;
+    text += fmt::format("  {}: {}\n    {}{}\n", line.origin, finding.describe(), line.line,
+                        line.note.empty() ? "" : "  # " + line.note);
+  }
+  if (findings.size() < known.lines())
+    text += fmt::format("  {} for other families than '{}'\n",
+                        pluralize(known.lines() - findings.size(), "line"),
+                        names_of(results.runs().back().families));
+  return text;
+}
+
 std::string never_reached(const Results& results, const Path& file, std::size_t most) {
-  // Once the whole space has been tried, the only gaps are those that the constraints make.
-  const SpaceSize& space_size = results.runs().back().space_size;
-  if (space_size.exact && static_cast<double>(results.size()) >= space_size.valid) return {};
+  if (covers_whole_space(results)) return {};
   const CoverageGaps gaps = find_gaps(results);
   std::string text = fmt::format("\nNever reached: {} of {}, and {} of {} of values\n",
                                  gaps.values.size(), pluralize(gaps.all_values, "value"),
@@ -192,6 +223,15 @@ std::string never_reached(const Results& results, const Path& file, std::size_t 
 }
 
 }  // namespace
+
+bool is_hunt(const Results& results) {
+  return strategy_traits(results.runs().back().strategy).hunts_bugs;
+}
+
+bool covers_whole_space(const Results& results) {
+  const SpaceSize& space_size = results.runs().back().space_size;
+  return space_size.exact && static_cast<double>(results.size()) >= space_size.valid;
+}
 
 std::string number_cell(double value, int decimals) {
   return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
@@ -223,7 +263,10 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
                           worker.device.address, worker.host, split(worker.retired, '\n').front());
     }
   }
-  if (last.mode == "imported") return text + fmt::format("  imported by: {}\n", last.command);
+  // Files that are read directly were imported by no version.
+  if (last.mode == "imported")
+    return text + fmt::format("  {}: {}\n", last.version.empty() ? "read from" : "imported by",
+                              last.command);
   text += fmt::format("  {} search, seed {}, {}{}; the space has {}\n", last.strategy, last.seed,
                       last.mode, last.mode == "build-only" ? "" : " cache",
                       describe_points(last.space_size));
@@ -250,7 +293,7 @@ std::string describe_trial(const Results& results, const Record& record) {
 std::string summary_text(const Results& results, const Path& file, std::size_t most, bool with_gaps,
                          const std::string& in_place_of_winners) {
   // A hunt seldom meets a problem twice, so its winners would only hide its failures.
-  const bool hunt = strategy_traits(results.runs().back().strategy).hunts_bugs;
+  const bool hunt = is_hunt(results);
   std::string text = header_text(results, file, in_place_of_winners.empty() || most == SIZE_MAX);
   if (!in_place_of_winners.empty()) {
     text += in_place_of_winners;
@@ -261,15 +304,17 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
     text += winners(results, file, most);
   }
   if (hunt || with_gaps) text += never_reached(results, file, most);
-  return text + messages(results, file, most);
+  return text + known_failures_text(results) + messages(results, file, most);
 }
 
 std::string totals_line(const Results& results) {
   const std::size_t unchecked = results.count(Status::unchecked);
-  return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}{}\n",
+  const std::size_t known = KnownFailures(results).count();
+  return fmt::format("\nPassed: {}, Invalid: {}, Failed: {}{}{}\n",
                      results.count(Status::pass) + results.count(Status::built),
                      results.count(Status::invalid) + results.count(Status::too_large),
-                     results.failures(),
+                     results.failures() - known,
+                     known == 0 ? "" : fmt::format(", Known: {}", known),
                      unchecked == 0 ? "" : fmt::format(", Unchecked: {}", unchecked));
 }
 
@@ -280,7 +325,9 @@ bool nothing_was_checked(const Results& results) {
 
 std::string why_failed(const Results& results) {
   if (results.count(Status::pass) + results.count(Status::built) > 0) {
-    if (results.failures() > 0) return pluralize(results.failures(), "trial") + " failed";
+    KnownFailures known(results);
+    if (const std::size_t failed = results.failures() - known.count(); failed > 0)
+      return pluralize(failed, "trial") + (known.given() ? " failed in a new way" : " failed");
     const std::string& objective = results.runs().back().objective;
     const bool unranked =
         !objective.empty() && results.count(Status::pass) > 0 &&

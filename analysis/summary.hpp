@@ -15,8 +15,14 @@ std::string summary_text(const Results& results, const Path& file, std::size_t m
                          const std::string& in_place_of_winners = {});
 /// The summary's first lines: the counts, the devices and the search.
 std::string header_text(const Results& results, const Path& file, bool with_constraints);
-/// The summary's last line, such as `Passed: 10, Invalid: 2, Failed: 0`.
+/// The summary's last line, such as `Passed: 10, Invalid: 2, Failed: 0`. Known failures are
+/// counted apart.
 std::string totals_line(const Results& results);
+
+/// Whether the last run looked for failures rather than winners.
+bool is_hunt(const Results& results);
+/// Whether every point has been tried, so that the only gaps are those that the constraints make.
+bool covers_whole_space(const Results& results);
 
 /// Whether trials ran, but no check proved any of them right or wrong.
 bool nothing_was_checked(const Results& results);
@@ -34,8 +40,9 @@ inline bool is_host(const DeviceFacts& device) { return device.backend == "host"
 /// What to print after the name of a device that gave times. It is empty for a GPU.
 std::string_view cpu_times_note(const DeviceFacts& device);
 
-/// JUnit XML with a test case for each trial, in which invalid trials are skipped. A sweep in which
-/// nothing passed gets a failing case of its own. The replay commands name `file`.
+/// JUnit XML with a test case for each trial, in which invalid trials and known failures are
+/// skipped. A sweep in which nothing passed gets a failing case of its own, and each line of the
+/// known failures a passing one. The replay commands name `file`.
 std::string junit_xml(const Results& results, const Path& file);
 
 /// The values and pairs of values in the last run's space that no valid trial has had. A long range

@@ -105,30 +105,10 @@ void add_problems(UntunedShare& share, const std::vector<TunedProblem>& listed,
 
 // The table with which `tune` ends.
 
-/// Call-weighted times, over the problems that have both.
-struct WeightedTimes {
-  double other_us = 0, tuned_us = 0, best_us = 0;
-  std::size_t problems = 0, wins = 0;
-
-  void add(const TunedProblem& tuned, double time_us) {
-    if (!(time_us > 0) || !(tuned.time_us() > 0)) return;
-    other_us += tuned.calls * time_us;
-    tuned_us += tuned.calls * tuned.time_us();
-    best_us += tuned.calls * std::min(time_us, tuned.time_us());
-    ++problems;
-    if (tuned.time_us() < time_us) ++wins;
-  }
-  [[nodiscard]] std::string describe(std::string_view other) const {
-    return fmt::format("  Over the calls of {}: {} {:.6g} ms, tuned {:.6g} ms, a gain of {:.2f}x\n",
-                       pluralize(problems, "problem"), other, other_us / 1e3, tuned_us / 1e3,
-                       other_us / tuned_us);
-  }
-};
-
-std::string why_unsolved(const TunedProblem& tuned) {
-  if (tuned.time_us() > 0) return {};
-  return fmt::format(" (no winner: {})",
-                     tuned.summary ? name_of(tuned.summary->record.outcome.status) : "not tried");
+std::string describe_gain(const WeightedTimes& times, std::string_view other) {
+  return fmt::format("  Over the calls of {}: {} {:.6g} ms, tuned {:.6g} ms, a gain of {:.2f}x\n",
+                     pluralize(times.problems, "problem"), other, times.other_us / 1e3,
+                     times.tuned_us / 1e3, times.other_us / times.tuned_us);
 }
 
 /// The implementations that get a column: none, unless an operation has several.
@@ -158,7 +138,7 @@ std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std:
   if (tuned.time_us() > 0) use = families.empty() ? "tuned" : tuned.summary->record.family;
   if (tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us)) use = baseline;
   if (!baseline.empty() || !families.empty()) row.push_back(use);
-  row.push_back(short_form(*tuned.family, tuned.problem) + why_unsolved(tuned));
+  row.push_back(tuned.describe());
   return row;
 }
 
@@ -185,9 +165,9 @@ std::string tune_table(const TuneSummary::Device& device, std::size_t most) {
   std::string text = fmt::format("\nTuned for {}\n{}", device.facts.model(), format_table(rows));
   if (device.problems.size() > most)
     text += fmt::format("  ... and {} more: ksweep show --all\n", device.problems.size() - most);
-  if (defaults.problems > 0) text += defaults.describe("default");
+  if (defaults.problems > 0) text += describe_gain(defaults, "default");
   if (baselines.problems > 0) {
-    text += baselines.describe(baseline);
+    text += describe_gain(baselines, baseline);
     text +=
         fmt::format("  The tuned kernel wins {} of those; the faster of each would gain {:.2f}x\n",
                     baselines.wins, baselines.other_us / baselines.best_us);
@@ -199,6 +179,22 @@ std::string tune_table(const TuneSummary::Device& device, std::size_t most) {
 }
 
 }  // namespace
+
+std::string TunedProblem::describe() const {
+  const std::string text = short_form(*family, problem);
+  if (time_us() > 0) return text;
+  return fmt::format("{} (no winner: {})", text,
+                     summary ? name_of(summary->record.outcome.status) : "not tried");
+}
+
+void WeightedTimes::add(const TunedProblem& tuned, double time_us) {
+  if (!(time_us > 0) || !(tuned.time_us() > 0)) return;
+  other_us += tuned.calls * time_us;
+  tuned_us += tuned.calls * tuned.time_us();
+  best_us += tuned.calls * std::min(time_us, tuned.time_us());
+  ++problems;
+  if (tuned.time_us() < time_us) ++wins;
+}
 
 bool is_tuning(const Results& results) {
   return find_named(results.runs().back().inputs, kTunedProblems) != nullptr;

@@ -26,6 +26,16 @@ struct TunedProblem {
   std::string baseline_trouble{};  ///< Why the baseline has no time.
 
   [[nodiscard]] double time_us() const { return summary ? summary->time_us : NAN; }
+  /// The problem's short form, and why it has no winner if it has none.
+  [[nodiscard]] std::string describe() const;
+};
+
+/// The tuned kernels' times and another's, weighted by calls, over the problems that have both.
+struct WeightedTimes {
+  double other_us = 0, tuned_us = 0, best_us = 0;
+  std::size_t problems = 0, wins = 0;
+
+  void add(const TunedProblem& tuned, double time_us);
 };
 
 /// The problems of a result file, each with its winner. The problems that `tune` was last given are

@@ -1,6 +1,7 @@
 
 #include <algorithm>
 
+#include "analysis/known_failures.hpp"
 #include "cli/commands.hpp"
 #include "interop/import.hpp"
 
@@ -28,11 +29,23 @@ TopTrialFilter top_trial_filter(const Arguments& arguments, TopTrialFilter other
   return otherwise;
 }
 
-Results load_results(const std::string& path) {
+void apply_known_option(Results& results, const Arguments& arguments) {
+  if (arguments.has("known"))
+    set_known_lists(results.last_run().inputs, arguments.values("known"), families_of(results));
+}
+
+std::vector<Results> load_all_results(const std::vector<std::string>& paths,
+                                      const Arguments& arguments) {
+  const auto units = static_cast<std::int64_t>(arguments.count("compute-units", 0, 1));
   std::vector<std::string> warnings;
-  Results results = interop::read_any_results(path, warnings);
+  std::vector<Results> all = interop::read_any_results(paths, units, warnings);
   std::ranges::for_each(warnings, print_warning);
-  return results;
+  for (Results& results : all) apply_known_option(results, arguments);
+  return all;
+}
+
+Results load_results(const std::string& path, const Arguments& arguments) {
+  return std::move(load_all_results({path}, arguments).front());
 }
 
 TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, bool need_times) {
@@ -40,7 +53,7 @@ TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, 
   TimedTrials timed(results, arguments.value("family").value_or(""),
                     arguments.value("type").value_or(""));
   if (timed.groups.empty() && (need_times || arguments.has("type")))
-    fail("{}: no trial{} has a time", arguments.operands.front(),
+    fail("{}: no trial{} has a time", join(arguments.operands, ", "),
          arguments.has("type") ? " of that type" : "");
   return timed;
 }

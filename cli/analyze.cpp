@@ -58,8 +58,12 @@ std::string text_of(const TrialGroup& group, const CorrelationReport& report,
 
 int analyze(const Arguments& arguments) {
   const TopTrialFilter filter = top_trial_filter(arguments, {});
-  const Results results = load_results(arguments.operands.front());
-  TimedTrials timed = timed_trials_of(results, arguments, true);
+  const std::vector<Results> all = load_all_results(arguments.operands, arguments);
+  if (all.size() > 1)
+    fail(
+        "give one result file, or any number of other tools' files; 'ksweep report' takes a "
+        "series");
+  TimedTrials timed = timed_trials_of(all.front(), arguments, true);
   Json json = Json::array();
   std::vector<std::string> texts;
   for (const TrialGroup& group : timed.groups) {
@@ -74,9 +78,9 @@ int analyze(const Arguments& arguments) {
 }  // namespace
 
 Command analyze_command() {
-  return {"analyze", "OUT.h5",
+  return {"analyze", "FILE...",
           "Correlate the best configs' metrics and sizes with their parameters and speed.",
-          with_top_trial_options({kJsonOption}), analyze};
+          with_top_trial_options({kComputeUnitsOption, kJsonOption}), analyze};
 }
 
 }  // namespace ksweep::cli

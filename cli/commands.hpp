@@ -29,6 +29,11 @@ struct Command {
 };
 
 inline const Option kJsonOption{"json", "", "print JSON"};
+inline const Option kComputeUnitsOption{"compute-units", "N",
+                                        "for rocMLIR's files without a numCU column"};
+inline const Option kKnownOption{
+    "known", "FILE", "the accepted failures, in place of the run's own list; may be repeated",
+    true};
 
 Command init_command();
 Command run_command();
@@ -57,7 +62,8 @@ std::string version();
 /// Parses a whole command line, which starts with the command's name.
 Arguments parse_command(const Command& command, const std::vector<std::string>& words);
 
-/// For `run --shrink`: shrinks one failure of each group, and prints the smallest cases.
+/// For `run --shrink`: shrinks one failure of each group that is not known, and prints the smallest
+/// cases.
 void print_smallest_cases(const Results& results, const Path& file, const RunOptions& options);
 
 /// Ignores a stream that cannot be written, which must not change the exit status of a sweep.
@@ -76,8 +82,13 @@ std::vector<Option> with_group_options(std::vector<Option> options);
 std::vector<Option> with_top_trial_options(std::vector<Option> options);
 TopTrialFilter top_trial_filter(const Arguments& arguments, TopTrialFilter otherwise);
 
-/// Reads a result file or any file that can be imported, and prints the warnings.
-Results load_results(const std::string& path);
+/// Reads result files, or files that can be imported, as `interop::read_any_results` does. It
+/// applies `--compute-units` and `--known`, and prints the warnings.
+std::vector<Results> load_all_results(const std::vector<std::string>& paths,
+                                      const Arguments& arguments);
+Results load_results(const std::string& path, const Arguments& arguments = {});
+/// With `--known`, replaces the last run's lists of known failures. The file is not changed.
+void apply_known_option(Results& results, const Arguments& arguments);
 /// Throws if the filters leave nothing, or with `need_times` if no trial has a time.
 TimedTrials timed_trials_of(const Results& results, const Arguments& arguments, bool need_times);
 

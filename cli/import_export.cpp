@@ -69,8 +69,7 @@ Command import_command() {
   return {"import",
           "FILE... -o OUT.h5",
           "Make a result file of Kernel Tuner caches, T4 files, or rocMLIR's .tsv and .tsv.debug.",
-          {{"output,o", "OUT.h5", "the new result file"},
-           {"compute-units", "N", "for rocMLIR's files without a numCU column"}},
+          {{"output,o", "OUT.h5", "the new result file"}, kComputeUnitsOption},
           import_files};
 }
 

@@ -122,9 +122,13 @@ int shrink(const Arguments& arguments) {
 }  // namespace
 
 void print_smallest_cases(const Results& results, const Path& file, const RunOptions& options) {
-  if (results.failures() > 0) fmt::print("\nSmallest cases\n");
-  for (const MessageGroup& group : group_messages(results)) {
-    if (!is_failure(group.example.outcome.status) || stop_signal() != 0) continue;
+  std::vector<MessageGroup> groups = group_messages(results);
+  std::erase_if(groups, [](const MessageGroup& group) {
+    return !is_failure(group.example.outcome.status) || !group.known.empty();
+  });
+  if (!groups.empty()) fmt::print("\nSmallest cases\n");
+  for (const MessageGroup& group : groups) {
+    if (stop_signal() != 0) break;
     static_cast<void>(std::fflush(stdout));
     const TrialId id = group.example.trial.id;
     try {

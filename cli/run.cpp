@@ -2,6 +2,7 @@
 
 #include "cli/run.hpp"
 
+#include "analysis/known_failures.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
@@ -30,6 +31,12 @@ int print_run(const orchestrator::Orchestrator& run, const Path& output) {
   }
   static_cast<void>(std::fflush(stdout));
   if (run.end() == End::stopped) return kExitWorkRemains;
+  KnownFailures known(results);
+  for (const KnownFailures::Finding& finding : known.findings()) {
+    if (finding.is_gone())
+      print_note(
+          fmt::format("the known failure at {} is {}", finding.known->origin, finding.describe()));
+  }
   const std::string why = engine::why_run_failed(results);
   if (why.empty()) return kExitDone;
   print_note(why);
@@ -115,7 +122,9 @@ Command run_command() {
 
 Command tune_command() {
   std::vector<Option> options = sweep_options();
-  std::erase_if(options, [](const Option& option) { return option.name == "per-binary"; });
+  std::erase_if(options, [](const Option& option) {
+    return option.name == "per-binary" || option.name == "known";
+  });
   for (Option& option : options) {
     if (option.name == "strategy") option.help = names_of(kStrategies) + " (default: model)";
     if (option.name == "samples") option.help = "the most timings of a trial (default: 18)";

@@ -1,5 +1,6 @@
 #include "analysis/failures.hpp"
 #include "analysis/families.hpp"
+#include "analysis/known_failures.hpp"
 #include "analysis/summary.hpp"
 #include "analysis/winners.hpp"
 #include "cli/commands.hpp"
@@ -43,6 +44,20 @@ Json tuning_json(const TuneSummary& tuning) {
   return all;
 }
 
+Json known_json(const Results& results) {
+  Json all = Json::array();
+  KnownFailures known(results);
+  for (const KnownFailures::Finding& finding : known.findings()) {
+    all.push_back({{"origin", finding.known->origin},
+                   {"line", finding.known->line},
+                   {"note", finding.known->note},
+                   {"state", finding.state()},
+                   {"failures", finding.failures},
+                   {"passes", finding.passes}});
+  }
+  return all;
+}
+
 Json summary_json(const Results& results, const Path& file) {
   Json json{{"complete", results.runs().back().complete},
             {"ok", engine::why_run_failed(results).empty()},
@@ -80,15 +95,19 @@ Json summary_json(const Results& results, const Path& file) {
   for (const MessageGroup& group : group_messages(results)) {
     const Record& example = group.example;
     if (!is_failure(example.outcome.status)) continue;
+    const std::vector<std::string> terms = predicates.find(group).terms;
     json["failures"]
         .emplace_back(trial_json(results, example))
         .update({{"status", name_of(example.outcome.status)},
                  {"count", group.rows.size()},
                  {"flaky", group.flaky},
-                 {"only_when", predicates.find(group).terms},
+                 {"only_when", terms},
+                 {"known", group.known.empty() ? Json() : Json(group.known)},
+                 {"known_line", known_line_for(results, group.rows, terms)},
                  {"message", example.outcome.message},
                  {"command", ksweep::replay_command(file, example.trial.id)}});
   }
+  json["known"] = known_json(results);
   if (is_tuning(results)) {
     const TuneSummary tuning(results, engine::default_configs());
     json["tuned"] = tuning_json(tuning);
@@ -102,7 +121,8 @@ Json summary_json(const Results& results, const Path& file) {
 int show(const Arguments& arguments) {
   const Path file = arguments.operands.front();
   const OutputGuard guard;
-  const Results results = read_results(file);
+  Results results = read_results(file);
+  apply_known_option(results, arguments);
   if (const auto junit = arguments.value("junit"))
     guard.write(*junit, junit_kind(), junit_xml(results, file));
   if (arguments.has("json")) {
@@ -124,6 +144,7 @@ Command show_command() {
           "Print the summary, the winners and the grouped failures.",
           {{"all", "", "do not cut long lists"},
            kJsonOption,
+           kKnownOption,
            {"junit", "FILE", "also write the results as JUnit XML"}},
           show};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/known_failures.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
@@ -21,7 +22,9 @@ void read_run_table(const TomlItem& root, const Path& folder, const std::vector<
       entry.reject(fmt::format("unknown key '{}' in 'run'; there are {}", entry.name,
                                names_of(run_options())));
     }
-    if ((name == "problems" || name == "instances") && find_named(given, name) != nullptr) continue;
+    // Lists on the command line replace those of the file.
+    if (option->repeats && option->argument == "FILE" && find_named(given, name) != nullptr)
+      continue;
     for (const TomlItem& item : option->repeats ? entry.list() : std::vector{entry}) {
       std::string value = item.scalar().str();
       if (option->argument == "FILE" || option->argument == "DIR") value = folder / value;
@@ -94,6 +97,8 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, R
   if (options.strategy.empty())
     options.strategy = options.trials || options.time_s ? "random" : "grid";
   read_problems(sweep);
+  if (!options.known.empty())
+    set_known_lists(sweep.inputs, options.known, {{sweep.family.name, sweep.family}});
   return sweep;
 }
 

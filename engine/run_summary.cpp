@@ -5,13 +5,10 @@
 #include "orchestrator/space/default_configs.hpp"
 
 namespace ksweep::engine {
-namespace {
 
 bool has_tuned(const Results& results) {
   return is_tuning(results) && results.runs().back().mode != "build-only";
 }
-
-}  // namespace
 
 DefaultConfig default_configs() {
   using Known = std::map<std::pair<const Family*, std::string>, orchestrator::DefaultConfigs>;

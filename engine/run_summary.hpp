@@ -7,6 +7,9 @@
 
 namespace ksweep::engine {
 
+/// Whether `tune` made the last run, and timed its trials.
+bool has_tuned(const Results& results);
+
 /// Returns a function that finds a problem's default config, and caches its answers.
 DefaultConfig default_configs();
 

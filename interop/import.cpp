@@ -41,6 +41,23 @@ void add_file(const Path& path, Unpacked content, std::int64_t compute_units,
   std::ranges::find_if(kImporters, recognises)->read(file, recorded);
 }
 
+/// Returns a result file's results. Those of any other file are added to `recorded`.
+std::optional<Results> read_or_import(const Path& path, std::int64_t compute_units,
+                                      ImportedResults& recorded) {
+  // A killed job may have left only its journals.
+  if (!std::filesystem::exists(path) || path.extension() == ".h5" || is_plain_hdf5(path))
+    return read_results(path);
+  Unpacked content = unpack(path);
+  if (!content.bytes.starts_with(kHdf5Signature)) {
+    add_file(path, std::move(content), compute_units, recorded);
+    return std::nullopt;
+  }
+  if (!content.whole) fail("{}: the compressed file is cut short", path.string());
+  const TemporaryFolder folder;
+  write_file(folder.path() / path.filename(), content.bytes);
+  return read_results(folder.path() / path.filename());
+}
+
 std::string key_text(const std::string& key) { return is_identifier(key) ? key : json_text(key); }
 
 /// TOML writes numbers, booleans and text as JSON does.
@@ -61,22 +78,24 @@ void import_file(const Path& path, std::int64_t compute_units, ImportedResults& 
   add_file(path, std::move(content), compute_units, recorded);
 }
 
-Results read_any_results(const Path& path, std::vector<std::string>& warnings) {
-  // A killed job may have left only its journals.
-  if (!std::filesystem::exists(path) || path.extension() == ".h5" || is_plain_hdf5(path))
-    return read_results(path);
-  Unpacked content = unpack(path);
-  if (content.bytes.starts_with(kHdf5Signature)) {
-    if (!content.whole) fail("{}: the compressed file is cut short", path.string());
-    const TemporaryFolder folder;
-    write_file(folder.path() / path.filename(), content.bytes);
-    return read_results(folder.path() / path.filename());
-  }
+std::vector<Results> read_any_results(const std::vector<std::string>& paths,
+                                      std::int64_t compute_units,
+                                      std::vector<std::string>& warnings) {
+  std::vector<Results> all;
   ImportedResults recorded;
-  add_file(path, std::move(content), 0, recorded);
-  Results results = recorded.take("", path);
+  std::string own;
+  std::string foreign;
+  for (const std::string& path : paths) {
+    std::optional<Results> results = read_or_import(path, compute_units, recorded);
+    (results ? own : foreign) = path;
+    if (!own.empty() && !foreign.empty())
+      fail("{} is a result file and {} is another tool's; convert that with 'ksweep import' first",
+           own, foreign);
+    if (results) all.push_back(std::move(*results));
+  }
+  if (!foreign.empty()) all.push_back(recorded.take("", join(paths, " ")));
   warnings.insert(warnings.end(), recorded.warnings.begin(), recorded.warnings.end());
-  return results;
+  return all;
 }
 
 std::string manifest_text(const Json& manifest) {

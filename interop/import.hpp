@@ -72,8 +72,11 @@ inline constexpr auto kImporters = std::to_array<Importer>({
 /// Adds the results of a file in any of those formats, plain or gzipped.
 void import_file(const Path& path, std::int64_t compute_units, ImportedResults& recorded);
 
-/// Reads a result file, or any file that can be imported.
-Results read_any_results(const Path& path, std::vector<std::string>& warnings);
+/// Reads result files, which give one `Results` each, or else files that can be imported, which
+/// give one together.
+std::vector<Results> read_any_results(const std::vector<std::string>& paths,
+                                      std::int64_t compute_units,
+                                      std::vector<std::string>& warnings);
 
 /// Writes the object as TOML, with its keys in order. toml++ cannot, since it sorts them and their
 /// order is that of the parameters. The text must not change, since a resume compares it.

@@ -2,7 +2,9 @@
 #include <numeric>
 #include <ranges>
 
+#include "analysis/device_peaks.hpp"
 #include "analysis/report/report.hpp"
+#include "analysis/summary.hpp"
 #include "common/support/format.hpp"
 #include "common/support/random.hpp"
 #include "common/support/text.hpp"
@@ -16,6 +18,9 @@ using Points = std::vector<std::array<double, 2>>;
 constexpr std::size_t kPointsInGrids = 400'000, kPointsInRooflines = 50'000, kSpans = 40'000;
 constexpr std::size_t kMaxPointsInPlot = 1500;
 constexpr std::size_t kFewTicks = 8;
+/// Fewer points or bars than these are better read from a table.
+constexpr std::size_t kFewestPoints = 8, kFewestBars = 3;
+constexpr std::size_t kPlotsInRow = 6;
 
 std::string with_unit(const std::string& name) {
   constexpr auto kUnits = std::to_array<std::array<std::string_view, 2>>(
@@ -84,14 +89,13 @@ std::vector<ParameterAxis> parameter_axes(const CorrelationReport& report) {
 
 Figure scatter_grid(Figure figure, std::span<const RankedColumn> measures,
                     const std::vector<ParameterAxis>& axes, bool sizes, std::size_t most) {
-  figure.columns = axes.size();
   for (const RankedColumn& measure : measures) {
     const std::vector<double>& heights = measure.values;
-    if (std::ranges::none_of(heights, [](double value) { return std::isfinite(value); })) continue;
     for (const ParameterAxis& x : axes) {
       Points points;
       for (std::size_t i = 0; i < heights.size(); ++i) points.push_back({x.values[i], heights[i]});
       points = subsample(std::move(points), most);
+      if (!is_worth_plotting(points)) continue;
       Plot& plot = figure.plots.emplace_back(
           Plot{axis_of(x.label, points, 0),
                axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
@@ -101,6 +105,7 @@ Figure scatter_grid(Figure figure, std::span<const RankedColumn> measures,
       std::iota(plot.x.ticks.begin(), plot.x.ticks.end(), 0);
     }
   }
+  figure.columns = std::min(figure.plots.size(), kPlotsInRow);
   return figure;
 }
 
@@ -122,38 +127,70 @@ Points roofline_points(TimedTrials& timed, const TrialGroup& group, std::size_t 
   return subsample(std::move(points), most);
 }
 
+/// The device's peaks, of which the options may replace either.
+DevicePeaks roof_of(const TimedTrials& timed, const TrialGroup& group,
+                    const FigureOptions& options) {
+  const Record any = timed.results.at(group.problems.front().trials.front().row);
+  DevicePeaks peaks = peaks_of(timed.results.worker(any).device, group.type);
+  if (options.peak_tflops > 0) {
+    peaks.tflops = options.peak_tflops;
+    peaks.tflops_basis = "as given";
+  }
+  if (options.peak_gb_per_s > 0) {
+    peaks.gb_per_s = options.peak_gb_per_s;
+    peaks.gb_per_s_basis = "as given";
+  }
+  return peaks;
+}
+
+std::string describe_roof(const DevicePeaks& peaks) {
+  return fmt::format(
+      "{} {}",
+      peaks.tflops > 0 ? fmt::format("The device's peak is {:.4g} TFLOP/s ({}).", peaks.tflops,
+                                     peaks.tflops_basis)
+                       : "The device's peak speed is not known; give it with --peak-tflops.",
+      peaks.gb_per_s > 0
+          ? fmt::format("Its memory moves {:.5g} GB/s ({}).", peaks.gb_per_s, peaks.gb_per_s_basis)
+          : "Its memory bandwidth is not known; give it with --peak-gbs.");
+}
+
+/// The parts of the roof that are known, over at least these intensities.
+Points roof_line(const DevicePeaks& peaks, double left, double right) {
+  const double tb_per_s = peaks.gb_per_s / 1e3;
+  const double ridge = peaks.tflops / tb_per_s;
+  if (ridge > 0) {
+    left = std::min(left, ridge / 2);
+    return {
+        {left, left * tb_per_s}, {ridge, peaks.tflops}, {std::max(right, 2 * ridge), peaks.tflops}};
+  }
+  if (peaks.tflops > 0) return {{left, peaks.tflops}, {right, peaks.tflops}};
+  if (tb_per_s > 0) return {{left, left * tb_per_s}, {right, right * tb_per_s}};
+  return {};
+}
+
 Figure roofline_figure(TimedTrials& timed, const TrialGroup& group, const FigureOptions& options) {
-  Figure figure{
-      "roofline", "Roofline",
-      options.peak_tflops > 0 && options.peak_gb_per_s > 0
-          ? "The roof is at the peaks that were given."
-          : "Where no peak was given, the roof is at the highest rate that was measured."};
+  const DevicePeaks peaks = roof_of(timed, group, options);
+  Figure figure{"roofline", "Roofline", describe_roof(peaks)};
   const Derived* found = find_named(group.family->metrics, "flops_per_byte");
   if (found == nullptr) return figure;
   const auto metric = static_cast<std::size_t>(found - group.family->metrics.data());
-  const std::size_t most =
-      std::clamp<std::size_t>(kPointsInRooflines / timed.groups.size(), 2, kMaxPointsInPlot);
+  const std::size_t most = std::clamp<std::size_t>(kPointsInRooflines / timed.groups.size(),
+                                                   kFewestPoints, kMaxPointsInPlot);
   const Points points = roofline_points(timed, group, metric, most, true);
-  if (points.empty()) return figure;
-  double tflops = 0;
-  double tb_per_s = 0;
-  for (const auto& [intensity, speed] : points) {
-    tflops = std::max(tflops, speed);
-    tb_per_s = std::max(tb_per_s, speed / intensity);
-  }
-  if (options.peak_tflops > 0) tflops = options.peak_tflops;
-  if (options.peak_gb_per_s > 0) tb_per_s = options.peak_gb_per_s / 1e3;
-  const double ridge = tflops / tb_per_s;
-  const double left = std::min(points.front()[0], ridge) / 2;
-  const Points roof{
-      {left, left * tb_per_s}, {ridge, tflops}, {2 * std::max(points.back()[0], ridge), tflops}};
+  Points others = roofline_points(timed, group, metric, most, false);
+  std::erase_if(others,
+                [&](const auto& point) { return std::ranges::binary_search(points, point); });
+  Points all = points;
+  all.insert(all.end(), others.begin(), others.end());
+  if (!is_worth_plotting(all)) return figure;
+  const auto [least, greatest] = std::ranges::minmax(all);
+  const Points roof = roof_line(peaks, least[0] / 2, 2 * greatest[0]);
+  if (roof.empty()) figure.title = "Speed against arithmetic intensity";
   figure.plots = {{{"operations over the fewest bytes moved (FLOP / byte)", true},
                    {"speed (TFLOP/s)", true},
                    {{"fastest", Series::Kind::points, points},
-                    {fmt::format("roof: {:.4g} TFLOP/s, {:.4g} GB/s", tflops, 1e3 * tb_per_s),
-                     Series::Kind::line, roof},
-                    {"other trials", Series::Kind::points,
-                     roofline_points(timed, group, metric, most, false)}}}};
+                    {"the device's roof", Series::Kind::line, roof},
+                    {"other trials", Series::Kind::points, others}}}};
   return figure;
 }
 
@@ -169,7 +206,7 @@ Figure correlation_figure(const CorrelationReport& report, const std::string& ke
     auto& line = heat.values.emplace_back();
     for (const std::size_t j : defined.settings) line.push_back(report.correlations[i][j].spearman);
   }
-  if (!heat.rows.empty()) figure.heat = std::move(heat);
+  if (!heat.rows.empty() && report.sampled >= kFewestPoints) figure.heat = std::move(heat);
   return figure;
 }
 
@@ -185,7 +222,7 @@ Figure importance_figure(const CorrelationReport& report) {
     y.names.push_back(parameter);
     bars.points.insert(bars.points.end(), {{0, height}, {100 * share, height}});
   }
-  if (!y.ticks.empty() && report.importances.front().share > 0)
+  if (y.ticks.size() >= kFewestBars && report.importances.front().share > 0)
     figure.plots = {{{"share of the variance (%)"}, y, {bars}}};
   return figure;
 }
@@ -196,7 +233,6 @@ Figure progress_figure(const TrialGroup& group) {
   std::size_t longest = 0;
   for (const TrialGroup::Problem& problem : group.problems)
     longest = std::max(longest, problem.trials.size());
-  if (longest < 2) return figure;
   std::vector<double> logs(longest);
   std::vector<double> worst(longest, 1);
   for (const TrialGroup::Problem& problem : group.problems) {
@@ -214,8 +250,9 @@ Figure progress_figure(const TrialGroup& group) {
     mean.points.push_back({static_cast<double>(i + 1), 100 * std::exp(logs[i])});
     least.points.push_back({static_cast<double>(i + 1), 100 * worst[i]});
   }
-  figure.plots = {
-      {{"timed trials of a problem", true}, {"speed (% of the final best)"}, {mean, least}}};
+  if (!is_worth_plotting(mean.points)) return figure;
+  figure.plots = {{{"timed trials of a problem", true}, {"speed (% of the final best)"}, {mean}}};
+  if (group.problems.size() > 1) figure.plots.front().series.push_back(least);
   return figure;
 }
 
@@ -231,7 +268,7 @@ Figure energy_figure(const TimedTrials& timed, const TrialGroup& group) {
       const double energy_j = timed.results.at(trial.row).measured("energy_j");
       if (!std::isnan(energy_j)) all.push_back({trial.time_us, energy_j});
     }
-    if (all.empty() || figure.plots.size() == kMostPlots) continue;
+    if (!is_worth_plotting(all) || figure.plots.size() == kMostPlots) continue;
     std::ranges::sort(all);
     Points front;
     for (const auto& point : all) {
@@ -248,28 +285,29 @@ Figure energy_figure(const TimedTrials& timed, const TrialGroup& group) {
   return figure;
 }
 
-/// The figures that the group has data for. The more groups there are, the fewer points each gets.
+/// Some of the figures may be empty. The more groups there are, the fewer points each gets.
 std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
                                const FigureOptions& options) {
+  // A hunt seldom tries two configs on a problem, so it says nothing about which are best.
+  if (is_hunt(timed.results)) return {roofline_figure(timed, group, options)};
   const CorrelationReport report = analyze_group(timed, group, options.filter);
   const std::string kept =
       fmt::format("{}: {}.", pluralize(report.kept, "trial"), options.filter.describe());
   const std::size_t plots =
       (report.measures.size() * report.settings.size() * timed.groups.size()) + 1;
-  const std::size_t most = std::clamp<std::size_t>(kPointsInGrids / plots, 2, kMaxPointsInPlot);
+  const std::size_t most =
+      std::clamp<std::size_t>(kPointsInGrids / plots, kFewestPoints, kMaxPointsInPlot);
   const std::vector<ParameterAxis> axes = parameter_axes(report);
   const std::span measures = report.measures;
-  std::vector figures{roofline_figure(timed, group, options),
-                      energy_figure(timed, group),
-                      progress_figure(group),
-                      correlation_figure(report, kept),
-                      importance_figure(report),
-                      scatter_grid({"metrics", "Metrics against the tuning parameters", kept},
-                                   measures.first(report.metrics), axes, false, most),
-                      scatter_grid({"sizes", "Sizes against the tuning parameters", kept},
-                                   measures.subspan(report.metrics), axes, true, most)};
-  std::erase_if(figures, [](const Figure& figure) { return figure.plots.empty() && !figure.heat; });
-  return figures;
+  return {roofline_figure(timed, group, options),
+          energy_figure(timed, group),
+          progress_figure(group),
+          correlation_figure(report, kept),
+          importance_figure(report),
+          scatter_grid({"metrics", "Metrics against the tuning parameters", kept},
+                       measures.first(report.metrics), axes, false, most),
+          scatter_grid({"sizes", "Sizes against the tuning parameters", kept},
+                       measures.subspan(report.metrics), axes, true, most)};
 }
 
 std::optional<Figure> timeline_figure(const Results& results) {
@@ -308,6 +346,7 @@ std::optional<Figure> timeline_figure(const Results& results) {
       }
     }
   }
+  if (busy.points.size() < 2 * kFewestPoints) return std::nullopt;
   failures.points = subsample(std::move(failures.points), kMaxPointsInPlot);
   Plot plot{{"time since the start (s)"}, y, {busy}};
   if (!failures.points.empty()) plot.series.push_back(failures);
@@ -321,10 +360,33 @@ std::optional<Figure> timeline_figure(const Results& results) {
 
 }  // namespace
 
+bool is_worth_plotting(std::span<const std::array<double, 2>> points) {
+  const auto varies = [&](std::size_t side) {
+    return std::ranges::any_of(
+        points, [&](const auto& point) { return point.at(side) != points.front().at(side); });
+  };
+  return std::set(points.begin(), points.end()).size() >= kFewestPoints && varies(0) && varies(1);
+}
+
 Report::Report(TimedTrials& trials, const FigureOptions& options)
     : timed(&trials), timeline(timeline_figure(trials.results)) {
-  for (const TrialGroup& group : trials.groups)
-    figures.push_back(figures_of(trials, group, options));
+  for (const TrialGroup& group : trials.groups) {
+    std::erase_if(figures.emplace_back(figures_of(trials, group, options)),
+                  [](const Figure& figure) { return figure.plots.empty() && !figure.heat; });
+  }
+}
+
+std::vector<Drawing> Report::drawings() const {
+  std::vector<Drawing> all;
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    const TrialGroup& group = timed->groups[i];
+    for (const Figure& figure : figures[i])
+      all.push_back({figure,
+                     group.family->name + "-" + (group.type.empty() ? "" : group.type + "-"),
+                     ": " + group.title()});
+  }
+  if (timeline) all.push_back({*timeline});
+  return all;
 }
 
 }  // namespace ksweep

@@ -11,7 +11,7 @@
 namespace ksweep {
 namespace {
 
-constexpr std::array kColours{"1f6fb5", "d1542a", "9aa5b1"};
+constexpr std::array kColours{"1f6fb5", "d1542a", "9aa5b1", "2e8b57", "8456b0", "b8860b"};
 constexpr double kDotsPerInch = 100;
 
 /// Within single quotes gnuplot substitutes nothing.
@@ -20,17 +20,20 @@ std::string in_quotes(std::string text) {
   return "'" + boost::replace_all_copy(text, "'", "''") + "'";
 }
 
-/// The names become the ticks at 0, 1, 2 and so on.
-std::string named_ticks(const std::vector<std::string>& names) {
+/// The names become the ticks at these places, or else at 0, 1, 2 and so on.
+std::string named_ticks(const std::vector<std::string>& names,
+                        std::span<const double> places = {}) {
   std::vector<std::string> parts;
   for (const std::string& name : names)
-    parts.push_back(fmt::format("{} {}", in_quotes(name), parts.size()));
+    parts.push_back(
+        fmt::format("{} {}", in_quotes(name),
+                    places.empty() ? static_cast<double>(parts.size()) : places[parts.size()]));
   return join(parts, ",");
 }
 
-std::string axis_commands(char name, const Plot::Axis& axis, bool labelled) {
+std::string axis_commands(char name, const Plot::Axis& axis) {
   std::vector<std::string> lines;
-  for (const std::string_view line : split(labelled ? axis.label : std::string_view(), '\n'))
+  for (const std::string_view line : split(axis.label, '\n'))
     lines.push_back(in_quotes(std::string(line)));
   const std::string text = fmt::format("set {0}label {1}\n{2} logscale {0}\n", name,
                                        join(lines, R"(."\n".)"), axis.log ? "set" : "unset");
@@ -41,12 +44,12 @@ std::string axis_commands(char name, const Plot::Axis& axis, bool labelled) {
   const double margin = std::max((most - least) / 8, 0.5);
   return text + fmt::format("set {0}tics ({1})\nset {0}range [{2}:{3}]\n", name,
                             axis.names.empty() ? fmt::format("{}", fmt::join(axis.ticks, ","))
-                                               : named_ticks(axis.names),
+                                               : named_ticks(axis.names, axis.ticks),
                             axis.log ? least / 1.3 : least - margin,
                             axis.log ? most * 1.3 : most + margin);
 }
 
-std::string plot_commands(const Plot& plot, bool first_in_row) {
+std::string plot_commands(const Plot& plot) {
   constexpr std::array kStyles{"points pt 7 ps 0.7", "lines lw 2", "lines lw 8"};
   std::vector<std::string> parts;
   std::string data;
@@ -62,8 +65,8 @@ std::string plot_commands(const Plot& plot, bool first_in_row) {
     data += "e\n";
   }
   if (parts.empty()) return "set multiplot next\n";
-  return axis_commands('x', plot.x, true) + axis_commands('y', plot.y, first_in_row) + "plot " +
-         join(parts, ", ") + "\n" + data;
+  return axis_commands('x', plot.x) + axis_commands('y', plot.y) + "plot " + join(parts, ", ") +
+         "\n" + data;
 }
 
 std::string heat_commands(const HeatMap& heat) {
@@ -93,7 +96,8 @@ plot '-' using 1:2:(0.5):(0.5):3 with boxxyerror fillstyle solid linecolor palet
 
 std::string script_of(const Figure& figure, const std::string& title, const Path& file,
                       const std::string& format) {
-  const std::size_t rows = std::max<std::size_t>(figure.plots.size() / figure.columns, 1);
+  const std::size_t rows =
+      std::max<std::size_t>((figure.plots.size() + figure.columns - 1) / figure.columns, 1);
   const bool many = figure.plots.size() > 1;
   const double width = many ? std::max(300.0 * static_cast<double>(figure.columns), 1000.0) : 1000;
   const double height = many ? (230.0 * static_cast<double>(rows)) + 50 : 600;
@@ -104,14 +108,14 @@ std::string script_of(const Figure& figure, const std::string& title, const Path
       format == "svg" ? "svg" : format + "cairo", width / scale, height / scale, in_quotes(file),
       rows, figure.columns, in_quotes(title));
   if (figure.heat) text += heat_commands(*figure.heat);
-  for (std::size_t i = 0; i < figure.plots.size(); ++i)
-    text += plot_commands(figure.plots[i], i % figure.columns == 0);
+  for (const Plot& plot : figure.plots) text += plot_commands(plot);
   return text + "unset multiplot\n";
 }
 
 }  // namespace
 
-std::vector<Path> write_images(const Report& report, const Path& folder, const std::string& format,
+std::vector<Path> write_images(std::span<const Drawing> drawings, const Path& folder,
+                               const std::string& format,
                                const std::function<void(const Path&)>& check) {
   if (format != "png" && format != "svg" && format != "pdf")
     fail("images are png, svg or pdf, not '{}'", format);
@@ -121,21 +125,13 @@ std::vector<Path> write_images(const Report& report, const Path& folder, const s
   const TemporaryFolder scratch;
   std::vector<Path> files;
   std::vector<std::string> scripts;
-  const auto add = [&](const Figure& figure, const std::string& prefix,
-                       const std::string& subject) {
+  for (const auto& [figure, prefix, subject] : drawings) {
     Path file = folder / (as_family_name(prefix + figure.id) + "." + format);
     for (int copy = 2; std::ranges::count(files, file) > 0; ++copy)
       file = folder / fmt::format("{}-{}.{}", as_family_name(prefix + figure.id), copy, format);
     check(files.emplace_back(file));
     scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
-  };
-  for (std::size_t i = 0; i < report.figures.size(); ++i) {
-    const TrialGroup& group = report.timed->groups[i];
-    for (const Figure& figure : report.figures[i])
-      add(figure, group.family->name + "-" + (group.type.empty() ? "" : group.type + "-"),
-          ": " + group.title());
   }
-  if (report.timeline) add(*report.timeline, "", "");
   for (std::size_t i = 0; i < files.size(); ++i) {
     const Path script = scratch.path() / "figure.gp";
     write_file(script, scripts[i]);

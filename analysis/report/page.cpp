@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "analysis/failures.hpp"
-#include "analysis/report/report.hpp"
+#include "analysis/report/sections.hpp"
 #include "analysis/summary.hpp"
 #include "common/json/json.hpp"
 #include "common/support/hash.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
-#include "results/hdf5/result_file.hpp"
 
 namespace ksweep {
 namespace {
@@ -30,7 +28,6 @@ constexpr std::string_view kChartJs;
 #endif
 
 constexpr std::size_t kWinnersInAll = 10'000, kMaxWinners = 500;
-constexpr std::size_t kMaxFailureGroups = 50, kLongestMessage = 4000;
 
 double rounded(double value) { return parse_real(fmt::format("{:.5g}", value)).value_or(NAN); }
 
@@ -43,7 +40,62 @@ Json json_of(const Plot::Axis& axis) {
   return {{"label", axis.label}, {"log", axis.log}, {"ticks", axis.ticks}, {"names", axis.names}};
 }
 
-Json json_of(const Figure& figure) {
+/// The problems that take longest, with the winners that `show` names. A parameter that has one
+/// value in all of them is named once, and has no column.
+Json winners_of(const TimedTrials& timed, const TrialGroup& group) {
+  const Results& results = timed.results;
+  std::vector<const TrialGroup::Problem*> problems;
+  for (const TrialGroup::Problem& problem : group.problems) problems.push_back(&problem);
+  const std::size_t most =
+      std::min({problems.size(), kMaxWinners, (kWinnersInAll / timed.groups.size()) + 1});
+  std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
+                            std::greater{}, &TrialGroup::Problem::best_us);
+  std::vector<Point> shapes;
+  std::vector<Point> rows;
+  for (const TrialGroup::Problem* problem : std::span(problems).first(most)) {
+    const std::optional<Winner> winner =
+        results.winner(results.ranking_at(problem->trials.front().row));
+    if (!winner) continue;
+    const Record record = results.get(winner->id);
+    const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
+    shapes.push_back(record.trial.problem);
+    Point& row = rows.emplace_back(all_values(record.trial));
+    row.insert(row.end(),
+               {fixed(time_us), fixed(record.flops / time_us / 1e6), std::ssize(problem->trials),
+                to_hex(record.trial.id), fixed(record.measured("energy_j"))});
+  }
+  const Family& family = *group.family;
+  std::vector<std::string> names;
+  for (const Parameter& parameter : family.parameters) names.push_back(parameter.name);
+  const std::size_t time = names.size();
+  names.insert(names.end(), {"time (us)", "TFLOP/s", "trials", "id", "energy (J)"});
+  auto [columns, constant] = ProblemParameters(family, shapes);
+  columns.insert(columns.end(), {time, time + 1});
+  if (results.measurement_names(family.name).contains("energy_j")) columns.push_back(time + 4);
+  for (std::size_t i = family.problem_size; i < time && !rows.empty(); ++i) {
+    const auto differs = [&](const Point& config) {
+      return config[i - family.problem_size] != rows[0][i];
+    };
+    (std::ranges::any_of(group.configs, differs) ? columns : constant).push_back(i);
+  }
+  columns.insert(columns.end(), {time + 2, time + 3});
+  std::vector<std::string> common;
+  for (const std::size_t i : constant) {
+    if (!family.is_recorded() || rows[0][i] != -1)
+      common.push_back(names[i] + "=" + rows[0][i].str());
+  }
+  Json table(rows.size() + 1, Json::array());
+  for (const std::size_t i : columns) {
+    table[0].push_back(names[i]);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      table[row + 1].push_back(rows[row][i].str());
+  }
+  return {{"table", std::move(table)}, {"common", join(common, " ")}};
+}
+
+}  // namespace
+
+Json figure_json(const Figure& figure) {
   constexpr std::array kKinds{"points", "line", "spans"};
   Json json{{"id", figure.id},
             {"title", figure.title},
@@ -67,102 +119,25 @@ Json json_of(const Figure& figure) {
   return json;
 }
 
-/// The problems that take longest, with the winners that `show` names. A parameter that has one
-/// value in all of them is named once, and has no column.
-Json winners_of(const TimedTrials& timed, const TrialGroup& group) {
-  const Results& results = timed.results;
-  std::vector<const TrialGroup::Problem*> problems;
-  for (const TrialGroup::Problem& problem : group.problems) problems.push_back(&problem);
-  const std::size_t most =
-      std::min({problems.size(), kMaxWinners, (kWinnersInAll / timed.groups.size()) + 1});
-  std::ranges::partial_sort(problems, problems.begin() + static_cast<std::ptrdiff_t>(most),
-                            std::greater{}, &TrialGroup::Problem::best_us);
-  std::vector<Point> shapes;
-  std::vector<Point> rows;
-  for (const TrialGroup::Problem* problem : std::span(problems).first(most)) {
-    const std::optional<Winner> winner =
-        results.winner(results.ranking_at(problem->trials.front().row));
-    if (!winner) continue;
-    const Record record = results.get(winner->id);
-    const double time_us = winner->retimed == nullptr ? record.time_us : winner->retimed->time_us;
-    shapes.push_back(record.trial.problem);
-    Point& row = rows.emplace_back(all_values(record.trial));
-    row.insert(row.end(), {fixed(time_us), fixed(record.flops / time_us / 1e6),
-                           std::ssize(problem->trials), to_hex(record.trial.id)});
-  }
-  const Family& family = *group.family;
-  std::vector<std::string> names;
-  for (const Parameter& parameter : family.parameters) names.push_back(parameter.name);
-  const std::size_t time = names.size();
-  names.insert(names.end(), {"time (us)", "TFLOP/s", "trials", "id"});
-  auto [columns, constant] = ProblemParameters(family, shapes);
-  columns.insert(columns.end(), {time, time + 1});
-  for (std::size_t i = family.problem_size; i < time && !rows.empty(); ++i) {
-    const auto differs = [&](const Point& config) {
-      return config[i - family.problem_size] != rows[0][i];
-    };
-    (std::ranges::any_of(group.configs, differs) ? columns : constant).push_back(i);
-  }
-  columns.insert(columns.end(), {time + 2, time + 3});
-  std::vector<std::string> common;
-  for (const std::size_t i : constant) {
-    if (!family.is_recorded() || rows[0][i] != -1)
-      common.push_back(names[i] + "=" + rows[0][i].str());
-  }
-  Json table(rows.size() + 1, Json::array());
-  for (const std::size_t i : columns) {
-    table[0].push_back(names[i]);
-    for (std::size_t row = 0; row < rows.size(); ++row)
-      table[row + 1].push_back(rows[row][i].str());
-  }
-  return {{"table", std::move(table)}, {"common", join(common, " ")}};
+void Headline::add_tile(const std::string& value, const std::string& label) {
+  tiles.push_back({{"value", value}, {"label", label}});
 }
 
-Json failures_of(TimedTrials& timed, const Path& file, std::size_t& left_out) {
+std::string report_page(const Report& report, const Path& file, const std::string& title,
+                        const TuneSummary* tuning) {
+  const TimedTrials& timed = *report.timed;
   const Results& results = timed.results;
-  Json groups = Json::array();
-  if (results.failures() == 0) return groups;
-  const PredicateFinder predicates(results);
-  for (const MessageGroup& group : group_messages(results)) {
-    const Record& example = group.example;
-    if (!is_failure(example.outcome.status)) continue;
-    if (groups.size() == kMaxFailureGroups) {
-      ++left_out;
-      continue;
-    }
-    std::set<std::array<std::string, 2>> kinds;
-    for (const std::size_t row : group.rows) {
-      const Record record = results.at(row);
-      kinds.insert(
-          {record.family, type_of(timed.metrics.family(record.family), record.trial.problem)});
-    }
-    Json& json = groups.emplace_back(
-        Json{{"title", fmt::format("{} x {}", group.rows.size(), name_of(example.outcome.status))},
-             {"example", example.family + " " + describe_trial(results, example)},
-             {"when", predicates.find(group).describe()},
-             {"message", sanitize_output(example.outcome.message, kLongestMessage)},
-             {"command", timed.metrics.family(example.family).is_recorded()
-                             ? ""
-                             : replay_command(file, example.trial.id)}});
-    for (const auto& [family, type] : kinds)
-      json["kinds"].push_back({{"family", family}, {"type", type}});
-  }
-  return groups;
-}
-
-}  // namespace
-
-std::string report_page(const Report& report, const Path& file) {
-  if (kChartJs.empty())
-    fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");
-  TimedTrials& timed = *report.timed;
-  std::size_t left_out = 0;
-  Json data{{"title", file.filename().string()},
-            {"summary", header_text(timed.results, file, false)},
-            {"failures", failures_of(timed, file, left_out)},
-            {"views", Json::array()}};
-  data["more_failures"] = left_out;
-  if (report.timeline) data["timeline"] = json_of(*report.timeline);
+  Json sections = Json::array();
+  if (tuning != nullptr) add_tuning_sections(sections, *tuning);
+  add_failure_sections(sections, results, file);
+  if (is_hunt(results)) add_gaps_section(sections, results);
+  Json run{{"title", "The run"}, {"pre", header_text(results, file, false)}};
+  if (report.timeline) run["figure"] = figure_json(*report.timeline);
+  Json data{{"title", title},
+            {"sections", std::move(sections)},
+            {"views", Json::array()},
+            {"views_folded", is_hunt(results)}};
+  data["closing"].push_back(std::move(run));
   for (const TrialGroup& group : timed.groups) {
     Json json{{"family", group.family->name},
               {"type", group.type},
@@ -171,9 +146,20 @@ std::string report_page(const Report& report, const Path& file) {
               {"winners", winners_of(timed, group)},
               {"figures", Json::array()}};
     for (const Figure& figure : report.figures[data["views"].size()])
-      json["figures"].push_back(json_of(figure));
+      json["figures"].push_back(figure_json(figure));
     data["views"].push_back(std::move(json));
   }
+  return page_of(tuning == nullptr ? trials_headline(results) : tuning_headline(*tuning, results),
+                 std::move(data));
+}
+
+std::string page_of(const Headline& headline, Json data) {
+  if (kChartJs.empty())
+    fail("this ksweep was built without Chart.js; Debian has it in libjs-chart.js");
+  data["headline"] = {{"text", headline.text},
+                      {"tone", headline.tone},
+                      {"remark", headline.remark},
+                      {"tiles", headline.tiles}};
   // Without a `<`, no text can end the script element.
   return fmt::format(
       "{}<script id=\"data\" "

@@ -1,7 +1,7 @@
 'use strict';
 
 const data = JSON.parse(document.getElementById('data').textContent);
-const colours = ['#1f6fb5', '#d1542a', '#9aa5b1'];
+const colours = ['#1f6fb5', '#d1542a', '#9aa5b1', '#2e8b57', '#8456b0', '#b8860b'];
 const filters = ['family', 'type'];
 Chart.defaults.animation = false;
 Chart.defaults.color = '#394555';
@@ -30,20 +30,20 @@ function logTicks(scale, enough) {
   return ticks;
 }
 
-function scaleOf(axis, values, labelled, small) {
+function scaleOf(axis, values, small) {
   // A parameter's values lie unevenly, so Chart.js cannot tell when they would run together.
   const turn = small && axis.ticks.length ? 60 : 0;
   const scale = {
     type: axis.log ? 'logarithmic' : 'linear',
-    title: {display: labelled, text: axis.label.split('\n'), padding: 1},
-    ticks: {callback: value => axis.names[value] ?? shortNumber(value), autoSkip: !axis.names.length,
+    title: {display: true, text: axis.label.split('\n'), padding: 1},
+    ticks: {callback: value => axis.names[axis.ticks.indexOf(value)] ?? shortNumber(value), autoSkip: !axis.names.length,
             minRotation: turn, maxRotation: turn, autoSkipPadding: 4,
             maxTicksLimit: axis.ticks.length || (small ? 5 : 11)},
     grid: {color: '#e7ebf0'},
   };
   if (axis.log || axis.ticks.length) {
     const least = values.reduce((a, b) => Math.min(a, b)), most = values.reduce((a, b) => Math.max(a, b));
-    const margin = (most - least) / 8 || 1;
+    const margin = Math.min((most - least) / 8 || 1, axis.names.length ? 0.5 : Infinity);
     [scale.min, scale.max] = axis.log ? [least / 1.3, most * 1.3] : [least - margin, most + margin];
     scale.afterBuildTicks = built => {
       built.ticks = (axis.ticks.length ? axis.ticks : logTicks(built, small ? 3 : 4)).map(value => ({value}));
@@ -55,7 +55,7 @@ function scaleOf(axis, values, labelled, small) {
 function datasetOf(series, index, small) {
   const points = series.points.map(([x, y]) => ({x, y}));
   const colour = colours[index % colours.length];
-  const faint = index > 1 || (small && points.length > 40);
+  const faint = (index > 1 && series.kind === 'points') || (small && points.length > 40);
   const set = {label: series.name, data: points, borderColor: colour, backgroundColor: colour + (faint ? '88' : 'ff'), order: index};
   if (series.kind === 'points') return {...set, pointRadius: faint ? 2.2 : 3.5, borderWidth: 0};
   if (series.kind === 'line') return {...set, showLine: true, pointRadius: 0, borderWidth: 2};
@@ -70,15 +70,15 @@ function generateLabels(chart) {
 }
 
 function draw(box) {
-  const {plot, small, first} = box.content;
+  const {plot, small} = box.content;
   const values = side => plot.series.flatMap(series => series.points.map(point => point[side]));
   if (!values(0).length) return;
   new Chart(add(box, 'canvas'), {
     type: 'scatter',
-    data: {datasets: plot.series.map((series, i) => datasetOf(series, i, small))},
+    data: {datasets: plot.series.map((series, i) => datasetOf(series, i, small)).filter(set => set.data.length)},
     options: {
       plugins: {legend: {display: plot.series.some(series => series.name), labels: {boxWidth: 14, generateLabels}}},
-      scales: {x: scaleOf(plot.x, values(0), true, small), y: scaleOf(plot.y, values(1), first, small)},
+      scales: {x: scaleOf(plot.x, values(0), small), y: scaleOf(plot.y, values(1), small)},
     },
   });
 }
@@ -91,13 +91,22 @@ const watcher = new IntersectionObserver(entries => {
   }
 }, {rootMargin: '800px'});
 
+function addCell(row, tag, cell) {
+  if (typeof cell !== 'object' || cell === null) return add(row, tag, cell);
+  const element = add(row, tag, undefined, [cell.tone, cell.prose && 'prose'].filter(Boolean).join(' '));
+  add(element, 'span', cell.text);
+  for (const line of cell.lines ?? []) add(element, 'small', line);
+  if (cell.bar !== undefined) add(add(element, 'div', undefined, 'bar'), 'div').style.width = 100 * cell.bar + '%';
+  return element;
+}
+
 function addTable(parent, [heads, ...rows], className) {
   const table = add(parent, 'table', undefined, className);
   const head = add(table, 'tr');
-  heads.forEach(text => add(head, 'th', text));
+  heads.forEach(cell => addCell(head, 'th', cell));
   return rows.map(row => {
     const line = add(table, 'tr');
-    return row.map(text => add(line, 'td', text));
+    return row.map(cell => addCell(line, 'td', cell));
   });
 }
 
@@ -115,29 +124,58 @@ function addFigure(parent, figure) {
   add(element, 'p', figure.caption);
   if (figure.heat) addHeatMap(element, figure.heat);
   const plots = add(element, 'div', undefined, small ? 'plots many' : 'plots');
-  plots.style.gridTemplateColumns = figure.columns > 1 ? `minmax(155px, 1.3fr) repeat(${figure.columns - 1}, minmax(120px, 1fr))` : '1fr';
-  figure.plots.forEach((plot, i) => {
+  plots.style.gridTemplateColumns = small ? `repeat(auto-fill, minmax(${figure.columns > 3 ? 205 : 320}px, 1fr))` : '1fr';
+  figure.plots.forEach(plot => {
     const box = add(plots, 'div', undefined, 'plot');
-    box.content = {plot, small, first: i % figure.columns === 0};
+    box.content = {plot, small};
     watcher.observe(box);
   });
 }
 
 const sections = [];  // Each with the families and types that it is about.
+const main = document.querySelector('main');
 
-for (const group of data.failures) {
-  const parent = document.getElementById('failures');
-  if (!parent.children.length) add(parent, 'h2', 'Failures');
+function addHeadline({text, tone, remark, tiles}) {
+  const element = add(main, 'section', undefined, 'headline ' + tone);
+  add(element, 'h2', text);
+  add(element, 'p', remark);
+  const row = add(element, 'div', undefined, 'tiles');
+  for (const {value, label} of tiles) {
+    const tile = add(row, 'div');
+    add(tile, 'strong', value);
+    add(tile, 'span', label);
+  }
+}
+
+function addFailure(parent, group) {
   const element = add(parent, 'section', undefined, 'failure');
-  add(element, 'h3', group.title + (group.when ? ', ' + group.when : ''));
+  add(element, 'h3', group.title);
   add(element, 'p', 'such as ' + group.example);
-  for (const text of [group.message, group.command].filter(Boolean)) add(element, 'pre', text);
+  add(element, 'pre', group.message);
+  const list = add(element, 'dl');
+  for (const [label, command] of group.commands) {
+    add(list, 'dt', label);
+    add(list, 'dd', command);
+  }
   sections.push({element, kinds: group.kinds});
 }
-if (data.more_failures) add(document.getElementById('failures'), 'p', `... and ${data.more_failures} more groups: ksweep show --all`);
 
-for (const group of data.views) {
-  const element = add(document.getElementById('views'), 'section', undefined, 'view');
+function addSection(section) {
+  const element = add(main, 'section');
+  add(element, 'h2', section.title);
+  if (section.text) add(element, 'p', section.text);
+  if (section.pre) add(element, 'pre', section.pre);
+  for (const group of section.failures ?? []) addFailure(element, group);
+  for (const chips of section.chips ?? []) {
+    const row = add(element, 'div', undefined, 'chips');
+    chips.forEach(text => add(row, 'span', text));
+  }
+  if (section.table) addTable(add(element, 'div', undefined, 'scroll tall'), section.table);
+  if (section.figure) addFigure(element, section.figure);
+}
+
+function addView(parent, group) {
+  const element = add(parent, 'section', undefined, 'view');
   add(element, 'h2', group.title);
   const shown = group.winners.table.length - 1;
   add(element, 'h3', shown < group.problems ? `Winners of the ${shown} longest of ${group.problems} problems` : 'Winners');
@@ -147,7 +185,15 @@ for (const group of data.views) {
   group.figures.forEach(figure => addFigure(figures, figure));
   sections.push({element, kinds: [group]});
 }
-if (data.timeline) addFigure(document.getElementById('timeline'), data.timeline);
+
+addHeadline(data.headline);
+data.sections.forEach(addSection);
+if (data.views?.length) {
+  const parent = add(main, data.views_folded ? 'details' : 'div');
+  if (data.views_folded) add(parent, 'summary', 'Times of the trials that passed');
+  data.views.forEach(group => addView(parent, group));
+}
+data.closing?.forEach(addSection);
 
 function applyFilters() {
   const matches = kind => filters.every(name => ['', kind[name]].includes(document.getElementById(name).value));
@@ -159,6 +205,6 @@ for (const name of filters) {
   const values = new Set(sections.flatMap(section => section.kinds.map(kind => kind[name])).filter(Boolean));
   select.append(new Option('all', ''), ...[...values].sort().map(value => new Option(value, value)));
   select.addEventListener('change', applyFilters);
+  select.parentElement.hidden = values.size < 2;
 }
 document.title = document.getElementById('title').textContent = 'ksweep: ' + data.title;
-document.getElementById('summary').textContent = data.summary;

@@ -145,6 +145,8 @@ const auto kOptions = std::to_array<RunOption>({
      integer<&O::per_binary, 1>},
     {"shrink", "", "afterwards, shrink one failure of each group", false, flag<&O::shrink>},
     {"junit", "FILE", "also write the results as JUnit XML", false, text<&O::junit>},
+    {"known", "FILE", "accept the failures that this list describes; may be repeated", true,
+     another<&O::known>},
 });
 
 }  // namespace

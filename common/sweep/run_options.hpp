@@ -44,6 +44,7 @@ struct RunOptions {
   std::int64_t per_binary = 12;
   bool shrink = false;
   std::string junit;
+  std::vector<std::string> known;
   bool tuning = false;  ///< Each problem starts with its default config, and has a weight.
   bool confirm = true;  ///< Repeats a wrong or crashed trial in a fresh executor.
 
@@ -63,7 +64,7 @@ struct RunOptions {
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
                     s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective,
-                    s.events);
+                    s.events, s.known);
   }
 };
 

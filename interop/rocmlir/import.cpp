@@ -217,7 +217,7 @@ class Reader {
     const std::string given = cell(cells, "numCU") + cell(cells, "numCUs");
     const std::int64_t units = is_blank(given) ? compute_units_ : count_of("numCU", given);
     if (units == 0)
-      note("there is no numCU, so occupancy is not defined; import it with --compute-units");
+      note("there is no numCU, so occupancy is not defined; give it with --compute-units");
     return {.backend = "recorded",
             .name = arch.substr(0, arch.find(':')),
             .arch = arch,
