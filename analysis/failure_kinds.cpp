@@ -1,7 +1,7 @@
 #include "analysis/failure_kinds.hpp"
 
 #include <algorithm>
-#include <boost/math/distributions/binomial.hpp>
+#include <cmath>
 #include <deque>
 
 #include "analysis/families.hpp"
@@ -21,13 +21,22 @@ struct Tally {
   std::size_t failures = 0, passes = 0;
 };
 
-/// The chance that so many of the failures fall in `one` sample, if both fail at the same rate.
+double log_of_choices(std::size_t all, std::size_t chosen) {
+  const auto log_factorial = [](std::size_t n) { return std::lgamma(static_cast<double>(n + 1)); };
+  return log_factorial(all) - log_factorial(chosen) - log_factorial(all - chosen);
+}
+
+/// Fisher's exact test: the chance that so many of the failures fall in `one` sample, if both fail
+/// at the same rate.
 double chance_of_excess(Tally one, Tally other) {
-  if (one.failures == 0 || other.failures + other.passes == 0) return 1;
-  const auto trials = [](Tally t) { return static_cast<double>(t.failures + t.passes); };
-  const boost::math::binomial in_one(static_cast<double>(one.failures + other.failures),
-                                     trials(one) / (trials(one) + trials(other)));
-  return cdf(complement(in_one, static_cast<double>(one.failures - 1)));
+  const std::size_t failures = one.failures + other.failures;
+  const std::size_t in_one = one.failures + one.passes;
+  const std::size_t in_other = other.failures + other.passes;
+  double chance = 0;
+  for (std::size_t count = one.failures; count <= std::min(failures, in_one); ++count)
+    chance += std::exp(log_of_choices(in_one, count) + log_of_choices(in_other, failures - count) -
+                       log_of_choices(in_one + in_other, failures));
+  return chance;
 }
 
 /// One result file. Conditions pass between files as text, so a family may gain parameters.
@@ -36,8 +45,9 @@ class FileOfFailures {
   explicit FileOfFailures(const Results& all) : results(&all), predicates_(all), metrics_(all) {
     for (const MessageGroup& group : group_messages(all)) {
       if (!is_failure(group.example.outcome.status)) continue;
-      Rows& rows = alike[{group.example.family, message_kind(group.example.outcome)}];
-      rows.insert(rows.end(), group.rows.begin(), group.rows.end());
+      const Message message{group.example.family, message_kind(group.example.outcome)};
+      alike[message].insert(alike[message].end(), group.rows.begin(), group.rows.end());
+      groups[message].push_back(group.rows);
       if (!group.known.empty()) known.insert(group.rows.begin(), group.rows.end());
     }
   }
@@ -93,6 +103,7 @@ class FileOfFailures {
 
   const Results* results;
   std::map<Message, Rows> alike;
+  std::map<Message, std::vector<Rows>> groups;  ///< The same rows, by the line that accepts them.
   std::set<std::size_t> known;
 
  private:
@@ -131,12 +142,14 @@ class KindFollower {
     return nullptr;
   }
 
-  /// Whether failures that meet no kind's condition happen where the file before had passes.
+  /// Whether failures that meet no kind's condition happen where the file before had passes, or the
+  /// list of known failures makes more groups of their message than there are kinds.
   bool are_another_kind(std::size_t file, const Message& message, const Rows& strays,
                         const Terms& terms) {
     const std::string& family = message.first;
     FileOfFailures* earlier = previous(file, family);
     if (terms.empty() || earlier == nullptr) return false;
+    if (files_[file].groups.at(message).size() > kinds_[message].size()) return true;
     const auto unexplained = [&](FileOfFailures& in, Rows rows) {
       for (const FailureKind& kind : kinds_[message])
         rows = in.meeting(family, std::move(rows), kind.terms, false);
@@ -150,18 +163,30 @@ class KindFollower {
     return chance_of_excess(now, then) < kChanceOfFalseSplit;
   }
 
+  void add_kinds(std::size_t file, const Message& message, Rows strays) {
+    FileOfFailures& in = files_[file];
+    std::vector<FailureKind>& kinds = kinds_[message];
+    const auto add = [&](Terms terms) {
+      kinds.push_back(
+          {.rows = std::vector<Rows>(files_.size()), .first = file, .terms = std::move(terms)});
+    };
+    if (kinds.empty()) {
+      // At first, only the list of known failures can tell two bugs with one message apart.
+      for (const Rows& group : in.groups.at(message)) add(in.terms_of(group));
+      return;
+    }
+    for (const FailureKind& kind : kinds)
+      strays = in.meeting(message.first, strays, kind.terms, false);
+    if (strays.empty()) return;
+    if (Terms terms = in.terms_of(strays); are_another_kind(file, message, strays, terms))
+      add(std::move(terms));
+  }
+
   void sort_into_kinds(std::size_t file, const Message& message, const Rows& rows) {
+    add_kinds(file, message, rows);
     FileOfFailures& in = files_[file];
     const std::string& family = message.first;
     std::vector<FailureKind>& kinds = kinds_[message];
-    Rows strays = rows;
-    for (const FailureKind& kind : kinds) strays = in.meeting(family, strays, kind.terms, false);
-    if (!strays.empty()) {
-      Terms terms = in.terms_of(strays);
-      if (kinds.empty() || are_another_kind(file, message, strays, terms))
-        kinds.push_back(
-            {.rows = std::vector<Rows>(files_.size()), .first = file, .terms = std::move(terms)});
-    }
     // A failure may meet several conditions. Kinds with failures of their own choose first, so
     // that a fixed bug is not kept alive by its overlap with another.
     std::vector<std::pair<std::size_t, FailureKind*>> order;
@@ -180,6 +205,7 @@ class KindFollower {
     }
     Rows& largest = order.front().second->rows[file];
     largest.insert(largest.end(), left.begin(), left.end());
+    std::erase_if(kinds, [](const FailureKind& kind) { return kind.rows[kind.first].empty(); });
     for (FailureKind& kind : kinds) refine(file, kind);
   }
 

@@ -120,14 +120,11 @@ bool got_past(const KnownFailure& known, Status status) {
          (status == Status::built && known.statuses == std::vector{Status::build_error});
 }
 
-/// The longest run of plain words in the first message's first line that all the messages have.
-/// Numbers and paths differ from night to night, so they end a run.
-std::string shared_words(const Results& results, std::span<const std::size_t> rows) {
+/// The longest run of plain words in the line that the messages of all the rows have. Numbers and
+/// paths differ from night to night, so they end a run.
+std::string shared_words(const Results& results, std::span<const std::size_t> rows,
+                         std::string_view line) {
   static const Regex run(R"((?:^| )((?:[A-Za-z_(][A-Za-z_():,.-]*(?: |$))+))");
-  const Outcome first = results.at(rows.front()).outcome;
-  // The later clauses of a wrong result's message vary with the data.
-  const std::string line = first.message.substr(
-      0, first.message.find_first_of(first.status == Status::wrong ? ",;\n" : "\n"));
   std::string best;
   for (auto match = run.find(line); match;) {
     const std::string_view found = match->value;
@@ -146,6 +143,22 @@ std::string shared_words(const Results& results, std::span<const std::size_t> ro
   return best;
 }
 
+/// A part of the messages that tells these failures from others.
+std::string telling_words(const Results& results, std::span<const std::size_t> rows) {
+  const Outcome first = results.at(rows.front()).outcome;
+  const std::string_view message = first.message;
+  // The later clauses of a wrong result's message vary with the data.
+  if (first.status == Status::wrong)
+    return shared_words(results, rows, message.substr(0, message.find_first_of(",;\n")));
+  // A command's message says how it ended, then the command, and then what it printed last.
+  const auto lines = split(message, '\n');
+  if (first.status == Status::crash && lines.size() > 2 && lines[1].starts_with("$ ")) {
+    if (std::string last = shared_words(results, rows, lines.back()); words(last).size() > 1)
+      return last;
+  }
+  return shared_words(results, rows, message.substr(0, message.find('\n')));
+}
+
 }  // namespace
 
 void set_known_lists(std::vector<NamedText>& inputs, const std::vector<std::string>& paths,
@@ -157,13 +170,15 @@ void set_known_lists(std::vector<NamedText>& inputs, const std::vector<std::stri
 }
 
 std::string_view KnownFailures::Finding::state() const {
-  return failures > 0 ? "still fails" : is_gone() ? "gone" : "not reached";
+  return is_gone ? "gone" : failures > 0 ? "still fails" : "not reached";
 }
 
 std::string KnownFailures::Finding::describe() const {
-  const std::string evidence = failures > 0 ? pluralize(failures, "trial")
-                               : is_gone()  ? pluralize(passes, "such trial") + " passed"
-                                            : "no such trial passed or failed in this way";
+  std::string evidence = is_gone        ? pluralize(passes, "such trial") + " passed"
+                         : failures > 0 ? pluralize(failures, "trial")
+                                        : "no such trial passed or failed in this way";
+  if (is_gone && failures > 0)
+    evidence += fmt::format(", and other lines accept the {} that failed", failures);
   return fmt::format("{}: {}{}", state(), evidence,
                      trouble.empty() ? "" : "; it cannot be evaluated: " + trouble);
 }
@@ -211,15 +226,28 @@ std::vector<KnownFailures::Finding> KnownFailures::findings() {
   for (const KnownFailure& known : lines_) {
     if (!known.conditions.empty()) all.push_back({&known});
   }
+  std::set<std::vector<const Finding*>> overlaps;  // The lines that accept one failure.
   Record record;
   for (std::size_t row = 0; !all.empty() && row < results_->size(); ++row) {
     results_->read(row, record);
+    std::vector<const Finding*> acceptors;
     for (Finding& finding : all) {
       const bool failed = ends_like(*finding.known, record.outcome);
-      if ((failed || got_past(*finding.known, record.outcome.status)) &&
-          meets(*finding.known, record, finding.trouble))
-        ++(failed ? finding.failures : finding.passes);
+      if (!(failed || got_past(*finding.known, record.outcome.status)) ||
+          !meets(*finding.known, record, finding.trouble))
+        continue;
+      ++(failed ? finding.failures : finding.passes);
+      if (failed) acceptors.push_back(&finding);
     }
+    overlaps.insert(std::move(acceptors));
+  }
+  // A fixed bug's condition still holds for some failures of another bug.
+  for (Finding& finding : all) {
+    const auto needs_it = [&](const std::vector<const Finding*>& acceptors) {
+      return std::ranges::count(acceptors, &finding) > 0 &&
+             std::ranges::count(acceptors, false, &Finding::is_gone) == 1;
+    };
+    finding.is_gone = finding.passes > finding.failures && std::ranges::none_of(overlaps, needs_it);
   }
   return all;
 }
@@ -228,9 +256,9 @@ std::string known_line_for(const Results& results, std::span<const std::size_t> 
                            std::span<const std::string> terms) {
   const Record example = results.at(rows.front());
   std::string line = fmt::format("{}: {}", example.family, name_of(example.outcome.status));
-  if (const std::string text = shared_words(results, rows); !text.empty())
+  if (const std::string text = telling_words(results, rows); !text.empty())
     line += fmt::format(" \"{}\"", text);
-  return terms.empty() ? line : line + " when " + join(terms, " and ");
+  return line + (terms.empty() ? "  # no condition was found" : " when " + join(terms, " and "));
 }
 
 }  // namespace ksweep

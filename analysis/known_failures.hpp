@@ -37,8 +37,9 @@ class KnownFailures {
     std::size_t failures = 0;
     std::size_t passes = 0;  ///< Those that meet its condition.
     std::string trouble{};   ///< Why the condition could not be evaluated for some trial.
+    /// Most such trials pass, and the others are failures of lines that are not gone.
+    bool is_gone = false;
 
-    [[nodiscard]] bool is_gone() const { return failures == 0 && passes > 0; }
     /// `still fails`, `gone` or `not reached`.
     [[nodiscard]] std::string_view state() const;
     /// The state with its evidence.

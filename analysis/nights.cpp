@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "analysis/comparison.hpp"
+#include "analysis/summary.hpp"
 
 namespace ksweep {
 namespace {
 
 /// How far back a night looks for one to compare its speed with.
 constexpr std::size_t kNightsLookedBack = 7;
+/// A hunt times its trials roughly, so a few of them say nothing about speed.
+constexpr std::size_t kFewestHuntedPairs = 10;
 
 std::vector<std::string> labels_of(const std::vector<Night>& nights) {
   using Form = std::string (*)(const Path&);
@@ -50,6 +53,8 @@ bool NightSeries::follow_speed(std::size_t earlier, std::size_t night) {
   if (then.mode != now.mode || then.objective != now.objective) return false;
   const Comparison comparison(nights[earlier].results, nights[night].results, Comparison::kNoise,
                               Comparison::kThreshold);
+  const bool hunted = is_hunt(nights[earlier].results) || is_hunt(nights[night].results);
+  if (comparison.pairs.size() < (hunted ? kFewestHuntedPairs : 1)) return false;
   for (const auto& [name, gain] : comparison.geometric_means()) {
     if (name == "all") continue;
     std::vector<double>& speed = speeds.try_emplace(name, nights.size(), NAN).first->second;
@@ -62,9 +67,9 @@ bool NightSeries::follow_speed(std::size_t earlier, std::size_t night) {
   for (const Comparison::Pair& pair : comparison.pairs) {
     if (pair.verdict != Comparison::Verdict::undecided)
       steps.push_back({night, short_form(*pair.family, pair.problem), pair.before_score,
-                       pair.after_score, pair.gain()});
+                       pair.after_score, pair.gain(), pair.regression});
   }
-  return !comparison.pairs.empty();
+  return true;
 }
 
 }  // namespace ksweep

@@ -20,6 +20,7 @@ struct NightSeries {
     std::string problem;
     double before, after;  ///< Scores.
     double gain;
+    bool regression;
   };
 
   /// Puts the nights in the order in which they started.
@@ -35,7 +36,7 @@ struct NightSeries {
   std::vector<Step> steps;  ///< The largest first.
 
  private:
-  /// Returns false if the two nights have no timed problem in common.
+  /// Returns false if the two nights have too few timed problems in common.
   bool follow_speed(std::size_t earlier, std::size_t night);
 };
 

@@ -33,7 +33,7 @@ int print_run(const orchestrator::Orchestrator& run, const Path& output) {
   if (run.end() == End::stopped) return kExitWorkRemains;
   KnownFailures known(results);
   for (const KnownFailures::Finding& finding : known.findings()) {
-    if (finding.is_gone())
+    if (finding.is_gone)
       print_note(
           fmt::format("the known failure at {} is {}", finding.known->origin, finding.describe()));
   }

@@ -53,7 +53,7 @@ Json known_section(const std::vector<KnownFailures::Finding>& findings) {
       {prose_cell("state"), "failed", "passed", prose_cell("line"), prose_cell("note")});
   for (const KnownFailures::Finding& finding : findings) {
     Json state = prose_cell(std::string(finding.state()));
-    state["tone"] = finding.is_gone() ? "good" : finding.failures > 0 ? "known" : "plain";
+    state["tone"] = finding.is_gone ? "good" : finding.failures > 0 ? "known" : "plain";
     Json line = prose_cell(finding.known->line);
     line["lines"].push_back(finding.known->origin);
     if (!finding.trouble.empty())
@@ -91,6 +91,14 @@ Headline trials_headline(const Results& results) {
         pluralize(failed, "trial"));
   } else if (passed == 0) {
     headline.text = "No trial passed";
+  } else if (!is_hunt(results)) {
+    const auto won = std::ranges::count_if(results.rankings(), [&](const ProblemRanking& ranking) {
+      return results.winner(ranking).has_value();
+    });
+    if (won > 0)
+      headline.text =
+          fmt::format("Winners for {}; {}", pluralize(static_cast<std::size_t>(won), "problem"),
+                      lower(headline.text));
   }
   if (failed > 0 || passed == 0) headline.tone = "bad";
   headline.add_tile(std::to_string(passed), run.mode == "build-only" ? "built" : "passed");
@@ -131,7 +139,7 @@ void add_gaps_section(Json& sections, const Results& results) {
   }
   const CoverageGaps gaps = find_gaps(results);
   std::string text = fmt::format(
-      "No trial had {} of {}, nor {} of {} of values that were each reached.", gaps.values.size(),
+      "In no trial: {} of {}, and {} of {} of the values that were reached.", gaps.values.size(),
       pluralize(gaps.all_values, "value"), gaps.pairs.size(), pluralize(gaps.all_pairs, "pair"));
   section["chips"] = Json::array();
   for (const auto* list : {&gaps.values, &gaps.pairs}) {

@@ -20,6 +20,8 @@ constexpr std::size_t kMaxPointsInPlot = 1500;
 constexpr std::size_t kFewTicks = 8;
 /// Fewer points or bars than these are better read from a table.
 constexpr std::size_t kFewestPoints = 8, kFewestBars = 3;
+/// A grid has dozens of plots, in each of which a parameter's few values share the trials.
+constexpr std::size_t kFewestTrialsInGrid = 20;
 constexpr std::size_t kPlotsInRow = 6;
 
 std::string with_unit(const std::string& name) {
@@ -91,6 +93,7 @@ Figure scatter_grid(Figure figure, std::span<const RankedColumn> measures,
                     const std::vector<ParameterAxis>& axes, bool sizes, std::size_t most) {
   for (const RankedColumn& measure : measures) {
     const std::vector<double>& heights = measure.values;
+    if (heights.size() < kFewestTrialsInGrid) break;
     for (const ParameterAxis& x : axes) {
       Points points;
       for (std::size_t i = 0; i < heights.size(); ++i) points.push_back({x.values[i], heights[i]});

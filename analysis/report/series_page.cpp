@@ -48,7 +48,7 @@ Headline series_headline(const NightSeries& series) {
   const std::size_t open = count([](const FailureKind& k) { return is_present(k) && !k.known; });
   const std::size_t present = count(is_present);
   Headline headline{
-      present == 0 ? "No failure" : "No new failure", open > 0 ? "bad" : "good",
+      present == 0 ? "no failure" : "no new failure", open > 0 ? "bad" : "good",
       fmt::format("{}, from {} to {}. The last ran on {}", pluralize(series.nights.size(), "night"),
                   series.labels.front(), series.labels.back(),
                   devices_remark(series.nights.back().results))};
@@ -57,10 +57,18 @@ Headline series_headline(const NightSeries& series) {
                     " of failure";
   if (const Results& last = series.nights.back().results;
       open == 0 && last.count(Status::pass) + last.count(Status::built) == 0) {
-    headline.text = "No trial passed";
+    headline.text = "no trial passed";
     headline.tone = "bad";
   }
-  headline.text += " in the last night";
+  const auto slower = std::ranges::count_if(series.steps, [&](const NightSeries::Step& step) {
+    return step.regression && step.night + 1 == series.nights.size();
+  });
+  if (slower > 0) {
+    headline.text +=
+        fmt::format(", and {}", pluralize(static_cast<std::size_t>(slower), "slower problem"));
+    headline.tone = "bad";
+  }
+  headline.text.insert(0, "The last night: ");
   if (!series.kinds.empty()) {
     headline.add_tile(std::to_string(fresh), "new");
     headline.add_tile(std::to_string(open - fresh), "still failing");
@@ -118,16 +126,14 @@ Json kinds_section(const NightSeries& series) {
 }
 
 Json speed_section(const NightSeries& series) {
-  Json section{
-      {"title", "Speed"},
-      {"text", "The nights have no timed problem in common, so speed cannot be followed."}};
+  Json section{{"title", "Speed"},
+               {"text",
+                "The nights have too few timed problems in common. To follow speed, run one sweep "
+                "with one seed each night."}};
   if (series.speeds.empty()) return section;
   section["text"] =
       "In percent of the first night's. Each step is the geometric mean over the problems that a "
       "night shares with the one before.";
-  if (std::ranges::any_of(series.nights, is_hunt, &Night::results))
-    section["text"].get_ref<std::string&>() +=
-        " Hunts with different seeds share few trials, and time them roughly.";
   Json table = head_with_nights({prose_cell("family"), "change"}, series);
   for (const std::string& name : by_movement(series)) {
     const std::vector<double>& speed = series.speeds.at(name);
@@ -160,22 +166,30 @@ Json steps_section(const NightSeries& series) {
                      Json{{"text", change_text(step.gain)}, {"tone", tone_of_gain(step.gain)}}});
   }
   return {{"title", "The largest changes of speed"},
-          {"text", fmt::format("{} of {} from one night to the next that noise does not explain.",
-                               shown, pluralize(series.steps.size(), "change"))},
+          {"text", fmt::format("{} from one night to the next, beyond noise{}.",
+                               pluralize(series.steps.size(), "change"),
+                               shown < series.steps.size()
+                                   ? fmt::format("; these are the {} largest", shown)
+                                   : "")},
           {"table", std::move(table)}};
+}
+
+std::string minute_of(std::string time) {
+  std::ranges::replace(time, 'T', ' ');
+  return time.substr(0, time.rfind(':'));
 }
 
 Json nights_section(const NightSeries& series) {
   Json table = Json::array();
-  table.push_back(
-      {prose_cell("night"), "started", "seed", "passed", "failed", "known", prose_cell("device")});
+  table.push_back({prose_cell("night"), "started (UTC)", "seed", "passed", "failed", "known",
+                   prose_cell("device")});
   for (std::size_t i = series.nights.size(); i-- > 0;) {
     const Results& results = series.nights[i].results;
     const RunInfo& run = results.runs().back();
     const std::size_t known = KnownFailures(results).count();
     const std::size_t failed = results.failures() - known;
     table.push_back({prose_cell(series.labels[i] + (run.complete ? "" : " (not complete)")),
-                     results.runs().front().started, std::to_string(run.seed),
+                     minute_of(results.runs().front().started), std::to_string(run.seed),
                      std::to_string(results.count(Status::pass) + results.count(Status::built)),
                      Json{{"text", std::to_string(failed)}, {"tone", failed > 0 ? "bad" : ""}},
                      std::to_string(known), prose_cell(run.workers.front().device.model())});

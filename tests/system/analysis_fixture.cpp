@@ -9,7 +9,11 @@ namespace ksweep::test {
 
 MadeUp::MadeUp(const std::string& family, DeviceFacts device)
     : family_(load_family(Path(KSWEEP_SOURCE_DIR) / "configs/kernels" / family / "kernel.toml")),
-      device_(std::move(device)) {}
+      device_(std::move(device)) {
+  run.mode = "cold";
+  run.families = {info_of(family_)};
+  run.workers = {{"node", device_, "compiler"}};
+}
 
 Record& MadeUp::add(const Json& values, double time_us, double spread) {
   Scope scope(family_, device_);
@@ -36,10 +40,6 @@ Record& MadeUp::fail(const Json& values, Status status, const std::string& messa
 }
 
 void MadeUp::save(const Path& file) const {
-  RunInfo run;
-  run.mode = "cold";
-  run.families = {info_of(family_)};
-  run.workers = {{"node", device_, "compiler"}};
   Results results;
   results.add(run);
   for (const Record& record : records_) results.add(record);

@@ -17,6 +17,9 @@ class MadeUp {
   Record& add(const Json& values, double time_us, double spread = 0.001);
   Record& fail(const Json& values, Status status, const std::string& message = "it failed");
   void save(const Path& file) const;
+  [[nodiscard]] const Family& family() const { return family_; }
+
+  RunInfo run;  ///< The run that is saved, for a test to add to.
 
  private:
   Family family_;

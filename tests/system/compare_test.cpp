@@ -106,6 +106,62 @@ TEST_F(Compare, OnlyATrialThatPassedBeforeFailsTheComparison) {
   EXPECT_EQ(compared(1)["new_failures"].size(), 1U);
 }
 
+/// Two hunts, which have no trial in common.
+class CompareSeeds : public Compare {
+ protected:
+  CompareSeeds() {
+    before_.run.strategy = after_.run.strategy = "hunt";
+    after_.run.seed = 1;
+  }
+
+  /// Trials fail if their STAGES is one of `broken`.
+  static void hunt(MadeUp& made, const std::set<int>& broken) {
+    for (int i = 0; i < 80; ++i) {
+      const std::int64_t m = 3 + (2 * i) + made.run.seed;
+      const int stages = 1 + (i * 7 / 3 % 4);
+      const Json values{{"m", m}, {"STAGES", stages}};
+      broken.contains(stages) ? made.fail(values, Status::wrong, fmt::format("row {} differs", m))
+                              : made.add(values, 100);
+    }
+  }
+
+  /// Each kind's state and condition.
+  std::string kinds(int exit_status, const std::string& options = "") {
+    std::string text;
+    const Json result = compared(exit_status, options);
+    for (const Json& kind : result["failure_kinds"])
+      text += fmt::format("{} {};", kind["state"].get<std::string>(), kind["when"].dump());
+    return text;
+  }
+};
+
+TEST_F(CompareSeeds, OneBugUnderTwoSeedsIsNothingNew) {
+  hunt(before_, {2});
+  hunt(after_, {2});
+  EXPECT_EQ(kinds(0), R"(still fails ["STAGES == 2"];)");
+  EXPECT_EQ(compared(0)["new_failures"], Json::array());
+}
+
+TEST_F(CompareSeeds, ASecondBugWithTheSameMessageIsNewUnlessItIsKnown) {
+  hunt(before_, {2});
+  hunt(after_, {2, 4});
+  EXPECT_EQ(kinds(1), R"(new ["STAGES == 4"];still fails ["STAGES == 2"];)");
+  write("known.txt", "wrong when STAGES == 4\n");
+  EXPECT_EQ(compared(0, "--known known.txt")["new_failures"], Json::array());
+}
+
+TEST_F(CompareSeeds, AFixedBugIsGone) {
+  hunt(before_, {2});
+  hunt(after_, {});
+  EXPECT_EQ(kinds(0), R"(gone ["STAGES == 2"];)");
+}
+
+TEST_F(CompareSeeds, AProblemThatBothDrewWithOtherConfigsIsNoRegression) {
+  before_.add({{"STAGES", 1}}, 100);
+  after_.add({{"STAGES", 2}}, 900);
+  EXPECT_EQ(compared(0)["problems"], Json::array());
+}
+
 TEST_F(Compare, AProblemThatLosesItsWinnerIsARegression) {
   before_.add({{"STAGES", 1}}, 100);
   after_.fail({{"STAGES", 2}}, Status::wrong);

@@ -100,7 +100,7 @@ TEST_F(Objectives, EnergyComesFromEitherVendorsCounter) {
     EXPECT_EQ(row.score(), row.measured("energy_j"));
   }
   ASSERT_TRUE(exited(ksweep("report results.h5 -o report.html"), 0));
-  EXPECT_TRUE(contains(read_file(path("report.html")), "Time against energy"));
+  EXPECT_TRUE(contains(read_file(path("report.html")), "energy (J)"));
 }
 
 TEST_F(Objectives, ThrottledSamplesAreFlaggedAndOnlyHeatRetakesThem) {
