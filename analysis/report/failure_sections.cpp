@@ -62,7 +62,9 @@ Json known_section(const std::vector<KnownFailures::Finding>& findings) {
                      prose_cell(finding.known->note)});
   }
   return {{"title", "Known failures"},
-          {"text", "The trials that meet each line. A line that is gone can leave the list."},
+          {"text",
+           "The trials that meet each line. A line that no failure needs is gone, and can leave "
+           "the list."},
           {"table", std::move(table)}};
 }
 
@@ -141,11 +143,11 @@ void add_gaps_section(Json& sections, const Results& results) {
   std::string text = fmt::format(
       "In no trial: {} of {}, and {} of {} of the values that were reached.", gaps.values.size(),
       pluralize(gaps.all_values, "value"), gaps.pairs.size(), pluralize(gaps.all_pairs, "pair"));
-  section["chips"] = Json::array();
-  for (const auto* list : {&gaps.values, &gaps.pairs}) {
+  for (const auto& [name, list] :
+       {std::pair("Values", &gaps.values), std::pair("Pairs", &gaps.pairs)}) {
     if (list->empty()) continue;
     const std::span shown = std::span(*list).first(std::min(list->size(), kMaxGaps));
-    section["chips"].push_back(std::vector(shown.begin(), shown.end()));
+    section["chips"][name] = std::vector(shown.begin(), shown.end());
   }
   if (std::max(gaps.values.size(), gaps.pairs.size()) > kMaxGaps)
     text += fmt::format(" Each list is cut after {}; ksweep show --all has the rest.", kMaxGaps);

@@ -20,8 +20,8 @@ constexpr std::size_t kMaxPointsInPlot = 1500;
 constexpr std::size_t kFewTicks = 8;
 /// Fewer points or bars than these are better read from a table.
 constexpr std::size_t kFewestPoints = 8, kFewestBars = 3;
-/// A grid has dozens of plots, in each of which a parameter's few values share the trials.
-constexpr std::size_t kFewestTrialsInGrid = 20;
+/// In a grid, a few values of a parameter and of a size make a lattice that shows nothing.
+constexpr std::size_t kFewestPointsInGrid = 16;
 constexpr std::size_t kPlotsInRow = 6;
 
 std::string with_unit(const std::string& name) {
@@ -93,12 +93,11 @@ Figure scatter_grid(Figure figure, std::span<const RankedColumn> measures,
                     const std::vector<ParameterAxis>& axes, bool sizes, std::size_t most) {
   for (const RankedColumn& measure : measures) {
     const std::vector<double>& heights = measure.values;
-    if (heights.size() < kFewestTrialsInGrid) break;
     for (const ParameterAxis& x : axes) {
       Points points;
       for (std::size_t i = 0; i < heights.size(); ++i) points.push_back({x.values[i], heights[i]});
       points = subsample(std::move(points), most);
-      if (!is_worth_plotting(points)) continue;
+      if (points.size() < kFewestPointsInGrid || !is_worth_plotting(points)) continue;
       Plot& plot = figure.plots.emplace_back(
           Plot{axis_of(x.label, points, 0),
                axis_of(sizes ? measure.name + " (elements)" : with_unit(measure.name), points, 1),
@@ -299,7 +298,7 @@ std::vector<Figure> figures_of(TimedTrials& timed, const TrialGroup& group,
   const std::size_t plots =
       (report.measures.size() * report.settings.size() * timed.groups.size()) + 1;
   const std::size_t most =
-      std::clamp<std::size_t>(kPointsInGrids / plots, kFewestPoints, kMaxPointsInPlot);
+      std::clamp<std::size_t>(kPointsInGrids / plots, kFewestPointsInGrid, kMaxPointsInPlot);
   const std::vector<ParameterAxis> axes = parameter_axes(report);
   const std::span measures = report.measures;
   return {roofline_figure(timed, group, options),

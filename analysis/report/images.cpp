@@ -104,7 +104,7 @@ std::string script_of(const Figure& figure, const std::string& title, const Path
   const double scale = format == "pdf" ? kDotsPerInch : 1;
   std::string text = fmt::format(
       "set terminal {} noenhanced size {},{} background 'white'\nset output {}\nset grid\nset key "
-      "below\nset multiplot layout {},{} title {}\n",
+      "below height 1\nset multiplot layout {},{} title {}\n",
       format == "svg" ? "svg" : format + "cairo", width / scale, height / scale, in_quotes(file),
       rows, figure.columns, in_quotes(title));
   if (figure.heat) text += heat_commands(*figure.heat);

@@ -118,13 +118,13 @@ function addHeatMap(parent, heat) {
 }
 
 function addFigure(parent, figure) {
-  const small = figure.plots.length > 1;
+  const small = figure.plots.length > 1 || ['metrics', 'sizes'].includes(figure.id);
   const element = add(parent, 'figure', undefined, small ? 'wide' : figure.id);
   add(element, 'h3', figure.title);
   add(element, 'p', figure.caption);
   if (figure.heat) addHeatMap(element, figure.heat);
   const plots = add(element, 'div', undefined, small ? 'plots many' : 'plots');
-  plots.style.gridTemplateColumns = small ? `repeat(auto-fill, minmax(${figure.columns > 3 ? 205 : 320}px, 1fr))` : '1fr';
+  plots.style.gridTemplateColumns = small ? `repeat(auto-fill, minmax(${figure.id === 'energy' ? 320 : 205}px, 1fr))` : '1fr';
   figure.plots.forEach(plot => {
     const box = add(plots, 'div', undefined, 'plot');
     box.content = {plot, small};
@@ -166,7 +166,8 @@ function addSection(section) {
   if (section.text) add(element, 'p', section.text);
   if (section.pre) add(element, 'pre', section.pre);
   for (const group of section.failures ?? []) addFailure(element, group);
-  for (const chips of section.chips ?? []) {
+  for (const [name, chips] of Object.entries(section.chips ?? {})) {
+    add(element, 'h3', name);
     const row = add(element, 'div', undefined, 'chips');
     chips.forEach(text => add(row, 'span', text));
   }

@@ -61,7 +61,7 @@ TEST_F(Page, TheBrowserSeesErrorsAndRequests) {
 }
 
 TEST_F(Page, ARealSweepIsDrawnOfflineAndFiltered) {
-  output("report --within 50 -o report.html " + shell_quote(kH100Sweep));
+  output("report --top 100 -o report.html " + shell_quote(kH100Sweep));
   const Json values = values_of({shown("h3"), shown(".view tr:nth-child(2) td"), R"js(
     [...document.querySelectorAll('.plot')].map(box => {
       const chart = Chart.getChart(box.firstChild), {x, y} = chart.options.scales;
@@ -73,13 +73,12 @@ TEST_F(Page, ARealSweepIsDrawnOfflineAndFiltered) {
                                  shown(".view h2"), after_choosing("type", "f32"),
                                  after_choosing("family", "gemm"), after_choosing("type", "")});
   for (const char* heading : {"Winners", "Roofline", "Search progress", "Spearman correlations",
-                              "What matters most", "Metrics against", "Sizes against"})
+                              "What matters most", "Metrics against"})
     EXPECT_TRUE(contains(values[0].dump(), heading));
   EXPECT_TRUE(contains(values[1].dump(), "\"96.68\",\"355.39\""));
   for (const Json& plot : values[2])
     EXPECT_TRUE(plot["drawn"] == true && plot["width"] > 100) << plot;
-  for (const char* label :
-       {"speed (TFLOP/s)", "occupancy (waves / slot)", "m (elements)", "BLOCK_M"})
+  for (const char* label : {"speed (TFLOP/s)", "occupancy (waves / slot)", "BLOCK_M"})
     EXPECT_TRUE(contains(values[2].dump(), label));
   EXPECT_EQ(values[3], true);
   ASSERT_EQ(values[4].size(), 2U);
@@ -130,7 +129,7 @@ TEST_F(Page, AHuntOpensWithItsFailuresAndItsGaps) {
       {shown("main > section > h2, summary"), shown(".chips span"), "document.body.innerText"});
   EXPECT_EQ(values[0], Json({"1 new kind of failure, in 1 trial", "New failures", "Known failures",
                              "Never reached", "Times of the trials that passed", "The run"}));
-  EXPECT_TRUE(contains(values[1].dump(), "STAGES=2"));
+  EXPECT_TRUE(contains(values[1].dump(), "SCHEDULE=thin"));
   EXPECT_TRUE(contains(values[2], "<b>ticket</b>"));
   EXPECT_FALSE(contains(values[2], "Winners"));
 }
@@ -237,7 +236,7 @@ TEST_F(PageData, ConstantsAndAHandfulOfPointsAreNotPlotted) {
       ++plots;
     }
   }
-  EXPECT_GT(plots, 20U);
+  EXPECT_GT(plots, 10U);
 }
 
 TEST_F(PageData, EnergyAndTimelinesArePlottedOnceThereAreEnoughTrials) {
@@ -276,12 +275,12 @@ TEST_F(Analysis, PlotsAreWrittenAsImagesAndNamesStayText) {
   DeviceFacts device = facts_of_architecture("gfx942");
   device.name = "it's `touch hit` <b> @x";
   MadeUp made("gemm", device);
-  for (int i = 0; i < 32; ++i) {
-    made.add({{"m", 64 * (1 + (i % 4))},
-              {"BLOCK_M", 16 << (i / 16)},
-              {"BLOCK_N", 16 << (i / 8 % 2)},
-              {"STAGES", 1 + (i / 4 % 2)}},
-             100 - (2 * i));
+  for (int i = 0; i < 64; ++i) {
+    made.add({{"m", 64 * (1 + (i % 8))},
+              {"BLOCK_M", 16 << (i / 32)},
+              {"BLOCK_N", 16 << (i / 16 % 2)},
+              {"STAGES", 1 + (i / 8 % 2)}},
+             100 - i);
   }
   made.save(path("a.h5"));
   const std::string files = output("report a.h5 --top 100 --images plots --image-format svg");
