@@ -181,7 +181,7 @@ std::string tune_table(const TuneSummary::Device& device, std::size_t most) {
 }  // namespace
 
 std::string TunedProblem::describe() const {
-  const std::string text = short_form(*family, problem);
+  std::string text = short_form(*family, problem);
   if (time_us() > 0) return text;
   return fmt::format("{} (no winner: {})", text,
                      summary ? name_of(summary->record.outcome.status) : "not tried");

@@ -126,9 +126,10 @@ std::vector<Path> write_images(std::span<const Drawing> drawings, const Path& fo
   std::vector<Path> files;
   std::vector<std::string> scripts;
   for (const auto& [figure, prefix, subject] : drawings) {
-    Path file = folder / (as_family_name(prefix + figure.id) + "." + format);
+    const std::string name = as_family_name(prefix + figure.id);
+    Path file = folder / fmt::format("{}.{}", name, format);
     for (int copy = 2; std::ranges::count(files, file) > 0; ++copy)
-      file = folder / fmt::format("{}-{}.{}", as_family_name(prefix + figure.id), copy, format);
+      file = folder / fmt::format("{}-{}.{}", name, copy, format);
     check(files.emplace_back(file));
     scripts.push_back(script_of(figure, figure.title + subject, scratch.path() / "image", format));
   }

@@ -1,6 +1,7 @@
 // The page of a series of nights: when each kind of failure came and went, and how speed moved.
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/known_failures.hpp"
 #include "analysis/report/sections.hpp"
@@ -27,7 +28,7 @@ std::string tone_of_gain(double gain) {
 }
 
 double latest_of(const std::vector<double>& speed) {
-  return *std::find_if(speed.rbegin(), speed.rend(), [](double value) { return value > 0; });
+  return *std::ranges::find_if(std::views::reverse(speed), [](double value) { return value > 0; });
 }
 
 /// The families and types, those whose speed moved most first.
