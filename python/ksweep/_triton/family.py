@@ -188,17 +188,21 @@ class Family:
         if buffer.name in call.expected:
             table["expected"] = {"given": f"expected {buffer.name} {{call}}"}
         if role in ("out", "inout") and buffer.flat.is_floating_point():
-            if precision := call.settings.precision or self._precision(call):
+            if precision := call.settings.precision or self._precision(call, buffer):
                 table["precision"] = precision
             if call.settings.tolerance:
                 table["tolerance"] = call.settings.tolerance
         return table
 
-    def _precision(self, call: Call) -> str | None:
+    def _precision(self, call: Call, output: Buffer) -> str | None:
         """A product on the matrix cores rounds its operands, by default even those of `f32`."""
         code = self.kernel_text
         types = {buffer.type for buffer in call.snapshot.buffers}
-        narrowest = ["f8e5m2", "f8e4m3"] if "float8" in code else []
+        # A wide output beside 8-bit ones holds statistics, such as attention's row sums.
+        is_narrow = output.flat.element_size() <= 2
+        narrowest = ["f8e5m2", "f8e4m3"] if "float8" in code and is_narrow else []
+        if not is_narrow and types & {"f8e5m2", "f8e4m3"}:
+            types.add("bf16")
         found = next((name for name in [*narrowest, "bf16", "f16"] if name in types), None)
         return (found or ("tf32" if "f32" in types else None)) if "dot(" in code else None
 
