@@ -88,7 +88,7 @@ void read_problems(Sweep& sweep) {
 }  // namespace
 
 Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, RequiredPart need) {
-  const Path path = find_family(file, {});
+  const Path path = find_sweep(file);
   Sweep sweep = interop::is_t1_file(path) ? interop::read_t1_file(path, need)
                                           : read_sweep_file(path, given, need);
   if (need == RequiredPart::kernel) require_kernel(sweep.family);

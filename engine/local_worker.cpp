@@ -10,7 +10,7 @@ namespace {
 RunOptions options_for(const DeviceLibrary& library, RunOptions options) {
   options.backend = library.device.backend;
   options.arch = is_host(library.device) ? library.device.arch : "";
-  options.warm = library.mode == "warm";
+  options.cache = library.mode;
   return options;
 }
 

@@ -32,8 +32,8 @@ RunOptions recorded_options(const Results& results, const Record& record,
   options.seed = run.seed;
   options.timeout_s = run.timeout_s;
   options.build_timeout_s = run.build_timeout_s;
-  options.warm = run.mode == "warm";
   options.build_only = run.mode == "build-only";
+  if (!options.build_only) options.cache = run.mode;
   options.confirm = false;
   apply_run_options(options, overrides.options);
   const bool same_target =

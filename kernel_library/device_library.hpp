@@ -40,7 +40,7 @@ struct DeviceLibrary {
   [[nodiscard]] const CodeObject* code_for(std::size_t family, const BinarySpec& spec) const;
 
   DeviceFacts device;
-  std::string mode;  ///< The cache mode of the timings: `cold` or `warm`.
+  std::string mode;  ///< The cache mode of the timings: `cold`, `dirty` or `warm`.
   std::vector<Family> families{};
   std::vector<CodeObject> codes{};
   std::vector<Entry> entries{};

@@ -40,6 +40,12 @@ Path find_family(const std::string& name, const Path& relative_to) {
   return find_file(relative_to / name, installed("kernels"), name, "kernel.toml", "family");
 }
 
+Path find_sweep(const std::string& name) {
+  const Path builtin = installed("sweeps") / (name + ".toml");
+  const bool is_name = name.find('/') == std::string::npos && !std::filesystem::exists(name);
+  return is_name && std::filesystem::exists(builtin) ? builtin : find_family(name, {});
+}
+
 Path find_operation(const std::string& name, const Path& relative_to) {
   // A program called gemm may well lie beside the kernel, so a built-in name goes first.
   Path builtin = builtin_operation(name);

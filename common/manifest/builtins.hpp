@@ -17,6 +17,8 @@ Path builtin_headers();
 
 /// `name` is a file, a folder that holds `kernel.toml`, or a built-in family. Returns the file.
 Path find_family(const std::string& name, const Path& relative_to);
+/// The same, but a built-in sweep of this name comes before a built-in family.
+Path find_sweep(const std::string& name);
 /// The same for an operation, whose folder holds `operation.toml`.
 Path find_operation(const std::string& name, const Path& relative_to);
 

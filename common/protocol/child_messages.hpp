@@ -94,8 +94,9 @@ struct TimingPolicy {
   std::int64_t min_samples = 1;
   double best_us = NAN;  ///< A trial that is much slower stops early. With NaN, none does.
   bool energy = false;   ///< Whether to measure `energy_j` and `power_w` too.
+  bool dirty = false;    ///< Whether a flush of the cache writes, and does not read.
   static auto fields(auto& s) {
-    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy);
+    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy, s.dirty);
   }
 };
 

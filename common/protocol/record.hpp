@@ -174,7 +174,7 @@ struct RunInfo {
   std::string started;  ///< UTC, in ISO 8601.
   std::string strategy;
   std::int64_t seed = 0;
-  std::string mode;  ///< `cold`, `warm` or `build-only`.
+  std::string mode;  ///< `cold`, `dirty`, `warm` or `build-only`.
   double timeout_s = 0;
   double build_timeout_s = 0;
   std::vector<FamilyInfo> families;

@@ -63,8 +63,9 @@ void backend(RunOptions& options, Text value) {
 }
 
 void cache_mode(RunOptions& options, Text value) {
-  if (value != "cold" && value != "warm") fail("expected cold or warm, not '{}'", value);
-  options.warm = value == "warm";
+  if (value != "cold" && value != "dirty" && value != "warm")
+    fail("expected cold, dirty or warm, not '{}'", value);
+  options.cache = value;
 }
 
 void retry(RunOptions& options, Text value) {
@@ -109,8 +110,9 @@ const auto kOptions = std::to_array<RunOption>({
      "target to emulate",
      false, text<&O::arch>},
     {"cache", "MODE",
-     "cold flushes the device's cache before each sample, warm does not (default: cold)", false,
-     cache_mode},
+     "cold flushes the device's cache before each sample by reading, dirty by writing, and warm "
+     "does not (default: cold)",
+     false, cache_mode},
     {"samples", "N",
      "the most timings of a trial, for a contender whose times scatter (default: 144)", false,
      integer<&O::samples, 1, 100'000>},
@@ -156,10 +158,7 @@ std::string parse_objective(std::string_view text) {
   return std::string(trim(text) == "time_us" ? "" : trim(text));
 }
 
-std::string RunOptions::mode() const {
-  if (build_only) return "build-only";
-  return warm ? "warm" : "cold";
-}
+std::string RunOptions::mode() const { return build_only ? "build-only" : cache; }
 
 std::string RunOptions::retried() const {
   std::vector<std::string> names;

@@ -28,7 +28,7 @@ struct RunOptions {
   std::vector<std::string> set;
   bool build_only = false;
   std::string arch;
-  bool warm = false;
+  std::string cache = "cold";  ///< `cold`, `dirty` or `warm`.
   std::int64_t samples = 144;
   std::int64_t min_samples = 3;
   std::int64_t compilers = 0;  ///< 0: one for each core.
@@ -60,7 +60,7 @@ struct RunOptions {
 
   static auto fields(auto& s) {
     return std::tie(s.backend, s.strategy, s.trials, s.per_problem, s.seed, s.time_s, s.timeout_s,
-                    s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.warm, s.samples,
+                    s.build_timeout_s, s.problems, s.set, s.build_only, s.arch, s.cache, s.samples,
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
                     s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective,

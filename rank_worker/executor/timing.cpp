@@ -84,7 +84,7 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
     if (policy.warm && samples_us.empty()) working.execute();
     for (std::int64_t i = 0; i < wanted; ++i) {
       if (!readings_us.empty()) between();
-      readings_us.push_back(take_sample(working, policy.warm));
+      readings_us.push_back(take_sample(working, policy));
     }
     time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
     samples_us = launch_cost_.subtracted_from(readings_us);
@@ -148,9 +148,11 @@ float Timer::time_in_place(WorkingBuffers& working, device::SharedPattern unwrit
   return launch_cost_.subtracted_from({reading_us}).front();
 }
 
-float Timer::take_sample(WorkingBuffers& working, bool warm) {
-  if (warm) return time_execution(working, [] {});
+float Timer::take_sample(WorkingBuffers& working, const TimingPolicy& policy) {
+  if (policy.warm) return time_execution(working, [] {});
   working.relocate();
+  if (policy.dirty)
+    return time_execution(working, [&] { kernels_->device().zero(zeros_.data(), zeros_.bytes()); });
   const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
   return time_execution(working, [&] { kernels_->run("ks_flush", words, zeros_.data(), words); });
 }

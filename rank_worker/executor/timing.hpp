@@ -59,7 +59,7 @@ class Timer {
   void behind_gate(bool gated, const std::function<void()>& queue);
   void time_launches(std::size_t count);
   float time_execution(WorkingBuffers& working, const std::function<void()>& before);
-  float take_sample(WorkingBuffers& working, bool warm);
+  float take_sample(WorkingBuffers& working, const TimingPolicy& policy);
 
   CheckKernels* kernels_;
   Memory zeros_;

@@ -190,7 +190,7 @@ class Worker::Session {
 
   /// Starts a trial, or else a finalist's turn. Returns false if there is nothing to run.
   bool launch_next() {
-    TimingPolicy timing{options_.warm, options_.samples, options_.min_samples};
+    TimingPolicy timing{.samples = options_.samples, .min_samples = options_.min_samples};
     running_ = queue_.take_runnable();
     if (running_) {
       if (options_.objective.empty())
@@ -203,8 +203,7 @@ class Worker::Session {
     if (const auto refusal = finalist.refusal(device_)) {
       end_turn(*refusal);
     } else {
-      execute(finalist,
-              {options_.warm, std::min<std::int64_t>(kSamplesPerTurn, options_.samples), 1});
+      execute(finalist, {.samples = std::min<std::int64_t>(kSamplesPerTurn, options_.samples)});
     }
     return true;
   }
@@ -218,6 +217,8 @@ class Worker::Session {
   }
 
   void execute(const PreparedTrial& trial, TimingPolicy timing) {
+    timing.warm = options_.cache == "warm";
+    timing.dirty = options_.cache == "dirty";
     timing.energy = objectives_[trial.task().family].needs_energy();
     journal_start(trial);
     executor_->run(trial.request(static_cast<std::uint64_t>(options_.seed), timing),

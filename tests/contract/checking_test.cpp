@@ -26,7 +26,7 @@ TEST_P(Contract, EachPlantedFaultCostsOnlyItsOwnTrial) {
 }
 
 TEST_P(Contract, InoutBuffersAreRestoredBetweenTrialsAndSamples) {
-  for (const std::string mode : {"cold", "warm"}) {
+  for (const std::string mode : {"cold", "dirty", "warm"}) {
     std::filesystem::remove(path("results.h5"));
     check({{"right"}, {"ignores_old_value", wrong, {"elements of y differ"}}}, R"toml(
 tune.BLOCK = [32, 64]

@@ -102,10 +102,9 @@ TEST_F(RocmlirTools, AnOldReleaseIsRefusedWithTheVersionThatIsNeeded) {
 
 TEST_F(RocmlirTools, APlantedBugIsFoundDescribedShrunkAndReproducedWithoutKsweep) {
   set_variable("TOOL_BUGS", "split");
-  const Finished hunt =
-      ksweep(sweep("rocmlir-attention",
-                   "--arch gfx1201 --strategy hunt --time 30m --trials 80 --seed 1 --shrink"),
-             3);
+  const Finished hunt = ksweep(
+      sweep("rocmlir-attention", "--arch gfx1201 --strategy hunt --time 30m --trials 80 --seed 1"),
+      3);
   ASSERT_TRUE(exited(hunt, 1));
   EXPECT_EQ(results().runs().back().workers.size(), 3U);
   for (const Row& row : rows()) {

@@ -93,6 +93,7 @@ class Sweep:
             "allow_changed": True,
             "no_confirm": True,
             "samples": SAMPLES,
+            "cache": "dirty",
         }
         if (
             run_command(self.lent, "run", [manifest], usual | dict(options), progress, self.caller)
