@@ -17,6 +17,11 @@ using Terms = std::vector<std::string>;
 /// with one message are said to be of two kinds.
 constexpr double kChanceOfFalseChange = 0.05, kChanceOfFalseSplit = 0.01;
 
+/// A kind without a condition spreads if its odds grow this many times. Trials of one binary fail
+/// together, so the test is strict.
+constexpr std::size_t kSpread = 4;
+constexpr double kChanceOfFalseSpread = 1e-6;
+
 struct Tally {
   std::size_t failures = 0, passes = 0;
 };
@@ -148,7 +153,7 @@ class KindFollower {
                         const Terms& terms) {
     const std::string& family = message.first;
     FileOfFailures* earlier = previous(file, family);
-    if (terms.empty() || earlier == nullptr) return false;
+    if (earlier == nullptr) return false;
     if (files_[file].groups.at(message).size() > kinds_[message].size()) return true;
     const auto unexplained = [&](FileOfFailures& in, Rows rows) {
       for (const FailureKind& kind : kinds_[message])
@@ -243,6 +248,14 @@ class KindFollower {
       kind.state = would_show_in(newest) ? gone : not_seen;
     } else if (kind.first == kind.last) {
       kind.state = would_show_in(previous(kind.last, family)) ? appeared : first_seen;
+    } else if (FileOfFailures* earlier = previous(kind.last, family)) {
+      const auto index = static_cast<std::size_t>(
+          std::ranges::find(files_, earlier->results, &FileOfFailures::results) - files_.begin());
+      const Tally now{rows.size(), latest.passes(family, {}).size()};
+      const Tally then{kind.rows[index].size(), earlier->passes(family, {}).size()};
+      if (kind.terms.empty() && now.failures * then.passes > kSpread * then.failures * now.passes &&
+          chance_of_excess(now, then) < kChanceOfFalseSpread)
+        kind.state = spreads;
     }
   }
 
@@ -258,7 +271,7 @@ std::string FailureKind::condition() const {
 }
 
 std::string_view name_of(FailureKind::State state) {
-  constexpr std::array kNames{"new", "first seen", "still fails", "gone", "not seen"};
+  constexpr std::array kNames{"new", "first seen", "spreads", "still fails", "gone", "not seen"};
   return kNames.at(static_cast<std::size_t>(state));
 }
 

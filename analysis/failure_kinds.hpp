@@ -16,6 +16,7 @@ struct FailureKind {
   enum class State : unsigned char {
     appeared,    ///< No earlier file has it, although the one before had trials that would show it.
     first_seen,  ///< No earlier file has it, but chance may explain that.
+    spreads,     ///< It has no condition, and fails far more often than in the file before.
     still_fails,
     gone,      ///< The last file lacks it, although it has trials that would show it.
     not_seen,  ///< The last file lacks it, but chance may explain that.

@@ -47,11 +47,14 @@ std::string read_known_parts(KnownFailure& known) {
   if (!labelled_status.find(rest)) known.family = take_match(rest, family).value_or("");
   while (const auto name = take_match(rest, status))
     known.statuses.push_back(parse_status(lower(*name)));
-  if (!known.statuses.empty()) {
+  // Without a status, a condition may start with quotes too.
+  static const Regex only_text(R"((?i)^("[^"]*"|'[^']*')\s*(?:$|(?:only\s+)?when\b))");
+  const bool has_outcome = !known.statuses.empty() || only_text.find(rest);
+  if (has_outcome) {
     if (const auto text = take_match(rest, quoted)) known.text = text->substr(1, text->size() - 2);
     if (rest.empty()) return "True";
   }
-  if (!take_match(rest, when) && !known.statuses.empty())
+  if (!take_match(rest, when) && has_outcome)
     fail("{}: expected 'when' before \"{}\"", known.origin, sanitize_output(rest, 200));
   if (rest.empty()) fail("{}: the condition is missing", known.origin);
   return std::string(rest);
@@ -80,7 +83,7 @@ std::string known_line_hint(std::string_view line) {
   if (line.find("\u00a0") != std::string_view::npos)
     hint += "\nThe line has a non-breaking space; type a plain one.";
   return hint +
-         "\nA known failure is written as: [FAMILY:] [STATUS [\"TEXT\"]] [when CONDITION] [# NOTE]"
+         "\nA known failure is written as: [FAMILY:] [STATUS] [\"TEXT\"] [when CONDITION] [# NOTE]"
          "\nSTATUS is build_error, crash, timeout or wrong.";
 }
 
@@ -109,9 +112,13 @@ std::vector<KnownFailure> read_known_lists(const std::vector<NamedText>& inputs,
 
 /// Whether the line's status and text fit the outcome.
 bool ends_like(const KnownFailure& known, const Outcome& outcome) {
+  // The command that repeats a failure names every tool, whichever has failed.
+  const auto has_text = [&](std::string_view line) {
+    return !line.starts_with("$ ") && line.find(known.text) != std::string_view::npos;
+  };
   return is_failure(outcome.status) &&
          (known.statuses.empty() || std::ranges::count(known.statuses, outcome.status) > 0) &&
-         outcome.message.find(known.text) != std::string::npos;
+         std::ranges::any_of(split(outcome.message, '\n'), has_text);
 }
 
 /// Whether the trial got past the step at which the line's failures happen.
@@ -198,7 +205,9 @@ bool KnownFailures::meets(const KnownFailure& known, const Record& record, std::
   const auto condition = known.conditions.find(record.family);
   if (condition == known.conditions.end()) return false;
   try {
-    return condition->second.evaluate(metrics_->scope_at(record)).truthy();
+    const Value value = condition->second.evaluate(metrics_->scope_at(record));
+    if (value.is_text()) fail("it gives text, and not true or false");
+    return value.truthy();
   } catch (const Error& error) {
     trouble = error.what();
     return false;
@@ -258,7 +267,9 @@ std::string known_line_for(const Results& results, std::span<const std::size_t> 
   std::string line = fmt::format("{}: {}", example.family, name_of(example.outcome.status));
   if (const std::string text = telling_words(results, rows); !text.empty())
     line += fmt::format(" \"{}\"", text);
-  return line + (terms.empty() ? "  # no condition was found" : " when " + join(terms, " and "));
+  // Without a condition, the line would hide later bugs too.
+  return terms.empty() ? "# " + line + " when ... (no condition was found)"
+                       : line + " when " + join(terms, " and ");
 }
 
 }  // namespace ksweep

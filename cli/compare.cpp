@@ -197,8 +197,10 @@ int compare(const Arguments& arguments) {
   const auto regressions = static_cast<std::size_t>(
       std::ranges::count_if(comparison.pairs, &Comparison::Pair::regression));
   const auto appeared =
-      static_cast<std::size_t>(std::ranges::count_if(kinds, [](const FailureKind& kind) {
-        return kind.state == FailureKind::State::appeared && !kind.known;
+      static_cast<std::size_t>(std::ranges::count_if(kinds, [&](const FailureKind& kind) {
+        // A hunt may meet a bug only once. Another sweep may just have been widened.
+        const bool excused = kind.state == FailureKind::State::first_seen && !is_hunt(after);
+        return kind.state < FailureKind::State::still_fails && !kind.known && !excused;
       }));
   if (regressions + comparison.lost.size() + comparison.broken.size() + appeared == 0)
     return kExitDone;

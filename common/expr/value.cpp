@@ -55,7 +55,11 @@ std::string Value::str() const {
   return "[" + join(parts, ", ") + "]";
 }
 
-std::string Value::repr() const { return is_text() ? "'" + text() + "'" : str(); }
+std::string Value::repr() const {
+  if (!is_text()) return str();
+  const char quote = text().find('\'') == std::string::npos ? '\'' : '"';
+  return quote + text() + quote;
+}
 
 bool Value::operator==(const Value& other) const {
   if (is_whole() && other.is_whole()) return integer() == other.integer();

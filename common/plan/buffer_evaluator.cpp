@@ -95,7 +95,7 @@ void BufferEvaluator::set_content(const BufferSpec& spec, Buffer& buffer) {
 }
 
 std::string BufferEvaluator::data_id(const Template& file, const Buffer& buffer) {
-  const std::string name = file.text(*scope_);
+  std::string name = file.text(*scope_);
   if (is_given(file)) return name;
   const NamedText* source = find_named(family_->files.sources, name);
   if (source == nullptr) fail("{}: there is no file {}", file.origin, name);

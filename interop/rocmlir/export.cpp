@@ -208,8 +208,12 @@ void export_rocmlir_winners(ExportRequest& request) {
   for (const auto& [key, group] : problem_summaries(*request.results)) {
     for (const ProblemSummary& summary :
          std::span(group).first(key.first == rows.family() ? group.size() : 0)) {
-      // A winner that was imported from an old file has no time.
-      if (summary.record.outcome.status != Status::pass) continue;
+      // A winner that was imported from an old file has no time. One whose time was impossible has
+      // a message instead.
+      const Outcome& outcome = summary.record.outcome;
+      if (outcome.status != Status::pass ||
+          (std::isnan(summary.time_us) && !outcome.message.empty()))
+        continue;
       const std::optional<Point> values = rows.values(summary.record);
       if (!values) {
         ++left_out;

@@ -27,9 +27,11 @@ std::vector<std::string> Platform::command_of(const ChildProgram& program, std::
 }
 
 std::unique_ptr<Child> Platform::start_compiler(const ChildProgram& program) {
+  // A tool may ask HIP for the GPU's architecture.
+  const bool on_amd = program.runs_tools && access("/dev/kfd", F_OK) == 0;
   return start_child(command_of(program, "compiler"),
                      program.runs_tools ? Child::Kind::tool_runner : Child::Kind::compiler,
-                     program.variables);
+                     on_amd ? all_devices("hip") : program.variables);
 }
 
 std::unique_ptr<Child> Platform::start_executor(const ChildProgram& program,

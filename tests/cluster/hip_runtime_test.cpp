@@ -69,8 +69,11 @@ void set_up_machine(Workspace& workspace) {
   workspace.set_variable("KSWEEP_PROGRAM", install_prefix() / "bin/ksweep");
   workspace.write("kernel.toml", R"toml(name = "look"
 problem.n = { min = 1, max = 8 }
+[command]
+probe = { n = 1 }
 [command.run]
-args = ["sh", "-c", "$KSWEEP_PROGRAM devices --backend hip > $STAND_IN_KFD/seen{n}"]
+args = ["sh", "-c", "$KSWEEP_PROGRAM devices --backend hip | tee $STAND_IN_KFD/seen{n} | grep -c gfx90a"]
+pass = "^1$"
 )toml");
 }
 

@@ -25,8 +25,10 @@ class Install : public ::testing::Test, protected Workspace {
       EXPECT_FALSE(entry.is_symlink() && fs::read_symlink(entry).has_parent_path()) << entry.path();
     EXPECT_FALSE(fs::exists(path(prefix) / "tests"));
     for (const char* folder : {"bin", "libexec/ksweep"}) {
-      for (const auto& built : fs::directory_iterator(install_prefix() / folder))
-        expect_self_contained(path(prefix) / folder / built.path().filename());
+      for (const auto& built : fs::directory_iterator(install_prefix() / folder)) {
+        if (built.is_regular_file())
+          expect_self_contained(path(prefix) / folder / built.path().filename());
+      }
     }
   }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
@@ -43,10 +44,9 @@ bool is_device(std::string_view path) {
 }
 
 void describe_apertures(kfd_ioctl_get_process_apertures_new_args& request) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's interface holds addresses as numbers.
-  const std::span apertures(
-      reinterpret_cast<kfd_process_device_apertures*>(request.kfd_process_device_apertures_ptr),
-      --request.num_of_nodes);  // One node is the CPU.
+  const auto address = request.kfd_process_device_apertures_ptr;
+  const std::span apertures(std::bit_cast<kfd_process_device_apertures*>(address),
+                            --request.num_of_nodes);  // One node is the CPU.
   unsigned id = kFirstGpuId;
   for (kfd_process_device_apertures& each : apertures) {
     each.lds_base = 1ULL << 48U;

@@ -86,6 +86,17 @@ TEST_F(CkProfiler, ACrashIsThatOfOneInstance) {
   EXPECT_TRUE(contains(crashed.outcome.message, "1 1 1 1 1 --instance 4"));
 }
 
+TEST_F(CkProfiler, ACrashAmongInstancesThatRunTogetherBlamesNoOther) {
+  set_variable("CK_CRASHES", "5");
+  set_variable("TOOL_RELEASE", "filter");
+  ASSERT_TRUE(exited(ksweep(sweep("ckprofiler", "--set direction=backward_weight")), 1));
+  EXPECT_EQ(results().count(Status::crash), 1U);
+  EXPECT_EQ(results().count(Status::wrong), 1U);
+  const Row crashed = rows_by("instance").at(short_name(192));
+  EXPECT_TRUE(ended_as(crashed, Status::crash));
+  EXPECT_TRUE(contains(crashed.outcome.message, "\n$ ckProfiler grouped_conv_bwd_weight "));
+}
+
 TEST_F(CkProfiler, AListMayHaveLongNamesAndShortOnesAndHidesNoTwin) {
   set_variable("CK_EXPERIMENTAL_BUILDER", "1");
   set_variable("CK_CRASHES", "7");

@@ -98,6 +98,8 @@ TEST_P(MatrixCores, TheSystemsHiprtcEmitsThem) {
 }
 
 TEST_P(MatrixCores, ANewHiprtcEmitsThem) {
+  if (GetParam() == "gfx90a" && environment("KSWEEP_FULL_TESTS").empty())
+    GTEST_SKIP() << "the system's hiprtc covers this target; scripts/test --full runs this";
   const Path folder = install_prefix() / "tests/new-hiprtc";
   if (!std::filesystem::exists(folder / "ksweep-hip-compiler")) {
     ASSERT_FALSE(contains(environment("KSWEEP_REQUIRE_BACKENDS"), "new-rtc"));

@@ -75,6 +75,19 @@ TEST_F(Nightly, OnlyANewKindFailsTheJobAndAFixIsNoticed) {
   EXPECT_EQ(stored["failures"][0]["known"], "known.txt:1");
 }
 
+TEST_F(Nightly, CompareFailsOnARareNewKindAndOnAnOldOneThatSpreads) {
+  ASSERT_TRUE(exited(night("1", ""), 0));
+  ASSERT_TRUE(exited(night("2", "mkdir " + path("once").string() + " && exit 9\n" + kSplitBug), 1));
+  ASSERT_TRUE(exited(night("3", kSplitBug), 1));
+  ASSERT_TRUE(exited(night("4", "echo mismatch in row $1\n"), 1));
+  EXPECT_TRUE(exited(ksweep("compare nights/2.h5 nights/3.h5"), 0));
+  for (const char* pair : {"nights/3.h5 nights/2.h5", "nights/3.h5 nights/4.h5"}) {
+    const Finished compared = ksweep(std::string("compare ") + pair);
+    EXPECT_TRUE(exited(compared, 1));
+    EXPECT_TRUE(contains(compared.err, "1 new kind")) << pair;
+  }
+}
+
 TEST_F(Nightly, ABadListStopsTheJobBeforeAnyWork) {
   write("known.txt", "# Accepted.\nwrong when SPLITS == 4\n");
   const Finished job = night("20260101", kSplitBug);
@@ -113,6 +126,9 @@ TEST_F(KnownList, EachPartOfALineNarrowsIt) {
       {"gemm: wrong \"#3\" when device.arch == 'gfx942'  # a 'note", "still fails 1"},
       {"\xef\xbb\xbf# Title\r\n\r\n\tCrash: 'memory' when m == 8 \r\n", "still fails 1"},
       {"crash \"assertion\"", "gone 0"},
+      {"\"memory\"", "still fails 1"},
+      {"'f16' == type and m > 7", "still fails 1"},
+      {"wrong when type", "not reached 0"},
       {"wrong when m > 100", "not reached 0"},
       {"wrong when m % (m - m) == 0", "not reached 0"},
       {"conv: wrong when groups > 1", ""},

@@ -95,7 +95,7 @@ TEST_F(RocmlirTools, AnOldReleaseIsRefusedWithTheVersionThatIsNeeded) {
   for (const std::string family : {"rocmlir-gen", "rocmlir-conv", "rocmlir-attention"}) {
     const Finished refused = ksweep(sweep(family, "--trials 3"));
     EXPECT_TRUE(exited(refused, 2));
-    EXPECT_TRUE(contains(refused.err, "Unknown command line argument"));
+    EXPECT_TRUE(contains(refused.err, "failed a small trial"));
     EXPECT_TRUE(contains(refused.err, "2025 or later"));
   }
 }

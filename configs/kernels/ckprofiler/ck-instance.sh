@@ -43,7 +43,7 @@ profile() {
 
 # Ends the script with what the profiler said.
 pass_on() {
-  printf '%s\n' "$output" "The command was: ${command[*]}"
+  printf '%s\n' "$output" "\$ ${command[*]}"
   exit "$status"
 }
 
@@ -53,6 +53,7 @@ crashed() { ((status >= 126)); }
 drop_warm_up() {
   if [[ $operation == *_fwd && ${#shown[@]} -gt 1 && ${shown[0]} == "${shown[1]}" ]] &&
     { ((${#shown[@]} == ${#names[@]} + 1)) || crashed; }; then
+    if [[ ${texts[0]} == *$'\n'* ]]; then texts[1]+=$'\n'${texts[0]#*$'\n'}; fi
     shown=("${shown[@]:1}") texts=("${texts[@]:1}") numbers=("${numbers[0]}" "${numbers[@]:2}")
   fi
 }
@@ -121,22 +122,25 @@ write_table() {
 
 # Keeps each instance's part of a run of all instances, as its exit status and then its lines.
 keep_parts() {
-  local i own=0 last=$((${#shown[@]} - 1))
+  # An instance is named once it has run, so a crash is that of the next one, if there is one.
+  local i own=0 culprit=$((${#shown[@]} < ${#names[@]} ? ${#shown[@]} : ${#names[@]} - 1))
   if ! crashed && ((${#shown[@]} != ${#names[@]})); then
     output+=$'\n'"error: ${#names[@]} instances are listed, but ${#shown[@]} have a result"
     status=1 && pass_on
   fi
   # A failure that no instance's lines explain belongs to all of them.
-  if ! crashed && [[ $output != *'Incorrect results'* && $output != *'[Error] '* ]]; then
+  if ! crashed && [[ ${texts[*]} != *'Incorrect results'* && ${texts[*]} != *'[Error] '* ]]; then
     own=$status
   fi
   for i in "${!names[@]}"; do
-    if crashed && ((i >= last)); then
-      printf '%s\n' "$status" "${output: -1000}" "The crash may be that of an earlier instance."
+    if crashed && ((i == culprit)); then
+      printf '%s\n' "$status" "${output: -1000}"
+    elif crashed && ((i > culprit)); then
+      printf '%s\n' 0 "not reached: an earlier instance crashed, and this build runs all together"
     else
       printf '%s\n' "$own" "${texts[i]}"
     fi >"$kept/$i"
-    echo "The command was: ${command[*]}" >>"$kept/$i"
+    echo "\$ ${command[*]}" >>"$kept/$i"
   done
 }
 
@@ -152,7 +156,7 @@ run_position() {
     done
     if crashed || [[ ${#own[@]} == 1 && ${own[0]} == "${table_names[position]}" ]]; then
       if [[ $operation != *_tile ]]; then output=$(grep -v 'does not support' <<<"$output"); fi
-      printf '%s\n' "$output" "The command was: ${command[*]}"
+      printf '%s\n' "$output" "\$ ${command[*]}"
       return
     fi
     # This build refuses the option, ignores it, or finds no instance with it.

@@ -137,6 +137,14 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
   return result;
 }
 
+/// A wrapper may end its output with a `$` line of its own, which then stands for it.
+std::string command_and_output(Runner& runner) {
+  const std::string tail = "\n" + std::string(trim(sanitize_output(runner.tail(), 4000)));
+  const std::size_t last = tail.rfind('\n');
+  if (tail.compare(last, 3, "\n$ ") == 0) return tail.substr(last + 1) + tail.substr(0, last);
+  return runner.heading + sanitize_output(runner.tail(), 4000);
+}
+
 ScriptResult run_steps(Runner& runner, const Script& script,
                        const std::vector<std::string>& variables, ExitStatus& last_status) {
   ScriptResult result;
@@ -149,7 +157,7 @@ ScriptResult run_steps(Runner& runner, const Script& script,
     Outcome& outcome = result.outcome;
     if (is_failure(outcome.status) ||
         (script.purpose == Purpose::probe && outcome.status != Status::pass))
-      outcome.message += "\n" + runner.heading + sanitize_output(runner.tail(), 4000);
+      outcome.message += "\n" + command_and_output(runner);
     outcome.message = std::string(trim(outcome.message));
     if (outcome.status != Status::pass) return result;
     outcome.samples_us.insert(outcome.samples_us.begin(), earlier.begin(), earlier.end());

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,17 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*configs failed")
 
 N = 100
 WRONG, FAULTS, HANGS, ALSO_WRONG, REFUSED, IDLE = range(1, 7)
+
+
+@pytest.fixture(autouse=True)
+def workspace(cache, monkeypatch):
+    """With one folder and environment, the tests share their executors, which are slow to start."""
+    shutil.rmtree(cache / "autotune", ignore_errors=True)
+    monkeypatch.chdir(cache.parent)
+    monkeypatch.setenv("KSWEEP_CACHE_DIR", str(cache))
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(cache / "triton"))
+    monkeypatch.setattr("ksweep._server.environment", lambda: variables)
+    variables = ksweep._program.environment() | {"PYTEST_CURRENT_TEST": ""}
 
 
 @triton.jit
@@ -110,7 +122,7 @@ def test_a_hook_prepares_only_its_own_config(device):
 def test_another_reference_reuses_no_verdict(device):
     def sweep(factor):
         kernel = tuned(0, 0, reference=lambda x: factor * x)
-        with kernel.ahead_of_time("all.h5"):
+        with kernel.ahead_of_time("twice.h5"):
             call(kernel, device)
 
     sweep(2)

@@ -10,6 +10,7 @@
 #include "rank_worker/implementations/command/run_script.hpp"
 #include "rank_worker/supervisor/backend.hpp"
 #include "rank_worker/supervisor/compiler_pool.hpp"
+#include "rank_worker/supervisor/visible_devices.hpp"
 
 namespace ksweep::worker {
 namespace {

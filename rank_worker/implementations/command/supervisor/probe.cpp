@@ -7,6 +7,7 @@
 #include "common/family/domain_values.hpp"
 #include "common/family/scope.hpp"
 #include "common/support/clock.hpp"
+#include "rank_worker/supervisor/visible_devices.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -27,9 +28,11 @@ class Prober {
   Prober(const Family& family, const DeviceFacts& device)
       : family_(&family),
         commands_(&family.implementation.commands.value()),
-        scope_(family, device) {}
+        scope_(family, device),
+        pinned_(only_device(device, 0)) {}
 
   bool works(const ProbeSpec& probe) {
+    unreadable_.clear();
     const std::size_t last = family_->parameters.size() - 1;
     for (std::size_t i = 0; i < family_->parameters.size(); ++i) {
       const auto given = std::ranges::find(probe.values, i, &std::pair<std::size_t, Value>::first);
@@ -52,6 +55,8 @@ class Prober {
   [[nodiscard]] std::string cause() const {
     return failure_.empty() ? "no config applies: " + refusal_ : failure_;
   }
+  /// What the last probe printed in a form that the family cannot read; else empty.
+  [[nodiscard]] const std::string& unreadable() const { return unreadable_; }
   [[nodiscard]] double left_s() const { return end_s_ - now_s(); }
 
  private:
@@ -75,8 +80,11 @@ class Prober {
     return run(whole).status == Status::built;
   }
 
-  Binary run(const Script& script) {
+  Binary run(Script script) {
+    for (Step& step : script.steps)
+      step.variables.insert(step.variables.begin(), pinned_.begin(), pinned_.end());
     Binary result = run_now(script, *family_, left_s());
+    if (result.status == Status::wrong) unreadable_ = result.message;
     std::string& noted = result.status == Status::invalid ? refusal_ : failure_;
     if (result.status != Status::built && steps_in(result.message) > steps_in(noted))
       noted = result.message;
@@ -86,8 +94,9 @@ class Prober {
   const Family* family_;
   const Commands* commands_;
   Scope scope_;
+  std::vector<std::string> pinned_;  ///< No rank times anything yet, so all may use the first GPU.
   double end_s_ = now_s() + kProbeLimitS;
-  std::string failure_, refusal_;
+  std::string failure_, refusal_, unreadable_;
 };
 
 }  // namespace
@@ -96,11 +105,18 @@ void probe_tools(const Family& family, const DeviceFacts& device) {
   const std::vector<ProbeSpec>& probes = family.implementation.commands->probes;
   if (probes.empty()) return;
   Prober prober(family, device);
+  const auto refuse = [&](const std::string& cause) {
+    fail("{}: the tools on {} failed a small trial, so none was recorded: {}{}",
+         probes.front().origin, host_name(), cause, needs_note(family));
+  };
+  bool any_works = false;
   for (const ProbeSpec& probe : probes) {
-    if (prober.left_s() > 0 && prober.works(probe)) return;
+    if (prober.left_s() <= 0) break;
+    const bool works = prober.works(probe);
+    if (!works && !prober.unreadable().empty()) refuse(prober.unreadable());
+    any_works = any_works || works;
   }
-  fail("{}: the tools on {} failed a small trial, so none was recorded: {}{}",
-       probes.front().origin, host_name(), prober.cause(), needs_note(family));
+  if (!any_works) refuse(prober.cause());
 }
 
 }  // namespace ksweep::worker

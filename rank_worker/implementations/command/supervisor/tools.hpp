@@ -19,8 +19,7 @@ namespace ksweep::worker {
 /// command. A listing that fails throws an Error.
 void enable_listing(Sweep& sweep);
 
-/// Runs the family's probes until one shows that the tools' output can be read. Throws if none
-/// does.
+/// Runs the family's probes. Throws if none works, or if the output of one cannot be read.
 void probe_tools(const Family& family, const DeviceFacts& device);
 
 /// Runs a script in a command compiler, and waits for its end.
