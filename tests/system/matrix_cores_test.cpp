@@ -52,7 +52,10 @@ class MatrixCores : public System, public ::testing::WithParamInterface<std::str
       if (!entry.is_regular_file()) continue;
       const std::string bytes = read_file(entry);
       write("code.o", bytes.substr(bytes.find("\177ELF")));
-      text += program("llvm-objdump-19 -d code.o").out;
+      // LLVM 19 does not know gfx950, which encodes these instructions as gfx942 does.
+      const bool as_gfx942 = GetParam() == "gfx950" && bytes.find("amdgcn") != std::string::npos;
+      text += program(fmt::format("llvm-objdump-19 -d {} code.o", as_gfx942 ? "--mcpu=gfx942" : ""))
+                  .out;
     }
     std::filesystem::remove_all(path("cache"));
     return text;
