@@ -15,23 +15,6 @@
 namespace ksweep::worker {
 namespace {
 
-/// Keeps trials off the GPU until the result is destroyed. It waits for the trial that is running,
-/// but only up to the limit, since this process may be the one that has to end a hung trial.
-std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s) {
-  auto lock = std::make_shared<Descriptor>(open_gpu_lock(device.identity()));
-  std::promise<void> promise;
-  const std::future<void> taken = promise.get_future();
-  std::thread([lock, done = std::move(promise)]() mutable {
-    while (flock(lock->get(), LOCK_EX) != 0 && errno == EINTR) {
-    }
-    done.set_value();
-  }).detach();
-  for (const double end_s = now_s() + limit_s; now_s() < end_s && stop_signal() == 0;) {
-    if (taken.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) break;
-  }
-  return lock;
-}
-
 /// Runs a family's list step, once for each distinct command.
 class Lister {
  public:
@@ -72,6 +55,21 @@ class Lister {
 };
 
 }  // namespace
+
+std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s) {
+  auto lock = std::make_shared<Descriptor>(open_gpu_lock(device.identity()));
+  std::promise<void> promise;
+  const std::future<void> taken = promise.get_future();
+  std::thread([lock, done = std::move(promise)]() mutable {
+    while (flock(lock->get(), LOCK_EX) != 0 && errno == EINTR) {
+    }
+    done.set_value();
+  }).detach();
+  for (const double end_s = now_s() + limit_s; now_s() < end_s && stop_signal() == 0;) {
+    if (taken.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) break;
+  }
+  return lock;
+}
 
 Binary run_now(const Script& script, const Family& family, double timeout_s) {
   CompilerPool pool(kCommandProgram, timeout_s);

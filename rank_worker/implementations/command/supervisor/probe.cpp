@@ -28,6 +28,7 @@ class Prober {
   Prober(const Family& family, const DeviceFacts& device)
       : family_(&family),
         commands_(&family.implementation.commands.value()),
+        device_(&device),
         scope_(family, device),
         pinned_(only_device(device, 0)) {}
 
@@ -83,6 +84,7 @@ class Prober {
   Binary run(Script script) {
     for (Step& step : script.steps)
       step.variables.insert(step.variables.begin(), pinned_.begin(), pinned_.end());
+    const auto turn = pinned_.empty() ? nullptr : take_turn(*device_, left_s() / 2);
     Binary result = run_now(script, *family_, left_s());
     if (result.status == Status::wrong) unreadable_ = result.message;
     std::string& noted = result.status == Status::invalid ? refusal_ : failure_;
@@ -93,8 +95,9 @@ class Prober {
 
   const Family* family_;
   const Commands* commands_;
+  const DeviceFacts* device_;
   Scope scope_;
-  std::vector<std::string> pinned_;  ///< No rank times anything yet, so all may use the first GPU.
+  std::vector<std::string> pinned_;  ///< The ranks have no GPU of their own yet.
   double end_s_ = now_s() + kProbeLimitS;
   std::string failure_, refusal_, unreadable_;
 };

@@ -3,6 +3,7 @@
 // What a worker finds out about a command family's tools: their instances, programs and files.
 
 #include <map>
+#include <memory>
 #include <set>
 
 #include "common/device/device_facts.hpp"
@@ -21,6 +22,10 @@ void enable_listing(Sweep& sweep);
 
 /// Runs the family's probes. Throws if none works, or if the output of one cannot be read.
 void probe_tools(const Family& family, const DeviceFacts& device);
+
+/// Keeps trials off the GPU until the result is destroyed. It waits for the trial that is running,
+/// but only up to the limit, since this process may be the one that has to end a hung trial.
+std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s);
 
 /// Runs a script in a command compiler, and waits for its end.
 Binary run_now(const Script& script, const Family& family, double timeout_s);
