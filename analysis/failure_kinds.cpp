@@ -248,12 +248,13 @@ class KindFollower {
       kind.state = would_show_in(newest) ? gone : not_seen;
     } else if (kind.first == kind.last) {
       kind.state = would_show_in(previous(kind.last, family)) ? appeared : first_seen;
-    } else if (FileOfFailures* earlier = previous(kind.last, family)) {
+    } else if (FileOfFailures* earlier = previous(kind.last, family);
+               earlier != nullptr && kind.terms.empty()) {
       const auto index = static_cast<std::size_t>(
           std::ranges::find(files_, earlier->results, &FileOfFailures::results) - files_.begin());
       const Tally now{rows.size(), latest.passes(family, {}).size()};
       const Tally then{kind.rows[index].size(), earlier->passes(family, {}).size()};
-      if (kind.terms.empty() && now.failures * then.passes > kSpread * then.failures * now.passes &&
+      if (now.failures * then.passes > kSpread * then.failures * now.passes &&
           chance_of_excess(now, then) < kChanceOfFalseSpread)
         kind.state = spreads;
     }

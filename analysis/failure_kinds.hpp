@@ -32,6 +32,8 @@ struct FailureKind {
   bool known = false;           ///< The list of file `last` accepts all its failures there.
   State state = State::still_fails;
 
+  /// Whether the last file has it and the earlier ones do not, or it has spread there.
+  [[nodiscard]] bool is_fresh() const { return state < State::still_fails; }
   /// Such as `only when n > 32`, or empty if there are no terms.
   [[nodiscard]] std::string condition() const;
 };

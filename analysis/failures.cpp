@@ -230,6 +230,15 @@ std::vector<MessageGroup> group_messages(const Results& results) {
   return groups;
 }
 
+std::vector<MessageGroup> new_failure_groups(const Results& results) {
+  if (results.failures() == 0) return {};
+  std::vector<MessageGroup> groups = group_messages(results);
+  std::erase_if(groups, [](const MessageGroup& group) {
+    return !is_failure(group.example.outcome.status) || !group.known.empty();
+  });
+  return groups;
+}
+
 std::string FailurePredicate::describe() const {
   if (terms.empty()) return {};
   return "only when " + join(terms, " and ") +

@@ -25,6 +25,8 @@ std::string message_kind(const Outcome& outcome);
 
 /// New failures come first, then known ones, then other messages. Among each, larger groups do.
 std::vector<MessageGroup> group_messages(const Results& results);
+/// Only the groups of failures that no list accepts.
+std::vector<MessageGroup> new_failure_groups(const Results& results);
 
 /// What sets a group of failures apart from the passing trials.
 struct FailurePredicate {

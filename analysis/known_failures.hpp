@@ -2,7 +2,7 @@
 
 // The failures that a team has accepted, so that only others fail a job. A line of their list is
 //
-//     [FAMILY:] [STATUS[, STATUS...] ["TEXT"]] [when CONDITION]  [# NOTE]
+//     [FAMILY:] [STATUS[, STATUS...]] ["TEXT"] [when CONDITION]  [# NOTE]
 
 #include <optional>
 #include <vector>

@@ -200,7 +200,7 @@ int compare(const Arguments& arguments) {
       static_cast<std::size_t>(std::ranges::count_if(kinds, [&](const FailureKind& kind) {
         // A hunt may meet a bug only once. Another sweep may just have been widened.
         const bool excused = kind.state == FailureKind::State::first_seen && !is_hunt(after);
-        return kind.state < FailureKind::State::still_fails && !kind.known && !excused;
+        return kind.is_fresh() && !kind.known && !excused;
       }));
   if (regressions + comparison.lost.size() + comparison.broken.size() + appeared == 0)
     return kExitDone;

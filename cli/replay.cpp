@@ -125,10 +125,7 @@ int shrink(const Arguments& arguments) {
 }  // namespace
 
 void print_smallest_cases(const Results& results, const Path& file, const RunOptions& options) {
-  std::vector<MessageGroup> groups = group_messages(results);
-  std::erase_if(groups, [](const MessageGroup& group) {
-    return !is_failure(group.example.outcome.status) || !group.known.empty();
-  });
+  const std::vector<MessageGroup> groups = new_failure_groups(results);
   if (!groups.empty()) fmt::print("\nSmallest cases\n");
   for (const MessageGroup& group : groups) {
     if (stop_signal() != 0) break;

@@ -15,15 +15,6 @@ namespace {
 
 constexpr std::size_t kMaxFailureGroups = 50, kLongestMessage = 4000, kMaxGaps = 200;
 
-std::vector<MessageGroup> new_failure_groups(const Results& results) {
-  if (results.failures() == 0) return {};
-  std::vector<MessageGroup> groups = group_messages(results);
-  std::erase_if(groups, [](const MessageGroup& group) {
-    return !is_failure(group.example.outcome.status) || !group.known.empty();
-  });
-  return groups;
-}
-
 Json failure_json(const Results& results, const MessageGroup& group, const Family& family,
                   const FailurePredicate& predicate, const Path& file) {
   const Record& example = group.example;

@@ -19,7 +19,6 @@ constexpr std::size_t kMaxKinds = 200, kMaxSteps = 50, kMaxSpeedLines = 6, kMaxN
 constexpr double kMarkedChange = 0.03;
 
 bool is_present(const FailureKind& kind) { return kind.state <= State::still_fails; }
-bool is_fresh(const FailureKind& kind) { return kind.state < State::still_fails; }
 
 std::string change_text(double gain) { return fmt::format("{:+.1f}%", 100 * (gain - 1)); }
 
@@ -45,7 +44,7 @@ Headline series_headline(const NightSeries& series) {
   const auto count = [&](const auto& holds) {
     return static_cast<std::size_t>(std::ranges::count_if(series.kinds, holds));
   };
-  const std::size_t fresh = count([](const FailureKind& k) { return is_fresh(k) && !k.known; });
+  const std::size_t fresh = count([](const FailureKind& k) { return k.is_fresh() && !k.known; });
   const std::size_t open = count([](const FailureKind& k) { return is_present(k) && !k.known; });
   const std::size_t present = count(is_present);
   Headline headline{

@@ -26,6 +26,15 @@ def column(record: Record, name: str) -> Any:
     return record.get(f"ksweep.{name}", record.get(name))
 
 
+def current_records(path: StrPath) -> list[Record]:
+    return [record for record in records_in(path) if not column(record, "outdated")]
+
+
+def time_us_of(record: Record) -> Any:
+    """A finalist's time in the finals, and any other trial's in the sweep."""
+    return column(record, "final_time_us") or record["time_us"]
+
+
 class Results:
     """What a result file held when it was opened. Only the DataFrames need pandas."""
 

@@ -19,7 +19,7 @@ from ksweep._caller import Caller
 from ksweep._program import PROGRAM, Error, environment
 from ksweep._progress import ProgressBar
 
-DONE, FAILED, BAD_INPUT, WORK_REMAINS = 0, 1, 2, 75
+BAD_INPUT, WORK_REMAINS = 2, 75
 
 
 class Server:

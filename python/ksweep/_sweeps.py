@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from ksweep._caller import Caller
@@ -9,7 +10,7 @@ from ksweep._manifest import write_manifest
 from ksweep._program import Error, StrPath
 from ksweep._progress import ProgressBar
 from ksweep._results import Results
-from ksweep._server import BAD_INPUT, Server, server
+from ksweep._server import BAD_INPUT, WORK_REMAINS, Server, server
 
 Gpus = int | Literal["all"]
 # The drop-ins change their manifests between runs, and say by themselves what has passed.
@@ -70,6 +71,15 @@ def run_command(
     if status == BAD_INPUT and (has_error or caller is None or lent.in_job):
         raise lent.error(status)
     return status
+
+
+def run_drop_in(
+    lent: Server, manifest: Path, options: Mapping[str, object], progress: bool, caller: Caller
+) -> None:
+    """Runs a manifest that a drop-in has written, to its end."""
+    usual = {"allow_changed": True, "no_confirm": True}
+    if run_command(lent, "run", [manifest], {**usual, **options}, progress, caller) == WORK_REMAINS:
+        raise Error("the sweep was stopped before its end")
 
 
 def ranks_for(gpus: Gpus, backend: object) -> list[str]:

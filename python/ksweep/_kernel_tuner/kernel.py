@@ -15,9 +15,9 @@ from ksweep._kernel_tuner.source import Source, split_options
 from ksweep._kernel_tuner.space import Config, Geometry, value_in, with_values
 from ksweep._manifest import family_name, write_manifest
 from ksweep._program import Error, only_gpu, query_json
-from ksweep._results import Record, column, records_in
-from ksweep._server import WORK_REMAINS, server
-from ksweep._sweeps import Gpus, ranks_for, run_command
+from ksweep._results import Record, current_records
+from ksweep._server import server
+from ksweep._sweeps import Gpus, ranks_for, run_drop_in
 from ksweep._table import ConfigTable, plain_values
 
 LANGUAGES = ("cuda", "cupy", "nvcuda", "pycuda", "hip")
@@ -94,7 +94,7 @@ def kernel_of(given: Mapping[str, Any]) -> Kernel:
 class Sweep:
     kernel: Kernel
     configs: Sequence[Config]
-    judge: Callable[[Config, float, Read], Judgement] | None
+    judge: Callable[[Config, float, Read], Judgement]
     asks: Sequence[str]
     """What the judge decides: `verdict`, `score` or both."""
     identity: object = None
@@ -129,7 +129,6 @@ class Sweep:
 
         def judge(parameters: dict[str, Any], time_us: float, read: Read) -> Judgement:
             number = table.number_of(parameters)
-            assert self.judge is not None
             assert number is not None
             return self.judge(self.configs[number], time_us, read)
 
@@ -149,26 +148,24 @@ class Sweep:
                 "output": output,
                 "instances": folder / "instances.txt",
                 "cache": "warm",
+                "retry": "wrong,timeout",
             }
-            usual |= {"no_confirm": True, "allow_changed": True, "retry": "wrong,timeout"}
             if "score" in self.asks:
                 usual["objective"] = "callers_score"
             caller = Caller(given, judge)
             self.is_rank0, self.in_job = lent.rank == 0, lent.in_job
             try:
-                status = run_command(lent, "run", [path], usual | dict(options), progress, caller)
+                run_drop_in(lent, path, usual | dict(options), progress, caller)
             except KeyboardInterrupt:
                 with suppress(Error):
                     self.read(output, table)
                 raise
-            if status == WORK_REMAINS:
-                raise Error("the sweep was stopped before its end")
             self.read(output, table)
 
     def read(self, output: Path, table: ConfigTable) -> None:
         with ThreadPoolExecutor() as pool:
             samples = pool.submit(query_json, "export", output, "--format=t4")
-            current = [each for each in records_in(output) if not column(each, "outdated")]
+            current = current_records(output)
         records = {number: r for r in current if (number := table.number_of(r)) is not None}
         for result in samples.result()["results"] if records else []:
             if (number := table.number_of(result["configuration"])) in records:

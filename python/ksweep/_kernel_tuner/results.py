@@ -8,7 +8,7 @@ from typing import Any
 
 from ksweep._kernel_tuner.space import Config, value_in
 from ksweep._program import Error
-from ksweep._results import Record, column
+from ksweep._results import Record, column, time_us_of
 
 ERRORS = {
     "invalid": "InvalidConfig",
@@ -52,7 +52,7 @@ def error_of(name: str) -> str:
 def result_of(config: Config, record: Record) -> Config:
     """Times are in milliseconds."""
     result = dict(config)
-    time_us = column(record, "final_time_us") or record["time_us"]
+    time_us = time_us_of(record)
     if record["status"] in ("pass", "unchecked") and time_us:
         result |= {"time": time_us / 1000, "times": record.get("ksweep.times", [])}
     else:

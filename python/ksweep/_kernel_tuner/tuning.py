@@ -106,8 +106,6 @@ def tune_kernel(
             "device_name": env["device_name"],
             "kernel_name": kernel_name,
             "problem_size": size,
-        }
-        header |= {
             "tune_params_keys": list(tune_params),
             "tune_params": tune_params,
             "objective": objective,
@@ -125,13 +123,9 @@ def tune_kernel(
     if left and options.get("trials", 1) > 0:
         file = Path(output) if output else Path(f"{stored.path}.h5") if stored else None
         gpus: Gpus = "all" if parallel is True else int(parallel or 1)
-        expected = (
-            [bytes_of(each).tobytes() if library_of(each) else repr(each) for each in answer or ()]
-            if file and verify
-            else None
-        )
-        identity = identity_of(
-            [verify, expected, atol, metrics if "score" in asks else None, objective, sign]
+        scoring = (metrics if "score" in asks else None, objective, sign)
+        identity = (
+            identity_of([verify, verified_answer(verify, answer), atol, *scoring]) if file else None
         )
         sweep = Sweep(kernel, [configs[number] for number in left], judge, asks, identity)
         try:
@@ -166,6 +160,13 @@ def tune_kernel(
         if unchecked:
             print(f"the results of {len(unchecked)} configs are unchecked: {unchecked[0]}")
     return list(results.values()), env
+
+
+def verified_answer(verify: object, answer: Sequence[Any] | None) -> list[object] | None:
+    """Without `verify`, the answer is among the given data already."""
+    if not verify:
+        return None
+    return [bytes_of(each).tobytes() if library_of(each) else repr(each) for each in answer or ()]
 
 
 def guessed_result(config: Config, time_us: float) -> Config:

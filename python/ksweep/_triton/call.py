@@ -72,7 +72,7 @@ class Call:
             tuner.pre_hook(on_host | configs[0].all_kwargs())
         self.expected: dict[str, Any] = {}
         if self.settings.reference:
-            self._call_reference()
+            self._call_reference(written)
         # The executor does not need the application's tensors, which may be freed before it runs.
         self.snapshot.arguments = self.snapshot.tensors = {}
 
@@ -126,7 +126,7 @@ class Call:
                 for each in self.launches:
                     del each.prepared[buffer.name]
 
-    def _call_reference(self) -> None:
+    def _call_reference(self, written: set[str]) -> None:
         buffers, tensors = self.snapshot.buffers, self.snapshot.tensors
         flats = [buffer.flat.to(tensors[buffer.name].device, copy=True) for buffer in buffers]
         views = self.snapshot.views(flats)
@@ -139,7 +139,6 @@ class Call:
         outputs = [b for b in buffers if self.roles[b.name] in ("out", "inout")]
         if answers is not None and not isinstance(answers, dict):
             arrays = list(answers) if isinstance(answers, tuple | list) else [answers]
-            written = access_of(self.kernel).writes | set(self.settings.updated)
             names = [
                 name for name in tensors if name in written and name not in self.settings.scratch
             ]

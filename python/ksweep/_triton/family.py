@@ -30,10 +30,10 @@ def describe(config: Any) -> str:
 
 
 def name_of(value: Any) -> str:
-    if not needs_source(value):
-        return Sources().code(value, [])
     sources = Sources()
-    sources.code(value, [])
+    code = sources.code(value, [])
+    if not needs_source(value):
+        return code
     return f"{value.__name__}@{zlib.crc32(repr(sources.fingerprint()).encode()):08x}"
 
 
@@ -54,12 +54,9 @@ class Family:
         self.imports: list[str] = []
         self.sources.code(self.kernel, self.imports)
         self.kernel_text = "".join(self.sources.files.values())
-        described = {
-            id(each.config): describe(each.config) for call in calls for each in call.launches
-        }
-        distinct = {
-            described[id(each.config)]: each.config for call in calls for each in call.launches
-        }
+        by_id = {id(each.config): each.config for call in calls for each in call.launches}
+        described = {key: describe(config) for key, config in by_id.items()}
+        distinct = {described[key]: config for key, config in by_id.items()}
         self.configs = list(distinct.values())
         numbers = {description: number for number, description in enumerate(distinct)}
         self.launches = [

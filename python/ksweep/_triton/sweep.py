@@ -4,13 +4,11 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ksweep._manifest import write_manifest
-from ksweep._program import Error
-from ksweep._results import FAILED, Record, column, records_in
-from ksweep._server import WORK_REMAINS, Server
-from ksweep._sweeps import run_command
+from ksweep._results import FAILED, Record, column, current_records, time_us_of
+from ksweep._server import Server
+from ksweep._sweeps import run_drop_in
 from ksweep._triton.family import Family, describe
 from ksweep._triton.vote import RAN, Verdict, Vote, no_config_runs
 
@@ -42,7 +40,6 @@ class Sweep:
         self.settings = family.calls[0].settings
         self.lent, self.folder, self.output = lent, folder, output
         self.caller = self.family.caller()
-        self.votes: list[Vote] = []
 
     def run(self, device: str, progress: bool, options: Mapping[str, object]) -> list[Winner]:
         """Gives each call's winner, on this device model if the job has several."""
@@ -55,13 +52,12 @@ class Sweep:
                 for first, *rest in own
             ]
         references = [configs[0] for configs in own]
-        if not self.settings.reference:
-            self.votes = [Vote(jury, self.name_of) for jury in juries]
+        votes = [] if self.settings.reference else [Vote(jury, self.name_of) for jury in juries]
         results: list[dict[int, Record]] = []
-        while not all(vote.settled for vote in self.votes):
-            references = [vote.reference for vote in self.votes]
+        while not all(vote.settled for vote in votes):
+            references = [vote.reference for vote in votes]
             results = self.round(references, juries, progress, options)
-            for vote, jury, records in zip(self.votes, juries, results, strict=True):
+            for vote, jury, records in zip(votes, juries, results, strict=True):
                 vote.count({number: verdict_of(records[number]) for number in jury})
         if searches:
             search = {"strategy": "model", "per_problem": True, "trials": self.settings.trials}
@@ -87,27 +83,19 @@ class Sweep:
         instances.write_text(
             family.table.instances(dict.fromkeys(n for own in configs for n in own)), "utf-8"
         )
-        usual: dict[str, Any] = {"output": self.output, "instances": instances, "strategy": "grid"}
-        usual |= {
+        usual = {
+            "output": self.output,
+            "instances": instances,
+            "strategy": "grid",
             "timeout": self.settings.timeout,
-            "allow_changed": True,
-            "no_confirm": True,
             "samples": SAMPLES,
             "cache": "dirty",
         }
-        if (
-            run_command(self.lent, "run", [manifest], usual | dict(options), progress, self.caller)
-            == WORK_REMAINS
-        ):
-            raise Error("the sweep was stopped before its end")
+        run_drop_in(self.lent, manifest, {**usual, **options}, progress, self.caller)
         results: list[dict[int, Record]] = [{} for _ in family.calls]
-        for record in records_in(self.output):
+        for record in current_records(self.output):
             number = family.table.number_of(record)
-            if (
-                number is not None
-                and not column(record, "outdated")
-                and record["call"] < len(results)
-            ):
+            if number is not None and record["call"] < len(results):
                 results[record["call"]][number] = record
         return results
 
@@ -129,7 +117,7 @@ class Sweep:
         if record["status"] == "unchecked" or not (self.settings.reference or agreeing):
             against = "nothing"
         failures = sum(each["status"] in FAILED for each in records.values())
-        time_us = column(record, "final_time_us") or record["time_us"]
+        time_us = time_us_of(record)
         return Winner(
             self.name_of(number), time_us, against, len(records), failures, str(self.output)
         )

@@ -139,10 +139,11 @@ ScriptResult run_step(Runner& runner, const Script& script, const Step& step,
 
 /// A wrapper may end its output with a `$` line of its own, which then stands for it.
 std::string command_and_output(Runner& runner) {
-  const std::string tail = "\n" + std::string(trim(sanitize_output(runner.tail(), 4000)));
+  const std::string output = sanitize_output(runner.tail(), 4000);
+  const std::string tail = "\n" + std::string(trim(output));
   const std::size_t last = tail.rfind('\n');
   if (tail.compare(last, 3, "\n$ ") == 0) return tail.substr(last + 1) + tail.substr(0, last);
-  return runner.heading + sanitize_output(runner.tail(), 4000);
+  return runner.heading + output;
 }
 
 ScriptResult run_steps(Runner& runner, const Script& script,

@@ -15,6 +15,23 @@
 namespace ksweep::worker {
 namespace {
 
+/// Keeps trials off the GPU until the result is destroyed. It waits for the trial that is running,
+/// but only up to the limit, since this process may be the one that has to end a hung trial.
+std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s) {
+  auto lock = std::make_shared<Descriptor>(open_gpu_lock(device.identity()));
+  std::promise<void> promise;
+  const std::future<void> taken = promise.get_future();
+  std::thread([lock, done = std::move(promise)]() mutable {
+    while (flock(lock->get(), LOCK_EX) != 0 && errno == EINTR) {
+    }
+    done.set_value();
+  }).detach();
+  for (const double end_s = now_s() + limit_s; now_s() < end_s && stop_signal() == 0;) {
+    if (taken.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) break;
+  }
+  return lock;
+}
+
 /// Runs a family's list step, once for each distinct command.
 class Lister {
  public:
@@ -40,10 +57,7 @@ class Lister {
       std::vector<std::string> warnings;  // The workers give the same ones.
       if (!gpu_)
         gpu_ = choose_backend(options_.backend, options_.arch, true, warnings).devices.at(0);
-      const std::vector<std::string> pinned = only_device(*gpu_, 0);
-      for (Step& step : script.steps)
-        step.variables.insert(step.variables.begin(), pinned.begin(), pinned.end());
-      if (!pinned.empty()) turn = take_turn(*gpu_, options_.timeout_s);
+      turn = claim_first_gpu(script, *gpu_, options_.timeout_s);
     }
     return listed_values(run_now(script, family_, options_.build_timeout_s), family_);
   }
@@ -56,19 +70,12 @@ class Lister {
 
 }  // namespace
 
-std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s) {
-  auto lock = std::make_shared<Descriptor>(open_gpu_lock(device.identity()));
-  std::promise<void> promise;
-  const std::future<void> taken = promise.get_future();
-  std::thread([lock, done = std::move(promise)]() mutable {
-    while (flock(lock->get(), LOCK_EX) != 0 && errno == EINTR) {
-    }
-    done.set_value();
-  }).detach();
-  for (const double end_s = now_s() + limit_s; now_s() < end_s && stop_signal() == 0;) {
-    if (taken.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) break;
-  }
-  return lock;
+std::shared_ptr<Descriptor> claim_first_gpu(Script& script, const DeviceFacts& first,
+                                            double wait_s) {
+  const std::vector<std::string> pinned = only_device(first, 0);
+  for (Step& step : script.steps)
+    step.variables.insert(step.variables.begin(), pinned.begin(), pinned.end());
+  return pinned.empty() ? nullptr : take_turn(first, wait_s);
 }
 
 Binary run_now(const Script& script, const Family& family, double timeout_s) {

@@ -7,7 +7,6 @@
 #include "common/family/domain_values.hpp"
 #include "common/family/scope.hpp"
 #include "common/support/clock.hpp"
-#include "rank_worker/supervisor/visible_devices.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -29,8 +28,7 @@ class Prober {
       : family_(&family),
         commands_(&family.implementation.commands.value()),
         device_(&device),
-        scope_(family, device),
-        pinned_(only_device(device, 0)) {}
+        scope_(family, device) {}
 
   bool works(const ProbeSpec& probe) {
     unreadable_.clear();
@@ -82,9 +80,8 @@ class Prober {
   }
 
   Binary run(Script script) {
-    for (Step& step : script.steps)
-      step.variables.insert(step.variables.begin(), pinned_.begin(), pinned_.end());
-    const auto turn = pinned_.empty() ? nullptr : take_turn(*device_, left_s() / 2);
+    // The ranks have no GPU of their own yet.
+    const auto turn = claim_first_gpu(script, *device_, left_s() / 2);
     Binary result = run_now(script, *family_, left_s());
     if (result.status == Status::wrong) unreadable_ = result.message;
     std::string& noted = result.status == Status::invalid ? refusal_ : failure_;
@@ -97,7 +94,6 @@ class Prober {
   const Commands* commands_;
   const DeviceFacts* device_;
   Scope scope_;
-  std::vector<std::string> pinned_;  ///< The ranks have no GPU of their own yet.
   double end_s_ = now_s() + kProbeLimitS;
   std::string failure_, refusal_, unreadable_;
 };

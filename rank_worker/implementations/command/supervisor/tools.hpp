@@ -23,9 +23,10 @@ void enable_listing(Sweep& sweep);
 /// Runs the family's probes. Throws if none works, or if the output of one cannot be read.
 void probe_tools(const Family& family, const DeviceFacts& device);
 
-/// Keeps trials off the GPU until the result is destroyed. It waits for the trial that is running,
-/// but only up to the limit, since this process may be the one that has to end a hung trial.
-std::shared_ptr<Descriptor> take_turn(const DeviceFacts& device, double limit_s);
+/// Shows the script only the rank's first GPU, and keeps others off that until the result is
+/// destroyed. It waits for them for at most `wait_s`.
+std::shared_ptr<Descriptor> claim_first_gpu(Script& script, const DeviceFacts& first,
+                                            double wait_s);
 
 /// Runs a script in a command compiler, and waits for its end.
 Binary run_now(const Script& script, const Family& family, double timeout_s);
