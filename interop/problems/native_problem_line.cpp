@@ -11,7 +11,7 @@ namespace ksweep::interop {
 namespace {
 
 bool is_family(std::string_view name) {
-  return name == "gemm" || name == "attention" || name == "conv";
+  return name == "gemm" || name == "scaled_gemm" || name == "attention" || name == "conv";
 }
 
 }  // namespace
