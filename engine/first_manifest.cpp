@@ -24,6 +24,8 @@ std::string element_type_of(const std::string& type) {
       {Regex("^(?:__)?half2?$|^_Float16$"), "f16"},
       {Regex("fp8_e4m3$"), "f8e4m3"},
       {Regex("fp8_e5m2$"), "f8e5m2"},
+      {Regex("fp8_e4m3_fnuz$"), "f8e4m3fnuz"},
+      {Regex("fp8_e5m2_fnuz$"), "f8e5m2fnuz"},
       {Regex("^(?:cu|hip)(?:Float)?Complex$|complex < float"), "c64"},
       {Regex("^(?:cu|hip)DoubleComplex$|complex < double"), "c128"},
       {Regex("^float[234]?$"), "f32"},

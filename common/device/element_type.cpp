@@ -31,6 +31,8 @@ constexpr auto kTypes = std::to_array<TypeInfo>({
     {"f8e4m3", f8e4m3, 1, 0x1p-3, 0x1p-9, -448, 448},
     {"f8e5m2", f8e5m2, 1, 0x1p-2, 0x1p-16, -57344, 57344},
     {"bool", boolean, 1, 0, 0, 0, 1},
+    {"f8e4m3fnuz", f8e4m3fnuz, 1, 0x1p-3, 0x1p-10, -240, 240, true},
+    {"f8e5m2fnuz", f8e5m2fnuz, 1, 0x1p-2, 0x1p-17, -57344, 57344, true},
 });
 
 /// A floating-point format, as IEEE 754 lays it out.
@@ -38,7 +40,7 @@ struct RealFormat {
   explicit RealFormat(ElementType type)
       : fraction_bits(-std::ilogb(type_info(type).epsilon)),
         sign_bit(static_cast<int>(8 * type_info(type).bytes) - 1),
-        bias((1 << (sign_bit - fraction_bits - 1)) - 1) {}
+        bias((1 << (sign_bit - fraction_bits - 1)) - (type_info(type).fnuz ? 0 : 1)) {}
 
   int fraction_bits, sign_bit, bias;
 };
@@ -73,14 +75,16 @@ std::uint16_t narrow_bits(ElementType type, double value) {
   // The leading 1 of a normal number, and a carry from rounding, both add to the exponent's field.
   const double units = std::nearbyint(std::ldexp(std::abs(value), format.fraction_bits - exponent));
   const double field = std::ldexp(exponent + format.bias - 1, format.fraction_bits);
-  return static_cast<std::uint16_t>((std::signbit(value) ? std::ldexp(1, format.sign_bit) : 0) +
-                                    field + units);
+  const bool negative = std::signbit(value) && !(type_info(type).fnuz && units == 0);
+  return static_cast<std::uint16_t>((negative ? std::ldexp(1, format.sign_bit) : 0) + field +
+                                    units);
 }
 
 float narrow_value(ElementType type, std::uint64_t bits) {
   const RealFormat format(type);
   const std::uint64_t one = std::uint64_t{1} << static_cast<unsigned>(format.fraction_bits);
   const std::uint64_t sign = std::uint64_t{1} << static_cast<unsigned>(format.sign_bit);
+  if (type_info(type).fnuz && bits == sign) return NAN;
   const auto field = static_cast<int>(bits % sign / one);
   double size = std::ldexp(static_cast<double>((bits % one) + (field > 0 ? one : 0)),
                            std::max(field, 1) - format.bias - format.fraction_bits);

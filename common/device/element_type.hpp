@@ -7,7 +7,8 @@
 
 namespace ksweep {
 
-/// The type of a buffer's elements, in the order of `element_types`.
+/// The type of a buffer's elements, in the order of `element_types`. Files store the numbers, so a
+/// new type goes last.
 enum class ElementType : std::uint8_t {
   f16,
   bf16,
@@ -23,7 +24,9 @@ enum class ElementType : std::uint8_t {
   u64,
   f8e4m3,
   f8e5m2,
-  boolean
+  boolean,
+  f8e4m3fnuz,
+  f8e5m2fnuz
 };
 
 struct TypeInfo {
@@ -34,6 +37,8 @@ struct TypeInfo {
   double smallest;  ///< The tightest tolerance that makes sense near zero.
   double lowest;
   double highest;
+  /// AMD's form of fp8: the exponent's bias is 1 more, and the only NaN takes the place of -0.
+  bool fnuz = false;
 
   [[nodiscard]] bool is_real() const { return epsilon > 0; }
 };

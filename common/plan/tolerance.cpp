@@ -61,12 +61,14 @@ double guess_reduction(const Buffer& output, const std::vector<Buffer>& all, boo
 }  // namespace
 
 bool is_precision(std::string_view name) {
-  return name == "tf32" || name == "f16" || name == "bf16" || name == "f8e4m3" || name == "f8e5m2";
+  return name == "tf32" || name == "f16" || name == "bf16" || name == "f8e4m3" ||
+         name == "f8e5m2" || name == kDefaultPrecision;
 }
 
-double rounding_error_of(std::string_view precision) {
+std::optional<double> rounding_error_of(std::string_view precision) {
   if (!is_precision(precision))
     fail("unknown precision '{}'; there are {}", precision, kPrecisionNames);
+  if (precision == kDefaultPrecision) return std::nullopt;
   // Tensor cores truncate to TF32, so the error is a whole unit in the last place.
   return precision == "tf32" ? 0x1p-10 : type_info(parse_element_type(precision)).epsilon / 2;
 }

@@ -26,11 +26,14 @@ struct Tolerance {
   double in_place = 0;
 };
 
-/// Whether `precision` may name this format.
-inline constexpr std::string_view kPrecisionNames = "tf32, f16, bf16, f8e4m3, f8e5m2";
+/// An expression for `precision` gives this where the key should count as left out.
+inline constexpr std::string_view kDefaultPrecision = "default";
+inline constexpr std::string_view kPrecisionNames = "tf32, f16, bf16, f8e4m3, f8e5m2, default";
+/// Whether `precision` may have this value.
 bool is_precision(std::string_view name);
-/// The relative error of one rounding to that format. Throws on an unknown name.
-double rounding_error_of(std::string_view precision);
+/// The relative error of one rounding to that format; nothing for the default. Throws on an
+/// unknown name.
+std::optional<double> rounding_error_of(std::string_view precision);
 
 /// The keys of an output as the manifest gives them.
 struct ToleranceKeys {

@@ -93,7 +93,7 @@ constexpr auto kOperations = std::to_array<Operation>({
       "tiles": "batch * heads_q * split_kv * ceil_div(N, nPerBlock)",
       "bytes": "batch * ((heads_q * seq_len_q + heads_kv * seq_len_k) * (head_dim_qk * width + head_dim_v * max(width, 2)) + (with_scale + with_bias) * heads_q * seq_len_q * seq_len_k * max(width, 2))"}})json"},
     {"gemm", "TransA", kGemm, 2,
-     "alpha == 1 and beta == 0 and not bias and activation == 'none' and "
+     "type != 'tf32' and alpha == 1 and beta == 0 and not bias and activation == 'none' and "
      "[lda, ldb, ldc] == [a_columns, b_columns, n] and "
      "(batch == 1 or [stride_a, stride_b, stride_c] == [m * k, k * n, m * n])",
      R"json({

@@ -13,6 +13,8 @@ TYPES = {
     "float64": "f64",
     "float8_e4m3fn": "f8e4m3",
     "float8_e5m2": "f8e5m2",
+    "float8_e4m3fnuz": "f8e4m3fnuz",
+    "float8_e5m2fnuz": "f8e5m2fnuz",
     "complex64": "c64",
     "complex128": "c128",
     "bool": "bool",

@@ -15,7 +15,18 @@ constexpr int kIndexBits = 40;
 
 /// What the kernels know of an element type. `device_type` takes it from the table of types.
 struct Type {
-  enum Encoding { f16, bf16, f32, f64, f8e4m3, f8e5m2, signed_integer, unsigned_integer };
+  enum Encoding {
+    f16,
+    bf16,
+    f32,
+    f64,
+    f8e4m3,
+    f8e5m2,
+    f8e4m3fnuz,
+    f8e5m2fnuz,
+    signed_integer,
+    unsigned_integer
+  };
   Encoding encoding;
   int bytes;
   double epsilon;

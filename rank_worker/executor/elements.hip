@@ -27,6 +27,14 @@ KS_INLINE bool is_integer(const Type& type) {
   return type.encoding == Type::signed_integer || type.encoding == Type::unsigned_integer;
 }
 
+KS_INLINE bool is_e4m3(const Type& type) {
+  return type.encoding == Type::f8e4m3 || type.encoding == Type::f8e4m3fnuz;
+}
+
+KS_INLINE bool is_fnuz(const Type& type) {
+  return type.encoding == Type::f8e4m3fnuz || type.encoding == Type::f8e5m2fnuz;
+}
+
 KS_INLINE u64 load_bits(const void* data, i64 at, int bytes) {
   if (bytes == 4) return static_cast<const u32*>(data)[at];
   if (bytes == 2) return static_cast<const u16*>(data)[at];
@@ -45,12 +53,10 @@ KS_INLINE f64 value_of(u64 bits, const Type& type) {
   if (type.encoding == Type::f16) return to_f32(f16{static_cast<u16>(bits)});
   if (type.encoding == Type::bf16) return to_f32(bf16{static_cast<u16>(bits)});
   if (type.encoding == Type::f64) return bit_cast<f64>(bits);
-  // f8e5m2 is the upper byte of an f16. f8e4m3 has one exponent bit less, and no infinity.
-  if (type.encoding == Type::f8e5m2) return to_f32(f16{static_cast<u16>(bits << 8)});
-  if (type.encoding == Type::f8e4m3) {
-    const u64 size = (bits & 0x7f) == 0x7f ? 0x7fff : (bits & 0x7f) << 7;
-    return 256 * to_f32(f16{static_cast<u16>((bits & 0x80) << 8 | size)});
-  }
+  if (type.encoding == Type::f8e4m3) return to_f32(f8e4m3{static_cast<u8>(bits)});
+  if (type.encoding == Type::f8e5m2) return to_f32(f8e5m2{static_cast<u8>(bits)});
+  if (type.encoding == Type::f8e4m3fnuz) return to_f32(f8e4m3fnuz{static_cast<u8>(bits)});
+  if (type.encoding == Type::f8e5m2fnuz) return to_f32(f8e5m2fnuz{static_cast<u8>(bits)});
   if (type.encoding == Type::unsigned_integer) return bits;
   const int unused = 64 - 8 * type.bytes;
   return static_cast<i64>(bits << unused) >> unused;
@@ -60,22 +66,30 @@ KS_INLINE f64 load_value(const void* data, i64 at, const Type& type) {
   return value_of(load_bits(data, at, type.bytes), type);
 }
 
+// Rounds by way of f16: f8e5m2 is its upper byte, and f8e4m3 has one exponent bit less. An fnuz
+// number has the bits that those types give to twice its value.
+KS_INLINE u64 bits_of_fp8(f64 value, const Type& type) {
+  const bool e4m3 = is_e4m3(type), fnuz = is_fnuz(type);
+  const int dropped = e4m3 ? 7 : 8;
+  const f64 size = fmin(fabs(value), !e4m3 ? 57344.0 : fnuz ? 240.0 : 448.0);
+  // Doubling a large number could overflow, so its exponent is raised afterwards.
+  const bool small = size < 1;
+  const u32 wide = cast<f16>((fnuz && small ? 2 * size : size) / (e4m3 ? 256 : 1)).bits +
+                   (fnuz && !small ? 0x400 : 0);
+  const u32 rounded = (wide + (1 << dropped) / 2 - 1 + (wide >> dropped & 1)) >> dropped;
+  return (value < 0 && !(fnuz && rounded == 0) ? 0x80 : 0) | rounded;
+}
+
 KS_INLINE u64 bits_of_real(f64 value, const Type& type) {
   if (type.encoding == Type::f64) return bit_cast<u64>(value);
   if (type.encoding == Type::f32) return bit_cast<u32>(static_cast<f32>(value));
-  if (type.bytes == 1) {
-    const bool e4m3 = type.encoding == Type::f8e4m3;
-    const u32 size =
-        cast<f16>(e4m3 ? fmin(fabs(value), 448.0) / 256 : fmin(fabs(value), 57344.0)).bits;
-    const int dropped = e4m3 ? 7 : 8;
-    return (value < 0 ? 0x80 : 0) |
-           (size + (1 << dropped) / 2 - 1 + (size >> dropped & 1)) >> dropped;
-  }
+  if (type.bytes == 1) return bits_of_fp8(value, type);
   return type.encoding == Type::f16 ? cast<f16>(value).bits : cast<bf16>(value).bits;
 }
 
 KS_INLINE f64 smallest_normal(const Type& type) {
-  if (type.bytes == 1 && !is_integer(type)) return type.encoding == Type::f8e4m3 ? 0x1p-6 : 0x1p-14;
+  if (type.bytes == 1 && !is_integer(type))
+    return (is_e4m3(type) ? 0x1p-6 : 0x1p-14) / (is_fnuz(type) ? 2 : 1);
   return type.encoding == Type::f16 ? 0x1p-14 : type.encoding == Type::f64 ? 0x1p-1022 : 0x1p-126;
 }
 

@@ -26,6 +26,8 @@ device::Type device_type(ElementType type) {
     case ElementType::f64: return as(Type::f64);
     case ElementType::f8e4m3: return as(Type::f8e4m3);
     case ElementType::f8e5m2: return as(Type::f8e5m2);
+    case ElementType::f8e4m3fnuz: return as(Type::f8e4m3fnuz);
+    case ElementType::f8e5m2fnuz: return as(Type::f8e5m2fnuz);
     default: fail("the check kernels cannot decode {}", info.name);
   }
 }

@@ -9,7 +9,7 @@ KS_INLINE u64 uniform(u64 random, const Type& type, f64 low, f64 high) {
 // Poison marks what was never written. It is a signalling NaN, so even `x += 0` changes its bits.
 KS_INLINE u64 poison(const Type& type) {
   if (is_integer(type)) return 0xa5a5a5a5a5a5a5a5ull;
-  if (type.bytes == 1) return 0xff;
+  if (type.bytes == 1) return is_fnuz(type) ? 0x80 : 0xff;
   if (type.bytes == 2) return type.encoding == Type::f16 ? 0x7d5a : 0x7f9a;
   return type.encoding == Type::f32 ? 0x7fa5a5a5 : 0x7ff5a5a5a5a5a5a5ull;
 }

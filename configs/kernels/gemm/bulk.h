@@ -3,7 +3,7 @@
 
 #include <ksweep/bulk_product.h>
 
-#include "problem.h"
+#include <ksweep/gemm_parts.h>
 
 // Without split-K, a cluster's two blocks take vertically adjacent tiles, and share B.
 constexpr int kPair = CLUSTER && SPLIT_K == 1 ? 2 : 1;

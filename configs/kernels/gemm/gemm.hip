@@ -3,7 +3,7 @@
 //
 // blockIdx.x is the tile, and blockIdx.y the split of k.
 
-#include "problem.h"
+#include <ksweep/gemm_parts.h>
 
 #if BULK
 #include "bulk.h"

@@ -2,7 +2,7 @@
 // speed depends on keeping many loads in flight.
 #pragma once
 
-#include "problem.h"
+#include <ksweep/gemm_parts.h>
 
 // In one step the threads cover BLOCK_K by BLOCK_N elements of B, with one vector each.
 constexpr int kVector = VECTOR_B / sizeof(In);

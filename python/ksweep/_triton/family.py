@@ -194,7 +194,7 @@ class Family:
     def _precision(self, call: Call, output: Buffer) -> str | None:
         """A product on the matrix cores rounds its operands, by default even those of `f32`."""
         code = self.kernel_text
-        types = {buffer.type for buffer in call.snapshot.buffers}
+        types = {buffer.type.removesuffix("fnuz") for buffer in call.snapshot.buffers}
         # A wide output beside 8-bit ones holds statistics, such as attention's row sums.
         is_narrow = output.flat.element_size() <= 2
         narrowest = ["f8e5m2", "f8e4m3"] if "float8" in code and is_narrow else []

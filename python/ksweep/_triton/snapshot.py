@@ -24,7 +24,13 @@ def tensor_in(value: Any) -> Any:
     if type(value).__name__ == "TensorWrapper":
         # `triton.reinterpret` may give one of Triton's types.
         name = str(value.dtype).rpartition(".")[2]
-        known = {"fp8e4nv": "float8_e4m3fn", "fp8e5": "float8_e5m2", "bf16": "bfloat16"}
+        known = {
+            "fp8e4nv": "float8_e4m3fn",
+            "fp8e5": "float8_e5m2",
+            "fp8e4b8": "float8_e4m3fnuz",
+            "fp8e5b16": "float8_e5m2fnuz",
+            "bf16": "bfloat16",
+        }
         dtype = getattr(torch, known.get(name, name.replace("fp", "float")), None)
         if dtype is None:
             raise Error(f"tensors of {name} are not supported")

@@ -138,8 +138,9 @@ TEST_F(Operations, AChangeOfTheOperationIsAChangeOfTheFamilyButACommentIsNot) {
 
 TEST_F(Operations, AnUnknownOneIsRefusedWithTheBuiltInNames) {
   std::filesystem::remove_all(folder_ / "scaling");
-  EXPECT_TRUE(contains(error_of(""),
-                       "no built-in operation of that name; there are attention, conv, gemm"));
+  EXPECT_TRUE(
+      contains(error_of(""),
+               "no built-in operation of that name; there are attention, conv, gemm, scaled_gemm"));
 }
 
 }  // namespace

@@ -47,6 +47,22 @@ KS_INLINE void copy_to_shared(char* to, const T* from, int valid) {
   *reinterpret_cast<Pack<T, Count>*>(to) = pack;
 }
 
+// The same for elements of another type, which are converted in registers.
+template <class T, int Count, class From>
+KS_INLINE void convert_to_shared(char* to, const From* from, int valid) {
+  Pack<From, Count> given;
+  if (valid == Count) {
+    given = *reinterpret_cast<const Pack<From, Count>*>(from);
+  } else {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) given.item[i] = i < valid ? from[i] : From{};
+  }
+  Pack<T, Count> converted;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) converted.item[i] = cast<T>(given.item[i]);
+  *reinterpret_cast<Pack<T, Count>*>(to) = converted;
+}
+
 // From global memory. Around a plain load, NVIDIA's compiler puts a branch, and redoes the address.
 template <class T>
 KS_INLINE T load_or_zero(const T* from, bool wanted) {
@@ -124,8 +140,9 @@ struct StageLayout {
 };
 
 // A block's threads copying one operand, k step after k step, `Vector` bytes at a time. Whatever
-// lies past the operand's edge or past the end of k becomes zero.
-template <class Layout, int Threads, int Vector>
+// lies past the operand's edge or past the end of k becomes zero. `From` is the type in global
+// memory; `Vector` counts the bytes after the conversion.
+template <class Layout, int Threads, int Vector, class From = typename Layout::T>
 class StageLoader {
   using T = typename Layout::T;
   static constexpr int kCount = Vector / sizeof(T);
@@ -137,7 +154,7 @@ class StageLoader {
 
  public:
   // `origin` is the block's first element, and `width` and `depth` are what remains from there.
-  KS_INLINE StageLoader(const T* origin, i64 pitch, i64 width, i64 depth)
+  KS_INLINE StageLoader(const From* origin, i64 pitch, i64 width, i64 depth)
       : pitch_(pitch),
         width_(width < kWidth ? width : kWidth),
         depth_(depth),
@@ -174,14 +191,18 @@ class StageLoader {
     }
     const u32 at =
         lines_on / 8 * 8 * Layout::kPitch + Layout::offset(line_ + lines_on % 8, item * sizeof(T));
-    copy_to_shared<T, kCount>(stage + at, next_ + lines_on * pitch_ + items_on, valid);
+    if constexpr (kSame<T, From>) {
+      copy_to_shared<T, kCount>(stage + at, next_ + lines_on * pitch_ + items_on, valid);
+    } else {
+      convert_to_shared<T, kCount>(stage + at, next_ + lines_on * pitch_ + items_on, valid);
+    }
   }
 
   i64 pitch_;
   int width_;
   i64 depth_;
   u32 line_, item_;
-  const T* next_;
+  const From* next_;
 };
 
 }  // namespace ks

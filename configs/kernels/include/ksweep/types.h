@@ -52,6 +52,39 @@ KS_INLINE f32 to_f32(f16 x) {
 
 KS_INLINE f32 to_f32(bf16 x) { return bit_cast<f32>(u32{x.bits} << 16); }
 
+// The fp8 types can only be read. The fnuz forms are those of AMD's MI300.
+struct f8e4m3 {
+  u8 bits;
+};
+struct f8e5m2 {
+  u8 bits;
+};
+struct f8e4m3fnuz {
+  u8 bits;
+};
+struct f8e5m2fnuz {
+  u8 bits;
+};
+
+template <class Item>
+constexpr bool kIsFp8 = kSame<Item, f8e4m3> || kSame<Item, f8e5m2> || kSame<Item, f8e4m3fnuz> ||
+                        kSame<Item, f8e5m2fnuz>;
+
+// It makes no subnormal f32 on the way, since a device may flush those to zero.
+template <int kFractionBits, int kBias>
+KS_INLINE f32 decode_fp8(u32 bits, bool is_nan) {
+  const u32 size = bits & 0x7f;
+  const f32 value = size >> kFractionBits == 0
+                        ? size * (2.0f / (1 << (kBias + kFractionBits)))
+                        : bit_cast<f32>((size << (23 - kFractionBits)) + ((127 - kBias) << 23));
+  return bit_cast<f32>(is_nan ? 0x7fffffff : bit_cast<u32>(value) | (bits & 0x80) << 24);
+}
+
+KS_INLINE f32 to_f32(f8e4m3 x) { return decode_fp8<3, 7>(x.bits, (x.bits & 0x7f) == 0x7f); }
+KS_INLINE f32 to_f32(f8e5m2 x) { return to_f32(f16{static_cast<u16>(x.bits << 8)}); }
+KS_INLINE f32 to_f32(f8e4m3fnuz x) { return decode_fp8<3, 8>(x.bits, x.bits == 0x80); }
+KS_INLINE f32 to_f32(f8e5m2fnuz x) { return decode_fp8<2, 16>(x.bits, x.bits == 0x80); }
+
 KS_INLINE f16 to_f16(f32 x) {
 #ifdef __CUDA_ARCH__
   u16 bits;
@@ -72,7 +105,7 @@ template <class To, class From>
 KS_INLINE To cast(From x) {
   if constexpr (kSame<To, From>) {
     return x;
-  } else if constexpr (kSame<From, f16> || kSame<From, bf16>) {
+  } else if constexpr (kSame<From, f16> || kSame<From, bf16> || kIsFp8<From>) {
     return cast<To>(to_f32(x));
   } else if constexpr (kSame<To, f16>) {
     return to_f16(static_cast<f32>(x));

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from ksweep_scripts import BadManifest, StoredModules, call_by_names, function_in, users_traceback
 
+# The bits of the fraction and the bias of the exponent, in AMD's forms of fp8.
+FNUZ = {"f8e4m3fnuz": (3, 8), "f8e5m2fnuz": (2, 16)}
 # The types that NumPy lacks reach the function as float32.
-STORED_AS = {"bf16": "u2", "f8e4m3": "u1", "f8e5m2": "u1", "bool": "?"}
+STORED_AS = {"bf16": "u2", "bool": "?", **dict.fromkeys(["f8e4m3", "f8e5m2", *FNUZ], "u1")}
 PARSERS: dict[str, Callable[[str], object]] = {
     "bool": "true".__eq__,
     "int": int,
@@ -27,6 +29,12 @@ def decode(bits: Any, kind: str) -> Any:
         wide = bits.astype("u2")
         values = 256 * ((wide & 0x80) << 8 | (wide & 0x7F) << 7).view("f2").astype("f4")
         return np.where(wide & 0x7F == 0x7F, np.float32("nan"), values)
+    if kind in FNUZ:
+        digits, bias = FNUZ[kind]
+        field, fraction = np.divmod(bits.astype("i4") & 0x7F, 1 << digits)
+        units = fraction + (field > 0) * (1 << digits)
+        sizes = np.ldexp(units.astype("f4"), np.maximum(field, 1) - bias - digits)
+        return np.where(bits == 0x80, np.float32("nan"), np.where(bits > 0x80, -sizes, sizes))
     return bits.copy()
 
 
@@ -42,6 +50,9 @@ def encode(values: Any, kind: str, stored: Any) -> Any:
     below, above = (np.searchsorted(middles, wanted, side) for side in ("left", "right"))
     bits = np.where(below % 2 == 0, below, above)
     bits = np.where(np.isinf(wanted) & np.isinf(sizes).any(), len(finite), bits)
+    if kind in FNUZ:
+        signed = bits + sign * (np.signbit(values) & (bits > 0))
+        return np.where(np.isnan(wanted), sign, signed).astype(stored)
     bits = np.where(np.isnan(wanted), sign - 1, bits)
     return (bits + sign * np.signbit(values)).astype(stored)
 

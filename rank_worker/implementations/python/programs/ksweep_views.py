@@ -74,9 +74,7 @@ def _view(
         return flat.view(getattr(torch, name)).as_strided(shape, strides)
     numpy = import_module("numpy")
     # NumPy lacks these types, so their bits are shown.
-    dtype = numpy.dtype(
-        {"bfloat16": "u2", "float8_e4m3fn": "u1", "float8_e5m2": "u1"}.get(name, name)
-    )
+    dtype = numpy.dtype("u1" if name.startswith("float8") else "u2" if name == "bfloat16" else name)
     steps = tuple(stride * dtype.itemsize for stride in strides)
     if on_host:
         return numpy.ndarray(shape, dtype, raw, 0, steps)

@@ -1,7 +1,8 @@
-// What the schedules share: the types, the tile order and the epilogue.
+// What the kernels of `gemm` and `scaled_gemm` share: the types, the tile order, split-K and the
+// epilogue. It reads the macros of those two families.
 #pragma once
 
-#include <ksweep/cluster.h>
+#include "cluster.h"
 
 using namespace ks;
 

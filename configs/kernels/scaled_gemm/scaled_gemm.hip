@@ -1,0 +1,45 @@
+// C = activation(alpha * scale_a * scale_b * (A * B) + beta * C + bias), with A and B in fp8. See
+// docs/gemm.md. The operands become f16 on their way to shared memory, and the sums are in f32.
+//
+// blockIdx.x is the tile, and blockIdx.y the split of k.
+
+#include <ksweep/block_product.h>
+#include <ksweep/gemm_parts.h>
+
+using Product =
+    BlockProduct<In, Sum, Tile<In, Sum, 1, WAVE_SIZE, TENSOR_CORES>, Shape, !TRANS_A, TRANS_B>;
+static_assert(Product::kSharedBytes <= SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
+
+// The scale of one of `count` rows or columns. `step` is 0 if they all share one.
+KS_INLINE f32 scale_at(const f32* scales, i32 step, i64 index, i64 count) {
+  return scales != nullptr && index < count ? scales[index * step] : 1;
+}
+
+extern "C" __global__ void __launch_bounds__(Product::kThreads)
+    scaled_gemm(RESULT_PARAMETERS, const A_TYPE* a, const B_TYPE* b, i64 k, i64 lda, i64 ldb,
+                i64 stride_a, i64 stride_b, const f32* scale_a, const f32* scale_b, i32 step_a,
+                i32 step_b) {
+  extern __shared__ __attribute__((aligned(1024))) char shared[];
+
+  const Corner corner(blockIdx.x, ceil_div(m, BLOCK_M), ceil_div(n, BLOCK_N));
+  const i64 matrix = corner.matrix, m0 = i64{corner.row} * BLOCK_M,
+            n0 = i64{corner.column} * BLOCK_N;
+  const auto [k0, depth] = Split(k);
+
+  StageLoader<Product::LayoutA, Product::kThreads, ITEMS_A * sizeof(In), A_TYPE> load_a(
+      a + matrix * stride_a + (TRANS_A ? k0 * lda + m0 : m0 * lda + k0), lda, m - m0, depth);
+  StageLoader<Product::LayoutB, Product::kThreads, ITEMS_B * sizeof(In), B_TYPE> load_b(
+      b + matrix * stride_b + (TRANS_B ? n0 * ldb + k0 : k0 * ldb + n0), ldb, n - n0, depth);
+  Product product(shared);
+  product.accumulate(load_a, load_b, ceil_div(depth, BLOCK_K));
+  // Each split scales its own sums, so the epilogue is that of a plain GEMM.
+  RESULT.store_tile(matrix, m0, n0, nullptr, [&](auto store) {
+    product.drain([&](int row, int column, Run run) {
+      const f32 of_row = scale_at(scale_a, step_a, m0 + row, m);
+#pragma unroll
+      for (int i = 0; i < kRun; ++i)
+        run.item[i] *= of_row * scale_at(scale_b, step_b, n0 + column + i, n);
+      store(row, column, run);
+    });
+  });
+}
