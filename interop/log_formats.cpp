@@ -70,6 +70,7 @@ constexpr auto kBareFormats = std::to_array<BareFormat>({
     {"gemm",
      is_native_line,
      {"lines such as gemm m=64 n=64 k=64", "", read_native_line, keeps_case}},
+    {"scaled_gemm", is_native_line, kNative},
     {"attention", is_native_line, kNative},
     {"conv", is_native_line, kNative},
     {"conv", is_miopen_line, {"", "", read_miopen_line, keeps_case}},

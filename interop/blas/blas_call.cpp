@@ -73,7 +73,7 @@ bool BlasCall::set_function(std::string_view function) {
     other_operation_ = function;
     return false;
   }
-  if (narrow) reasons_ = {kNarrowFloats};
+  if (narrow) reasons_ = {"the roundings of gemm_ex3"};
   if (typed) set(F::type, function.substr(0, 1));
   if (pointers) notes.emplace_back("a batch of pointers is tuned as a packed, strided batch");
   if (!pointers && !strided && text(F::batch_count, "1") != "1") {
@@ -155,58 +155,6 @@ BlasCall::Operand BlasCall::operand(F pitch_field, F stride_field, bool trans, s
   if (pitch > kLargestSize / lines) fail("a matrix has over 2^40 elements");
   const bool raised = given < length && lines > 1;
   return {trans, raised, lines, length, pitch, size(stride_field, pitch * lines)};
-}
-
-/// Adds the types, or returns why the call is untuned if the family lacks one of them.
-std::optional<Unsupported> BlasCall::add_types(ListedProblem& problem, LineContent& content,
-                                               Reasons& reasons) const {
-  const std::string_view general = text(F::type, text(F::a_type, "f32"));
-  std::array<std::string_view, 4> types;
-  const std::array spellings{text(F::a_type, general), text(F::b_type, general),
-                             text(F::d_type, text(F::c_type, general)),
-                             text(F::c_type, text(F::d_type, general))};
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    if (i > 0 && spellings.at(i) == spellings.at(i - 1)) {
-      types.at(i) = types.at(i - 1);
-      continue;
-    }
-    const auto named = type_named(spellings.at(i));
-    if (const auto* unsupported = std::get_if<Unsupported>(&named)) return *unsupported;
-    types.at(i) = std::get<std::string_view>(named);
-  }
-  const std::string_view in = types[0];
-  const bool out_given = has(F::c_type) || has(F::d_type);
-  const std::string_view out = in == "i8" && !out_given ? "i32" : types[2];
-  if (in != types[1]) return Unsupported{"operands of two different types"};
-  if (in == "i32" || in.starts_with('i') != out.starts_with('i'))
-    return Unsupported{"i32 inputs, or integers mixed with floating point"};
-  // Nothing reads C if beta is 0.
-  if (types[2] != types[3] && scalar_class(F::beta, 0) != 0)
-    reasons.emplace_back("a C of another type than D (c_type)");
-  check_arithmetic(in, reasons);
-  const bool assumed = !has(F::type) && !has(F::a_type);
-  if (assumed)
-    content.notes.emplace_back("no type is given, so it is f32 unless --set type=... names one");
-  problem.values.push_back({"type", std::string(in), assumed});
-  if (!assumed || out_given) problem.values.push_back({"out_type", std::string(out)});
-  return std::nullopt;
-}
-
-void BlasCall::check_arithmetic(std::string_view input_type, Reasons& reasons) const {
-  if (has(F::compute_type) && !is_usual_compute_type(text(F::compute_type), input_type)) {
-    const std::string_view name = text(F::compute_type);
-    const bool tf32 = name == "x" || contains(name, "xf") || contains(name, "tf32");
-    reasons.push_back(
-        tf32 && input_type == "f32"
-            ? fmt::format("{} (compute_type)", kTf32)
-            : fmt::format("{} inputs with the compute_type {}", input_type, excerpt(name)));
-  }
-  if (input_type == "f32" && !is_off(text(F::math_mode)) &&
-      !contains(text(F::math_mode), "default"))
-    reasons.push_back(fmt::format("{} (math_mode)", kTf32));
-  if (input_type == "i8" && has(F::scale_type) && !contains(text(F::scale_type), "invalid") &&
-      !is_usual_compute_type(text(F::scale_type), input_type))
-    reasons.emplace_back("integers that are scaled in floating point (scale_type)");
 }
 
 /// A column-major product is the row-major product of the same memory with A and B swapped. The
@@ -312,6 +260,7 @@ LineContent BlasCall::content() const {
   add_shape(problem, content, reasons);
   add_bias(problem, reasons);
   add_activation(problem, reasons);
+  add_scales(problem, reasons);
   if (!reasons.empty()) return Unsupported{join(reasons, "; "), problem.count, flops};
   content.notes.insert(content.notes.end(), notes.begin(), notes.end());
   content.problems.push_back(std::move(problem));

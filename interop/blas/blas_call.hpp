@@ -1,6 +1,7 @@
 #pragma once
 
-// A GEMM call as any library's reader describes it, and its conversion to the `gemm` family.
+// A GEMM call as any library's reader describes it, and its conversion to a problem of `gemm` or
+// `scaled_gemm`.
 
 #include <array>
 
@@ -17,7 +18,8 @@ enum class BlasField : unsigned char {
   function, transa, transb, m, n, k, alpha, lda, stride_a, ldb, stride_b, beta, ldc, stride_c,
   ldd, stride_d, batch_count,
   type, a_type, b_type, c_type, d_type, compute_type, scale_type, math_mode, bias_vector, bias_type,
-  bias_stride, activation_type, grouped_gemm, api_method, yaml, iters, call_count,
+  bias_stride, activation_type, scale_a, scale_b, fast_accumulation, grouped_gemm, api_method, yaml,
+  iters, call_count,
   other
   // clang-format on
 };
@@ -37,10 +39,20 @@ bool is_off(std::string_view value);
 
 inline constexpr const char* kNarrowFloats = "8-bit or 4-bit floating point";
 inline constexpr const char* kComplexNumbers = "complex numbers";
-inline constexpr const char* kTf32 = "f32 at a lower precision, such as TF32";
+inline constexpr const char* kTf32 = "f32 that may run at a lower precision, such as TF32";
 
-/// The family's name for a type in any library's spelling. Throws if the type is unknown.
+/// ksweep's name for a type in any library's spelling. TF32 and fp8 count as unsupported here,
+/// since only a GEMM's inputs can have them. Throws if the type is unknown.
 std::variant<std::string_view, Unsupported> type_named(std::string_view spelling);
+/// ksweep's name for an fp8 type; empty for any other type.
+std::string_view fp8_type_named(std::string_view spelling);
+/// Whether this spelling of an OCP fp8 type is also used for the fnuz form, as `f8_r` is.
+bool may_be_fnuz(std::string_view spelling);
+
+/// Whether a type, a compute type or a math mode plainly says TF32.
+bool is_tf32(std::string_view spelling);
+bool is_tf32_compute_type(std::string_view spelling);
+bool is_tf32_math_mode(std::string_view spelling);
 
 /// Whether a compute type accumulates this input type as the `gemm` family does: from unrounded
 /// inputs, in f32, f64 or i32.
@@ -71,6 +83,8 @@ class BlasCall {
   /// Throws if the field is neither N, T, C, true nor false.
   [[nodiscard]] bool transposed(BlasField field) const;
 
+  [[nodiscard]] bool has_fp8_inputs() const;
+
   void leave_untuned(std::string reason);
 
   /// Applies a name such as `rocblas_sgemm_strided_batched`, and returns false if that is not a
@@ -100,7 +114,11 @@ class BlasCall {
                                 std::int64_t rows, std::int64_t columns) const;
   [[nodiscard]] std::optional<Unsupported> add_types(ListedProblem& problem, LineContent& content,
                                                      Reasons& reasons) const;
-  void check_arithmetic(std::string_view input_type, Reasons& reasons) const;
+  [[nodiscard]] std::string_view input_spelling(BlasField operand) const;
+  void add_fp8_types(ListedProblem& problem, LineContent& content) const;
+  [[nodiscard]] std::string_view arithmetic_type(std::string_view input_type,
+                                                 Reasons& reasons) const;
+  void add_scales(ListedProblem& problem, Reasons& reasons) const;
   void add_shape(ListedProblem& problem, LineContent& content, Reasons& reasons) const;
   void add_bias(ListedProblem& problem, Reasons& reasons) const;
   void add_activation(ListedProblem& problem, Reasons& reasons) const;

@@ -16,7 +16,8 @@ constexpr auto kFieldNames = std::to_array<std::string_view>({
     "ldc", "stride_c bsc", "ldd", "stride_d", "batch_count batch",
     "type r precision", "a_type", "b_type", "c_type", "d_type", "compute_type computetype",
     "scale_type scaletype", "math_mode", "bias_vector", "bias_type biastype biasdatatype",
-    "bias_stride biasbatchstride", "activation_type activation", "grouped_gemm", "api_method",
+    "bias_stride biasbatchstride", "activation_type activation", "scalea", "scaleb",
+    "fast_accumulation fastaccumulationflag", "grouped_gemm", "api_method",
     "yaml data", "iters i", "call_count",
     // clang-format on
 });
@@ -51,7 +52,7 @@ constexpr auto kHarmless = std::to_array<std::string_view>({
     "scaleablockrowsize scaleablockcolsize scalebblockrowsize scalebblockcolsize",
 });
 
-/// A field that the `gemm` family has no parameter for.
+/// A field that no operation has a parameter for.
 struct UnsupportedField {
   std::string_view spellings;  ///< As the libraries write them.
   std::string_view effect;
@@ -61,13 +62,12 @@ struct UnsupportedField {
 constexpr std::string_view kNoType = "invalid hipblaslt_datatype_invalid -1";
 
 constexpr auto kUnsupportedFields = std::to_array<UnsupportedField>({
-    {"scaleA aScalePointer amaxScaleA", "a scale on A"},
-    {"scaleB bScalePointer amaxScaleB", "a scale on B"},
+    {"amaxScaleA amaxScaleB", "a scale from an input's largest magnitude"},
     {"scaleC cScalePointer", "a scale on C"},
     {"scaleD dScalePointer dOutScalePointer", "a scale on D"},
     {"scaleE epilogueAuxScalePointer", "a scale on the second output"},
-    {"aScaleMode bScaleMode cScaleMode dScaleMode dOutScaleMode epilogueAuxScaleMode",
-     "scales for blocks or rows", "scalar_32f"},
+    {"cScaleMode dScaleMode dOutScaleMode epilogueAuxScaleMode", "scales for blocks or rows",
+     "scalar_32f"},
     {"amaxD amaxDPointer epilogueAuxAmaxPointer", "an output's largest magnitude"},
     {"swizzleA swizzle_a", "a swizzled A"},
     {"swizzleB swizzle_b", "a swizzled B"},
@@ -84,7 +84,7 @@ constexpr auto kUnsupportedFields = std::to_array<UnsupportedField>({
      "inputs that are rounded to another type", kNoType},
     // rocBLAS's flags 2 and 8 only choose a kernel. The others round differently, or pack int8.
     {"flags", "another rounding or packing", "2 8 10 use_cu_efficiency check_solution_index"},
-    {"stochastic_rounding fastAccumulationFlag emulationDesc", "another rounding"},
+    {"stochastic_rounding emulationDesc", "another rounding"},
     {"transc", "a transposed C", "op_n"},
     {"fillMode", "a triangular output", "mode_full fill_mode_full"},
     {"batch_mode batchMode", "a batch of pointers", "strided"},
@@ -100,12 +100,22 @@ constexpr auto kTypeNames = std::to_array<std::string_view>({
     "i32 i32_r i_r32 int32 int s32 r_32i 32i",
 });
 
+constexpr auto kFp8Names = std::to_array<std::string_view>({
+    "f8e4m3 f8e4m3fn e4m3 e4m3fn fe4m3 fp8_e4m3 fp8e4m3 float8_e4m3fn r_8f_e4m3 f8_ocp_r f8_r f8 "
+    "fp8 float8",
+    "f8e5m2 e5m2 fe5m2 fp8_e5m2 fp8e5m2 float8_e5m2 r_8f_e5m2 bf8_ocp_r bf8_r bf8",
+    "f8e4m3fnuz e4m3fnuz fp8_e4m3fnuz float8_e4m3fnuz r_8f_e4m3_fnuz f8_fnuz_r",
+    "f8e5m2fnuz e5m2fnuz fp8_e5m2fnuz float8_e5m2fnuz r_8f_e5m2_fnuz bf8_fnuz_r",
+});
+
+constexpr std::string_view kTf32ComputeTypes = "x xf32_r 32xf 32f_fast_tf32 tf32";
+
 /// Compute types that round their inputs: the input types that stay exact, and then the names.
 constexpr auto kRoundingComputeTypes =
     std::to_array<std::pair<std::string_view, std::string_view>>({
         {"f16", "f32_f16_r f32_fast_f16_r 32f_fast_16f 32f_16f"},
         {"bf16", "f32_bf16_r f32_fast_bf16_r 32f_fast_16bf 32f_16bf"},
-        {"f16 bf16", "x xf32_r 32xf 32f_fast_tf32 tf32"},
+        {"f16 bf16", kTf32ComputeTypes},
     });
 
 /// Finds the row of a table by any of its space-separated spellings, in lower case.
@@ -154,6 +164,17 @@ std::string_view plain_type(std::string_view spelling) {
   return found == nullptr ? "" : first_word(kTypeNames.at(found->row));
 }
 
+std::string_view bare_type(std::string_view spelling) {
+  for (const char* prefix : {"torch.", "cuda_", "hip_"}) take_prefix(spelling, prefix);
+  return spelling;
+}
+
+std::string_view bare_compute_type(std::string_view spelling) {
+  for (const char* prefix : {"torch.", "cublas_", "hipblas_", "compute_", "c_"})
+    take_prefix(spelling, prefix);
+  return spelling;
+}
+
 }  // namespace
 
 BlasField blas_field(std::string_view name) {
@@ -186,7 +207,7 @@ bool is_off(std::string_view value) {
 }
 
 std::variant<std::string_view, Unsupported> type_named(std::string_view spelling) {
-  for (const char* prefix : {"torch.", "cuda_", "hip_"}) take_prefix(spelling, prefix);
+  spelling = bare_type(spelling);
   if (const std::string_view type = plain_type(spelling); !type.empty()) return type;
   const auto has = [&](std::string_view part) { return contains(spelling, part); };
   if (has("tf32") || has("xf32")) return Unsupported{kTf32};
@@ -202,10 +223,32 @@ std::variant<std::string_view, Unsupported> type_named(std::string_view spelling
   fail("unknown type '{}'", excerpt(spelling));
 }
 
+std::string_view fp8_type_named(std::string_view spelling) {
+  static const SpellingIndex spellings(kFp8Names);
+  const auto* found = spellings.find(bare_type(spelling));
+  return found == nullptr ? "" : first_word(kFp8Names.at(found->row));
+}
+
+bool may_be_fnuz(std::string_view spelling) {
+  return has_word("f8_r f8 fp8 float8 bf8_r bf8", spelling);
+}
+
+bool is_tf32(std::string_view spelling) {
+  return spelling == "tf32" || spelling == "xf32" || spelling == "xf32_r";
+}
+
+bool is_tf32_compute_type(std::string_view spelling) {
+  return has_word(kTf32ComputeTypes, bare_compute_type(spelling));
+}
+
+bool is_tf32_math_mode(std::string_view spelling) {
+  // 3xTF32 takes three products to keep the precision of f32.
+  if (contains(spelling, "3xtf32") || contains(spelling, "tf32x3")) return false;
+  return spelling == "1" || contains(spelling, "tf32") || contains(spelling, "xf32");
+}
+
 bool is_usual_compute_type(std::string_view spelling, std::string_view input_type) {
-  for (const char* prefix : {"torch.", "cublas_", "hipblas_", "compute_", "c_"})
-    take_prefix(spelling, prefix);
-  std::string name(spelling);
+  std::string name(bare_compute_type(spelling));
   constexpr std::string_view kPedantic = "_pedantic";
   if (const std::size_t at = name.find(kPedantic); at != kNotFound)
     name.erase(at, kPedantic.size());

@@ -235,7 +235,7 @@ void Tf32Tracker::observe(std::string_view line) {
   if (at == kNotFound || contains(line, "is not supported")) return;
   line.remove_prefix(at + kCall.size());
   const std::string_view mode = unquoted(take_until(line, ','));
-  math_mode_ = mode != "0" && !contains(mode, "default");
+  math_mode_ = is_tf32_math_mode(mode);
 }
 
 unsigned Tf32Tracker::causes(std::string_view library, std::string_view prefix) const {
@@ -247,10 +247,22 @@ unsigned Tf32Tracker::causes(std::string_view library, std::string_view prefix) 
   return found;
 }
 
-void Tf32Tracker::apply(unsigned causes, bool is_command, LineContent& content) {
+void Tf32Tracker::apply(unsigned causes, std::string_view record, bool is_command,
+                        LineContent& content) {
   // A line that the library logged has the compute type that was used, whatever the job printed.
   const bool written = is_command && content.ending != LineContent::Ending::as_logged;
   if (causes == 0 || (causes == script_variable && !written)) return;
+  // A profile is written at exit, so its entries may count calls in either mode.
+  if ((causes & math_mode) != 0 && !record.starts_with('{')) {
+    for (ListedProblem& problem : content.problems) {
+      NamedValue& type = problem.values.front();
+      if (type.value.text() != "f32") continue;
+      type = {"type", std::string("tf32")};
+      content.notes.emplace_back("rocblas_set_math_mode is taken to set TF32 for every handle");
+    }
+    return;
+  }
+  // Whether such a variable has an effect depends on the program and on its release.
   const char* cause = (causes & math_mode) != 0 ? "math_mode" : "a variable of the environment";
   content.skip_problems(fmt::format("{} ({})", kTf32, cause), "f32");
 }

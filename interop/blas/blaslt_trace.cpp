@@ -66,19 +66,43 @@ void set_epilogue(BlasCall& call, std::string_view epilogue) {
   if (epilogue != "default") call.set(F::activation_type, epilogue);
 }
 
+/// An operand's scale has a pointer, and a mode that is logged only if it is not the scalar one.
+struct ScaleAttributes {
+  std::string_view pointer{}, mode{};
+
+  [[nodiscard]] std::string_view scaling() const {
+    if (mode.ends_with("outer_vec_32f")) return "row";
+    if (!is_off(mode) && mode != "scalar_32f") return mode;
+    return is_off(pointer) ? "none" : "tensor";
+  }
+};
+
 void read_operation(std::string_view descriptor, BlasCall& call) {
+  ScaleAttributes a;
+  ScaleAttributes b;
   for_each_field(descriptor, [&](std::string_view key, std::string_view value) {
     if (key == "epilogue") {
       set_epilogue(call, value);
+    } else if (key == "ascalepointer" || key == "bscalepointer") {
+      (key[0] == 'a' ? a : b).pointer = value;
+    } else if (key == "ascalemode" || key == "bscalemode") {
+      (key[0] == 'a' ? a : b).mode = value;
     } else {
       call.set(key, value);
     }
   });
+  call.set(F::scale_a, a.scaling());
+  call.set(F::scale_b, b.scaling());
   if (!call.text(F::bias_type).starts_with("r_")) call.clear(F::bias_type);
 }
 
-/// hipBLASLt has no name for i32, and prints the first four bytes of any scalar as a float.
+/// hipBLASLt leaves out the scales, has no name for i32, and prints the first four bytes of any
+/// scalar as a float.
 void fix_hipblaslt_fields(BlasCall& call) {
+  if (call.has_fp8_inputs() && is_off(call.text(F::scale_a)) && is_off(call.text(F::scale_b))) {
+    for (const F field : {F::scale_a, F::scale_b}) call.set(field, "tensor");
+    call.notes.emplace_back("hipBLASLt's trace gives no scales, so A and B each get one");
+  }
   if (call.text(F::a_type) == "r_64f" && call.text(F::alpha) == "0")
     call.leave_untuned("f64 scalars, which hipBLASLt's trace does not give (alpha, beta)");
   if (call.text(F::a_type) != "r_8i") return;
@@ -118,7 +142,12 @@ LineContent read_blaslt_trace(std::string_view record) {
     if (!matrix.given) fail("{} is missing", matrix.name);
   }
   if (!has_operation) fail("computedesc is missing");
-  if (record.starts_with("[trace][rocblaslt")) fix_hipblaslt_fields(call);
+  if (record.starts_with("[trace][rocblaslt")) {
+    fix_hipblaslt_fields(call);
+  } else if (call.has_fp8_inputs() && call.text(F::d_type) == "r_32f") {
+    // cuBLASLt's fp8 kernels take no bias in f32.
+    call.set(F::bias_type, call.text(F::bias_type, "bf16"));
+  }
 
   const auto& [a, b, c, d] = matrices;
   call.column_major = !d.by_rows;

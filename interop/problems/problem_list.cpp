@@ -20,7 +20,8 @@ void LineContent::skip(Unsupported part) {
 
 void LineContent::skip_problems(const std::string& reason, std::string_view type) {
   for (ListedProblem& problem : std::exchange(problems, {})) {
-    if (type.empty() || find_named(problem.values, "type")->value.text() == type) {
+    const NamedValue* own = find_named(problem.values, "type");
+    if (type.empty() || (own != nullptr && own->value.text() == type)) {
       skip({reason, problem.count, flops_of(problem)});
     } else {
       problems.push_back(std::move(problem));

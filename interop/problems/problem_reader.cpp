@@ -207,7 +207,7 @@ void ProblemReader::read_whole_record(const FoundRecord& found, LogLine line,
   if (tf32 != 0) cache_key_.append("\n").append(std::to_string(tf32));
   count_record(cache_key_, format, line.count, place, [&] {
     LineContent content = format.read(record);
-    Tf32Tracker::apply(tf32, keeps_case || contains(record, "-bench"), content);
+    Tf32Tracker::apply(tf32, record, keeps_case || contains(record, "-bench"), content);
     return content;
   });
 }

@@ -27,6 +27,55 @@ void set_suffixes(BlasCall& call, std::string_view suffixes, bool with_bias) {
   }
 }
 
+/// Removes and returns a type or a number. Types such as `float8_e4m3fn` hold underscores.
+std::string_view take_value(std::string_view& rest) {
+  const std::string_view all = rest;
+  std::size_t length = take_until(rest, '_').size();
+  if (all.starts_with("float8_") || all.starts_with("float4_"))
+    length += 1 + take_until(rest, '_').size();
+  if (all.starts_with("float4_") && rest.starts_with("x2"))
+    length += 1 + take_until(rest, '_').size();
+  return all.substr(0, length);
+}
+
+/// `types` are those of the operator's name. They are in the order of PyTorch's arguments, which is
+/// the reverse of BLAS's. ROCm's builds write `rw` and `bias` after the sizes, and CUDA's the rest.
+void set_scaled_fields(BlasCall& call, std::string_view types, std::string_view suffixes) {
+  for (const F field : {F::b_type, F::a_type, F::c_type}) {
+    const std::string_view type = take_value(types);
+    if (type.empty()) fail("the operator's name must have three types");
+    call.set(field, type);
+  }
+  for (const F field : {F::scale_a, F::scale_b}) call.set(field, "tensor");
+  while (!suffixes.empty()) {
+    const std::string_view all = suffixes;
+    const std::string_view name = take_until(suffixes, '_');
+    const std::string_view value = take_value(suffixes);
+    if (value.empty()) fail("the signature ends inside '_{}'", excerpt(all));
+    const std::string_view scaling = value == "0" ? "tensor" : value == "1" ? "row" : "blocks";
+    if (name == "a" || name == "b" || name == "c") {
+      call.set(name == "a" ? F::a_type : name == "b" ? F::b_type : F::c_type, value);
+    } else if (name == "rw") {
+      for (const F field : {F::scale_a, F::scale_b}) call.set(field, scaling);
+    } else if (name == "ast" || name == "bst") {
+      call.set(name == "ast" ? F::scale_a : F::scale_b, scaling);
+    } else if (name == "as" || name == "bs") {
+      if (value != "float") call.leave_untuned("scales that are not in f32");
+    } else if (name == "dscale") {
+      call.set("scaled", value);
+    } else if (name == "fast") {
+      call.set(F::fast_accumulation, value);
+    } else if (name == "bias") {
+      call.set(F::bias_vector, value == "none" ? "false" : "true");
+      call.set(F::bias_type, value);
+    } else {
+      call.leave_untuned(name == "swz" ? "swizzled scales for blocks"
+                                       : fmt::format("the unknown suffix '_{}'", excerpt(all)));
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 /// A file's name or a line of PyTorch's verbose output may hold the keyword too, and is no record.
@@ -62,8 +111,7 @@ LineContent read_tunable_op(std::string_view record) {
     fail("BLAS_PARAMS has no value");
   }
   const std::size_t type = name.find('_') + 1;
-  for (const F field : {F::type, F::a_type, F::b_type})
-    call.set(field, scaled ? "fp8" : name.substr(type, name.rfind('_') - type));
+  const std::string_view types = name.substr(type, name.rfind('_') - type);
   call.set(F::transa, transposes.substr(0, 1));
   call.set(F::transb, transposes.substr(1));
   const auto take = [&](std::initializer_list<F> fields) {
@@ -82,7 +130,12 @@ LineContent read_tunable_op(std::string_view record) {
     take({F::lda, F::ldb, F::ldc});
   }
   if (operation == "gemmandbias") call.set(F::bias_vector, "true");
-  set_suffixes(call, signature, operation == "gemmandbias");
+  if (scaled) {
+    set_scaled_fields(call, types, signature);
+  } else {
+    for (const F field : {F::type, F::a_type, F::b_type}) call.set(field, types);
+    set_suffixes(call, signature, operation == "gemmandbias");
+  }
   LineContent content = call.content();
   content.ending = record.empty() ? Ending::early : Ending::as_logged;
   return content;

@@ -93,6 +93,25 @@ void set_orders(const Orders& orders, BlasCall& call) {
   }
 }
 
+/// CUTLASS's tensor cores take f32 as TF32, as 3xTF32 or as 16 bits. Only a kernel's name says
+/// which.
+void set_math_mode(const Row& row, BlasCall& call) {
+  if (row["op_class"].ends_with("tensorop")) call.set(F::math_mode, row["op_class"]);
+  for (std::size_t i = 0; i < row.columns.size(); ++i) {
+    const std::string& cell = row.cells[i];
+    if (row.columns[i].may_name_operation && (contains(cell, "tf32") || contains(cell, "xf32")))
+      call.set(F::math_mode, cell);
+  }
+}
+
+/// What a row leaves out is as in the operation `scaled_gemm`.
+void set_fp8_defaults(BlasCall& call) {
+  for (const F field : {F::scale_a, F::scale_b}) call.set(field, call.text(field, "tensor"));
+  if (call.has(F::c_type) || call.has(F::d_type)) return;
+  call.set(F::d_type, "bf16");
+  call.notes.emplace_back("no out_type is given for fp8, so it is bf16");
+}
+
 }  // namespace
 
 std::optional<TableOrder> order_by_header(std::span<const TableColumn> columns) {
@@ -138,8 +157,7 @@ LineContent read_gemm_row(std::span<const TableColumn> columns, std::span<const 
   const std::string_view kind = row["gemm_kind"];
   if (!kind.empty() && kind != "universal" && kind != "gemm")
     call.leave_untuned(fmt::format("the gemm_kind {}", excerpt(kind)));
-  // CUTLASS rounds f32 to TF32 for the tensor cores.
-  if (row["op_class"].ends_with("tensorop")) call.set(F::math_mode, "tf32");
+  set_math_mode(row, call);
   const std::string_view whole = row["order"];
   if (!whole.empty() && !whole.starts_with("row") && !whole.starts_with("col"))
     fail("order must be row or column, not '{}'", excerpt(whole));
@@ -149,6 +167,7 @@ LineContent read_gemm_row(std::span<const TableColumn> columns, std::span<const 
   read_layout(row["layout"], call, orders);
   read_operands(row, call, orders);
   set_orders(orders, call);
+  if (call.has_fp8_inputs()) set_fp8_defaults(call);
   if (whole.empty() && orders[2].empty() && !order.assumption.empty())
     call.notes.emplace_back(order.assumption);
   return call.content();

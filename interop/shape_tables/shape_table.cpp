@@ -1,6 +1,7 @@
 #include "interop/shape_tables/shape_table.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "common/support/csv.hpp"
 #include "interop/blas/blas_call.hpp"
@@ -131,7 +132,10 @@ std::string ShapeTable::options_in(const std::vector<std::string>& cells) const 
   std::vector<std::string> effects;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const std::string& heading = columns_[i].heading;
-    if (columns_[i].is_option ? is_off(cells[i]) : !columns_[i].may_change_call(cells[i])) continue;
+    std::string cell = cells[i];
+    // `read_gemm_row` takes TF32 from an operation's name.
+    if (family_ == "gemm" && columns_[i].may_name_operation) boost::replace_all(cell, "f32", "_");
+    if (columns_[i].is_option ? is_off(cell) : !columns_[i].may_change_call(cell)) continue;
     if (!columns_[i].is_option) {
       effects.push_back(fmt::format("the value in the unknown column '{}'", excerpt(heading)));
     } else if (!may_change_result(heading)) {

@@ -88,10 +88,12 @@ TEST_F(ReaderCases, ABiasForEachMatrixLeavesItsCallUntuned) {
 TEST_F(ReaderCases, NoFieldThatChangesTheResultIsDropped) {
   const std::string log = input("log-dropped-fields.log");
   const Json share = Json::parse(ksweep("problems --untuned " + log).out);
-  EXPECT_EQ(share.at("calls"), 20);
+  EXPECT_EQ(share.at("calls"), 18);
   EXPECT_EQ(share.at("all_calls"), 20);
   EXPECT_EQ(share.at("calls_of_unknown_flops"), 0);
-  EXPECT_TRUE(exited(ksweep("problems " + log), 2));
+  EXPECT_EQ(
+      problems_in(log),
+      Texts{"2 x gemm type=tf32 out_type=f32 trans_a=false trans_b=false batch=1 m=32 n=64 k=16"});
 }
 
 TEST_F(ReaderCases, ThePlainKernelServesNoCallWithScales) {

@@ -115,15 +115,11 @@ TEST(TunableOpFiles, SignaturesOfEveryRelease) {
 
 TEST(BlasLogs, WhatCannotBeTunedOrIsChangedIsNamed) {
   const std::string bench = "rocblas-bench -m 6 -n 5 -k 4 -f ";
-  const std::string narrow = "8-bit or 4-bit floating point";
   for (const auto& [line, remark] : std::vector<NamedText>{
            {bench + "gemm -r f32_c", "complex numbers"},
            {"rocblas_zgemm,N,N,6,5,4,(1,0),0x1,6,0x2,4,(0,0),0x3,6", "complex numbers"},
            {"GemmTunableOp_c10::complex<float>_NN,nn_6_5_4", "complex numbers"},
-           {bench + "gemm_ex3", narrow},
-           {replaced(kLtBench, "bf16_r", "f8_fnuz_r"), narrow},
-           {replaced(kCublasLt, "R_16BF", "R_8F_E4M3"), narrow},
-           {"ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_Half_TN,tn_6_5_4_ld_4_4_6", narrow},
+           {bench + "gemm_ex3", "the roundings of gemm_ex3"},
            {bench + "trsm", "another operation, trsm"},
            {bench + "gemmt", "another operation, gemmt"},
            {"- { rocblas_function: rocblas_gemm_ext2, M: 1 }", "another operation, gemm_ext2"},
@@ -139,7 +135,6 @@ TEST(BlasLogs, WhatCannotBeTunedOrIsChangedIsNamed) {
             "a second output in the epilogue (use_e)"},
            {replaced(kCublasLt, "_BIAS", "_BGRADB"), "the epilogue bgradb"},
            {replaced(kCublasLt, "ld=96", "ld=96 order=ORDER_COL32"), "a tiled matrix layout"},
-           {"GemmTunableOp_tf32_NN,nn_6_5_4", "f32 at a lower precision, such as TF32"},
            {bench + "gemm_batched", "a batch of pointers is tuned as a packed, strided batch"},
            {bench + "gemm --lda 5",
             "a leading dimension that is too small is raised to the least one"},

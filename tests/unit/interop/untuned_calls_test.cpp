@@ -44,8 +44,10 @@ TEST(UntunedCalls, AFieldThatChangesTheResultIsNamedUnlessItIsOff) {
 }
 
 TEST(UntunedCalls, ADescriptorsAttributeThatChangesTheResultIsNamed) {
-  for (const std::string name : {"aScalePointer", "dScalePointer", "amaxDPointer", "emulationDesc"})
+  for (const std::string name : {"cScalePointer", "dScalePointer", "amaxDPointer", "emulationDesc"})
     EXPECT_TRUE(is_untuned(with_attribute(name + "=0x7f00"), name));
+  EXPECT_TRUE(is_untuned(with_attribute("aScalePointer=0x7f00"), "on A, which is not in fp8"));
+  EXPECT_TRUE(is_untuned(with_attribute("fastAccumulationFlag=1"), "fast accumulation"));
   EXPECT_TRUE(is_untuned(with_attribute("pointerMode=MODE_DEVICE_VECTOR"), "a vector of alphas"));
   EXPECT_EQ(problems_in(with_attribute("pointerMode=MODE_DEVICE smCountTarget=132")),
             Texts{"1 x " + kLtProblem});
@@ -53,9 +55,9 @@ TEST(UntunedCalls, ADescriptorsAttributeThatChangesTheResultIsNamed) {
 
 TEST(UntunedCalls, F32AtALowerPrecisionIsNotF32) {
   const std::string single = "rocblas-bench -f gemm -r s -m 6 -n 5 -k 4 --math_mode ";
-  EXPECT_TRUE(is_untuned(single + "1", "TF32"));
+  EXPECT_TRUE(is_untuned(single + "7", "TF32"));
   EXPECT_EQ(problems_in(single + "0"), Texts{"1 x f32 f32 NN 1 5 6 4"});
-  for (const std::string compute : {"xf32_r", "f32_f16_r", "f32_bf16_r", "f64_r"}) {
+  for (const std::string compute : {"f32_f16_r", "f32_bf16_r", "f64_r"}) {
     EXPECT_TRUE(is_untuned("hipblaslt-bench -r f32_r -m 6 -n 5 -k 4 --compute_type " + compute,
                            "compute_type"));
   }
@@ -68,8 +70,10 @@ TEST(UntunedCalls, ATracesMathModeHoldsUntilItIsSetAgain) {
   const std::string log = single + mode("1,atomics_allowed") + single + single + kRocblasTrace +
                           "\n" + mode("0,atomics_allowed") + single + mode("1,is not supported") +
                           single;
-  EXPECT_EQ(problems_in(log), (Texts{"3 x f32 f32 NN 1 5 6 4", "1 x " + kRocblasProblem}));
-  EXPECT_EQ(read_problem_lists({{"log", log}}).untuned.at(0).flops, 2 * 240);
+  EXPECT_EQ(problems_in(log),
+            (Texts{"3 x f32 f32 NN 1 5 6 4", "2 x tf32 f32 NN 1 5 6 4", "1 x " + kRocblasProblem}));
+  EXPECT_TRUE(is_untuned(mode("1") + "- { rocblas_function: rocblas_sgemm, M: 6, N: 5, K: 4 }",
+                         "math_mode"));
 }
 
 TEST(UntunedCalls, CMayDifferFromDOnlyIfNothingReadsIt) {
