@@ -36,7 +36,12 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
     if (find_named(problem.values, name) != nullptr) fail("{} is given twice", name);
     std::string text = lower(excerpt(raw));
     if (name.ends_with("layout")) boost::to_upper(text, std::locale::classic());
-    if (name.ends_with("type")) {
+    const std::string_view fp8 = name == "a_type" || name == "b_type" ? fp8_type_named(text) : "";
+    if (!fp8.empty()) {
+      text = fp8;
+    } else if (family.name == "gemm" && name == "type" && is_tf32(text)) {
+      text = "tf32";
+    } else if (name.ends_with("type")) {
       const auto type = type_named(text);
       if (const auto* unsupported = std::get_if<Unsupported>(&type)) {
         why_untuned = unsupported->reason;
