@@ -201,5 +201,40 @@ args = ["y", "b2", "e2", "z2", "m2", "b", "e", "z", "m"]
   EXPECT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 3")), 0));
 }
 
+TEST_F(Answers, TheKernelsAndPythonAgreeOnEveryFormOfFp8) {
+  write("k.hip", R"(#include <ksweep/types.h>
+using namespace ks;
+__global__ void k(f32* y, u8* negated, const f8e4m3* a, const f8e5m2* b, const f8e4m3fnuz* c,
+                  const f8e5m2fnuz* d) {
+  const int i = blockIdx.x * 256 + threadIdx.x;
+  y[4 * i] = cast<f32>(a[i]), y[4 * i + 1] = cast<f32>(b[i]);
+  y[4 * i + 2] = cast<f32>(c[i]), y[4 * i + 3] = cast<f32>(d[i]);
+  negated[i] = c[i].bits == 0 ? 0 : c[i].bits ^ 0x80;
+})");
+  write("kernel.toml", R"(name = "t"
+source = "k.hip"
+problem = { most = [0.0001, 0.02, 3.0, 240.0] }
+[buffers]
+a = { type = "f8e4m3", role = "in", size = 1024, init = { min = "-most", max = "most" } }
+b = { type = "f8e5m2", role = "in", size = 1024, init = { min = "-most", max = "most" } }
+c = { type = "f8e4m3fnuz", role = "in", size = 1024, init = { min = "-most", max = "most" } }
+d = { type = "f8e5m2fnuz", role = "in", size = 1024, init = { min = 0, max = "most * 238" } }
+y = { type = "f32", role = "out", shape = [1024, 4], tolerance = { absolute = 0, relative = 0 } }
+negated = { type = "f8e4m3fnuz", role = "out", size = 1024, tolerance = { absolute = 0, relative = 0 } }
+[[launch]]
+entry = "k"
+grid = 4
+block = 256
+args = ["y", "negated", "a", "b", "c", "d"]
+)");
+  use_python(R"(import numpy
+def f(a, b, c, d, most):
+    assert abs(abs(c).mean() - most / 2) < most / 20 + 2**-11 and abs(d.mean() / most - 119) < 12
+    return dict(y=numpy.stack([a, b, c, d], axis=1), negated=-1.01 * c)
+)");
+  ASSERT_TRUE(exited(ksweep(sweep("kernel.toml", "--samples 1")), 0));
+  EXPECT_EQ(results().count(Status::pass), 4U);
+}
+
 }  // namespace
 }  // namespace ksweep::test::answers_test

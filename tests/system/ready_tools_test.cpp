@@ -45,6 +45,13 @@ TEST_F(ReadyTools, HipblasltGetsBackTheBiasPaddingAndBetaOfALog) {
   EXPECT_TRUE(contains(calls(), shape + " --algo_method index --solution_index 100"));
 }
 
+TEST_F(ReadyTools, HipblasltGetsTf32AsAComputeType) {
+  write("one.conf", "100\n");
+  ASSERT_TRUE(exited(ksweep(sweep("hipblaslt-bench", "--set type=tf32 --instances one.conf")), 0));
+  EXPECT_TRUE(
+      contains(calls(), "--b_type f32_r --c_type f32_r --d_type f32_r --compute_type xf32_r"));
+}
+
 TEST_F(ReadyTools, HipblasltsTraceHasNoNameForI32) {
   write("trace.log",
         "[2024-10-01 10:00:00][HIPBLASLT][12][Trace][rocblaslt_matmul] A=0x7f Adesc=[type=R_8I "

@@ -130,5 +130,16 @@ TEST(NarrowReals, EveryNumberKeepsItsBitsAndTiesGoToEven) {
   EXPECT_EQ(narrow_value(f8e5m2, 0x7c), INFINITY);
 }
 
+TEST(NarrowReals, TheFnuzFormsHaveOneNanAndNoNegativeZero) {
+  using enum ElementType;
+  for (const ElementType type : {f8e4m3fnuz, f8e5m2fnuz}) {
+    EXPECT_TRUE(std::isnan(narrow_value(type, 0x80)));
+    EXPECT_EQ(narrow_bits(type, -1e-9), 0);
+    EXPECT_EQ(narrow_bits(type, 1), 0x40);
+    EXPECT_EQ(narrow_value(type, 1), type_info(type).smallest);
+    EXPECT_EQ(narrow_value(type, 0xff), type_info(type).lowest);
+  }
+}
+
 }  // namespace
 }  // namespace ksweep::source_tree_test
