@@ -75,7 +75,7 @@ std::uint16_t narrow_bits(ElementType type, double value) {
   // The leading 1 of a normal number, and a carry from rounding, both add to the exponent's field.
   const double units = std::nearbyint(std::ldexp(std::abs(value), format.fraction_bits - exponent));
   const double field = std::ldexp(exponent + format.bias - 1, format.fraction_bits);
-  const bool negative = std::signbit(value) && !(type_info(type).fnuz && units == 0);
+  const bool negative = std::signbit(value) && (!type_info(type).fnuz || units != 0);
   return static_cast<std::uint16_t>((negative ? std::ldexp(1, format.sign_bit) : 0) + field +
                                     units);
 }

@@ -38,8 +38,34 @@ std::string_view take_value(std::string_view& rest) {
   return all.substr(0, length);
 }
 
+/// Returns false for an unknown name. ROCm's builds write `rw` and `bias`, and CUDA's all but `rw`.
+bool set_scaled_suffix(BlasCall& call, std::string_view name, std::string_view value) {
+  constexpr auto kPlainFields = std::to_array<std::pair<std::string_view, F>>(
+      {{"a", F::a_type}, {"b", F::b_type}, {"c", F::c_type}, {"fast", F::fast_accumulation}});
+  for (const auto& [key, field] : kPlainFields) {
+    if (name != key) continue;
+    call.set(field, value);
+    return true;
+  }
+  if (name == "rw" || name == "ast" || name == "bst") {
+    const std::string_view scaling = value == "0" ? "tensor" : value == "1" ? "row" : "blocks";
+    if (name != "bst") call.set(F::scale_a, scaling);
+    if (name != "ast") call.set(F::scale_b, scaling);
+  } else if (name == "as" || name == "bs") {
+    if (value != "float") call.leave_untuned("scales that are not in f32");
+  } else if (name == "dscale") {
+    call.set("scaled", value);  // This is scaleD in lower case.
+  } else if (name == "bias") {
+    call.set(F::bias_vector, value == "none" ? "false" : "true");
+    call.set(F::bias_type, value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 /// `types` are those of the operator's name. They are in the order of PyTorch's arguments, which is
-/// the reverse of BLAS's. ROCm's builds write `rw` and `bias` after the sizes, and CUDA's the rest.
+/// the reverse of BLAS's.
 void set_scaled_fields(BlasCall& call, std::string_view types, std::string_view suffixes) {
   for (const F field : {F::b_type, F::a_type, F::c_type}) {
     const std::string_view type = take_value(types);
@@ -52,23 +78,7 @@ void set_scaled_fields(BlasCall& call, std::string_view types, std::string_view 
     const std::string_view name = take_until(suffixes, '_');
     const std::string_view value = take_value(suffixes);
     if (value.empty()) fail("the signature ends inside '_{}'", excerpt(all));
-    const std::string_view scaling = value == "0" ? "tensor" : value == "1" ? "row" : "blocks";
-    if (name == "a" || name == "b" || name == "c") {
-      call.set(name == "a" ? F::a_type : name == "b" ? F::b_type : F::c_type, value);
-    } else if (name == "rw") {
-      for (const F field : {F::scale_a, F::scale_b}) call.set(field, scaling);
-    } else if (name == "ast" || name == "bst") {
-      call.set(name == "ast" ? F::scale_a : F::scale_b, scaling);
-    } else if (name == "as" || name == "bs") {
-      if (value != "float") call.leave_untuned("scales that are not in f32");
-    } else if (name == "dscale") {
-      call.set("scaled", value);
-    } else if (name == "fast") {
-      call.set(F::fast_accumulation, value);
-    } else if (name == "bias") {
-      call.set(F::bias_vector, value == "none" ? "false" : "true");
-      call.set(F::bias_type, value);
-    } else {
+    if (!set_scaled_suffix(call, name, value)) {
       call.leave_untuned(name == "swz" ? "swizzled scales for blocks"
                                        : fmt::format("the unknown suffix '_{}'", excerpt(all)));
       return;

@@ -33,19 +33,19 @@ std::string everywhere(std::string text, const std::string& from, const std::str
 }
 
 TEST(Fp8Calls, TypesAndScalesChangePlacesWithTheirMatrices) {
-  for (const std::string& text :
-       Texts{kTrace, kBench, kCudaRow, kProblem.substr(4), kBench + " --scaleA v --scaleB s",
-             "- {function: matmul, M: 96, N: 40, K: 208, transA: T, scaleA: 2, scaleB: 1, a_type: "
-             "f8_r, b_type: bf8_r, c_type: bf16_r, d_type: bf16_r, compute_type: c_f32_r}",
-             "Tests:\n- function: matmul\n  precision: *f8_precision_dst_bf16\n  M: 96\n  N: 40\n"
-             "  K: 208\n  transA: T\n  scaleA: vector\n  scaleB: scalar",
-             "transA,transB,m,n,k,a_type,b_type,d_type,scaleA,scaleB\nT,N,96,40,208,f8_r,bf8_r,"
-             "bf16_r,2,1",
-             "m,n,k,trans_b,a_type,b_type,scaling_b\n40,96,208,true,torch.float8_e5m2,e4m3,row"}) {
-    const std::string expected =
-        text.starts_with("Tests") ? replaced(kProblem, "e5m2", "e4m3") : kProblem;
-    EXPECT_EQ(problems_in(text + "\n"), Texts{expected}) << text;
-  }
+  const std::string profile =
+      "- {function: matmul, M: 96, N: 40, K: 208, transA: T, scaleA: 2, scaleB: 1, a_type: f8_r, "
+      "b_type: bf8_r, c_type: bf16_r, d_type: bf16_r, compute_type: c_f32_r}";
+  const std::string bench_table =
+      "transA,transB,m,n,k,a_type,b_type,d_type,scaleA,scaleB\nT,N,96,40,208,f8_r,bf8_r,bf16_r,2,1";
+  const std::string table =
+      "m,n,k,trans_b,a_type,b_type,scaling_b\n40,96,208,true,torch.float8_e5m2,e4m3,row";
+  for (const std::string& text : {kTrace, kBench, kCudaRow, kProblem.substr(4),
+                                  kBench + " --scaleA v --scaleB s", profile, bench_table, table})
+    EXPECT_EQ(problems_in(text + "\n"), Texts{kProblem}) << text;
+  EXPECT_EQ(problems_in("Tests:\n- function: matmul\n  precision: *f8_precision_dst_bf16\n  M: 96\n"
+                        "  N: 40\n  K: 208\n  transA: T\n  scaleA: vector\n  scaleB: scalar\n"),
+            Texts{replaced(kProblem, "e5m2", "e4m3")});
 }
 
 TEST(Fp8Calls, OnlyACallThatAsksForFastAccumulationGetsIt) {
