@@ -16,6 +16,7 @@ Library load_plain_kernels(const std::string& family, const std::string& source)
 #define __shared__
 #define __syncthreads()
 struct { unsigned x; } const blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
+#include <ksweep/gemm_reference.h>
 #include <ksweep/types.h>
 )" + source);
   const std::string compiler = environment("KSWEEP_HOST_CXX");
