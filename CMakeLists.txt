@@ -39,6 +39,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/ksweep SYMBOLIC)
 
 add_subdirectory(common)
+add_subdirectory(blas)
 add_subdirectory(results)
 add_subdirectory(orchestrator)
 add_subdirectory(rank_worker)

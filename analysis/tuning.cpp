@@ -4,10 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/baseline.hpp"
 #include "analysis/families.hpp"
-#include "analysis/summary.hpp"
 #include "common/family/scope.hpp"
-#include "common/support/format.hpp"
 #include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/sweep.hpp"
@@ -22,60 +21,45 @@ Key key_of(const TunedProblem& tuned) {
   return {tuned.family->operation.name, hash_point(tuned.problem)};
 }
 
-/// Reads back the problems that `tune` stored. Each line has every parameter, in order.
-std::vector<TunedProblem> listed_problems(const Results& results, const Families& families) {
-  std::vector<TunedProblem> problems;
-  const NamedText* lines = find_named(results.runs().back().inputs, kTunedProblems);
+struct ListedTuning {
+  TunedProblem tuned;
+  std::string ran;
+};
+
+/// Reads back the problems that a run of `tune` stored. Each line has every parameter, in order.
+std::vector<ListedTuning> listed_problems(const RunInfo& run, const Families& families) {
+  std::vector<ListedTuning> problems;
+  const NamedText* lines = find_named(run.inputs, kTunedProblems);
   for (const std::string_view line :
        split(lines == nullptr ? "" : std::string_view(lines->text), '\n')) {
     const auto parts = words(line);
     const auto family = parts.empty() ? families.end() : families.find(std::string(parts.front()));
     if (family == families.end()) continue;
     const auto value = [&](std::size_t i) { return parts.at(i).substr(parts.at(i).find('=') + 1); };
-    TunedProblem& tuned = problems.emplace_back(
-        TunedProblem{&family->second, {}, parse_real(value(parts.size() - 1)).value_or(1)});
+    const std::size_t last = parts.size() - 1;
+    TunedProblem tuned{&family->second, {}, parse_real(value(last)).value_or(1)};
     for (std::size_t i = 0; i < tuned.family->problem_size; ++i)
       tuned.problem.push_back(tuned.family->parameters[i].parse(value(i + 1)));
+    problems.push_back({std::move(tuned),
+                        std::string(parts[last - 1].starts_with("ran=") ? value(last - 1) : "")});
   }
   return problems;
 }
 
-/// The time from the finals, or else from the sweep. NaN unless the trial passed on this model.
-double time_of(const Results& results, TrialId id, const DeviceFacts& device) {
-  if (!is_timed(results.status(id).value_or(Status::invalid))) return NAN;
-  const Record record = results.get(id);
-  if (results.worker(record).device.model() != device.model()) return NAN;
-  const Retiming::Entry* retimed = results.retimed(id);
-  return retimed != nullptr && retimed->time_us > 0 ? retimed->time_us : record.time_us;
-}
-
-void add_default_and_baseline(TunedProblem& tuned, const Results& results, const Families& families,
-                              const DeviceFacts& device, const DefaultConfig& default_config) {
+void add_default(TunedProblem& tuned, const Results& results, const DeviceFacts& device,
+                 const DefaultConfig& default_config) {
   if (const auto config = default_config(*tuned.family, device, tuned.problem)) {
     const TrialId id = make_trial(*tuned.family, tuned.problem, *config).id;
     const bool won = tuned.summary && tuned.summary->won && tuned.summary->record.trial.id == id;
-    tuned.default_us = won ? tuned.time_us() : time_of(results, id, device);
-  }
-  for (const std::string& name : tuned.family->operation.baselines) {
-    if (!families.contains(name)) continue;
-    const TrialId id = make_trial(families.at(name), tuned.problem, {}).id;
-    tuned.baseline = name;
-    tuned.baseline_us = time_of(results, id, device);
-    if (!is_timed(results.status(id).value_or(Status::pass)))
-      tuned.baseline_trouble = split(results.get(id).outcome.message, '\n').front();
+    tuned.default_us = won ? tuned.time_us() : time_on(results, id, device);
   }
 }
 
-void add_implementation(TunedProblem& tuned, const ProblemSummary& summary) {
-  if (!tuned.summary || summary.beats(*tuned.summary)) tuned.summary = summary;
+void add_implementation(TunedProblem& tuned, const ProblemSummary& summary, bool is_vendors) {
+  if (!is_vendors && (!tuned.summary || summary.beats(*tuned.summary))) tuned.summary = summary;
+  if (!tuned.best || summary.beats(*tuned.best)) tuned.best = summary;
   tuned.implementations.push_back(summary);
   tuned.trials += summary.trials;
-}
-
-bool is_baseline(const std::string& name, const Families& families) {
-  return std::ranges::any_of(families, [&](const auto& entry) {
-    return std::ranges::count(entry.second.operation.baselines, name) > 0;
-  });
 }
 
 /// For each problem that has calls, whether some device has a winner.
@@ -83,7 +67,7 @@ std::map<Key, bool> solved_problems(const std::vector<TuneSummary::Device>& devi
   std::map<Key, bool> solved;
   for (const TuneSummary::Device& device : devices) {
     for (const TunedProblem& tuned : device.problems) {
-      if (tuned.calls > 0) solved[key_of(tuned)] |= tuned.time_us() > 0;
+      if (tuned.calls > 0) solved[key_of(tuned)] |= tuned.is_solved();
     }
   }
   return solved;
@@ -103,97 +87,31 @@ void add_problems(UntunedShare& share, const std::vector<TunedProblem>& listed,
   }
 }
 
-// The table with which `tune` ends.
-
-std::string describe_gain(const WeightedTimes& times, std::string_view other) {
-  return fmt::format("  Over the calls of {}: {} {:.6g} ms, tuned {:.6g} ms, a gain of {:.2f}x\n",
-                     pluralize(times.problems, "problem"), other, times.other_us / 1e3,
-                     times.tuned_us / 1e3, times.other_us / times.tuned_us);
-}
-
-/// The implementations that get a column: none, unless an operation has several.
-std::set<std::string> competing_families(const TuneSummary::Device& device) {
-  std::set<std::string> names;
-  for (const TunedProblem& tuned : device.problems) {
-    if (tuned.implementations.size() < 2) continue;
-    for (const ProblemSummary& one : tuned.implementations) names.insert(one.record.family);
-  }
-  return names;
-}
-
-/// `baseline` is empty if the table has no column for the vendor.
-std::vector<std::string> tune_row(const TunedProblem& tuned, const std::set<std::string>& families,
-                                  const std::string& baseline) {
-  std::map<std::string, std::string> times;
-  for (const ProblemSummary& one : tuned.implementations) {
-    times[one.record.family] = number_cell(one.time_us);
-  }
-  std::vector row{number_cell(tuned.calls, 0), std::to_string(tuned.trials),
-                  number_cell(tuned.default_us), number_cell(tuned.time_us()),
-                  number_cell(tuned.default_us / tuned.time_us())};
-  for (const std::string& family : families)
-    row.push_back(times.try_emplace(family, "-").first->second);
-  if (!baseline.empty()) row.push_back(number_cell(tuned.baseline_us));
-  std::string use = "-";
-  if (tuned.time_us() > 0) use = families.empty() ? "tuned" : tuned.summary->record.family;
-  if (tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us)) use = baseline;
-  if (!baseline.empty() || !families.empty()) row.push_back(use);
-  row.push_back(tuned.describe());
-  return row;
-}
-
-std::string tune_table(const TuneSummary::Device& device, std::size_t most) {
-  WeightedTimes defaults;
-  WeightedTimes baselines;
-  std::string baseline;
-  std::map<std::string, std::size_t> troubles;
-  for (const TunedProblem& tuned : device.problems) {
-    defaults.add(tuned, tuned.default_us);
-    baselines.add(tuned, tuned.baseline_us);
-    if (!tuned.baseline.empty()) baseline = tuned.baseline;
-    if (!tuned.baseline_trouble.empty()) ++troubles[tuned.baseline_trouble];
-  }
-  const std::set<std::string> families = competing_families(device);
-  std::vector<std::vector<std::string>> rows{{"calls", "trials", "default_us", "tuned_us", "gain"}};
-  for (const std::string& family : families) rows[0].push_back(family + "_us");
-  if (baselines.problems > 0) rows[0].push_back(baseline + "_us");
-  if (baselines.problems > 0 || !families.empty()) rows[0].emplace_back("use");
-  rows[0].emplace_back("problem");
-  for (const TunedProblem& tuned :
-       std::span(device.problems).first(std::min(most, device.problems.size())))
-    rows.push_back(tune_row(tuned, families, baselines.problems > 0 ? baseline : ""));
-  std::string text = fmt::format("\nTuned for {}\n{}", device.facts.model(), format_table(rows));
-  if (device.problems.size() > most)
-    text += fmt::format("  ... and {} more: ksweep show --all\n", device.problems.size() - most);
-  if (defaults.problems > 0) text += describe_gain(defaults, "default");
-  if (baselines.problems > 0) {
-    text += describe_gain(baselines, baseline);
-    text +=
-        fmt::format("  The tuned kernel wins {} of those; the faster of each would gain {:.2f}x\n",
-                    baselines.wins, baselines.other_us / baselines.best_us);
-  }
-  for (const auto& [trouble, count] : troubles)
-    text += fmt::format("  {} has no time for {}: {}\n", baseline, pluralize(count, "problem"),
-                        trouble);
-  return text;
-}
-
 }  // namespace
 
 std::string TunedProblem::describe() const {
   std::string text = short_form(*family, problem);
-  if (time_us() > 0) return text;
+  if (is_solved()) return text;
   return fmt::format("{} (no winner: {})", text,
-                     summary ? name_of(summary->record.outcome.status) : "not tried");
+                     best ? name_of(best->record.outcome.status) : "not tried");
 }
 
-void WeightedTimes::add(const TunedProblem& tuned, double time_us) {
-  if (!(time_us > 0) || !(tuned.time_us() > 0)) return;
-  other_us += tuned.calls * time_us;
-  tuned_us += tuned.calls * tuned.time_us();
-  best_us += tuned.calls * std::min(time_us, tuned.time_us());
+double TunedProblem::after_us() const {
+  if (baseline_us > 0 && !replacement) return baseline_us;
+  return best ? best->time_us : NAN;
+}
+
+std::string TunedProblem::use() const {
+  if (baseline_us > 0 && !replacement) return "baseline";
+  return is_solved() ? best->record.family : "-";
+}
+
+void WeightedTimes::add(const TunedProblem& tuned) {
+  if (!(tuned.before_us() > 0) || !(tuned.after_us() > 0)) return;
+  before_us += tuned.calls * tuned.before_us();
+  after_us += tuned.calls * tuned.after_us();
   ++problems;
-  if (tuned.time_us() < time_us) ++wins;
+  if (tuned.replacement) ++replaced;
 }
 
 bool is_tuning(const Results& results) {
@@ -203,7 +121,15 @@ bool is_tuning(const Results& results) {
 TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_config)
     : untuned(UntunedShare::from_inputs(results.runs().back().inputs)),
       families_(families_of(results)) {
-  const std::vector<TunedProblem> listed = listed_problems(results, families_);
+  std::vector<TunedProblem> listed;
+  std::map<Key, std::string> ran;
+  for (const RunInfo& run : results.runs()) {
+    listed.clear();
+    for (ListedTuning& line : listed_problems(run, families_)) {
+      ran[key_of(line.tuned)] = std::move(line.ran);
+      listed.push_back(std::move(line.tuned));
+    }
+  }
   std::map<std::string, std::map<Key, TunedProblem>> by_model;
   const auto add_device = [&](const DeviceFacts& facts) -> std::map<Key, TunedProblem>& {
     const auto [known, fresh] = by_model.try_emplace(facts.model());
@@ -214,23 +140,29 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
   };
   add_device(results.runs().back().workers.front().device);
   for (auto& [key, group] : problem_summaries(results)) {
-    if (is_baseline(key.first, families_)) continue;
+    const Family& own = families_.at(key.first);
+    // A file of `run` may hold a vendor's family alone.
+    const bool is_vendors = is_baseline(key.first, families_);
+    const auto builtin = is_vendors ? families_.find(own.operation.name) : families_.end();
+    const Family* family = builtin == families_.end() ? &own : &builtin->second;
     for (const ProblemSummary& summary : group) {
       // A problem that the last logs no longer have keeps its winner, but has no weight.
-      const TunedProblem unlisted{&families_.at(key.first), summary.record.trial.problem,
-                                  listed.empty() ? 1.0 : 0.0};
+      const TunedProblem unlisted{family, summary.record.trial.problem, listed.empty() ? 1.0 : 0.0};
       auto& problems = add_device(results.worker(summary.record).device);
-      add_implementation(problems.try_emplace(key_of(unlisted), unlisted).first->second, summary);
+      add_implementation(problems.try_emplace(key_of(unlisted), unlisted).first->second, summary,
+                         is_vendors);
     }
   }
   for (Device& device : devices) {
     for (auto& [key, tuned] : by_model.at(device.facts.model())) {
-      add_default_and_baseline(tuned, results, families_, device.facts, default_config);
+      add_default(tuned, results, device.facts, default_config);
+      compare_with_baseline(tuned, ran[key], results, families_, device.facts);
+      (tuned.baseline_us > 0 ? device.against_baseline : device.against_default).add(tuned);
       device.problems.push_back(std::move(tuned));
     }
     std::ranges::stable_sort(device.problems, std::greater{}, [](const TunedProblem& tuned) {
-      const bool solved = tuned.time_us() > 0;
-      return std::pair(!solved, tuned.calls * (solved ? tuned.time_us() : 1));
+      const bool solved = tuned.is_solved();
+      return std::pair(!solved, tuned.calls * (solved ? tuned.after_us() : 1));
     });
   }
   if (untuned) add_problems(*untuned, listed, solved_problems(devices));
@@ -239,12 +171,6 @@ TuneSummary::TuneSummary(const Results& results, const DefaultConfig& default_co
 std::size_t TuneSummary::unsolved() const {
   return static_cast<std::size_t>(std::ranges::count_if(
       solved_problems(devices), [](const auto& entry) { return !entry.second; }));
-}
-
-std::string TuneSummary::text(std::size_t most) const {
-  std::string all;
-  for (const Device& device : devices) all += tune_table(device, most);
-  return untuned ? all + untuned->text() : all;
 }
 
 }  // namespace ksweep

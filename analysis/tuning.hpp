@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/winners.hpp"
+#include "common/protocol/replacement.hpp"
 #include "results/untuned_share.hpp"
 
 namespace ksweep {
@@ -16,26 +17,38 @@ struct TunedProblem {
   const Family* family;  ///< The operation's built-in kernel, if the file has it.
   Point problem;
   double calls = 1;
-  /// Of the implementation that won. Empty if no trial of the problem ran.
+  /// Of the kernel that won, among all but the vendors' algorithms. Empty if none ran.
   std::optional<ProblemSummary> summary{};
-  std::vector<ProblemSummary> implementations{};  ///< Of each that ran, apart from the vendor's.
+  std::optional<ProblemSummary> best{};           ///< Among all.
+  std::vector<ProblemSummary> implementations{};  ///< Of each that ran.
   std::size_t trials = 0;                         ///< Of all those.
   double default_us = NAN;
+  /// The vendor's library that the application calls. Its time is that of the recorded algorithm,
+  /// or else of the library's first choice.
   std::string baseline{};
   double baseline_us = NAN;
   std::string baseline_trouble{};  ///< Why the baseline has no time.
+  std::optional<Replacement> replacement{};
 
+  [[nodiscard]] bool is_solved() const { return best && best->time_us > 0; }
+  /// The best kernel's time.
   [[nodiscard]] double time_us() const { return summary ? summary->time_us : NAN; }
+  /// What gains are measured against: the baseline, or without one the default config.
+  [[nodiscard]] double before_us() const { return baseline_us > 0 ? baseline_us : default_us; }
+  /// The time of what the application should run, and the name of that; `-` if there is nothing.
+  [[nodiscard]] double after_us() const;
+  [[nodiscard]] std::string use() const;
   /// The problem's short form, and why it has no winner if it has none.
   [[nodiscard]] std::string describe() const;
 };
 
-/// The tuned kernels' times and another's, weighted by calls, over the problems that have both.
+/// Times before and after tuning, weighted by calls, over the problems that have both.
 struct WeightedTimes {
-  double other_us = 0, tuned_us = 0, best_us = 0;
-  std::size_t problems = 0, wins = 0;
+  double before_us = 0, after_us = 0;
+  std::size_t problems = 0, replaced = 0;
 
-  void add(const TunedProblem& tuned, double time_us);
+  void add(const TunedProblem& tuned);
+  [[nodiscard]] double gain() const { return before_us / after_us; }
 };
 
 /// The problems of a result file, each with its winner. The problems that `tune` was last given are
@@ -45,6 +58,11 @@ class TuneSummary {
   struct Device {
     DeviceFacts facts;
     std::vector<TunedProblem> problems{};  ///< Those without a winner, then by calls times time.
+    /// Of the problems that have a baseline, and of the others.
+    WeightedTimes against_baseline{}, against_default{};
+
+    /// Sentences on what `exec` would save in all, and in a step; empty without a baseline.
+    [[nodiscard]] std::string describe_saving() const;
   };
 
   TuneSummary(const Results& results, const DefaultConfig& default_config);

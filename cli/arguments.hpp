@@ -20,7 +20,8 @@ struct Option {
 struct Arguments {
   std::string command, whole_command;
   std::vector<std::string> operands;
-  std::vector<NamedText> options;  ///< In the order given; a switch has the text `true`.
+  std::vector<std::string> application;  ///< The words after `--`, for a command that runs one.
+  std::vector<NamedText> options;        ///< In the order given; a switch has the text `true`.
 
   [[nodiscard]] std::optional<std::string> value(std::string_view name) const;
   [[nodiscard]] bool has(std::string_view name) const { return value(name).has_value(); }

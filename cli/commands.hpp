@@ -21,7 +21,8 @@ inline constexpr int kExitWorkRemains = 75;
 struct Command {
   std::string name;
   /// The usage line, which also sets the number of operands: one for each word before any `-o`,
-  /// at least one for `NAME...`, and any number for `[NAME...]`.
+  /// at least one for `NAME...`, and any number for `[NAME...]`. If it has `-- COMMAND`, the words
+  /// after `--` are an application.
   std::string usage;
   std::string summary;
   std::vector<Option> options;
@@ -38,6 +39,7 @@ inline const Option kKnownOption{
 Command init_command();
 Command run_command();
 Command tune_command();
+Command exec_command();
 Command serve_command();
 Command show_command();
 Command replay_command();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <exception>
 
@@ -22,7 +23,8 @@ std::string usage_of(const Command& command) {
 
 void check_operand_count(const Command& command, const std::vector<std::string>& operands) {
   const std::string usage = usage_of(command);
-  const std::string names = command.usage.substr(0, command.usage.find(" -o "));
+  const std::string names =
+      command.usage.substr(0, std::min(command.usage.find(" -o "), command.usage.find(" -- ")));
   const std::size_t count = words(names).size();
   if (operands.size() < count && !names.starts_with('['))
     fail("too few arguments; usage: {}", usage);
@@ -32,16 +34,13 @@ void check_operand_count(const Command& command, const std::vector<std::string>&
 
 int dispatch(const std::vector<std::string>& words) {
   std::vector<Command> commands;
-  for (const auto make : {init_command,           run_command,
-                          tune_command,           show_command,
-                          replay_command,         shrink_command,
-                          rebuild_command,        problems_command,
-                          instances_command,      devices_command,
-                          simulate_command,       analyze_command,
-                          report_command,         compare_command,
-                          shortlist_command,      import_command,
-                          export_command,         library_build_command,
-                          library_merge_command,  library_lookup_command,
+  for (const auto make : {init_command,           run_command,           tune_command,
+                          exec_command,           show_command,          replay_command,
+                          shrink_command,         rebuild_command,       problems_command,
+                          instances_command,      devices_command,       simulate_command,
+                          analyze_command,        report_command,        compare_command,
+                          shortlist_command,      import_command,        export_command,
+                          library_build_command,  library_merge_command, library_lookup_command,
                           library_verify_command, serve_command})
     commands.push_back(make());
   if (words.empty()) fail("no command given\n\n{}", overview(commands));
@@ -67,7 +66,14 @@ std::string version() { return KSWEEP_VERSION; }
 
 Arguments parse_command(const Command& command, const std::vector<std::string>& words) {
   const auto after_name = words.begin() + std::ssize(ksweep::words(command.name));
-  Arguments arguments = parse_arguments({after_name, words.end()}, command.options);
+  const auto end = command.usage.find("-- COMMAND") == std::string::npos
+                       ? words.end()
+                       : std::find(after_name, words.end(), "--");
+  Arguments arguments = parse_arguments({after_name, end}, command.options);
+  if (end != words.end()) {
+    arguments.application.assign(end + 1, words.end());
+    if (arguments.application.empty()) fail("name a command after --");
+  }
   if (!arguments.has("help")) check_operand_count(command, arguments.operands);
   arguments.command = command.name;
   arguments.whole_command = "ksweep";

@@ -11,6 +11,7 @@
 #include "common/support/regex.hpp"
 #include "common/support/text.hpp"
 #include "common/sweep/instance_list.hpp"
+#include "engine/interposition.hpp"
 #include "results/result_store.hpp"
 
 namespace ksweep::cli {
@@ -122,6 +123,8 @@ FileKind result_file_kind() { return starting_with("a result file", R"(\x89HDF)"
 FileKind junit_kind() {
   return starting_with("JUnit XML", R"((<\?xml[^>]*>)?\s*<testsuites?[\s>/])");
 }
+
+FileKind call_list_kind() { return starting_with("a list of calls", engine::kCallsHeading); }
 
 FileKind report_kind() {
   return starting_with("a report", "<!DOCTYPE html>.*<title>ksweep report</title>");

@@ -25,6 +25,7 @@ FileKind starting_with(std::string name, std::string_view pattern);
 FileKind result_file_kind();
 FileKind junit_kind();
 FileKind report_kind();
+FileKind call_list_kind();
 /// The format is `png`, `svg` or `pdf`.
 FileKind image_kind(const std::string& format);
 /// A tool may list instances in any form, so `known` gives lines to compare a file with. They

@@ -6,6 +6,7 @@
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
+#include "cli/record.hpp"
 #include "engine/load_sweep.hpp"
 #include "engine/run_summary.hpp"
 #include "rank_worker/supervisor/backend.hpp"
@@ -50,9 +51,10 @@ RunRequest load_run(const Arguments& arguments) {
 RunRequest load_tune(const Arguments& arguments) {
   std::vector<std::string> logs = arguments.operands;
   for (const std::string& log : arguments.values("problems")) logs.push_back(log);
-  if (logs.empty()) fail("name a log; usage: ksweep tune LOG... -o OUT.h5");
-  RunRequest request{
-      load_tuning(logs, arguments.except({"output", "gpus", "problems", "redo", "no-baselines"}))};
+  if (logs.empty())
+    fail("name a log or an application; usage: ksweep tune [LOG...] -o OUT.h5 [-- COMMAND...]");
+  RunRequest request{load_tuning(logs, arguments.except({"output", "gpus", "problems", "redo",
+                                                         "no-baselines", "record-for"}))};
   if (arguments.has("no-baselines"))
     std::erase_if(request.sweeps, [](const Sweep& sweep) { return sweep.baseline; });
   if (arguments.has("redo")) redo_problems(arguments.values("redo"), request);
@@ -86,9 +88,21 @@ int run_sweeps(engine::SweepRunner& runner, const std::function<Arguments()>& pa
   Path output;
   try {
     if (runner.is_rank0()) {
-      const Arguments arguments = parse();
+      Arguments arguments = parse();
       output = arguments.value("output").value_or("");
       if (output.empty()) fail("name the result file with -o OUT.h5");
+      if (!arguments.application.empty()) {
+        const std::optional<Path> calls = recorded_calls(arguments, output);
+        if (!calls) {
+          print_note("stopping on a signal; the same command records again");
+          runner.cancel();
+          return kExitWorkRemains;
+        }
+        arguments.operands.push_back(*calls);
+        runner.restart_clock();
+      } else if (arguments.has("record-for")) {
+        fail("--record-for needs an application; name it after --");
+      }
       OutputGuard guard;
       RunRequest request = arguments.command == "tune" ? load_tune(arguments) : load_run(arguments);
       guard.check_result_file(output);
@@ -134,13 +148,15 @@ Command tune_command() {
   options.push_back({"family", "DIR",
                      "also tune this implementation of gemm, conv or attention; may be repeated",
                      true});
-  options.push_back({"no-baselines", "", "do not time the vendor's library"});
+  options.push_back({"record-for", "TIME", "end the application after this long, such as 30s"});
+  options.push_back({"no-baselines", "", "leave the vendors' libraries out"});
   options.push_back({"redo", "VALUES",
                      "drop the trials of the problems with these values, such as 'm=64 n=128' or "
                      "'all', and tune only those; may be repeated",
                      true});
-  return {"tune", "[LOG...] -o OUT.h5", "Tune the problems of an application's logs or lists.",
-          options, run_alone_or_in_job};
+  return {"tune", "[LOG...] -o OUT.h5 [-- COMMAND...]",
+          "Tune the calls of an application, or the problems of logs or lists.", options,
+          run_alone_or_in_job};
 }
 
 }  // namespace ksweep::cli

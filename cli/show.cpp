@@ -38,7 +38,10 @@ Json tuning_json(const TuneSummary& tuning) {
                      {"default_us", tuned.default_us},
                      {"time_us", tuned.time_us()},
                      {"baseline", tuned.baseline},
-                     {"baseline_us", tuned.baseline_us}});
+                     {"baseline_us", tuned.baseline_us},
+                     {"tuned_us", tuned.after_us()},
+                     {"use", tuned.use()},
+                     {"algorithm", tuned.replacement ? tuned.replacement->algorithm : ""}});
     }
   }
   return all;

@@ -117,7 +117,7 @@ std::vector<DeviceLibrary> build_libraries(const Results& results, const Path& r
   std::vector<std::string> left_out;
   for (const TuneSummary::Device& device : tuning.devices) {
     DeviceLibrary library = library_from_results(results, device, left_out);
-    if (library.entries.empty()) continue;
+    if (library.entries.empty() && library.replacements.empty()) continue;
     const std::string compiler = compile(library, options);
     if (const std::string why = why_code_may_differ(library, results, compiler); !why.empty())
       check_winners_again(library, options, why, warn);

@@ -41,6 +41,8 @@ void SweepRunner::start(RunRequest request, const Path& output, std::string vers
       std::bind_front(&SweepRunner::send_to_worker, this));
 }
 
+void SweepRunner::restart_clock() { started_s_ = now_s(); }
+
 void SweepRunner::cancel() {
   for (std::size_t rank = 1; std::cmp_less(rank, transport_.size()); ++rank)
     send_to_worker(rank, Finish{});

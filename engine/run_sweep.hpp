@@ -21,6 +21,8 @@ class SweepRunner {
   /// Opens or resumes the result file, which records the version and the command. Throws if the
   /// file cannot be used.
   void start(RunRequest request, const Path& output, std::string version, std::string command);
+  /// What rank 0 has done so far does not count against the run's budget.
+  void restart_clock();
   /// Lets the other ranks leave without any work.
   void cancel();
   /// Runs this rank's worker, and on rank 0 the orchestrator too, until the run ends.

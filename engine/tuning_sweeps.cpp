@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "blas/library.hpp"
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/manifest/operation_file.hpp"
@@ -62,12 +63,16 @@ void note_guesses(const interop::ListedProblem& listed, const Sweep& sweep, Scop
   }
 }
 
+/// For each problem of a sweep, `ListedProblem::ran`.
+using Baselines = std::vector<std::string>;
+
 /// Adds the logs' problems of this operation. Lines that differ only in what they leave out become
 /// one problem.
-void add_logged_problems(Sweep& sweep, const interop::ProblemList& list, Guesses& guesses,
-                         UntunedShare& untuned) {
+Baselines add_logged_problems(Sweep& sweep, const interop::ProblemList& list, Guesses& guesses,
+                              UntunedShare& untuned) {
   std::unordered_map<std::uint64_t, std::size_t> positions;
   Scope scope(sweep.family, DeviceFacts{});
+  Baselines ran;
   for (const interop::ListedProblem& listed : list.problems) {
     if (listed.family != sweep.family.name) continue;
     const auto calls = static_cast<double>(listed.count);
@@ -80,14 +85,17 @@ void add_logged_problems(Sweep& sweep, const interop::ProblemList& list, Guesses
     const auto [known, fresh] = positions.try_emplace(hash_point(problem), sweep.problems.size());
     if (fresh) add_problem(sweep, problem, 0);
     sweep.calls[known->second] += calls;
+    ran.resize(sweep.problems.size());
+    if (ran[known->second].empty()) ran[known->second] = listed.ran;
   }
+  return ran;
 }
 
-std::string problem_lines(const Sweep& sweep) {
+std::string problem_lines(const Sweep& sweep, const Baselines& ran) {
   std::string lines;
   for (std::size_t i = 0; i < sweep.problems.size(); ++i) {
     interop::ListedProblem listed{
-        sweep.family.name, {}, static_cast<std::uint64_t>(sweep.calls[i])};
+        sweep.family.name, {}, static_cast<std::uint64_t>(sweep.calls[i]), {}, ran[i]};
     for (const Value& value : problem_of(sweep.family, sweep.problems[i]))
       listed.values.push_back({sweep.family.parameters[listed.values.size()].name, value});
     lines += interop::native_line(listed);
@@ -100,7 +108,9 @@ Family load_implementation(const std::string& name, const std::vector<Family>& o
   Family family = load_family(find_family(name, {}));
   if (interop::listed_family(family.operation.name) == nullptr ||
       find_named(family.files.sources, kOperationFile) == nullptr)
-    fail(R"(--family {}: the manifest needs operation = "gemm", "conv" or "attention")", name);
+    fail(
+        R"(--family {}: the manifest needs operation = "gemm", "scaled_gemm", "conv" or "attention")",
+        name);
   if (family.implementation.commands)
     fail("--family {}: a command times itself, so it cannot be raced; use 'ksweep run'", name);
   if (find_named(others, family.name) != nullptr ||
@@ -140,14 +150,20 @@ void share_problems(const Sweep& builtin, Sweep& sweep, std::vector<std::string>
     warnings.push_back(fmt::format("{} excludes {}", family.name, join(causes, ", ")));
 }
 
-Sweep baseline_sweep(const Sweep& tuned, const std::string& name) {
+/// A vendor's search starts from what the application ran, or else from the library's first choice.
+Sweep baseline_sweep(const Sweep& tuned, const std::string& name, const Baselines& ran) {
   Sweep sweep = whole_sweep(load_family(builtin_family(name)));
   sweep.baseline = true;
   sweep.options = tuned.options;
   sweep.options.strategy = "grid";
   sweep.calls = tuned.calls;
   sweep.problems = tuned.problems;
-  for (PartialPoint& pinned : sweep.problems) pinned.resize(sweep.domains.size());
+  const std::string own = sweep.family.implementation.launches.front().library + ":";
+  for (std::size_t i = 0; i < ran.size(); ++i) {
+    sweep.problems[i].resize(sweep.family.problem_size);
+    sweep.problems[i].emplace_back(ran[i].starts_with(own) ? ran[i].substr(own.size())
+                                                           : std::string(blas::kFirstChoice));
+  }
   return sweep;
 }
 
@@ -173,6 +189,21 @@ std::vector<Family> families_to_tune(const interop::ProblemList& list,
   return families;
 }
 
+/// Has the trials use the application's own BLAS libraries, unless the options name others.
+void add_recorded_libraries(const interop::ProblemList& list, std::vector<NamedText>& given,
+                            std::vector<std::string>& warnings) {
+  for (const std::string& library : list.libraries) {
+    const Path file(split_assignment(library).value().value);
+    if (std::error_code error; std::filesystem::exists(file, error)) {
+      given.insert(given.begin(), {"blas-library", library});
+    } else {
+      warnings.push_back(
+          fmt::format("the application called {}, which is not here; name it with --blas-library",
+                      file.string()));
+    }
+  }
+}
+
 bool is_chosen(const Family& family, const Point& problem, std::string choice) {
   std::ranges::replace(choice, ',', ' ');
   return !trim(choice).empty() && std::ranges::all_of(words(choice), [&](std::string_view word) {
@@ -194,6 +225,7 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector
   for (const std::string& log : logs) inputs.push_back({"--problems", log});
   std::vector<std::string> warnings;
   for (const interop::SkippedLines& lines : list.skipped) warnings.push_back(lines.describe());
+  add_recorded_libraries(list, given, warnings);
   std::vector<Sweep> sweeps;
   std::vector<Sweep> baselines;
   Guesses guesses;
@@ -205,11 +237,11 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector
     if (builtin != sweeps.end()) {
       share_problems(*builtin, sweep, warnings);
     } else {
-      add_logged_problems(sweep, list, guesses, untuned);
+      const Baselines ran = add_logged_problems(sweep, list, guesses, untuned);
       if (sweep.problems.empty()) continue;
-      inputs.front().text += problem_lines(sweep);
+      inputs.front().text += problem_lines(sweep, ran);
       for (const std::string& name : family.operation.baselines) {
-        if (!sweep.options.build_only) baselines.push_back(baseline_sweep(sweep, name));
+        if (!sweep.options.build_only) baselines.push_back(baseline_sweep(sweep, name, ran));
       }
     }
     for (const NamedText& input : sweep.inputs) {

@@ -73,6 +73,8 @@ constexpr auto kBareFormats = std::to_array<BareFormat>({
     {"scaled_gemm", is_native_line, kNative},
     {"attention", is_native_line, kNative},
     {"conv", is_native_line, kNative},
+    {"untuned", is_interposer_line, {"", "", read_interposer_line, keeps_case}},
+    {"blas_library", is_interposer_line, {"", "", read_interposer_line, keeps_case}},
     {"conv", is_miopen_line, {"", "", read_miopen_line, keeps_case}},
     {"grouped_conv_", is_ck_profiler_line, {"", "", read_ck_profiler_line, keeps_case}},
     {"conv", is_rocmlir_line, {"", "", read_rocmlir_line, keeps_case}},

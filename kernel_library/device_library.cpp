@@ -50,6 +50,18 @@ void device_keys(auto& device, auto visit) {
   visit("cache_bytes", device.cache_bytes);
 }
 
+/// The same for a replacement, apart from its problem.
+void replacement_keys(auto& replacement, auto visit) {
+  visit("operation", replacement.operation);
+  visit("called", replacement.called.name);
+  visit("called_version", replacement.called.version);
+  visit("by", replacement.by.name);
+  visit("by_version", replacement.by.version);
+  visit("algorithm", replacement.algorithm);
+  visit("time_us", replacement.time_us);
+  visit("baseline_us", replacement.baseline_us);
+}
+
 std::string checksum_of(Json index) {
   index.erase("checksum");
   return to_hex(hash_bytes(json_text(index, -1)));
@@ -76,7 +88,7 @@ class LibraryWriter {
                {"cache", library.mode}};
     device_keys(library.device,
                 [&](const char* key, const auto& value) { index["device"][key] = value; });
-    for (const char* list : {"entries", "families", "binaries", "failures"})
+    for (const char* list : {"entries", "families", "binaries", "failures", "replacements"})
       index[list] = Json::array();
     for (const DeviceLibrary::Entry& entry : library.entries)
       index["entries"].push_back(json_of(entry, library));
@@ -85,6 +97,8 @@ class LibraryWriter {
       index["binaries"].push_back(json_of(code, library));
     for (const DeviceLibrary::Failures& failures : library.failures)
       index["failures"].push_back(json_of(failures, library));
+    for (const Replacement& replacement : library.replacements)
+      index["replacements"].push_back(json_of(replacement));
     index["checksum"] = checksum_of(index);
     write_atomically(folder_ / kIndex, json_text(index) + "\n");
     for (const auto& file : fs::directory_iterator(folder_ / kFiles)) {
@@ -122,6 +136,14 @@ class LibraryWriter {
     return {{"family_index", failures.family},
             {"problem", to_json(family.problem_names, failures.problem)},
             {"configs", configs}};
+  }
+
+  static Json json_of(const Replacement& replacement) {
+    Json json = Json::object();
+    for (const NamedValue& given : replacement.problem)
+      json["problem"][given.name] = to_json(given.value);
+    replacement_keys(replacement, [&](const char* key, const auto& value) { json[key] = value; });
+    return json;
   }
 
   Json json_of(const Family& family) {
@@ -227,6 +249,13 @@ DeviceLibrary library_from_index(const Json& index, const Path& folder) {
         {item.at("family_index"), point_at(item.at("problem"), family.problem_names)});
     for (const Json& hash : item.at("configs"))
       library.failures.back().configs.insert(from_hex(hash.get<std::string>()).value_or(0));
+  }
+  for (const Json& item : index.value("replacements", Json::array())) {
+    Replacement& replacement = library.replacements.emplace_back();
+    for (const auto& [name, value] : item.at("problem").items())
+      replacement.problem.push_back({name, from_json(value)});
+    replacement_keys(replacement,
+                     [&](const char* key, auto& value) { item.at(key).get_to(value); });
   }
   return library;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/protocol/child_messages.hpp"
+#include "common/protocol/replacement.hpp"
 #include "common/support/files.hpp"
 
 namespace ksweep {
@@ -46,6 +47,7 @@ struct DeviceLibrary {
   std::vector<Entry> entries{};
   /// They cover configs that no entry has too, since a merge may bring in such entries.
   std::vector<Failures> failures{};
+  std::vector<Replacement> replacements{};  ///< The calls that `ksweep exec` serves.
 };
 
 /// Reads the part of each model. All readers throw, naming the file, on anything missing or

@@ -48,6 +48,19 @@ RetimingSchedule::Operations operations_of(std::span<const Sweep> sweeps) {
   return names;
 }
 
+RetimingSchedule::Baselines baselines_of(std::span<const Sweep> sweeps) {
+  RetimingSchedule::Baselines ids;
+  for (const Sweep& sweep : sweeps) {
+    for (const PartialPoint& pinned : sweep.problems) {
+      if (!sweep.baseline) break;
+      const Point problem = problem_of(sweep.family, pinned);
+      ids[{sweep.family.name, hash_point(problem)}] =
+          make_trial(sweep.family, problem, {pinned.back().value()}).id;
+    }
+  }
+  return ids;
+}
+
 std::size_t pipeline_capacity(const std::vector<WorkerInfo>& workers) {
   std::size_t capacity = 0;
   for (const std::size_t compilers : compilers_of(workers)) capacity += compilers + 2;
@@ -72,7 +85,7 @@ TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& r
       models_(models_of(workers)),
       pipeline_capacity_(pipeline_capacity(workers)),
       scheduler_(compilers_of(workers)),
-      finals_(results, models_, operations_of(sweeps)),
+      finals_(results, models_, operations_of(sweeps), baselines_of(sweeps)),
       interrupted_(results),
       local_results_(interrupted_.crashed_finalists(results)) {
   for (const Sweep& sweep : sweeps) {

@@ -11,7 +11,6 @@
 #include "orchestrator/resume.hpp"
 #include "orchestrator/run_info.hpp"
 #include "orchestrator/schedule/placement.hpp"
-#include "orchestrator/space/count.hpp"
 #include "orchestrator/space/search_limit.hpp"
 #include "results/outdated.hpp"
 
@@ -134,9 +133,12 @@ void Orchestrator::begin_run() {
   const SearchDeadline deadline(search_deadline_s());
   std::vector<std::string> warnings;
   const std::vector<Placement> placements = place_ranks(hellos_, options(), warnings);
-  const DeviceFacts& device = hellos_.front().devices[placements.front().device];
-  while (sweeps_.back().baseline && count_with_exclusions(Space(sweeps_.back(), device)).valid == 0)
-    sweeps_.pop_back();
+  // A vendor's library that the first rank lacks is left out. The workers know the families by
+  // their positions, so its sweep stays, without problems.
+  for (Sweep& sweep : sweeps_) {
+    if (sweep.baseline && !library_version_of(sweep.family.name, hellos_.front().toolchain))
+      sweep.problems.clear();
+  }
   RunInfo run = make_run_info(sweeps_, hellos_, placements);
   run.index = std::ssize(results_.runs());
   run.version = invocation_.version;

@@ -39,6 +39,7 @@ class ConfigFilter {
   }
 
   bool admits(const Trial& trial) try {
+    if (sweep_->baseline) return true;
     // `tune` runs the default config, however the sweep is narrowed.
     if (sweep_->options.tuning && defaults_.default_config(trial.problem) == trial.config)
       return true;

@@ -31,7 +31,7 @@ std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
   return "";
 }
 
-/// Says which file, device model, compiler or header has changed; empty if none has.
+/// Says which file, device model, compiler, header or library has changed; empty if none has.
 std::string what_changed(const Results& results, const CurrentVersions& current,
                          const RunInfo& next) {
   for (const FamilyInfo& family : next.families) {
@@ -55,8 +55,8 @@ std::string what_changed(const Results& results, const CurrentVersions& current,
           .value_or(fmt::format("the compiler was '{}' and is now '{}'", *known.begin(), now));
     }
   }
-  const auto header = current.changed_header(next);
-  return header ? "the header " + *header + " has changed" : "";
+  const auto dependency = current.changed_dependency(next);
+  return dependency ? *dependency + " has changed" : "";
 }
 
 }  // namespace

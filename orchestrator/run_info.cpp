@@ -23,7 +23,9 @@ RunInfo make_run_info(std::span<const Sweep> sweeps, const std::vector<Hello>& r
   run.mode = options.mode();
   run.timeout_s = options.timeout_s;
   run.build_timeout_s = options.build_timeout_s;
-  for (const Sweep& sweep : sweeps) run.families.push_back(info_of(sweep.family));
+  for (const Sweep& sweep : sweeps) {
+    if (!sweep.baseline || !sweep.problems.empty()) run.families.push_back(info_of(sweep.family));
+  }
   run.inputs = sweeps.front().inputs;
   run.budget_s = options.time_s.value_or(NAN);
   run.objective = options.objective;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/manifest/family_version.hpp"
+#include "common/support/hash.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep {
@@ -11,6 +12,15 @@ namespace {
 bool same_version(const FamilyFiles& a, const FamilyFiles& b) {
   return (a.has_same_code(b) && a.manifest.text == b.manifest.text) ||
          family_version(a) == family_version(b);
+}
+
+/// The family's headers and its vendor's library, each under a name that suits a message.
+std::vector<Header> dependencies_of(const std::string& family, const WorkerInfo& worker) {
+  std::vector<Header> all = headers_of(family, worker.toolchain);
+  for (Header& header : all) header.name.insert(0, "the header ");
+  if (const auto version = library_version_of(family, worker.toolchain))
+    all.push_back({"the version of " + family, hash_bytes(*version)});
+  return all;
 }
 
 }  // namespace
@@ -39,7 +49,7 @@ CurrentVersions::HeaderHashes CurrentVersions::header_hashes(const RunInfo& run)
   for (const FamilyInfo& family : run.families) {
     for (const WorkerInfo& worker : run.workers) {
       const std::string model = worker.device.model();
-      for (const Header& header : headers_of(family.name, worker.toolchain))
+      for (const Header& header : dependencies_of(family.name, worker))
         hashes[{family.name, model, header.name}].insert(header.hash);
     }
   }
@@ -57,7 +67,7 @@ std::set<std::string> CurrentVersions::compilers(const std::string& family,
   return found == compilers_.end() ? std::set<std::string>() : found->second;
 }
 
-std::optional<std::string> CurrentVersions::changed_header(const RunInfo& next) const {
+std::optional<std::string> CurrentVersions::changed_dependency(const RunInfo& next) const {
   for (const auto& [key, hashes] : header_hashes(next)) {
     const auto known = headers_.find(key);
     if (known != headers_.end() && known->second != hashes) return std::get<2>(key);
@@ -71,7 +81,7 @@ bool CurrentVersions::is_current(const std::string& family, const WorkerInfo& wo
     return headers_.at({family, model, header.name}).contains(header.hash);
   };
   return compilers(family, model).contains(std::string(compiler_of(worker.toolchain))) &&
-         std::ranges::all_of(headers_of(family, worker.toolchain), is_known);
+         std::ranges::all_of(dependencies_of(family, worker), is_known);
 }
 
 std::vector<std::string> headers_read(const Results& results, const Family& family) {

@@ -22,8 +22,8 @@ class CurrentVersions {
   /// Ranks may have different compilers. Empty if the family never ran on this device model.
   [[nodiscard]] std::set<std::string> compilers(const std::string& family,
                                                 const std::string& model) const;
-  /// The name of a header whose contents in `next` differ from before, if there is one.
-  [[nodiscard]] std::optional<std::string> changed_header(const RunInfo& next) const;
+  /// Names a header or a vendor's library that in `next` differs from before, if there is one.
+  [[nodiscard]] std::optional<std::string> changed_dependency(const RunInfo& next) const;
   /// Whether the worker had a current compiler, and the family's current headers.
   [[nodiscard]] bool is_current(const std::string& family, const WorkerInfo& worker) const;
 

@@ -5,8 +5,10 @@ target_link_libraries(ksweep_runtime_objects PRIVATE ksweep_kernel_library kswee
 
 foreach(name IN ITEMS host ${KSWEEP_GPU_RUNTIMES})
   set(target ksweep_runtime_${name})
+  add_library(ksweep_runtime_backend_${name} OBJECT $<IF:$<STREQUAL:${name},host>,host,gpu>_backend.cpp)
+  target_link_libraries(ksweep_runtime_backend_${name} PRIVATE ksweep_kernel_library ksweep_${name}_launch)
   add_library(${target} SHARED $<TARGET_OBJECTS:ksweep_runtime_objects>
-    $<IF:$<STREQUAL:${name},host>,host_backend.cpp,gpu_backend.cpp>)
+    $<TARGET_OBJECTS:ksweep_runtime_backend_${name}>)
   add_library(ksweep::runtime_${name} ALIAS ${target})
   target_include_directories(${target} INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
@@ -23,6 +25,8 @@ if(TARGET ksweep_runtime_cuda)
   # An application can then be linked where there is no driver.
   target_link_options(ksweep_runtime_cuda INTERFACE LINKER:--allow-shlib-undefined)
 endif()
+
+add_subdirectory(interposer)
 
 install(DIRECTORY include/ DESTINATION include
   DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})

@@ -14,17 +14,19 @@ constexpr std::size_t kMaxCalls = 500;
 struct DeviceGains {
   explicit DeviceGains(const TuneSummary::Device& device) {
     for (const TunedProblem& tuned : device.problems) {
-      defaults.add(tuned, tuned.default_us);
-      baselines.add(tuned, tuned.baseline_us);
-      all.add(tuned, tuned.time_us());
-      if (tuned.baseline_us > 0) baseline = tuned.baseline;
       if (tuned.implementations.size() > 1) has_rivals = true;
+      if (!tuned.is_solved()) continue;
+      ++solved;
+      after_us += tuned.calls * tuned.after_us();
     }
+    has_baseline = device.against_baseline.problems > 0;
+    main = has_baseline ? device.against_baseline : device.against_default;
   }
 
-  WeightedTimes defaults, baselines, all;
-  std::string baseline;  ///< Empty if no vendor's library has a time.
-  bool has_rivals = false;
+  WeightedTimes main;  ///< Against the baseline if there is one, else against the default configs.
+  std::size_t solved = 0;
+  double after_us = 0;
+  bool has_baseline = false, has_rivals = false;
 };
 
 std::string times_text(double gain) { return std::isfinite(gain) ? number_cell(gain) + "x" : "-"; }
@@ -37,47 +39,45 @@ std::string total_text(double time_us) {
 Json call_row(const TunedProblem& tuned, const DeviceGains& gains) {
   Json problem = prose_cell(tuned.describe());
   Json share = "-";
-  if (tuned.time_us() > 0 && gains.all.tuned_us > 0) {
-    const double part = tuned.calls * tuned.time_us() / gains.all.tuned_us;
+  if (tuned.is_solved() && gains.after_us > 0) {
+    const double part = tuned.calls * tuned.after_us() / gains.after_us;
     share = {{"text", number_cell(100 * part, 1) + "%"}, {"bar", part}};
   }
-  if (!(tuned.time_us() > 0)) problem["tone"] = "bad";
+  if (!tuned.is_solved()) problem["tone"] = "bad";
+  // A default config's time does not belong in a column of baselines.
+  const double before_us = gains.has_baseline ? tuned.baseline_us : tuned.default_us;
   Json row{problem,
            share,
            number_cell(tuned.calls, 0),
-           number_cell(tuned.default_us),
-           number_cell(tuned.time_us()),
-           times_text(tuned.default_us / tuned.time_us()),
-           number_cell(tuned.calls * (tuned.default_us - tuned.time_us()) / 1e3)};
-  if (!gains.baseline.empty()) row.push_back(number_cell(tuned.baseline_us));
-  std::string use = tuned.time_us() > 0 ? tuned.summary->record.family : "-";
-  if (tuned.baseline_us > 0 && !(tuned.time_us() < tuned.baseline_us)) use = tuned.baseline;
-  if (!gains.baseline.empty() || gains.has_rivals) row.push_back(use);
+           number_cell(before_us),
+           number_cell(tuned.after_us()),
+           times_text(before_us / tuned.after_us()),
+           number_cell(tuned.calls * (before_us - tuned.after_us()) / 1e3)};
+  if (gains.has_rivals) row.push_back(tuned.use());
   return row;
 }
 
 }  // namespace
 
 Headline tuning_headline(const TuneSummary& tuning, const Results& results) {
-  const DeviceGains gains(tuning.devices.front());
-  const WeightedTimes& defaults = gains.defaults;
+  const TuneSummary::Device& device = tuning.devices.front();
+  const DeviceGains gains(device);
   Headline headline{
-      fmt::format("{} tuned", pluralize(gains.all.problems, "problem")), "good",
-      fmt::format("Weighted by the logs' calls, on {}{}{}", tuning.devices.front().facts.model(),
-                  cpu_times_note(tuning.devices.front().facts),
+      fmt::format("{} tuned", pluralize(gains.solved, "problem")), "good",
+      fmt::format("Weighted by the calls, on {}{}{}", device.facts.model(),
+                  cpu_times_note(device.facts),
                   results.runs().back().complete ? "" : ". The run is not complete.")};
-  if (defaults.problems > 0) {
-    headline.text = fmt::format("Tuning gains {} over the default configs",
-                                times_text(defaults.other_us / defaults.tuned_us));
-    headline.add_tile(total_text(defaults.other_us), "with the default configs");
-    headline.add_tile(total_text(defaults.tuned_us),
-                      "tuned, over " + pluralize(defaults.problems, "problem"));
-  }
-  if (const WeightedTimes& vendor = gains.baselines; vendor.problems > 0) {
-    headline.add_tile(times_text(vendor.other_us / vendor.tuned_us),
-                      fmt::format("the speed of {}; faster in {} of {}", gains.baseline,
-                                  vendor.wins, pluralize(vendor.problems, "problem")));
-    headline.add_tile(times_text(vendor.other_us / vendor.best_us), "with the faster of each");
+  if (const WeightedTimes& main = gains.main; main.problems > 0) {
+    headline.text =
+        fmt::format("Tuning gains {} over {}", times_text(main.gain()),
+                    gains.has_baseline ? "what the application ran" : "the default configs");
+    headline.add_tile(total_text(main.before_us),
+                      gains.has_baseline ? "as the application ran" : "with the default configs");
+    headline.add_tile(total_text(main.after_us),
+                      "tuned, over " + pluralize(main.problems, "problem"));
+    if (gains.has_baseline)
+      headline.add_tile(fmt::format("{} of {}", main.replaced, main.problems),
+                        "problems are served");
   }
   if (tuning.untuned && !tuning.untuned->empty()) {
     const double share = tuning.untuned->json().value("share_of_calls", 0.0);
@@ -95,11 +95,14 @@ Headline tuning_headline(const TuneSummary& tuning, const Results& results) {
 void add_tuning_sections(Json& sections, const TuneSummary& tuning) {
   for (const TuneSummary::Device& device : tuning.devices) {
     const DeviceGains gains(device);
-    Json head{prose_cell("problem"), "share of the time", "calls",
-              "default (us)",        "tuned (us)",        "gain",
+    Json head{prose_cell("problem"),
+              "share of the time",
+              "calls",
+              gains.has_baseline ? "baseline (us)" : "default (us)",
+              "tuned (us)",
+              "gain",
               "saved (ms)"};
-    if (!gains.baseline.empty()) head.push_back(gains.baseline + " (us)");
-    if (!gains.baseline.empty() || gains.has_rivals) head.push_back("use");
+    if (gains.has_rivals) head.push_back("use");
     Json table = Json::array();
     table.push_back(std::move(head));
     const std::size_t shown = std::min(device.problems.size(), kMaxCalls);
@@ -110,7 +113,8 @@ void add_tuning_sections(Json& sections, const TuneSummary& tuning) {
       text += fmt::format(" These are {} of {} problems.", shown, device.problems.size());
     if (tuning.devices.size() > 1)
       text += fmt::format(" On {}, tuning gains {}.", device.facts.model(),
-                          times_text(gains.defaults.other_us / gains.defaults.tuned_us));
+                          times_text(gains.main.gain()));
+    if (gains.has_baseline) text += " " + device.describe_saving();
     sections.push_back(
         {{"title", "The calls that matter most"}, {"text", text}, {"table", std::move(table)}});
   }

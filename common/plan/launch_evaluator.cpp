@@ -94,9 +94,13 @@ Launch LaunchEvaluator::launch(const LaunchSpec& spec) {
             validate_tensor_map(std::get<TensorMap>(result.arguments.back()), *device_))
       refuse(Status::invalid, fmt::format("the tensor map {}: {}", map->name, *flaw));
   }
-  if (spec.library.empty()) result.binary = binary(spec);
-  if (spec.library == kPython || spec.library == kCallable || spec.library == kTriton)
+  if (spec.library.empty()) {
+    result.binary = binary(spec);
+  } else if (spec.library == kPython || spec.library == kCallable || spec.library == kTriton) {
     add_python(spec, result);
+  } else {
+    result.keywords = named_parameters(*family_, *scope_, family_->parameters.size());
+  }
   return result;
 }
 

@@ -96,9 +96,9 @@ struct Launch {
   Extent cluster{1, 1, 1};  ///< In blocks.
   bool cooperative = false;
   bool timed = true;
-  /// For Python code: its file, then the modules that it imports, and its keyword arguments.
+  /// For Python code: its file, then the modules that it imports.
   std::vector<NamedText> scripts{};
-  std::vector<NamedValue> keywords{};
+  std::vector<NamedValue> keywords{};  ///< What Python code or a vendor's library gets by name.
 
   [[nodiscard]] std::int64_t threads() const { return block[0] * block[1] * block[2]; }
   [[nodiscard]] std::int64_t blocks() const { return grid[0] * grid[1] * grid[2]; }

@@ -80,7 +80,8 @@ pid_t spawn(Spawn request) {
   const bool supervised = request.channel >= 0;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!request.keeps_input)
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, request.output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, request.errors < 0 ? request.output : request.errors,
                                    STDERR_FILENO);

@@ -92,11 +92,12 @@ struct TimingPolicy {
   bool warm = false;
   std::int64_t samples = 1;
   std::int64_t min_samples = 1;
-  double best_us = NAN;  ///< A trial that is much slower stops early. With NaN, none does.
-  bool energy = false;   ///< Whether to measure `energy_j` and `power_w` too.
-  bool dirty = false;    ///< Whether a flush of the cache writes, and does not read.
+  double best_us = NAN;   ///< A trial that is much slower stops early. With NaN, none does.
+  bool energy = false;    ///< Whether to measure `energy_j` and `power_w` too.
+  bool dirty = false;     ///< Whether a flush of the cache writes, and does not read.
+  bool explores = false;  ///< Whether to look for `Outcome::proposals` too.
   static auto fields(auto& s) {
-    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy, s.dirty);
+    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy, s.dirty, s.explores);
   }
 };
 
@@ -108,6 +109,7 @@ enum class ExtraCheck : std::uint8_t {
   other_inputs,
   dropped_terms,
   wide_integers,
+  proposals,      ///< No check, but other algorithms run, which may crash in the same way.
   all,            ///< All are skipped for lack of memory.
   all_but_given,  ///< All are skipped, since the reference has one answer.
 };

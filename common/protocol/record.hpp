@@ -55,10 +55,13 @@ struct Outcome {
   double launch_us = NAN;    ///< The cost of a launch, which the samples leave out.
   bool flaky = false;        ///< It failed, but has also passed.
   std::vector<Measurement> measurements{};
+  /// Other values of the family's one tuning parameter that are worth a trial, each with a rough
+  /// time, as in `a=12.5 b=13.1`. This is how a vendor's algorithms are searched.
+  std::string proposals{};
 
   static auto fields(auto& s) {
     return std::tie(s.status, s.message, s.samples_us, s.max_error, s.error_ratio, s.launch_us,
-                    s.flaky, s.measurements);
+                    s.flaky, s.measurements, s.proposals);
   }
 };
 

@@ -80,6 +80,14 @@ void max_flops(RunOptions& options, Text value) {
   options.max_flops = parsed;
 }
 
+void blas_library(RunOptions& options, Text value) {
+  const auto named = split_assignment(value);
+  if (!named || named->value.empty())
+    fail("expected a name and a file, as in cublaslt=lib/libcublasLt.so.13, not '{}'", value);
+  options.blas_libraries.push_back(
+      fmt::format("{}={}", named->name, std::filesystem::absolute(named->value).string()));
+}
+
 using O = RunOptions;
 const std::string kStrategyHelp =
     names_of(kStrategies) + " (default: random with --trials or --time, else grid)";
@@ -149,6 +157,9 @@ const auto kOptions = std::to_array<RunOption>({
     {"junit", "FILE", "also write the results as JUnit XML", false, text<&O::junit>},
     {"known", "FILE", "accept the failures that this list describes; may be repeated", true,
      another<&O::known>},
+    {"blas-library", "NAME=PATH",
+     "the file of a vendor's library (default: the recorded application's, else the installed one)",
+     true, blas_library},
 });
 
 }  // namespace

@@ -27,7 +27,8 @@ struct Sweep {
   std::vector<Expression> constraints;  ///< The family's, then the sweep's own.
   std::vector<PartialPoint> problems;   ///< One entry that pins nothing if no list was given.
   std::vector<double> calls;            ///< For each listed problem.
-  /// The family is a vendor's, and is timed only for comparison.
+  /// The family is a vendor's. Each problem pins the algorithm with which its search starts, and
+  /// the trials propose the others.
   bool baseline = false;
   RunOptions options;
   /// What the result file stores of the sweep: its file, the lists of instances, and the options

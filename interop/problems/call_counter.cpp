@@ -70,7 +70,8 @@ ListedProblem CallCounter::problem(std::size_t index) const {
   ListedProblem problem{words_[take_number(bytes)],
                         {},
                         calls_of(entry).first,
-                        FileLine{words_[entry.file], entry.line}.describe()};
+                        FileLine{words_[entry.file], entry.line}.describe(),
+                        words_[entry.ran]};
   problem.values.reserve(bytes.size() / 2);
   while (!bytes.empty()) {
     const std::uint64_t tag = take_number(bytes);
@@ -117,7 +118,9 @@ std::size_t CallCounter::counter_of(const ListedProblem& problem, const LineForm
       fail("{}: there are over {} distinct problems; split the file", place.describe(),
            kMaxProblems);
     }
-    entries_.push_back({packed_, word_index(place.file), place.line, counters_.size()});
+    entries_.push_back({packed_, static_cast<std::uint32_t>(word_index(place.file)),
+                        static_cast<std::uint32_t>(word_index(problem.ran)), place.line,
+                        counters_.size()});
   } else {
     std::size_t index = entries_[position].counter;
     while (counters_[index].format != &format && counters_[index].next != 0)
@@ -157,6 +160,8 @@ void CallCounter::prepare(const LineContent& content, const LineFormat& format,
       append(Increment::To::untuned, untuned_counter_of(skipped_[lines], format), calls, flops);
   }
   for (const std::string& note : content.notes) count_line(note, Kind::changed);
+  if (!content.library.empty() && std::ranges::count(libraries_, content.library) == 0)
+    libraries_.push_back(content.library);
   if (!content.fault.empty()) count_line(content.fault, Kind::torn);
 }
 

@@ -42,6 +42,7 @@ class CallCounter {
   [[nodiscard]] ListedProblem problem(std::size_t index) const;
   [[nodiscard]] std::vector<SkippedLines> skipped() const;
   [[nodiscard]] std::vector<UntunedCalls> untuned() const;
+  [[nodiscard]] const std::vector<std::string>& libraries() const { return libraries_; }
 
  private:
   /// One problem's calls in one format.
@@ -58,7 +59,7 @@ class CallCounter {
   struct Entry {
     /// The problem's family and values. Unpacked, they take twenty times the memory.
     std::string packed;
-    std::size_t file;
+    std::uint32_t file, ran;  ///< Indices of words.
     std::uint64_t line;
     std::size_t counter;
   };
@@ -80,6 +81,7 @@ class CallCounter {
   std::string packed_;
   std::vector<SkippedLines> skipped_;
   std::vector<UntunedCounter> untuned_;
+  std::vector<std::string> libraries_;
 };
 
 }  // namespace ksweep::interop

@@ -4,6 +4,7 @@
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
+#include "common/support/parse.hpp"
 #include "interop/blas/blas_call.hpp"
 #include "interop/problems/text_scan.hpp"
 
@@ -29,6 +30,12 @@ LineContent read_named_values(const Family& family, const std::vector<NamedText>
   for (const auto& [name, raw] : given) {
     if (name == "calls") {
       problem.count = parse_calls(raw);
+      continue;
+    }
+    if (name == "ran") {
+      if (raw.find(':') == std::string::npos)
+        fail("ran must be LIBRARY:ALGORITHM, not '{}'", excerpt(raw));
+      problem.ran = raw;
       continue;
     }
     const std::size_t index = family.parameter_index(name);
@@ -92,6 +99,26 @@ LineContent read_native_line(std::string_view line) {
   return read_named_values(*listed_family(lower(parts.front())), given);
 }
 
+bool is_interposer_line(std::string_view line) {
+  return line.starts_with("untuned flops=") || line.starts_with("blas_library name=");
+}
+
+LineContent read_interposer_line(std::string_view line) {
+  // The last value may hold spaces.
+  const auto rest_after = [&](std::string_view key) {
+    const std::size_t at = line.find(key);
+    if (at == kNotFound) fail("{} is missing", trim(key.substr(0, key.size() - 1)));
+    return trim(line.substr(at + key.size()));
+  };
+  const std::string_view first = split_assignment(words(line).at(1)).value().value;
+  if (line.starts_with("untuned"))
+    return Unsupported{sanitize_output(rest_after(" reason="), 200), 1,
+                       parse_real(first).value_or(NAN)};
+  LineContent content;
+  content.library = fmt::format("{}={}", first, rest_after(" path="));
+  return content;
+}
+
 std::string problem_words(const ListedProblem& problem) {
   std::string line = problem.family;
   for (const NamedValue& given : problem.values)
@@ -100,7 +127,8 @@ std::string problem_words(const ListedProblem& problem) {
 }
 
 std::string native_line(const ListedProblem& problem) {
-  return fmt::format("{} calls={}\n", problem_words(problem), problem.count);
+  return fmt::format("{}{}{} calls={}\n", problem_words(problem),
+                     problem.ran.empty() ? "" : " ran=", problem.ran, problem.count);
 }
 
 }  // namespace ksweep::interop

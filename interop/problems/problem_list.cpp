@@ -50,7 +50,7 @@ std::string SkippedLines::describe() const {
 
 ProblemList read_problem_files(std::span<const std::string> paths) {
   const CallCounter counter = count_calls(paths);
-  ProblemList list{{}, counter.skipped(), counter.untuned()};
+  ProblemList list{{}, counter.skipped(), counter.untuned(), counter.libraries()};
   for (std::size_t i = 0; i < counter.size(); ++i) list.problems.push_back(counter.problem(i));
   return list;
 }

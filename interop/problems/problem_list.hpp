@@ -17,6 +17,7 @@ struct ListedProblem {
   std::vector<NamedValue> values;
   std::uint64_t count = 1;
   std::string origin{};  ///< `file:line` of its first call.
+  std::string ran{};     ///< `LIBRARY:ALGORITHM`, if it is known what the first call ran.
 };
 
 /// Calls that ksweep cannot tune, since no family has a problem that computes the same.
@@ -51,6 +52,7 @@ struct LineContent {
 
   std::vector<ListedProblem> problems;
   std::vector<Unsupported> skipped;  ///< One entry for each reason.
+  std::string library;               ///< `NAME=PATH`, if the line names the application's library.
   std::vector<std::string> notes;    ///< Warnings of what was assumed where the line is silent.
   std::string fault;                 ///< Why the line could not be read, if so.
   Ending ending = Ending::other;
@@ -71,6 +73,7 @@ struct ProblemList {
   std::vector<ListedProblem> problems;  ///< Equal ones are merged, and their counts added.
   std::vector<SkippedLines> skipped;
   std::vector<UntunedCalls> untuned;
+  std::vector<std::string> libraries{};  ///< As `LineContent::library`.
 };
 
 /// Throws the error for logs in which no call can be tuned.
@@ -90,7 +93,11 @@ bool fill_defaults(const ListedProblem& problem, const Sweep& sweep, Scope& scop
 /// ksweep's own problem lines, such as `gemm type=f16 m=64 n=64 k=8 calls=3`.
 bool is_native_line(std::string_view line);
 LineContent read_native_line(std::string_view line);
-/// The problem's line without its `calls`.
+/// The other two kinds of line that the interposer writes: `untuned flops=N reason=TEXT`, and
+/// `blas_library name=NAME version=VERSION path=PATH`.
+bool is_interposer_line(std::string_view line);
+LineContent read_interposer_line(std::string_view line);
+/// The problem's line without its `ran` and `calls`.
 std::string problem_words(const ListedProblem& problem);
 std::string native_line(const ListedProblem& problem);
 

@@ -159,6 +159,30 @@ std::size_t merged_index(const Version& version, DeviceLibrary& merged,
   return merged_indices[version] = index;
 }
 
+/// Keeps the fastest replacement of each call. One by a kernel needs an entry that is as fast.
+void merge_replacements(std::span<const DeviceLibrary* const> libraries, DeviceLibrary& merged) {
+  const auto problem_of = [](const Replacement& replacement) {
+    Point problem;
+    for (const NamedValue& given : replacement.problem) problem.push_back(given.value);
+    return problem;
+  };
+  std::map<std::uint64_t, double> kernel_us;
+  for (const DeviceLibrary::Entry& entry : merged.entries)
+    kernel_us[hash_point(entry.problem)] = entry.time_us;
+  std::map<std::tuple<std::uint64_t, std::string, std::string>, const Replacement*> fastest;
+  for (const DeviceLibrary* library : libraries) {
+    for (const Replacement& each : library->replacements) {
+      const std::uint64_t problem = hash_point(problem_of(each));
+      const auto kernel = kernel_us.find(problem);
+      if (each.by.name.empty() && (kernel == kernel_us.end() || kernel->second > each.time_us))
+        continue;
+      const Replacement*& known = fastest[{problem, each.called.name, each.called.version}];
+      if (known == nullptr || each.time_us < known->time_us) known = &each;
+    }
+  }
+  for (const auto& [call, replacement] : fastest) merged.replacements.push_back(*replacement);
+}
+
 }  // namespace
 
 DeviceLibrary library_from_results(const Results& results, const TuneSummary::Device& device,
@@ -167,6 +191,8 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
   const std::map<std::string, Family> latest = families_of(results);
   std::map<const FamilyInfo*, Family> versions;
   for (const TunedProblem& tuned : device.problems) {
+    if (tuned.replacement && !tuned.replacement->by.name.empty())
+      library.replacements.push_back(*tuned.replacement);
     if (!tuned.summary || !tuned.summary->won) {
       left_out.emplace_back("there is no winner");
       continue;
@@ -200,6 +226,8 @@ DeviceLibrary library_from_results(const Results& results, const TuneSummary::De
     const std::size_t index = library.add(family);
     library.entries.push_back({index, trial.problem, trial.config, tuned.time_us(),
                                tuned.default_us, tuned.calls, tuned.baseline, tuned.baseline_us});
+    if (tuned.replacement && tuned.replacement->by.name.empty())
+      library.replacements.push_back(*tuned.replacement);
     for (const BinarySpec& spec : std::get<Plan>(planned).binaries) {
       if (library.code_for(index, spec) == nullptr) library.codes.push_back({index, spec, {}});
     }
@@ -250,7 +278,8 @@ DeviceLibrary merge_device_libraries(std::span<const DeviceLibrary* const> libra
         merged.codes.push_back({index, code->spec, code->binary});
     }
   }
-  if (merged.entries.empty())
+  merge_replacements(libraries, merged);
+  if (merged.entries.empty() && merged.replacements.empty())
     fail("each kernel for {} has failed in another of the libraries", merged.device.model());
   FailureList list(merged);
   for (const auto& [version, index] : merged_indices) {

@@ -7,11 +7,12 @@
 namespace ksweep::orchestrator {
 
 RetimingSchedule::RetimingSchedule(const Results& results, std::vector<std::string> models,
-                                   Operations operations)
+                                   Operations operations, Baselines baselines)
     : results_(&results),
       interrupted_(results),
       models_(std::move(models)),
       operations_(std::move(operations)),
+      baselines_(std::move(baselines)),
       held_(models_.size()),
       absent_(models_.size()) {}
 
@@ -31,6 +32,8 @@ const std::deque<RetimingSchedule::Problem>& RetimingSchedule::problems() const 
     Problem*& problem = problem_of_[{model, operation->second, hash_point(first.trial.problem)}];
     if (problem == nullptr) problem = &problems_.emplace_back(Problem{model});
     problem->rankings.push_back(ranking);
+    const auto baseline = baselines_.find({first.family, hash_point(first.trial.problem)});
+    if (baseline != baselines_.end()) problem->baselines.push_back(baseline->second);
   }
   return problems_;
 }
@@ -41,6 +44,14 @@ RetimingSchedule::Finalists RetimingSchedule::finalists(const Problem& problem) 
   for (const ProblemRanking* ranking : problem.rankings) {
     std::ranges::copy(ranking->finalists(), std::back_inserter(all));
     needed = needed || results_->needs_final(*ranking);
+  }
+  for (const TrialId id : problem.baselines) {
+    if (!is_timed(results_->status(id).value_or(Status::invalid)) ||
+        std::ranges::count(all, id, &ProblemRanking::TimedTrial::id) > 0)
+      continue;
+    const Record record = results_->get(id);
+    if (results_->worker(record).device.model() == problem.model)
+      all.push_back({id, record.score(), record.run_s});
   }
   return needed || (all.size() > 1 && results_->common_final(all) == nullptr) ? all : Finalists{};
 }

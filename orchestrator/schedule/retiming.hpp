@@ -19,8 +19,12 @@ class RetimingSchedule {
   /// The name of the operation of each family that the workers can run, by the family's name.
   using Operations = std::map<std::string, std::string>;
 
-  /// `models` has each worker's device model.
-  RetimingSchedule(const Results& results, std::vector<std::string> models, Operations operations);
+  /// The trial that each gain is measured against, by its family and the hash of its problem.
+  using Baselines = std::map<std::pair<std::string, std::uint64_t>, TrialId>;
+
+  /// `models` has each worker's device model. A baseline is in its final, however slow it is.
+  RetimingSchedule(const Results& results, std::vector<std::string> models, Operations operations,
+                   Baselines baselines = {});
 
   /// The finals to send now. When all that were sent are back, it looks through the results again,
   /// since a finalist that failed leaves its place to another.
@@ -42,6 +46,7 @@ class RetimingSchedule {
   struct Problem {
     std::string model;
     std::vector<const ProblemRanking*> rankings{};  ///< One for each implementation.
+    std::vector<TrialId> baselines{};
   };
 
   const std::deque<Problem>& problems() const;
@@ -54,6 +59,7 @@ class RetimingSchedule {
   InterruptedTrials interrupted_;
   std::vector<std::string> models_;
   Operations operations_;
+  Baselines baselines_;
   // `problems` extends these four as the results gain rankings.
   mutable std::deque<Problem> problems_;
   mutable std::map<Key, Problem*> problem_of_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/support/parse.hpp"
 #include "orchestrator/space/default_configs.hpp"
 #include "orchestrator/space/space_iterator.hpp"
 
@@ -50,7 +51,7 @@ Search::Search(const Space& space, const Results& results, std::size_t pipeline_
     searches_.push_back({.strategy = make(space, space.sweep().problems, seed)});
   }
   if (traits_.learns) learn_from_results();
-  if (options().tuning) put_defaults_first();
+  if (options().tuning && !space.sweep().baseline) put_defaults_first();
   for (std::size_t i = 0; i < searches_.size(); ++i) requeue(i);
 }
 
@@ -115,7 +116,8 @@ double Search::limit() const {
 }
 
 std::int64_t Search::free_slots(const ProblemSearch& search) const {
-  if (!search.strategy || (search.in_flight > 0 && too_many_invalid(search))) return 0;
+  if (!search.strategy && search.proposed.empty()) return 0;
+  if (search.in_flight > 0 && too_many_invalid(search)) return 0;
   std::int64_t most = per_search_limit_ - search.counted;
   if (adapts()) most = std::min(most, static_cast<std::int64_t>(pipeline_capacity_));
   // The default config runs alone first, since its time sets the problem's priority.
@@ -132,14 +134,17 @@ bool Search::too_many_invalid(const ProblemSearch& search) const {
 }
 
 /// The gain from one more trial falls roughly with the square of the trials so far. When tuning, a
-/// problem's trials thus grow with the square root of its share of the application's time.
+/// problem's trials thus grow with the square root of its share of the application's time. An
+/// implementation that is behind another is less likely to win, so its trials fall in proportion.
 double Search::priority_of(std::size_t index) const {
   const ProblemSearch& search = searches_[index];
   const auto issued = static_cast<double>(search.issued());
   if (options().tuning && issued == 0) return kDefaultConfigPriority * search.calls;
-  if (options().tuning && options().time_s)
-    return search.calls * (search.best_score > 0 ? search.best_score : kAssumedScore) /
-           (issued * issued);
+  if (options().tuning && options().time_s) {
+    const double best = search.best_of_all > 0 ? search.best_of_all : kAssumedScore;
+    const double behind = search.best_score > best ? search.best_score / best : 1;
+    return search.calls * best / (behind * issued * behind * issued);
+  }
   const bool in_groups = traits_.learns && !options().time_s && options().per_problem;
   const std::size_t group = in_groups ? index / kConcurrentProblems : 0;
   return -issued - (0x1p32 * static_cast<double>(group));
@@ -179,6 +184,8 @@ std::optional<Trial> Search::next_of(std::size_t index) {
     search.priority_trials.pop_back();
     return trial;
   }
+  if (!search.proposed.empty()) return search.proposed.extract(search.proposed.begin()).mapped();
+  if (!search.strategy) return std::nullopt;
   if (too_many_invalid(search)) {
     warnings_.push_back(fmt::format("gave up sampling: {} trials did not apply, and {} did",
                                     search.inapplicable, search.counted));
@@ -241,11 +248,30 @@ void Search::end_search(std::size_t index) {
 
 void Search::finished(const Record& record, const std::string& model) {
   const auto entry = in_flight_.extract(record.trial.id);
-  if (entry.empty()) return;
+  if (entry.empty()) {
+    const auto rival = options().tuning ? search_of_problem_.find(hash_point(record.trial.problem))
+                                        : search_of_problem_.end();
+    if (rival == search_of_problem_.end()) return;
+    double& best = searches_[rival->second].best_of_all;
+    best = std::fmin(best, record.score());
+    requeue(rival->second);
+    return;
+  }
   ProblemSearch& search = searches_[entry.mapped()];
   --search.in_flight;
   count_result(search, record, model);
   requeue(entry.mapped());
+}
+
+void Search::take_proposals(ProblemSearch& search, const Record& record) const {
+  if (!space_->sweep().baseline) return;
+  search.already_issued.insert(record.trial.id);
+  for (const std::string_view word : words(record.outcome.proposals)) {
+    const auto [name, time_us] = split_assignment(word).value_or(Assignment{word, ""});
+    Trial trial = make_trial(space_->sweep().family, record.trial.problem, {std::string(name)});
+    if (search.already_issued.insert(trial.id).second)
+      search.proposed.emplace(parse_real(time_us).value_or(INFINITY), std::move(trial));
+  }
 }
 
 void Search::count_result(ProblemSearch& search, const Record& record, const std::string& model) {
@@ -253,6 +279,8 @@ void Search::count_result(ProblemSearch& search, const Record& record, const std
   ++(counts ? search.counted : search.inapplicable);
   counted_ += counts ? 1 : 0;
   search.best_score = std::fmin(search.best_score, record.score());
+  search.best_of_all = std::fmin(search.best_of_all, record.score());
+  take_proposals(search, record);
   // If the default config does not fit in memory, the problem's own buffers are the cause.
   if (options().tuning && record.outcome.status == Status::too_large && search.counted == 0)
     search.strategy.reset();

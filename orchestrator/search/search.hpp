@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -21,7 +22,7 @@ class Search {
 
   /// The next trial to run, or nothing if none may start until some in flight have ended.
   std::optional<Trial> next();
-  /// Takes a trial's result. `model` is the model of the device that ran it.
+  /// Takes the result of any family's trial. `model` is the model of the device that ran it.
   void finished(const Record& record, const std::string& model = {});
 
   /// Whether the next trials depend on the results, so that few should be drawn ahead.
@@ -44,9 +45,12 @@ class Search {
     std::vector<PartialPoint> entries{};  ///< The problem's entries in the sweep's list.
     double calls = 0;
     double best_score = NAN;
+    double best_of_all = NAN;  ///< Among all the implementations of the operation.
     std::unique_ptr<Strategy> strategy{};
     /// Trials that go before the strategy's: the default config, and retries.
     std::vector<Trial> priority_trials{};
+    /// What earlier trials have proposed, by their rough times. These go before the strategy's too.
+    std::multimap<double, Trial> proposed{};
     /// Ids that the strategy must skip: `priority_trials`, and trials loaded from an earlier run.
     std::unordered_set<TrialId> already_issued{};
     std::int64_t counted = 0;
@@ -69,6 +73,7 @@ class Search {
   [[nodiscard]] double priority_of(std::size_t index) const;
   void requeue(std::size_t index);
   std::optional<Trial> next_of(std::size_t index);
+  void take_proposals(ProblemSearch& search, const Record& record) const;
   void end_search(std::size_t index);
   void count_result(ProblemSearch& search, const Record& record, const std::string& model);
 

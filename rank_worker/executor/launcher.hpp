@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "rank_worker/executor/modules.hpp"
 
 namespace ksweep::worker {
@@ -25,6 +27,15 @@ class Launcher {
                        Stream stream) = 0;
   /// The module whose variables receive the buffers that have a `symbol`; null if there is none.
   virtual Module* module(const Launch& /*launch*/, const RunTrial& /*trial*/) { return nullptr; }
+
+  /// Gives the time of a launch on the trial's buffers, or infinity if it cannot run or is wrong.
+  /// If it takes longer than the second argument, it is timed once and not checked.
+  using Time = std::function<float(const Launch&, float)>;
+  /// For a kind that finds its configs on the device: the value for `Outcome::proposals`.
+  virtual std::string propose(const Launch& /*launch*/, const RunTrial& /*trial*/,
+                              const Time& /*time_us*/) {
+    return {};
+  }
 };
 
 /// One launcher of each kind.

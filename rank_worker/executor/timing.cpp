@@ -84,7 +84,7 @@ std::vector<float> Timer::measure(WorkingBuffers& working, const TimingPolicy& p
     if (policy.warm && samples_us.empty()) working.execute();
     for (std::int64_t i = 0; i < wanted; ++i) {
       if (!readings_us.empty()) between();
-      readings_us.push_back(take_sample(working, policy));
+      readings_us.push_back(take_sample(working, policy, working.program().launches));
     }
     time_launches(std::min(static_cast<std::size_t>(wanted / 2), LaunchCost::kReadings));
     samples_us = launch_cost_.subtracted_from(readings_us);
@@ -143,24 +143,32 @@ void Timer::time_launches(std::size_t count) {
 }
 
 float Timer::time_in_place(WorkingBuffers& working, device::SharedPattern unwritten) {
-  const float reading_us =
-      time_execution(working, [&] { kernels_->dirty_shared_memory(unwritten); });
+  const float reading_us = time_execution(working, working.program().launches,
+                                          [&] { kernels_->dirty_shared_memory(unwritten); });
   return launch_cost_.subtracted_from({reading_us}).front();
 }
 
-float Timer::take_sample(WorkingBuffers& working, const TimingPolicy& policy) {
-  if (policy.warm) return time_execution(working, [] {});
-  working.relocate();
-  if (policy.dirty)
-    return time_execution(working, [&] { kernels_->device().zero(zeros_.data(), zeros_.bytes()); });
-  const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
-  return time_execution(working, [&] { kernels_->run("ks_flush", words, zeros_.data(), words); });
+float Timer::sample(WorkingBuffers& working, const TimingPolicy& policy,
+                    std::span<const Launch> launches) {
+  return launch_cost_.subtracted_from({take_sample(working, policy, launches)}).front();
 }
 
-float Timer::time_execution(WorkingBuffers& working, const std::function<void()>& before) {
+float Timer::take_sample(WorkingBuffers& working, const TimingPolicy& policy,
+                         std::span<const Launch> launches) {
+  if (policy.warm) return time_execution(working, launches, [] {});
+  working.relocate();
+  if (policy.dirty)
+    return time_execution(working, launches,
+                          [&] { kernels_->device().zero(zeros_.data(), zeros_.bytes()); });
+  const auto words = static_cast<std::int64_t>(zeros_.bytes() / 16);
+  return time_execution(working, launches,
+                        [&] { kernels_->run("ks_flush", words, zeros_.data(), words); });
+}
+
+float Timer::time_execution(WorkingBuffers& working, std::span<const Launch> launches,
+                            const std::function<void()>& before) {
   Device& device = kernels_->device();
   working.restore_outputs(false);
-  const std::vector<Launch>& launches = working.program().launches;
   // Each run of timed launches lies between two events.
   std::size_t events = 0;
   behind_gate(!waits_for_device_, [&] {

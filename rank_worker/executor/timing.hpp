@@ -42,6 +42,9 @@ class Timer {
   std::vector<float> measure(WorkingBuffers& working, const TimingPolicy& policy,
                              const std::function<void(std::int64_t)>& before_executions,
                              const std::function<void()>& between);
+  /// Takes one sample of other launches than the program's.
+  float sample(WorkingBuffers& working, const TimingPolicy& policy,
+               std::span<const Launch> launches);
   /// Times one execution at the last one's addresses, with this pattern in shared memory.
   float time_in_place(WorkingBuffers& working, device::SharedPattern unwritten);
   /// The launch cost that was subtracted from the last samples.
@@ -58,8 +61,10 @@ class Timer {
  private:
   void behind_gate(bool gated, const std::function<void()>& queue);
   void time_launches(std::size_t count);
-  float time_execution(WorkingBuffers& working, const std::function<void()>& before);
-  float take_sample(WorkingBuffers& working, const TimingPolicy& policy);
+  float time_execution(WorkingBuffers& working, std::span<const Launch> launches,
+                       const std::function<void()>& before);
+  float take_sample(WorkingBuffers& working, const TimingPolicy& policy,
+                    std::span<const Launch> launches);
 
   CheckKernels* kernels_;
   Memory zeros_;

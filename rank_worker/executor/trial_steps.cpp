@@ -37,6 +37,7 @@ std::string_view skipped_note(ExtraCheck check) {
     case ExtraCheck::other_inputs: return "not checked on other inputs: that crashes or hangs";
     case ExtraCheck::dropped_terms: return "not checked for dropped terms: that crashes or hangs";
     case ExtraCheck::wide_integers: return "not checked on wide integers: that crashes or hangs";
+    case ExtraCheck::proposals: return "no other algorithm is proposed: one crashes or hangs";
     case ExtraCheck::all_but_given:
       return "checked on one set of inputs, with one scale for each output, and not for dropped "
              "terms: the expected values are known for no other inputs";
@@ -86,6 +87,9 @@ class TrialRun {
     check_terms();
     if (trial_->timing.energy) measure_energy();
     conclude();
+    if (trial_->timing.explores && trial_->kernel.launches.size() == 1 &&
+        !reference_->skips(ExtraCheck::proposals))
+      propose_others();
     if (const auto& question = trial_->kernel.question) {
       ask_caller(
           *question, *working_, [&] { execute_from_start(data_->first, ExtraCheck::none); },
@@ -266,6 +270,35 @@ class TrialRun {
     check_later();
     outcome_.measurements.push_back({"energy_j", energy.per_execution_j});
     outcome_.measurements.push_back({"power_w", energy.power_w});
+  }
+
+  void propose_others() {
+    bool loaded = false;
+    const auto time_us = [&](const Launch& other, float close_us) -> float {
+      if (!std::exchange(loaded, true)) working_->load(trial_->kernel, *trial_, data_->first);
+      reference_->report_phase({Phase::kernel, 4 * step_s_, ExtraCheck::proposals});
+      const auto sample_us = [&] { return timer_->sample(*working_, trial_->timing, {&other, 1}); };
+      try {
+        // The first launch may load code, which must not happen behind a gate.
+        working_->launch(other);
+        const float first_us = sample_us();
+        if (first_us > close_us) return first_us;
+        working_->restore_outputs(true);
+        const SampleSummary all = summarise({first_us, sample_us(), sample_us()});
+        if (outputs_match(compare(*working_, data_->first, false)))
+          return static_cast<float>(all.median);
+        loaded = false;
+        return INFINITY;
+      } catch (const UnsupportedLaunch&) {
+        return INFINITY;
+      }
+    };
+    const Launch& own = trial_->kernel.launches.front();
+    try {
+      outcome_.proposals = working_->launchers().of(own).propose(own, *trial_, time_us);
+    } catch (const UnsupportedLaunch&) {
+      outcome_.proposals.clear();  // The library has no other algorithm for this problem.
+    }
   }
 
   void scramble_outputs() {

@@ -44,6 +44,7 @@ class WorkingBuffers {
   void launch(const Launch& launch);
 
   [[nodiscard]] CheckKernels& kernels() const { return *kernels_; }
+  [[nodiscard]] const Launchers& launchers() const { return *launchers_; }
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] char* current(std::size_t buffer) const { return slots_[buffer].current; }
   /// False if the buffer starts as poison.

@@ -15,13 +15,14 @@ namespace ksweep::worker {
 
 /// Gives null for a family of another kind.
 using MakePreparer = std::unique_ptr<Preparer>(const Preparer::Context&);
-MakePreparer command_preparer, python_preparer, kernel_preparer;
-inline constexpr std::array kPreparers{command_preparer, python_preparer, kernel_preparer};
+MakePreparer command_preparer, python_preparer, vendor_preparer, kernel_preparer;
+inline constexpr std::array kPreparers{command_preparer, python_preparer, vendor_preparer,
+                                       kernel_preparer};
 
 /// Gives null on a back end that cannot run the kind.
 using MakeLauncher = std::unique_ptr<Launcher>(const Launcher::Context&);
-MakeLauncher cublaslt_launcher, python_launcher, hosted_launcher, kernel_launcher;
-inline constexpr std::array kLaunchers{cublaslt_launcher, python_launcher, hosted_launcher,
+MakeLauncher vendor_launcher, python_launcher, hosted_launcher, kernel_launcher;
+inline constexpr std::array kLaunchers{vendor_launcher, python_launcher, hosted_launcher,
                                        kernel_launcher};
 
 /// Whether a launch starts a compiled kernel, and so has a binary.

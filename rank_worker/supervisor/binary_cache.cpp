@@ -18,16 +18,16 @@ constexpr std::size_t kChecksumLength = 16;
 /// Each rank trims the cache whenever it has added the bound divided by this.
 constexpr std::uint64_t kTrimEvery = 16;
 
-Path default_folder() {
+}  // namespace
+
+Path default_cache_folder() {
   if (!environment("KSWEEP_CACHE_DIR").empty()) return environment("KSWEEP_CACHE_DIR");
   if (!environment("XDG_CACHE_HOME").empty()) return Path(environment("XDG_CACHE_HOME")) / "ksweep";
   return Path(environment("HOME")) / ".cache/ksweep";
 }
 
-}  // namespace
-
 BinaryCache::BinaryCache(const std::string& folder, std::uint64_t bound_bytes)
-    : folder_((folder.empty() ? default_folder() : Path(folder)) / "binaries-1"),
+    : folder_((folder.empty() ? default_cache_folder() : Path(folder)) / "binaries-1"),
       bound_bytes_(bound_bytes) {
   if (bound_bytes_ == 0) return;
   std::error_code error;

@@ -7,6 +7,9 @@
 
 namespace ksweep::worker {
 
+/// Where ksweep keeps what it can make again.
+Path default_cache_folder();
+
 /// Binaries on disk, shared by ranks and jobs without a lock: an entry is written under another
 /// name and renamed, and carries a checksum. A cache that cannot be read or written only costs
 /// builds. Past its bound, the least recently used entries are removed.

@@ -13,7 +13,7 @@ class Preparer {
     const Family* family;
     std::size_t index;  ///< Of the family, among the builder's.
     Builder* builder;
-    bool build_only;
+    const RunOptions* options;
     std::string_view data_folder{};
   };
   struct Executor {
@@ -28,6 +28,7 @@ class Preparer {
   virtual ~Preparer() = default;
 
   /// Starts the family's compilers, and identifies them so that a resume notices a change.
+  /// Any lines of `toolchain.hpp` follow the identity.
   virtual std::string toolchain(const DeviceFacts& device, const ToolHistory& history,
                                 std::vector<std::string>& warnings) = 0;
   /// The executor that runs the trials. A worker has only one: that of its first family, unless

@@ -53,15 +53,22 @@ class Worker::Session {
                                  platform)),
         builder_(families_, detected_.backend, options_, platform) {
     std::vector<std::string> toolchains;
+    std::string lines;
     for (std::size_t i = 0; i < families_.size(); ++i) {
-      preparers_.push_back(
-          make_preparer({&families_[i], i, &builder_, options_.build_only, data_folder_}));
-      std::string own = preparers_[i]->toolchain(detected_.devices.front(), setup.tools, warnings_);
-      if (std::ranges::count(toolchains, own) == 0) toolchains.push_back(std::move(own));
+      preparers_.push_back(make_preparer({&families_[i], i, &builder_, &options_, data_folder_}));
+      const std::string own =
+          preparers_[i]->toolchain(detected_.devices.front(), setup.tools, warnings_);
+      const std::string_view compiler = compiler_of(own);
+      if (std::ranges::count(toolchains, compiler) == 0) toolchains.emplace_back(compiler);
+      lines += own.substr(compiler.size());
     }
     if (!builder_.cache_warning().empty()) warnings_.push_back(builder_.cache_warning());
-    Hello hello{host_name(),       allowed_cores(),        sysconf(_SC_NPROCESSORS_ONLN),
-                detected_.devices, join(toolchains, "; "), warnings_};
+    Hello hello{host_name(),
+                allowed_cores(),
+                sysconf(_SC_NPROCESSORS_ONLN),
+                detected_.devices,
+                join(toolchains, "; ") + lines,
+                warnings_};
     for (const DeviceFacts& device : detected_.devices)
       hello.near_cores.push_back(cores_near(device.address));
     for (std::size_t i = 0; i < setup.headers.size(); ++i) {
@@ -195,6 +202,7 @@ class Worker::Session {
     if (running_) {
       if (options_.objective.empty())
         timing.best_us = std::fmin(running_->task().best_us, best_us(*running_));
+      timing.explores = options_.tuning;
       execute(*running_, timing);
       return true;
     }

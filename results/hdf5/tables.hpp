@@ -90,6 +90,9 @@ struct TrialRow {
     for (auto& measurement : measurements) visit(measurement.name, measurement.value);
     // Add new columns here, where they cannot take the name of a stored measurement.
     visit("checked_against", checked_against);
+    // Only a vendor's algorithms have these.
+    if (family->config_names == std::vector<std::string>{"ALGORITHM"})
+      visit("proposals", record.outcome.proposals);
   }
 };
 

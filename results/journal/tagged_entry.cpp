@@ -47,7 +47,7 @@ template <>
 constexpr auto kTags<Trial> = tags("id", "problem", "config");
 template <>
 constexpr auto kTags<Outcome> = tags("status", "message", "samples_us", "max_error", "error_ratio",
-                                     "launch_us", "flaky", "measurements");
+                                     "launch_us", "flaky", "measurements", "proposals");
 template <>
 constexpr auto kTags<Measurement> = tags("name", "value");
 template <>

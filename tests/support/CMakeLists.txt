@@ -29,3 +29,5 @@ if(KSWEEP_NEW_HIPRTC AND hip IN_LIST KSWEEP_GPU_BACKENDS)
     OUTPUT_NAME ksweep-hip-compiler BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${folder})
   target_link_options(ksweep-new-hiprtc PRIVATE LINKER:--disable-new-dtags,--allow-shlib-undefined)
 endif()
+
+add_subdirectory(stand_in_blas)

@@ -19,17 +19,18 @@ struct Include {
 const std::map<std::string, Texts> kAllowed{
     {"cli/",
      {"engine/", "orchestrator/", "rank_worker/", "interop/", "kernel_library/", "analysis/",
-      "results/", "common/"}},
+      "results/", "blas/", "common/"}},
     {"engine/",
      {"orchestrator/", "rank_worker/", "interop/", "kernel_library/", "analysis/", "results/",
-      "common/"}},
+      "runtime/interposer/call.hpp", "blas/", "common/"}},
     {"orchestrator/", {"results/", "common/"}},
-    {"rank_worker/", {"results/journal/", "common/"}},
-    {"interop/", {"analysis/", "results/", "common/"}},
-    {"runtime/", {"kernel_library/", "common/"}},
+    {"rank_worker/", {"results/journal/", "blas/", "common/"}},
+    {"interop/", {"analysis/", "results/", "blas/", "common/"}},
+    {"runtime/", {"kernel_library/", "blas/", "common/"}},
     {"kernel_library/", {"analysis/", "results/", "common/"}},
     {"analysis/", {"results/", "common/"}},
     {"results/", {"common/"}},
+    {"blas/", {"common/"}},
     {"common/", {}},
 };
 

@@ -6,11 +6,10 @@
 
 #include <array>
 #include <csignal>
-#include <fstream>
 
 #include "common/process/child.hpp"
+#include "common/process/descendants.hpp"
 #include "common/support/clock.hpp"
-#include "common/support/parse.hpp"
 #include "common/support/text.hpp"
 
 namespace ksweep::worker::command {
@@ -23,18 +22,6 @@ constexpr double kKillLimitS = 5;
 /// How long a program's helpers, such as `tee`, get to pass on what it printed.
 constexpr double kLingerS = 0.1;
 
-void kill_children() {
-  const std::string own = std::to_string(getpid());
-  for (const auto& entry : fs::directory_iterator("/proc")) {
-    const auto pid = parse_integer(entry.path().filename().string());
-    std::string stat;
-    if (!pid || !std::getline(std::ifstream(entry.path() / "stat"), stat, '\0')) continue;
-    // The state and the parent follow the program's name, which may hold anything.
-    const auto fields = words(std::string_view(stat).substr(stat.rfind(')') + 1));
-    if (fields.size() > 1 && fields[1] == own) kill(static_cast<pid_t>(*pid), SIGKILL);
-  }
-}
-
 /// Kills until none is left: this process is a subreaper, so it inherits each dead child's
 /// children.
 void end_descendants() {
@@ -42,7 +29,7 @@ void end_descendants() {
     const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
     if (reaped < 0) return;
     if (reaped > 0) continue;
-    kill_children();
+    for (const pid_t pid : descendants()) kill(pid, SIGKILL);
     usleep(1000);
   }
 }

@@ -176,7 +176,8 @@ TEST(Baseline, CublasLtTakesTheProblemsOfGemmAndHasItsReference) {
       shape(24, 16, 64, {{"bias", true}, {"trans_a", true}, {"beta", 1}, {"activation", "gelu"}}));
   const Point config{"waves", 32, 32, 16, 1, 16, 16, 1, 2, false};
   Plan ours = std::get<Plan>(Planner(own, device).plan(make_trial(own, problem, config), config));
-  Plan theirs = std::get<Plan>(Planner(vendor, device).plan(make_trial(vendor, problem, {}), {}));
+  Plan theirs = std::get<Plan>(
+      Planner(vendor, device).plan(make_trial(vendor, problem, {"first"}), {"first"}));
   ours.reference.buffers.pop_back();  // The partial sums.
   ours.reference.launches.at(0).binary = 0;
   EXPECT_TRUE(wire::encode(ours.reference) == wire::encode(theirs.reference));

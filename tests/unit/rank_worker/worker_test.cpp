@@ -203,7 +203,8 @@ std::uint64_t data_key(Family family, const std::string& operation, const std::s
   FakePlatform platform;
   Builder builder({&family, 1}, "fake", uncached_options(), platform);
   Planner planner(family, test_device());
-  const auto preparer = kernel_preparer({&family, 0, &builder, false});
+  const RunOptions options;
+  const auto preparer = kernel_preparer({&family, 0, &builder, &options});
   const Point config(family.parameters.size() - 1, Value(64));
   PreparedTrial trial({make_trial(family, {8}, config), config}, family, planner, *preparer);
   for (int step = 0; step < 10 && !trial.advance_builds(); ++step) {

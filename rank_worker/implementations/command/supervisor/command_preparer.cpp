@@ -16,8 +16,8 @@ class CommandPreparer final : public Preparer {
                         std::vector<std::string>& warnings) override {
     std::string identity =
         with_tool_hashes(context_.builder->pool(kCommandProgram).toolchain(), *context_.family,
-                         device, context_.build_only, history, warnings);
-    if (!context_.build_only) probe_tools(*context_.family, device);
+                         device, context_.options->build_only, history, warnings);
+    if (!context_.options->build_only) probe_tools(*context_.family, device);
     return identity;
   }
 

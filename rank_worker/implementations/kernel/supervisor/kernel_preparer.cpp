@@ -43,7 +43,7 @@ std::unique_ptr<Preparer> kernel_preparer(const Preparer::Context& context) {
 
 void KernelPreparer::order_builds(Plan& plan, Builds& builds) {
   if (!builds.empty()) return;
-  if (context_.build_only) {
+  if (context_.options->build_only) {
     plan.binaries.resize(plan.kernel_binaries);
     plan.reference = {};
   }

@@ -5,7 +5,7 @@
 namespace ksweep::worker {
 
 /// Prepares trials that the back end's executor checks against a reference kernel. The back end's
-/// compiler builds their sources. This also serves calls of a vendor's library, which have none.
+/// compiler builds their sources.
 class KernelPreparer : public Preparer {
  public:
   explicit KernelPreparer(const Context& context) : context_(context) {}

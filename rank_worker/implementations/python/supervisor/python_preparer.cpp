@@ -47,7 +47,7 @@ class PythonPreparer final : public KernelPreparer {
 
   Executor executor() override {
     Executor usual = KernelPreparer::executor();
-    if (!hosted_ || context().build_only) return usual;
+    if (!hosted_ || context().options->build_only) return usual;
     std::vector<std::string> command = python_command("host_executor.py");
     command.push_back(Platform::real().find_child(usual.program, "executor").string() + ".so");
     command.push_back(join(large_imports(), ","));

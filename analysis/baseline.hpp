@@ -1,0 +1,21 @@
+#pragma once
+
+// Compares a problem's winner with what the application runs without ksweep.
+
+#include "analysis/tuning.hpp"
+
+namespace ksweep {
+
+/// The time from the finals, or else from the sweep. NaN unless the trial passed on this model.
+double time_on(const Results& results, TrialId id, const DeviceFacts& device);
+
+/// Whether the family is a vendor's implementation of an operation.
+bool is_baseline(const std::string& name, const std::map<std::string, Family>& families);
+
+/// Fills in the baseline and the replacement. `ran` is `LIBRARY:ALGORITHM` for a recorded call, and
+/// else empty.
+void compare_with_baseline(TunedProblem& tuned, std::string_view ran, const Results& results,
+                           const std::map<std::string, Family>& families,
+                           const DeviceFacts& device);
+
+}  // namespace ksweep
