@@ -30,6 +30,21 @@ KS_INLINE void for_own_tiles(u32 batch, i64 m, i64 n, Visit visit) {
   }
 }
 
+// Writes a box to rows that TMA cannot address. The lanes take neighbouring elements of a row.
+KS_INLINE void store_by_lanes(const char* box, const Result& result, u32 matrix, u32 m0, u32 n0) {
+  const u32 lane = threadIdx.x % 32;
+  const i32 rows = least(result.m - m0, 16), columns = least(result.n - n0, Box<Out>::kColumns);
+  Out* to = result.at(matrix, m0, n0 + lane);
+#pragma unroll 4
+  for (i32 row = 0; row < rows; ++row, to += result.ldc) {
+#pragma unroll
+    for (i32 first = 0; first < Box<Out>::kColumns; first += 32) {
+      if (first + i32(lane) < columns)
+        to[first] = *reinterpret_cast<const Out*>(box + Box<Out>::offset(row, first + lane));
+    }
+  }
+}
+
 // Writes a warp's 16 rows of a piece, starting at (`m0`, `n0`).
 KS_INLINE void store_piece(const Product::Piece& piece, const Result& result, const TensorMap& map,
                            u32 matrix, u32 m0, u32 n0, char* boxes, u32& turn) {
@@ -47,9 +62,13 @@ KS_INLINE void store_piece(const Product::Piece& piece, const Result& result, co
       if constexpr (READS_C) sum += result.beta * cast<Sum>(*result.at(matrix, row, column));
       return result.activated(sum, column);
     });
-    publish_shared();
+    if constexpr (!UNALIGNED_C) publish_shared();
     __syncwarp();
-    if (lane == 0) store_box(map, box, n0 + first, m0, matrix);
+    if constexpr (UNALIGNED_C) {
+      store_by_lanes(box, result, matrix, m0, n0 + first);
+    } else if (lane == 0) {
+      store_box(map, box, n0 + first, m0, matrix);
+    }
   }
 }
 
