@@ -122,6 +122,7 @@ choose_launcher() {
 output_of() {
   while (($# > 0)); do
     case $1 in
+      --) break ;;
       -o | --output) realpath -qm -- "${2:-}" && return ;;
       --output=*) realpath -qm -- "${1#*=}" && return ;;
       -o*) realpath -qm -- "${1#-o}" && return ;;
@@ -202,7 +203,8 @@ run_job() {
   trap 'terminated=true; pass_on_stop' TERM
   load_setup
 
-  local ksweep output launch before status
+  local ksweep output launch before status command=run
+  if [[ ${1:-} == tune ]]; then command=tune && shift; fi
   # ksweep takes up to four starts to single out a trial that kills the job.
   local max_restarts=${KSWEEP_MAX_RESTARTS:-100} max_idle_starts=${KSWEEP_MAX_IDLE_STARTS:-5}
   check_number KSWEEP_MAX_RESTARTS "$max_restarts"
@@ -211,13 +213,13 @@ run_job() {
     refuse "cannot find ${KSWEEP_PROGRAM:-ksweep}; set KSWEEP_PROGRAM to the path of ksweep"
   choose_launcher
   output=$(output_of "$@") ||
-    refuse "expected the arguments of ksweep run: SWEEP -o OUT.h5 [options]"
+    refuse "expected the arguments of ksweep run: SWEEP -o OUT.h5 [options], or tune and its arguments"
   export_end_time
   $heeds_warning || warned=false
   if $warned || $terminated; then requeue $exit_work_remains "stopped before ksweep started"; fi
 
   before=$(output_state "$output")
-  launch+=("$ksweep" run "$@")
+  launch+=("$ksweep" "$command" "$@")
   say "${launch[*]@Q}"
   run_launcher "${launch[@]}"
   status=$?

@@ -2,6 +2,7 @@
 # Runs a sweep on the GPUs of many nodes, and requeues itself until the sweep is done.
 #
 #   sbatch -N 16 --gpus-per-node=8 -t 4:00:00 many_nodes.sbatch SWEEP -o OUT.h5 [ksweep run options]
+#   sbatch -N 16 --gpus-per-node=8 -t 4:00:00 many_nodes.sbatch tune -o OUT.h5 [options] -- COMMAND
 #
 # Options of sbatch override the lines below. The other settings are listed in job.sh.
 #

@@ -2,6 +2,7 @@
 # Runs a sweep on the GPUs of one node, and requeues itself until the sweep is done.
 #
 #   sbatch --gpus-per-node=8 -p gpu -t 4:00:00 one_node.sbatch SWEEP -o OUT.h5 [ksweep run options]
+#   sbatch --gpus-per-node=8 -p gpu -t 4:00:00 one_node.sbatch tune -o OUT.h5 [options] -- COMMAND
 #
 # Options of sbatch override the lines below. The other settings are listed in job.sh.
 #

@@ -156,6 +156,31 @@ TEST_F(Slurm, ManyNodesUseFourGpusAndRequeueWhenTheRanksAreSignalled) {
   expect_one_restart(job, "work remains; requeueing");
 }
 
+TEST_F(Slurm, AnApplicationIsRecordedOnceTunedOverARequeueAndRunUnderSrun) {
+  const Path application = install_prefix() / "tests/stand-in/cublas-application";
+  if (!std::filesystem::exists(application)) GTEST_SKIP() << "built without cuBLAS's headers";
+  set_variable("STAND_IN_BLAS_SLOW", "1");
+  write("app.sh", fmt::format("echo $$ >> starts\n{} plain\n", application.string()));
+  const std::string job =
+      submit("--gpus=2", "one_node",
+             "tune -o app.h5 --backend host --trials 3 --samples 3 -- sh app.sh -o x");
+  eventually([&] { return log(job).find("search of") != std::string::npos || !in_queue(job); });
+  ASSERT_TRUE(exited(program("scancel --batch --signal=USR1 " + job), 0));
+  const Finished ended = wait_for_end(job);
+  ASSERT_TRUE(exited(ended, 0));
+  EXPECT_EQ(field(job, "Restarts"), "1");
+  EXPECT_EQ(words(read_file(path("starts"))).size(), 1U);
+  EXPECT_TRUE(contains(ended.out, "'ksweep exec' serves 1 problem"));
+
+  // Each task's status and report arrive, although the stand-in GPU is not the host's own model.
+  const std::string tasks =
+      sbatch(fmt::format("-n 2 --wrap 'srun {} exec app.h5 --report calls.txt -- {} plain'",
+                         (install_prefix() / "bin/ksweep").string(), application.string()));
+  EXPECT_TRUE(exited(wait_for_end(tasks), 0));
+  const std::string report = read_file(path("calls.txt"));
+  EXPECT_EQ(std::ranges::count(words(report), "gemm"), 2) << report;
+}
+
 TEST_F(Slurm, KilledRanksAreStartedAgain) {
   const std::string job = submit_and_let_work("-N 1 -w n2 --gres=gpu:4", "many_nodes");
   ASSERT_TRUE(exited(program("scancel --signal=KILL " + job + ".0"), 0));
