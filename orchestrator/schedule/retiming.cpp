@@ -5,6 +5,12 @@
 #include "common/protocol/rank_messages.hpp"
 
 namespace ksweep::orchestrator {
+namespace {
+
+/// An implementation that is this far behind another cannot win, and would take most of the time.
+constexpr double kHopelessRatio = 2;
+
+}  // namespace
 
 RetimingSchedule::RetimingSchedule(const Results& results, std::vector<std::string> models,
                                    Operations operations, Baselines baselines)
@@ -41,7 +47,15 @@ const std::deque<RetimingSchedule::Problem>& RetimingSchedule::problems() const 
 RetimingSchedule::Finalists RetimingSchedule::finalists(const Problem& problem) const {
   Finalists all;
   bool needed = false;
+  double best = INFINITY;
   for (const ProblemRanking* ranking : problem.rankings) {
+    if (!ranking->fastest.empty() && !ranking->fastest.front().unchecked)
+      best = std::min(best, ranking->fastest.front().score);
+  }
+  for (const ProblemRanking* ranking : problem.rankings) {
+    if (!ranking->fastest.empty() && std::isfinite(best) &&
+        score_ratio(ranking->fastest.front().score, best) > kHopelessRatio)
+      continue;
     std::ranges::copy(ranking->finalists(), std::back_inserter(all));
     needed = needed || results_->needs_final(*ranking);
   }

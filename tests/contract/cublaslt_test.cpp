@@ -56,7 +56,7 @@ reference = [{ entry = "one", grid = 1, block = 1, args = ["y"] }]
   ASSERT_EQ(results().size(), 1U);
   EXPECT_TRUE(ended_as(rows().front(), Status::invalid));
   EXPECT_TRUE(contains(rows().front().outcome.message,
-                       GetParam() == "cuda" ? "only matmul" : "built without cublaslt"));
+                       GetParam() == "cuda" ? "only matmul" : "needs the cuda back end"));
 }
 
 }  // namespace

@@ -43,28 +43,6 @@ class Tune : public ::testing::Test, protected Workspace {
     return program(shell_quote((install_prefix() / "examples/tuned_gemm_host").string()) + " " +
                    arguments);
   }
-
-  /// A copy of ksweep whose baseline runs on the host, with the reference for the vendor's library.
-  std::string with_host_baseline() {
-    fs::create_directories(path("copy/bin"));
-    fs::create_directories(path("copy/share"));
-    fs::copy(install_prefix() / "bin/ksweep", path("copy/bin"));
-    fs::copy(install_prefix() / "share/ksweep", path("copy/share/ksweep"),
-             fs::copy_options::recursive);
-    fs::create_directory_symlink(install_prefix() / "libexec", path("copy/libexec"));
-    const std::string manifest = "copy/share/ksweep/kernels/cublaslt/kernel.toml";
-    edit(manifest, "== 'cuda'", "== 'host'");
-    edit(manifest, "[[launch]]\n", "[[launch]]\nwhen = 'm > 8'\n");
-    const std::string text = read_file(path(manifest));
-    const std::string operation =
-        read_file(path("copy/share/ksweep/operations/gemm/operation.toml"));
-    std::string reference = operation.substr(operation.find('\n', operation.find("[[reference]]")));
-    reference.insert(reference.find("reference.hip"), "../../operations/gemm/");
-    const std::size_t macros = operation.find("specialize");
-    write(manifest, operation.substr(macros, operation.find("constraints") - macros) + text +
-                        "[[launch]]\nwhen = 'm <= 8'" + reference);
-    return "copy/bin/ksweep ";
-  }
 };
 
 /// The words of the table's row that holds this text.
@@ -207,50 +185,31 @@ TEST_F(Tune, ARedoSurvivesKillsBeforeAndDuringIt) {
   expect_kept(redone, results());
 }
 
-TEST_F(Tune, TheVendorsLibraryIsTimedBesideTheKernelButStaysOutOfTheLibrary) {
-  const std::string copy = with_host_baseline();
-  ASSERT_TRUE(exited(program(copy + tune("--trials 1 --no-baselines")), 0));
-  EXPECT_EQ(results().size(), 2U);
-
-  const Finished tuned = program(copy + tune("--trials 1"));
-  ASSERT_TRUE(exited(tuned, 0));
-  EXPECT_EQ(results().describe_counts(), "3 pass, 1 invalid");
-  EXPECT_EQ(row_with(tuned.out, "default_us").at(5), "cublaslt_us");
-  const auto timed = row_with(tuned.out, "gemm type=f32 m=8 ");
-  const bool theirs = std::stod(timed.at(5)) < std::stod(timed.at(3));
-  EXPECT_EQ(timed.at(6), theirs ? "cublaslt" : "tuned");
-  EXPECT_EQ(row_with(tuned.out, "gemm type=f32 m=24 ").at(6), "tuned");
-  EXPECT_TRUE(contains(tuned.out, "cublaslt has no time for 1 problem: "));
-
-  EXPECT_TRUE(
-      contains(ksweep("library build results.h5 -o library").out, "2 problems and 1 code object"));
-  const runtime::Library library(path("library"));
-  for (const int m : {8, 24}) {
-    EXPECT_EQ(library.lookup("gemm", {{"type", "f32"}, {"m", m}, {"n", 16}, {"k", 32}})
-                  .vendor_is_faster(),
-              theirs && m == 8);
-  }
-}
-
-TEST_F(Tune, AUsersKernelMeetsTheBuiltInOneAndTheVendorInTheFinals) {
+TEST_F(Tune, AUsersKernelMeetsTheBuiltInOneInTheFinalsUnlessOneIsFarBehind) {
   write("calls.txt",
         "gemm type=f32 m=8 n=20 k=33 trans_b=true beta=0.5\ngemm type=f16 m=24 n=16 k=32\n");
   const std::string mine = " --family " KSWEEP_SOURCE_DIR "/examples/my_gemm --set TILE=8";
-  const Finished tuned = program(with_host_baseline() + tune("--trials 1" + mine));
+  const Finished tuned = ksweep(tune("--trials 1" + mine));
   ASSERT_TRUE(exited(tuned, 0));
   EXPECT_TRUE(contains(tuned.err, "my_gemm excludes 1 problem by \"type == out_type == 'f32'\""));
   const Results all = results();
-  ASSERT_EQ(all.finals().size(), 1U);
   std::map<std::string, double> times;
-  for (const Retiming::Entry& entry : all.finals().front().entries)
-    times[all.get(entry.id).family] = entry.time_us;
-  ASSERT_EQ(times.size(), 3U);
+  for (const Row& row : rows()) {
+    if (row["type"] == "f32") times[row.family] = row.time_us;
+  }
+  ASSERT_EQ(times.size(), 2U);
+  const auto [least, most] = std::minmax(times.at("gemm"), times.at("my_gemm"));
+  ASSERT_EQ(all.finals().size(), most > 2 * least ? 0U : 1U);
+  for (const Retiming& final : all.finals()) {
+    for (const Retiming::Entry& entry : final.entries)
+      times.at(all.get(entry.id).family) = entry.time_us;
+  }
 
   const auto row = row_with(tuned.out, "gemm type=f32 ");
   EXPECT_EQ(row_with(tuned.out, "default_us").at(6), "my_gemm_us");
   EXPECT_EQ(row.at(6), fmt::format("{:.2f}", times.at("my_gemm")));
   const auto by_time = [](const auto& entry) { return entry.second; };
-  EXPECT_EQ(row.at(8), std::ranges::min_element(times, {}, by_time)->first);
+  EXPECT_EQ(row.at(7), std::ranges::min_element(times, {}, by_time)->first);
   EXPECT_EQ(row_with(tuned.out, "gemm type=f16 ").at(6), "-");
 }
 

@@ -72,7 +72,7 @@ void compute(const Product& product, Algorithm algorithm, void* workspace) {
   if (const char* trace = std::getenv("STAND_IN_BLAS_TRACE"))
     std::ofstream(trace, std::ios::app) << static_cast<int>(algorithm) << '\n';
   if (algorithm < Algorithm::fastest) {
-    const int usual_us = is_slow() ? 4000 : 1000;
+    const int usual_us = is_slow() ? 10000 : 2000;
     std::this_thread::sleep_for(std::chrono::microseconds(usual_us / static_cast<int>(algorithm)));
   }
   if (algorithm == Algorithm::fastest) std::memset(workspace, 1, kWorkspaceOfFastest);
