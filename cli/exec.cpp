@@ -11,7 +11,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output_guard.hpp"
-#include "common/process/spawn.hpp"
+#include "common/process/child.hpp"
 #include "common/support/text.hpp"
 #include "engine/interposition.hpp"
 
@@ -57,6 +57,42 @@ std::vector<std::string> variables_for(const Arguments& arguments, const Path& c
   std::_Exit(cause == ENOENT ? kExitNotFound : kExitCannotRun);
 }
 
+/// A signal that was sent to the whole process group, as by Ctrl-C or Slurm, has reached the
+/// application too, and a second one often means "stop at once". The receiver cannot tell how a
+/// signal was sent, so this idle process, which nobody would signal alone, reports those it gets.
+class GroupWitness {
+ public:
+  explicit GroupWitness(const sigset_t& blocked) : pipe_(make_pipe(false)), pid_(fork()) {
+    if (pid_ < 0) fail_errno("cannot start a process");
+    if (pid_ > 0) return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int signal = 0; sigwait(&blocked, &signal) == 0;) {
+      if (write(pipe_.second.get(), &signal, sizeof signal) < 0) break;
+    }
+    std::_Exit(0);
+  }
+  GroupWitness(const GroupWitness&) = delete;
+  GroupWitness& operator=(const GroupWitness&) = delete;
+  ~GroupWitness() {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+
+  [[nodiscard]] bool got(int wanted) {
+    constexpr double kDelayS = 0.1;
+    std::vector<pollfd> input{{pipe_.first.get(), POLLIN, 0}};
+    if (!unclaimed_.contains(wanted)) wait_for(input, kDelayS);
+    for (int signal = 0; read(pipe_.first.get(), &signal, sizeof signal) > 0;)
+      unclaimed_.insert(signal);
+    return unclaimed_.erase(wanted) > 0;
+  }
+
+ private:
+  std::pair<Descriptor, Descriptor> pipe_;
+  pid_t pid_;
+  std::set<int> unclaimed_;
+};
+
 /// Runs the application as a child, passes signals on to it, and gives its status from `waitpid`.
 int run_as_child(const std::vector<std::string>& command,
                  const std::vector<std::string>& variables) {
@@ -67,6 +103,7 @@ int run_as_child(const std::vector<std::string>& command,
     sigdelset(&passed_on, of_job_control);
   sigprocmask(SIG_BLOCK, &passed_on, &before);
   const auto on_child = std::signal(SIGCHLD, SIG_DFL);
+  GroupWitness witness(passed_on);
   const pid_t child = fork();
   if (child < 0) fail_errno("cannot start " + command.front());
   if (child == 0) {
@@ -76,10 +113,9 @@ int run_as_child(const std::vector<std::string>& command,
     become(command, variables);
   }
   int status = 0;
-  for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) == 0;) {
-    // What the kernel sends, as for Ctrl-C, goes to the whole group and has reached the child.
-    if (sigwaitinfo(&passed_on, &signal) > 0 && signal.si_code <= 0 && signal.si_pid != child)
-      kill(child, signal.si_signo);
+  for (int signal = 0; waitpid(child, &status, WNOHANG) == 0;) {
+    if (sigwait(&passed_on, &signal) == 0 && signal != SIGCHLD && !witness.got(signal))
+      kill(child, signal);
   }
   return status;
 }

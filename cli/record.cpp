@@ -46,10 +46,13 @@ std::optional<Path> recorded_calls(const Arguments& arguments, const Path& outpu
 
   print_note("recording the calls of " +
              std::string(trim(heading.substr(engine::kCallsHeading.size()))));
-  const auto [end, status, calls] =
+  const auto [end, status, calls, left_running] =
       engine::record_application(arguments.application, limit_s, file);
   using End = engine::Recording::End;
   if (end == End::stop_signal) return std::nullopt;
+  if (left_running > 0)
+    print_warning(fmt::format(
+        "{} of the application's processes still run, and may disturb the timings", left_running));
   const bool failed = end == End::by_itself && !status.succeeded();
   const std::string& program = arguments.application.front();
   if (calls.empty() && failed) fail("{} {}", program, status.describe());

@@ -30,7 +30,14 @@ Path cached_library_of(const Path& results) {
   namespace fs = std::filesystem;
   const Path cache = worker::default_cache_folder() / "libraries-1";
   Path library = cache / to_hex(hash_bytes(read_file(results)));
-  if (fs::exists(library)) return library;
+  if (fs::exists(library)) {
+    try {
+      read_library(library);
+      return library;
+    } catch (const Error&) {
+      fs::remove_all(library);
+    }
+  }
   fs::create_directories(cache);
   const Path draft = make_unique_folder(library);
   const CommandResult built =

@@ -17,7 +17,7 @@ namespace ksweep::engine {
 namespace {
 
 constexpr double kPollS = 0.02;
-/// An application gets this long to end in good order, and then as long again to die.
+/// Processes get this long to end in good order, and then as long again to die.
 constexpr double kGraceS = 10;
 
 void pause_briefly() {
@@ -26,7 +26,7 @@ void pause_briefly() {
 }
 
 /// The processes that are started while this lives. Those that their parents abandon stay among
-/// them, since one that goes on using the GPU would spoil the timings.
+/// them.
 class ApplicationProcesses {
  public:
   ApplicationProcesses() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
@@ -38,6 +38,12 @@ class ApplicationProcesses {
     std::vector<pid_t> all = descendants();
     std::erase_if(all, [&](pid_t pid) { return std::ranges::count(others_, pid) > 0; });
     return all;
+  }
+
+  /// Gives how many have not ended by then.
+  [[nodiscard]] std::size_t await(double until_s) const {
+    while (!running().empty() && now_s() < until_s && stop_signal() == 0) pause_briefly();
+    return running().size();
   }
 
   void end() const {
@@ -74,13 +80,17 @@ Recording record_application(const std::vector<std::string>& command, double lim
     pause_briefly();
     ended = waitpid(pid, &status, WNOHANG) == pid;
   }
-  processes.end();
-  if (!ended) waitpid(pid, &status, WNOHANG);
+  // What a command leaves behind may still be saving its work, or be a daemon.
+  const std::size_t left_running = ended ? processes.await(now_s() + kGraceS) : 0;
+  if (!ended) {
+    processes.end();
+    waitpid(pid, &status, WNOHANG);
+  }
   using End = Recording::End;
   return {stop_signal() != 0 ? End::stop_signal
           : ended            ? End::by_itself
                              : End::time_is_up,
-          ExitStatus::of(status), folder.merged()};
+          ExitStatus::of(status), folder.merged(), left_running};
 }
 
 }  // namespace ksweep::engine

@@ -12,7 +12,8 @@ struct Recording {
 
   End end = End::by_itself;
   ExitStatus status{};
-  std::string calls{};  ///< The calls of all its processes, as lines that `tune` reads.
+  std::string calls{};           ///< The calls of all its processes, as lines that `tune` reads.
+  std::size_t left_running = 0;  ///< The processes that have outlived the command.
 };
 
 /// Runs an application, and records its BLAS calls. After `limit_s`, or on a signal that stops

@@ -1,7 +1,7 @@
 // NVIDIA's cuBLASLt. Its algorithms are named:
 //
 //   first                     the heuristic's first choice among those of full precision
-//   id_6_tile_20_...          the one that these nine numbers make up; see `names.hpp`
+//   id_6_tile_20_...          the one that these numbers make up; see `names.hpp`
 //   heuristic                 what cublasLtMatmul chooses when it is given no algorithm
 //   gemm_ex_math_3            what cublasGemmEx chooses in this math mode
 //
@@ -95,8 +95,9 @@ class Problem {
   /// Makes the algorithm of an `id_...` name, which may not suit the problem.
   [[nodiscard]] cublasLtMatmulAlgo_t named(std::string_view name) const {
     cublasLtMatmulAlgo_t algorithm{};
-    for (const auto& [word, attribute, bytes] : kAlgorithmParts) {
+    for (const auto& [word, attribute, bytes, optional] : kAlgorithmParts) {
       const std::optional<std::int64_t> given = number_in(name, word);
+      if (!given && optional) continue;
       if (!given) throw UnsupportedLaunch(fmt::format("cuBLASLt has no algorithm '{}'", name));
       const auto number = static_cast<std::int32_t>(*given);
       const cudaDataType_t out = code_of(gemm_.out_type);

@@ -59,7 +59,10 @@ struct AlgorithmPart {
   const char* word;
   cublasLtMatmulAlgoConfigAttributes_t attribute;
   std::size_t bytes;
+  bool optional = false;  ///< A name has it only if it is not 0.
 };
+/// cuBLASLt 13 has this attribute, and logs it, although its header does not name it.
+inline constexpr auto kSchedulingMode = static_cast<cublasLtMatmulAlgoConfigAttributes_t>(10);
 inline constexpr auto kAlgorithmParts =
     std::to_array<AlgorithmPart>({{"id", CUBLASLT_ALGO_CONFIG_ID, 4},
                                   {"tile", CUBLASLT_ALGO_CONFIG_TILE_ID, 4},
@@ -69,7 +72,8 @@ inline constexpr auto kAlgorithmParts =
                                   {"swizzle", CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING, 4},
                                   {"custom", CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, 4},
                                   {"inner", CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, 2},
-                                  {"cluster", CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, 2}});
+                                  {"cluster", CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, 2},
+                                  {"schedule", kSchedulingMode, 2, true}});
 
 /// Room for any algorithm's name.
 using AlgorithmName = std::array<char, 256>;
@@ -79,12 +83,14 @@ inline AlgorithmName name_of(const cublasLtMatmulAlgo_t& algorithm,
                              decltype(&cublasLtMatmulAlgoConfigGetAttribute) get) {
   AlgorithmName name{};
   std::size_t length = 0;
-  for (const auto& [word, attribute, bytes] : kAlgorithmParts) {
+  for (const auto& [word, attribute, bytes, optional] : kAlgorithmParts) {
     std::int32_t number = 0;
     std::size_t written = 0;
     get(&algorithm, attribute, &number, bytes, &written);
-    length += static_cast<std::size_t>(std::snprintf(
-        name.data() + length, name.size() - length, "%s%s_%d", length > 0 ? "_" : "", word, number));
+    if (optional && number == 0) continue;
+    length +=
+        static_cast<std::size_t>(std::snprintf(name.data() + length, name.size() - length,
+                                               "%s%s_%d", length > 0 ? "_" : "", word, number));
   }
   return name;
 }

@@ -123,9 +123,11 @@ struct RunTrial {
   std::uint64_t seed = 0;
   TimingPolicy timing{};
   std::vector<ExtraCheck> skipped{};
+  /// It is what an application runs, so its time is needed even if it misses the tolerance.
+  bool timed_if_wrong = false;
   static auto fields(auto& s) {
     return std::tie(s.kernel, s.reference, s.payload, s.binaries, s.family, s.data_key, s.seed,
-                    s.timing, s.skipped);
+                    s.timing, s.skipped, s.timed_if_wrong);
   }
 };
 

@@ -101,7 +101,7 @@ LineContent read_interposer_line(std::string_view line);
 std::string problem_words(const ListedProblem& problem);
 std::string native_line(const ListedProblem& problem);
 
-/// The built-in family `gemm`, `attention` or `conv`, loaded once; null for any other name.
+/// A built-in family whose problems logs can hold, loaded once; null for any other name.
 const Family* listed_family(std::string_view name);
 /// Makes a problem from parameters' names, or `calls`, and texts such as `True`, `1.0` or `FP16`.
 /// If `why_untuned` gives a reason, the calls are counted as untuned instead.

@@ -87,9 +87,7 @@ class TrialRun {
     check_terms();
     if (trial_->timing.energy) measure_energy();
     conclude();
-    if (trial_->timing.explores && trial_->kernel.launches.size() == 1 &&
-        !reference_->skips(ExtraCheck::proposals))
-      propose_others();
+    propose_others();
     if (const auto& question = trial_->kernel.question) {
       ask_caller(
           *question, *working_, [&] { execute_from_start(data_->first, ExtraCheck::none); },
@@ -97,10 +95,22 @@ class TrialRun {
     }
     return outcome_;
   } catch (const WrongResult& wrong) {
-    return wrong.outcome;
+    return trial_->timed_if_wrong ? time_unchecked(wrong.outcome.message) : wrong.outcome;
   }
 
  private:
+  Outcome time_unchecked(const std::string& finding) {
+    execute_from_start(data_->first, ExtraCheck::none);
+    const auto report_phase = [&](std::int64_t executions) {
+      reference_->report_phase({Phase::kernel, 2 * step_s_ * static_cast<double>(executions)});
+    };
+    outcome_ = {Status::unchecked, "the application's own call misses the tolerance: " + finding,
+                timer_->measure(*working_, trial_->timing, report_phase, [] {})};
+    outcome_.launch_us = timer_->launch_us();
+    propose_others();
+    return outcome_;
+  }
+
   std::span<InputSet> sets_of(ExtraCheck check, ExtraInputs& extra,
                               void (*make)(Reference&, ProblemData&)) {
     if (reference_->skips(check)) return {};
@@ -273,6 +283,9 @@ class TrialRun {
   }
 
   void propose_others() {
+    if (!trial_->timing.explores || trial_->kernel.launches.size() != 1 ||
+        reference_->skips(ExtraCheck::proposals))
+      return;
     bool loaded = false;
     const auto time_us = [&](const Launch& other, float close_us) -> float {
       if (!std::exchange(loaded, true)) working_->load(trial_->kernel, *trial_, data_->first);
@@ -289,7 +302,8 @@ class TrialRun {
           return static_cast<float>(all.median);
         loaded = false;
         return INFINITY;
-      } catch (const UnsupportedLaunch&) {
+      } catch (const Error&) {
+        kernels_->device().synchronize();  // It throws if the device has a fault.
         return INFINITY;
       }
     };

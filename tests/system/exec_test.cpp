@@ -87,7 +87,8 @@ TEST_F(Exec, TheVendorsFastestRightAlgorithmIsFoundAndServedOnlyWhereThatIsSafe)
   EXPECT_EQ(calls_with("results.h5.calls", "type=tf32"), 1);
   EXPECT_EQ(calls_with("results.h5.calls", "bias=true ran=cublaslt:id_0_tile_1_"), 1);
   for (const Row& row : rows()) {
-    EXPECT_TRUE(ended_as(row, Status::pass));
+    const bool broken = row.trial.config.front().str().starts_with("id_0_tile_4");
+    EXPECT_TRUE(ended_as(row, broken ? Status::wrong : Status::pass));
     if (row.family != "cublaslt" || !row["ALGORITHM"].text().starts_with("gemm_ex")) continue;
     EXPECT_NE(results().retimed(row.trial.id), nullptr) << "a baseline is in its final";
   }
@@ -145,6 +146,12 @@ TEST_F(Exec, TroubleLeavesTheApplicationToTheVendorAndSaysWhy) {
   expect_refusal("cut.h5", "cut.h5");
   expect_refusal(KSWEEP_SOURCE_DIR "/tests/formats/library-1", "has no winner that was faster");
 
+  // A damaged copy in the cache is built again.
+  set_variable("KSWEEP_CACHE_DIR", path("own-cache"));
+  EXPECT_EQ(trace_of("plain"), kFastest);
+  EXPECT_TRUE(exited(program("truncate -s 9 own-cache/libraries-1/*/*/index.json"), 0));
+  EXPECT_EQ(trace_of("plain"), kFastest);
+
   set_variable("STAND_IN_BLAS_BUG", "1");
   // The vendor's call, the winner's, and from then on only the vendor's.
   EXPECT_EQ(trace_of("plain plain plain", "library --check"), "1311");
@@ -158,6 +165,21 @@ TEST_F(Exec, TroubleLeavesTheApplicationToTheVendorAndSaysWhy) {
 
   edit("library/host-CPU-wave32/index.json", "130100", "130200");
   expect_refusal("library", "checksum is wrong");
+}
+
+TEST_F(Exec, ARecordedCallThatMissesTheToleranceIsStillTheBaseline) {
+  write("calls.txt",
+        fmt::format("blas_library name=cublaslt version=130100 path={}\n"
+                    "gemm type=f32 m=12 n=20 k=16 ran=cublaslt:id_0_tile_4_stages_0_splitk_1_red_0_"
+                    "swizzle_0_custom_0_inner_0_cluster_0_workspace_0\n",
+                    stand_in("libcublasLt.so.13").string()));
+  std::string command = tune("");
+  command.replace(command.rfind("--"), 2, "calls.txt");
+  const Finished tuned = ksweep(command);
+  ASSERT_TRUE(exited(tuned, 0));
+  EXPECT_EQ(results().count(Status::unchecked), 1U);
+  EXPECT_TRUE(contains(tuned.out, "baseline_us"));
+  EXPECT_TRUE(contains(tuned.out, "the application's own call misses the tolerance"));
 }
 
 TEST_F(Exec, AFileOfAnotherDeviceServesNothing) {
@@ -178,6 +200,13 @@ TEST_F(Exec, SignalsAndStatusesPassAndNothingLoadsWithoutACall) {
     job.signal(SIGUSR2);
     EXPECT_TRUE(exited(job.wait(), 9));
   }
+  // A signal to the whole group arrives once.
+  write("count.sh", "trap 'echo got' USR2; kill -USR2 0; sleep 0.5 & wait; sleep 0.1\n");
+  EXPECT_EQ(program(fmt::format("setsid -w {} exec absent.h5 --report calls.txt -- sh count.sh",
+                                (install_prefix() / "bin/ksweep").string()))
+                .out,
+            "got\n");
+
   const auto libraries_of = [](const std::string& maps) {
     std::set<std::string> names;
     for (const std::string_view word : words(maps)) {

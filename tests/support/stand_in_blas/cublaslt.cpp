@@ -64,6 +64,7 @@ std::span<std::uint32_t> numbers_of(const cublasLtMatmulAlgo_t* algorithm) {
 }
 
 std::size_t bytes_of(cublasLtMatmulAlgoConfigAttributes_t attribute) {
+  if (attribute > CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID) return 0;
   return attribute >= CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID ? 2 : 4;
 }
 
