@@ -72,6 +72,13 @@ struct Gemm {
   bool operator==(const Gemm&) const = default;
 };
 
+/// The type that a bias has in cuBLASLt and hipBLASLt, unless the descriptor names one.
+constexpr Type usual_bias_type(const Gemm& gemm) {
+  return is_fp8(gemm.a.type) && gemm.out_type == Type::f32 ? Type::bf16 : gemm.out_type;
+}
+/// Their scale mode for `Scaling::row`. Headers before CUDA 12.9 and ROCm 7 have no name for it.
+inline constexpr std::int32_t kScaleForEachRow = 3;
+
 /// What may differ between two calls of one problem. All pointers are to device memory.
 struct Operands {
   const void *a = nullptr, *b = nullptr;

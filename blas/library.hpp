@@ -23,6 +23,8 @@ inline constexpr std::string_view kFirstChoice = "first";
 inline constexpr std::size_t kMostWorkspaceBytes = std::size_t{32} << 20U;
 /// Algorithms and kernels may assume this alignment of every matrix.
 inline constexpr std::size_t kOperandAlignment = 16;
+/// Stands for an operand in a query that wants an address, but does not read from it.
+alignas(kOperandAlignment) inline constexpr char kAnywhere = 0;
 
 /// An algorithm that is ready for one problem. One thread may use it at a time.
 class Algorithm {
@@ -39,7 +41,8 @@ class Library {
   virtual ~Library() = default;
 
   [[nodiscard]] virtual std::string path() const = 0;
-  /// One word, which differs between any two releases whose algorithms may differ.
+  /// One word, which differs between any two builds whose algorithms may differ. It is what the
+  /// library reports, and then perhaps a `+` and more.
   [[nodiscard]] virtual std::string version() const = 0;
 
   /// The library must outlive the result. Throws UnsupportedLaunch if the algorithm is unknown or

@@ -11,6 +11,7 @@
 
 #include "blas/algorithm_name.hpp"
 #include "blas/cublas/gemm_ex.hpp"
+#include "blas/lt_problem.hpp"
 
 namespace ksweep::blas {
 namespace cublas {
@@ -21,75 +22,42 @@ constexpr std::uint64_t kMostSplits = 16;
 
 struct LtFunctions {
   LibraryFile file;
+  KSWEEP_LT_INTERFACE(cublas, CUBLAS);
   KSWEEP_BLAS_FUNCTION(cublasLtGetVersion);
   KSWEEP_BLAS_FUNCTION(cublasLtCreate);
   KSWEEP_BLAS_FUNCTION(cublasLtDestroy);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatrixLayoutCreate);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatrixLayoutDestroy);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatrixLayoutSetAttribute);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulDescCreate);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulDescDestroy);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulDescSetAttribute);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulPreferenceCreate);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulPreferenceDestroy);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulPreferenceSetAttribute);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoGetHeuristic);
   KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoInit);
   KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoCheck);
   KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoCapGetAttribute);
   KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoConfigGetAttribute);
   KSWEEP_BLAS_FUNCTION(cublasLtMatmulAlgoConfigSetAttribute);
-  KSWEEP_BLAS_FUNCTION(cublasLtMatmul);
+
+  using Stream = cudaStream_t;
+  static constexpr auto kEpilogues = cublas::kEpilogues;
+  static void check(cublasStatus_t status) { cublas::check(status); }
+  static auto code_of(Type type) { return cublas::code_of(type); }
+  static auto compute_type_of(const Gemm& gemm) { return cublas::compute_type_of(gemm); }
 };
 
-/// cuBLASLt's descriptors of one problem.
-class Problem {
+class Problem : public LtProblem<LtFunctions> {
  public:
   Problem(const LtFunctions& api, cublasLtHandle_t handle, const Gemm& gemm)
-      : api_(&api),
-        handle_(handle),
-        gemm_(gemm),
-        a_(layout(gemm.a, gemm.m, gemm.k)),
-        b_(layout(gemm.b, gemm.k, gemm.n)),
-        c_(layout({gemm.out_type, false, gemm.ldc, gemm.stride_c}, gemm.m, gemm.n)) {
-    cublasLtMatmulDesc_t made = nullptr;
-    check(api.cublasLtMatmulDescCreate(&made, compute_type_of(gemm), code_of(gemm.sum_type())));
-    operation_.reset(made, api.cublasLtMatmulDescDestroy);
-    set(CUBLASLT_MATMUL_DESC_TRANSA, gemm.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-    set(CUBLASLT_MATMUL_DESC_TRANSB, gemm.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-    set(CUBLASLT_MATMUL_DESC_EPILOGUE,
-        kEpilogues.at((2 * static_cast<std::size_t>(gemm.activation)) + (gemm.has_bias ? 1 : 0)));
+      : LtProblem(api, gemm), handle_(handle) {
     if (gemm.has_bias && gemm.bias_type != usual_bias_type(gemm))
       set(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, code_of(gemm.bias_type));
     if (gemm.a.scaling == Scaling::row) set(kScaleModeOfA, kScaleForEachRow);
     if (gemm.b.scaling == Scaling::row) set(kScaleModeOfB, kScaleForEachRow);
     if (gemm.fast_accumulation) set(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
-    // The choice of an algorithm depends on whether these are given, and on their alignment.
-    alignas(kOperandAlignment) static constexpr char kAnywhere = 0;
-    point_to({.bias = &kAnywhere, .scale_a = &kAnywhere, .scale_b = &kAnywhere});
   }
 
-  [[nodiscard]] const Gemm& gemm() const { return gemm_; }
+  [[nodiscard]] cublasLtHandle_t handle() const { return handle_; }
 
   /// The heuristic's algorithms that add up partial sums at full precision.
   [[nodiscard]] std::vector<cublasLtMatmulHeuristicResult_t> heuristic(int most) const {
-    cublasLtMatmulPreference_t preference = nullptr;
-    check(api_->cublasLtMatmulPreferenceCreate(&preference));
-    const std::shared_ptr<void> owner(preference, api_->cublasLtMatmulPreferenceDestroy);
-    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-      check(
-          api_->cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
-    };
-    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMostWorkspaceBytes);
-    if (gemm_.out_type != gemm_.sum_type())
-      prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
-    std::vector<cublasLtMatmulHeuristicResult_t> found(static_cast<std::size_t>(most));
-    int count = 0;
-    check(api_->cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), a_.get(), b_.get(),
-                                               c_.get(), c_.get(), preference, most, found.data(),
-                                               &count));
-    found.resize(static_cast<std::size_t>(count));
-    return found;
+    return ask_heuristic(handle_, most, [&](const auto& prefer) {
+      if (gemm_.out_type != gemm_.sum_type())
+        prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+    });
   }
 
   /// Makes the algorithm of an `id_...` name, which may not suit the problem.
@@ -119,51 +87,8 @@ class Problem {
     return status == CUBLAS_STATUS_SUCCESS ? std::optional(result.workspaceSize) : std::nullopt;
   }
 
-  void enqueue(const cublasLtMatmulAlgo_t* algorithm, const Operands& given, std::size_t bytes) {
-    point_to(given);
-    check(api_->cublasLtMatmul(handle_, operation_.get(),
-                               Scalar(given.alpha, gemm_.sum_type()).address(), given.a, a_.get(),
-                               given.b, b_.get(), Scalar(given.beta, gemm_.sum_type()).address(),
-                               given.c, c_.get(), given.c, c_.get(), algorithm, given.workspace,
-                               bytes, static_cast<cudaStream_t>(given.stream)));
-  }
-
  private:
-  using Layout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
-
-  [[nodiscard]] Layout layout(const Factor& matrix, std::int64_t rows, std::int64_t columns) const {
-    if (matrix.transposed) std::swap(rows, columns);
-    cublasLtMatrixLayout_t made = nullptr;
-    check(api_->cublasLtMatrixLayoutCreate(
-        &made, code_of(matrix.type), static_cast<std::uint64_t>(rows),
-        static_cast<std::uint64_t>(columns), matrix.leading_dimension));
-    Layout owned(made, api_->cublasLtMatrixLayoutDestroy);
-    const auto give = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
-      check(api_->cublasLtMatrixLayoutSetAttribute(made, attribute, &value, sizeof value));
-    };
-    if (gemm_.batch > 1) {
-      give(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(gemm_.batch));
-      give(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.stride);
-    }
-    return owned;
-  }
-
-  void set(cublasLtMatmulDescAttributes_t attribute, auto value) {
-    check(api_->cublasLtMatmulDescSetAttribute(operation_.get(), attribute,
-                                               static_cast<const void*>(&value), sizeof value));
-  }
-
-  void point_to(const Operands& given) {
-    if (gemm_.has_bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, given.bias);
-    if (gemm_.a.scaling != Scaling::none) set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, given.scale_a);
-    if (gemm_.b.scaling != Scaling::none) set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, given.scale_b);
-  }
-
-  const LtFunctions* api_;
   cublasLtHandle_t handle_;
-  Gemm gemm_;
-  Layout a_, b_, c_;
-  std::shared_ptr<cublasLtMatmulDescOpaque_t> operation_;
 };
 
 class Matmul final : public Algorithm {
@@ -174,7 +99,8 @@ class Matmul final : public Algorithm {
 
   [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
   void enqueue(const Operands& operands) override {
-    problem_->enqueue(algorithm_ ? &*algorithm_ : nullptr, operands, workspace_bytes_);
+    problem_->enqueue(problem_->handle(), algorithm_ ? &*algorithm_ : nullptr, operands,
+                      workspace_bytes_);
   }
 
  private:

@@ -44,15 +44,9 @@ inline constexpr std::array kEpilogues{CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_EPILO
                                        CUBLASLT_EPILOGUE_RELU,    CUBLASLT_EPILOGUE_RELU_BIAS,
                                        CUBLASLT_EPILOGUE_GELU,    CUBLASLT_EPILOGUE_GELU_BIAS};
 
-/// The type that a bias has unless the descriptor names one.
-constexpr Type usual_bias_type(const Gemm& gemm) {
-  return is_fp8(gemm.a.type) && gemm.out_type == Type::f32 ? Type::bf16 : gemm.out_type;
-}
-
 // Headers before CUDA 12.9 have no names for these.
 inline constexpr auto kScaleModeOfA = static_cast<cublasLtMatmulDescAttributes_t>(31);
 inline constexpr auto kScaleModeOfB = static_cast<cublasLtMatmulDescAttributes_t>(32);
-inline constexpr std::int32_t kScaleForEachRow = 3;
 
 /// One of the numbers that make up an algorithm, with the word that PyTorch's TunableOp has for it.
 struct AlgorithmPart {

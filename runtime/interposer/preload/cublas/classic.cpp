@@ -71,7 +71,7 @@ bool describe(const Arguments& given, cublasMath_t& math_mode, Call& call) {
       mode != CUBLAS_TF32_TENSOR_OP_MATH)
     call.why_no_problem = "a pedantic or emulated math mode";
   if (units != 0) call.why_no_problem = "a limit on the multiprocessors";
-  if (given.has_pointer_arrays) call.why_no_problem = "a batch of pointers";
+  if (given.has_pointer_arrays) call.why_no_problem = kPointerBatch;
   read_scalars(given.alpha, given.beta, pointer_mode == CUBLAS_POINTER_MODE_HOST, call);
   call.gemm.normalise();
   return true;

@@ -1,7 +1,5 @@
 // Stands in for cublasLtMatmul.
 
-#include <algorithm>
-
 #include "runtime/interposer/preload/cublas/versions.hpp"
 
 namespace ksweep::interposer::cublas {
@@ -31,55 +29,36 @@ Value read(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attrib
   return value;
 }
 
-struct Layout {
-  Layout(cublasLtMatrixLayout_t given, bool transposed, Call& call)
-      : factor{blas::cublas::type_of(read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_TYPE)),
-               transposed, read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_LD)},
-        rows(read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_ROWS)),
-        columns(read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_COLS)),
-        batch(read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT)) {
-    if (transposed) std::swap(rows, columns);
-    if (batch > 1)
-      factor.stride = read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
-    if (read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_ORDER) != CUBLASLT_ORDER_COL)
-      call.why_no_problem = "matrices that are not in column-major order";
-    if (read<std::int32_t>(given, kBatchMode) != 0) call.why_no_problem = "a batch of pointers";
-  }
-
-  blas::Factor factor;
-  std::int64_t rows, columns, batch;  ///< After the transpose.
-
-  bool operator==(const Layout&) const = default;
-};
+Layout layout_of(cublasLtMatrixLayout_t given, bool transposed, Call& call) {
+  const auto batch = read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+  if (read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_ORDER) != CUBLASLT_ORDER_COL)
+    call.why_no_problem = kOtherOrder;
+  if (read<std::int32_t>(given, kBatchMode) != 0) call.why_no_problem = kPointerBatch;
+  const Layout stored{
+      {blas::cublas::type_of(read<std::int32_t>(given, CUBLASLT_MATRIX_LAYOUT_TYPE)), false,
+       read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_LD),
+       batch > 1 ? read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET) : 0},
+      read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_ROWS),
+      read<std::int64_t>(given, CUBLASLT_MATRIX_LAYOUT_COLS),
+      batch};
+  return stored.as_operand(transposed);
+}
 
 void read_epilogue(cublasLtMatmulDesc_t operation, Call& call) {
-  using blas::cublas::kEpilogues;
   blas::Gemm& gemm = call.gemm;
-  const auto epilogue = read<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE);
-  const auto* const found = std::ranges::find_if(
-      kEpilogues, [&](auto each) { return static_cast<std::uint32_t>(each) == epilogue; });
-  if (found == kEpilogues.end()) {
-    call.why_no_problem = "an epilogue with a gradient or a second output";
-    return;
-  }
-  gemm.activation = static_cast<blas::Activation>((found - kEpilogues.begin()) / 2);
-  gemm.has_bias = (found - kEpilogues.begin()) % 2 == 1;
+  describe_epilogue(blas::cublas::kEpilogues,
+                    read<std::uint32_t>(operation, CUBLASLT_MATMUL_DESC_EPILOGUE), call);
   if (!gemm.has_bias) return;
   call.operands.bias = read<const void*>(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
   const auto type = read<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE);
-  gemm.bias_type = type < 0 ? blas::cublas::usual_bias_type(gemm) : blas::cublas::type_of(type);
+  gemm.bias_type = type < 0 ? blas::usual_bias_type(gemm) : blas::cublas::type_of(type);
   if (gemm.batch > 1 && read<std::int64_t>(operation, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE) != 0)
     call.why_no_problem = "a bias for each matrix of the batch";
 }
 
 void read_scales(cublasLtMatmulDesc_t operation, Call& call) {
   const auto scaling = [&](const void* scale, cublasLtMatmulDescAttributes_t attribute) {
-    const auto mode = read<std::int32_t>(operation, attribute);
-    const bool by_row = mode == blas::cublas::kScaleForEachRow && scale != nullptr;
-    if (mode != 0 && !by_row) call.why_no_problem = "scales for blocks";
-    return by_row             ? blas::Scaling::row
-           : scale != nullptr ? blas::Scaling::tensor
-                              : blas::Scaling::none;
+    return scaling_of(scale, read<std::int32_t>(operation, attribute), call);
   };
   blas::Operands& operands = call.operands;
   operands.scale_a = read<const void*>(operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER);
@@ -109,26 +88,16 @@ void describe(const Arguments& given, Call& call) {
   const auto number = [&](cublasLtMatmulDescAttributes_t attribute) {
     return read<std::int32_t>(given.operation, attribute);
   };
-  const Layout a(given.of_a, number(CUBLASLT_MATMUL_DESC_TRANSA) != CUBLAS_OP_N, call);
-  const Layout b(given.of_b, number(CUBLASLT_MATMUL_DESC_TRANSB) != CUBLAS_OP_N, call);
-  const Layout d(given.of_d, false, call);
-  blas::Gemm& gemm = call.gemm = {.m = d.rows,
-                                  .n = d.columns,
-                                  .k = a.columns,
-                                  .batch = d.batch,
-                                  .a = a.factor,
-                                  .b = b.factor,
-                                  .out_type = d.factor.type,
-                                  .ldc = d.factor.leading_dimension,
-                                  .stride_c = d.factor.stride};
-  if (a.rows != gemm.m || b.rows != gemm.k || b.columns != gemm.n || a.batch != d.batch ||
-      b.batch != d.batch)
-    call.why_no_problem = "matrices whose sizes do not fit together";
+  const Layout a = layout_of(given.of_a, number(CUBLASLT_MATMUL_DESC_TRANSA) != CUBLAS_OP_N, call);
+  const Layout b = layout_of(given.of_b, number(CUBLASLT_MATMUL_DESC_TRANSB) != CUBLAS_OP_N, call);
+  const Layout d = layout_of(given.of_d, false, call);
+  describe_sizes(a, b, d, call);
+  blas::Gemm& gemm = call.gemm;
   if (gemm.a.type != blas::Type::other) {
     read_compute_type(static_cast<cublasComputeType_t>(number(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE)),
                       call);
     if (blas::cublas::type_of(number(CUBLASLT_MATMUL_DESC_SCALE_TYPE)) != gemm.sum_type())
-      call.why_no_problem = "an alpha of another type than the sums";
+      call.why_no_problem = kOtherScalarType;
   }
   if (number(CUBLASLT_MATMUL_DESC_TRANSC) != CUBLAS_OP_N ||
       number(CUBLASLT_MATMUL_DESC_FILL_MODE) != CUBLAS_FILL_MODE_FULL)
@@ -139,10 +108,9 @@ void describe(const Arguments& given, Call& call) {
   read_scales(given.operation, call);
   read_scalars(given.alpha, given.beta,
                number(CUBLASLT_MATMUL_DESC_POINTER_MODE) == CUBLASLT_POINTER_MODE_HOST, call);
-  // The operations add to their output in place.
   if (gemm.beta != 0 && (given.c != call.operands.c ||
-                         (given.of_c != given.of_d && Layout(given.of_c, false, call) != d)))
-    call.why_no_problem = "a C that is added to another matrix D";
+                         (given.of_c != given.of_d && layout_of(given.of_c, false, call) != d)))
+    call.why_no_problem = kNotInPlace;
   gemm.normalise();
 }
 

@@ -5,6 +5,7 @@
 // other go straight to it.
 
 #include "blas/cublas/names.hpp"
+#include "runtime/interposer/preload/description.hpp"
 #include "runtime/interposer/preload/entry.hpp"
 
 #define KSWEEP_TEXT_OF(words) #words
@@ -40,20 +41,8 @@ inline CalledLibrary called_library() {
 /// Sets `tf32`, or says why the call is no problem of an operation.
 inline void read_compute_type(cublasComputeType_t compute, Call& call) {
   call.gemm.tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32 && call.gemm.a.type == blas::Type::f32;
-  if (compute != blas::cublas::compute_type_of(call.gemm))
-    call.why_no_problem = "a compute type other than f32, TF32, f64 or i32";
+  if (compute != blas::cublas::compute_type_of(call.gemm)) call.why_no_problem = kOtherComputeType;
   call.gemm.tf32 = call.gemm.tf32 && allows_tf32();
-}
-
-/// Reads alpha and beta. It must come last, since only then is their type known.
-inline void read_scalars(const void* alpha, const void* beta, bool on_host, Call& call) {
-  if (!on_host || alpha == nullptr || beta == nullptr)
-    call.why_no_problem = "alpha or beta in the device's memory";
-  if (call.why_no_problem != nullptr || call.gemm.a.type == blas::Type::other) return;
-  call.operands.alpha = blas::Scalar::read(alpha, call.gemm.sum_type());
-  call.operands.beta = blas::Scalar::read(beta, call.gemm.sum_type());
-  call.gemm.alpha = blas::scalar_class(call.operands.alpha);
-  call.gemm.beta = blas::scalar_class(call.operands.beta);
 }
 
 }  // namespace
