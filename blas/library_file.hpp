@@ -13,6 +13,9 @@ class LibraryFile {
   explicit LibraryFile(const std::string& name);
 
   [[nodiscard]] Path path() const;
+  /// One word that differs between two builds: the start of the linker's build id, or else the
+  /// file's size.
+  [[nodiscard]] std::string build() const;
   /// Throws UnsupportedLaunch if there is no such function.
   [[nodiscard]] void* symbol(const char* name) const;
 

@@ -114,6 +114,9 @@ configure_tests() {
 # Whether the last configuration found the GPU back end of this name.
 has_backend() { grep -q "^KSWEEP_GPU_BACKENDS:INTERNAL=.*$1" "$build/CMakeCache.txt"; }
 
+# Whether it found the headers of rocBLAS and hipBLASLt.
+has_rocm_blas() { grep -q '^KSWEEP_HAS_ROCM_BLAS:INTERNAL=ON' "$build/CMakeCache.txt"; }
+
 compile() {
   say "Building"
   cmake --build "$build" --parallel "$jobs"
