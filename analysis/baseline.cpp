@@ -14,10 +14,6 @@ constexpr double kLeastGain = 0.01, kLeastGainUs = 0.3, kStandardErrors = 3;
 /// Without a common final, the winner is the luckiest of many, and was timed at another moment.
 constexpr double kLeastGainWithoutFinal = 0.1;
 
-const std::string& library_of(const Family& vendor) {
-  return vendor.implementation.launches.front().library;
-}
-
 struct Timing {
   Timing(const Results& results, const Record& record) {
     const Retiming::Entry* retimed = results.retimed(record.trial.id);
@@ -32,17 +28,6 @@ struct Timing {
   bool in_final;
   double median_us, error_us;
 };
-
-bool wins_by_more_than_noise(const Results& results, const Record& winner, const Record& baseline) {
-  const Timing own(results, winner);
-  const Timing theirs(results, baseline);
-  const bool side_by_side =
-      own.in_final && theirs.in_final &&
-      results.common_final({{winner.trial.id, 0, 0}, {baseline.trial.id, 0, 0}}) != nullptr;
-  return theirs.median_us - own.median_us >
-         std::max({(side_by_side ? kLeastGain : kLeastGainWithoutFinal) * theirs.median_us,
-                   kLeastGainUs, kStandardErrors * std::hypot(own.error_us, theirs.error_us)});
-}
 
 std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Record& baseline,
                                           const Results& results,
@@ -73,6 +58,21 @@ std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Recor
 
 }  // namespace
 
+const std::string& library_of(const Family& vendor) {
+  return vendor.implementation.launches.front().library;
+}
+
+bool wins_by_more_than_noise(const Results& results, const Record& winner, const Record& baseline) {
+  const Timing own(results, winner);
+  const Timing theirs(results, baseline);
+  const bool side_by_side =
+      own.in_final && theirs.in_final &&
+      results.common_final({{winner.trial.id, 0, 0}, {baseline.trial.id, 0, 0}}) != nullptr;
+  return theirs.median_us - own.median_us >
+         std::max({(side_by_side ? kLeastGain : kLeastGainWithoutFinal) * theirs.median_us,
+                   kLeastGainUs, kStandardErrors * std::hypot(own.error_us, theirs.error_us)});
+}
+
 double time_on(const Results& results, TrialId id, const DeviceFacts& device) {
   if (!is_timed(results.status(id).value_or(Status::invalid))) return NAN;
   const Record record = results.get(id);
@@ -101,6 +101,7 @@ void compare_with_baseline(TunedProblem& tuned, std::string_view ran, const Resu
     if (!results.status(id)) continue;
     const Record baseline = results.get(id);
     tuned.baseline = library_of(vendor);
+    tuned.baseline_trial = id;
     tuned.baseline_us = time_on(results, id, device);
     tuned.baseline_trouble =
         is_timed(baseline.outcome.status) ? "" : split(baseline.outcome.message, '\n').front();

@@ -6,6 +6,12 @@
 
 namespace ksweep {
 
+/// The name of the library that a vendor's family calls.
+const std::string& library_of(const Family& vendor);
+
+/// Both trials must have been timed.
+bool wins_by_more_than_noise(const Results& results, const Record& winner, const Record& baseline);
+
 /// The time from the finals, or else from the sweep. NaN unless the trial passed on this model.
 double time_on(const Results& results, TrialId id, const DeviceFacts& device);
 

@@ -27,6 +27,7 @@ struct TunedProblem {
   /// or else of the library's first choice.
   std::string baseline{};
   double baseline_us = NAN;
+  TrialId baseline_trial = 0;
   std::string baseline_trouble{};  ///< Why the baseline has no time.
   std::optional<Replacement> replacement{};
 
