@@ -41,24 +41,40 @@ const interop::Exporter& format_of(const Arguments& arguments) {
   }
   const std::string output = lower(arguments.value("output").value_or(".csv"));
   for (const interop::Exporter& format : interop::kExporters) {
-    if (output.ends_with(format.suffix)) return format;
+    if (!format.suffix.empty() && output.ends_with(format.suffix)) return format;
   }
   fail("name the format with --format; there are {}", names_of(interop::kExporters));
 }
 
+/// Empty for standard output.
+std::vector<Path> files_to_write(const Arguments& arguments, const interop::Exporter& format) {
+  constexpr std::size_t kUsualGpus = 8;
+  const auto output = arguments.value("output");
+  if (!output) return {};
+  if (format.file_of_gpu == nullptr || is_stream(*output)) return {*output};
+  std::vector<Path> files;
+  for (std::size_t i = 0; i < arguments.count("gpus", kUsualGpus, 1); ++i)
+    files.emplace_back(format.file_of_gpu(*output, i));
+  return files;
+}
+
 int export_results(const Arguments& arguments) {
   const interop::Exporter& format = format_of(arguments);
-  const auto output = arguments.value("output");
+  const std::vector<Path> files = files_to_write(arguments, format);
   const OutputGuard guard;
   const Results results = load_results(arguments.operands.front());
   const FileKind kind = starting_with(fmt::format("an export in {}", format.name), format.start);
-  if (output) guard.check(*output, kind);
+  for (const Path& file : files) guard.check(file, kind);
   std::string text;
-  interop::ExportRequest request{&results, arguments.value("family"),
-                                 [](std::string_view part) { fmt::print("{}", part); }};
-  if (output) request.write = [&](std::string_view part) { text += part; };
+  interop::ExportRequest request{.results = &results,
+                                 .family = arguments.value("family"),
+                                 .write = [](std::string_view part) { fmt::print("{}", part); },
+                                 .device = arguments.value("device").value_or(""),
+                                 .validators = arguments.value("validators").value_or(""),
+                                 .blas_libraries = arguments.values("blas-library")};
+  if (!files.empty()) request.write = [&](std::string_view part) { text += part; };
   format.write(request);
-  if (output) guard.write(*output, kind, text);
+  for (const Path& file : files) guard.write(file, kind, text);
   std::ranges::for_each(request.warnings, print_warning);
   return kExitDone;
 }
@@ -74,15 +90,23 @@ Command import_command() {
 }
 
 Command export_command() {
-  return {"export",
-          "OUT.h5",
-          "Write the trials as CSV, JSON, T4 or rocMLIR's tuning files.",
-          {{"format", "NAME",
-            "csv, json, t4, tsv, tsv.debug or tsv.debug-indexed (default: by the output's name, "
-            "else csv)"},
-           {"output,o", "FILE", "write this file, and not to standard output"},
-           {"family", "NAME", "only this family"}},
-          export_results};
+  return {
+      "export",
+      "OUT.h5",
+      "Write the trials as CSV, JSON, T4 or rocMLIR's files, or the winners for a BLAS library.",
+      {{"format", "NAME",
+        "csv, json, t4, tsv, tsv.debug, tsv.debug-indexed, tunableop, hipblaslt or rocblas "
+        "(default: by the output's name, else csv)"},
+       {"output,o", "FILE", "write this file, and not to standard output"},
+       {"family", "NAME", "only this family"},
+       {"validators", "FILE", "for tunableop: a file with the application's Validator rows"},
+       {"gpus", "N", "for tunableop: write a copy for each of N GPUs (default: 8)"},
+       {"blas-library", "NAME=PATH",
+        "for hipblaslt and rocblas: the file that the application loads (default: the installed "
+        "one)",
+        true},
+       {"device", "TEXT", "for those three: the device model with this in its name"}},
+      export_results};
 }
 
 }  // namespace ksweep::cli
