@@ -3,6 +3,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
 
 ksweep_library(stand_in_product SOURCES product.cpp)
+# The fastest algorithm must beat ksweep's kernels in a debug build too.
+target_compile_options(stand_in_product PRIVATE -O2)
 add_executable(load-module load_module.cpp)
 target_link_libraries(load-module PRIVATE ksweep_options ${CMAKE_DL_LIBS})
 
@@ -27,4 +29,22 @@ if(TARGET ksweep_cublas_headers)
   set_target_properties(cublas-application PROPERTIES ENABLE_EXPORTS ON)
   target_link_libraries(cublas-application PRIVATE cublas_steps)
   target_link_libraries(cublas-module PRIVATE cublas_steps)
+endif()
+
+if(TARGET ksweep_rocm_blas_headers)
+  # They have the names of AMD's libraries, whose symbols have no versions.
+  foreach(name IN ITEMS hipblaslt rocblas)
+    add_library(stand_in_${name} SHARED ${name}.cpp)
+    target_link_libraries(stand_in_${name} PUBLIC ksweep_rocm_blas_headers PRIVATE stand_in_product)
+    target_compile_options(stand_in_${name} PRIVATE -O0)
+    file(GLOB_RECURSE header ${ROCM_BLAS_INCLUDE_DIR}/${name}/${name}-version.h)
+    file(STRINGS ${header} line REGEX "define .*_VERSION_MAJOR")
+    string(REGEX MATCH "[0-9]+" major "${line}")
+    set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${major})
+  endforeach()
+  target_link_libraries(stand_in_rocblas PUBLIC stand_in_hipblaslt)
+
+  add_executable(rocm-application rocm_application.cpp)
+  target_compile_options(rocm-application PRIVATE -O0)
+  target_link_libraries(rocm-application PRIVATE ksweep_options stand_in_rocblas)
 endif()

@@ -24,7 +24,9 @@ double load(const Matrix& matrix, std::int64_t index) {
   }
   const unsigned bits = static_cast<const std::uint8_t*>(matrix.data)[index];
   const int exponent = static_cast<int>(bits >> 3U & 15U);
-  const double size = std::ldexp((bits & 7U) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - 10);
+  const int bias = matrix.type == Element::f8e4m3fnuz ? 8 : 7;
+  const double size =
+      std::ldexp((bits & 7U) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - bias - 3);
   return bits >= 128 ? -size : size;
 }
 

@@ -13,7 +13,7 @@
 
 namespace stand_in {
 
-enum class Element : unsigned char { f32, f64, bf16, f8e4m3 };
+enum class Element : unsigned char { f32, f64, bf16, f8e4m3, f8e4m3fnuz };
 
 /// The libraries choose `usual`, and also offer `listed`. `fastest` needs a workspace. `broken` is
 /// as fast, but leaves out a term.
