@@ -160,7 +160,9 @@ std::string tunable_key(const blas::Gemm& g, Dialect dialect) {
 }
 
 bool tunable_op_runs(const blas::Gemm& gemm, const VendorSolution& solution) {
-  if (solution.library == "cublaslt") return solution.algorithm.starts_with("id_");
+  // Its names for cuBLASLt end with the cluster, and it would ignore any further part.
+  const auto parts = split(solution.algorithm, '_');
+  if (solution.library == "cublaslt") return parts.size() > 2 && parts.end()[-2] == "cluster";
   // With TF32, its call of rocBLAS fails.
   return solution.index() && !(solution.library == "rocblas" && gemm.tf32);
 }

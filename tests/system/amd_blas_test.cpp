@@ -123,7 +123,7 @@ class AmdBlas : public VendorStandIns {
       if (row.family == "rocblas" && row["m"] == 12 && row.outcome.status == Status::pass)
         passed.insert(fmt::format("{} {}", row["batch"].str(), row["ALGORITHM"].str()));
     }
-    // For one matrix, -13 needs atomics. -14 is wrong.
+    // For one matrix, -13 needs atomics.
     EXPECT_EQ(passed,
               (std::set<std::string>{"1 first_atomics_1_workspace_4096", "1 solution_-11",
                                      "1 solution_-12", "3 first_atomics_1_workspace_4096",

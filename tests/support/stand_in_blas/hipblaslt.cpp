@@ -243,7 +243,7 @@ hipblasStatus_t hipblasLtMatmulAlgoGetHeuristic(
       static_cast<std::size_t>(of(preference)[HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES]);
   *count = 0;
   if (!problem.takes(Algorithm::usual, 0)) return HIPBLAS_STATUS_SUCCESS;
-  for (const int index : {overriding_index(problem), 101, 102, 103, 104}) {
+  for (const int index : {overriding_index(problem), 101, 102, 103}) {
     hipblasLtMatmulHeuristicResult_t result = result_of(index, bytes);
     result.workspaceSize = workspace_of(algorithm_of(&result.algo));
     if (index > 0 && *count < most && problem.takes(algorithm_of(&result.algo), bytes))
@@ -257,7 +257,7 @@ hipblasStatus_t hipblaslt_ext::getAlgosFromIndex(
     std::vector<hipblasLtMatmulHeuristicResult_t>& found) {
   found.clear();
   for (const int index : indices) {
-    if (index > kIndexBase && index <= kIndexBase + 4) found.push_back(result_of(index, SIZE_MAX));
+    if (index > kIndexBase && index <= kIndexBase + 3) found.push_back(result_of(index, SIZE_MAX));
   }
   return found.empty() ? HIPBLAS_STATUS_INVALID_VALUE : HIPBLAS_STATUS_SUCCESS;
 }

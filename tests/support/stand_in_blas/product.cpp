@@ -73,9 +73,11 @@ int version_or(int usual) {
 void compute(const Product& product, Algorithm algorithm, void* workspace) {
   if (const char* trace = std::getenv("STAND_IN_BLAS_TRACE"))
     std::ofstream(trace, std::ios::app) << static_cast<int>(algorithm) << '\n';
-  if (algorithm < Algorithm::fastest) {
-    const int usual_us = is_slow() ? 10000 : 2000;
-    std::this_thread::sleep_for(std::chrono::microseconds(usual_us / static_cast<int>(algorithm)));
+  if (algorithm == Algorithm::usual)
+    std::this_thread::sleep_for(std::chrono::microseconds(is_slow() ? 10000 : 2000));
+  // On a busy machine, a shorter sleep would take about as long as that one.
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (algorithm == Algorithm::listed && std::chrono::steady_clock::now() < end) {
   }
   if (algorithm == Algorithm::fastest) std::memset(workspace, 1, kWorkspaceOfFastest);
   const std::int64_t terms = product.k - (algorithm == Algorithm::broken ? 1 : 0);

@@ -44,7 +44,7 @@ struct Gemm {
 
   [[nodiscard]] bool takes(int number) const {
     const auto algorithm = static_cast<Algorithm>(number);
-    if (number < 1 || number > 4 || (number > 1 && beta_value() != 0)) return false;
+    if (number < 1 || number > 3 || (number > 1 && beta_value() != 0)) return false;
     return algorithm != Algorithm::fastest ||
            (handle->workspace_bytes >= stand_in::kWorkspaceOfFastest &&
             (batch > 1 || handle->atomics == rocblas_atomics_allowed));
@@ -121,7 +121,7 @@ struct Gemm {
     if (a.data == nullptr || b.data == nullptr || d.data == nullptr)
       return rocblas_status_invalid_pointer;
     int found = 0;
-    for (int number = 1; number <= 4; ++number) {
+    for (int number = 1; number <= 3; ++number) {
       if (!takes(number) || beta_value() != 0) continue;
       if (indices != nullptr && found < *count) indices[found] = -number - kReserved;
       ++found;
