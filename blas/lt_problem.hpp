@@ -71,14 +71,14 @@ class LtProblem {
 
   [[nodiscard]] const Gemm& gemm() const { return gemm_; }
 
-  void enqueue(typename Api::Handle handle, const typename Api::Algo* algorithm,
-               const Operands& given, std::size_t workspace_bytes) {
+  void enqueue(Api::Handle handle, const Api::Algo* algorithm, const Operands& given,
+               std::size_t workspace_bytes) {
     point_to(given);
     Api::check(api_->matmul(handle, operation_.get(),
                             Scalar(given.alpha, gemm_.sum_type()).address(), given.a, a_.get(),
                             given.b, b_.get(), Scalar(given.beta, gemm_.sum_type()).address(),
                             given.c, c_.get(), given.c, c_.get(), algorithm, given.workspace,
-                            workspace_bytes, static_cast<typename Api::Stream>(given.stream)));
+                            workspace_bytes, static_cast<Api::Stream>(given.stream)));
   }
 
  protected:
@@ -86,8 +86,8 @@ class LtProblem {
   using Owned = std::shared_ptr<std::remove_pointer_t<Pointer>>;
 
   /// The heuristic's list. `adjust` is given a function that sets a further preference.
-  [[nodiscard]] std::vector<typename Api::Found> ask_heuristic(typename Api::Handle handle,
-                                                               int most, const auto& adjust) const {
+  [[nodiscard]] std::vector<typename Api::Found> ask_heuristic(Api::Handle handle, int most,
+                                                               const auto& adjust) const {
     typename Api::Preference preference = nullptr;
     Api::check(api_->create_preference(&preference));
     const Owned<typename Api::Preference> owner(preference, api_->destroy_preference);

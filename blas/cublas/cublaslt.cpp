@@ -12,6 +12,7 @@
 #include "blas/algorithm_name.hpp"
 #include "blas/cublas/gemm_ex.hpp"
 #include "blas/lt_problem.hpp"
+#include "blas/open_vendors.hpp"
 
 namespace ksweep::blas {
 namespace cublas {

@@ -9,6 +9,7 @@
 #include <hipblaslt/hipblaslt-ext.hpp>
 
 #include "blas/lt_problem.hpp"
+#include "blas/open_vendors.hpp"
 #include "blas/rocm/support.hpp"
 
 namespace ksweep::blas {

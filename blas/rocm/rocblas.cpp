@@ -6,6 +6,7 @@
 // These run without atomics, and so give the same bits from run to run. A recorded call adds its
 // atomics mode and its workspace, as in `first_atomics_1_workspace_1048576`.
 
+#include "blas/open_vendors.hpp"
 #include "blas/rocm/support.hpp"
 
 namespace ksweep::blas {

@@ -44,7 +44,9 @@ class VendorStandIns : public ::testing::Test, protected Workspace {
     const std::string text = read_file(path(file));
     std::string found;
     for (const std::string_view line : split(text, '\n')) {
-      const auto has = [&](const std::string& part) { return line.find(part) != line.npos; };
+      const auto has = [&](const std::string& part) {
+        return line.find(part) != std::string::npos;
+      };
       if (std::ranges::all_of(parts, has)) found += std::string(trim(line)) + "\n";
     }
     return found;
