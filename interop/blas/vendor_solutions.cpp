@@ -27,11 +27,6 @@ std::string algorithm_of(const Record& record) {
                                      : record.trial.config.front().str();
 }
 
-/// A recorded algorithm ran with the application's own settings, which no file can ask for.
-bool is_recorded(std::string_view algorithm) {
-  return blas::number_in(algorithm, "workspace").has_value();
-}
-
 std::string describe_left_out(const std::string& reason, std::vector<std::string> problems) {
   const std::size_t count = problems.size();
   if (count > kMostNamedProblems) {
@@ -110,7 +105,8 @@ std::optional<Record> VendorTrials::baseline_of(const Problem& problem,
   if (reader.empty() || reader == tuned.baseline) return baseline;
   // A log does not say which library is called.
   const auto first = problem.passed.find({reader, std::string(blas::kFirstChoice)});
-  if (is_recorded(algorithm_of(baseline)) || first == problem.passed.end()) return std::nullopt;
+  if (blas::is_recorded(algorithm_of(baseline)) || first == problem.passed.end())
+    return std::nullopt;
   return first->second;
 }
 
@@ -127,7 +123,8 @@ std::optional<ChosenSolution> VendorTrials::choose_for(const std::vector<const P
   for (const Problem* problem : alike) {
     const std::optional<Record> baseline = baseline_of(*problem, format.reader);
     for (const auto& [solution, record] : problem->passed) {
-      if (is_recorded(solution.algorithm) || !format.can_name(problem->gemm, solution)) continue;
+      if (blas::is_recorded(solution.algorithm) || !format.can_name(problem->gemm, solution))
+        continue;
       Standing& standing = standings[solution];
       ++standing.passes;
       if (!baseline) continue;
