@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "blas/algorithm_name.hpp"
 #include "common/device/toolchain.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -52,6 +53,8 @@ std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Recor
   if (is_baseline(winner.family, families)) {
     replacement.by = library(winner);
     replacement.algorithm = winner.trial.config.empty() ? "first" : winner.trial.config[0].str();
+    // What an earlier recording ran may have less precision than this call asks for.
+    if (blas::is_recorded(replacement.algorithm)) return std::nullopt;
   }
   return replacement;
 }

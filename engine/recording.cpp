@@ -70,10 +70,8 @@ Recording record_application(const std::vector<std::string>& command, double lim
   const double end_s = now_s() + limit_s;
   const pid_t pid = spawn({.command = command,
                            .variables = Interposition{.calls = folder.path()}.variables(),
-                           .output = STDOUT_FILENO,
-                           .errors = STDERR_FILENO,
                            .default_signals = true,
-                           .keeps_input = true});
+                           .inherits_streams = true});
   int status = 0;
   bool ended = false;
   while (!ended && stop_signal() == 0 && now_s() < end_s) {

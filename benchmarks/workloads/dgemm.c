@@ -1,16 +1,21 @@
 /* A plain C program whose step is a few calls of cublasDgemm, as in a blocked solver. It checks
  * samples of each result on the host, and prints a step's median time in microseconds.
  *
- * With an argument, it prints the host's time for one call instead, in nanoseconds: of cublasDgemm
- * and then of cublasLtMatmul, on the first shape and then on one that differs by the argument. */
+ * With the arguments m, n and k, it prints the host's time for one such call instead, in
+ * nanoseconds: of cublasDgemm and then of cublasLtMatmul, each first straight from the library and
+ * then as it is linked, which a preloaded library may change. The two take turns. */
 
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+
+#define TEXT_OF(words) #words
+#define TEXT(macro) TEXT_OF(macro)
 
 enum { kLd = 4096, kShapes = 4, kRounds = 101, kCallsInRound = 100 };
 static const int kSizes[kShapes][3] = {
@@ -72,21 +77,24 @@ static void print_host_times(const int* size) {
   require(cublasLtMatmulPreferenceCreate(&preference));
   require(cublasLtMatmulAlgoGetHeuristic(lt, operation, of_a, of_b, of_c, of_c, preference, 1,
                                          &choice, &count));
-  for (int is_lt = 0; is_lt < 2; ++is_lt) {
-    double times_ns[kRounds];
-    for (int round = 0; round < kRounds; ++round) {
+  void* const library = dlopen("libcublas.so." TEXT(CUBLAS_VER_MAJOR), RTLD_LAZY);
+  __typeof__(&cublasDgemm_v2) dgemm[] = {dlsym(library, "cublasDgemm_v2"), cublasDgemm_v2};
+  __typeof__(&cublasLtMatmul) matmul[] = {dlsym(library, "cublasLtMatmul"), cublasLtMatmul};
+  double times_ns[4][kRounds];
+  for (int round = 0; round < kRounds; ++round) {
+    for (int way = 0; way < 4; ++way) {
       require(cudaDeviceSynchronize());
       const double start_us = now_us();
       for (int call = 0; call < kCallsInRound; ++call) {
-        if (!is_lt) multiply(size);
-        if (is_lt)
-          require(cublasLtMatmul(lt, operation, &one, a, of_a, b, of_b, &zero, c, of_c, c, of_c,
-                                 &choice.algo, NULL, 0, NULL));
+        require(way < 2 ? dgemm[way](handle, CUBLAS_OP_N, CUBLAS_OP_N, size[0], size[1], size[2],
+                                     &one, a, kLd, b, kLd, &zero, c, kLd)
+                        : matmul[way - 2](lt, operation, &one, a, of_a, b, of_b, &zero, c, of_c, c,
+                                          of_c, &choice.algo, NULL, 0, NULL));
       }
-      times_ns[round] = 1e3 * (now_us() - start_us) / kCallsInRound;
+      times_ns[way][round] = 1e3 * (now_us() - start_us) / kCallsInRound;
     }
-    printf("%.0f\n", median(times_ns));
   }
+  for (int way = 0; way < 4; ++way) printf("%.0f\n", median(times_ns[way]));
 }
 
 static double* random_matrix(double** on_device) {
@@ -103,9 +111,8 @@ int main(int argc, char** argv) {
   host_a = random_matrix(&a);
   host_b = random_matrix(&b);
   require(cudaMalloc((void**)&c, sizeof *c * kLd * kLd));
-  if (argc > 1) {
-    print_host_times(kSizes[0]);
-    print_host_times((int[]){kSizes[0][0] + atoi(argv[1]), kSizes[0][1], 64});
+  if (argc == 4) {
+    print_host_times((int[]){atoi(argv[1]), atoi(argv[2]), atoi(argv[3])});
     return 0;
   }
   for (int i = 0; i < kShapes; ++i) check(kSizes[i]);

@@ -5,6 +5,7 @@
 
 import itertools
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -149,10 +150,17 @@ def difference(own: list[torch.Tensor], file: str) -> list[float]:
     return [float(share) for share in torch.tensor(shares).amax(0)]
 
 
+def pin(cores: list[int]) -> None:
+    """Programs that are compared get the same cores, since a step may wait for the host."""
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), cores)
+
+
 def take_turns(step: Step) -> None:
     first = [tensor.detach().clone() for tensor in step()]
     actions: dict[str, Callable[..., object]] = {
         "wall": lambda steps: [wall_us(step) for _ in range(steps)],
+        "pin": pin,
         "device": lambda: device_us(step),
         "save": lambda file: torch.save(first, file),
         "compare": lambda file: difference(first, file),

@@ -80,11 +80,12 @@ pid_t spawn(Spawn request) {
   const bool supervised = request.channel >= 0;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (!request.keeps_input)
+  if (!request.inherits_streams) {
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, request.output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, request.errors < 0 ? request.output : request.errors,
-                                   STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, request.output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, request.errors < 0 ? request.output : request.errors,
+                                     STDERR_FILENO);
+  }
   if (supervised) posix_spawn_file_actions_adddup2(&actions, request.channel, kChannelDescriptor);
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     const int descriptor = std::stoi(entry.path().filename());

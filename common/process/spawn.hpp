@@ -43,7 +43,8 @@ struct Spawn {
   int channel = -1;              ///< A child with a channel gets a process group of its own.
   Path folder{};                 ///< The working directory; empty for the current one.
   bool default_signals = false;  ///< Resets the signals that this process ignores.
-  bool keeps_input = false;      ///< It reads this process's standard input, and not /dev/null.
+  /// It gets this process's standard streams, in place of /dev/null, `output` and `errors`.
+  bool inherits_streams = false;
 };
 
 /// Starts a process, which inherits no other descriptor and no MPI variable. Throws on failure.

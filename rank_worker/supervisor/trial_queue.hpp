@@ -30,10 +30,17 @@ class TrialQueue {
     ++runnable_count_;
   }
 
-  /// Stays with the last problem while it can, since that one's data is certainly on the device.
+  /// A problem's trials run together, since its data is then certainly on the device. Those that
+  /// become runnable meanwhile wait for its next turn, or a search could starve all other problems.
   std::optional<PreparedTrial> take_runnable() {
     if (order_.empty()) return std::nullopt;
-    return pop(order_.begin());
+    if (left_in_turn_ == 0) left_in_turn_ = runnable_.at(order_.front()).size();
+    const std::uint64_t problem = order_.front();
+    --left_in_turn_;
+    PreparedTrial trial = pop(order_.begin());
+    if (left_in_turn_ == 0 && runnable_.contains(problem))
+      order_.splice(order_.end(), order_, order_.begin());
+    return trial;
   }
 
   /// Gives up at most `count` trials, first those on which the least work was done.
@@ -55,6 +62,7 @@ class TrialQueue {
     trials.pop_front();
     --runnable_count_;
     if (trials.empty()) {
+      if (problem == order_.begin()) left_in_turn_ = 0;
       runnable_.erase(*problem);
       order_.erase(problem);
     }
@@ -65,6 +73,7 @@ class TrialQueue {
   std::unordered_map<std::uint64_t, std::list<PreparedTrial>> runnable_;  ///< By problem.
   std::list<std::uint64_t> order_;  ///< The keys of `runnable_`, oldest first.
   std::size_t runnable_count_ = 0;
+  std::size_t left_in_turn_ = 0;  ///< Of the first problem.
 };
 
 }  // namespace ksweep::worker

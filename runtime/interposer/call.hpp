@@ -55,7 +55,7 @@ struct Call {
 class Core {
  public:
   /// False if `serve` would do nothing for any call of these sizes. It is much the quicker.
-  virtual bool wants(std::int64_t m, std::int64_t n) noexcept = 0;
+  virtual bool wants(std::int64_t m, std::int64_t n, std::int64_t k) noexcept = 0;
   /// False if the call must go to the vendor.
   virtual bool serve(const Call& call) noexcept = 0;
 

@@ -28,7 +28,7 @@ const std::map<std::string, Texts> kAllowed{
     {"interop/", {"analysis/", "results/", "blas/", "common/"}},
     {"runtime/", {"kernel_library/", "blas/", "common/"}},
     {"kernel_library/", {"analysis/", "results/", "common/"}},
-    {"analysis/", {"results/", "common/"}},
+    {"analysis/", {"results/", "blas/", "common/"}},
     {"results/", {"common/"}},
     {"blas/", {"common/"}},
     {"common/", {}},

@@ -12,8 +12,8 @@
 namespace ksweep::interposer {
 namespace {
 
-std::uint64_t key_of_sizes(std::int64_t m, std::int64_t n) {
-  return (static_cast<std::uint64_t>(m) << 32U) + static_cast<std::uint64_t>(n);
+std::size_t key_of_sizes(std::int64_t m, std::int64_t n, std::int64_t k) {
+  return GemmHash()({.m = m, .n = n, .k = k});
 }
 
 /// The state of one process. It is never destroyed: at exit, the GPU's driver may be gone first.
@@ -27,7 +27,7 @@ class Process {
       for (const DeviceLibrary& library : read_library(folder_)) {
         for (const Replacement& replacement : library.replacements) {
           const blas::Gemm gemm = blas::gemm_of(replacement.problem);
-          sizes_.insert(key_of_sizes(gemm.m, gemm.n));
+          sizes_.insert(key_of_sizes(gemm.m, gemm.n, gemm.k));
         }
       }
     } catch (const std::exception& error) {
@@ -36,11 +36,11 @@ class Process {
     }
   }
 
-  [[nodiscard]] bool wants(std::int64_t m, std::int64_t n) const {
+  [[nodiscard]] bool wants(std::int64_t m, std::int64_t n, std::int64_t k) const {
     if (log_) return true;
     // Any call will do to find out that nothing can be served, and to say so.
     return !folder_.empty() &&
-           (!tried_.load(std::memory_order_relaxed) || sizes_.contains(key_of_sizes(m, n)));
+           (!tried_.load(std::memory_order_relaxed) || sizes_.contains(key_of_sizes(m, n, k)));
   }
 
   bool serve(const Call& call) {
@@ -95,7 +95,7 @@ class Process {
 
   std::string folder_ = environment(kLibraryVariable);
   std::optional<CallLog> log_;
-  std::unordered_set<std::uint64_t> sizes_;  ///< Those of every winner, on any device.
+  std::unordered_set<std::size_t> sizes_;  ///< Those of every winner, on any device.
   std::atomic<bool> tried_ = false;
   std::mutex mutex_;
   /// By the context and the called library. Null where nothing can be served.
@@ -105,8 +105,8 @@ class Process {
 /// A forked child starts afresh, since its parent's locks, counts and devices are not its own.
 class ProcessCore final : public Core {
  public:
-  bool wants(std::int64_t m, std::int64_t n) noexcept override try {
-    return process().wants(m, n);
+  bool wants(std::int64_t m, std::int64_t n, std::int64_t k) noexcept override try {
+    return process().wants(m, n, k);
   } catch (...) {
     return false;
   }

@@ -15,7 +15,10 @@ void say_once(const std::string& message);
 
 struct GemmHash {
   std::size_t operator()(const blas::Gemm& gemm) const {
-    return static_cast<std::size_t>((((gemm.m * 8191) + gemm.n) * 8191) + gemm.k);
+    std::size_t hash = 0;
+    for (const std::int64_t size : {gemm.m, gemm.n, gemm.k})
+      hash = (hash * 1'000'003) + static_cast<std::size_t>(size);
+    return hash;
   }
 };
 

@@ -111,6 +111,19 @@ TEST_F(FakeWorker, RunsAProblemsTrialsTogetherAndPassesOnItsBestTime) {
   EXPECT_EQ(records[1].rank, 3);
 }
 
+TEST_F(FakeWorker, AProblemThatKeepsGettingTrialsDoesNotStarveAnother) {
+  start({kernel_family("scale")});
+  worker.handle(Batch{{task(8, 64), task(8, 64), task(8, 64), task(16, 64)}});
+  std::vector<std::uint64_t> problems;
+  for (int trial = 0; trial < 6; ++trial) {
+    settle();
+    worker.handle(Batch{{task(8, 64)}});
+    problems.push_back(pass_next(5).data_key);
+  }
+  EXPECT_EQ(problems[2], problems[0]);
+  EXPECT_NE(problems[3], problems[0]);
+}
+
 TEST_F(FakeWorker, AHangCostsOneTrialAndHeartbeatsGoOnMeanwhile) {
   start({kernel_family("scale")});
   worker.handle(Batch{{task(8, 64), task(16, 64)}});

@@ -80,7 +80,7 @@ bool describe(const Arguments& given, cublasMath_t& math_mode, Call& call) {
 template <class Forward>
 cublasStatus_t gemm(const Arguments& given, const Forward& forward) {
   const Entry entry(Backend::cuda);
-  if (entry.core() == nullptr || !entry.core()->wants(given.m, given.n)) return forward();
+  if (entry.core() == nullptr || !entry.core()->wants(given.m, given.n, given.k)) return forward();
   cublasMath_t math_mode{};
   blas::cublas::AlgorithmName name;
   std::size_t workspace_bytes = 0;

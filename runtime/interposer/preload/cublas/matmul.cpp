@@ -131,9 +131,13 @@ KSWEEP_STAND_IN("libcublasLt",
   };
   const Entry entry(Backend::cuda);
   if (entry.core() == nullptr || handle == nullptr || operation == nullptr || of_a == nullptr ||
-      of_b == nullptr || of_c == nullptr || of_d == nullptr ||
-      !entry.core()->wants(read<std::int64_t>(of_d, CUBLASLT_MATRIX_LAYOUT_ROWS),
-                           read<std::int64_t>(of_d, CUBLASLT_MATRIX_LAYOUT_COLS)))
+      of_b == nullptr || of_c == nullptr || of_d == nullptr)
+    return forward();
+  const auto m = read<std::int64_t>(of_d, CUBLASLT_MATRIX_LAYOUT_ROWS);
+  // Whether or not A is transposed, its other side is k.
+  const std::int64_t k = read<std::int64_t>(of_a, CUBLASLT_MATRIX_LAYOUT_ROWS) +
+                         read<std::int64_t>(of_a, CUBLASLT_MATRIX_LAYOUT_COLS) - m;
+  if (!entry.core()->wants(m, read<std::int64_t>(of_d, CUBLASLT_MATRIX_LAYOUT_COLS), k))
     return forward();
   blas::cublas::AlgorithmName name;
   const auto succeeds = [&] { return forward() == CUBLAS_STATUS_SUCCESS; };

@@ -110,7 +110,7 @@ const char* name_algorithm(const GemmArguments& given, AlgorithmName& name) {
 template <class Forward>
 rocblas_status gemm(const GemmArguments& given, const Forward& forward) {
   const Entry entry(Backend::hip);
-  if (entry.core() == nullptr || !entry.core()->wants(given.m, given.n)) return forward();
+  if (entry.core() == nullptr || !entry.core()->wants(given.m, given.n, given.k)) return forward();
   AlgorithmName name;
   const auto succeeds = [&] { return forward() == rocblas_status_success; };
   const auto algorithm = [&] { return name_algorithm(given, name); };

@@ -232,9 +232,15 @@ KSWEEP_EXPORTED hipblasStatus_t hipblasLtMatmul(
   };
   const Entry entry(Backend::hip);
   if (entry.core() == nullptr || handle == nullptr) return forward();
-  const LayoutNote* const output = layouts.of(of_d);
-  const Layout sizes = output == nullptr ? Layout{} : output->layout;
-  if (!entry.core()->wants(sizes.rows, sizes.columns)) return forward();
+  const auto sizes_of = [](hipblasLtMatrixLayout_t layout) {
+    const LayoutNote* const note = layouts.of(layout);
+    return note == nullptr ? Layout{} : note->layout;
+  };
+  const Layout factor = sizes_of(of_a);
+  const Layout output = sizes_of(of_d);
+  // Whether or not A is transposed, its other side is k.
+  const std::int64_t k = factor.rows + factor.columns - output.rows;
+  if (!entry.core()->wants(output.rows, output.columns, k)) return forward();
   AlgorithmName name;
   const auto succeeds = [&] { return forward() == HIPBLAS_STATUS_SUCCESS; };
   const auto algorithm = [&] {
