@@ -263,7 +263,7 @@ KSWEEP_EXPORTED hipblasStatus_t hipblasLtMatmul(
                    .workspace_bytes = workspace == nullptr ? 0 : workspace_bytes,
                    .stream = stream};
   describe({operations.of(operation), alpha, beta, c, layouts.of(of_a), layouts.of(of_b),
-            layouts.of(of_c), output},
+            layouts.of(of_c), layouts.of(of_d)},
            call);
   return entry.core()->serve(call) ? HIPBLAS_STATUS_SUCCESS : forward();
 }
