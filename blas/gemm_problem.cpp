@@ -103,7 +103,7 @@ Gemm gemm_of(std::span<const NamedValue> problem) {
   const auto value = [&](std::string_view name) -> const Value& {
     const NamedValue* found = find_named(problem, name);
     if (found == nullptr)
-      fail("a BLAS library needs operation = \"gemm\" or \"scaled_gemm\"; there is no {}", name);
+      fail(R"(a BLAS library needs operation = "gemm" or "scaled_gemm"; there is no {})", name);
     return found->value;
   };
   const auto type = [&](std::string_view name) {

@@ -30,7 +30,7 @@ double recording_limit_s(const Arguments& arguments) {
 }  // namespace
 
 std::optional<Path> recorded_calls(const Arguments& arguments, const Path& output) {
-  const Path file = output.string() + ".calls";
+  Path file = output.string() + ".calls";
   const std::string heading = engine::calls_heading(arguments.application);
   // A mistake must show before the application runs, which may take long.
   RunOptions options;

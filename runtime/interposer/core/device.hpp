@@ -22,7 +22,7 @@ class OutsideCaptures {
   OutsideCaptures();
   OutsideCaptures(const OutsideCaptures&) = delete;
   OutsideCaptures& operator=(const OutsideCaptures&) = delete;
-  ~OutsideCaptures();
+  ~OutsideCaptures();  // NOLINT(performance-trivially-destructible): only the host's is.
 
  private:
   [[maybe_unused]] int mode_ = 0;

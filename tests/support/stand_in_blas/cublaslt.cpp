@@ -201,7 +201,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
 cublasStatus_t cublasLtMatmulAlgoInit(cublasLtHandle_t, cublasComputeType_t, cudaDataType_t,
                                       cudaDataType_t, cudaDataType_t, cudaDataType_t,
                                       cudaDataType_t, int id, cublasLtMatmulAlgo_t* algorithm) {
-  *algorithm = algorithm_with(Algorithm{});
+  *algorithm = algorithm_with(Algorithm::usual);
+  numbers_of(algorithm)[CUBLASLT_ALGO_CONFIG_TILE_ID] = CUBLASLT_MATMUL_TILE_UNDEFINED;
   return id == 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
