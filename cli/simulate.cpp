@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "common/support/format.hpp"
 #include "engine/load_sweep.hpp"
+#include "engine/priors.hpp"
 #include "orchestrator/search/simulation.hpp"
 
 namespace ksweep::cli {
@@ -34,9 +35,12 @@ int simulate_search(const Arguments& arguments) {
   const FamilyInfo family = choose_family(results, arguments.value("family"));
   std::vector<std::string> warnings;
   const std::vector<Record> records = orchestrator::recorded_space(results, family.name, warnings);
+  PriorFiles files(options, warnings);
+  std::vector<Prior> priors = files.of(family);
+  files.require_used();
   std::ranges::for_each(warnings, print_warning);
   const orchestrator::Simulation simulation =
-      orchestrator::simulate(family, records, options, in_flight);
+      orchestrator::simulate(family, records, options, in_flight, std::move(priors));
   if (arguments.has("json")) {
     print_steps(simulation, records, family);
     return kExitDone;
@@ -63,6 +67,7 @@ Command simulate_command() {
       {{"strategy", "NAME", names_of(kStrategies) + " (default: model)"},
        {"trials", "N", "stop after N trials (default: all)"},
        run_option("per-problem"),
+       run_option("prior"),
        {"seed", "N", "seeds the search (default: 0)"},
        {"in-flight", "N", "trials that are asked for before the first of them ends (default: 1)"},
        {"family", "NAME", "of a file that has several"},

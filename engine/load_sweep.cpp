@@ -6,6 +6,7 @@
 #include "common/manifest/manifest.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
+#include "engine/priors.hpp"
 #include "interop/import.hpp"
 #include "interop/problems/problem_list.hpp"
 
@@ -95,7 +96,12 @@ Sweep load_sweep(const std::string& file, const std::vector<NamedText>& given, R
   apply_options(sweep, given);
   RunOptions& options = sweep.options;
   if (options.strategy.empty())
-    options.strategy = options.trials || options.time_s ? "random" : "grid";
+    options.strategy = !options.priors.empty()            ? "model"
+                       : options.trials || options.time_s ? "random"
+                                                          : "grid";
+  PriorFiles priors(options, sweep.warnings);
+  sweep.priors = priors.of(info_of(sweep.family));
+  priors.require_used();
   read_problems(sweep);
   if (!options.known.empty())
     set_known_lists(sweep.inputs, options.known, {{sweep.family.name, sweep.family}});

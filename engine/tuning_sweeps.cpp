@@ -12,6 +12,7 @@
 #include "common/manifest/operation_file.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
+#include "engine/priors.hpp"
 #include "interop/problems/problem_list.hpp"
 #include "results/untuned_share.hpp"
 
@@ -250,6 +251,9 @@ std::vector<Sweep> load_tuning(const std::vector<std::string>& logs, std::vector
     sweeps.push_back(std::move(sweep));
   }
   if (sweeps.empty()) fail("no problem of the logs has the values that were asked for");
+  PriorFiles priors(sweeps.front().options, warnings);
+  for (Sweep& sweep : sweeps) sweep.priors = priors.of(info_of(sweep.family));
+  priors.require_used();
   inputs.push_back(untuned.as_input());
   for (const auto& [name, warning] : guesses) warnings.push_back(warning);
   sweeps.front().inputs = std::move(inputs);

@@ -90,11 +90,15 @@ void blas_library(RunOptions& options, Text value) {
 
 using O = RunOptions;
 const std::string kStrategyHelp =
-    names_of(kStrategies) + " (default: random with --trials or --time, else grid)";
+    names_of(kStrategies) +
+    " (default: model with --prior, random with --trials or --time, else grid)";
 
 const auto kOptions = std::to_array<RunOption>({
     {"backend", "NAME", "hip, cuda or host (default: the GPU's, else host)", false, backend},
     {"strategy", "NAME", kStrategyHelp, false, strategy},
+    {"prior", "FILE",
+     "start the model from these results, which may be of another GPU; may be repeated", true,
+     another<&O::priors>},
     {"objective", "EXPRESSION", "what to minimise, such as energy_j or -gbps (default: time_us)",
      false, [](O& options, Text value) { options.objective = parse_objective(value); }},
     {"trials", "N", "stop after N trials that pass, fail or are built", false,

@@ -45,6 +45,7 @@ struct RunOptions {
   bool shrink = false;
   std::string junit;
   std::vector<std::string> known;
+  std::vector<std::string> priors;
   std::vector<std::string> blas_libraries;  ///< Each is `NAME=PATH`.
   bool tuning = false;  ///< Each problem starts with its default config, and has a weight.
   bool confirm = true;  ///< Repeats a wrong or crashed trial in a fresh executor.
@@ -65,7 +66,7 @@ struct RunOptions {
                     s.min_samples, s.compilers, s.binary_cache, s.binary_cache_bytes, s.heartbeat_s,
                     s.allow_changed, s.retry, s.share_gpus, s.stall_timeout_s, s.max_flops,
                     s.per_binary, s.shrink, s.junit, s.confirm, s.instances, s.tuning, s.objective,
-                    s.events, s.known, s.blas_libraries);
+                    s.events, s.known, s.blas_libraries, s.priors);
   }
 };
 

@@ -16,6 +16,13 @@ using PartialPoint = std::vector<std::optional<Value>>;
 inline constexpr const char* kListedProblems = "--listed";
 inline constexpr const char* kTunedProblems = "--tuned";
 
+/// Earlier results of one problem on one device model, from which a search starts.
+struct Prior {
+  std::optional<Point> problem;  ///< Nothing if its parameters are not those of the sweep.
+  std::string model;
+  std::vector<std::pair<Point, double>> scores{};  ///< By config; NaN for a failure.
+};
+
 /// A family, the part of its space to visit, and how to run it.
 struct Sweep {
   Family family;
@@ -35,6 +42,7 @@ struct Sweep {
   /// that shape the space, under names such as `--set`.
   std::vector<NamedText> inputs;
   std::vector<std::string> warnings;
+  std::vector<Prior> priors{};
 };
 
 /// How much of a family a command needs: only its space, or a kernel that can run.

@@ -43,9 +43,10 @@ Sweep space_of(const FamilyInfo& info, std::span<const Record> records) {
 }  // namespace
 
 Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
-                    const RunOptions& options, std::size_t in_flight) {
+                    const RunOptions& options, std::size_t in_flight, std::vector<Prior> priors) {
   Sweep sweep = space_of(family, records);
   sweep.options = options;
+  sweep.priors = std::move(priors);
   std::unordered_map<TrialId, std::size_t> index_of;
   // Computed anew, since an imported trial's id may also cover its device.
   std::vector<TrialId> ids;

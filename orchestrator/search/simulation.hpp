@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/sweep/run_options.hpp"
+#include "common/sweep/sweep.hpp"
 #include "results/results.hpp"
 
 namespace ksweep::orchestrator {
@@ -16,7 +16,8 @@ struct Simulation {
 /// Runs a strategy against recorded results of one family and device model, without a GPU. The
 /// strategy learns a trial's result only after it has proposed `in_flight - 1` further trials.
 Simulation simulate(const FamilyInfo& family, std::span<const Record> records,
-                    const RunOptions& options, std::size_t in_flight);
+                    const RunOptions& options, std::size_t in_flight,
+                    std::vector<Prior> priors = {});
 
 /// The recorded trials that a search is simulated on: those of the family on its first device
 /// model, without the invalid ones. Throws if none has a time.

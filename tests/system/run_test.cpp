@@ -20,6 +20,20 @@ std::set<TrialId> ids_of(const std::vector<Row>& rows) {
   return ids;
 }
 
+TEST_F(Job, APriorOfOtherProblemsGuidesTheModelAndLendsItNoTrial) {
+  ASSERT_TRUE(exited(ksweep("run kernel.toml --backend host -o old.h5"), 0));
+  const Finished guided = ksweep(sweep("kernel.toml", "--prior old.h5 --set n=77 --trials 1"));
+  ASSERT_TRUE(exited(guided, 0));
+  EXPECT_EQ(results().runs().back().strategy, "model");
+  EXPECT_EQ(results().describe_counts(), "1 pass");
+
+  EXPECT_TRUE(contains(ksweep(sweep("kernel.toml", "--prior old.h5 --strategy grid")).err,
+                       "--prior needs --strategy model"));
+  const Finished unrelated = ksweep("run gemm --backend host --prior old.h5 -o gemm.h5");
+  EXPECT_TRUE(exited(unrelated, 2));
+  EXPECT_TRUE(contains(unrelated.err, "old.h5: has no timed trial with the tuning parameters"));
+}
+
 TEST_F(Job, PlantedFaultsGetTheirStatusesOnThreeRanks) {
   write_planted_faults(*this);
   const Finished job = ksweep(sweep("kernel.toml", "--timeout 3s"), 3);

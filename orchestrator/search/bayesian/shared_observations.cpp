@@ -15,8 +15,21 @@ constexpr std::size_t kNearProblems = 4;
 constexpr std::size_t kNeighbourWindow = 1024;
 /// A different type or layout counts as much as this many doublings of a size.
 constexpr float kCategoryDistance = 4;
+/// A prior is as far as this from the same problem on its own device model. On another, it counts
+/// as another type.
+constexpr float kEarlierRunDistance = 1;
 
 }  // namespace
+
+SharedObservations::SharedObservations(const Space& space)
+    : encoder(space), weights(encoder.parameters()), priors_(space.sweep().priors.size()) {
+  for (const Prior& prior : space.sweep().priors) {
+    const std::size_t index = add_problem(prior.problem.value_or(Point()));
+    const bool alike = prior.problem && prior.model == space.device().model();
+    histories_[index].remoteness = alike ? kEarlierRunDistance : kCategoryDistance;
+    for (const auto& [config, score] : prior.scores) add(index, encoder.intern(config), score, "");
+  }
+}
 
 std::size_t SharedObservations::add_problem(Point problem) {
   History& history = histories_.emplace_back(History{std::move(problem)});
@@ -33,13 +46,15 @@ void SharedObservations::add(std::size_t problem, ConfigId config, double score,
   double& best_score = history.best_score.try_emplace(model, NAN).first->second;
   best_score = std::fmin(best_score, score);
   history.results.push_back({config, score, &best_score});
-  if (tried_set_.insert(config).second) tried.push_back(config);
+  if (problem >= priors_ && tried_set_.insert(config).second) tried.push_back(config);
 }
 
 /// The distance is Euclidean, so that dependent sizes such as strides do not each count in full.
 float SharedObservations::distance(std::size_t a, std::size_t b) const {
-  float sum = a == b ? 0 : 1e-3F;
-  for (std::size_t i = 0; i < histories_[a].logs.size(); ++i) {
+  if (a == b) return 0;
+  float sum = 1e-3F;
+  for (const std::size_t one : {a, b}) sum += std::pow(histories_[one].remoteness, 2.0F);
+  for (std::size_t i = 0; i < std::min(histories_[a].logs.size(), histories_[b].logs.size()); ++i) {
     float step = histories_[a].logs[i] - histories_[b].logs[i];
     if (std::isnan(step))
       step = histories_[a].problem[i] == histories_[b].problem[i] ? 0 : kCategoryDistance;
@@ -51,10 +66,14 @@ float SharedObservations::distance(std::size_t a, std::size_t b) const {
 std::vector<std::size_t> SharedObservations::nearest_problems(std::size_t problem) const {
   std::vector<std::pair<float, std::size_t>> near;
   const std::size_t end = std::min(histories_.size(), problem + kNeighbourWindow);
-  for (std::size_t other = problem - std::min(problem, kNeighbourWindow); other < end; ++other) {
-    if (other != problem && result_count(other) > 1)
-      near.emplace_back(distance(problem, other), other);
-  }
+  const auto consider = [&](std::size_t first, std::size_t last) {
+    for (std::size_t other = first; other < last; ++other) {
+      if (other != problem && result_count(other) > 1)
+        near.emplace_back(distance(problem, other), other);
+    }
+  };
+  consider(0, priors_);
+  consider(std::max(priors_, problem - std::min(problem, kNeighbourWindow)), end);
   std::vector<std::size_t> found(std::min(near.size(), kNearProblems));
   std::ranges::partial_sort(near, near.begin() + std::ssize(found));
   for (std::size_t i = 0; i < found.size(); ++i) found[i] = near[i].second;

@@ -10,7 +10,8 @@ namespace ksweep::orchestrator::bayesian {
 /// The results of all problems of one sweep, which their searches share for transfer learning.
 class SharedObservations {
  public:
-  explicit SharedObservations(const Space& space) : encoder(space), weights(encoder.parameters()) {}
+  /// The sweep's priors become problems that have only results.
+  explicit SharedObservations(const Space& space);
 
   /// Returns the index by which the other functions know the problem.
   std::size_t add_problem(Point problem);
@@ -44,6 +45,8 @@ class SharedObservations {
     std::vector<float> logs{};  ///< The logarithms of its numbers; NaN for its other values.
     std::vector<Result> results{};
     std::map<std::string, double> best_score{};
+    /// For a prior: how far its results are from those of the same problem in this sweep.
+    float remoteness = 0;
   };
 
   [[nodiscard]] float distance(std::size_t a, std::size_t b) const;
@@ -53,7 +56,8 @@ class SharedObservations {
   void add_rows(std::size_t problem, std::size_t count, TrainingSet& training,
                 std::size_t as) const;
 
-  std::deque<History> histories_;
+  std::deque<History> histories_;  ///< The priors' come first.
+  std::size_t priors_ = 0;
   std::unordered_set<ConfigId> tried_set_;
 };
 

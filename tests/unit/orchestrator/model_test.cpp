@@ -76,6 +76,34 @@ std::size_t distinct(const std::vector<Record>& records) {
   return ids.size();
 }
 
+/// Results on another device for 400 random configs, of a problem with other parameters.
+Prior prior_of(const Timing& time_us) {
+  Prior prior{std::nullopt, "another"};
+  Sweep sweep = searched(kFourParameters, 400, 99);
+  sweep.options.strategy = "random";
+  for (const Record& record : run(sweep, time_us))
+    prior.scores.emplace_back(record.trial.config, record.time_us);
+  return prior;
+}
+
+double mean_best_us(std::int64_t trials, const std::vector<Prior>& priors) {
+  constexpr int kSeeds = 4;
+  double sum = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    Sweep sweep = searched(kFourParameters, trials, seed);
+    sweep.priors = priors;
+    sum += best_us(run(sweep, bowl_us));
+  }
+  return sum / kSeeds;
+}
+
+TEST(Prior, AGoodOneSavesMostTrialsAndAMisleadingOneCostsFew) {
+  const Prior slower_device = prior_of([](const Trial& trial) { return 3 * bowl_us(trial); });
+  EXPECT_LT(mean_best_us(5, {slower_device}), mean_best_us(15, {}));
+  const Prior upside_down = prior_of([](const Trial& trial) { return 1 / bowl_us(trial); });
+  EXPECT_LE(mean_best_us(50, {upside_down}), mean_best_us(30, {}) + 1e-9);
+}
+
 TEST(Model, FindsTheBestOfTenThousandInAHundredTrialsInAnyOrderOfResults) {
   for (const std::size_t width : {1U, 8U}) {
     for (std::int64_t seed = 0; seed < 3; ++seed) {
