@@ -64,7 +64,8 @@ def run_command(
     words = [verb]
     for name, value in options.items():
         words += arguments_for(name, value)
-    words += ["--", *map(text_of, operands)]
+    # After `--`, tune would take the files for an application.
+    words += [f"./{name}" if name.startswith("-") else name for name in map(text_of, operands)]
     bar = ProgressBar(progress, EXPECTED_BY_DROP_INS if caller else ())
     status = lent.sweep(words, bar, caller or Caller())
     has_error = any(line.startswith("ksweep: error") for line in lent.messages)

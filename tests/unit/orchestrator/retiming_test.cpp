@@ -82,7 +82,7 @@ TEST(RetimingSchedule, ImplementationsOfAnOperationMeetInOneFinal) {
     run.families.push_back({name, first.problem_names, first.config_names, first.files});
   Results results;
   results.add(run);
-  Record vendor = passed(2, 50);
+  Record vendor = passed(2, 18);
   vendor.family = "vendor";
   Record unrelated = passed(3, 10);
   unrelated.family = "unrelated";
@@ -97,9 +97,28 @@ TEST(RetimingSchedule, ImplementationsOfAnOperationMeetInOneFinal) {
   EXPECT_EQ(assigned[0].finalists[0].trial.id, 1U);
   EXPECT_EQ(assigned[0].finalists[1].family, "vendor");
 
-  results.add(Retiming{{{1, 10}, {2, 49}}});
+  results.add(Retiming{{{1, 10}, {2, 17}}});
   finals.finished(0);
   EXPECT_TRUE(finals.assign().empty());
+}
+
+TEST(RetimingSchedule, AnImplementationFarBehindIsLeftOutUnlessItIsTheBaseline) {
+  RunInfo run = run_of(0);
+  const FamilyInfo first = run.families.front();
+  run.families.push_back({"vendor", first.problem_names, first.config_names, first.files});
+  Results results;
+  results.add(run);
+  Record vendor = passed(2, 50);
+  vendor.family = "vendor";
+  for (const Record& record : {passed(1, 10), vendor}) results.add(record);
+  RetimingSchedule::Operations operations = alone();
+  operations.emplace("vendor", "scale");
+  const std::vector models{results.worker(0, 0).device.model()};
+
+  EXPECT_TRUE(RetimingSchedule(results, models, operations).assign().empty());
+  RetimingSchedule finals(results, models, operations,
+                          {{{"vendor", hash_point(vendor.trial.problem)}, 2}});
+  EXPECT_EQ(finals.assign().at(0).finalists.size(), 2U);
 }
 
 }  // namespace
