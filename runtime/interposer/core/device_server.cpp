@@ -35,6 +35,11 @@ runtime::Parameter parameter_of(const NamedValue& given) {
 
 }  // namespace
 
+void DeviceServer::Winner::stop_serving(const blas::Gemm& gemm, const std::exception& cause) {
+  trouble = fmt::format("passed on: {}", cause.what());
+  say_once(fmt::format("{} is {}", problem_line(gemm), trouble));
+}
+
 DeviceServer::DeviceServer(const Path& folder, const CalledLibrary& called, bool checks)
     : kernels_(folder) {
   const DeviceLibrary library =
@@ -70,8 +75,7 @@ void DeviceServer::add(const Replacement& replacement, bool checks) {
       fail("it was tuned with {} {}, and this is {}", by.name, by.version, library->version());
     winner.algorithm = library->prepare(gemm, replacement.algorithm);
   } catch (const std::exception& error) {
-    winner.trouble = fmt::format("passed on: {}", error.what());
-    say_once(fmt::format("{} is {}", problem_line(gemm), winner.trouble));
+    winner.stop_serving(gemm, error);
   }
 }
 
@@ -138,8 +142,7 @@ Verdict DeviceServer::launch_and_compare(Winner& winner, const Call& call) {
       if (const auto mismatch = OutputCopy(call.gemm, call.operands).mismatch(expected))
         fail("it fails the check: {}", *mismatch);
     } catch (const std::exception& error) {
-      winner.trouble = fmt::format("passed on: {}", error.what());
-      say_once(fmt::format("{} is {}", problem_line(call.gemm), winner.trouble));
+      winner.stop_serving(call.gemm, error);
       expected.restore();
       return {true, winner.trouble};
     }
@@ -164,8 +167,7 @@ Verdict DeviceServer::serve(const Call& call) {
     const char* obstacle = launch(winner, call.operands);
     return obstacle == nullptr ? Verdict{true, winner.remark} : Verdict{false, obstacle};
   } catch (const std::exception& error) {
-    winner.trouble = fmt::format("passed on: {}", error.what());
-    say_once(fmt::format("{} is {}", problem_line(call.gemm), winner.trouble));
+    winner.stop_serving(call.gemm, error);
     return {false, winner.trouble};
   }
 }

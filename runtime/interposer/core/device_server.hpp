@@ -34,6 +34,9 @@ class DeviceServer {
     double alpha = NAN, beta = NAN;
     bool unchecked = false;
     std::string trouble{};  ///< Why it is no longer served.
+
+    /// Has the problem's later calls passed on, and tells the user why.
+    void stop_serving(const blas::Gemm& gemm, const std::exception& cause);
   };
 
   void add(const Replacement& replacement, bool checks);
