@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/device/tool_identity.hpp"
+#include "common/manifest/family_version.hpp"
 #include "common/manifest/headers.hpp"
 #include "common/support/error.hpp"
 #include "common/support/format.hpp"
@@ -17,7 +18,9 @@ namespace {
 
 /// Says which of a family's files has changed; empty if none has.
 std::string changed_file(const FamilyFiles& before, const FamilyFiles& now) {
-  if (before.manifest.text != now.manifest.text) return now.manifest.name + " has changed";
+  if (before.manifest.text != now.manifest.text &&
+      !differ_only_in_estimate(before.manifest, now.manifest))
+    return now.manifest.name + " has changed";
   for (const auto list : {&FamilyFiles::sources, &FamilyFiles::headers}) {
     for (const NamedText& file : now.*list) {
       const NamedText* then = find_named(before.*list, file.name);

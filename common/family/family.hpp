@@ -189,6 +189,8 @@ struct Implementation {
   bool uses_toolkit = false;  ///< nvcc or hipcc builds its sources.
   std::vector<LaunchSpec> launches;
   std::optional<Commands> commands;  ///< In place of the buffers and launches.
+  /// A rough guess of a config's time, in any unit. It only guides the search.
+  std::optional<Expression> estimate;
 };
 
 /// An implementation with its operation. The expressions of both name slots: first the device

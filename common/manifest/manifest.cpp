@@ -53,6 +53,7 @@ class ManifestReader {
     if (const TomlItem* flops = root_.find("flops"))
       family_.operation.flops = flops->expression(family_);
     family_.operation.bytes = root_.expression_at(family_, "bytes");
+    family_.implementation.estimate = root_.expression_at(family_, "estimate");
     read_instance_tree();
     read_metrics();
     for (const TomlItem& item : root_.list_at("baselines"))
@@ -75,14 +76,14 @@ class ManifestReader {
     } else if (runs_commands) {
       root_.allow_only({"name", "description", "operation", "parameters", "files", "flops", "bytes",
                         "constraints", "problem", "tune", "default", "shrink", "derived", "metrics",
-                        "sizes", "instance_tree", "command"});
+                        "sizes", "instance_tree", "command", "estimate"});
     } else {
       root_.allow_only({"name",      "description", "operation",     "source",     "include_dirs",
                         "options",   "flops",       "constraints",   "specialize", "baselines",
                         "problem",   "tune",        "default",       "shrink",     "derived",
                         "metrics",   "sizes",       "instance_tree", "buffers",    "launch",
                         "reference", "command",     "tensor_maps",   "bytes",      "macros",
-                        "compiler",  "ask_caller"});
+                        "compiler",  "ask_caller",  "estimate"});
     }
     if (const TomlItem* listed = root_.find("parameters"); listed && !root_.find("operation"))
       listed->reject("'parameters' chooses among those of an 'operation', and none is named");

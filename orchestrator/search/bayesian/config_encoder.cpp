@@ -96,13 +96,19 @@ std::vector<Value> ConfigEncoder::alternatives(const Axis& axis, Scope& scope,
   return values;
 }
 
-std::vector<Point> ConfigEncoder::neighbours_of(Scope& scope, Random& random) const {
-  const Point centre = scope.config();
+std::vector<std::pair<std::size_t, Value>> ConfigEncoder::changes_of(Scope& scope,
+                                                                     Random& random) const {
   std::vector<std::pair<std::size_t, Value>> changes;
   for (const Axis& axis : axes_) {
     for (Value& value : alternatives(axis, scope, random))
       changes.emplace_back(axis.parameter, std::move(value));
   }
+  return changes;
+}
+
+std::vector<Point> ConfigEncoder::neighbours_of(Scope& scope, Random& random) const {
+  const Point centre = scope.config();
+  const auto changes = changes_of(scope, random);
   const std::size_t pairs = changes.size() * changes.size() / 2;
   std::vector<Point> configs;
   for (std::size_t a = 0; a < changes.size(); ++a) {

@@ -23,6 +23,8 @@ class ConfigEncoder {
   /// The number of parameters that have features, which are those with more than one value.
   [[nodiscard]] std::size_t parameters() const { return axes_.size(); }
 
+  /// Other values for the parameters of the config in `scope`, each with its index in the config.
+  std::vector<std::pair<std::size_t, Value>> changes_of(Scope& scope, Random& random) const;
   /// The configs that differ from the one in `scope` in one parameter, and a sample of those that
   /// differ in two. They may be invalid.
   std::vector<Point> neighbours_of(Scope& scope, Random& random) const;

@@ -1,5 +1,8 @@
 // The covariance of two trials is exp(-weighted sum of their differences). Trials of one problem
 // get a constant more, since their speeds are relative to a best score that may still be poor.
+//
+// If the family has an estimate, the process's mean is a multiple of the estimated speed, and the
+// process models only the rest.
 
 #include "orchestrator/search/bayesian/gaussian_process.hpp"
 
@@ -27,6 +30,11 @@ constexpr float kPriorVariance = 1;
 constexpr float kLearningRate = 0.1F;
 /// The variance costs far more than the mean, so it is computed only for this many candidates.
 constexpr std::size_t kShortlist = 300;
+/// The slope over the estimated speed is drawn toward 1 by this weight, which a few results
+/// outweigh.
+constexpr float kTrustInEstimate = 0.05F;
+/// However well the estimate fits the results so far, this much of their spread stays uncertain.
+constexpr float kLeastUnexplained = 0.3F;
 
 float expected_improvement(float gain, float variance) {
   const float deviation = std::sqrt(std::max(variance, 1e-8F));
@@ -112,7 +120,9 @@ struct Posterior {
   static std::vector<Features> features_of(const TrainingSet& training, bool with_pending) {
     std::vector<Features> all(training.rows.size());
     std::ranges::transform(training.rows, all.begin(), &TrainingSet::Row::features);
-    if (with_pending) all.insert(all.end(), training.pending.begin(), training.pending.end());
+    if (with_pending)
+      std::ranges::transform(training.pending, std::back_inserter(all),
+                             &TrainingSet::Row::features);
     return all;
   }
 
@@ -120,14 +130,37 @@ struct Posterior {
     return problems[static_cast<std::size_t>(row)];
   }
 
+  /// Generalised least squares, in which alike configs with different estimates count the most. The
+  /// slope soon falls to 0 for an estimate that tells nothing or misleads.
+  [[nodiscard]] float slope_of(const ArrayXf& speeds, const ArrayXf& estimated) const {
+    const auto whitened = [&](const ArrayXf& values) -> VectorXf {
+      VectorXf all = VectorXf::Zero(size);
+      all.head(values.size()) = values;
+      factor.matrixL().solveInPlace(all);
+      return all.head(values.size());
+    };
+    const VectorXf x = whitened(estimated);
+    return std::max(
+        (x.dot(whitened(speeds)) + kTrustInEstimate) / (x.squaredNorm() + kTrustInEstimate), 0.0F);
+  }
+
   void solve(const TrainingSet& training) {
     const Index seen = std::ssize(training.rows);
     ArrayXf speeds(seen);
     std::ranges::transform(training.rows, speeds.begin(), &TrainingSet::Row::speed);
+    ArrayXf estimated(seen);
+    std::ranges::transform(training.rows, estimated.begin(), &TrainingSet::Row::estimated);
     speeds -= speeds.mean();
-    speeds /= std::max(std::sqrt(speeds.square().mean()), 1e-6F);
+    const float least_deviation =
+        std::max(kLeastUnexplained * std::sqrt(speeds.square().mean()), 1e-6F);
+    slope = slope_of(speeds, estimated - estimated.mean());
+    speeds -= slope * estimated;
+    speeds -= speeds.mean();
+    const float deviation = std::max(std::sqrt(speeds.square().mean()), least_deviation);
+    speeds /= deviation;
+    slope /= deviation;
     for (Index i = 0; i < seen; ++i) {
-      if (problem(i) == 0) best = std::fmax(best, speeds(i));
+      if (problem(i) == 0) best = std::fmax(best, speeds(i) + (slope * estimated(i)));
     }
     alpha = VectorXf::Zero(size);
     alpha.head(seen) = speeds;
@@ -151,28 +184,37 @@ struct Posterior {
   MatrixXf similarity;
   std::vector<std::size_t> problems;
   Eigen::LLT<MatrixXf> factor;
-  VectorXf alpha;  ///< A predicted mean is the dot product of this with the covariances.
+  /// A predicted mean is the dot product of this with the covariances, plus `slope` times the
+  /// estimated speed.
+  VectorXf alpha;
+  float slope = 0;
   float best = NAN;
 };
 
 /// Returns the candidates with the highest upper bound on their expected improvement, and fills
 /// `means` for all candidates.
 std::vector<std::size_t> shortlist(Posterior& posterior, std::span<const Candidate> candidates,
-                                   float margin, std::vector<float>& means) {
+                                   const TrainingSet& training, std::vector<float>& means) {
   VectorXf covariance(posterior.size);
   const float prior = 1 + posterior.offset;
-  for (const Features pending : posterior.features) {
-    posterior.covariance_with(pending, covariance);
-    posterior.best = std::fmax(posterior.best, covariance.dot(posterior.alpha));
+  const auto predict = [&](const auto& config) {
+    posterior.covariance_with(config.features, covariance);
+    return covariance.dot(posterior.alpha) + (posterior.slope * config.estimated);
+  };
+  for (const auto* rows : {&training.rows, &training.pending}) {
+    for (TrainingSet::Row row : *rows) {
+      // Another problem's config may be estimated to be much slower on this one.
+      if (row.problem != 0) row.estimated = 0;
+      posterior.best = std::fmax(posterior.best, predict(row));
+    }
   }
   std::vector<float> bounds;
   for (const Candidate& candidate : candidates) {
-    posterior.covariance_with(candidate.features, covariance);
-    means.push_back(covariance.dot(posterior.alpha));
+    means.push_back(predict(candidate));
     // The bound uses the variance that would remain if only the closest trial were known.
     const float closest = covariance.maxCoeff();
     bounds.push_back(candidate.acquisition_weight *
-                     expected_improvement(means.back() - posterior.best - margin,
+                     expected_improvement(means.back() - posterior.best - training.margin,
                                           prior - (closest * closest / (prior + kNoise))));
   }
   std::vector<std::size_t> order(candidates.size());
@@ -226,7 +268,7 @@ std::vector<std::size_t> choose_batch(const Weights& weights, const TrainingSet&
                                       std::span<const Candidate> candidates, std::size_t count) {
   Posterior posterior(weights, training, true);
   std::vector<float> means;
-  const std::vector<std::size_t> listed = shortlist(posterior, candidates, training.margin, means);
+  const std::vector<std::size_t> listed = shortlist(posterior, candidates, training, means);
   count = std::min(count, listed.size());
 
   // The squares of a column sum to the explained variance of a candidate. Each pick adds a row.

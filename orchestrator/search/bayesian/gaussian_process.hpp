@@ -36,9 +36,10 @@ struct TrainingSet {
     Features features;
     std::size_t problem;  ///< An index into `distances`. Proposals are for problem 0.
     float speed;          ///< The best score of its problem divided by its own, so at most 1.
+    float estimated = 0;  ///< Its speed by the family's estimate; 0 in every row if there is none.
   };
   std::vector<Row> rows;
-  std::vector<Features> pending;  ///< The trials of problem 0 that are in flight.
+  std::vector<Row> pending;  ///< The trials of problem 0 that are in flight. They have no speed.
   std::vector<std::vector<float>> distances;
   float margin = 0;  ///< Only gains beyond this count, in standard deviations of the speeds.
 };
@@ -46,6 +47,7 @@ struct TrainingSet {
 struct Candidate {
   Features features;
   float acquisition_weight = 1;  ///< Multiplies its expected improvement.
+  float estimated = 0;           ///< As in a row of the training set.
 };
 
 /// Takes one gradient step toward the weights under which the training set is most likely.

@@ -3,10 +3,13 @@
 //
 // The candidates are random configs, the neighbours of the problem's best two, and configs that
 // other problems have tried. The space is never enumerated, so the cost of a proposal is bounded.
+//
+// If the family has an estimate, each problem starts with a few configs whose estimate is low.
 
 #include <algorithm>
 
 #include "common/plan/planner.hpp"
+#include "orchestrator/search/bayesian/first_guesses.hpp"
 #include "orchestrator/search/bayesian/shared_observations.hpp"
 #include "orchestrator/search/strategy.hpp"
 
@@ -19,6 +22,11 @@ constexpr std::size_t kMinTrainingRows = 10;
 constexpr std::size_t kFirstDraws = 200, kDrawsPerProposal = 30, kMaxPool = 4096;
 constexpr std::size_t kFromPool = 800, kFromTried = 300, kFromNearProblem = 10;
 constexpr std::size_t kCentres = 2;
+/// A problem starts with this many guesses. The search for them starts from random configs, and
+/// from this many guesses of other problems.
+constexpr std::size_t kFirstGuesses = 4, kFromGuessed = 100;
+/// A guess that needs a new build counts as this much slower, so that problems share their guesses.
+constexpr double kHandicapOfUnbuilt = 1.02;
 constexpr std::size_t kMaxPending = 48;
 /// Each proposal adds this to the budget for fitting. A step costs the cube of the training rows.
 constexpr double kFittingEffort = 1.5e6;
@@ -69,12 +77,13 @@ class ModelSearch final : public Strategy {
     std::erase(pending_, id);
     shared_->building.erase(known.binary);
     shared_->built.insert(known.binary);
-    shared_->add(problem_, id, score, model);
+    shared_->add(problem_, id, score, model, known.estimate);
   }
 
  private:
   struct ConfigState {
     std::uint64_t binary = 0;
+    double estimate = NAN;
     bool valid = false, proposed = false, has_result = false;
     std::uint32_t last_candidate_in = 0;  ///< The last proposal that had it as a candidate.
   };
@@ -102,7 +111,11 @@ class ModelSearch final : public Strategy {
 
   /// Records a config as valid. The scope must be set to that config.
   ConfigState& add_valid(ConfigId id) {
-    return states_.try_emplace(id, binary_key(space_->sweep().family, scope_), true).first->second;
+    if (const auto known = states_.find(id); known != states_.end()) return known->second;
+    const Family& family = space_->sweep().family;
+    const double estimate = family.implementation.estimate ? estimate_at(family, scope_) : NAN;
+    shared_->note_estimate(problem_, estimate);
+    return states_[id] = {binary_key(family, scope_), estimate, true};
   }
 
   ConfigState& state_of(ConfigId id) {
@@ -150,7 +163,11 @@ class ModelSearch final : public Strategy {
       acquisition_weight =
           shared_->building.size() >= demand_.builds ? kWeightWhileBuilding : kWeightOfBuilt;
     candidate_ids_.push_back(id);
-    candidates_.push_back({encoder().features(id), acquisition_weight});
+    candidates_.push_back({encoder().features(id), acquisition_weight, estimated_speed(id)});
+  }
+
+  float estimated_speed(ConfigId id) {
+    return shared_->estimated_speed(problem_, state_of(id).estimate);
   }
 
   void add_candidates(std::span<const ConfigId> ids, std::size_t most) {
@@ -168,13 +185,18 @@ class ModelSearch final : public Strategy {
     }
     for (const std::size_t other : shared_->nearest_problems(problem_))
       add_candidates(shared_->fastest(other, kFromNearProblem), SIZE_MAX);
+    add_candidates(low_estimates_, SIZE_MAX);
     add_candidates(shared_->tried, kFromTried);
     add_candidates(pool_, kFromPool);
   }
 
   /// A random config among those whose text values have been tried least. A text value often
   /// selects an algorithm, and the best algorithm may have few configs.
+  /// With an estimate, every other sample is one of the configs that it favours.
   ConfigId initial_sample() {
+    std::erase_if(low_estimates_, [&](ConfigId id) { return state_of(id).proposed; });
+    if (proposals_ % 2 == 1 && !low_estimates_.empty())
+      return low_estimates_[random_.below(low_estimates_.size())];
     const auto for_text_values = [&](ConfigId id, const auto& visit) {
       const Point& config = encoder().config(id);
       for (std::size_t i = 0; i < config.size(); ++i) {
@@ -190,6 +212,38 @@ class ModelSearch final : public Strategy {
     });
     for_text_values(chosen, [](std::size_t& tries) { ++tries; });
     return chosen;
+  }
+
+  /// Makes the first guesses ready, and adds the other configs of low estimate to the candidates.
+  void guess() {
+    std::vector<Guess> seeds;
+    std::unordered_set<ConfigId> taken;
+    const std::span guessed(shared_->guessed);
+    for (const auto ids :
+         {guessed.last(std::min(guessed.size(), kFromGuessed)), std::span(pool_)}) {
+      for (const ConfigId id : ids) {
+        if (state_of(id).valid && taken.insert(id).second)
+          seeds.push_back({encoder().config(id), state_of(id).estimate});
+      }
+    }
+    const PartialPoint pinned = entry_of_.empty()
+                                    ? entries_.front()
+                                    : pin_problem(space_->sweep().family, scope_.problem());
+    std::vector<Guess> lowest =
+        lowest_estimates(*space_, pinned, scope_, std::move(seeds), encoder(), random_);
+    std::erase_if(
+        lowest, [&](const Guess& each) { return !state_of(encoder().intern(each.config)).valid; });
+    for (Guess& each : lowest) {
+      const std::uint64_t binary =
+          state_of(low_estimates_.emplace_back(encoder().intern(each.config))).binary;
+      if (!shared_->built.contains(binary) && !shared_->building.contains(binary))
+        each.estimate *= kHandicapOfUnbuilt;
+    }
+    for (const Point& config : diverse_picks(std::move(lowest), kFirstGuesses)) {
+      const ConfigId id = encoder().intern(config);
+      shared_->guessed.push_back(id);
+      if (!std::exchange(state_of(id).proposed, true)) ready_.insert(ready_.begin(), id);
+    }
   }
 
   void refit(const TrainingSet& training) {
@@ -208,14 +262,19 @@ class ModelSearch final : public Strategy {
     candidates_.clear();
     std::erase_if(pool_, [&](ConfigId id) { return state_of(id).proposed; });
     if (!fill_pool()) return;
-    TrainingSet training = shared_->training_set(problem_);
+    if (proposals_ == 1 && space_->sweep().family.implementation.estimate) {
+      guess();
+      if (!ready_.empty()) return;
+    }
+    TrainingSet training =
+        shared_->training_set(problem_, [&](ConfigId id) { return state_of(id).estimate; });
     if (training.rows.size() < kMinTrainingRows) {
       ready_ = {initial_sample()};
     } else {
       refit(training);
       if (proposals_ % 2 == 0) training.margin = kExplorationMargin;
       for (const ConfigId id : std::span(pending_).last(std::min(pending_.size(), kMaxPending)))
-        training.pending.push_back(encoder().features(id));
+        training.pending.push_back({encoder().features(id), 0, NAN, estimated_speed(id)});
       collect_candidates();
       for (const std::size_t pick :
            choose_batch(shared_->weights, training, candidates_, demand_.trials))
@@ -235,7 +294,7 @@ class ModelSearch final : public Strategy {
   Demand demand_;
 
   std::unordered_map<ConfigId, ConfigState> states_;
-  std::vector<ConfigId> pool_, pending_;
+  std::vector<ConfigId> pool_, pending_, low_estimates_;
   std::vector<ConfigId> ready_;  ///< Proposed configs, with the next one last.
   std::unordered_map<ConfigId, std::vector<ConfigId>> neighbours_;
   std::vector<ConfigId> candidate_ids_;

@@ -41,12 +41,24 @@ std::size_t SharedObservations::add_problem(Point problem) {
 }
 
 void SharedObservations::add(std::size_t problem, ConfigId config, double score,
-                             const std::string& model) {
+                             const std::string& model, double estimate) {
   History& history = histories_[problem];
   double& best_score = history.best_score.try_emplace(model, NAN).first->second;
   best_score = std::fmin(best_score, score);
-  history.results.push_back({config, score, &best_score});
+  history.results.push_back({config, score, &best_score, estimate});
+  note_estimate(problem, estimate);
   if (problem >= priors_ && tried_set_.insert(config).second) tried.push_back(config);
+}
+
+void SharedObservations::note_estimate(std::size_t problem, double estimate) {
+  double& lowest = histories_[problem].lowest_estimate;
+  lowest = std::fmin(lowest, estimate);
+}
+
+float SharedObservations::estimated_speed(std::size_t problem, double estimate) const {
+  if (!std::isfinite(estimate)) return 0;
+  return static_cast<float>(
+      std::min(score_ratio(histories_[problem].lowest_estimate, estimate), 1.0));
 }
 
 /// The distance is Euclidean, so that dependent sizes such as strides do not each count in full.
@@ -110,25 +122,30 @@ std::vector<ConfigId> SharedObservations::fastest(std::size_t problem, std::size
 /// Adds up to `count` of the problem's results, as those of the training set's problem `as`. Half
 /// are its fastest. The others change as results arrive, so that no result is left out for good.
 void SharedObservations::add_rows(std::size_t problem, std::size_t count, TrainingSet& training,
-                                  std::size_t as) const {
+                                  std::size_t as,
+                                  const std::function<float(ConfigId)>& estimated_for_prior) const {
   auto speeds = ranked(problem, count / 2);
   Random random(speeds.size());
   for (std::size_t i = 0; i < std::min(count, speeds.size()); ++i) {
     if (i >= count / 2) std::swap(speeds[i], speeds[i + random.below(speeds.size() - i)]);
-    const ConfigId config = histories_[problem].results[speeds[i].second].config;
-    training.rows.push_back({encoder.features(config), as, speeds[i].first});
+    const Result& result = histories_[problem].results[speeds[i].second];
+    training.rows.push_back({encoder.features(result.config), as, speeds[i].first,
+                             problem < priors_ ? estimated_for_prior(result.config)
+                                               : estimated_speed(problem, result.estimate)});
   }
 }
 
-TrainingSet SharedObservations::training_set(std::size_t problem) const {
+TrainingSet SharedObservations::training_set(std::size_t problem,
+                                             const EstimateOf& estimate_of) const {
+  const auto estimated = [&](ConfigId id) { return estimated_speed(problem, estimate_of(id)); };
   TrainingSet training;
-  add_rows(problem, kMaxRows, training, 0);
+  add_rows(problem, kMaxRows, training, 0, estimated);
   const std::size_t share =
       std::min(kMaxTransferRows, kMaxRows - training.rows.size()) / kNearProblems;
   std::vector<std::size_t> problems{problem};
   for (const std::size_t other :
        share > 1 ? nearest_problems(problem) : std::vector<std::size_t>()) {
-    add_rows(other, share, training, problems.size());
+    add_rows(other, share, training, problems.size(), estimated);
     problems.push_back(other);
   }
   for (const std::size_t a : problems) {

@@ -86,11 +86,16 @@ Prior prior_of(const Timing& time_us) {
   return prior;
 }
 
-double mean_best_us(std::int64_t trials, const std::vector<Prior>& priors) {
+std::string with_estimate(const std::string& estimate) {
+  return fmt::format("estimate = '{}'{}", estimate, kFourParameters);
+}
+
+double mean_best_us(std::int64_t trials, const std::vector<Prior>& priors,
+                    const std::string& parameters = kFourParameters) {
   constexpr int kSeeds = 4;
   double sum = 0;
   for (int seed = 0; seed < kSeeds; ++seed) {
-    Sweep sweep = searched(kFourParameters, trials, seed);
+    Sweep sweep = searched(parameters, trials, seed);
     sweep.priors = priors;
     sum += best_us(run(sweep, bowl_us));
   }
@@ -102,6 +107,56 @@ TEST(Prior, AGoodOneSavesMostTrialsAndAMisleadingOneCostsFew) {
   EXPECT_LT(mean_best_us(5, {slower_device}), mean_best_us(15, {}));
   const Prior upside_down = prior_of([](const Trial& trial) { return 1 / bowl_us(trial); });
   EXPECT_LE(mean_best_us(50, {upside_down}), mean_best_us(30, {}) + 1e-9);
+}
+
+TEST(Estimate, TheFirstTrialIsItsLowestAndTheNextAreNearButUnlike) {
+  // Random configs hardly ever have the rare way, and there B and C can only change together.
+  const std::string parameters = with_estimate(
+                                     "(20 if WAY == \"rare\" else 30) + abs(A - n) + abs(B - 2) + "
+                                     "abs(D - device.wave_size / 16)") +
+                                 "\nWAY = ['common', 'rare']\n[problem]\nn = [1, 8]";
+  const auto records = run(searched(parameters, 4, 0, "'WAY == \"common\" or B == C'"), bowl_us);
+  for (const int n : {1, 8}) {
+    std::vector<Point> configs;
+    for (const Record& record : records) {
+      if (record.trial.problem == Point{n}) configs.push_back(record.trial.config);
+    }
+    ASSERT_EQ(configs.size(), 4U);
+    EXPECT_EQ(configs[0], (Point{n, 2, 2, 4, "rare"}));
+    for (const Point& config : std::span(configs).subspan(1)) {
+      EXPECT_EQ(config.back(), Value("rare"));
+      EXPECT_GE(std::ranges::count_if(std::array{0U, 1U, 2U, 3U},
+                                      [&](std::size_t i) { return config[i] != configs[0][i]; }),
+                2);
+    }
+  }
+}
+
+TEST(Estimate, ARoughOneSavesTrialsAndAMisleadingOneCostsFew) {
+  // It is off by one in A, and knows nothing of D.
+  const std::string rough = with_estimate("10 + abs(A - 6) + abs(B - 2) + abs(C - 5)");
+  EXPECT_LT(mean_best_us(8, {}, rough), mean_best_us(14, {}));
+  const std::string upside_down =
+      with_estimate("40 - abs(A - 7) - abs(B - 2) - abs(C - 5) - abs(D - 4)");
+  EXPECT_LE(mean_best_us(22, {}, upside_down), mean_best_us(14, {}));
+}
+
+TEST(Estimate, EveryConfigIsStillProposedOnce) {
+  const auto records = run(
+      searched("estimate = 'A'\n[tune]\nA = [0, 1, 2, 3, 4]\nB = ['x', 'y', 'z']", 100),
+      [](const Trial&) { return 1; }, 3);
+  EXPECT_EQ(records.size(), 15U);
+  EXPECT_EQ(distinct(records), 15U);
+}
+
+TEST(Estimate, ABadOneIsAnErrorThatNamesItsLineAndConfig) {
+  const auto search_with = [](const std::string& estimate) {
+    return [=] { run(searched(with_estimate(estimate), 5), bowl_us); };
+  };
+  EXPECT_TRUE(fails_with("unknown name 'E'", search_with("E")));
+  EXPECT_TRUE(
+      fails_with("kernel.toml:7: in \"A - 1\" with A=0: the estimate is -1", search_with("A - 1")));
+  EXPECT_TRUE(fails_with("must be a number", search_with("[A]")));
 }
 
 TEST(Model, FindsTheBestOfTenThousandInAHundredTrialsInAnyOrderOfResults) {

@@ -240,9 +240,12 @@ TEST(Placement, ARankBoundToOneCoreIsWarned) {
 }
 
 void resume(void (*change)(RunInfo&), bool allow_changed) {
+  RunInfo first = run_of(0);
+  first.families[0].files.manifest.text = "flops = 'work'\nderived.work = 'n'\n";
   Results results;
-  results.add(run_of(0));
+  results.add(first);
   RunInfo next = run_of(1, {"card", "card"});
+  next.families = first.families;
   change(next);
   check_resumable(results, next, allow_changed, "out.h5");
 }
@@ -252,6 +255,18 @@ using Changes = std::initializer_list<std::pair<const char*, void (*)(RunInfo&)>
 TEST(Resume, RanksAndPathsMayDiffer) {
   EXPECT_NO_THROW(
       resume([](RunInfo& run) { run.families[0].files.manifest.name = "moved"; }, false));
+}
+
+TEST(Resume, AnEstimateMayChangeWithTheDerivedValuesThatOnlyItNeeds) {
+  const auto add_estimate = [](RunInfo& run) {
+    run.families[0].files.manifest.text += "estimate = 'waves'\nderived.waves = 'work / 2'\n";
+  };
+  EXPECT_NO_THROW(resume(add_estimate, false));
+  const auto change_more = [](RunInfo& run) {
+    run.families[0].files.manifest.text =
+        "flops = 'work'\nderived.work = '2 * n'\nestimate = 'work'";
+  };
+  EXPECT_TRUE(fails_with("kernel.toml has changed", [&] { resume(change_more, false); }));
 }
 
 TEST(Resume, AChangedKernelCompilerOrDeviceNeedsConsent) {
