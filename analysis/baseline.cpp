@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "blas/algorithm_name.hpp"
+#include "blas/library.hpp"
 #include "common/device/toolchain.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
@@ -15,10 +16,16 @@ constexpr double kLeastGain = 0.01, kLeastGainUs = 0.3, kStandardErrors = 3;
 /// Without a common final, the winner is the luckiest of many, and was timed at another moment.
 constexpr double kLeastGainWithoutFinal = 0.1;
 
+/// The trial's part in its last final; null if no final has timed it.
+const Retiming::Entry* final_timing(const Results& results, TrialId id) {
+  const Retiming::Entry* retimed = results.retimed(id);
+  return retimed != nullptr && retimed->time_us > 0 ? retimed : nullptr;
+}
+
 struct Timing {
   Timing(const Results& results, const Record& record) {
-    const Retiming::Entry* retimed = results.retimed(record.trial.id);
-    in_final = retimed != nullptr && retimed->time_us > 0;
+    const Retiming::Entry* retimed = final_timing(results, record.trial.id);
+    in_final = retimed != nullptr;
     const std::vector<float>& samples = in_final ? retimed->samples_us : record.outcome.samples_us;
     const auto [median, spread] = summarise(samples);
     median_us = median;
@@ -52,7 +59,8 @@ std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Recor
     replacement.problem.push_back({tuned.family->parameters[i].name, tuned.problem[i]});
   if (is_baseline(winner.family, families)) {
     replacement.by = library(winner);
-    replacement.algorithm = winner.trial.config.empty() ? "first" : winner.trial.config[0].str();
+    replacement.algorithm = winner.trial.config.empty() ? std::string(blas::kFirstChoice)
+                                                        : winner.trial.config[0].str();
     // What an earlier recording ran may have less precision than this call asks for.
     if (blas::is_recorded(replacement.algorithm)) return std::nullopt;
   }
@@ -63,6 +71,13 @@ std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Recor
 
 const std::string& library_of(const Family& vendor) {
   return vendor.implementation.launches.front().library;
+}
+
+std::optional<std::string> baseline_algorithm(const Family& vendor, std::string_view ran) {
+  if (ran.empty()) return std::string(blas::kFirstChoice);
+  const std::string prefix = library_of(vendor) + ":";
+  if (!ran.starts_with(prefix)) return std::nullopt;
+  return std::string(ran.substr(prefix.size()));
 }
 
 bool wins_by_more_than_noise(const Results& results, const Record& winner, const Record& baseline) {
@@ -80,8 +95,8 @@ double time_on(const Results& results, TrialId id, const DeviceFacts& device) {
   if (!is_timed(results.status(id).value_or(Status::invalid))) return NAN;
   const Record record = results.get(id);
   if (results.worker(record).device.model() != device.model()) return NAN;
-  const Retiming::Entry* retimed = results.retimed(id);
-  return retimed != nullptr && retimed->time_us > 0 ? retimed->time_us : record.time_us;
+  const Retiming::Entry* retimed = final_timing(results, id);
+  return retimed != nullptr ? retimed->time_us : record.time_us;
 }
 
 bool is_baseline(const std::string& name, const std::map<std::string, Family>& families) {
@@ -96,10 +111,10 @@ void compare_with_baseline(TunedProblem& tuned, std::string_view ran, const Resu
   for (const std::string& name : tuned.family->operation.baselines) {
     if (!families.contains(name)) continue;
     const Family& vendor = families.at(name);
-    const std::string prefix = library_of(vendor) + ":";
-    if (!ran.empty() && !ran.starts_with(prefix)) continue;
-    Point config(vendor.parameters.size() - vendor.problem_size, Value("first"));
-    if (!ran.empty()) config = {std::string(ran.substr(prefix.size()))};
+    const std::optional<std::string> algorithm = baseline_algorithm(vendor, ran);
+    if (!algorithm) continue;
+    // In the first release, a vendor's family had no tuning parameter.
+    const Point config(vendor.parameters.size() - vendor.problem_size, Value(*algorithm));
     const TrialId id = make_trial(vendor, tuned.problem, config).id;
     if (!results.status(id)) continue;
     const Record baseline = results.get(id);

@@ -136,12 +136,13 @@ int end_as(const ExitStatus& status) {
 /// The report is appended to in one write, so the tasks of a job can share it.
 ExitStatus run_and_report(const Arguments& arguments, const Path& report) {
   OutputGuard().check(report, call_list_kind());
-  const engine::CallFolder folder(
-      is_stream(report) ? std::filesystem::temp_directory_path() / "ksweep" : report);
+  const TemporaryFolder folder =
+      is_stream(report) ? TemporaryFolder() : TemporaryFolder(report.string() + ".");
   const int status = run_as_child(arguments.application, variables_for(arguments, folder.path()));
   try {
     write_all(open_file(report, O_WRONLY | O_CREAT | O_APPEND),
-              engine::calls_heading(arguments.application) + folder.merged(), report);
+              engine::calls_heading(arguments.application) + engine::merged_calls(folder.path()),
+              report);
   } catch (const std::exception& error) {
     print_warning(fmt::format("there is no report: {}", error.what()));
   }

@@ -17,41 +17,41 @@
 namespace ksweep::engine {
 namespace {
 
-/// Makes a folder whose name is this path with six random characters after it.
-Path make_unique_folder(const Path& start) {
-  std::string name = std::filesystem::absolute(start).string() + "XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) fail_errno("cannot write beside " + start.string());
-  return name;
-}
-
 /// Another process builds the library, so that nothing which goes wrong there, or which that sets
 /// up, reaches the application. Of tasks that start together, the first to finish wins.
-Path cached_library_of(const Path& results) {
-  namespace fs = std::filesystem;
-  const Path cache = worker::default_cache_folder() / "libraries-1";
-  Path library = cache / to_hex(hash_bytes(read_file(results)));
-  if (fs::exists(library)) {
-    try {
-      read_library(library);
-      return library;
-    } catch (const Error&) {
-      fs::remove_all(library);
-    }
+void build_library(const Path& results, const Path& library) {
+  std::filesystem::create_directories(library.parent_path());
+  const TemporaryFolder draft(library);
+  const CommandResult built = run_command(
+      {install_prefix() / "bin/ksweep", "library", "build", results, "-o", draft.path()});
+  if (built.ending.succeeded()) {
+    std::error_code ignored;
+    std::filesystem::rename(draft.path(), library, ignored);
+    return;
   }
-  fs::create_directories(cache);
-  const Path draft = make_unique_folder(library);
-  const CommandResult built =
-      run_command({install_prefix() / "bin/ksweep", "library", "build", results, "-o", draft});
-  std::error_code ignored;
-  if (built.ending.succeeded()) fs::rename(draft, library, ignored);
-  fs::remove_all(draft, ignored);
-  if (built.ending.succeeded()) return library;
   constexpr std::string_view kError = "ksweep: error: ";
   const std::size_t at = built.output.find(kError);
   if (at == std::string::npos)
     fail("{}: building it {}", results.string(), built.ending.describe());
   throw Error(
       std::string(split(std::string_view(built.output).substr(at + kError.size()), '\n')[0]));
+}
+
+/// Reads a result file's library, which is built first unless the cache has a sound one.
+std::vector<DeviceLibrary> read_cached_library(const Path& results, const Path& library) {
+  if (std::filesystem::exists(library)) {
+    try {
+      return read_library(library);
+    } catch (const Error&) {
+      std::filesystem::remove_all(library);
+    }
+  }
+  build_library(results, library);
+  return read_library(library);
+}
+
+Path cache_path_of(const Path& results) {
+  return worker::default_cache_folder() / "libraries-1" / to_hex(hash_bytes(read_file(results)));
 }
 
 }  // namespace
@@ -72,9 +72,10 @@ std::vector<std::string> Interposition::variables() const {
 }
 
 Interposition serving_from(const Path& file) {
-  Interposition serving{std::filesystem::absolute(
-      std::filesystem::is_directory(file) ? file : cached_library_of(file))};
-  std::vector<DeviceLibrary> parts = read_library(serving.library);
+  const bool is_library = std::filesystem::is_directory(file);
+  Interposition serving{std::filesystem::absolute(is_library ? file : cache_path_of(file))};
+  std::vector<DeviceLibrary> parts =
+      is_library ? read_library(serving.library) : read_cached_library(file, serving.library);
   std::erase_if(parts, [](const DeviceLibrary& part) { return part.replacements.empty(); });
   if (parts.empty())
     fail("{}: has no winner that was faster than a vendor's library", file.string());
@@ -83,17 +84,10 @@ Interposition serving_from(const Path& file) {
   return serving;
 }
 
-CallFolder::CallFolder(const Path& beside) : path_(make_unique_folder(beside.string() + ".")) {}
-
-CallFolder::~CallFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-std::string CallFolder::merged() const {
+std::string merged_calls(const Path& folder) {
   // A line that names a library has no count.
   std::map<std::string, std::int64_t> calls;
-  for (const auto& file : std::filesystem::directory_iterator(path_)) {
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
     const std::string text = read_file(file);
     std::vector<std::string_view> lines = split(text, '\n');
     lines.pop_back();  // It is empty, or was cut short by a kill.

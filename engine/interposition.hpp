@@ -15,7 +15,9 @@ inline constexpr std::string_view kCallsHeading = "# ksweep: the calls of ";
 struct Interposition {
   Path library{};  ///< The kernel library to serve from; empty for none.
   bool on_host = false, check = false;
-  Path calls{};  ///< The folder in which each process lists its calls; empty for none.
+  /// The folder in which each process lists its calls; empty for none. It should lie beside the
+  /// output, where other machines can reach it too.
+  Path calls{};
 
   /// The application's further variables, as `NAME=value`. An empty value stands for an unset one.
   [[nodiscard]] std::vector<std::string> variables() const;
@@ -25,22 +27,8 @@ struct Interposition {
 /// Throws, with one line that names the cause, if it has nothing to serve.
 Interposition serving_from(const Path& file);
 
-/// A folder for the processes' lists, which is removed with this object. It lies beside the output,
-/// where other machines can reach it too.
-class CallFolder {
- public:
-  explicit CallFolder(const Path& beside);
-  CallFolder(const CallFolder&) = delete;
-  CallFolder& operator=(const CallFolder&) = delete;
-  ~CallFolder();
-
-  [[nodiscard]] const Path& path() const { return path_; }
-  /// Adds up the equal lines of all processes, with the most frequent first.
-  [[nodiscard]] std::string merged() const;
-
- private:
-  Path path_;
-};
+/// Adds up the equal lines of the processes' lists in this folder, with the most frequent first.
+std::string merged_calls(const Path& folder);
 
 /// The first line of a list of this command's calls.
 std::string calls_heading(const std::vector<std::string>& command);

@@ -65,7 +65,7 @@ class ApplicationProcesses {
 
 Recording record_application(const std::vector<std::string>& command, double limit_s,
                              const Path& output) {
-  const CallFolder folder(output);
+  const TemporaryFolder folder(output.string() + ".");
   const ApplicationProcesses processes;
   const double end_s = now_s() + limit_s;
   const pid_t pid = spawn({.command = command,
@@ -88,7 +88,7 @@ Recording record_application(const std::vector<std::string>& command, double lim
   return {stop_signal() != 0 ? End::stop_signal
           : ended            ? End::by_itself
                              : End::time_is_up,
-          ExitStatus::of(status), folder.merged(), left_running};
+          ExitStatus::of(status), merged_calls(folder.path()), left_running};
 }
 
 }  // namespace ksweep::engine

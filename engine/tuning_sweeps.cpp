@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/baseline.hpp"
 #include "blas/library.hpp"
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
@@ -159,11 +160,10 @@ Sweep baseline_sweep(const Sweep& tuned, const std::string& name, const Baseline
   sweep.options.strategy = "grid";
   sweep.calls = tuned.calls;
   sweep.problems = tuned.problems;
-  const std::string own = sweep.family.implementation.launches.front().library + ":";
   for (std::size_t i = 0; i < ran.size(); ++i) {
     sweep.problems[i].resize(sweep.family.problem_size);
-    sweep.problems[i].emplace_back(ran[i].starts_with(own) ? ran[i].substr(own.size())
-                                                           : std::string(blas::kFirstChoice));
+    sweep.problems[i].emplace_back(
+        baseline_algorithm(sweep.family, ran[i]).value_or(std::string(blas::kFirstChoice)));
   }
   return sweep;
 }

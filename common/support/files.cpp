@@ -38,8 +38,8 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ksweep-XXXXXX";
+TemporaryFolder::TemporaryFolder(const Path& start) {
+  std::string pattern = std::filesystem::absolute(start).string() + "XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) fail_errno("cannot create " + pattern);
   path_ = pattern;
 }

@@ -28,10 +28,12 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// Creates a folder under the temporary directory, and removes it with its contents at the end.
+/// Creates a folder, and removes it with its contents at the end.
 class TemporaryFolder {
  public:
-  TemporaryFolder();
+  /// Its path is `start` with six random characters after it.
+  explicit TemporaryFolder(const Path& start);
+  TemporaryFolder() : TemporaryFolder(std::filesystem::temp_directory_path() / "ksweep-") {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
