@@ -61,6 +61,16 @@ RetimingSchedule::Baselines baselines_of(std::span<const Sweep> sweeps) {
   return ids;
 }
 
+RetimingSchedule::Calls calls_of(std::span<const Sweep> sweeps) {
+  RetimingSchedule::Calls calls;
+  for (const Sweep& sweep : sweeps) {
+    for (std::size_t i = 0; sweep.options.tuning && i < sweep.problems.size(); ++i)
+      calls[{sweep.family.name, hash_point(problem_of(sweep.family, sweep.problems[i]))}] =
+          sweep.calls[i];
+  }
+  return calls;
+}
+
 std::size_t pipeline_capacity(const std::vector<WorkerInfo>& workers) {
   std::size_t capacity = 0;
   for (const std::size_t compilers : compilers_of(workers)) capacity += compilers + 2;
@@ -85,7 +95,7 @@ TrialDispatcher::TrialDispatcher(std::span<const Sweep> sweeps, const Results& r
       models_(models_of(workers)),
       pipeline_capacity_(pipeline_capacity(workers)),
       scheduler_(compilers_of(workers)),
-      finals_(results, models_, operations_of(sweeps), baselines_of(sweeps)),
+      finals_(results, models_, operations_of(sweeps), baselines_of(sweeps), calls_of(sweeps)),
       interrupted_(results),
       local_results_(interrupted_.crashed_finalists(results)) {
   for (const Sweep& sweep : sweeps) {
@@ -133,6 +143,11 @@ std::vector<std::string> TrialDispatcher::warnings() const {
   return all;
 }
 
+bool TrialDispatcher::settled() const {
+  return std::ranges::all_of(families_, &Search::over, &FamilySearch::search) &&
+         std::ranges::any_of(families_, &Search::has_settled_problem, &FamilySearch::search);
+}
+
 void TrialDispatcher::fail_empty() const {
   const Sweep& sweep = sweeps_.front();
   std::string causes = exclusion_lines(sweep, space_size_);
@@ -161,11 +176,25 @@ std::size_t TrialDispatcher::window_size() const {
 
 std::optional<Task> TrialDispatcher::draw() try {
   while (true) {
-    const auto family = std::ranges::max_element(
-        families_, {}, [](const FamilySearch& each) { return each.search.priority(); });
-    if (family->search.priority() == -INFINITY) return std::nullopt;
-    if (auto trial = family->search.next())
-      return Task{std::move(*trial), {}, NAN, static_cast<std::size_t>(family - families_.begin())};
+    double waiting = -INFINITY;
+    for (const FamilySearch& each : families_)
+      waiting = std::max(waiting, each.search.waiting_priority());
+    // A vendor's trial needs no build, so one for each device fills the time that builds leave
+    // idle.
+    const auto priority = [&](const FamilySearch& each) {
+      const bool fills = each.space.sweep().baseline && each.search.in_flight() < models_.size();
+      return fills || each.search.priority() >= waiting ? each.search.priority() : -INFINITY;
+    };
+    const auto family = std::ranges::max_element(families_, {}, priority);
+    if (priority(*family) == -INFINITY) return std::nullopt;
+    if (auto trial = family->search.next()) {
+      const double survey_s = family->search.survey_s(trial->id);
+      return Task{std::move(*trial),
+                  {},
+                  NAN,
+                  static_cast<std::size_t>(family - families_.begin()),
+                  survey_s};
+    }
   }
 } catch (const TooSparse& error) {
   sampling_failure_ = error.what();
@@ -287,7 +316,7 @@ Task TrialDispatcher::complete_task(Task task, std::size_t rank) {
   return task;
 }
 
-bool TrialDispatcher::step() {
+bool TrialDispatcher::step(double left_s) {
   if (!retiming_) sample();
   if (!retiming_) end_if_stuck();
   if (!retiming_ && std::ranges::all_of(families_, &Search::over, &FamilySearch::search))
@@ -305,8 +334,8 @@ bool TrialDispatcher::step() {
         action);
   }
   if (retiming_ && std::exchange(finals_due_, false)) {
-    for (auto& [worker, finalists] : finals_.assign()) {
-      Retime retime;
+    for (auto& [worker, finalists, turns] : finals_.assign(left_s)) {
+      Retime retime{{}, turns};
       for (Record& finalist : finalists)
         retime.tasks.push_back(complete_task(
             {std::move(finalist.trial), {}, NAN, family_index(finalist.family)}, worker));

@@ -37,12 +37,15 @@ class TrialDispatcher {
 
   /// Starts no more trials, and turns to the finals.
   void start_finals();
-  /// Sends the workers whatever work is ready. Returns true once everything is done.
-  bool step();
+  /// Sends the workers whatever work is ready. Returns true once everything is done. The finals are
+  /// shortened to end within `left_s`.
+  bool step(double left_s = INFINITY);
   /// The records, since the last call, of trials that ended on rank 0 without being run.
   std::vector<Record> take_local_results() { return std::exchange(local_results_, {}); }
 
   [[nodiscard]] bool retiming() const { return retiming_; }
+  /// Whether the searches have ended because more trials are unlikely to pay.
+  [[nodiscard]] bool settled() const;
   [[nodiscard]] const SpaceSize& space_size() const { return space_size_; }
   /// These three combine the values of all the families' searches.
   [[nodiscard]] double resumed() const;

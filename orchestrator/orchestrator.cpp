@@ -196,7 +196,10 @@ void Orchestrator::advance() {
   enforce_time_budget();
   if (end_ != End::running) return;
   const SearchDeadline deadline(search_deadline_s());
-  const bool over = dispatcher_->step();
+  const bool was_searching = !dispatcher_->retiming();
+  const bool over = dispatcher_->step(usable_s());
+  if (was_searching && dispatcher_->retiming() && dispatcher_->settled())
+    display_.say("more trials are unlikely to pay; timing the finalists");
   store_local_results();
   if (over) {
     stop(End::complete, "");
@@ -255,7 +258,7 @@ void Orchestrator::on_rank_recovered(std::size_t rank) {
 }
 
 void Orchestrator::enforce_time_budget() {
-  const double left_s = budget_->left_s() - publisher_.duration_s();
+  const double left_s = usable_s();
   if (left_s <= 0) {
     stop(End::complete, "the time budget is spent");
   } else if (!dispatcher_->retiming() &&

@@ -72,6 +72,8 @@ class Orchestrator {
   void stop_on_signal(int signal);
   void finalize();
   [[nodiscard]] double search_deadline_s() const;
+  /// What is left of the budget, less the time to write the file.
+  [[nodiscard]] double usable_s() const { return budget_->left_s() - publisher_.duration_s(); }
   [[nodiscard]] double elapsed_s() const { return clock_.now_s() - invocation_.started_s; }
 
   std::vector<Sweep> sweeps_;

@@ -8,8 +8,9 @@
 namespace ksweep::orchestrator {
 namespace {
 
-constexpr double kLargestShareOfFinals = 0.3;
-constexpr double kFinalsEstimateMargin = 1.5;
+constexpr double kLargestShareOfFinals = 0.25;
+/// The margin can be small, since finals that turn out too long are shortened.
+constexpr double kFinalsEstimateMargin = 1.2;
 
 }  // namespace
 

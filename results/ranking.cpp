@@ -87,10 +87,12 @@ bool Results::needs_final(const ProblemRanking& ranking) const {
 std::optional<Winner> Results::winner(const ProblemRanking& ranking) const {
   const auto finalists = ranking.finalists();
   if (finalists.empty()) return std::nullopt;
-  const Retiming* final = common_final(finalists);
+  // A final that was short of time has the sweep's best trial, but perhaps not all the others.
+  const Retiming* final = final_of(finalists.front().id);
   if (final == nullptr || !all_finalists_ran(*final)) return Winner{finalists.front().id, nullptr};
   std::optional<Winner> best;
   for (const ProblemRanking::TimedTrial& trial : finalists) {
+    if (final_of(trial.id) != final) continue;
     const Retiming::Entry* entry = retimed(trial.id);
     if (!std::isnan(entry->score()) && (!best || entry->score() < best->retimed->score()))
       best = {trial.id, entry};

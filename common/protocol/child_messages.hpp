@@ -92,12 +92,12 @@ struct TimingPolicy {
   bool warm = false;
   std::int64_t samples = 1;
   std::int64_t min_samples = 1;
-  double best_us = NAN;   ///< A trial that is much slower stops early. With NaN, none does.
-  bool energy = false;    ///< Whether to measure `energy_j` and `power_w` too.
-  bool dirty = false;     ///< Whether a flush of the cache writes, and does not read.
-  bool explores = false;  ///< Whether to look for `Outcome::proposals` too.
+  double best_us = NAN;  ///< A trial that is much slower stops early. With NaN, none does.
+  bool energy = false;   ///< Whether to measure `energy_j` and `power_w` too.
+  bool dirty = false;    ///< Whether a flush of the cache writes, and does not read.
+  double survey_s = 0;   ///< For how long to look for `Outcome::proposals` too.
   static auto fields(auto& s) {
-    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy, s.dirty, s.explores);
+    return std::tie(s.warm, s.samples, s.min_samples, s.best_us, s.energy, s.dirty, s.survey_s);
   }
 };
 

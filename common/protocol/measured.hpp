@@ -8,6 +8,9 @@
 
 namespace ksweep {
 
+/// The measurement of how much of a trial's `run_s` went to a survey of a vendor's algorithms.
+inline constexpr std::string_view kSurveyTime = "survey_s";
+
 /// A name of the family's own hides a quantity of that name. Throws on an unknown name.
 Expression measured_expression(const Family& family, std::string text, std::string origin);
 
@@ -35,5 +38,10 @@ class Objective {
   std::optional<Expression> expression_;
   bool needs_energy_ = false;
 };
+
+/// For how long a trial held the device, apart from any survey.
+inline double own_run_s(const Record& record) {
+  return std::max(record.run_s - std::fmax(record.measured(kSurveyTime), 0.0), 0.0);
+}
 
 }  // namespace ksweep

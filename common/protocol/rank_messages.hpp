@@ -31,8 +31,11 @@ struct Task {
   Point reference_config;  ///< The config with which the reference is built.
   double best_us = NAN;    ///< The problem's best time so far on the worker's device model.
   std::size_t family = 0;  ///< An index into `Setup::families`.
+  double survey_s = 0;     ///< For how long to look for `Outcome::proposals` after the trial.
 
-  static auto fields(auto& s) { return std::tie(s.trial, s.reference_config, s.best_us, s.family); }
+  static auto fields(auto& s) {
+    return std::tie(s.trial, s.reference_config, s.best_us, s.family, s.survey_s);
+  }
 };
 
 /// A binary to use as it is, in place of building it.
@@ -88,15 +91,17 @@ struct Recall {
   static auto fields(auto& s) { return std::tie(s.count); }
 };
 
+/// In a whole final, each finalist runs in this many turns, each of up to `kSamplesPerTurn`
+/// timings.
+inline constexpr int kFinalTurns = 5;
+inline constexpr int kSamplesPerTurn = 32;
+
 /// Asks for a final of these trials, which are of one problem.
 struct Retime {
   std::vector<Task> tasks;
-  static auto fields(auto& s) { return std::tie(s.tasks); }
+  std::size_t turns = kFinalTurns;
+  static auto fields(auto& s) { return std::tie(s.tasks, s.turns); }
 };
-
-/// Each finalist runs in this many turns, each of up to `kSamplesPerTurn` timings.
-inline constexpr int kFinalTurns = 5;
-inline constexpr int kSamplesPerTurn = 32;
 
 /// Tells a worker that was silent for too long to drop its work, which has been reassigned.
 struct Abandon {};

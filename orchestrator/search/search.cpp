@@ -18,9 +18,11 @@ constexpr std::int64_t kBatch = 4;
 /// Without a time budget, only this many problems are searched at once. The devices can then keep
 /// their data, and later problems learn from finished searches.
 constexpr std::size_t kConcurrentProblems = 32;
-constexpr double kDefaultConfigPriority = 1e100;
-/// The score assumed for a problem whose default config failed, so that it still gets trials.
-constexpr double kAssumedScore = 1e4;
+/// When tuning, the default configs go first, and then the proposals that promise a gain.
+constexpr double kDefaultConfigPriority = 1e100, kPromisePriority = 1e50;
+/// A survey is this long, unless one for each problem would take more than this share of the
+/// budget.
+constexpr double kLongestSurveyS = 0.05, kShareOfFirstSurveys = 0.15;
 
 /// The first run of the current `--retry`. An interrupted retry continues, and does not repeat the
 /// trials that it has already repeated.
@@ -50,6 +52,11 @@ Search::Search(const Space& space, const Results& results, std::size_t pipeline_
   } else {
     searches_.push_back({.strategy = make(space, space.sweep().problems, seed)});
   }
+  if (space.sweep().baseline) {
+    survey_s_ =
+        std::min(kLongestSurveyS, kShareOfFirstSurveys * options().time_s.value_or(INFINITY) /
+                                      static_cast<double>(searches_.size()));
+  }
   if (traits_.learns) learn_from_results();
   if (options().tuning && !space.sweep().baseline) put_defaults_first();
   for (std::size_t i = 0; i < searches_.size(); ++i) requeue(i);
@@ -64,7 +71,7 @@ void Search::list_problems() {
         search_of_problem_.try_emplace(hash_point(problem), searches_.size());
     if (inserted) searches_.emplace_back();
     ProblemSearch& search = searches_[known->second];
-    search.calls += sweep.calls.empty() ? 1 : sweep.calls[iterator.entry()];
+    search.prospects.calls += sweep.calls.empty() ? 1 : sweep.calls[iterator.entry()];
     PartialPoint entry = sweep.problems[iterator.entry()];
     std::ranges::copy(problem, entry.begin());
     if (inserted || entry != search.entries.back()) search.entries.push_back(std::move(entry));
@@ -89,8 +96,7 @@ void Search::learn_from_results() {
       continue;
     search.already_issued.insert(record.trial.id);
     if (earlier_status(record.trial.id)) {
-      count_result(search, record, results_->worker(record).device.model());
-      ++resumed_;
+      count_earlier(search, record, results_->worker(record).device.model());
     } else {
       search.priority_trials.push_back(record.trial);
     }
@@ -117,6 +123,7 @@ double Search::limit() const {
 
 std::int64_t Search::free_slots(const ProblemSearch& search) const {
   if (!search.strategy && search.proposed.empty()) return 0;
+  if (is_settled(search)) return 0;
   if (search.in_flight > 0 && too_many_invalid(search)) return 0;
   std::int64_t most = per_search_limit_ - search.counted;
   if (adapts()) most = std::min(most, static_cast<std::int64_t>(pipeline_capacity_));
@@ -133,18 +140,28 @@ bool Search::too_many_invalid(const ProblemSearch& search) const {
          (search.inapplicable + search.in_flight) / kInapplicablePerTrial > search.counted;
 }
 
-/// The gain from one more trial falls roughly with the square of the trials so far. When tuning, a
-/// problem's trials thus grow with the square root of its share of the application's time. An
-/// implementation that is behind another is less likely to win, so its trials fall in proportion.
+/// `--trials` asks for its number of trials, and a search that does not learn has no trend to
+/// judge.
+bool Search::is_settled(const ProblemSearch& search) const {
+  return shares_time() && !options().trials && (traits_.learns || space_->sweep().baseline) &&
+         search.prospects.is_settled() && promised_gain(search) == 0;
+}
+
+bool Search::has_settled_problem() const {
+  return std::ranges::any_of(searches_, [&](const auto& search) { return is_settled(search); });
+}
+
+/// Two more proposals must be waiting, since only a trial with a survey brings further ones.
+double Search::promised_gain(const ProblemSearch& search) {
+  return search.proposed.size() > 2 ? search.prospects.gain_of(search.proposed.begin()->first) : 0;
+}
+
 double Search::priority_of(std::size_t index) const {
   const ProblemSearch& search = searches_[index];
   const auto issued = static_cast<double>(search.issued());
-  if (options().tuning && issued == 0) return kDefaultConfigPriority * search.calls;
-  if (options().tuning && options().time_s) {
-    const double best = search.best_of_all > 0 ? search.best_of_all : kAssumedScore;
-    const double behind = search.best_score > best ? search.best_score / best : 1;
-    return search.calls * best / (behind * issued * behind * issued);
-  }
+  if (options().tuning && issued == 0) return kDefaultConfigPriority * search.prospects.calls;
+  if (shares_time())
+    return std::max(kPromisePriority * promised_gain(search), search.prospects.gain_per_s());
   const bool in_groups = traits_.learns && !options().time_s && options().per_problem;
   const std::size_t group = in_groups ? index / kConcurrentProblems : 0;
   return -issued - (0x1p32 * static_cast<double>(group));
@@ -153,6 +170,12 @@ double Search::priority_of(std::size_t index) const {
 double Search::priority() const {
   if (queue_.empty() || counted_ + std::ssize(in_flight_) >= total_limit_) return -INFINITY;
   return batch_left_ > 0 ? INFINITY : -queue_.begin()->first;
+}
+
+double Search::waiting_priority() const {
+  double highest = -INFINITY;
+  for (const std::size_t index : full_) highest = std::max(highest, priority_of(index));
+  return highest;
 }
 
 void Search::requeue(std::size_t index) {
@@ -164,6 +187,9 @@ void Search::requeue(std::size_t index) {
   } else if (index == current_) {
     batch_left_ = 0;
   }
+  full_.erase(index);
+  if (shares_time() && std::cmp_greater_equal(search.in_flight, pipeline_capacity_))
+    full_.insert(index);
   // A strategy that learns holds much memory.
   if (search.counted >= per_search_limit_) search.strategy.reset();
 }
@@ -214,15 +240,17 @@ std::optional<Trial> Search::next() {
                                    : 1;
     }
     ProblemSearch& search = searches_[current_];
+    // A survey would only hold up the proof of a gain.
+    const double survey_s = promised_gain(search) > 0 ? 0 : survey_s_;
     std::optional<Trial> trial = next_of(current_);
     --batch_left_;
     bool starts = false;
     if (!trial) {
       end_search(current_);
     } else if (const auto status = earlier_status(trial->id)) {
-      count_result(search, adapts() ? results_->get(trial->id) : Record{.outcome = {*status}}, {});
-      ++resumed_;
-    } else if (in_flight_.try_emplace(trial->id, current_).second) {
+      count_earlier(search, adapts() ? results_->get(trial->id) : Record{.outcome = {*status}}, {});
+    } else if (in_flight_.try_emplace(trial->id, current_, survey_s).second) {
+      search.prospects.start(survey_s);
       ++search.in_flight;
       starts = true;
     }
@@ -252,15 +280,16 @@ void Search::finished(const Record& record, const std::string& model) {
     const auto rival = options().tuning ? search_of_problem_.find(hash_point(record.trial.problem))
                                         : search_of_problem_.end();
     if (rival == search_of_problem_.end()) return;
-    double& best = searches_[rival->second].best_of_all;
-    best = std::fmin(best, record.score());
+    searches_[rival->second].prospects.add_score_of_any(record.score());
     requeue(rival->second);
     return;
   }
-  ProblemSearch& search = searches_[entry.mapped()];
+  const auto [index, survey_s] = entry.mapped();
+  ProblemSearch& search = searches_[index];
   --search.in_flight;
+  search.prospects.finish(record, survey_s);
   count_result(search, record, model);
-  requeue(entry.mapped());
+  requeue(index);
 }
 
 void Search::take_proposals(ProblemSearch& search, const Record& record) const {
@@ -274,12 +303,16 @@ void Search::take_proposals(ProblemSearch& search, const Record& record) const {
   }
 }
 
+void Search::count_earlier(ProblemSearch& search, const Record& record, const std::string& model) {
+  search.prospects.add_earlier(record);
+  count_result(search, record, model);
+  ++resumed_;
+}
+
 void Search::count_result(ProblemSearch& search, const Record& record, const std::string& model) {
   const bool counts = options().counts(record.outcome.status);
   ++(counts ? search.counted : search.inapplicable);
   counted_ += counts ? 1 : 0;
-  search.best_score = std::fmin(search.best_score, record.score());
-  search.best_of_all = std::fmin(search.best_of_all, record.score());
   take_proposals(search, record);
   // If the default config does not fit in memory, the problem's own buffers are the cause.
   if (options().tuning && record.outcome.status == Status::too_large && search.counted == 0)

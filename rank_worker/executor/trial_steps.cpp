@@ -1,5 +1,6 @@
 #include "rank_worker/executor/trial_steps.hpp"
 
+#include "common/protocol/measured.hpp"
 #include "common/support/clock.hpp"
 #include "common/support/statistics.hpp"
 #include "rank_worker/executor/caller.hpp"
@@ -283,7 +284,7 @@ class TrialRun {
   }
 
   void propose_others() {
-    if (!trial_->timing.explores || trial_->kernel.launches.size() != 1 ||
+    if (trial_->timing.survey_s == 0 || trial_->kernel.launches.size() != 1 ||
         reference_->skips(ExtraCheck::proposals))
       return;
     bool loaded = false;
@@ -308,11 +309,13 @@ class TrialRun {
       }
     };
     const Launch& own = trial_->kernel.launches.front();
+    const double started_s = now_s();
     try {
       outcome_.proposals = working_->launchers().of(own).propose(own, *trial_, time_us);
     } catch (const UnsupportedLaunch&) {
       outcome_.proposals.clear();  // The library has no other algorithm for this problem.
     }
+    outcome_.measurements.push_back({std::string(kSurveyTime), now_s() - started_s});
   }
 
   void scramble_outputs() {

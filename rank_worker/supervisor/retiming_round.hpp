@@ -12,6 +12,9 @@ namespace ksweep::worker {
 /// all of them alike.
 class RetimingRound {
  public:
+  /// Each finalist gets this many turns.
+  explicit RetimingRound(std::size_t turns) : turns_each_(turns) {}
+
   void add(PreparedTrial finalist) { finalists_.push_back({std::move(finalist)}); }
   bool advance_builds() {
     return std::ranges::all_of(finalists_,
@@ -20,7 +23,7 @@ class RetimingRound {
 
   /// The finalist whose turn it is; null once the round is over.
   [[nodiscard]] const PreparedTrial* current() const {
-    return turn_ < finalists_.size() * kFinalTurns ? &finalists_[turn_ % finalists_.size()].trial
+    return turn_ < finalists_.size() * turns_each_ ? &finalists_[turn_ % finalists_.size()].trial
                                                    : nullptr;
   }
 
@@ -66,6 +69,7 @@ class RetimingRound {
   };
 
   std::vector<Finalist> finalists_;
+  std::size_t turns_each_;
   std::size_t turn_ = 0;
 };
 

@@ -126,7 +126,7 @@ class Worker::Session {
   }
 
   void handle(Retime retime) {
-    RetimingRound& round = retimings_.emplace_back();
+    RetimingRound& round = retimings_.emplace_back(retime.turns);
     for (Task& task : retime.tasks) round.add(prepare(std::move(task)));
   }
 
@@ -202,7 +202,7 @@ class Worker::Session {
     if (running_) {
       if (options_.objective.empty())
         timing.best_us = std::fmin(running_->task().best_us, best_us(*running_));
-      timing.explores = options_.tuning;
+      timing.survey_s = running_->task().survey_s;
       execute(*running_, timing);
       return true;
     }

@@ -188,14 +188,14 @@ TEST_F(Orchestration, AStopWaitsForASilentRankOnlyUntilTheStallTimeout) {
 TEST_F(Orchestration, TheFinalsBeginInTimeAndTheBudgetEndsTheRun) {
   sweep.options.time_s = 1000;
   start();
-  // The final of these two takes 10 s. With its margin on two ranks, 22.5 s are kept back.
+  // The final of these two takes 10 s. With its margin, 12 s are kept back.
   finish(0, request(0, 2));
-  pass_time(970);
+  pass_time(985);
   EXPECT_FALSE(received<Retime>(0));
-  pass_time(10);
+  pass_time(4);
   EXPECT_EQ(received<Retime>(0).value_or(Retime{}).tasks.size(), 2U);
   EXPECT_TRUE(request(1, 4).empty());
-  pass_time(19);
+  pass_time(10);
   EXPECT_EQ(orchestrator->end(), End::running);
   pass_time(1);
   EXPECT_EQ(orchestrator->end(), End::complete);

@@ -1,5 +1,6 @@
 #include "orchestrator/schedule/retiming.hpp"
 
+#include "common/protocol/measured.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace ksweep::orchestrator::retiming_test {
@@ -119,6 +120,86 @@ TEST(RetimingSchedule, AnImplementationFarBehindIsLeftOutUnlessItIsTheBaseline) 
   RetimingSchedule finals(results, models, operations,
                           {{{"vendor", hash_point(vendor.trial.problem)}, 2}});
   EXPECT_EQ(finals.assign().at(0).finalists.size(), 2U);
+}
+
+/// Ten problems, each with four close configs of a kernel and of a vendor. Their trials take 10 ms,
+/// apart from a reference in the kernel's first and a survey in each of the vendor's.
+class TenProblems : public ::testing::Test {
+ public:
+  TenProblems() {
+    RunInfo run = run_of(0);
+    run.families.push_back(run.families.front());
+    run.families.back().name = "vendor";
+    results.add(run);
+    for (int n = 1; n <= 10; ++n) {
+      for (int i = 0; i < 8; ++i) results.add(record_of(n, i));
+      baselines[{"vendor", hash_point({n})}] = record_of(n, 7).trial.id;
+      calls[{"scale", hash_point({n})}] = n;
+    }
+  }
+
+  static Record record_of(int n, int i) {
+    Record record = passed(static_cast<TrialId>((10 * n) + i), 100 + i);
+    record.trial.problem = {n};
+    record.run_s = i == 0 ? 0.3 : 0.01;
+    if (i < 4) return record;
+    record.family = "vendor";
+    record.run_s += 0.05;
+    record.outcome.measurements = {{std::string(kSurveyTime), 0.05}};
+    return record;
+  }
+
+  RetimingSchedule schedule() const {
+    return {results,
+            {results.worker(0, 0).device.model()},
+            {{"scale", "scale"}, {"vendor", "scale"}},
+            baselines,
+            calls};
+  }
+
+  /// Plays the finals, in which a turn takes 10 ms and each finalist 90 us.
+  std::vector<RetimingSchedule::Assign> play(double left_s) {
+    RetimingSchedule finals = schedule();
+    std::vector<RetimingSchedule::Assign> all = finals.assign(left_s);
+    for (std::size_t i = 0; i < std::min<std::size_t>(all.size(), 20); ++i) {
+      spent_s += 0.01 * static_cast<double>(all[i].finalists.size() * all[i].turns);
+      Retiming final{{}, spent_s};
+      for (const Record& record : all[i].finalists) final.entries.push_back({record.trial.id, 90});
+      results.add(final);
+      finals.finished(0);
+      std::ranges::move(finals.assign(left_s - spent_s), std::back_inserter(all));
+    }
+    return all;
+  }
+
+  Results results;
+  RetimingSchedule::Baselines baselines;
+  RetimingSchedule::Calls calls;
+  double spent_s = 0;
+};
+
+TEST_F(TenProblems, TheEstimateLeavesOutWhatAFinalDoesNotRepeat) {
+  const double estimate_s = schedule().estimate_s();
+  EXPECT_EQ(play(INFINITY).size(), 10U);
+  EXPECT_NEAR(spent_s, 4, 1e-6);
+  EXPECT_NEAR(estimate_s, spent_s, 1e-3);
+}
+
+TEST_F(TenProblems, ASurveyIsLeftOutWhereTheVendorRunsAlone) {
+  RetimingSchedule finals(results, {results.worker(0, 0).device.model()}, {{"vendor", "scale"}});
+  EXPECT_NEAR(finals.estimate_s(), 2, 1e-3);
+}
+
+TEST_F(TenProblems, InAQuarterOfTheTimeEachStillHasAFinalOfItsLeadersAndBaseline) {
+  const auto all = play(1);
+  EXPECT_GT(spent_s, 0.8);
+  EXPECT_LE(spent_s, 1);
+  ASSERT_EQ(all.size(), 10U);
+  EXPECT_EQ(all.front().finalists.front().trial.problem, Point{10}) << "the most called goes first";
+  for (const TrialId id : {10U, 14U, 17U}) EXPECT_NE(results.retimed(id), nullptr);
+  for (const ProblemRanking& ranking : results.rankings())
+    EXPECT_NE(results.winner(ranking).value_or(Winner{}).retimed, nullptr);
+  EXPECT_NEAR(schedule().estimate_s(), 4, 1e-3) << "a later run makes up for it";
 }
 
 }  // namespace

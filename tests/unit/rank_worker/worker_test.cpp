@@ -168,8 +168,8 @@ TEST_F(FakeWorker, ARecallReturnsOnlyTrialsThatHaveNotStarted) {
 TEST_F(FakeWorker, FinalistsOfSeveralFamiliesTakeTurns) {
   start({kernel_family("scale"), kernel_family("other")});
   EXPECT_EQ(sent<Hello>().at(0).toolchain, "fake 1.0");
-  worker.handle(Retime{{task(8, 64, 0), task(8, 64, 1)}});
-  for (int turn = 0; turn < kFinalTurns; ++turn) {
+  worker.handle(Retime{{task(8, 64, 0), task(8, 64, 1)}, 4});
+  for (int turn = 0; turn < 4; ++turn) {
     EXPECT_EQ(pass_next(5).family, 0U);
     EXPECT_EQ(pass_next(3).family, 1U);
   }
@@ -177,7 +177,7 @@ TEST_F(FakeWorker, FinalistsOfSeveralFamiliesTakeTurns) {
   ASSERT_EQ(entries.size(), 2U);
   EXPECT_EQ(entries[0].time_us, 5);
   EXPECT_EQ(entries[1].id, task(8, 64, 1).trial.id);
-  EXPECT_EQ(entries[1].samples_us, std::vector<float>(kFinalTurns, 3));
+  EXPECT_EQ(entries[1].samples_us, std::vector<float>(4, 3));
 }
 
 TEST_F(FakeWorker, ACommandIsBuiltOnlyIfItApplies) {
