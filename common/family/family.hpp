@@ -100,7 +100,7 @@ struct TensorMapSpec {
   std::string name;
   std::size_t buffer = 0;
   std::vector<Expression> shape{}, strides{}, box{};
-  Expression swizzle{0}, offset{0};
+  Expression swizzle{0}, offset{0}, round_to_tf32{0};
   std::vector<Expression> lower_corner{}, upper_corner{}, steps{};  ///< Only in an im2col map.
 };
 struct StreamArgumentSpec {};

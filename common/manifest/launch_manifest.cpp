@@ -19,7 +19,7 @@ void LaunchReader::read_tensor_maps() {
 
 TensorMapSpec LaunchReader::tensor_map(const TomlItem& item) const {
   item.allow_only({"buffer", "shape", "strides", "box", "swizzle", "lower_corner", "upper_corner",
-                   "steps", "offset"});
+                   "steps", "offset", "round_to_tf32"});
   const auto& buffers = family_->buffers;
   if (find_named(buffers, item.name) != nullptr)
     item.reject(fmt::format("'{}' is the name of a buffer too", item.name));
@@ -44,6 +44,7 @@ TensorMapSpec LaunchReader::tensor_map(const TomlItem& item) const {
   }
   spec.swizzle = item.expression_at(*family_, "swizzle").value_or(spec.swizzle);
   spec.offset = item.expression_at(*family_, "offset").value_or(spec.offset);
+  spec.round_to_tf32 = item.expression_at(*family_, "round_to_tf32").value_or(spec.round_to_tf32);
   return spec;
 }
 

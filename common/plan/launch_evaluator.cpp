@@ -260,6 +260,9 @@ TensorMap LaunchEvaluator::evaluate(const TensorMapSpec& spec) {
                            scope_->integer(spec.upper_corner[i]), buffers_.count(spec.steps[i])});
   }
   map.offset_bytes = evaluate(BufferArgumentSpec{spec.buffer, spec.offset}).offset_bytes;
+  map.rounds_to_tf32 = scope_->holds(spec.round_to_tf32);
+  if (map.rounds_to_tf32 && buffers_.type(buffer.type) != ElementType::f32)
+    fail("{}: only a buffer of f32 can be rounded to TF32", spec.round_to_tf32.origin());
   return map;
 }
 

@@ -73,10 +73,11 @@ struct TensorMap {
   /// in a tiled map.
   std::vector<Corners> windows{};
   std::int64_t offset_bytes = 0;
+  bool rounds_to_tf32 = false;
 
   static auto fields(auto& s) {
     return std::tie(s.buffer, s.element_bytes, s.axes, s.box, s.swizzle_bytes, s.windows,
-                    s.offset_bytes);
+                    s.offset_bytes, s.rounds_to_tf32);
   }
 };
 using Argument =

@@ -32,10 +32,11 @@ CUresult encode_tensor_map(const TensorMap& map, void* data, CUtensorMap* encode
   const auto bits = [](std::int64_t number) {
     return static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(number)));
   };
+  const CUtensorMapDataType type = map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                                      : kTypes.at(bits(map.element_bytes / 2));
   const auto encode = [&](auto function, auto... boxes) {
-    return function(encoded, kTypes.at(bits(map.element_bytes / 2)),
-                    static_cast<cuuint32_t>(sizes.size()), data, sizes.data(), strides.data() + 1,
-                    boxes..., steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+    return function(encoded, type, static_cast<cuuint32_t>(sizes.size()), data, sizes.data(),
+                    strides.data() + 1, boxes..., steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
                     kSwizzles.at(bits(map.swizzle_bytes / 32)), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   };

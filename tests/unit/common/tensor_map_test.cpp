@@ -63,6 +63,18 @@ TEST(TensorMap, OneThatTheDeviceCannotTakeMakesTheTrialInvalid) {
   EXPECT_TRUE(contains(std::get<Refusal>(planned("", "", "gfx942")).message, "from sm_90"));
 }
 
+TEST(TensorMap, RoundsOnlyF32ToTf32) {
+  const std::string rounding = "round_to_tf32 = 'n > 1'\nswizzle";
+  EXPECT_FALSE(map_with("", "").rounds_to_tf32);
+  EXPECT_TRUE(
+      contains(std::get<Refusal>(planned("swizzle", rounding)).message, "only a buffer of f32"));
+  const Family family = family_of(replaced(
+      replaced(replaced(kManifest, "swizzle", rounding), "\"f16\"", "\"f32\""), ", 64]", ", 32]"));
+  const auto plan = std::get<Plan>(
+      Planner(family, facts_of_architecture("sm_90")).plan(make_trial(family, {1000}, {8}), {8}));
+  EXPECT_TRUE(std::get<TensorMap>(plan.kernel.launches.at(0).arguments.at(1)).rounds_to_tf32);
+}
+
 constexpr const char* kBox = "box = [1, \"ROWS\", 64]";
 
 std::string windows(const std::string& keys) { return "box = [1024, 64]\n" + keys; }
