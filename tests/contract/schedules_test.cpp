@@ -10,8 +10,8 @@ namespace {
 constexpr const char* kGemm = R"toml(
 kernel = "gemm"
 [problem]
-type = ["f16", "bf16", "f32", "f64", "i8"]
-out_type = { values = "'i32' if type == 'i8' else [type, 'f32']" }
+type = ["f16", "bf16", "f32", "tf32", "f64", "i8"]
+out_type = { values = "'i32' if type == 'i8' else [IN_TYPE, 'f32']" }
 trans_a = [false, true]
 trans_b = [false, true]
 batch = [1, 3]
@@ -20,11 +20,28 @@ n = { min = 1, max = 700 }
 k = { min = 1, max = 1100 }
 lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
 ldb = { values = "[b_columns, ceil_div(b_columns, 16) * 16]" }
-ldc = { values = "ceil_div(n, 16) * 16" }
+ldc = { values = "[n, ceil_div(n, 16) * 16]" }
 stride_b = { values = "[0, b_rows * ldb]" }
 alpha = -2.0
 beta = [0.0, 3.0]
 bias = { values = "False if type == 'i8' else [False, True]" }
+)toml";
+
+constexpr const char* kScaledGemm = R"toml(
+kernel = "scaled_gemm"
+[problem]
+a_type = ["f8e4m3", "f8e5m2"]
+b_type = ["f8e4m3", "f8e5m2"]
+out_type = ["bf16", "f32"]
+batch = [1, 3]
+m = { min = 1, max = 700 }
+n = { min = 1, max = 700 }
+k = { min = 16, max = 1104, step = 16 }
+beta = [0.0, 3.0]
+bias = [false, true]
+scaling_a = ["none", "tensor", "row"]
+scaling_b = ["none", "tensor", "row"]
+fast_accumulation = [false, true]
 )toml";
 
 constexpr const char* kAttention = R"toml(
@@ -116,6 +133,9 @@ TEST_P(Contract, HopperSchedulesPass) {
   if (!on_hopper()) GTEST_SKIP() << "they need an sm_90 GPU";
   for (const Case& given : std::vector<Case>{{kGemm, "groups"},
                                              {kGemm, "bulk"},
+                                             {kGemm, "pingpong"},
+                                             {kScaledGemm, "bulk"},
+                                             {kScaledGemm, "pingpong"},
                                              {kAttention, "bulk"},
                                              {kConv, "groups"},
                                              {kConv, "bulk"},
@@ -133,7 +153,7 @@ TEST_P(Contract, NoBlockOfAClusterEndsWhileAnotherReachesIntoIt) {
   if (!on_hopper()) GTEST_SKIP() << "it needs an sm_90 GPU";
   const std::string options =
       " -o results.h5 --backend cuda --set type=f16 --set SCHEDULE=bulk --set BLOCK_M=128 "
-      "--set BLOCK_N=64 --set CLUSTER=true --samples 500 --min-samples 500";
+      "--set BLOCK_N=64 --set WAVE_M=16,32 --set CLUSTER=true --samples 500 --min-samples 500";
   for (const char* problem :
        {"gemm --set m=401408 --set n=64 --set k=64 --set SPLIT_K=1",
         "gemm --set m=401408 --set n=40 --set k=128 --set SPLIT_K=2",

@@ -152,5 +152,21 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
   }
 }
 
+// A group that asks for more registers than the block was given would wait for ever.
+TEST_F(System, GemmsThatTradeRegistersHaveThemAllAndSpillNone) {
+  if (!has_compiler("cuda")) GTEST_SKIP() << "the cuda back end was not built";
+  for (const std::string options :
+       {"gemm --set type=bf16 --set k=255 --set SCHEDULE=pingpong "
+        "--set BLOCK_M=128 --set BLOCK_N=144 --set WAVE_M=32",
+        "scaled_gemm --set scaling_a=row --set SCHEDULE=bulk --set BLOCK_M=176 --set BLOCK_N=128 "
+        "--set WAVE_M=176 --set WAVE_N=16 --set SPLIT_K=1"}) {
+    std::filesystem::remove(path("results.h5"));
+    ASSERT_TRUE(exited(
+        ksweep("run " + options + " --trials 1 --build-only --arch sm_90 -o results.h5"), 0));
+    EXPECT_EQ(rows().at(0).resources.registers, 168) << rows().at(0).describe();
+    EXPECT_EQ(rows().at(0).resources.spill_bytes, 0) << rows().at(0).describe();
+  }
+}
+
 }  // namespace
 }  // namespace ksweep::test::matrix_cores_test

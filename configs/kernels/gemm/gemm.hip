@@ -6,7 +6,10 @@
 #include <ksweep/gemm_parts.h>
 
 #if BULK
-#include "bulk.h"
+#define A_TYPE IN_TYPE
+#define B_TYPE IN_TYPE
+#define PROMOTES false
+#include <ksweep/gemm_bulk.h>
 #elif THIN
 #include "thin.h"
 #else

@@ -1,8 +1,14 @@
 // C = activation(alpha * scale_a * scale_b * (A * B) + beta * C + bias), with A and B in fp8. See
-// docs/gemm.md. The operands become f16 on their way to shared memory, and the sums are in f32.
+// docs/gemm.md. In `waves`, the operands become f16 on their way to shared memory.
 //
 // blockIdx.x is the tile, and blockIdx.y the split of k.
 
+#if BULK
+#define UNALIGNED_A false
+#define UNALIGNED_B false
+#define BLOCKS_PER_UNIT 1
+#include <ksweep/gemm_bulk.h>
+#else
 #include <ksweep/block_product.h>
 #include <ksweep/gemm_parts.h>
 
@@ -10,15 +16,9 @@ using Product =
     BlockProduct<In, Sum, Tile<In, Sum, 1, WAVE_SIZE, TENSOR_CORES>, Shape, !TRANS_A, TRANS_B>;
 static_assert(Product::kSharedBytes <= SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
 
-// The scale of one of `count` rows or columns. `step` is 0 if they all share one.
-KS_INLINE f32 scale_at(const f32* scales, i32 step, i64 index, i64 count) {
-  return scales != nullptr && index < count ? scales[index * step] : 1;
-}
-
 extern "C" __global__ void __launch_bounds__(Product::kThreads)
     scaled_gemm(RESULT_PARAMETERS, const A_TYPE* a, const B_TYPE* b, i64 k, i64 lda, i64 ldb,
-                i64 stride_a, i64 stride_b, const f32* scale_a, const f32* scale_b, i32 step_a,
-                i32 step_b) {
+                i64 stride_a, i64 stride_b) {
   extern __shared__ __attribute__((aligned(1024))) char shared[];
 
   const Corner corner(blockIdx.x, ceil_div(m, BLOCK_M), ceil_div(n, BLOCK_N));
@@ -32,14 +32,6 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads)
       b + matrix * stride_b + (TRANS_B ? n0 * ldb + k0 : k0 * ldb + n0), ldb, n - n0, depth);
   Product product(shared);
   product.accumulate(load_a, load_b, ceil_div(depth, BLOCK_K));
-  // Each split scales its own sums, so the epilogue is that of a plain GEMM.
-  RESULT.store_tile(matrix, m0, n0, nullptr, [&](auto store) {
-    product.drain([&](int row, int column, Run run) {
-      const f32 of_row = scale_at(scale_a, step_a, m0 + row, m);
-#pragma unroll
-      for (int i = 0; i < kRun; ++i)
-        run.item[i] *= of_row * scale_at(scale_b, step_b, n0 + column + i, n);
-      store(row, column, run);
-    });
-  });
+  RESULT.store_tile(matrix, m0, n0, nullptr, [&](auto store) { product.drain(store); });
 }
+#endif

@@ -51,6 +51,15 @@ class PhaseBarrier {
   u64 state_;
 };
 
+// Whether this is its wave's first lane. With a plain test, the compiler cannot tell that only one
+// lane goes on, and puts a loop over the lanes around each copy.
+KS_INLINE bool is_first_lane() {
+  if (threadIdx.x % 32 != 0) return false;
+  u32 elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 1; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected != 0;
+}
+
 // To be called after `set_up`, and before the block's or the cluster's barrier.
 KS_INLINE void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
@@ -69,21 +78,28 @@ struct Ring {
       stage = 0;
       parity ^= 1;
     }
+    KS_INLINE void skip(u32 count) {
+      parity ^= (stage + count) / Stages % 2;
+      stage = (stage + count) % Stages;
+    }
   };
 
   PhaseBarrier full[Stages], empty[Stages];
 
-  KS_INLINE void set_up(u32 reading_waves) {
+  // `writing_waves` fill a part of each stage by themselves, and then arrive at `full`.
+  KS_INLINE void set_up(u32 reading_waves, u32 writing_waves = 0) {
 #pragma unroll
     for (int i = 0; i < Stages; ++i) {
-      full[i].set_up(1);
+      full[i].set_up(1 + writing_waves);
       empty[i].set_up(Blocks * reading_waves);
     }
   }
 
+  KS_INLINE void await_free(const Turn& turn) const { empty[turn.stage].await(turn.parity ^ 1); }
+
   // Waits until the stage is free, and gives the barrier for its copies.
   KS_INLINE PhaseBarrier& claim(const Turn& turn, u32 bytes) {
-    empty[turn.stage].await(turn.parity ^ 1);
+    await_free(turn);
     full[turn.stage].announce(bytes);
     return full[turn.stage];
   }
@@ -92,7 +108,7 @@ struct Ring {
   // relaxed barrier of the cluster can overtake them.
   KS_INLINE void await_readers(Turn turn) const {
 #pragma unroll 1
-    for (int i = 0; i < Stages; ++i, turn.advance()) empty[turn.stage].await(turn.parity ^ 1);
+    for (int i = 0; i < Stages; ++i, turn.advance()) await_free(turn);
   }
 
   KS_INLINE void await(const Turn& turn) const { full[turn.stage].await(turn.parity); }
@@ -121,7 +137,7 @@ KS_INLINE void copy_stage(char* stage, const TensorMap& map, i32 first, i32 k, i
   for (int panel = 0; panel < Layout::kPanels; ++panel) {
     const u32 to = shared_address(stage) + panel * Layout::kPanelBytes + own * Layout::kPitch;
     const i32 item =
-        (Layout::kKMajor ? k : first) + panel * (Layout::kLineLength / Layout::kPanels);
+        (Layout::kKMajor ? k : first) + panel * (Layout::kPitch / sizeof(typename Layout::T));
     if constexpr (Blocks == 1) {
       asm volatile(
           "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"

@@ -1,27 +1,57 @@
-// A block's tiles of a matrix product, fed by the copy engine. The block's last wave only starts
+// A block's tiles of a matrix product, fed by the copy engine. The block's last waves only start
 // copies, and groups of four waves only multiply. So the copies for the next tile are under way
 // while the last is stored.
 #pragma once
 
+#include "box.h"
 #include "bulk_copy.h"
 
 #ifdef KS_HOPPER
 namespace ks {
 
+// A barrier for `Threads` of the block's threads. `__syncthreads` has the number 0.
+template <int Threads>
+KS_INLINE void sync_some(u32 number) {
+  asm volatile("bar.sync %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+}
+
+// Counts the wave at that barrier, and goes on.
+template <int Threads>
+KS_INLINE void pass_some(u32 number) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+}
+
+// The options of a BulkProduct. To change some, derive from it.
+template <class T>
+struct BulkOptions {
+  using TypeB = T;
+  // Of the waves that copy, the writing ones fill a part of each stage without the copy engine.
+  static constexpr int kCopyingWaves = 1, kWritingWaves = 0;
+  // With 2, two groups take tiles in turn, and each stores its tile while the other multiplies.
+  static constexpr int kTeams = 1;
+  // Whether each stage's product is added to the sums in f32, and not by the tensor cores.
+  static constexpr bool kPromotes = false;
+};
+
 // `Shape` is as for a GroupProduct. The `Blocks` blocks of a cluster copy for each other.
-template <class T, class Sum, class Shape, bool AKMajor, bool BKMajor, int Blocks>
+template <class T, class Sum, class Shape, bool AKMajor, bool BKMajor, int Blocks,
+          class Options = BulkOptions<T>>
 class BulkProduct {
-  static constexpr int kRows = 4 * Shape::kWaveM;
+  static constexpr int kRows = 4 * Shape::kWaveM, kTeams = Options::kTeams;
+  static constexpr int kTeamWaves = Shape::kBlockM / Shape::kWaveM;
 
  public:
   using LayoutA = PanelLayout<T, Shape::kBlockM, Shape::kBlockK, AKMajor>;
-  using LayoutB = PanelLayout<T, Shape::kBlockN, Shape::kBlockK, BKMajor>;
+  using LayoutB = PanelLayout<typename Options::TypeB, Shape::kBlockN, Shape::kBlockK, BKMajor>;
   using Tile = GroupTile<Sum, LayoutA, LayoutB, kRows, Shape::kBlockN>;
   using Piece = typename Tile::Piece;
   using Barriers = Ring<Shape::kStages, Blocks>;
-  static constexpr int kWaves = Shape::kBlockM / Shape::kWaveM, kThreads = 32 * (kWaves + 1);
+  static constexpr int kWaves = kTeams * kTeamWaves;
+  static constexpr int kThreads = 32 * (kWaves + Options::kCopyingWaves);
   static constexpr int kStageBytes = LayoutA::kBytes + LayoutB::kBytes;
   static constexpr int kSharedBytes = Shape::kStages * kStageBytes;
+  // The first number for `sync_some` that the product does not use.
+  static constexpr u32 kFreeBarrier = 1 + kTeams;
 
   // By the whole block. `maps` are those that the copies will use.
   template <class... Maps>
@@ -29,7 +59,7 @@ class BulkProduct {
       : stages_(stages), ring_(*reinterpret_cast<Barriers*>(barriers)), wave_(uniform_wave()) {
     if (copies()) {
       (maps.prefetch(), ...);
-      ring_.set_up(kWaves);
+      ring_.set_up(kTeamWaves, Options::kWritingWaves);
       publish_barriers();
     }
     if constexpr (Blocks > 1) {
@@ -40,32 +70,54 @@ class BulkProduct {
   }
 
   KS_INLINE u32 wave() const { return wave_; }
-  KS_INLINE bool multiplies() const { return wave_ != kWaves; }
-  KS_INLINE bool copies() const { return !multiplies() && threadIdx.x % 32 == 0; }
+  KS_INLINE u32 team() const { return kTeams == 1 ? 0 : wave_ / kTeamWaves; }
+  KS_INLINE bool multiplies() const { return wave_ < kWaves; }
+  KS_INLINE bool copies() const { return wave_ == kWaves && is_first_lane(); }
 
-  // By the thread that copies. `copy(stage_a, stage_b, done)` must start to fill both.
+  KS_INLINE char* stage(u32 number) const { return stages_ + number * kStageBytes; }
+
+  // By the thread that copies, and by all writing waves. `copy(stage_a, stage_b, done)` must start
+  // to fill both, and the copy engine must bring `bytes`.
   template <class Copy>
-  KS_INLINE void fill(Copy copy) {
-    char* const stage = stages_ + turn_.stage * kStageBytes;
-    copy(stage, stage + LayoutA::kBytes, ring_.claim(turn_, kStageBytes));
+  KS_INLINE void fill(Copy copy, u32 bytes = kStageBytes) {
+    char* const a = stage(turn_.stage);
+    ring_.await_free(turn_);
+    PhaseBarrier& done = ring_.full[turn_.stage];
+    if (Options::kWritingWaves == 0 || copies()) done.announce(bytes);
+    copy(a, a + LayoutA::kBytes, done);
     turn_.advance();
+  }
+
+  // By each writing wave, once its part of a stage is in place.
+  KS_INLINE void publish(u32 stage) {
+    publish_shared();
+    __syncwarp();
+    if (threadIdx.x % 32 == 0) ring_.full[stage].arrive();
   }
 
   // Replaces the sums by those of the next `steps` stages. Without any they stay, at first zero.
   KS_INLINE void multiply(i32 steps) {
+    if constexpr (Options::kPromotes) return multiply_and_promote(steps);
     u32 last = 0;
 #pragma unroll 1
     for (i32 step = 0; step < steps; ++step, turn_.advance()) {
-      const char* const stage = stages_ + turn_.stage * kStageBytes;
+      const char* const a = stage(turn_.stage);
       ring_.await(turn_);
-      tile_.start(stage, stage + LayoutA::kBytes, wave_ / 4 * kRows, step > 0);
+      tile_.start(a, a + LayoutA::kBytes, group_row(), step > 0);
       await_products<1>();
       if (step > 0) ring_.release(last);
       last = turn_.stage;
     }
+    end_turn();
     await_products<0>();
     tile_.pin();
     if (steps > 0) ring_.release(last);
+  }
+
+  // Leaves the next `steps` stages to the other team, and waits until it has started them all.
+  KS_INLINE void await_other_team(i32 steps) {
+    turn_.skip(steps);
+    sync_some<32 * kWaves>(1 + team());
   }
 
   // By the whole block, after its last tile.
@@ -74,12 +126,16 @@ class BulkProduct {
     __syncwarp();
   }
 
+  // The first row in the tile of this wave's group. Each of its pieces has 64.
+  KS_INLINE u32 group_row() const { return (wave_ - team() * kTeamWaves) / 4 * kRows; }
+  KS_INLINE const Piece& piece(int i) const { return tile_.pieces[i]; }
+
   // Calls `visit(piece, row)` for each 16 rows of the tile that this wave has.
   template <class Visit>
   KS_INLINE void for_pieces(Visit visit) const {
 #pragma unroll
     for (int i = 0; i < Tile::kPieces; ++i)
-      visit(tile_.pieces[i], wave_ / 4 * kRows + i * kGroupRows + wave_ % 4 * 16);
+      visit(piece(i), group_row() + i * kGroupRows + wave_ % 4 * 16);
   }
 
   // Calls `store(row, column, sums)` for each two neighbouring sums of this lane.
@@ -97,35 +153,36 @@ class BulkProduct {
   }
 
  private:
+  KS_INLINE void end_turn() const {
+    if constexpr (kTeams > 1) pass_some<32 * kWaves>(2 - team());
+  }
+
+  // A group waits for each product, so it takes a second group to keep the tensor cores busy.
+  KS_INLINE void multiply_and_promote(i32 steps) {
+    GroupTile<Sum, LayoutA, LayoutB, kGroupRows, Shape::kBlockN> part = {};
+    tile_ = {};
+#pragma unroll 1
+    for (i32 step = 0; step < steps; ++step, turn_.advance()) {
+      const char* const a = stage(turn_.stage);
+      ring_.await(turn_);
+#pragma unroll
+      for (int i = 0; i < Tile::kPieces; ++i) {
+        part.start(a, a + LayoutA::kBytes, group_row() + i * kGroupRows, false);
+        await_products<0>();
+        part.pin();
+        if (i + 1 == Tile::kPieces) ring_.release(turn_.stage);
+#pragma unroll
+        for (int s = 0; s < Piece::kSums; ++s) tile_.pieces[i].item[s] += part.pieces[0].item[s];
+      }
+    }
+    end_turn();
+  }
+
   char* stages_;
   Barriers& ring_;
   u32 wave_;
   typename Barriers::Turn turn_;
   Tile tile_ = {};
-};
-
-// A wave's results on their way out: 16 rows of one panel.
-template <class Out>
-struct Box {
-  using Layout = PanelLayout<Out, 16, 128 / sizeof(Out), true>;
-  static constexpr int kColumns = Layout::kLineLength, kBytes = Layout::kBytes;
-
-  // Takes a piece's columns from `first` on, each as `finish(sum, row, column)`.
-  template <class Piece, class Finish>
-  static KS_INLINE void fill(char* box, const Piece& piece, int first, Finish finish) {
-    const u32 lane = threadIdx.x % 32;
-#pragma unroll
-    for (int s = 0; s < kColumns / 2; s += 2) {
-      const u32 row = Piece::row(lane, s), column = Piece::column(lane, s);
-      const auto* const sums = piece.item + first / 2 + s;
-      *reinterpret_cast<Pack<Out, 2>*>(box + offset(row, column)) = cast_pair<Out>(
-          finish(sums[0], row, first + column), finish(sums[1], row, first + column + 1));
-    }
-  }
-
-  static KS_INLINE u32 offset(u32 row, u32 column) {
-    return row * Layout::kPitch + (column * sizeof(Out) ^ row % 8 * 16);
-  }
 };
 
 }  // namespace ks

@@ -11,6 +11,17 @@ using Out = OUT_TYPE;
 using Sum = SUM_TYPE;
 using Bias = BIAS_TYPE;
 
+// Only `scaled_gemm` has scales: 1 is one for the whole operand, and 2 one for each row or column.
+#ifdef SCALING_A
+#define SCALE_PARAMETERS , const f32 *scale_a, const f32 *scale_b
+#define SCALES , scale_a, scale_b
+#else
+#define SCALING_A 0
+#define SCALING_B 0
+#define SCALE_PARAMETERS
+#define SCALES
+#endif
+
 struct Shape {
   static constexpr int kBlockM = BLOCK_M, kBlockN = BLOCK_N, kBlockK = BLOCK_K;
   static constexpr int kWaveM = WAVE_M, kWaveN = WAVE_N;
@@ -88,13 +99,20 @@ struct Result {
   i64 m, n, ldc, stride_c;
   Sum alpha, beta;
   const Bias* bias;
+  const f32 *scale_a = nullptr, *scale_b = nullptr;
 
   KS_INLINE Out* at(i64 matrix, i64 row, i64 column) const {
     return c + matrix * stride_c + row * ldc + column;
   }
 
-  KS_INLINE Sum activated(Sum x, i64 column) const {
-    if constexpr (BIAS) x += cast<Sum>(bias[column]);
+  KS_INLINE Sum scale_of_row(i64 row) const {
+    return SCALING_A ? scale_a[SCALING_A == 2 ? row : 0] : 1;
+  }
+  KS_INLINE Sum scale_of_column(i64 column) const {
+    return SCALING_B ? scale_b[SCALING_B == 2 ? column : 0] : 1;
+  }
+
+  static KS_INLINE Sum activated(Sum x) {
     if constexpr (ACTIVATION == 1) x = x < 0 ? 0 : x;
     if constexpr (ACTIVATION == 2) {
       // GELU's tanh form, as a sigmoid.
@@ -105,9 +123,11 @@ struct Result {
   }
 
   // With beta 0, C is not read: it may hold anything.
-  KS_INLINE Out finished(Sum sum, const Out* old, i64 column) const {
-    return cast<Out>(
-        activated(beta == 0 ? alpha * sum : alpha * sum + beta * cast<Sum>(*old), column));
+  KS_INLINE Out finished(Sum sum, const Out* old, i64 row, i64 column) const {
+    sum *= alpha * scale_of_row(row) * scale_of_column(column);
+    if (beta != 0) sum += beta * cast<Sum>(*old);
+    if constexpr (BIAS) sum += cast<Sum>(bias[column]);
+    return cast<Out>(activated(sum));
   }
 
   // `drain(store)` must call `store(row, column, run)` for each run of the tile at (`m0`, `n0`).
@@ -121,8 +141,9 @@ struct Result {
         store_run(partials + ((matrix * SPLIT_K + blockIdx.y) * m + row) * n + column, run,
                   n - column, [](Sum sum, const Sum*, int) { return sum; });
       } else {
-        store_run(at(matrix, row, column), run, n - column,
-                  [&](Sum sum, const Out* old, int i) { return finished(sum, old, column + i); });
+        store_run(at(matrix, row, column), run, n - column, [&](Sum sum, const Out* old, int i) {
+          return finished(sum, old, row, column + i);
+        });
       }
     };
 #if ADDS_IN_CLUSTER
@@ -137,10 +158,11 @@ struct Result {
   }
 };
 
-#define RESULT_PARAMETERS \
-  Out *c, Sum *partials, i64 m, i64 n, i64 ldc, i64 stride_c, Sum alpha, Sum beta, const Bias *bias
+#define RESULT_PARAMETERS                                                          \
+  Out *c, Sum *partials, i64 m, i64 n, i64 ldc, i64 stride_c, Sum alpha, Sum beta, \
+      const Bias *bias SCALE_PARAMETERS
 #define RESULT \
-  Result { c, partials, m, n, ldc, stride_c, alpha, beta, bias }
+  Result { c, partials, m, n, ldc, stride_c, alpha, beta, bias SCALES }
 
 #if SPLIT_K > 1 && !ADDS_IN_CLUSTER
 // Adds the splits' sums in a fixed order.
@@ -153,6 +175,6 @@ extern "C" __global__ void gemm_reduce(RESULT_PARAMETERS, i64 batch) {
   for (int split = 0; split < SPLIT_K; ++split)
     sum += partials[(matrix * SPLIT_K + split) * m * n + within];
   Out* const out = c + matrix * stride_c + within / n * ldc + within % n;
-  *out = RESULT.finished(sum, out, within % n);
+  *out = RESULT.finished(sum, out, within / n, within % n);
 }
 #endif

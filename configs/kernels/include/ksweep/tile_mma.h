@@ -1,5 +1,6 @@
-// A Tile on NVIDIA's tensor cores, from sm_80: mma.sync m16n8k16 for f16 and bf16, and m16n8k32
-// for i8. Both take 32 bytes of k, so they share their fragments' shape.
+// A Tile on NVIDIA's tensor cores, from sm_80: mma.sync m16n8k16 for f16 and bf16, m16n8k32 for
+// i8, and m16n8k8 for f32, which it rounds to TF32. All take 32 bytes of k, so they share their
+// fragments' shape.
 #pragma once
 
 #include "stage.h"
@@ -11,7 +12,7 @@ namespace ks {
 
 template <class T, class Sum, int KPack>
 struct MmaTile {
-  static_assert(sizeof(T) <= 2, "tensor cores take the 16-bit and 8-bit types");
+  static_assert(sizeof(T) <= 4);
   static constexpr int kStep = 32 / sizeof(T);
   static constexpr int kK = KPack * kStep;
   static constexpr bool kSwizzled = true;
@@ -53,6 +54,14 @@ struct MmaTile {
       asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
                    : "r"(base + at));
+    } else if constexpr (sizeof(T) == 4) {
+      // ldmatrix cannot transpose these, so each lane reads its own element of each matrix.
+#pragma unroll
+      for (u32 i = 0; i < 4; ++i) {
+        const u32 across = first + (IsA ? i % 2 : i / 2) * 8 + lane / 4;
+        const u32 own = Layout::offset((IsA ? i / 2 : i % 2) * 4 + lane % 4, across * sizeof(T));
+        r[i] = *reinterpret_cast<const u32*>(stage + k * Layout::kPitch + own);
+      }
     } else {
       // For i8, the matrices of a pair hold k = 0, 1, 4, 5, ... and k = 2, 3, 6, 7, ...
       const u32 own =
@@ -63,6 +72,10 @@ struct MmaTile {
       asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
                    : "r"(base + at));
+    }
+    if constexpr (kSame<T, f32>) {
+#pragma unroll
+      for (u32& word : r) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(bit_cast<f32>(word)));
     }
     if constexpr (kInterleaved<Layout>) {
 #pragma unroll
@@ -105,6 +118,8 @@ struct MmaTile {
       KS_MMA_SYNC("m16n8k16.row.col.f32.f16.f16.f32", "+f");
     } else if constexpr (kSame<T, bf16>) {
       KS_MMA_SYNC("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+    } else if constexpr (kSame<T, f32>) {
+      KS_MMA_SYNC("m16n8k8.row.col.f32.tf32.tf32.f32", "+f");
     } else {
       KS_MMA_SYNC("m16n8k32.row.col.s32.s8.s8.s32", "+r");
     }

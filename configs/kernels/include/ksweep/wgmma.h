@@ -2,7 +2,7 @@
 // operands straight from shared memory.
 #pragma once
 
-#include "stage.h"
+#include "wgmma_forms.h"
 
 #ifdef KS_HOPPER
 namespace ks {
@@ -10,7 +10,8 @@ namespace ks {
 constexpr int kGroupRows = 64, kGroupThreads = 128;
 
 // A stage as wgmma and the copy engine both know it: its lines are cut into panels of 128 bytes,
-// whose 16-byte chunks are permuted as in a StageLayout. It must start on a multiple of 1,024.
+// whose 16-byte chunks are permuted as in a StageLayout. The last panel may have room to spare. A
+// stage must start on a multiple of 1,024.
 template <class Element, int Width, int Depth, bool KMajor>
 struct PanelLayout {
   using T = Element;
@@ -18,10 +19,10 @@ struct PanelLayout {
   static constexpr int kLines = KMajor ? Width : Depth;
   static constexpr int kLineLength = KMajor ? Depth : Width;
   static constexpr int kPitch = 128;
-  static constexpr int kPanels = kLineLength * sizeof(T) / kPitch;
+  static constexpr int kPanels = (kLineLength * sizeof(T) + kPitch - 1) / kPitch;
   static constexpr int kPanelBytes = kLines * kPitch;
   static constexpr int kBytes = kPanels * kPanelBytes;
-  static_assert(kLineLength * sizeof(T) % kPitch == 0 && kLines % 8 == 0);
+  static_assert(kLineLength % 16 == 0 && kLines % 8 == 0);
   static_assert(KMajor || sizeof(T) == 2, "wgmma transposes only the 16-bit types");
 
   static KS_INLINE u32 offset(u32 line, u32 byte) {
@@ -54,81 +55,11 @@ KS_INLINE void await_products() {
 // Lets wgmma and the copy engine see what this thread has written to shared memory.
 KS_INLINE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// The instruction names each of its registers, and asm can only count them by hand.
-#define KS_NAMES_64                                                        \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-  "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define KS_NAMES_128                                                                 \
-  KS_NAMES_64                                                                        \
-  ", "                                                                               \
-  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-  "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define KS_NAMES_192                                                                 \
-  KS_NAMES_128                                                                       \
-  ", "                                                                               \
-  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
-  "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define KS_NAMES_256                                                                           \
-  KS_NAMES_192                                                                                 \
-  ", "                                                                                         \
-  "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, "     \
-  "%111, "                                                                                     \
-  "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, " \
-  "%127"
-#define KS_4(as, i) as(item[i]), as(item[i + 1]), as(item[i + 2]), as(item[i + 3])
-#define KS_16(as, i) KS_4(as, i), KS_4(as, i + 4), KS_4(as, i + 8), KS_4(as, i + 12)
-#define KS_SUMS_64(as) KS_16(as, 0), KS_16(as, 16)
-#define KS_SUMS_128(as) KS_SUMS_64(as), KS_16(as, 32), KS_16(as, 48)
-#define KS_SUMS_192(as) KS_SUMS_128(as), KS_16(as, 64), KS_16(as, 80)
-#define KS_SUMS_256(as) KS_SUMS_192(as), KS_16(as, 96), KS_16(as, 112)
-
-// `form(width, numbers of the seven operands after the sums)`, for the width of these sums.
-#define KS_FOR_WIDTH(form)                       \
-  if constexpr (Width == 64) {                   \
-    form(64, 32, 33, 34, 35, 36, 37, 38)         \
-  }                                              \
-  if constexpr (Width == 128) {                  \
-    form(128, 64, 65, 66, 67, 68, 69, 70)        \
-  }                                              \
-  if constexpr (Width == 192) {                  \
-    form(192, 96, 97, 98, 99, 100, 101, 102)     \
-  }                                              \
-  if constexpr (Width == 256) {                  \
-    form(256, 128, 129, 130, 131, 132, 133, 134) \
-  }
-
-#define KS_WGMMA(width, types, as, flag, operands, ...)                               \
-  asm volatile("{.reg .pred adds; setp.ne.b32 adds, %" #flag                          \
-               ", 0;"                                                                 \
-               "wgmma.mma_async.sync.aligned.m64n" #width types " {" KS_NAMES_##width \
-               "}, " operands ";}"                                                    \
-               : KS_SUMS_##width(as)                                                  \
-               : "r"(int{adds}), __VA_ARGS__);
-
-#define KS_WGMMA_REAL(width, ...)                           \
-  if constexpr (kSame<T, f16>) {                            \
-    KS_WGMMA(width, "k16.f32.f16.f16", "+f", __VA_ARGS__)   \
-  } else {                                                  \
-    KS_WGMMA(width, "k16.f32.bf16.bf16", "+f", __VA_ARGS__) \
-  }
-
-#define KS_FROM_SHARED(width, flag, n1, n2, n3, n4, ...)                                          \
-  if constexpr (kSame<T, i8>) {                                                                   \
-    KS_WGMMA(width, "k32.s32.s8.s8", "+r", flag, "%" #n1 ", %" #n2 ", adds", "l"(a), "l"(b))      \
-  } else {                                                                                        \
-    KS_WGMMA_REAL(width, flag, "%" #n1 ", %" #n2 ", adds, 1, 1, %" #n3 ", %" #n4, "l"(a), "l"(b), \
-                  "n"(int{!LayoutA::kKMajor}), "n"(int{!LayoutB::kKMajor}))                       \
-  }
-
-#define KS_FROM_REGISTERS(width, flag, n1, n2, n3, n4, n5, n6)                           \
-  KS_WGMMA_REAL(width, flag,                                                             \
-                "{%" #n1 ", %" #n2 ", %" #n3 ", %" #n4 "}, %" #n5 ", adds, 1, 1, %" #n6, \
-                "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{!LayoutB::kKMajor}))
-
-// A lane's share of 64 x `Width` sums. Each wave has 16 rows, and each lane two of those.
+// A lane's share of 64 x `Width` sums. Each wave has 16 rows, and each lane two of those. Operands
+// of f32 are truncated to TF32.
 template <class T, class Sum, int Width>
 struct GroupSums {
-  static_assert(Width % 64 == 0 && Width <= 256);
+  static_assert(Width % 16 == 0 && Width <= 256);
   static constexpr int kStep = 32 / sizeof(T);
   static constexpr int kSums = Width / 2;
 
@@ -141,12 +72,15 @@ struct GroupSums {
   // Starts one step of k. Unless it `adds`, the product replaces the sums.
   template <class LayoutA, class LayoutB>
   KS_INLINE void multiply(u64 a, u64 b, bool adds) {
-    KS_FOR_WIDTH(KS_FROM_SHARED)
+    Wgmma<Width>::template from_shared<T, typename LayoutB::T, !LayoutA::kKMajor,
+                                       !LayoutB::kKMajor>(item, a, b, adds);
   }
 
   // The same with `a` as eight sums of another product lie, packed in pairs.
   template <class LayoutB>
-  KS_INLINE void multiply(const u32* a, u64 b, bool adds){KS_FOR_WIDTH(KS_FROM_REGISTERS)}
+  KS_INLINE void multiply(const u32* a, u64 b, bool adds) {
+    Wgmma<Width>::template from_registers<T, !LayoutB::kKMajor>(item, a, b, adds);
+  }
 
   // Keeps the compiler from moving any use of the sums across this point.
   KS_INLINE void pin() {

@@ -1,0 +1,79 @@
+// The TMA schedules of `gemm` and `scaled_gemm`, for Hopper. Without split-K, blocks are
+// persistent.
+#pragma once
+
+#include "gemm_bulk_loads.h"
+#include "gemm_bulk_stores.h"
+
+constexpr int kSpareAt = SPLIT_K == 1 ? Product::kSharedBytes + Storer::kSharedBytes
+                         : Product::kSharedBytes > kSplitBytes ? Product::kSharedBytes
+                                                               : kSplitBytes;
+constexpr int kBarriersAt = kSpareAt + Loader::kSpareBytes;
+static_assert(kBarriersAt + sizeof(Product::Barriers) == SHARED_BYTES,
+              "the manifest's SHARED_BYTES is out of step");
+
+// Three groups start with 168 registers for each thread. The one that copies can give most of them
+// to the two that multiply.
+constexpr int kCopyingRegisters = kShifts ? 88 : 40;
+constexpr int kMultiplyingRegisters = (3 * 168 - kCopyingRegisters) / 2;
+
+extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT) CLUSTER_DIMS
+    gemm_bulk(RESULT_PARAMETERS, const A_TYPE* a, const B_TYPE* b, i64 k, i64 lda, i64 ldb,
+              i64 stride_a, i64 stride_b, u32 batch, const __grid_constant__ TensorMap panels_of_a,
+              const __grid_constant__ TensorMap panels_of_b,
+              const __grid_constant__ TensorMap boxes_of_c) {
+  extern __shared__ __attribute__((aligned(1024))) char shared[];
+  Product product(shared, shared + kBarriersAt, panels_of_a, panels_of_b, boxes_of_c);
+
+  const Result result = RESULT;
+  const Split split(k);
+  const i32 k0 = split.k0, depth = split.depth, steps = (depth + BLOCK_K - 1) / BLOCK_K;
+  if (!product.multiplies()) {
+    if constexpr (TRADES_REGISTERS)
+      asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCopyingRegisters));
+    Loader loader(product, shared + kSpareAt, {panels_of_a, a, m, lda, stride_a},
+                  {panels_of_b, b, n, ldb, stride_b});
+    if (kShifts || product.copies()) {
+      for_own_tiles(batch, result, [&](const Place& place) {
+#pragma unroll 1
+        for (i32 done = 0; done < depth; done += BLOCK_K)
+          loader.load(place, k0 + done, depth - done);
+      });
+    }
+    loader.finish();
+    product.finish();
+  } else {
+    if constexpr (TRADES_REGISTERS)
+      asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kMultiplyingRegisters));
+    if constexpr (SPLIT_K == 1) {
+      Storer storer(product, result, boxes_of_c, shared + Product::kSharedBytes);
+      u32 turn = 0;
+      for_own_tiles(batch, result, [&](const Place& place) {
+        if (turn++ % TEAMS != product.team()) return product.await_other_team(steps);
+        storer.prepare(place);
+        product.multiply(steps);
+        storer.store();
+      });
+      storer.finish();
+    } else {
+      product.multiply(steps);
+    }
+  }
+
+#if SPLIT_K > 1
+  __syncthreads();  // The stages are free.
+  for_own_tiles(batch, result, [&](const Place& place) {
+    const u32 m0 = SWAPPED ? place.column : place.row, n0 = SWAPPED ? place.row : place.column;
+    result.store_tile(place.matrix, m0, n0, shared, [&](auto store) {
+      product.drain([&](u32 row, u32 column, const Pack<Sum, 2>& pair) {
+        if constexpr (SWAPPED) {
+          store(column, row, pair.item[0]);
+          store(column + 1, row, pair.item[1]);
+        } else {
+          store(row, column, pair);
+        }
+      });
+    });
+  });
+#endif
+}
