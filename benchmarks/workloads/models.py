@@ -1,6 +1,7 @@
 """PyTorch programs with random weights, which know nothing of ksweep.
 
-`models.py NAME` runs a few steps. With `--turns` it answers the requests on its standard input.
+`models.py NAME` runs a few steps. With `--turns` it waits for a first request on its standard
+input, builds the model, and answers that request and the rest.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import transformers
 
 Step = Callable[[], list[torch.Tensor]]
 RECORDED_STEPS = 3
@@ -19,8 +21,6 @@ PRODUCTS = {"aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm", "aten::_sca
 
 
 def built(name: str, dtype: torch.dtype, config: str, **settings: Any) -> Any:
-    import transformers
-
     with torch.device("cuda"):
         return getattr(transformers, name)(getattr(transformers, config)(**settings)).to(dtype)
 
@@ -156,7 +156,9 @@ def pin(cores: list[int]) -> None:
         os.sched_setaffinity(int(thread), cores)
 
 
-def take_turns(step: Step) -> None:
+def take_turns(build: Callable[[], Step]) -> None:
+    requests = itertools.chain([sys.stdin.readline()], sys.stdin)
+    step = build()
     first = [tensor.detach().clone() for tensor in step()]
     actions: dict[str, Callable[..., object]] = {
         "wall": lambda steps: [wall_us(step) for _ in range(steps)],
@@ -165,17 +167,18 @@ def take_turns(step: Step) -> None:
         "save": lambda file: torch.save(first, file),
         "compare": lambda file: difference(first, file),
     }
-    for line in sys.stdin:
+    for line in requests:
         action, *arguments = json.loads(line)
         print(json.dumps(actions[action](*arguments)), flush=True)
 
 
 def main() -> None:
     torch.manual_seed(0)
-    step = globals()[sys.argv[1]]()
+    build = globals()[sys.argv[1]]
     if "--turns" in sys.argv:
-        take_turns(step)
+        take_turns(build)
     else:
+        step = build()
         for _ in range(RECORDED_STEPS):
             wall_us(step)
 
