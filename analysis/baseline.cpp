@@ -85,7 +85,7 @@ bool wins_by_more_than_noise(const Results& results, const Record& winner, const
   const Timing theirs(results, baseline);
   const bool side_by_side =
       own.in_final && theirs.in_final &&
-      results.common_final({{winner.trial.id, 0, 0}, {baseline.trial.id, 0, 0}}) != nullptr;
+      results.common_final({{winner.trial.id, 0}, {baseline.trial.id, 0}}) != nullptr;
   return theirs.median_us - own.median_us >
          std::max({(side_by_side ? kLeastGain : kLeastGainWithoutFinal) * theirs.median_us,
                    kLeastGainUs, kStandardErrors * std::hypot(own.error_us, theirs.error_us)});

@@ -11,6 +11,8 @@ namespace {
 constexpr double kLargestShareOfFinals = 0.25;
 /// The margin can be small, since finals that turn out too long are shortened.
 constexpr double kFinalsEstimateMargin = 1.2;
+/// The finals first wait for the trials that are running, and for their own binaries.
+constexpr double kStartOfFinalsS = 0.5;
 
 }  // namespace
 
@@ -24,8 +26,9 @@ TimeBudget::TimeBudget(std::optional<double> budget_s, double used_s,
 double TimeBudget::finals_reserve_s(const RetimingSchedule& finals) {
   // An estimate looks at every problem, so it is renewed less often the longer it takes.
   if (const double now = elapsed_s_(); std::isfinite(budget_s_) && now >= next_estimate_s_) {
-    reserve_s_ =
-        std::min(kFinalsEstimateMargin * finals.estimate_s(), kLargestShareOfFinals * budget_s_);
+    const double finals_s = finals.estimate_s();
+    const double wanted_s = finals_s > 0 ? kStartOfFinalsS + (kFinalsEstimateMargin * finals_s) : 0;
+    reserve_s_ = std::min(wanted_s, kLargestShareOfFinals * budget_s_);
     next_estimate_s_ = now + ((elapsed_s_() - now) / kBookkeepingShare);
   }
   return reserve_s_;

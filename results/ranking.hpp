@@ -11,7 +11,6 @@ struct ProblemRanking {
   struct TimedTrial {
     TrialId id;
     double score;
-    double run_s;
     bool unchecked = false;
   };
   TrialId first = 0;  ///< Any one of the trials; its record gives the problem and the device.

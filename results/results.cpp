@@ -86,7 +86,7 @@ void Results::store(const Record& record) {
 
 void Results::add_to_ranking(const RecordTable::Row& row) {
   if (!is_outside_sweep(row.id))
-    rankings_[row.ranking].add({row.id, row.score, row.run_s, row.status == Status::unchecked});
+    rankings_[row.ranking].add({row.id, row.score, row.status == Status::unchecked});
 }
 
 void Results::rebuild_ranking(std::uint32_t index) {

@@ -14,11 +14,25 @@ constexpr double kHopelessRatio = 2;
 /// One that is this far behind is unlikely to win, so a short final may leave it out.
 constexpr double kUnlikelyRatio = 1.15;
 /// With one turn each, a drift would fall on one finalist alone.
-constexpr std::size_t kFewestTurns = 2;
+constexpr int kFewestTurns = 2;
 /// The checks of a trial take about as long as this many of its samples.
 constexpr double kSamplesPerChecks = 4;
 /// Finals are planned for this share of the time that is left, since one that is cut off is lost.
 constexpr double kPlannedShare = 0.9;
+
+/// Bounds on how long a trial's turn in a final holds the device.
+struct TurnLength {
+  double least_s, most_s;
+};
+
+/// A turn has no survey, and may have fewer samples than the trial.
+TurnLength turn_like(const Record& record) {
+  const double executions =
+      static_cast<double>(record.outcome.samples_us.size()) + kSamplesPerChecks;
+  const double repeated = std::min(executions, kSamplesPerTurn + kSamplesPerChecks);
+  const double most_s = own_run_s(record) * repeated / executions;
+  return {std::fmin(repeated * record.time_us * 1e-6, most_s), most_s};
+}
 
 }  // namespace
 
@@ -77,7 +91,7 @@ RetimingSchedule::Finalists RetimingSchedule::finalists(const Problem& problem) 
       continue;
     const Record record = results_->get(id);
     if (results_->worker(record).device.model() == problem.model)
-      all.push_back({id, record.score(), record.run_s, record.outcome.status == Status::unchecked});
+      all.push_back({id, record.score(), record.outcome.status == Status::unchecked});
   }
   if (shortened_.contains(&problem) && !all.empty() &&
       results_->common_final(leaders(problem, all)) != nullptr)
@@ -101,29 +115,30 @@ RetimingSchedule::Finalists RetimingSchedule::leaders(const Problem& problem, Fi
   return finalists;
 }
 
-/// A trial may have held the device for work that no turn repeats: the problem's reference, loading
-/// a library, a survey, or more samples. So a turn is taken to be as long as a typical good trial
-/// of the implementation whose trials were the shortest.
-double RetimingSchedule::turn_s(const Problem& problem) const {
-  double shortest_s = INFINITY;
+/// A trial may have held the device for work that no turn repeats, such as the problem's reference
+/// or loading a library. So a turn is taken to be as long as a typical good trial of the
+/// implementation whose trials were the shortest, unless the finalist's executions alone take
+/// longer.
+double RetimingSchedule::round_s(const Problem& problem, const Finalists& trials) const {
+  if (trials.empty()) return 0;
+  double typical_s = INFINITY;
   for (const ProblemRanking* ranking : problem.rankings) {
     std::vector<double> turns_s;
-    for (const auto& trial : ranking->fastest) {
-      const Record record = results_->get(trial.id);
-      const auto samples = static_cast<double>(record.outcome.samples_us.size());
-      turns_s.push_back(own_run_s(record) * std::min(1.0, (kSamplesPerTurn + kSamplesPerChecks) /
-                                                              (samples + kSamplesPerChecks)));
-    }
+    for (const auto& trial : ranking->fastest)
+      turns_s.push_back(turn_like(results_->get(trial.id)).most_s);
     if (turns_s.empty()) continue;
     std::ranges::sort(turns_s);
-    shortest_s = std::min(shortest_s, turns_s[(turns_s.size() - 1) / 2]);
+    typical_s = std::min(typical_s, turns_s[(turns_s.size() - 1) / 2]);
   }
-  return std::isfinite(shortest_s) ? shortest_s : 0;
+  double sum_s = 0;
+  for (const auto& trial : trials)
+    sum_s += std::max(std::isfinite(typical_s) ? typical_s : 0,
+                      turn_like(results_->get(trial.id)).least_s);
+  return sum_s;
 }
 
 double RetimingSchedule::whole_s(const Problem& problem) const {
-  const std::size_t count = finalists(problem).size();
-  return count == 0 ? 0 : static_cast<double>(count * kFinalTurns) * turn_s(problem);
+  return kFinalTurns * round_s(problem, finalists(problem));
 }
 
 /// The problems that take most of the application's time go first. A problem with a finalist that
@@ -176,11 +191,9 @@ double RetimingSchedule::affordable_share(const std::string& model, double left_
 RetimingSchedule::Assign RetimingSchedule::plan(std::size_t worker, const Waiting& waiting,
                                                 double share) {
   Finalists trials = finalists(*waiting.problem);
-  const std::size_t all_turns = trials.size() * kFinalTurns;
-  const auto affordable =
-      static_cast<std::size_t>(std::llround(share * static_cast<double>(all_turns)));
+  const auto affordable = static_cast<std::size_t>(share * static_cast<double>(trials.size()));
   const Finalists needed = leaders(*waiting.problem, trials);
-  const std::size_t count = std::max({affordable / kFinalTurns, needed.size(), std::size_t{2}});
+  const std::size_t count = std::max({affordable, needed.size(), std::size_t{2}});
   if (count < trials.size()) {
     std::ranges::stable_sort(trials, {}, [&](const ProblemRanking::TimedTrial& trial) {
       return std::pair(std::ranges::count(needed, trial.id, &ProblemRanking::TimedTrial::id) == 0,
@@ -189,11 +202,14 @@ RetimingSchedule::Assign RetimingSchedule::plan(std::size_t worker, const Waitin
     trials.resize(count);
     shortened_.insert(waiting.problem);
   }
-  Assign assigned{
-      worker, {}, std::clamp<std::size_t>(affordable / trials.size(), kFewestTurns, kFinalTurns)};
+  const double one_round_s = round_s(*waiting.problem, trials);
+  const double turns = share < 1 && one_round_s > 0
+                           ? std::clamp<double>(std::round(share * waiting.whole_s / one_round_s),
+                                                kFewestTurns, kFinalTurns)
+                           : kFinalTurns;
+  held_[worker].push_back(turns * one_round_s);
+  Assign assigned{worker, {}, static_cast<std::size_t>(turns)};
   for (const auto& trial : trials) assigned.finalists.push_back(results_->get(trial.id));
-  held_[worker].push_back(waiting.whole_s * static_cast<double>(trials.size() * assigned.turns) /
-                          static_cast<double>(all_turns));
   return assigned;
 }
 
@@ -231,9 +247,9 @@ double RetimingSchedule::estimate_s() const {
   double total_s = 0;
   double longest_s = 0;
   for (const Problem& problem : problems()) {
-    const double round_s = whole_s(problem);
-    total_s += round_s;
-    longest_s = std::max(longest_s, round_s);
+    const double own_s = whole_s(problem);
+    total_s += own_s;
+    longest_s = std::max(longest_s, own_s);
   }
   return ((total_s - longest_s) / static_cast<double>(models_.size())) + longest_s;
 }

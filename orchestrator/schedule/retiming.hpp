@@ -75,8 +75,8 @@ class RetimingSchedule {
   [[nodiscard]] Finalists finalists(const Problem& problem) const;
   /// The baselines, and the best config of each implementation that may win. No final omits them.
   [[nodiscard]] static Finalists leaders(const Problem& problem, Finalists finalists);
-  /// For how long one turn of one finalist holds the device.
-  [[nodiscard]] double turn_s(const Problem& problem) const;
+  /// For how long one turn of each of these finalists holds the device.
+  [[nodiscard]] double round_s(const Problem& problem, const Finalists& trials) const;
   [[nodiscard]] double whole_s(const Problem& problem) const;
   /// The share of their whole length that the finals of a device model can have within `left_s`.
   [[nodiscard]] double affordable_share(const std::string& model, double left_s) const;

@@ -188,7 +188,7 @@ TEST_F(Orchestration, AStopWaitsForASilentRankOnlyUntilTheStallTimeout) {
 TEST_F(Orchestration, TheFinalsBeginInTimeAndTheBudgetEndsTheRun) {
   sweep.options.time_s = 1000;
   start();
-  // The final of these two takes 10 s. With its margin, 12 s are kept back.
+  // The final of these two takes 10 s. With its margin, 12.5 s are kept back.
   finish(0, request(0, 2));
   pass_time(985);
   EXPECT_FALSE(received<Retime>(0));

@@ -190,6 +190,16 @@ TEST_F(TenProblems, ASurveyIsLeftOutWhereTheVendorRunsAlone) {
   EXPECT_NEAR(finals.estimate_s(), 2, 1e-3);
 }
 
+TEST_F(TenProblems, ASlowBaselineLengthensTheEstimate) {
+  Record slow = record_of(1, 8);
+  slow.time_us = 20'000;
+  slow.outcome.samples_us.resize(6);
+  slow.run_s = 0.25;
+  results.add(slow);
+  baselines.at({"vendor", hash_point({1})}) = slow.trial.id;
+  EXPECT_NEAR(schedule().estimate_s(), 4 + (kFinalTurns * 0.2), 1e-3);
+}
+
 TEST_F(TenProblems, InAQuarterOfTheTimeEachStillHasAFinalOfItsLeadersAndBaseline) {
   const auto all = play(1);
   EXPECT_GT(spent_s, 0.8);
