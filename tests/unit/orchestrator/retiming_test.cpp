@@ -139,7 +139,7 @@ class TenProblems : public ::testing::Test {
   }
 
   static Record record_of(int n, int i) {
-    Record record = passed(static_cast<TrialId>((10 * n) + i), 100 + i);
+    Record record = passed((10 * static_cast<TrialId>(n)) + static_cast<TrialId>(i), 100 + i);
     record.trial.problem = {n};
     record.run_s = i == 0 ? 0.3 : 0.01;
     if (i < 4) return record;
