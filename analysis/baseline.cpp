@@ -37,13 +37,25 @@ struct Timing {
   double median_us, error_us;
 };
 
+bool can_replace(const ProblemSummary& summary, const Record& baseline, const Results& results) {
+  return summary.time_us > 0 && summary.record.outcome.status == Status::pass &&
+         wins_by_more_than_noise(results, summary.record, baseline);
+}
+
+/// The host takes microseconds less to launch a kernel than to call a vendor's library, so a
+/// built-in kernel wins a tie with the library's best algorithm.
+bool kernel_wins_tie(const TunedProblem& tuned, const std::map<std::string, Family>& families) {
+  return tuned.best && is_baseline(tuned.best->record.family, families) && tuned.summary &&
+         tuned.summary->record.family == tuned.family->name &&
+         tuned.summary->time_us - tuned.best->time_us <=
+             std::max(kLeastGain * tuned.best->time_us, kLeastGainUs);
+}
+
 std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Record& baseline,
                                           const Results& results,
                                           const std::map<std::string, Family>& families) {
-  if (!tuned.is_solved()) return std::nullopt;
+  if (!tuned.best || !can_replace(*tuned.best, baseline, results)) return std::nullopt;
   const Record& winner = tuned.best->record;
-  if (winner.outcome.status != Status::pass || !wins_by_more_than_noise(results, winner, baseline))
-    return std::nullopt;
   // A file of the first release has no versions, and so serves nothing.
   const auto library = [&](const Record& record) {
     return VendorLibrary{
@@ -124,6 +136,8 @@ void compare_with_baseline(TunedProblem& tuned, std::string_view ran, const Resu
     tuned.baseline_trouble =
         is_timed(baseline.outcome.status) ? "" : split(baseline.outcome.message, '\n').front();
     if (!(tuned.baseline_us > 0)) continue;
+    if (kernel_wins_tie(tuned, families) && can_replace(*tuned.summary, baseline, results))
+      tuned.best = tuned.summary;
     tuned.replacement = replacement_of(tuned, baseline, results, families);
     return;
   }

@@ -19,7 +19,7 @@ struct TunedProblem {
   double calls = 1;
   /// Of the kernel that won, among all but the vendors' algorithms. Empty if none ran.
   std::optional<ProblemSummary> summary{};
-  std::optional<ProblemSummary> best{};           ///< Among all.
+  std::optional<ProblemSummary> best{};           ///< Among all, or the kernel if it ties.
   std::vector<ProblemSummary> implementations{};  ///< Of each that ran.
   std::size_t trials = 0;                         ///< Of all those.
   double default_us = NAN;

@@ -66,8 +66,7 @@ TEST(TensorMap, OneThatTheDeviceCannotTakeMakesTheTrialInvalid) {
 TEST(TensorMap, RoundsOnlyF32ToTf32) {
   const std::string rounding = "round_to_tf32 = 'n > 1'\nswizzle";
   EXPECT_FALSE(map_with("", "").rounds_to_tf32);
-  EXPECT_TRUE(
-      contains(std::get<Refusal>(planned("swizzle", rounding)).message, "only a buffer of f32"));
+  EXPECT_TRUE(fails_with("only a buffer of f32", [&] { planned("swizzle", rounding); }));
   const Family family = family_of(replaced(
       replaced(replaced(kManifest, "swizzle", rounding), "\"f16\"", "\"f32\""), ", 64]", ", 32]"));
   const auto plan = std::get<Plan>(
