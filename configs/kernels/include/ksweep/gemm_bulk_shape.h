@@ -68,8 +68,12 @@ KS_INLINE void for_own_tiles(u32 batch, const Result& result, Visit visit) {
 #pragma unroll 1
   for (u32 number = blockIdx.x / kPair; number < batch * tile_rows * tile_columns;
        number += gridDim.x / kPair) {
-    const Corner corner(number, tile_rows, tile_columns);
-    const u32 row = (corner.row * kPair + blockIdx.x % kPair) * kTileRows;
-    visit(Place{corner.matrix, min(row, last_row), min(corner.column * WIDTH, last_column)});
+    // Neighbouring blocks go down C, and so read the same part of B.
+    const Corner corner(number, SWAPPED ? tile_columns : tile_rows,
+                        SWAPPED ? tile_rows : tile_columns);
+    const u32 row =
+        ((SWAPPED ? corner.column : corner.row) * kPair + blockIdx.x % kPair) * kTileRows;
+    const u32 column = (SWAPPED ? corner.row : corner.column) * WIDTH;
+    visit(Place{corner.matrix, min(row, last_row), min(column, last_column)});
   }
 }
