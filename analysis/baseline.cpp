@@ -5,6 +5,7 @@
 #include "blas/algorithm_name.hpp"
 #include "blas/library.hpp"
 #include "common/device/toolchain.hpp"
+#include "common/plan/planner.hpp"
 #include "common/support/statistics.hpp"
 #include "common/support/text.hpp"
 
@@ -43,12 +44,20 @@ bool can_replace(const ProblemSummary& summary, const Record& baseline, const Re
 }
 
 /// The host takes microseconds less to launch a kernel than to call a vendor's library, so a
-/// built-in kernel wins a tie with the library's best algorithm.
-bool kernel_wins_tie(const TunedProblem& tuned, const std::map<std::string, Family>& families) {
-  return tuned.best && is_baseline(tuned.best->record.family, families) && tuned.summary &&
-         tuned.summary->record.family == tuned.family->name &&
-         tuned.summary->time_us - tuned.best->time_us <=
-             std::max(kLeastGain * tuned.best->time_us, kLeastGainUs);
+/// built-in kernel wins a tie in time with the library's best algorithm, if it is a single launch.
+bool kernel_wins_tie(const TunedProblem& tuned, const Results& results,
+                     const std::map<std::string, Family>& families, const DeviceFacts& device) {
+  if (!results.runs().back().objective.empty() || !tuned.best || !tuned.summary ||
+      !is_baseline(tuned.best->record.family, families) ||
+      tuned.summary->record.family != tuned.family->name)
+    return false;
+  const double best_us = tuned.best->time_us;
+  if (!(tuned.summary->time_us - best_us <= std::max(kLeastGain * best_us, kLeastGainUs)))
+    return false;
+  const auto planned =
+      Planner(*tuned.family, device).plan_kernel_alone(tuned.summary->record.trial);
+  const auto* plan = std::get_if<Plan>(&planned);
+  return plan != nullptr && plan->kernel.launches.size() == 1;
 }
 
 std::optional<Replacement> replacement_of(const TunedProblem& tuned, const Record& baseline,
@@ -136,7 +145,8 @@ void compare_with_baseline(TunedProblem& tuned, std::string_view ran, const Resu
     tuned.baseline_trouble =
         is_timed(baseline.outcome.status) ? "" : split(baseline.outcome.message, '\n').front();
     if (!(tuned.baseline_us > 0)) continue;
-    if (kernel_wins_tie(tuned, families) && can_replace(*tuned.summary, baseline, results))
+    if (kernel_wins_tie(tuned, results, families, device) &&
+        can_replace(*tuned.summary, baseline, results))
       tuned.best = tuned.summary;
     tuned.replacement = replacement_of(tuned, baseline, results, families);
     return;

@@ -50,6 +50,7 @@ struct Place {
 
 // The copy engine takes several times as long for a line outside the matrix as for one inside. So
 // a tile that would stick out moves back to the place that this gives, and repeats some results.
+// Those have the same bits only because the manifest forbids fusing a product with a sum at will.
 template <class Layout>
 KS_INLINE u32 last_start(u32 size, u32 tile) {
   const u32 alignment = Layout::kKMajor ? 1 : 16 / sizeof(typename Layout::T);
