@@ -83,9 +83,13 @@ KS_INLINE i32 greatest_common_divisor(i32 a, i32 b) {
   return a;
 }
 
+struct Phase {
+  Lattice in_pixels, out_pixels, filter_taps, out_taps;
+};
+
 // Tap t links input position i to output position (i + pad - t * dilation) / stride, if that is an
 // integer. A phase that no tap reaches gets zeros.
-KS_INLINE auto backward_data_views(const Problem& p, u32 group, u32 phase) {
+KS_INLINE Phase phase_of(const Problem& p, u32 phase) {
   Lattice in_pixels{}, out_pixels{}, filter_taps{}, out_taps{};
 #pragma unroll
   for (int d = 0; d < kDims; ++d) {
@@ -101,6 +105,11 @@ KS_INLINE auto backward_data_views(const Problem& p, u32 group, u32 phase) {
     filter_taps.along[d] = {taps, first, step};
     out_taps.along[d] = {taps, 0, -(dilation / common)};
   }
+  return {in_pixels, out_pixels, filter_taps, out_taps};
+}
+
+KS_INLINE auto backward_data_views(const Problem& p, u32 group, u32 phase) {
+  const auto [in_pixels, out_pixels, filter_taps, out_taps] = phase_of(p, phase);
   return product_of(
       View<Pixels, Taps, Image>{group * p.output.group,
                                 Pixels(p.batch, p.output.outer, out_pixels, p.output),
