@@ -6,7 +6,7 @@
 #include "windows.h"
 
 using Walk = Windows<SOURCE_C, TARGET_C>;
-using Gradients = Rectangle<kTileH, kTileW, BLOCK_N * TARGET_C, BLOCK_N * TARGET_C * sizeof(In)>;
+using Gradients = PixelLayout<BLOCK_M, BLOCK_N * TARGET_C, BLOCK_N * TARGET_C * sizeof(In)>;
 
 constexpr u32 kTaps = TAPS_H * TAPS_W, kLanes = BLOCK_N / WAVE_N;
 // A thread's channels of a pixel, and its weights for one tap.
@@ -45,7 +45,7 @@ KS_INLINE u32 weight_at(u32 tap, u32 lane, u32 w) {
   return tap * kTapPitch + (w / kRun * kLanes + lane) * kRun + w % kRun;
 }
 
-constexpr u32 kStagesBytes = STAGES * (Patch::kBytes + (kForWeights ? Gradients::kBytes : 0));
+constexpr u32 kStagesBytes = STAGES * STAGE_BYTES;
 static_assert(kStagesBytes + (kForWeights ? kThreads * kWeights : kTaps * kTapPitch) * sizeof(Sum) ==
                   SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
@@ -64,10 +64,10 @@ struct Strip {
 
   // The source under a tap of the i-th pixel. The compiler merges the reads of the same place.
   KS_INLINE Pack<Sum, kSources> under(const char* patch, u32 i, u32 tap_y, u32 tap_x) const {
-    const char* const own = patch + (y * STEP_H * Patch::kColumns + x * STEP_W) * Patch::kPitch +
+    const char* const own = patch + (y * STEP_H * PATCH_W + x * STEP_W) * Patch::kPitch +
                             lane * kSources * sizeof(In);
     return read_as_sums<kSources>(
-        own + (tap_y * GAP_H * Patch::kColumns + i * STEP_W + tap_x * GAP_W) * Patch::kPitch);
+        own + (tap_y * GAP_H * PATCH_W + i * STEP_W + tap_x * GAP_W) * Patch::kPitch);
   }
 };
 
@@ -112,16 +112,16 @@ KS_INLINE void convolve(const Walk& walk, const char* patch, const Sum* weights,
 struct WeightSums {
   Sum item[kTaps][kWeights] = {};
 
-  KS_INLINE void add(const char* stage) {
+  KS_INLINE void add(const char* patch, const char* gradients) {
     const Strip strip;
-    const char* const own = stage + Patch::kBytes + strip.lane * kTargets * sizeof(In) +
+    const char* const own = gradients + strip.lane * kTargets * sizeof(In) +
                             (strip.y * kTileW + strip.x) * Gradients::kPitch;
 #pragma unroll
     for (u32 tap = 0; tap < kTaps; ++tap) {
 #pragma unroll
       for (u32 i = 0; i < WAVE_M; ++i) {
         const auto gradient = read_as_sums<kTargets>(own + i * Gradients::kPitch);
-        const auto source = strip.under(stage, i, tap / TAPS_W, tap % TAPS_W);
+        const auto source = strip.under(patch, i, tap / TAPS_W, tap % TAPS_W);
 #pragma unroll
         for (u32 w = 0; w < kWeights; ++w)
           item[tap][w] += source.item[source_of(w)] * gradient.item[w / SOURCE_C];
@@ -171,7 +171,7 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
   if constexpr (kForWeights) {
     WeightSums sums;
     walk.walk<Gradients>(
-        shared, [] {}, [&](const char* stage, const Corner&) { sums.add(stage); },
+        shared, [] {}, [&](const char* patch, const char* gradients, const Corner&) { sums.add(patch, gradients); },
         [](const Corner&) {});
     sums.drain(reinterpret_cast<Sum*>(shared), [&](const Weight& weight, Sum total) {
       const Element to = weight.in_filter(p, walk, group);
@@ -190,7 +190,7 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     };
     walk.walk<Gradients>(
         shared, copy_weights,
-        [&](const char* patch, const Corner& tile) { convolve(walk, patch, weights, tile); },
+        [&](const char* patch, const char*, const Corner& tile) { convolve(walk, patch, weights, tile); },
         [](const Corner&) {});
   }
 }

@@ -24,29 +24,49 @@ constexpr u32 kPiecesM = WAVE_M / kTileSize, kPiecesN = BLOCK_N / kTileSize;
 struct PatchLayout {
   using T = In;
   static constexpr bool kKMajor = !kForWeights;
-  static constexpr int kPitch = 0;  // Pieces are found by `offset` alone.
 
   static KS_INLINE u32 offset(u32 pixel, u32 byte) {
     constexpr u32 kRowBytes = kRowTerms * sizeof(In), kTapBytes = PATCH_C * sizeof(In);
     const u32 y = pixel / kTileW * STEP_H + byte / kRowBytes * GAP_H;
     const u32 x = pixel % kTileW * STEP_W + byte % kRowBytes / kTapBytes * GAP_W;
-    return (y * Patch::kColumns + x) * Patch::kPitch + byte % kTapBytes;
+    return (y * PATCH_W + x) * Patch::kPitch + byte % kTapBytes;
   }
   static KS_INLINE const In* element(const char* patch, int pixel, int term) {
     return reinterpret_cast<const In*>(patch + offset(pixel, term * sizeof(In)));
   }
 };
 
-// The tile of the target, with a line of channels for each pixel.
-using TargetLayout = StageLayout<In, BLOCK_N, BLOCK_M, false, false>;
-using Gradients = Rectangle<kTileH, kTileW, BLOCK_N, TargetLayout::kPitch>;
-// The filter's lines run along its input channels.
-using FilterLayout = StageLayout<In, BLOCK_N, kTerms, kForward, false>;
+// The other operand is the filter, whose lines run along its input channels, or in the weight
+// gradient the tile of the target.
+constexpr u32 kDepth = kForWeights ? BLOCK_M : kTerms;
+#if PATCH_WGMMA
+using Other = PanelLayout<In, BLOCK_N, kForward ? (kDepth + 63) / 64 * 64 : kDepth, kForward>;
+#else
+using Other = StageLayout<In, BLOCK_N, kDepth, kForward, false>;
+#endif
+// A tile of sums on its way out.
+using Results = PixelLayout<BLOCK_M, BLOCK_N, BLOCK_N * sizeof(Out) + 16>;
 
-constexpr u32 kStagesBytes = STAGES * (Patch::kBytes + (kForWeights ? Gradients::kBytes : 0));
-static_assert(kStagesBytes + (kForWeights ? 0 : FilterLayout::kBytes + TargetLayout::kBytes) ==
-                  SHARED_BYTES,
+constexpr u32 kStagesAt = kForWeights ? 0 : Other::kBytes + Results::kBytes;
+static_assert(kStagesAt + STAGES * STAGE_BYTES == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
+
+template <class Layout>
+struct InBytes : Layout {
+  static constexpr int kPitch = 1;
+};
+
+// A lane's share of the piece that starts `bytes` into a stage.
+template <class Layout, bool IsA>
+KS_INLINE Mma::A read_piece(const char* stage, u32 bytes, u32 lane) {
+#ifdef KS_MMA
+  // As a number of one-byte lines, a constant offset becomes part of the instruction.
+  return Mma::load<InBytes<Layout>, IsA>(stage, Layout::kKMajor ? bytes : 0,
+                                         Layout::kKMajor ? 0 : bytes, lane);
+#else
+  return Mma::load_a<Layout>(stage + bytes, 0, 0, lane);
+#endif
+}
 
 // The block's part of the filter.
 struct Weights {
@@ -64,9 +84,9 @@ struct Weights {
   }
 
   KS_INLINE void copy(char* to, const In* filter) const {
-    constexpr u32 kLength = 16 / sizeof(In), kRuns = FilterLayout::kLineLength / kLength;
-    copy_runs<In, FilterLayout::kLines * kRuns, kLength, VECTOR_B == 16>(
-        filter, [&](u32 i) { return to + FilterLayout::offset(i / kRuns, i % kRuns * 16); },
+    constexpr u32 kLength = 16 / sizeof(In), kRuns = (kForward ? kTerms : BLOCK_N) / kLength;
+    copy_runs<In, Other::kLines * kRuns, kLength, VECTOR_B == 16>(
+        filter, [&](u32 i) { return to + Other::offset(i / kRuns, i % kRuns * 16); },
         [&](u32 i, u32 e) {
           const u32 line = i / kRuns, item = i % kRuns * kLength + e;
           return kForward ? at(line, item) : at(item, line);
@@ -76,56 +96,72 @@ struct Weights {
 
 // A wave's WAVE_M rows by BLOCK_N channels. The rows are pixels, or in the weight gradient terms.
 struct WaveSums {
+  static constexpr u32 kSteps = kDepth / kTileSize;
   u32 lane = threadIdx.x % WAVE_SIZE, first_row = threadIdx.x / WAVE_SIZE * WAVE_M;
-  Mma::Sums pieces[kPiecesM][kPiecesN] = {};
 
-  // Adds 16 steps of the sum. `a(row)` and `b(channel)` give the places of the operands' pieces.
-  template <class LayoutB, class PlaceA, class PlaceB>
-  KS_INLINE void add(PlaceA a, PlaceB b) {
-    Mma::A rows[kPiecesM];
-#pragma unroll
-    for (u32 i = 0; i < kPiecesM; ++i)
-      rows[i] = Mma::load_a<PatchLayout>(a(first_row + i * kTileSize), 0, 0, lane);
-#pragma unroll
-    for (u32 j = 0; j < kPiecesN; ++j) {
-      const Mma::B columns = Mma::load_b<LayoutB>(b(j * kTileSize), 0, 0, lane);
-#pragma unroll
-      for (u32 i = 0; i < kPiecesM; ++i) Mma::multiply(pieces[i][j], rows[i], columns);
-    }
+  // Rows past the last term repeat the last piece. Their sums are never stored.
+  KS_INLINE Mma::A read_rows(const char* patch, u32 i, u32 step) const {
+    const u32 row = first_row + i * kTileSize, k = step * kTileSize;
+    const u32 own = kForWeights ? PatchLayout::offset(0, min(row, kTerms - kTileSize) * sizeof(In))
+                                : PatchLayout::offset(row, 0);
+    const u32 along =
+        kForWeights ? PatchLayout::offset(k, 0) : PatchLayout::offset(0, k * sizeof(In));
+    return read_piece<PatchLayout, true>(patch + own, along, lane);
   }
 
-  KS_INLINE void add_terms(const char* patch, const char* weights) {
-#pragma unroll(TAPS_H * kRowTerms <= 320 ? TAPS_H : 1)
-    for (u32 y = 0; y < TAPS_H; ++y) {
+#if PATCH_WGMMA
+  // wgmma takes each wave's rows from registers, in the same order as mma.sync.
+  GroupSums<In, Sum, BLOCK_N> pieces[kPiecesM] = {};
+
+  KS_INLINE Sum sum(u32 i, u32 j, u32 s) const { return pieces[i].item[j * Mma::kSums + s]; }
+
+  // Reads the rows of a batch of steps while the last batch is multiplied.
+  KS_INLINE void add(const char* patch, const char* other) {
+    constexpr u32 kBatch = kPiecesM == 1 ? 3 : kPiecesM == 2 ? 2 : 1;
+    const u64 columns = Other::describe(other, 0);
 #pragma unroll
-      for (u32 in_row = 0; in_row < kRowTerms; in_row += kTileSize) {
-        const u32 term = y * kRowTerms + in_row;
-        const char* const under = patch + y * PatchLayout::offset(0, kRowTerms * sizeof(In)) +
-                                  PatchLayout::offset(0, in_row * sizeof(In));
-        add<FilterLayout>([&](u32 pixel) { return under + PatchLayout::offset(pixel, 0); },
-                          [&](u32 channel) {
-                            return weights + FilterLayout::offset(kForward ? channel : term,
-                                                                  (kForward ? term : channel) *
-                                                                      sizeof(In));
-                          });
+    for (auto& piece : pieces) piece.pin();
+#pragma unroll
+    for (u32 first = 0; first < kSteps; first += kBatch) {
+      const u32 count = (kSteps - first < kBatch ? kSteps - first : kBatch) * kPiecesM;
+      Mma::A rows[kBatch * kPiecesM];
+#pragma unroll
+      for (u32 n = 0; n < count; ++n) rows[n] = read_rows(patch, n % kPiecesM, first + n / kPiecesM);
+      begin_products();
+#pragma unroll
+      for (u32 n = 0; n < count; ++n) {
+        pieces[n % kPiecesM].multiply<Other>(
+            rows[n].item[0], columns + Other::along_k((first + n / kPiecesM) * kTileSize), true);
+      }
+      commit_products();
+      await_products<1>();
+    }
+    await_products<0>();
+#pragma unroll
+    for (auto& piece : pieces) piece.pin();
+  }
+#else
+  Mma::Sums pieces[kPiecesM][kPiecesN] = {};
+
+  KS_INLINE Sum sum(u32 i, u32 j, u32 s) const { return pieces[i][j].item[s]; }
+
+  KS_INLINE void add(const char* patch, const char* other) {
+#pragma unroll
+    for (u32 step = 0; step < kSteps; ++step) {
+      Mma::A rows[kPiecesM];
+#pragma unroll
+      for (u32 i = 0; i < kPiecesM; ++i) rows[i] = read_rows(patch, i, step);
+#pragma unroll
+      for (u32 j = 0; j < kPiecesN; ++j) {
+        const u32 line = (kForward ? j : step) * kTileSize, item = (kForward ? step : j) * kTileSize;
+        const Mma::B columns =
+            read_piece<Other, false>(other, Other::offset(line, item * sizeof(In)), lane);
+#pragma unroll
+        for (u32 i = 0; i < kPiecesM; ++i) Mma::multiply(pieces[i][j], rows[i], columns);
       }
     }
   }
-
-  // Rows past the last term repeat the last piece. Their sums are never stored.
-  KS_INLINE void add_pixels(const char* patch, const char* gradients) {
-#pragma unroll
-    for (u32 pixel = 0; pixel < BLOCK_M; pixel += kTileSize) {
-      add<TargetLayout>(
-          [&](u32 term) {
-            return patch + PatchLayout::offset(pixel, 0) +
-                   PatchLayout::offset(0, min(term, kTerms - kTileSize) * sizeof(In));
-          },
-          [&](u32 channel) {
-            return gradients + TargetLayout::offset(pixel, channel * sizeof(In));
-          });
-    }
-  }
+#endif
 
   // Calls `store(row, channel, sums)` for each of the lane's runs along the channels.
   template <class Store>
@@ -142,9 +178,9 @@ struct WaveSums {
       for (int s = 0; s < Mma::kSums; s += kRun) {
         Pack<Sum, kRun> run;
 #pragma unroll
-        for (int e = 0; e < kRun; ++e) run.item[e] = pieces[i][j].item[s + e];
+        for (int e = 0; e < kRun; ++e) run.item[e] = sum(i, j, s + e);
         store(first_row + i * kTileSize + Mma::row<PatchLayout>(lane, s),
-              j * kTileSize + Mma::column<TargetLayout>(lane, s), run);
+              j * kTileSize + Mma::column<Other>(lane, s), run);
       }
     }
   }
@@ -161,7 +197,7 @@ KS_INLINE void store_tile(const Walk& walk, const char* results, const Corner& t
     const u32 channel = (along_channels ? i % kRuns : i / BLOCK_M) * kLength;
     const Element to = walk.in_target(tile, pixel / kTileW, pixel % kTileW, channel);
     if (!to.inside || (BLOCK_M * kRuns % kThreads != 0 && i >= BLOCK_M * kRuns)) continue;
-    const char* const from = results + TargetLayout::offset(pixel, channel * sizeof(Out));
+    const char* const from = results + Results::offset(pixel, channel * sizeof(Out));
     if constexpr (kTargetVectors) {
       *reinterpret_cast<Run*>(walk.target.data + to.offset) = *reinterpret_cast<const Run*>(from);
     } else {
@@ -174,7 +210,7 @@ KS_INLINE void store_tile(const Walk& walk, const char* results, const Corner& t
 extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output, Sum* partials,
                                               i64 result_elements, u32 tile_columns, u32,
                                               CONV_PARAMETERS) {
-  extern __shared__ __attribute__((aligned(128))) char shared[];
+  extern __shared__ __attribute__((aligned(1024))) char shared[];
 
   const Problem p = CONV_PROBLEM;
   u32 phase = blockIdx.x;
@@ -184,23 +220,23 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
   const Weights weights{p, walk, group, first_channel};
   if constexpr (kForWeights) {
     WaveSums sums;
-    walk.walk<Gradients>(
+    walk.walk<Other>(
         shared, [] {},
-        [&](const char* stage, const Corner&) { sums.add_pixels(stage, stage + Patch::kBytes); },
+        [&](const char* patch, const char* gradients, const Corner&) { sums.add(patch, gradients); },
         [](const Corner&) {});
     sums.drain([&](u32 term, u32 channel, const auto& run) {
       const Element to = weights.at(channel, term);
       if (to.inside) store_weight(filter, partials, result_elements, to.offset, run.item[0]);
     });
   } else {
-    char *const staged = shared + kStagesBytes, *const results = staged + FilterLayout::kBytes;
-    walk.walk<Gradients>(
-        shared, [&] { weights.copy(staged, filter); },
-        [&](const char* patch, const Corner&) {
+    char* const results = shared + Other::kBytes;
+    walk.walk<Other>(
+        shared + kStagesAt, [&] { weights.copy(shared, filter); },
+        [&](const char* patch, const char*, const Corner&) {
           WaveSums sums;
-          sums.add_terms(patch, staged);
+          sums.add(patch, shared);
           sums.drain([&](u32 pixel, u32 channel, const auto& run) {
-            char* const to = results + TargetLayout::offset(pixel, channel * sizeof(Out));
+            char* const to = results + Results::offset(pixel, channel * sizeof(Out));
             store_run(reinterpret_cast<Out*>(to), run);
           });
         },

@@ -6,7 +6,7 @@
 // tiles lie in the other of the two, the *target*.
 #pragma once
 
-#include <ksweep/stage.h>
+#include <ksweep/wgmma.h>
 
 #include "tuned.h"
 
@@ -34,11 +34,11 @@ template <class Stored, u32 Count, u32 Length, bool Vectors, class To, class Fro
 KS_INLINE void copy_runs(const In* data, To to, From from) {
   constexpr u32 kRounds = (Count + kThreads - 1) / kThreads;
   if constexpr (Vectors) {
-#pragma unroll(kRounds <= 4 ? kRounds : 2)
+#pragma unroll(kRounds <= 8 ? kRounds : 2)
     for (u32 round = 0; round < kRounds; ++round) {
       const u32 i = round * kThreads + threadIdx.x;
       const Element first = from(i, 0);
-      if (i < Count)
+      if (round < Count / kThreads || i < Count)
         copy_to_shared<In, Length>(to(i), data + first.offset, first.inside ? Length : 0);
     }
   } else {
@@ -84,34 +84,37 @@ struct Slice {
   }
 };
 
-// `Rows` by `Columns` pixels in shared memory, `Pitch` bytes apart, with `Channels` each.
-template <u32 Rows, u32 Columns, u32 Channels, u32 Pitch>
-struct Rectangle {
-  static constexpr u32 kColumns = Columns, kPitch = Pitch, kBytes = Rows * Columns * Pitch;
-  static_assert(kBytes % 16 == 0);
+// Pixels in shared memory, in the terms of a StageLayout: each has a line of channels.
+template <u32 Pixels, u32 Channels, u32 Pitch>
+struct PixelLayout {
+  static constexpr u32 kLines = Pixels, kLineLength = Channels, kPitch = Pitch;
+  static constexpr u32 kBytes = Pixels * Pitch;
 
-  // Starts to copy from (`top`, `left`) on, with zeros outside the slice. Neighbouring threads take
-  // neighbouring channels if those form vectors, and otherwise neighbouring pixels.
-  template <bool Vectors, class From>
-  static KS_INLINE void fill(char* stage, const From& slice, u32 image, u32 top, u32 left) {
-    constexpr u32 kLength = Channels < 16 / sizeof(In) ? Channels : 16 / sizeof(In);
-    constexpr u32 kPixels = Rows * Columns, kRuns = Channels / kLength;
-    const auto pixel = [](u32 i) { return Vectors || kRuns == 1 ? i / kRuns : i % kPixels; };
-    const auto channel = [](u32 i) {
-      return (Vectors || kRuns == 1 ? i % kRuns : i / kPixels) * kLength;
-    };
-    copy_runs<In, kPixels * kRuns, kLength, Vectors>(
-        slice.data, [&](u32 i) { return stage + pixel(i) * Pitch + channel(i) * sizeof(In); },
-        [&](u32 i, u32 e) {
-          return slice.at(image, top + pixel(i) / Columns, left + pixel(i) % Columns,
-                          channel(i) + e, Vectors);
-        });
-  }
+  static KS_INLINE u32 offset(u32 pixel, u32 byte) { return pixel * Pitch + byte; }
 };
 
-// The pixels under a tile's windows.
-using Patch = Rectangle<(kTileH - 1) * STEP_H + (TAPS_H - 1) * GAP_H + 1, PATCH_W, PATCH_C,
-                        PATCH_PITCH>;
+// The pixels under a tile's windows, in rows of PATCH_W.
+constexpr u32 kPatchH = (kTileH - 1) * STEP_H + (TAPS_H - 1) * GAP_H + 1;
+using Patch = PixelLayout<kPatchH * PATCH_W, PATCH_C, PATCH_PITCH>;
+
+// Starts to copy the rows of `Width` pixels from (`top`, `left`) on, with zeros outside the slice.
+// Neighbouring threads take neighbouring channels if those form vectors, and otherwise pixels.
+template <class Layout, u32 Width, bool Vectors, class From>
+KS_INLINE void copy_rectangle(char* stage, const From& slice, u32 image, u32 top, u32 left) {
+  constexpr u32 kPixels = Layout::kLines, kChannels = Layout::kLineLength;
+  constexpr u32 kLength = kChannels < 16 / sizeof(In) ? kChannels : 16 / sizeof(In);
+  constexpr u32 kRuns = kChannels / kLength;
+  const auto pixel = [](u32 i) { return Vectors || kRuns == 1 ? i / kRuns : i % kPixels; };
+  const auto channel = [](u32 i) {
+    return (Vectors || kRuns == 1 ? i % kRuns : i / kPixels) * kLength;
+  };
+  copy_runs<In, kPixels * kRuns, kLength, Vectors>(
+      slice.data, [&](u32 i) { return stage + Layout::offset(pixel(i), channel(i) * sizeof(In)); },
+      [&](u32 i, u32 e) {
+        return slice.at(image, top + pixel(i) / Width, left + pixel(i) % Width, channel(i) + e,
+                        Vectors);
+      });
+}
 
 // A tile's first pixel, counted in windows.
 struct Corner {
@@ -167,12 +170,13 @@ class Windows {
                      across.first + (tile.x + x) * across.step, channel, kTargetVectors);
   }
 
-  // Calls `use(stage, tile)` for every gridDim.y-th tile, and `finish(tile)` after a barrier. A
-  // stage holds the tile's Patch, and in the weight gradient then its `Gradients` from the target.
-  // `prepare()` may start further copies, which the first `use` sees.
+  // Calls `use(patch, gradients, tile)` for every gridDim.y-th tile, and `finish(tile)` after a
+  // barrier. Only the weight gradient has `Gradients`, which are the tile of the target. `prepare()`
+  // may start further copies, which the first `use` sees.
   template <class Gradients, class Prepare, class Use, class Finish>
   KS_INLINE void walk(char* stages, Prepare prepare, Use use, Finish finish) const {
-    constexpr u32 kStageBytes = Patch::kBytes + (kForWeights ? Gradients::kBytes : 0);
+    constexpr u32 kPatchAt = kForWeights ? Gradients::kBytes : 0;
+    static_assert(kPatchAt + Patch::kBytes <= STAGE_BYTES && STAGE_BYTES % 16 == 0);
     const u32 across = ceil_div(pixels_.along[0].count, kTileW);
     const u32 down = ceil_div(pixels_.along[1].count, kTileH), tiles = images_ * down * across;
     const Divisor by_across(across), by_down(down);
@@ -187,12 +191,12 @@ class Windows {
     for (u32 number = blockIdx.y; number < tiles + lead; number += gridDim.y) {
       if (number < tiles) {
         const Corner tile = corner_of(number);
-        char* const to = stages + stage * kStageBytes;
+        char* const to = stages + stage * STAGE_BYTES;
         if constexpr (kForWeights) {
-          Gradients::template fill<kTargetVectors>(to + Patch::kBytes, target, tile.image, tile.y,
+          copy_rectangle<Gradients, kTileW, kTargetVectors>(to, target, tile.image, tile.y,
                                                    tile.x);
         }
-        Patch::fill<kSourceVectors>(to, source, tile.image,
+        copy_rectangle<Patch, PATCH_W, kSourceVectors>(to + kPatchAt, source, tile.image,
                                     corners_.along[1].first + tile.y * STEP_H,
                                     corners_.along[0].first + tile.x * STEP_W);
       }
@@ -200,9 +204,14 @@ class Windows {
       commit_copies();
       stage = stage == STAGES - 1 ? 0 : stage + 1;
       if (number < lead) continue;
-      await_copies<STAGES - 1>();
+      await_own_copies<STAGES - 1>();
+#if PATCH_WGMMA
+      publish_shared();
+#endif
+      __syncthreads();
       const Corner tile = corner_of(number - lead);
-      use(stages + stage * kStageBytes, tile);
+      const char* const from = stages + stage * STAGE_BYTES;
+      use(from + kPatchAt, from, tile);
       __syncthreads();
       finish(tile);
     }
