@@ -1,4 +1,5 @@
-// The bulk schedule's TMA loads.
+// The bulk schedule's TMA loads. One thread starts them all, so its steps must be short: they count
+// on, and do not divide.
 #pragma once
 
 #include "bulk_tiles.h"
@@ -20,13 +21,14 @@ KS_INLINE void copy_taps(Product& product, const Maps& maps, const Problem& p, c
     shift.position[d] -= maps.first_corner[d];
     pixel.position[d] -= shift.position[d];
   }
+  u32 tap = panels[work.begin].tap, channel = panels[work.begin].channel;
+  Point point = views.a.columns.point(tap);
 #pragma unroll 1
   for (u32 step = work.begin; step < work.end; ++step) {
-    const u32 tap = panels[step].tap, channel = panels[step].channel;
-    Place in_window = views.a.columns.locate(tap * summed);
+    Place in_window = views.a.columns.position(point);
 #pragma unroll
     for (int d = 0; d < kDims; ++d) in_window.position[d] += shift.position[d];
-    const Place at = views.b.columns.locate(tap * summed);
+    const Place at = views.b.columns.position(point);
     const u32 in_filter =
         kForward ? tap : (at.position[2] * p.taps[1] + at.position[1]) * p.taps[0] + at.position[0];
     const u32 from = work.group * summed + channel;
@@ -37,6 +39,12 @@ KS_INLINE void copy_taps(Product& product, const Maps& maps, const Problem& p, c
       copy_windows(stage_a, kForward ? maps.input : maps.output, from, pixel.position, pixel.image,
                    in_window.position, done);
     });
+    channel += kPanel;
+    if (channel >= summed) {
+      channel = 0;
+      ++tap;
+      views.a.columns.advance(point, Point{{1}});
+    }
   }
 }
 
@@ -55,10 +63,11 @@ KS_INLINE void copy_pixels(Product& product, const Maps& maps, const Problem& p,
     taps[j] = views.b.rows.locate(panel.tap * p.c);
     channels[j] = work.group * p.c + panel.channel;
   }
+  const Point one_step = views.a.columns.point(BLOCK_K);
+  Point point = views.a.columns.point(work.begin * BLOCK_K);
 #pragma unroll 1
   for (u32 step = work.begin; step < work.end; ++step) {
-    const Place pixel = views.a.columns.locate(step * BLOCK_K);
-    const Place corner = views.b.columns.locate(step * BLOCK_K);
+    const Place pixel = views.a.columns.position(point), corner = views.b.columns.position(point);
     product.fill([&](char* stage_a, char* stage_b, PhaseBarrier& done) {
 #pragma unroll
       for (u32 i = 0; i < LayoutA::kPanels; ++i) {
@@ -72,5 +81,6 @@ KS_INLINE void copy_pixels(Product& product, const Maps& maps, const Problem& p,
                      corner.image, taps[j].position, done);
       }
     });
+    views.a.columns.advance(point, one_step);
   }
 }

@@ -50,6 +50,12 @@ struct Place {
   u32 image;
 };
 
+// A point of a lattice, by its number along each dimension, and what is left over.
+struct Point {
+  u32 along[kMostDims];
+  u32 image;
+};
+
 // What the rows or the columns of a matrix stand for, from the slowest to the fastest.
 enum class Kind {
   channels,
@@ -92,6 +98,33 @@ class Axis {
     }
     if constexpr (!kChannelFirst) place.offset += index * stride_;
     if constexpr (kKind == Kind::pixels) place.image = index;
+    return place;
+  }
+
+  // To walk over the lattice without dividing at every step.
+  KS_INLINE Point point(u32 number) const {
+    Point point{};
+#pragma unroll
+    for (int d = 0; d < kWalked; ++d) point.along[d] = points_[d].take(number);
+    point.image = number;
+    return point;
+  }
+  KS_INLINE void advance(Point& point, const Point& by) const {
+    bool carry = false;
+#pragma unroll
+    for (int d = 0; d < kWalked; ++d) {
+      const u32 count = lattice_.along[d].count, sum = point.along[d] + by.along[d] + carry;
+      carry = sum >= count;
+      point.along[d] = carry ? sum - count : sum;
+    }
+    point.image += by.image + carry;
+  }
+  KS_INLINE Place position(const Point& point) const {
+    Place place{};
+#pragma unroll
+    for (int d = 0; d < kWalked; ++d)
+      place.position[d] = lattice_.along[d].first + point.along[d] * lattice_.along[d].step;
+    place.image = point.image;
     return place;
   }
 
