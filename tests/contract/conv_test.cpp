@@ -37,6 +37,23 @@ in_h = [1, 2, 7]
 in_w = [1, 8, 11]
 )toml";
 
+// For the direct and patch schedules. Blocks take several tiles, some of which cross the image's
+// edges, and in the data gradient some phases lack taps.
+constexpr const char* kWindows = R"toml(
+type = "f16"
+batch = 3
+filter_h = 3
+filter_w = 2
+stride_h = 2
+stride_w = 2
+dilation_w = { values = "2 if for_data else 1" }
+pad_left_w = [0, 2]
+in_h = 15
+in_w = 15
+in_layout = ["NHWGC", "NGCHW"]
+out_layout = { values = "'NHWGK' if in_layout == 'NHWGC' else 'NGKHW'" }
+)toml";
+
 std::string conv_sweep(const std::string& problem, const std::string& top = "kernel = 'conv'") {
   return top + "\n[problem]\n" + problem + kOneConfig;
 }
@@ -109,6 +126,63 @@ in_w = 4
 )toml"));
   ASSERT_TRUE(exited(sweep("sweep.toml", "--min-samples 1"), 0));
   EXPECT_EQ(results().count(Status::pass), on_host() ? 12U : 24U);
+}
+
+TEST_P(Contract, TheDirectConvPassesInEveryDirection) {
+  if (GetParam() == "host_wave64") GTEST_SKIP() << "it does not depend on the wave";
+  write("sweep.toml", std::string("kernel = 'conv'\n[problem]") + kWindows + R"toml(
+groups = 40
+c = 1
+k = { values = "1 if in_layout == 'NHWGC' else 2" }
+[tune]
+SCHEDULE = "direct"
+BLOCK_M = 32
+BLOCK_N = 32
+WAVE_M = 2
+WAVE_N = 4
+STAGES = 2
+)toml");
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), 12U);
+}
+
+TEST_P(Contract, ThePatchConvPassesInEveryDirection) {
+  if (GetParam() == "host_wave32") GTEST_SKIP() << "the host emulates one matrix instruction";
+  write("sweep.toml", std::string("kernel = 'conv'\n[problem]") + kWindows + R"toml(
+groups = 2
+c = { values = "24 if in_layout == 'NHWGC' else 3" }
+k = 40
+[tune]
+SCHEDULE = "patch"
+BLOCK_M = 32
+BLOCK_N = 32
+WAVE_M = 32
+STAGES = 2
+)toml");
+  const std::string backend = on_host() ? "host --arch gfx942" : GetParam();
+  ASSERT_TRUE(exited(ksweep("run sweep.toml -o results.h5 --samples 1 --backend " + backend), 0));
+  EXPECT_EQ(results().count(Status::pass), 12U);
+}
+
+TEST_P(Contract, ConvCopiesRunAlongTheRowsOfAFilter) {
+  // On the host, each wave size takes one direction.
+  const std::string directions = !on_host()                    ? "['forward', 'backward_weight']"
+                                 : GetParam() == "host_wave32" ? "'forward'"
+                                                               : "'backward_weight'";
+  write("sweep.toml", conv_sweep("direction = " + directions + R"toml(
+type = "f16"
+batch = 16
+c = 3
+filter_h = 2
+filter_w = [8, 14]
+stride_w = { values = "filter_w" }
+pad_left_w = 0
+in_h = 5
+in_w = 56
+)toml",
+                                 "kernel = 'conv'\nconstraints = ['min(VECTOR_A, VECTOR_B) > 2']"));
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), on_host() ? 2U : 4U);
 }
 
 TEST_P(Contract, ConvWithOneCopyOfEightTermsDroppedIsCaught) {

@@ -139,6 +139,7 @@ TEST_P(Contract, HopperSchedulesPass) {
                                              {kAttention, "bulk"},
                                              {kConv, "groups"},
                                              {kConv, "bulk"},
+                                             {kConv, "patch"},
                                              {kConvAtTheLimits, "bulk"}}) {
     std::filesystem::remove(path("results.h5"));
     write("sweep.toml", text_of(given));

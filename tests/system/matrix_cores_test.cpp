@@ -140,6 +140,7 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
        {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
         "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",
         "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups",
+        "conv --set SCHEDULE=patch --set k=64 --set BLOCK_M=128 --set BLOCK_N=64 --set WAVE_M=32",
         "conv --set SCHEDULE=bulk --set direction=forward --set SPLIT_K=1 --set CLUSTER=true",
         "conv --set SCHEDULE=bulk --set direction=backward_data --set SPLIT_K=2",
         "conv --set SCHEDULE=bulk --set direction=backward_weight --set SPLIT_K=256"}) {

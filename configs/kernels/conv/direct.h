@@ -46,7 +46,8 @@ KS_INLINE u32 weight_at(u32 tap, u32 lane, u32 w) {
 }
 
 constexpr u32 kStagesBytes = STAGES * STAGE_BYTES;
-static_assert(kStagesBytes + (kForWeights ? kThreads * kWeights : kTaps * kTapPitch) * sizeof(Sum) ==
+static_assert(kStagesBytes +
+                      (kForWeights ? kThreads * kWeights : kTaps * kTapPitch) * sizeof(Sum) ==
                   SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
 
@@ -64,10 +65,10 @@ struct Strip {
 
   // The source under a tap of the i-th pixel. The compiler merges the reads of the same place.
   KS_INLINE Pack<Sum, kSources> under(const char* patch, u32 i, u32 tap_y, u32 tap_x) const {
-    const char* const own = patch + (y * STEP_H * PATCH_W + x * STEP_W) * Patch::kPitch +
-                            lane * kSources * sizeof(In);
-    return read_as_sums<kSources>(
-        own + (tap_y * GAP_H * PATCH_W + i * STEP_W + tap_x * GAP_W) * Patch::kPitch);
+    const char* const own =
+        patch + (y * STEP_H * PATCH_W + x * STEP_W) * Patch::kPitch + lane * kSources * sizeof(In);
+    return read_as_sums<kSources>(own + (tap_y * GAP_H * PATCH_W + i * STEP_W + tap_x * GAP_W) *
+                                            Patch::kPitch);
   }
 };
 
@@ -171,7 +172,10 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
   if constexpr (kForWeights) {
     WeightSums sums;
     walk.walk<Gradients>(
-        shared, [] {}, [&](const char* patch, const char* gradients, const Corner&) { sums.add(patch, gradients); },
+        shared, [] {},
+        [&](const char* patch, const char* gradients, const Corner&) {
+          sums.add(patch, gradients);
+        },
         [](const Corner&) {});
     sums.drain(reinterpret_cast<Sum*>(shared), [&](const Weight& weight, Sum total) {
       const Element to = weight.in_filter(p, walk, group);
@@ -190,7 +194,9 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     };
     walk.walk<Gradients>(
         shared, copy_weights,
-        [&](const char* patch, const char*, const Corner& tile) { convolve(walk, patch, weights, tile); },
+        [&](const char* patch, const char*, const Corner& tile) {
+          convolve(walk, patch, weights, tile);
+        },
         [](const Corner&) {});
   }
 }

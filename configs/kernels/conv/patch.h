@@ -126,7 +126,8 @@ struct WaveSums {
       const u32 count = (kSteps - first < kBatch ? kSteps - first : kBatch) * kPiecesM;
       Mma::A rows[kBatch * kPiecesM];
 #pragma unroll
-      for (u32 n = 0; n < count; ++n) rows[n] = read_rows(patch, n % kPiecesM, first + n / kPiecesM);
+      for (u32 n = 0; n < count; ++n)
+        rows[n] = read_rows(patch, n % kPiecesM, first + n / kPiecesM);
       begin_products();
 #pragma unroll
       for (u32 n = 0; n < count; ++n) {
@@ -153,7 +154,8 @@ struct WaveSums {
       for (u32 i = 0; i < kPiecesM; ++i) rows[i] = read_rows(patch, i, step);
 #pragma unroll
       for (u32 j = 0; j < kPiecesN; ++j) {
-        const u32 line = (kForward ? j : step) * kTileSize, item = (kForward ? step : j) * kTileSize;
+        const u32 line = (kForward ? j : step) * kTileSize,
+                  item = (kForward ? step : j) * kTileSize;
         const Mma::B columns =
             read_piece<Other, false>(other, Other::offset(line, item * sizeof(In)), lane);
 #pragma unroll
@@ -222,7 +224,9 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     WaveSums sums;
     walk.walk<Other>(
         shared, [] {},
-        [&](const char* patch, const char* gradients, const Corner&) { sums.add(patch, gradients); },
+        [&](const char* patch, const char* gradients, const Corner&) {
+          sums.add(patch, gradients);
+        },
         [](const Corner&) {});
     sums.drain([&](u32 term, u32 channel, const auto& run) {
       const Element to = weights.at(channel, term);

@@ -28,8 +28,9 @@ struct Element {
   bool inside;
 };
 
-// The block fills `Count` runs of `Length` elements in shared memory. Run i goes to `to(i)`, and its
-// element e is `from(i, e)`, or zero if that is outside. With `Vectors`, a run is one aligned access.
+// The block fills `Count` runs of `Length` elements in shared memory. Run i goes to `to(i)`, and
+// its element e is `from(i, e)`, or zero if that is outside. With `Vectors`, a run is one aligned
+// access.
 template <class Stored, u32 Count, u32 Length, bool Vectors, class To, class From>
 KS_INLINE void copy_runs(const In* data, To to, From from) {
   constexpr u32 kRounds = (Count + kThreads - 1) / kThreads;
@@ -75,12 +76,12 @@ struct Slice {
 
   KS_INLINE Element at(u32 image, u32 y, u32 x, u32 channel, bool adjacent) const {
     const u32 group = PerGroup ? channel / (PerGroup ? PerGroup : 1) : 0;
-    const u32 along = adjacent ? channel
-                               : group * u32(strides.group) +
-                                     (channel - group * PerGroup) * u32(strides.channel);
-    return {image * u32(strides.outer) + y * u32(strides.space[1]) + x * u32(strides.space[0]) +
-                along,
-            bool((y < height) & (x < width) & (channel < channels))};
+    const u32 along =
+        adjacent ? channel
+                 : group * u32(strides.group) + (channel - group * PerGroup) * u32(strides.channel);
+    return {
+        image * u32(strides.outer) + y * u32(strides.space[1]) + x * u32(strides.space[0]) + along,
+        bool((y < height) & (x < width) & (channel < channels))};
   }
 };
 
@@ -171,8 +172,8 @@ class Windows {
   }
 
   // Calls `use(patch, gradients, tile)` for every gridDim.y-th tile, and `finish(tile)` after a
-  // barrier. Only the weight gradient has `Gradients`, which are the tile of the target. `prepare()`
-  // may start further copies, which the first `use` sees.
+  // barrier. Only the weight gradient has `Gradients`, which are the tile of the target.
+  // `prepare()` may start further copies, which the first `use` sees.
   template <class Gradients, class Prepare, class Use, class Finish>
   KS_INLINE void walk(char* stages, Prepare prepare, Use use, Finish finish) const {
     constexpr u32 kPatchAt = kForWeights ? Gradients::kBytes : 0;
@@ -193,12 +194,11 @@ class Windows {
         const Corner tile = corner_of(number);
         char* const to = stages + stage * STAGE_BYTES;
         if constexpr (kForWeights) {
-          copy_rectangle<Gradients, kTileW, kTargetVectors>(to, target, tile.image, tile.y,
-                                                   tile.x);
+          copy_rectangle<Gradients, kTileW, kTargetVectors>(to, target, tile.image, tile.y, tile.x);
         }
         copy_rectangle<Patch, PATCH_W, kSourceVectors>(to + kPatchAt, source, tile.image,
-                                    corners_.along[1].first + tile.y * STEP_H,
-                                    corners_.along[0].first + tile.x * STEP_W);
+                                                       corners_.along[1].first + tile.y * STEP_H,
+                                                       corners_.along[0].first + tile.x * STEP_W);
       }
       if (number == blockIdx.y) prepare();
       commit_copies();
