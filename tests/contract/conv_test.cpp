@@ -50,7 +50,7 @@ dilation_w = { values = "2 if for_data else 1" }
 pad_left_w = [0, 2]
 in_h = 15
 in_w = 15
-in_layout = ["NHWGC", "NGCHW"]
+in_layout = { values = "'NHWGC' if c % 2 == 0 else 'NGCHW'" }
 out_layout = { values = "'NHWGK' if in_layout == 'NHWGC' else 'NGKHW'" }
 )toml";
 
@@ -132,8 +132,8 @@ TEST_P(Contract, TheDirectConvPassesInEveryDirection) {
   if (GetParam() == "host_wave64") GTEST_SKIP() << "it does not depend on the wave";
   write("sweep.toml", std::string("kernel = 'conv'\n[problem]") + kWindows + R"toml(
 groups = 40
-c = 1
-k = { values = "1 if in_layout == 'NHWGC' else 2" }
+c = [1, 2]
+k = 1
 [tune]
 SCHEDULE = "direct"
 BLOCK_M = 32
@@ -150,7 +150,7 @@ TEST_P(Contract, ThePatchConvPassesInEveryDirection) {
   if (GetParam() == "host_wave32") GTEST_SKIP() << "the host emulates one matrix instruction";
   write("sweep.toml", std::string("kernel = 'conv'\n[problem]") + kWindows + R"toml(
 groups = 2
-c = { values = "24 if in_layout == 'NHWGC' else 3" }
+c = [3, 24]
 k = 40
 [tune]
 SCHEDULE = "patch"
