@@ -108,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
         });
       }
     });
-  } else if (product.copies() && elect_first_lane()) {
+  } else if (product.copies()) {
     const Maps maps{input_map, filter_map, output_map, CONV_ARRAY(corner)};
     grid.for_own_tiles(p, panels, [&](const auto& views, const Work& work) {
       if constexpr (kForWeights) {

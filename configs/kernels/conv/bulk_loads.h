@@ -4,14 +4,6 @@
 
 #include "bulk_tiles.h"
 
-// Always true in a wave's first lane. It shows the compiler that only one lane runs, which
-// otherwise puts a loop over the lanes around each copy.
-KS_INLINE bool elect_first_lane() {
-  u32 elected;
-  asm volatile("{.reg .pred p; elect.sync _|p, 1; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
-  return elected;
-}
-
 struct Maps {
   const TensorMap &input, &filter, &output;
   i32 first_corner[kMostDims];

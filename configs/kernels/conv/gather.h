@@ -7,9 +7,9 @@
 
 constexpr __device__ int least(int a, int b) { return a < b ? a : b; }
 
-// Copies an operand into successive stages, `Vector` bytes per access. An access must cover
-// channels of one pixel or tap, so that it is aligned and wholly in or out of bounds. Padding and
-// elements past the last column become zero.
+// Copies an operand into successive stages, `Vector` bytes per access. An access must be
+// aligned and wholly in or out of bounds: it covers channels of one pixel or tap, or a part of a
+// window's row that meets no padding. Padding and elements past the last column become zero.
 //
 // A thread locates its rows once but its columns in every stage, so it gets few columns. With
 // k-major single-element copies it has too many rows to keep, so those should be cheap to locate.
