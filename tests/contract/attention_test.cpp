@@ -91,6 +91,74 @@ split_kv = [1, 128]
   EXPECT_EQ(results().count(Status::pass), 2U);
 }
 
+// A tile may then hold several heads, and start or end in the middle of one.
+TEST_P(Contract, AttentionPassesWithTheHeadsOfAGroupStacked) {
+  write("sweep.toml", R"toml(
+kernel = "attention"
+[problem]
+type = "f32"
+batch = 2
+heads_q = 14
+heads_kv = 2
+seq_len_q = [1, 3, 21]
+seq_len_k = 37
+head_dim_qk = 32
+with_bias = true
+causal = true
+return_lse = true
+kv_cache = [false, true]
+split_kv = [1, 2]
+[tune]
+BLOCK_M = { values = "4 if THIN else 16" }
+BLOCK_N = 16
+BLOCK_K = { values = "64 if THIN else 32" }
+BLOCK_V = 32
+WAVE_M = 16
+WAVES_N = { values = "64 // device.wave_size if THIN else 1" }
+SPLIT_KEYS = 1
+)toml");
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--samples 1 --min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), 20U);
+}
+
+// Only Hopper's schedule uses this order, but it is plain arithmetic.
+TEST_P(Contract, AttentionsBlocksTakeEveryTileOnce) {
+  std::filesystem::copy(builtin_family("attention").parent_path() / "tile_order.h",
+                        path("tile_order.h"));
+  write("order.hip", R"(#include "tile_order.h"
+extern "C" __global__ void take(int* taken, unsigned tiles, unsigned per_layer, int causal) {
+  ks::TileOrder order(tiles, per_layer, causal);
+  for (unsigned tile; (tile = order.next()) != order.kNone;) atomicAdd(taken + tile, 1);
+}
+extern "C" __global__ void once(int* taken) { ++taken[blockIdx.x]; }
+)");
+  write("kernel.toml", R"toml(
+name = "order"
+source = "order.hip"
+[problem]
+layers = [1, 7, 40]
+per_layer = [1, 5, 32]
+blocks = [3, 132]
+causal = [false, true]
+[derived]
+tiles = "layers * per_layer"
+[buffers]
+taken = { type = "i32", role = "inout", size = "tiles", init = 0 }
+[[launch]]
+entry = "take"
+grid = "min(blocks, tiles)"
+block = 1
+args = ["taken", "u32(tiles)", "u32(per_layer)", "i32(causal)"]
+[[reference]]
+entry = "once"
+grid = "tiles"
+block = 1
+args = ["taken"]
+)toml");
+  ASSERT_TRUE(exited(sweep("kernel.toml", "--samples 1 --min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), 36U);
+}
+
 TEST_P(Contract, AttentionWithOneKeyDroppedOrAddedIsCaught) {
   std::filesystem::copy(builtin_family("attention").parent_path(), path("copy"));
   // Only a batch's second entry is hit, so a batch of one shows that the copy is otherwise right.

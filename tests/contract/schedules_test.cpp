@@ -67,6 +67,22 @@ kv_cache = [false, true]
 split_kv = [1, 3]
 )toml";
 
+// Each block takes several tiles, of which some have no keys. Some blocks share their loads.
+constexpr const char* kAttentionWithManyTiles = R"toml(
+kernel = "attention"
+[problem]
+type = ["f16", "bf16"]
+batch = [5, 23]
+heads_q = 14
+heads_kv = [2, 14]
+seq_len_q = { min = 1, max = 700 }
+seq_len_k = { min = 1, max = 700 }
+head_dim_qk = [64, 128]
+causal = [false, true]
+return_lse = true
+split_kv = [1, 3]
+)toml";
+
 constexpr const char* kConv = R"toml(
 kernel = "conv"
 [problem]
@@ -137,6 +153,7 @@ TEST_P(Contract, HopperSchedulesPass) {
                                              {kScaledGemm, "bulk"},
                                              {kScaledGemm, "pingpong"},
                                              {kAttention, "bulk"},
+                                             {kAttentionWithManyTiles, "bulk"},
                                              {kConv, "groups"},
                                              {kConv, "bulk"},
                                              {kConv, "patch"},

@@ -101,17 +101,17 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   Shared& shared = *reinterpret_cast<Shared*>(memory);
   Shared::Step& step = shared.step;
 
-  const Place place = OWN_PLACE;
+  const Place place = PLACE_OF(blockIdx.x);
   const i64 matrix = place.matrix, m0 = place.m0, v0 = place.v0;
   const i64 rows = place.rows, columns = place.columns, begin = place.begin, end = place.end;
-  q += matrix * seq_len_q * head_dim_qk;
+  q += matrix * height * head_dim_qk;
   k += place.kv_matrix * seq_len_k * head_dim_qk;
   v += place.kv_matrix * seq_len_k * head_dim_v;
 
   RowSoftmax softmax;
   const i64 query = m0 + softmax.row;
   const i64 row_end = softmax.row < rows ? place.end_for(query) : 0;
-  const i64 row_start = (matrix * seq_len_q + query) * seq_len_k;
+  const i64 row_start = (matrix * height + query) * seq_len_k;
 
   const int lane = threadIdx.x % WAVE_SIZE, wave = threadIdx.x / WAVE_SIZE;
   const int wave_row = wave / WAVES_N * WAVE_M, wave_column = wave % WAVES_N;
@@ -162,11 +162,11 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   if (softmax.member == 0) shared.factor[softmax.row] = softmax.normaliser();
   __syncthreads();
 
-  const i64 first_row = place.layer * seq_len_q + m0;
+  const i64 first_row = place.layer * height + m0;
   if (split_kv > 1) {
     store_tile(split_o + first_row * head_dim_v + v0, shared, rows, columns, head_dim_v, false);
   } else {
-    o += matrix * seq_len_q * head_dim_v + (trans_o ? v0 * seq_len_q + m0 : m0 * head_dim_v + v0);
+    o += matrix * height * head_dim_v + (trans_o ? v0 * seq_len_q + m0 : m0 * head_dim_v + v0);
     store_tile(o, shared, rows, columns, trans_o ? seq_len_q : head_dim_v, trans_o);
   }
   f32* const lse_out = split_kv > 1 ? split_lse : lse;

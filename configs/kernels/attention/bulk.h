@@ -1,215 +1,333 @@
-// The TMA and wgmma schedule for Hopper. One thread issues the loads. Each warpgroup has 64
+// The TMA and wgmma schedule for Hopper. A few threads only issue loads. Each warpgroup has 64
 // queries, keeps their scores and weights in registers, and overlaps each step's softmax with the
 // previous step's product with V.
+//
+// A block of several warpgroups has its SM to itself. So it takes one tile after another, and the
+// loads for the next are under way while the last is stored. With a PAIR of 2, two neighbouring
+// blocks always need the same K and V, and each loads half for both.
 #pragma once
 
 #include <ksweep/bulk_copy.h>
 
-#include "problem.h"
+#include "group_softmax.h"
+#include "tile_order.h"
 
 using LayoutQ = PanelLayout<Key, BLOCK_M, STAGE_K, !TRANS_Q>;
 using LayoutK = PanelLayout<Key, BLOCK_N, STAGE_K, TRANS_K>;
 using LayoutV = PanelLayout<Value, BLOCK_V, BLOCK_N, TRANS_V>;
 using ScoreTile = GroupTile<f32, LayoutQ, LayoutK, kGroupRows, BLOCK_N>;
-using Scores = ScoreTile::Piece;
-using Sums = GroupSums<Value, f32, BLOCK_V>;
-using Turn = Ring<STAGES>::Turn;
+using Stages = Ring<STAGES, PAIR>;
 
 // Consumers need more than an even share of registers, and only a whole warpgroup can give some up.
-constexpr int kGroups = BLOCK_M / kGroupRows, kWaves = 4 * kGroups;
+constexpr int kGroups = BLOCK_M / kGroupRows, kWaves = 4 * kGroups, kLoaders = kGroups > 1 ? 3 : 1;
 constexpr int kThreads = kGroups * kGroupThreads + (kGroups > 1 ? kGroupThreads : 32);
 constexpr int kCopyingRegisters = kGroups == 2 ? 24 : 32,
               kGroupRegisters = kGroups == 2 ? 240 : 160;
-constexpr f32 kLog2E = 1.4426950408889634f;
+
+// Q stays in registers if there is room, which saves reading it from shared memory in every step.
+constexpr int kQueryRegisters = STAGE_K / 4;
+constexpr bool kHoldsQueries =
+    kGroups > 1 && !TRANS_Q && !ADJUSTS &&
+    Scores::kSums * 3 / 2 + Sums::kSums + kQueryRegisters <= kGroupRegisters - 48;
 
 struct Shared {
   char q[LayoutQ::kBytes], k[STAGES][LayoutK::kBytes], v[STAGES][LayoutV::kBytes];
-  Ring<STAGES> keys, values;
-  PhaseBarrier queries;
+  Stages keys, values;
+  // `place` and `last` are handed over together with `q`.
+  Ring<1> queries;
+  Place place;
+  bool last;
 };
 static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
 
-KS_INLINE f32 two_to(f32 x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
+// The warpgroups start their products in turn, so that the tensor cores work for one while the
+// others are at their softmax. Barrier 0 is the whole block's.
+KS_INLINE void await_turn(u32 group) {
+  if constexpr (kGroups > 1)
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(2 * kGroupThreads) : "memory");
+}
+KS_INLINE void pass_turn(u32 group) {
+  const u32 next = group + 1 == kGroups ? 0 : group + 1;
+  if constexpr (kGroups > 1)
+    asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(2 * kGroupThreads) : "memory");
 }
 
-// The online softmax of a lane's two queries, which four lanes share.
-struct Softmax {
-  f32 factor;  // Converts a score to log2 of its weight.
-  f32 peak[2] = {-INFINITY, -INFINITY}, total[2] = {}, decay[2] = {};
+// The same in every lane, and known to the compiler as such.
+KS_INLINE i32 uniform(i32 value) { return __shfl_sync(~0u, value, 0); }
 
-  // Turns the scores into weights, and sets the `decay` of the earlier keys' sums.
-  KS_INLINE void advance(Scores& scores) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      f32 highest = peak[half];
-#pragma unroll
-      for (int s = 2 * half; s < Scores::kSums; s += 4)
-        highest = fmaxf(highest, fmaxf(scores.item[s], scores.item[s + 1]));
-      highest = team_peak<4>(highest);
-      const f32 shift = __fmul_rn(shift_for(highest), factor);
-      decay[half] = two_to(__fmul_rn(peak[half], factor) - shift);
-      peak[half] = highest;
-      f32 added = 0;
-#pragma unroll
-      for (int s = 2 * half; s < Scores::kSums; s += s % 2 ? 3 : 1)
-        added += scores.item[s] = two_to(scores.item[s] * factor - shift);
-      total[half] = total[half] * decay[half] + added;
+// Issues the loads of the block's tiles. If there are several loaders, one each takes Q, K and V,
+// so that none waits for another's stage.
+template <class PlaceOf>
+KS_INLINE void load_tiles(u32 loader, Shared& shared, const TensorMap& q, const TensorMap& k,
+                          const TensorMap& v, TileOrder order, PlaceOf place_of) {
+  const auto loads = [&](u32 tensor) { return kLoaders == 1 || loader == tensor; };
+  Ring<1>::Turn query_turn;
+  Stages::Turn turn;
+#pragma unroll 1
+  for (u32 tile = order.next(); tile != TileOrder::kNone; query_turn.advance()) {
+    const Place place = place_of(tile);
+    tile = kGroups > 1 ? order.next() : TileOrder::kNone;
+    if (loads(0)) {
+      shared.queries.await_free(query_turn);
+      shared.place = place;
+      shared.last = tile == TileOrder::kNone;
+      copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.matrix,
+                          shared.queries.claim(query_turn, LayoutQ::kBytes));
     }
+    i32 n0 = place.begin;
+#pragma unroll 1
+    do {
+      if (loads(1)) {
+        copy_stage<LayoutK, PAIR>(shared.k[turn.stage], k, n0, 0, place.kv_matrix,
+                                  shared.keys.claim(turn, LayoutK::kBytes));
+      }
+      if (loads(2)) {
+        copy_stage<LayoutV, PAIR>(shared.v[turn.stage], v, place.v0, n0, place.kv_matrix,
+                                  shared.values.claim(turn, LayoutV::kBytes));
+      }
+      turn.advance();
+    } while ((n0 += BLOCK_N) < i32(place.end));
   }
+  if (PAIR > 1 && loads(1)) shared.keys.await_readers(turn);
+  if (PAIR > 1 && loads(2)) shared.values.await_readers(turn);
+}
+
+// What a lane needs of a tile's place. Its two rows are `row` and the eighth after it. A tile
+// without keys has one step, in which all are masked.
+struct Work {
+  KS_INLINE Work(const Place& place, bool is_last, u32 row_in_tile)
+      : layer(place.layer),
+        matrix(place.matrix),
+        row(place.m0 + row_in_tile),
+        v0(place.v0),
+        begin(uniform(place.begin)),
+        end(uniform(place.end)),
+        row_ends{i32(place.end_for(row)), i32(place.end_for(row + 8))},
+        unmasked_end(__reduce_min_sync(~0u, min(row_ends[0], row_ends[1]))),
+        last(kGroups == 1 || uniform(is_last)) {}
+
+  u32 layer, matrix;
+  i32 row, v0, begin, end, row_ends[2];
+  i32 unmasked_end;  // All the wave's rows see the keys before it.
+  bool last;
 };
 
-// Writes one of a lane's two rows. Its elements lie `step` apart.
-template <class To>
-KS_INLINE void store_row(To* to, i64 step, const Sums& sums, int half, f32 factor, int columns) {
+// A warpgroup's two products. Each `start` is one batch, which runs in the background. The caller
+// waits for it before the matching `finish`, which frees its stage.
+class Products {
+ public:
+  KS_INLINE Products(Shared& shared, u32 wave) : shared_(shared), wave_(wave) {}
+
+  KS_INLINE Scores& scores() { return score_tile_.pieces[0]; }
+
+  // Waits for the next tile's Q.
+  KS_INLINE Work take_tile() {
+    shared_.queries.await(query_turn_);
+    query_turn_.advance();
+    const u32 lane = threadIdx.x % 32;
+    if constexpr (kHoldsQueries) {
 #pragma unroll
-  for (int s = 0; s < Sums::kSums; s += 4) {
-    const int column = Sums::column(threadIdx.x % 32, s);
-    const auto pair =
-        cast_pair<To>(sums.item[s + 2 * half] * factor, sums.item[s + 2 * half + 1] * factor);
-    if (column >= columns) continue;
-    if constexpr (WHOLE_PAIRS) {
-      *reinterpret_cast<Pack<To, 2>*>(to + column) = pair;
+      for (int i = 0; i < kQueryRegisters; ++i) {
+        queries_[i] = *reinterpret_cast<const u32*>(
+            shared_.q + LayoutQ::offset(wave_ * 16 + Scores::row(lane, 2 * i),
+                                        Scores::column(lane, 2 * i) * sizeof(Key)));
+      }
+    }
+    return Work(shared_.place, shared_.last, wave_ * 16 + lane / 4);
+  }
+
+  KS_INLINE void start_scores() {
+    shared_.keys.await(key_turn_);
+    const char* const stage = shared_.k[key_turn_.stage];
+    if constexpr (kHoldsQueries) {
+      start<LayoutK, STAGE_K>(scores(), queries_, stage, false);
     } else {
-      to[column * step] = pair.item[0];
-      if (column + 1 < columns) to[(column + 1) * step] = pair.item[1];
+      score_tile_.start(shared_.q, stage, wave_ / 4 * kGroupRows, false);
     }
   }
-}
 
-extern "C" __global__ void __launch_bounds__(kThreads, 1)
+  KS_INLINE void finish_scores(bool frees_queries) {
+    scores().pin();
+    shared_.keys.release(key_turn_.stage);
+    key_turn_.advance();
+    if (frees_queries) shared_.queries.release(0);
+  }
+
+  // Rounds the weights that have replaced the scores, for the next `start_sums`.
+  KS_INLINE void pack_weights() {
+#pragma unroll
+    for (int i = 0; i < Scores::kSums / 2; ++i)
+      weights_[i] = bit_cast<u32>(cast_pair<Value>(scores().item[2 * i], scores().item[2 * i + 1]));
+  }
+
+  KS_INLINE void start_sums(Sums& sums) {
+    shared_.values.await(value_turn_);
+    start<LayoutV, BLOCK_N>(sums, weights_, shared_.v[value_turn_.stage], true);
+  }
+
+  // The compiler likes to put the softmax after the wait for the product that it should overlap.
+  // This wait prevents that: it returns at once, but seems to depend on all the weights.
+  KS_INLINE void await_weights(f32 their_sum) {
+    shared_.values.await({value_turn_.stage, value_turn_.parity ^ (their_sum < 0)});
+  }
+
+  KS_INLINE void finish_sums(Sums& sums) {
+    sums.pin();
+    shared_.values.release(value_turn_.stage);
+    value_turn_.advance();
+  }
+
+ private:
+  template <class Layout, int Depth, class Piece>
+  static KS_INLINE void start(Piece& piece, const u32* a, const char* stage, bool adds) {
+    const u64 b = Layout::describe(stage, 0);
+    piece.pin();
+    begin_products();
+#pragma unroll
+    for (int k = 0; k < Depth; k += Piece::kStep)
+      piece.template multiply<Layout>(a + k / 4, b + Layout::along_k(k), adds || k > 0);
+    commit_products();
+  }
+
+  Shared& shared_;
+  u32 wave_;
+  Ring<1>::Turn query_turn_;
+  Stages::Turn key_turn_, value_turn_;
+  ScoreTile score_tile_ = {};
+  u32 queries_[kQueryRegisters], weights_[Scores::kSums / 2];
+};
+
+#if PAIR > 1
+#define CLUSTER_DIMS __cluster_dims__(PAIR, 1, 1)
+#else
+#define CLUSTER_DIMS
+#endif
+
+extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
     attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap q,
-                   const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v) {
+                   const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
+                   u32 tiles) {
   extern __shared__ __attribute__((aligned(1024))) char memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
-  const u32 wave = uniform_wave(), lane = threadIdx.x % 32;
+  const u32 wave = uniform_wave(), group = wave / 4, lane = threadIdx.x % 32;
   if (threadIdx.x == 32 * kWaves) {
     q.prefetch();
     k.prefetch();
     v.prefetch();
     shared.keys.set_up(kWaves);
     shared.values.set_up(kWaves);
-    shared.queries.set_up(1);
+    shared.queries.set_up(kWaves);
     publish_barriers();
   }
-  const Place place = OWN_PLACE;
-  const i32 begin = place.begin, end = place.end;
-  __syncthreads();
+  if constexpr (PAIR > 1) {
+    meet_cluster();
+  } else {
+    __syncthreads();
+  }
 
   if (wave >= kWaves) {
     if constexpr (kGroups > 1)
       asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCopyingRegisters));
-    if (threadIdx.x != 32 * kWaves || begin >= end) return;
-    shared.queries.announce(LayoutQ::kBytes);
-    copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.matrix, shared.queries);
-    Turn turn;
-#pragma unroll 1
-    for (i32 n0 = begin; n0 < end; n0 += BLOCK_N, turn.advance()) {
-      copy_stage<LayoutK>(shared.k[turn.stage], k, n0, 0, place.kv_matrix,
-                          shared.keys.claim(turn, LayoutK::kBytes));
-      copy_stage<LayoutV>(shared.v[turn.stage], v, place.v0, n0, place.kv_matrix,
-                          shared.values.claim(turn, LayoutV::kBytes));
-    }
+    if (lane != 0 || wave >= kWaves + kLoaders) return;
+    const u32 tiles_per_layer = ceil_div(height, BLOCK_M) * ceil_div(head_dim_v, BLOCK_V);
+    kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
+    load_tiles(wave - kWaves, shared, q, k, v,
+               TileOrder(tiles, tiles_per_layer, kGroups > 1 && causal),
+               [&](u32 tile) { return PLACE_OF(tile); });
     return;
   }
   if constexpr (kGroups > 1)
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kGroupRegisters));
+  if (group == kGroups - 1) pass_turn(group);
 
-  const i32 first_query = place.m0 + wave * 16, query = first_query + lane / 4;
-  const i32 unmasked_end = place.end_for(first_query);
-  const i32 row_ends[2] = {i32(place.end_for(query)), i32(place.end_for(query + 8))};
-  Softmax softmax{ADJUSTS ? kLog2E : score_scale * kLog2E};
-  ScoreTile score_tile = {};
-  Scores& scores = score_tile.pieces[0];
-  Sums sums = {};
-  u32 weights[Scores::kSums / 2];
-  Turn key_turn, value_turn;
-
-  const auto start_scores = [&] {
-    shared.keys.await(key_turn);
-    score_tile.start(shared.q, shared.k[key_turn.stage], wave / 4 * kGroupRows, false);
-  };
-  const auto weigh = [&](i32 n0) {
-    scores.pin();
-    shared.keys.release(key_turn.stage);
-    key_turn.advance();
-    if (ADJUSTS || n0 + BLOCK_N > unmasked_end) {
+  Products products(shared, wave);
+  Scores& scores = products.scores();
+  Work work = products.take_tile();
+  // Hides the keys that a row does not see, and applies the scale and the bias.
+  const auto mask = [&](i32 n0) {
+    if (!ADJUSTS && n0 + BLOCK_N <= work.unmasked_end) return;
+    const i32 first = n0 + Scores::column(lane, 0);
 #pragma unroll
-      for (int s = 0; s < Scores::kSums; ++s) {
-        const i32 key = n0 + Scores::column(lane, s), half = s / 2 % 2;
-        f32& score = scores.item[s];
-        if (ADJUSTS && key < row_ends[half] && query + 8 * half < seq_len_q) {
-          const i64 at = (place.matrix * seq_len_q + query + 8 * half) * seq_len_k + key;
-          score *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
-          if (bias) score += cast<f32>(bias[at]);
-        }
-        score = key < row_ends[half] ? score : -INFINITY;
+    for (int s = 0; s < Scores::kSums; ++s) {
+      const i32 offset = Scores::column(0, s), half = s / 2 % 2, row = work.row + 8 * half;
+      const bool visible = offset < work.row_ends[half] - first;
+      f32& score = scores.item[s];
+      if (ADJUSTS && visible && row < height) {
+        const i64 at = (work.matrix * height + row) * seq_len_k + first + offset;
+        score *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
+        if (bias) score += cast<f32>(bias[at]);
       }
+      score = visible ? score : -INFINITY;
     }
-    softmax.advance(scores);
   };
-  const auto pack_weights = [&] {
+  const auto store = [&](const Work& done, const Softmax& softmax, const Sums& sums) {
 #pragma unroll
-    for (int i = 0; i < Scores::kSums / 2; ++i)
-      weights[i] = bit_cast<u32>(cast_pair<Value>(scores.item[2 * i], scores.item[2 * i + 1]));
-  };
-  const auto start_sums = [&] {
-    shared.values.await(value_turn);
-    const u64 values = LayoutV::describe(shared.v[value_turn.stage], 0);
-    sums.pin();
-    begin_products();
-#pragma unroll
-    for (int key = 0; key < BLOCK_N; key += Sums::kStep)
-      sums.multiply<LayoutV>(weights + key / 4, values + LayoutV::along_k(key), true);
-    commit_products();
+    for (int half = 0; half < 2; ++half) {
+      const f32 total = softmax.total(half), factor = total == 0 ? 0.0f : __fdividef(1, total);
+      const i64 row = done.row + 8 * half, out_row = done.layer * height + row;
+      const i32 v0 = done.v0, columns = row < height ? head_dim_v - v0 : 0;
+      if (split_kv > 1) {
+        store_row(split_o + out_row * head_dim_v + v0, 1, sums, half, factor, columns);
+      } else {
+        const i64 at = !WHOLE_RUNS && trans_o ? (i64{done.layer} * head_dim_v + v0) * height + row
+                                              : out_row * head_dim_v + v0;
+        store_row(o + at, trans_o ? height : 1, sums, half, factor, columns);
+      }
+      f32* const lse_out = split_kv > 1 ? split_lse : lse;
+      if (lse_out && row < height && v0 == 0 && lane % 4 == 0)
+        lse_out[out_row] = softmax.base(half) + logf(total);
+    }
   };
 
-  if (begin < end) {
-    shared.queries.await(0);
-    start_scores();
-    await_products<0>();
-    weigh(begin);
-    pack_weights();
+  // Each round is one tile, and starts with the scores of its first step.
+  products.start_scores();
+  await_products<0>();
 #pragma unroll 1
-    for (i32 n0 = begin + BLOCK_N; n0 < end; n0 += BLOCK_N) {
-      start_scores();
-      start_sums();
+  while (true) {
+    Softmax softmax(ADJUSTS ? 1 : score_scale);
+    Sums sums = {};
+    products.finish_scores(kHoldsQueries || work.begin + BLOCK_N >= work.end);
+    mask(work.begin);
+    softmax.advance(scores);
+    products.pack_weights();
+#pragma unroll 1
+    for (i32 n0 = work.begin + BLOCK_N; n0 < work.end; n0 += BLOCK_N) {
+      await_turn(group);
+      products.start_scores();
+      products.start_sums(sums);
+      pass_turn(group);
       await_products<1>();
-      weigh(n0);
-      // This wait returns at once, but its loop keeps the compiler from hoisting the wgmma wait
-      // above the softmax.
-      scores.pin();
-      shared.values.await(value_turn);
+      products.finish_scores(!kHoldsQueries && n0 + BLOCK_N >= work.end);
+      mask(n0);
+      const bool moved = softmax.advance(scores);
+      products.await_weights(softmax.own_total());
       await_products<0>();
-      sums.pin();
+      products.finish_sums(sums);
       scores.pin();
-      shared.values.release(value_turn.stage);
-      value_turn.advance();
-      pack_weights();
-#pragma unroll
-      for (int s = 0; s < Sums::kSums; ++s) sums.item[s] *= softmax.decay[s / 2 % 2];
+      products.pack_weights();
+      if (moved) softmax.rescale(sums);
     }
-    start_sums();
-    await_products<0>();
-    sums.pin();
-  }
 
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const f32 total = team_total<4>(softmax.total[half]);
-    const f32 factor = total == 0 ? 0.0f : 1 / total;
-    const i64 own = query + 8 * half, row = place.layer * seq_len_q + own;
-    if (own >= seq_len_q) continue;
-    if (split_kv > 1) {
-      store_row(split_o + row * head_dim_v + place.v0, 1, sums, half, factor, place.columns);
-    } else {
-      const i64 at = trans_o ? (i64{place.matrix} * head_dim_v + place.v0) * seq_len_q + own
-                             : row * head_dim_v + place.v0;
-      store_row(o + at, trans_o ? seq_len_q : 1, sums, half, factor, place.columns);
+    // With Q in registers, the next tile's Q is here by now, and its first product can overlap this
+    // tile's stores.
+    const Work done = work;
+    if (kHoldsQueries && !done.last) {
+      work = products.take_tile();
+      products.start_sums(sums);
+      products.start_scores();
+      await_products<1>();
+      products.finish_sums(sums);
+      store(done, softmax, sums);
+      await_products<0>();
+      continue;
     }
-    f32* const lse_out = split_kv > 1 ? split_lse : lse;
-    if (lse_out && place.v0 == 0 && lane % 4 == 0)
-      lse_out[row] = softmax.peak[half] * (ADJUSTS ? 1 : score_scale) + logf(total);
+    products.start_sums(sums);
+    await_products<0>();
+    products.finish_sums(sums);
+    store(done, softmax, sums);
+    if (kHoldsQueries || done.last) break;
+    work = products.take_tile();
+    products.start_scores();
+    await_products<0>();
   }
 }

@@ -1,5 +1,5 @@
-// The schedule for decoding. A block has one query, so each key and value is used once, and is
-// loaded straight into registers.
+// The schedule for decoding. A block has so few queries that each lane keeps a part of them all,
+// and keys and values are loaded straight into registers.
 //
 // A team of lanes shares a key, eight elements each, and keeps its own softmax until the end.
 #pragma once
@@ -10,10 +10,12 @@ constexpr int kItems = 8, kTeam = BLOCK_V / kItems;
 constexpr int kThreads = WAVES_N * WAVE_SIZE, kTeams = kThreads / kTeam;
 constexpr int kOwnKeys = BLOCK_N / kTeams;
 
-struct Shared {
+// What the teams have found for one query.
+struct Results {
   f32 out[kTeams][BLOCK_V], peak[kTeams], total[kTeams];
 };
-static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is out of step");
+static_assert(sizeof(Results) * BLOCK_M == SHARED_BYTES,
+              "the manifest's SHARED_BYTES is out of step");
 
 template <class Item>
 KS_INLINE Pack<Item, kItems> fetch_if(bool inside, const Item* from) {
@@ -22,46 +24,22 @@ KS_INLINE Pack<Item, kItems> fetch_if(bool inside, const Item* from) {
   return pack;
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads)
-    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
-  extern __shared__ __attribute__((aligned(128))) char memory[];
-  Shared& shared = *reinterpret_cast<Shared*>(memory);
-  const Place place = OWN_PLACE;
-  const int team = threadIdx.x / kTeam, first = threadIdx.x % kTeam * kItems;
-  const i64 row = place.matrix * seq_len_q + place.m0;
-  q += TRANS_Q ? i64{place.matrix} * head_dim_qk * seq_len_q + place.m0 : row * head_dim_qk;
-  k += place.kv_matrix * seq_len_k * head_dim_qk + first;
-  v += place.kv_matrix * seq_len_k * head_dim_v + first;
-
+// A lane's part of one query, and of its softmax over the team's keys.
+struct Row {
   f32 query[kItems], out[kItems] = {}, peak = -INFINITY, total = 0;
-#pragma unroll
-  for (int i = 0; i < kItems; ++i)
-    query[i] = first < head_dim_qk ? cast<f32>(q[(first + i) * (TRANS_Q ? seq_len_q : 1)]) : 0;
+  i64 end;  // Of the keys that it sees.
 
-#pragma unroll 1
-  for (i64 n0 = place.begin; n0 < place.end; n0 += BLOCK_N) {
-    Pack<Key, kItems> keys[kOwnKeys];
-    Pack<Value, kItems> values[kOwnKeys];
+  KS_INLINE f32 times(const Pack<Key, kItems>& key) const {
+    f32 sum = 0;
 #pragma unroll
-    for (int j = 0; j < kOwnKeys; ++j) {
-      const i64 key = n0 + j * kTeams + team;
-      keys[j] = fetch_if(key < place.end && first < head_dim_qk, k + key * head_dim_qk);
-      values[j] = fetch_if(key < place.end && first < head_dim_v, v + key * head_dim_v);
-    }
-    f32 scores[kOwnKeys];
+    for (int i = 0; i < kItems; ++i) sum += query[i] * cast<f32>(key.item[i]);
+    return team_total<kTeam>(sum);
+  }
+
+  KS_INLINE void add(const f32 (&scores)[kOwnKeys], const Pack<Value, kItems> (&values)[kOwnKeys]) {
     const f32 before = peak;
 #pragma unroll
-    for (int j = 0; j < kOwnKeys; ++j) {
-      const i64 key = n0 + j * kTeams + team;
-      f32 score = 0;
-#pragma unroll
-      for (int i = 0; i < kItems; ++i) score += query[i] * cast<f32>(keys[j].item[i]);
-      score = team_total<kTeam>(score) * score_scale;
-      if (scale && key < place.end) score *= cast<f32>(scale[row * seq_len_k + key]);
-      if (bias && key < place.end) score += cast<f32>(bias[row * seq_len_k + key]);
-      scores[j] = key < place.end ? score : -INFINITY;
-      peak = fmaxf(peak, scores[j]);
-    }
+    for (int j = 0; j < kOwnKeys; ++j) peak = fmaxf(peak, scores[j]);
     const f32 shift = shift_for(peak), decay = __expf(before - shift);
     total *= decay;
 #pragma unroll
@@ -74,30 +52,87 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       for (int i = 0; i < kItems; ++i) out[i] += weight * cast<f32>(values[j].item[i]);
     }
   }
+};
+
+extern "C" __global__ void __launch_bounds__(kThreads)
+    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
+  extern __shared__ __attribute__((aligned(128))) char memory[];
+  Results* const results = reinterpret_cast<Results*>(memory);
+  const Place place = PLACE_OF(blockIdx.x);
+  const int team = threadIdx.x / kTeam, first = threadIdx.x % kTeam * kItems;
+  const i64 first_row = place.matrix * height + place.m0;
+  q += place.matrix * height * head_dim_qk;
+  k += place.kv_matrix * seq_len_k * head_dim_qk + first;
+  v += place.kv_matrix * seq_len_k * head_dim_v + first;
+
+  Row rows[BLOCK_M];
+#pragma unroll
+  for (int r = 0; r < BLOCK_M; ++r) {
+    const bool inside = r == 0 || r < place.rows;
+    const i64 row = place.m0 + r;
+    rows[r].end = BLOCK_M == 1 ? place.end : inside ? place.end_for(row) : 0;
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) {
+      const i64 at = TRANS_Q ? (first + i) * height + row : row * head_dim_qk + first + i;
+      rows[r].query[i] = inside && first < head_dim_qk ? cast<f32>(q[at]) : 0;
+    }
+  }
+
+#pragma unroll 1
+  for (i64 n0 = place.begin; n0 < place.end; n0 += BLOCK_N) {
+    Pack<Key, kItems> keys[kOwnKeys];
+    Pack<Value, kItems> values[kOwnKeys];
+#pragma unroll
+    for (int j = 0; j < kOwnKeys; ++j) {
+      const i64 key = n0 + j * kTeams + team;
+      keys[j] = fetch_if(key < place.end && first < head_dim_qk, k + key * head_dim_qk);
+      values[j] = fetch_if(key < place.end && first < head_dim_v, v + key * head_dim_v);
+    }
+#pragma unroll
+    for (int r = 0; r < BLOCK_M; ++r) {
+      f32 scores[kOwnKeys];
+#pragma unroll
+      for (int j = 0; j < kOwnKeys; ++j) {
+        const i64 key = n0 + j * kTeams + team, at = (first_row + r) * seq_len_k + key;
+        const bool visible = key < rows[r].end;
+        f32 score = rows[r].times(keys[j]) * score_scale;
+        if (ADJUSTS && scale && visible) score *= cast<f32>(scale[at]);
+        if (ADJUSTS && bias && visible) score += cast<f32>(bias[at]);
+        scores[j] = visible ? score : -INFINITY;
+      }
+      rows[r].add(scores, values);
+    }
+  }
 
 #pragma unroll
-  for (int i = 0; i < kItems; ++i) shared.out[team][first + i] = out[i];
-  if (first == 0) {
-    shared.peak[team] = peak;
-    shared.total[team] = total;
+  for (int r = 0; r < BLOCK_M; ++r) {
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) results[r].out[team][first + i] = rows[r].out[i];
+    if (first == 0) {
+      results[r].peak[team] = rows[r].peak;
+      results[r].total[team] = rows[r].total;
+    }
   }
   __syncthreads();
 
-  for (int column = threadIdx.x; column < head_dim_v; column += kThreads) {
+  for (int i = threadIdx.x; i < BLOCK_M * BLOCK_V; i += kThreads) {
+    const int r = i / BLOCK_V, column = i % BLOCK_V;
+    if (r >= place.rows || column >= head_dim_v) continue;
+    const Results& found = results[r];
     f32 highest = -INFINITY, all = 0, sum = 0;
-    for (int t = 0; t < kTeams; ++t) highest = fmaxf(highest, shared.peak[t]);
+    for (int t = 0; t < kTeams; ++t) highest = fmaxf(highest, found.peak[t]);
     for (int t = 0; t < kTeams; ++t) {
-      const f32 weight = __expf(shared.peak[t] - shift_for(highest));
-      all += weight * shared.total[t];
-      sum += weight * shared.out[t][column];
+      const f32 weight = __expf(found.peak[t] - shift_for(highest));
+      all += weight * found.total[t];
+      sum += weight * found.out[t][column];
     }
     const f32 mean = all == 0 ? 0.0f : sum / all;
-    const i64 out_row = place.layer * seq_len_q + place.m0;
+    const i64 out_row = place.layer * height + place.m0 + r;
     if (split_kv > 1) {
       split_o[out_row * head_dim_v + column] = mean;
     } else {
-      o[trans_o ? (i64{place.matrix} * head_dim_v + column) * seq_len_q + place.m0
-                : row * head_dim_v + column] = cast<Value>(mean);
+      o[trans_o ? (i64{place.matrix} * head_dim_v + column) * height + place.m0 + r
+                : out_row * head_dim_v + column] = cast<Value>(mean);
     }
     f32* const lse_out = split_kv > 1 ? split_lse : lse;
     if (lse_out && column == 0) lse_out[out_row] = highest + logf(all);
