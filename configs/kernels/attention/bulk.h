@@ -243,22 +243,26 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   Products products(shared, wave);
   Scores& scores = products.scores();
   Work work = products.take_tile();
-  // Hides the keys that a row does not see, and applies the scale and the bias.
+  // Applies the scale and the bias, and hides the keys that a row does not see.
   const auto mask = [&](i32 n0) {
     if (!ADJUSTS && n0 + BLOCK_N <= work.unmasked_end) return;
     const i32 first = n0 + Scores::column(lane, 0);
+    const auto is_visible = [&](int s) {
+      return Scores::column(0, s) < work.row_ends[s / 2 % 2] - first;
+    };
+    if constexpr (ADJUSTS) {
 #pragma unroll
-    for (int s = 0; s < Scores::kSums; ++s) {
-      const i32 offset = Scores::column(0, s), half = s / 2 % 2, row = work.row + 8 * half;
-      const bool visible = offset < work.row_ends[half] - first;
-      f32& score = scores.item[s];
-      if (ADJUSTS && visible && row < height) {
-        const i64 at = (work.matrix * height + row) * seq_len_k + first + offset;
-        score *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
-        if (bias) score += cast<f32>(bias[at]);
+      for (int s = 0; s < Scores::kSums; ++s) {
+        const i32 row = work.row + Scores::row(0, s);
+        if (!is_visible(s) || row >= height) continue;
+        const i64 at = (work.matrix * height + row) * seq_len_k + first + Scores::column(0, s);
+        scores.item[s] *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
+        if (bias) scores.item[s] += cast<f32>(bias[at]);
       }
-      score = visible ? score : -INFINITY;
     }
+#pragma unroll
+    for (int s = 0; s < Scores::kSums; ++s)
+      scores.item[s] = is_visible(s) ? scores.item[s] : -INFINITY;
   };
   const auto store = [&](const Work& done, const Softmax& softmax, const Sums& sums) {
 #pragma unroll
