@@ -18,6 +18,7 @@ std::vector<std::string> options_of(const std::string& name, const std::string& 
     const Parameter& parameter = family.parameters[i];
     Value value = DomainValues(parameter, parameter.domain, scope).at(0);
     if (parameter.name == "SCHEDULE") value = Value(schedule);
+    if (parameter.name == "BLOCK_K" && schedule == "waves") value = Value(std::int64_t{32});
     if (parameter.name == "BLOCK_M" || parameter.name == "BLOCK_N") value = Value(std::int64_t{64});
     scope.set(i, value);
   }
