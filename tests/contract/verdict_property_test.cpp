@@ -135,6 +135,8 @@ std::uint64_t seed() { return static_cast<std::uint64_t>(GTEST_FLAG_GET(random_s
 constexpr std::size_t kDraws = 10;
 
 TEST_P(Contract, RightVariantsOfRealOperationsPassAndPlantedFaultsFail) {
+  if (GetParam() == "host_wave64" && environment("KSWEEP_FULL_TESTS").empty())
+    GTEST_SKIP() << "its blocks have one thread, as on wave32; scripts/test --full runs this";
   Random random(seed());
   Tally tally;
   const std::vector<Operation> operations = real_operations();

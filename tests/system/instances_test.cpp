@@ -173,9 +173,12 @@ STAGES = [1, 2, 3]
 )toml");
   ASSERT_TRUE(exited(ksweep("instances small.toml --tree tree"), 0));
   expect_whole_tree();
+  // Every fifth list still covers each direction, type and dimension. scripts/test --full runs all.
+  const std::size_t step = environment("KSWEEP_FULL_TESTS").empty() ? 5 : 1;
+  std::size_t lists = 0;
   for (const auto& [name, text] : tree()) {
     const auto parts = split(name, '/');
-    if (parts[1] != "tests") continue;
+    if (parts[1] != "tests" || lists++ % step != 0) continue;
     const std::string type = name.ends_with("fp32.conf")   ? "f32"
                              : name.ends_with("fp16.conf") ? "f16"
                                                            : "bf16";
