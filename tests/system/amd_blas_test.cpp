@@ -30,11 +30,11 @@ class VendorStandIns : public ::testing::Test, protected Workspace {
     return built;
   }
 
-  /// The kernel has one config, which is slower than a stand-in's fastest algorithm.
+  /// The kernel's tile is far too large, so that it is slower than a stand-in's fastest algorithm.
   Finished tune_calls(const std::string& input) {
     return ksweep(
-        "tune -o a.h5 --backend host --trials 4 --set BLOCK_M=16 --set BLOCK_N=32 --set BLOCK_K=32 "
-        "--set SPLIT_K=1 --set STAGES=1 " +
+        "tune -o a.h5 --backend host --trials 4 --set BLOCK_M=64 --set BLOCK_N=64 --set BLOCK_K=32 "
+        "--set WAVE_M=32 --set WAVE_N=32 --set SPLIT_K=1 --set STAGES=1 " +
         input);
   }
 
