@@ -252,8 +252,8 @@ double Results::best_score(const std::string& family, const Point& problem,
 
 std::string describe_points(const SpaceSize& space_size) {
   if (std::isnan(space_size.valid)) return "an unknown number of points";
-  return space_size.exact ? fmt::format("{:.9g} points", space_size.valid)
-                          : fmt::format("about {:.2g} points", space_size.valid);
+  if (!space_size.exact) return fmt::format("about {:.2g} points", space_size.valid);
+  return fmt::format("{:.9g} point{}", space_size.valid, space_size.valid == 1 ? "" : "s");
 }
 
 }  // namespace ksweep

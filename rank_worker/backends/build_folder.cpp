@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <set>
 
 #include "common/process/child.hpp"
+#include "common/support/regex.hpp"
 
 namespace ksweep::worker {
 namespace {
@@ -58,6 +60,22 @@ std::vector<Path> prerequisites(std::string_view rule) {
       name += rule[i];
     }
   }
+  return files;
+}
+
+/// nvcc's rule also has the names that `#line` directives give to files, as if it had opened them.
+std::vector<Path> without_line_names(std::vector<Path> files) {
+  static const Regex directive(R"re(^[ \t]*#[ \t]*line[ \t]+\d+[ \t]+"(.*)")re");
+  std::set<Path> names;
+  for (const Path& file : files) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) continue;
+    const std::string text = read_file(file);
+    for (std::size_t from = 0; const auto found = directive.find(text, from);) {
+      from = static_cast<std::size_t>(found->value.data() - text.data());
+      if (found->value != file.native()) names.emplace(found->value);
+    }
+  }
+  std::erase_if(files, [&](const Path& file) { return names.contains(file); });
   return files;
 }
 
@@ -116,8 +134,9 @@ bool DriverBuild::run_on_source(std::vector<std::string> command) {
 
 Binary DriverBuild::finish(Binary binary) const {
   const Path rule = path("kernel.d");
-  binary.headers = headers_read(
-      *request_, {prerequisites(std::filesystem::exists(rule) ? read_file(rule) : ""), started_});
+  const std::vector<Path> listed =
+      prerequisites(std::filesystem::exists(rule) ? read_file(rule) : "");
+  binary.headers = headers_read(*request_, {without_line_names(listed), started_});
   return binary;
 }
 

@@ -44,7 +44,13 @@ Binary binary_of_functions(std::string code, const BuildRequest& request) try {
   }
   return binary;
 } catch (const Error& error) {
-  return failed_build(error.what());
+  std::string message = error.what();
+  if (message.find("undefined symbol") != std::string::npos) {
+    message +=
+        "\nhint: name the library that defines it under 'options', or give as 'source' a file that "
+        "includes each of the sources";
+  }
+  return failed_build(message);
 }
 
 }  // namespace ksweep::worker

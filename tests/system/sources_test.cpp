@@ -178,6 +178,13 @@ int main() {
   add_key("compiler = 'toolkit'");
   ASSERT_TRUE(exited(build(GetParam()), 0));
   EXPECT_EQ(rows().at(0).resources.shared_bytes, GetParam() == "wave32" ? -1 : 256);
+
+  // The names in `#line` directives are no headers, so the binary serves a run in any folder.
+  std::filesystem::create_directory(path("moved"));
+  for (const std::string name : {"k.cu", "kernel.toml"})
+    std::filesystem::rename(path(name), path("moved/" + name));
+  ASSERT_TRUE(exited(build(GetParam(), "moved/kernel.toml"), 0));
+  EXPECT_TRUE(rows().at(0).cached);
 }
 
 TEST_P(EveryCompiler, TheToolkitBuildsAHostFunction) {
@@ -190,6 +197,14 @@ TEST_P(EveryCompiler, TheToolkitBuildsAHostFunction) {
   ASSERT_TRUE(exited(build(GetParam()), 1));
   EXPECT_EQ(rows().at(0).outcome.message,
             "argument 2 of run is 'double const*', but the manifest passes x, a buffer of f32");
+}
+
+TEST_F(Sources, AHostFunctionThatLacksADefinitionGetsAHint) {
+  write("k.cu", "void elsewhere();\nvoid run(float*, const float*) { elsewhere(); }");
+  edit("kernel.toml", "entry = \"k\"\ngrid = \"n // BLOCK\"\nblock = \"BLOCK\"",
+       "function = 'run'");
+  ASSERT_TRUE(exited(build("wave32"), 1));
+  EXPECT_TRUE(contains(rows().at(0).outcome.message, "includes each of the sources"));
 }
 
 TEST_P(EveryCompiler, ThePortableExamplesBuild) {
