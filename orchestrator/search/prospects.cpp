@@ -13,8 +13,6 @@ constexpr double kAssumedScore = 1e4;
 constexpr double kAssumedTrialS = 0.01, kShortestTrialS = 0.001;
 /// A score must be better by this ratio to count as a gain. Less may be noise.
 constexpr double kGainRatio = 1.01;
-/// Trials since the last gain count this many times more, so a search that improves gets ahead.
-constexpr double kExtraWeightOfFruitless = 1;
 /// After n trials, a search is taken to be within about this, over n, of its best possible time.
 constexpr double kHeadroom = 4;
 /// A search that leads its problem is settled after this many trials without a gain.
@@ -68,10 +66,11 @@ double Prospects::with_handicap(double effort) const {
 }
 
 /// The gain from one more trial falls roughly with the square of the effort so far. A problem's
-/// trials thus grow with the square root of its share of the application's time.
+/// trials thus grow with the square root of its share of the application's time. Those since the
+/// last gain count twice, so a search that improves gets ahead.
 double Prospects::gain_per_s() const {
-  const double effort = with_handicap(in_trials(in_flight_) + in_trials(finished_) +
-                                      (kExtraWeightOfFruitless * in_trials(fruitless_)));
+  const double effort =
+      with_handicap(in_trials(in_flight_) + in_trials(finished_) + in_trials(fruitless_));
   const double best = best_of_all_ > 0 ? best_of_all_ : kAssumedScore;
   return calls * best / (effort * effort * trial_s());
 }

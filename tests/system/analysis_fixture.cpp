@@ -1,9 +1,9 @@
 #include "tests/system/analysis_fixture.hpp"
 
-#include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/support/text.hpp"
 #include "results/hdf5/result_file.hpp"
+#include "tests/support/first_values.hpp"
 
 namespace ksweep::test {
 
@@ -16,13 +16,9 @@ MadeUp::MadeUp(const std::string& family, DeviceFacts device)
 }
 
 Record& MadeUp::add(const Json& values, double time_us, double spread) {
-  Scope scope(family_, device_);
-  for (std::size_t i = 0; i < family_.parameters.size(); ++i) {
-    const Parameter& parameter = family_.parameters[i];
-    scope.set(i, values.contains(parameter.name)
-                     ? from_json(values[parameter.name])
-                     : DomainValues(parameter, parameter.domain, scope).at(0));
-  }
+  GivenValues given;
+  for (const auto& [name, value] : values.items()) given[name] = from_json(value);
+  Scope scope = scope_with(family_, device_, given);
   Record& record = records_.emplace_back(
       Record{.family = family_.name,
              .trial = scope.trial(),

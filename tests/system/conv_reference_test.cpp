@@ -9,9 +9,9 @@
 #include <array>
 #include <map>
 
-#include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
+#include "tests/support/first_values.hpp"
 #include "tests/system/plain_kernels.hpp"
 
 namespace ksweep::test::conv_reference_test {
@@ -234,13 +234,7 @@ class Case {
   Plan planned(const Family& family) {
     values_["BLOCK_K"] = 32;
     const DeviceFacts device = facts_of_architecture("gfx90a");
-    Scope scope(family, device);
-    for (std::size_t i = 0; i < family.parameters.size(); ++i) {
-      const Parameter& parameter = family.parameters[i];
-      const auto given = values_.find(parameter.name);
-      scope.set(i, given != values_.end() ? given->second
-                                          : DomainValues(parameter, parameter.domain, scope).at(0));
-    }
+    Scope scope = scope_with(family, device, values_);
     return std::get<Plan>(Planner(family, device).plan(scope.trial(), scope.config()));
   }
 

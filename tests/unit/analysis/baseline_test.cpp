@@ -1,8 +1,8 @@
 // Which implementation replaces the application's own call.
 
 #include "analysis/tuning.hpp"
-#include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
+#include "tests/support/first_values.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace ksweep::baseline_test {
@@ -13,14 +13,8 @@ Family built_in(const std::string& name) {
 }
 
 /// A pass in which the parameters that are not given have their first values.
-Record pass(const Family& family, double time_us, const std::map<std::string, Value>& given) {
-  Scope scope(family, facts_of_architecture("sm_90"));
-  for (std::size_t i = 0; i < family.parameters.size(); ++i) {
-    const Parameter& parameter = family.parameters[i];
-    scope.set(i, given.contains(parameter.name)
-                     ? given.at(parameter.name)
-                     : DomainValues(parameter, parameter.domain, scope).at(0));
-  }
+Record pass(const Family& family, double time_us, const test::GivenValues& given) {
+  Scope scope = test::scope_with(family, facts_of_architecture("sm_90"), given);
   Record record{.family = family.name, .trial = scope.trial(), .time_us = time_us};
   record.outcome.samples_us.assign(9, static_cast<float>(time_us));
   return record;

@@ -1,8 +1,8 @@
 // What the manifests of the built-in GEMMs plan.
 
-#include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
 #include "common/plan/planner.hpp"
+#include "tests/support/first_values.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace ksweep::gemm_plan_test {
@@ -13,15 +13,10 @@ std::vector<std::string> options_of(const std::string& name, const std::string& 
   const Family family =
       load_family(Path(KSWEEP_SOURCE_DIR) / "configs/kernels" / name / "kernel.toml");
   const DeviceFacts device = facts_of_architecture("sm_90");
-  Scope scope(family, device);
-  for (std::size_t i = 0; i < family.parameters.size(); ++i) {
-    const Parameter& parameter = family.parameters[i];
-    Value value = DomainValues(parameter, parameter.domain, scope).at(0);
-    if (parameter.name == "SCHEDULE") value = Value(schedule);
-    if (parameter.name == "BLOCK_K" && schedule == "waves") value = Value(std::int64_t{32});
-    if (parameter.name == "BLOCK_M" || parameter.name == "BLOCK_N") value = Value(std::int64_t{64});
-    scope.set(i, value);
-  }
+  test::GivenValues given{
+      {"SCHEDULE", schedule}, {"BLOCK_M", std::int64_t{64}}, {"BLOCK_N", std::int64_t{64}}};
+  if (schedule == "waves") given["BLOCK_K"] = std::int64_t{32};
+  Scope scope = test::scope_with(family, device, given);
   return std::get<Plan>(Planner(family, device).plan_kernel_alone(scope.trial()))
       .binaries.at(0)
       .options;
