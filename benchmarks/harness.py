@@ -48,9 +48,9 @@ class Run:
     peak_bytes: dict[str, int] = field(default_factory=dict)
     """The most resident memory of any one process, by program name."""
 
-    def trials(self) -> Any:
+    def trials(self, family: str | None = None) -> Any:
         with h5py.File(self.output) as file:
-            (table,) = file["trials"].values()
+            (table,) = [file["trials"][family]] if family else file["trials"].values()
             return pandas.DataFrame(table[:])
 
 
@@ -98,10 +98,12 @@ def stand_in_variables(ksweep: Path, trial_ms: int, samples: int) -> dict[str, s
     }
 
 
-def run_ksweep(ksweep: Path, arguments: Sequence[object], output: Path, cache: Path) -> Run:
+def run_ksweep(
+    ksweep: Path, arguments: Sequence[object], output: Path, cache: Path, verb: str = "run"
+) -> Run:
     """Runs one rank on all cores. Any failed trial ends the benchmark."""
     command = mpirun(1)
-    command += map(str, [ksweep, "run", *arguments, "-o", output, "--binary-cache", cache])
+    command += map(str, [ksweep, verb, *arguments, "-o", output, "--binary-cache", cache])
     run = Run(output)
     ended = threading.Event()
     start = time.perf_counter()
