@@ -1,19 +1,22 @@
 ksweep_library(ksweep_worker SOURCES supervisor PUBLIC ksweep_journal ksweep_manifest ksweep_process)
 target_compile_definitions(ksweep_worker PRIVATE KSWEEP_VERSION="${PROJECT_VERSION}")
 
-# The check kernels are compiled at run time from one text. A device compiler cannot read the host's
-# headers, so the one struct that the kernels take from them is written out.
+# The check kernels are compiled at run time. A device compiler cannot read the host's headers, so
+# what they share is one text, in which the one struct that they take from those is written out.
 set(text "")
 foreach(file ../common/plan/tolerance.hpp ../configs/kernels/include/ksweep/types.h
-    executor/check_arguments.hpp executor/elements.hip executor/checks.hip executor/inputs.hip executor/timing.hip)
+    executor/check_arguments.hpp executor/kernels/elements.hip executor/kernels/tolerances.hip)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} part)
   string(REGEX REPLACE ".*(struct Tolerance {[^}]*};).*" "namespace ksweep { \\1 }\n" part "${part}")
   string(REPLACE "#include \"common/plan/tolerance.hpp\"" "" part "${part}")
   string(APPEND text "${part}")
 endforeach()
-file(CONFIGURE OUTPUT check_kernels CONTENT "@text@" @ONLY)
-ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_kernels)
+file(CONFIGURE OUTPUT check_prelude CONTENT "@text@" @ONLY)
+ksweep_embed(ksweep_worker ${CMAKE_CURRENT_BINARY_DIR}/check_prelude)
+foreach(name changes compare fills guards probes timing)
+  ksweep_embed(ksweep_worker executor/kernels/${name}.hip)
+endforeach()
 
 ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_process Threads::Threads PRIVATE ksweep_json)
 

@@ -79,9 +79,9 @@ struct DeviceList {
 };
 
 struct OpenDevice {
-  std::string device;           ///< Its identity, since indices shift when a GPU drops out.
-  BinaryKey check_kernels = 0;  ///< The kernels that fill, compare and time.
-  std::int64_t sharers = 1;     ///< The number of executors that take turns on this device.
+  std::string device;  ///< Its identity, since indices shift when a GPU drops out.
+  std::vector<BinaryKey> check_kernels{};  ///< The kernels that fill, compare and time.
+  std::int64_t sharers = 1;  ///< The number of executors that take turns on this device.
   std::vector<std::string> variables{};  ///< They hide every other device from a command.
   static auto fields(auto& s) {
     return std::tie(s.device, s.check_kernels, s.sharers, s.variables);

@@ -96,6 +96,31 @@ class OutputChecker {
   std::vector<std::string> findings_;
 };
 
+/// Most executions repeat the last one's output bit for bit, and a checksum shows that many times
+/// faster than a comparison. It reads the gaps too, so it does not pay if those are large.
+void compare_unless_repeated(const WorkingBuffers& working, const InputSet& inputs, Report* report,
+                             std::size_t index) {
+  const Buffer& buffer = working.program().buffers[index];
+  device::Comparison output = comparison_of(working, inputs, index);
+  if (buffer.span() <= 2 * buffer.elements()) {
+    const auto words = static_cast<std::int64_t>(guarded_bytes(buffer)) / kWordBytes;
+    working.kernels().run("ks_checksum", words, report, working.current(index), words);
+    output.known_checksum = inputs.buffers[index].last_report.checksum;
+  }
+  working.kernels().run("ks_compare", output.view.elements, report, output);
+}
+
+/// Completes the report of a comparison that was left out, or else keeps it for the next one.
+void share_with_last(Report& report, Report& last) {
+  if (report.checksum != 0 && report.checksum == last.checksum) {
+    std::ranges::copy(report.changed, std::begin(last.changed));
+    std::ranges::copy(report.first_changed, std::begin(last.first_changed));
+    report = last;
+  } else {
+    last = report;
+  }
+}
+
 /// With `survey`, each output is compared with itself, which only gathers its statistics.
 Reports run_comparisons(const WorkingBuffers& working, const InputSet& inputs,
                         bool also_stray_writes, bool survey) {
@@ -107,11 +132,19 @@ Reports run_comparisons(const WorkingBuffers& working, const InputSet& inputs,
       find_changes(working, on_device + i, i,
                    buffers[i].role == Role::in && !buffers[i].may_change);
     if (!buffers[i].is_output()) continue;
-    device::Comparison output = comparison_of(working, inputs, i);
-    if (survey) output.expected = output.got;
-    kernels.run("ks_compare", output.view.elements, on_device + i, output);
+    if (survey) {
+      device::Comparison output = comparison_of(working, inputs, i);
+      output.expected = output.got;
+      kernels.run("ks_compare", output.view.elements, on_device + i, output);
+    } else {
+      compare_unless_repeated(working, inputs, on_device + i, i);
+    }
   }
-  return kernels.read_reports();
+  Reports reports = kernels.read_reports();
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].is_output()) share_with_last(reports[i], inputs.buffers[i].last_report);
+  }
+  return reports;
 }
 
 struct PrecisionCandidate {

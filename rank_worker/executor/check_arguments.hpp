@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments and results of the check kernels, in the `.hip` files beside this one. This text is
+// The arguments and results of the check kernels, which are in the folder `kernels`. This text is
 // compiled for the device too, so it may take nothing but `Tolerance` from other headers.
 
 #include "common/plan/tolerance.hpp"
@@ -91,6 +91,8 @@ struct Comparison {
   View view;
   Allowance allowance;
   int in_place;  ///< `initial` holds values, not poison.
+  /// Unless this is 0, the comparison is left out if its report already holds this checksum.
+  Count known_checksum = 0;
 };
 
 /// One element of a Comparison.

@@ -4,8 +4,14 @@ namespace ksweep::worker {
 
 constexpr std::int64_t kBlocksPerUnit = 8;
 
-CheckKernels::CheckKernels(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch)
-    : device_(&device), facts_(std::move(facts)), key_(key), modules_(device, std::move(fetch)) {}
+CheckKernels::CheckKernels(Device& device, DeviceFacts facts, std::span<const BinaryKey> binaries,
+                           Modules::Fetch fetch)
+    : device_(&device), facts_(std::move(facts)), modules_(device, std::move(fetch)) {
+  for (const BinaryKey key : binaries) {
+    for (const KernelInfo& info : modules_.kernels_of(key))
+      kernels_[info.name] = &modules_.kernel(key, info.name);
+  }
+}
 
 void CheckKernels::launch(const std::string& entry, std::int64_t items,
                           std::span<void*> arguments) {
@@ -14,8 +20,8 @@ void CheckKernels::launch(const std::string& entry, std::int64_t items,
   const std::int64_t block = items <= 1 ? 1 : device::kBlockSize;
   const std::int64_t grid = std::clamp<std::int64_t>((items + block - 1) / block, 1,
                                                      facts_.compute_units * kBlocksPerUnit);
-  modules_.kernel(key_, entry)
-      .launch({.grid = {grid, 1, 1}, .block = {block, 1, 1}}, arguments, device_->stream());
+  kernels_.at(entry)->launch({.grid = {grid, 1, 1}, .block = {block, 1, 1}}, arguments,
+                             device_->stream());
 }
 
 void CheckKernels::dirty_shared_memory(device::SharedPattern pattern) {
@@ -23,11 +29,11 @@ void CheckKernels::dirty_shared_memory(device::SharedPattern pattern) {
   // A block that takes all the shared memory it can has a compute unit to itself.
   auto words = static_cast<int>(facts_.max_shared_bytes / 4);
   std::array<void*, 2> arguments{&pattern, &words};
-  modules_.kernel(key_, "ks_dirty_shared")
-      .launch({.grid = {2 * facts_.compute_units, 1, 1},
-               .block = {device::kBlockSize, 1, 1},
-               .shared_bytes = facts_.max_shared_bytes},
-              arguments, device_->stream());
+  kernels_.at("ks_dirty_shared")
+      ->launch({.grid = {2 * facts_.compute_units, 1, 1},
+                .block = {device::kBlockSize, 1, 1},
+                .shared_bytes = facts_.max_shared_bytes},
+               arguments, device_->stream());
 }
 
 std::vector<device::Element> CheckKernels::sample(const device::Comparison& output,

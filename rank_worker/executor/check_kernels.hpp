@@ -8,10 +8,11 @@
 
 namespace ksweep::worker {
 
-/// Launches the kernels of the `.hip` files beside this one, and holds their reports.
+/// Launches the kernels in the folder `kernels`, and holds their reports.
 class CheckKernels {
  public:
-  CheckKernels(Device& device, DeviceFacts facts, BinaryKey key, Modules::Fetch fetch);
+  CheckKernels(Device& device, DeviceFacts facts, std::span<const BinaryKey> binaries,
+               Modules::Fetch fetch);
 
   /// `items` is how many elements or words the kernel goes through.
   template <class... Arguments>
@@ -43,8 +44,8 @@ class CheckKernels {
 
   Device* device_;
   DeviceFacts facts_;
-  BinaryKey key_;
   Modules modules_;
+  std::map<std::string, Kernel*> kernels_;
   Memory reports_;
   std::size_t report_count_ = 0;
 };

@@ -22,6 +22,8 @@ struct InputSet {
     double largest = 0;  ///< The largest expected value that is finite and normal.
     double rms = 0;
     bool has_reach = false;  ///< The responses include redrawn inputs.
+    /// It holds for any output with the same checksum, so what changes the tolerance must clear it.
+    mutable device::Report last_report{};
   };
   std::vector<BufferData> buffers{};  ///< In the program's order; empty for scratch.
   bool proves_something = false;      ///< Neither zeros nor untouched outputs would match.

@@ -31,6 +31,7 @@ class Modules {
     return *kernel;
   }
 
+  const std::vector<KernelInfo>& kernels_of(BinaryKey key) { return load(key).infos; }
   Module& module(BinaryKey key) { return *load(key).module; }
   void unload_all() { loaded_.clear(); }
   /// Unloads the least recently used binaries, if there are many.

@@ -91,6 +91,7 @@ class ToleranceProber {
   }
 
   void run_round() {
+    for_each_output([&](std::size_t i) { inputs_->buffers[i].last_report = {}; });
     if (reference_->skips(ExtraCheck::probes)) {
       inputs_->probe_rounds = kRounds.size() - 1;
       for_each_output([&](std::size_t i) { use_one_scale(i); });

@@ -18,8 +18,9 @@ RunTrial without_extra_checks(RunTrial trial) {
 
 }  // namespace
 
-TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey kernels,
-                         const Modules::Fetch& fetch, ReportPhase report_phase)
+TrialRunner::TrialRunner(Device& device, const DeviceFacts& facts,
+                         std::span<const BinaryKey> kernels, const Modules::Fetch& fetch,
+                         ReportPhase report_phase)
     : sensors_(facts.address),
       kernels_(device, facts, kernels, fetch),
       modules_(device, fetch),

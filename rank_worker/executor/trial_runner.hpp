@@ -11,7 +11,7 @@ namespace ksweep::worker {
 /// Runs, checks and times trials on one device, and keeps recent problems' data there.
 class TrialRunner {
  public:
-  TrialRunner(Device& device, const DeviceFacts& facts, BinaryKey kernels,
+  TrialRunner(Device& device, const DeviceFacts& facts, std::span<const BinaryKey> kernels,
               const Modules::Fetch& fetch, ReportPhase report_phase);
 
   /// Throws an Error if the device faults.

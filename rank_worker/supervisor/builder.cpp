@@ -3,16 +3,13 @@
 #include "common/device/header_files.hpp"
 #include "common/manifest/source_tree.hpp"
 #include "common/support/hash.hpp"
+#include "rank_worker/supervisor/check_sources.hpp"
 
 namespace ksweep::worker {
 namespace {
 
 constexpr std::size_t kRecentBinaries = 256;
 constexpr std::size_t kRecentBytes = std::size_t{128} << 20U;
-
-constexpr const char* kCheckKernelsSource =
-#include "embedded/check_kernels.inc"
-    ;
 
 /// What all builds of one of a family's sources have in common.
 BuildRequest request_for(const Family& family, std::size_t source, const std::string& backend) {
@@ -113,15 +110,11 @@ void Builder::adopt(std::size_t family, const BinarySpec& spec, Binary binary) {
   adopted_[key] = std::make_shared<Build>(Build{key, {}, std::move(binary), code_hash, true});
 }
 
-std::shared_ptr<Build> Builder::check_kernels() {
-  BuildRequest request{
-      .source = kCheckKernelsSource,
-      .entries = {"ks_pad", "ks_fill", "ks_poison", "ks_copy_elements", "ks_compare",
-                  "ks_find_changes", "ks_checksum", "ks_known_answer", "ks_flush", "ks_nothing",
-                  "ks_gate", "ks_change", "ks_swap", "ks_record_probe", "ks_excuse", "ks_sample",
-                  "ks_dirty_shared"}};
-  const std::uint64_t hash = hash_bytes(wire::encode(request));
-  return build(backend_, hash, [request = std::move(request)] { return request; });
+Builds Builder::check_kernels() {
+  Builds builds;
+  for (const BuildRequest& request : check_requests(pool_size_))
+    builds.push_back(build(backend_, hash_bytes(wire::encode(request)), [=] { return request; }));
+  return builds;
 }
 
 std::shared_ptr<Build> Builder::build(const ChildProgram& compiler, std::uint64_t source_hash,

@@ -28,7 +28,7 @@ class Builder {
   /// Makes `kernel` give this binary from now on.
   void adopt(std::size_t family, const BinarySpec& spec, Binary binary);
   /// Builds the kernels with which the executor fills, compares and times.
-  std::shared_ptr<Build> check_kernels();
+  Builds check_kernels();
 
   /// Returns true if a build has ended.
   bool step();

@@ -87,8 +87,12 @@ void ExecutorSupervisor::set_deadline(const PhaseStarted& phase) {
 
 void ExecutorSupervisor::send_wanted_binary() {
   if (!wanted_) return;
-  const auto found = std::ranges::find(builds_, *wanted_, &Build::key);
-  const Build& build = found == builds_.end() ? *executor_.check_kernels : **found;
+  auto found = std::ranges::find(builds_, *wanted_, &Build::key);
+  if (found == builds_.end()) {
+    found = std::ranges::find(executor_.check_kernels, *wanted_, &Build::key);
+    if (found == executor_.check_kernels.end()) fail("the executor asks for an unknown binary");
+  }
+  const Build& build = **found;
   // The time that the check kernels take to build does not count against the executor.
   if (phase_.phase == Phase::setup) set_deadline();
   if (!build.result) return;

@@ -18,7 +18,7 @@ class Preparer {
   };
   struct Executor {
     ChildProgram program;
-    std::shared_ptr<Build> check_kernels;
+    Builds check_kernels{};
     /// It is slow to start, so a second one waits to take over after a fault.
     bool keeps_spare = false;
     /// Something other than the ranks' executors takes turns on the GPU too.

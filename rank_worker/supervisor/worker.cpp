@@ -108,8 +108,10 @@ class Worker::Session {
       }
       bind_to(place.cores, child->pid());
       const std::int64_t guests = wanted.has_guest && !device_.address.empty() ? 1 : 0;
+      std::vector<BinaryKey> keys(check_kernels_.size());
+      std::ranges::transform(check_kernels_, keys.begin(), &Build::key);
       executor_.emplace(std::move(child), wanted,
-                        OpenDevice{device_.identity(), check_kernels_->key, place.sharers + guests,
+                        OpenDevice{device_.identity(), keys, place.sharers + guests,
                                    only_device(device_, place.device)},
                         options_, *platform_);
     }
@@ -144,12 +146,9 @@ class Worker::Session {
       send_(Heartbeat{});
     }
     any_built_ = builder_.step() || any_built_;
-    if (check_kernels_->result && check_kernels_->binary().status != Status::built) {
-      fail("the {} compiler cannot build for {}, which it may be too old to know: {}",
-           device_.backend, device_.arch, check_kernels_->binary().message);
-    }
+    const bool can_check = ready_ || has_check_kernels();
     collect();
-    if (!ready_ && check_kernels_->result && (!executor_ || executor_->idle())) {
+    if (!ready_ && can_check && (!executor_ || executor_->idle())) {
       ready_ = true;
       send_(Ready{});
     }
@@ -177,6 +176,17 @@ class Worker::Session {
 
  private:
   [[nodiscard]] double now_s() const { return platform_->now_s(); }
+
+  /// Throws if the compiler rejects them.
+  [[nodiscard]] bool has_check_kernels() const {
+    return std::ranges::all_of(check_kernels_, [&](const std::shared_ptr<Build>& build) {
+      if (build->result && build->binary().status != Status::built) {
+        fail("the {} compiler cannot build for {}, which it may be too old to know: {}",
+             device_.backend, device_.arch, build->binary().message);
+      }
+      return build->result.has_value();
+    });
+  }
 
   PreparedTrial prepare(Task task) {
     const std::size_t family = task.family;
@@ -336,7 +346,7 @@ class Worker::Session {
   DeviceFacts device_;
   std::vector<Planner> planners_;
   std::vector<Objective> objectives_;
-  std::shared_ptr<Build> check_kernels_;
+  Builds check_kernels_;
   std::optional<ExecutorSupervisor> executor_;
   std::unique_ptr<JournalWriter> journal_;
 

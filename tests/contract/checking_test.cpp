@@ -11,7 +11,8 @@ using enum Status;
 
 TEST_P(Contract, EachPlantedFaultCostsOnlyItsOwnTrial) {
   write_planted_faults(*this);
-  ASSERT_TRUE(exited(sweep("kernel.toml", "--timeout 3s"), 1));
+  // With this many compilers, the check kernels are built in parts.
+  ASSERT_TRUE(exited(sweep("kernel.toml", "--timeout 3s --compilers 6"), 1));
   const std::vector<Row> all = rows();
   expect_planted_faults(all);
   for (const Row& fault : all) {

@@ -13,8 +13,8 @@ class Supervision : public ::testing::Test {
     options.timeout_s = 10;
     options.confirm = confirm;
     supervisor.emplace(platform.start_executor({"fake"}, ""),
-                       Preparer::Executor{{"fake"}, check_kernels}, OpenDevice{"gpu", 7, sharers},
-                       options, platform);
+                       Preparer::Executor{{"fake"}, {check_kernels}},
+                       OpenDevice{"gpu", {7}, sharers}, options, platform);
     open();
   }
 

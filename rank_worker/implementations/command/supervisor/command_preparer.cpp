@@ -23,7 +23,6 @@ class CommandPreparer final : public Preparer {
 
   Executor executor() override {
     return {.program = kCommandProgram,
-            .check_kernels = std::make_shared<Build>(Build{.result = Binary{}}),
             .has_guest = context_.family->implementation.commands->list_uses_gpu};
   }
 

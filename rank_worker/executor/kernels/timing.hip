@@ -31,3 +31,10 @@ extern "C" __global__ void ks_gate(const volatile int* flag) {
   }
 #endif
 }
+
+// A GPU does not clear shared memory between blocks, so the next kernel finds these words.
+extern "C" __global__ void ks_dirty_shared(SharedPattern pattern, int words) {
+  extern __shared__ u32 dirtied[];
+  volatile u32* const shared = dirtied;
+  for (int i = threadIdx.x; i < words; i += blockDim.x) shared[i] = pattern;
+}

@@ -1,6 +1,6 @@
 // What the check kernels share: access to elements of any type, random numbers and reductions. They
-// are compiled for every back end, in one text after `types.h` and `check_arguments.hpp`. They work
-// with any grid, and with any block size up to kBlockSize.
+// are compiled for every back end, after `types.h`, `check_arguments.hpp`, this file and
+// `tolerances.hip`. They work with any grid, and with any block size up to kBlockSize.
 
 using namespace ks;
 using namespace ksweep::device;
@@ -99,11 +99,16 @@ KS_INLINE bool is_finite(f64 x) { return fabs(x) < infinity(); }
 // Maps random bits to a number from 0 to 1.
 KS_INLINE f64 fraction(u64 random) { return static_cast<f64>(random >> 11) * 0x1p-53; }
 
+KS_INLINE u64 uniform(u64 random, const Type& type, f64 low, f64 high) {
+  if (!is_integer(type)) return bits_of_real(low + (high - low) * fraction(random), type);
+  const u64 count = static_cast<u64>(high - low) + 1;
+  return static_cast<i64>(low) + (count == 0 ? random : random % count);
+}
+
 KS_INLINE i64 offset_of(const View& view, i64 index) {
   i64 offset = 0;
-#pragma unroll
-  for (int axis = 7; axis > 0; --axis) {
-    if (axis >= view.axes) continue;
+#pragma unroll 1
+  for (int axis = view.axes - 1; axis > 0; --axis) {
     offset += index % view.size[axis] * view.stride[axis];
     index /= view.size[axis];
   }

@@ -1,0 +1,44 @@
+#include "rank_worker/supervisor/check_sources.hpp"
+
+#include <array>
+
+#include "common/support/regex.hpp"
+
+namespace ksweep::worker {
+namespace {
+
+constexpr const char* kCheckPrelude =
+#include "embedded/check_prelude.inc"
+    ;
+constexpr auto kCheckParts = std::to_array<std::string_view>({
+#include "embedded/compare.hip.inc"
+    ,
+#include "embedded/probes.hip.inc"
+    ,
+#include "embedded/fills.hip.inc"
+    ,
+#include "embedded/changes.hip.inc"
+    ,
+#include "embedded/guards.hip.inc"
+    ,
+#include "embedded/timing.hip.inc"
+});
+
+}  // namespace
+
+std::vector<BuildRequest> check_requests(std::size_t compilers) {
+  static const Regex kernel(R"(__global__ void (\w+))");
+  std::vector<BuildRequest> requests;
+  for (const std::string_view part : kCheckParts) {
+    if (requests.empty() || compilers >= kCheckParts.size())
+      requests.push_back({.source = kCheckPrelude});
+    requests.back().source += part;
+    for (std::size_t from = 0; const auto found = kernel.find(part, from);) {
+      from = static_cast<std::size_t>(found->value.data() - part.data());
+      requests.back().entries.emplace_back(found->value);
+    }
+  }
+  return requests;
+}
+
+}  // namespace ksweep::worker
