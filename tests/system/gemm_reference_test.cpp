@@ -164,7 +164,7 @@ TEST(GemmReference, AgreesWithADoublePrecisionLoop) {
          {Problem{1, 1, 1, 1, 0, false, false, 1, 0},
           Problem{3, 5, 7, 9, 1, false, false, -3 * fraction, 5 * fraction},
           Problem{2, 6, 3, 200, 2, true, false, 2, 0}, Problem{2, 1, 8, 33, 0, false, true, 1, 1},
-          Problem{2, 35, 3, 4, 1, false, false, 1, 1}}) {
+          Problem{2, 67, 70, 4, 1, false, false, 1, 1}}) {
       expect_agreement(entry, instance, problem, random);
     }
     if (instance.in.fraction_bits == 0) continue;

@@ -11,8 +11,10 @@ namespace ksweep::test {
 Library load_plain_kernels(const std::string& family, const std::string& source) {
   Workspace workspace;
   workspace.write("all.cpp", R"(#include <math.h>
+#define KSWEEP_HOST
 #define __global__
 #define __device__
+#define __launch_bounds__(...)
 #define __shared__
 #define __syncthreads()
 struct { unsigned x; } const blockIdx{0}, threadIdx{0}, blockDim{1}, gridDim{1};
