@@ -17,6 +17,8 @@ namespace {
 using Counts = std::valarray<double>;
 
 constexpr std::uint64_t kProbes = 20'000;
+/// No trial starts before the count has ended. This many steps take about 0.3% of a time budget.
+constexpr double kStepsPerBudgetS = 2500, kLeastSteps = 25'000;
 constexpr std::size_t kMaxToolRuns = 32;
 constexpr std::size_t kMaxCachedCounts = 4'000'000;
 
@@ -240,6 +242,10 @@ std::optional<double> count_exact(const Space& space, const PartialPoint& pinned
 }
 
 SpaceSize count_with_exclusions(const Space& space, std::uint64_t effort) {
+  if (const auto& budget_s = space.sweep().options.time_s) {
+    const double affordable = std::max(kStepsPerBudgetS * *budget_s, kLeastSteps);
+    effort = static_cast<std::uint64_t>(std::min(affordable, static_cast<double>(effort)));
+  }
   const auto& domains = space.sweep().domains;
   const auto* listed = domains.empty() ? nullptr : std::get_if<ListedSpec>(&domains.back());
   if (listed == nullptr || !listed->costly || !listed->values) return count(space, effort);

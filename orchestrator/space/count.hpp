@@ -12,7 +12,8 @@ std::optional<double> count_exact(const Space& space, const PartialPoint& pinned
                                   std::uint64_t effort);
 
 /// Counts the valid points, and the points that each constraint is the first to exclude, without
-/// listing them. If that takes more than `effort` steps, the counts are estimates.
+/// listing them. If that takes more than `effort` steps, or more than a short time budget allows,
+/// the counts are estimates.
 SpaceSize count_with_exclusions(const Space& space, std::uint64_t effort = 400'000);
 
 /// Lines for a message: one for each constraint that excludes any point.
