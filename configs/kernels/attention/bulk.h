@@ -43,13 +43,11 @@ static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is ou
 // The warpgroups start their products in turn, so that the tensor cores work for one while the
 // others are at their softmax. Barrier 0 is the whole block's.
 KS_INLINE void await_turn(u32 group) {
-  if constexpr (kGroups > 1)
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(2 * kGroupThreads) : "memory");
+  if constexpr (kGroups > 1) sync_some<2 * kGroupThreads>(1 + group);
 }
 KS_INLINE void pass_turn(u32 group) {
   const u32 next = group + 1 == kGroups ? 0 : group + 1;
-  if constexpr (kGroups > 1)
-    asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(2 * kGroupThreads) : "memory");
+  if constexpr (kGroups > 1) pass_some<2 * kGroupThreads>(1 + next);
 }
 
 // The same in every lane, and known to the compiler as such.
@@ -226,8 +224,7 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   }
 
   if (wave >= kWaves) {
-    if constexpr (kGroups > 1)
-      asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCopyingRegisters));
+    if constexpr (kGroups > 1) lower_registers<kCopyingRegisters>();
     if (lane != 0 || wave >= kWaves + kLoaders) return;
     const u32 tiles_per_layer = ceil_div(height, BLOCK_M) * ceil_div(head_dim_v, BLOCK_V);
     kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
@@ -236,8 +233,7 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
                [&](u32 tile) { return PLACE_OF(tile); });
     return;
   }
-  if constexpr (kGroups > 1)
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kGroupRegisters));
+  if constexpr (kGroups > 1) raise_registers<kGroupRegisters>();
   if (group == kGroups - 1) pass_turn(group);
 
   Products products(shared, wave);

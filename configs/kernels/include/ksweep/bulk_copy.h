@@ -60,6 +60,30 @@ KS_INLINE bool is_first_lane() {
   return elected != 0;
 }
 
+// A barrier for `Threads` of the block's threads. `__syncthreads` has the number 0.
+template <int Threads>
+KS_INLINE void sync_some(u32 number) {
+  asm volatile("bar.sync %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+}
+
+// Counts the wave at that barrier, and goes on.
+template <int Threads>
+KS_INLINE void pass_some(u32 number) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(number), "n"(Threads) : "memory");
+}
+
+// By a whole group of four waves, to give up all but `Count` registers of each thread.
+template <int Count>
+KS_INLINE void lower_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+// By a whole group, which waits until other groups have given up enough.
+template <int Count>
+KS_INLINE void raise_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
 // To be called after `set_up`, and before the block's or the cluster's barrier.
 KS_INLINE void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
@@ -97,10 +121,11 @@ struct Ring {
 
   KS_INLINE void await_free(const Turn& turn) const { empty[turn.stage].await(turn.parity ^ 1); }
 
-  // Waits until the stage is free, and gives the barrier for its copies.
-  KS_INLINE PhaseBarrier& claim(const Turn& turn, u32 bytes) {
+  // Waits until the stage is free, and gives the barrier for its copies. Of the threads that claim
+  // a stage, one `announces` the bytes.
+  KS_INLINE PhaseBarrier& claim(const Turn& turn, u32 bytes, bool announces = true) {
     await_free(turn);
-    full[turn.stage].announce(bytes);
+    if (announces) full[turn.stage].announce(bytes);
     return full[turn.stage];
   }
 

@@ -9,18 +9,6 @@
 #ifdef KS_HOPPER
 namespace ks {
 
-// A barrier for `Threads` of the block's threads. `__syncthreads` has the number 0.
-template <int Threads>
-KS_INLINE void sync_some(u32 number) {
-  asm volatile("bar.sync %0, %1;" ::"r"(number), "n"(Threads) : "memory");
-}
-
-// Counts the wave at that barrier, and goes on.
-template <int Threads>
-KS_INLINE void pass_some(u32 number) {
-  asm volatile("bar.arrive %0, %1;" ::"r"(number), "n"(Threads) : "memory");
-}
-
 // The options of a BulkProduct. To change some, derive from it.
 template <class T>
 struct BulkOptions {
@@ -81,10 +69,8 @@ class BulkProduct {
   template <class Copy>
   KS_INLINE void fill(Copy copy, u32 bytes = kStageBytes) {
     char* const a = stage(turn_.stage);
-    ring_.await_free(turn_);
-    PhaseBarrier& done = ring_.full[turn_.stage];
-    if (Options::kWritingWaves == 0 || copies()) done.announce(bytes);
-    copy(a, a + LayoutA::kBytes, done);
+    copy(a, a + LayoutA::kBytes,
+         ring_.claim(turn_, bytes, Options::kWritingWaves == 0 || copies()));
     turn_.advance();
   }
 

@@ -29,8 +29,7 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
   const Split split(k);
   const i32 k0 = split.k0, depth = split.depth, steps = (depth + BLOCK_K - 1) / BLOCK_K;
   if (!product.multiplies()) {
-    if constexpr (TRADES_REGISTERS)
-      asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCopyingRegisters));
+    if constexpr (TRADES_REGISTERS) lower_registers<kCopyingRegisters>();
     Loader loader(product, shared + kSpareAt, {panels_of_a, a, m, lda, stride_a},
                   {panels_of_b, b, n, ldb, stride_b});
     if (kShifts || product.copies()) {
@@ -43,8 +42,7 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
     loader.finish();
     product.finish();
   } else {
-    if constexpr (TRADES_REGISTERS)
-      asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kMultiplyingRegisters));
+    if constexpr (TRADES_REGISTERS) raise_registers<kMultiplyingRegisters>();
     if constexpr (SPLIT_K == 1) {
       Storer storer(product, result, boxes_of_c, shared + Product::kSharedBytes);
       u32 turn = 0;
