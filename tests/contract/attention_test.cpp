@@ -164,7 +164,7 @@ TEST_P(Contract, AttentionWithOneKeyDroppedOrAddedIsCaught) {
   // Only a batch's second entry is hit, so a batch of one shows that the copy is otherwise right.
   // Under the mask its queries see one key too many; otherwise they miss the last.
   edit("copy/problem.h", "query + diagonal + 1) : split_end",
-       "query + diagonal + 1 + matrix) : split_end - matrix");
+       "query + diagonal + 1 + target.matrix) : split_end - target.matrix");
   write("sweep.toml", std::string(R"toml(
 kernel = "copy/kernel.toml"
 [problem]

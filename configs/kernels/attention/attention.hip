@@ -95,14 +95,14 @@ KS_INLINE void store_tile(To* to, const Shared& shared, i64 rows, i64 columns, i
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads)
-    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
+extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAMETERS) {
   extern __shared__ __attribute__((aligned(128))) char memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
   Shared::Step& step = shared.step;
 
-  const Place place = PLACE_OF(blockIdx.x);
-  const i64 matrix = place.matrix, m0 = place.m0, v0 = place.v0;
+  const Problem p = ATTENTION_PROBLEM;
+  const Place place(p, blockIdx.x);
+  const i64 matrix = place.target.matrix, m0 = place.m0, v0 = place.v0;
   const i64 rows = place.rows, columns = place.columns, begin = place.begin, end = place.end;
   q += matrix * height * head_dim_qk;
   k += place.kv_matrix * seq_len_k * head_dim_qk;
@@ -162,15 +162,14 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   if (softmax.member == 0) shared.factor[softmax.row] = softmax.normaliser();
   __syncthreads();
 
-  const i64 first_row = place.layer * height + m0;
-  if (split_kv > 1) {
-    store_tile(split_o + first_row * head_dim_v + v0, shared, rows, columns, head_dim_v, false);
+  const Target& target = place.target;
+  if (target.is_split()) {
+    store_tile(target.in_split_o(p, m0, v0), shared, rows, columns, head_dim_v, false);
   } else {
-    o += matrix * height * head_dim_v + (trans_o ? v0 * seq_len_q + m0 : m0 * head_dim_v + v0);
-    store_tile(o, shared, rows, columns, trans_o ? seq_len_q : head_dim_v, trans_o);
+    store_tile(target.in_o(p, m0, v0), shared, rows, columns, trans_o ? seq_len_q : head_dim_v,
+               trans_o);
   }
-  f32* const lse_out = split_kv > 1 ? split_lse : lse;
-  if (lse_out && v0 == 0 && softmax.member == 0 && softmax.row < rows)
-    lse_out[first_row + softmax.row] = softmax.log_sum_exp();
+  if (target.takes_lse(p) && v0 == 0 && softmax.member == 0 && softmax.row < rows)
+    target.store_lse(p, query, softmax.log_sum_exp());
 }
 #endif

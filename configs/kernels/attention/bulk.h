@@ -53,23 +53,29 @@ KS_INLINE void pass_turn(u32 group) {
 // The same in every lane, and known to the compiler as such.
 KS_INLINE i32 uniform(i32 value) { return __shfl_sync(~0u, value, 0); }
 
+KS_INLINE TileOrder own_tiles(const Problem& p) {
+  return TileOrder(p.whole_tiles + p.splits * p.split_tiles,
+                   ceil_div(p.height, BLOCK_M) * ceil_div(p.head_dim_v, BLOCK_V),
+                   kGroups > 1 && p.causal);
+}
+
 // Issues the loads of the block's tiles. If there are several loaders, one each takes Q, K and V,
 // so that none waits for another's stage.
-template <class PlaceOf>
-KS_INLINE void load_tiles(u32 loader, Shared& shared, const TensorMap& q, const TensorMap& k,
-                          const TensorMap& v, TileOrder order, PlaceOf place_of) {
+KS_INLINE void load_tiles(u32 loader, Shared& shared, const Problem& p, const TensorMap& q,
+                          const TensorMap& k, const TensorMap& v) {
+  TileOrder order = own_tiles(p);
   const auto loads = [&](u32 tensor) { return kLoaders == 1 || loader == tensor; };
   Ring<1>::Turn query_turn;
   Stages::Turn turn;
 #pragma unroll 1
   for (u32 tile = order.next(); tile != TileOrder::kNone; query_turn.advance()) {
-    const Place place = place_of(tile);
+    const Place place(p, tile);
     tile = kGroups > 1 ? order.next() : TileOrder::kNone;
     if (loads(0)) {
       shared.queries.await_free(query_turn);
       shared.place = place;
       shared.last = tile == TileOrder::kNone;
-      copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.matrix,
+      copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.target.matrix,
                           shared.queries.claim(query_turn, LayoutQ::kBytes));
     }
     i32 n0 = place.begin;
@@ -94,8 +100,7 @@ KS_INLINE void load_tiles(u32 loader, Shared& shared, const TensorMap& q, const 
 // without keys has one step, in which all are masked.
 struct Work {
   KS_INLINE Work(const Place& place, bool is_last, u32 row_in_tile)
-      : layer(place.layer),
-        matrix(place.matrix),
+      : target(place.target),
         row(place.m0 + row_in_tile),
         v0(place.v0),
         begin(uniform(place.begin)),
@@ -104,7 +109,7 @@ struct Work {
         unmasked_end(__reduce_min_sync(~0u, min(row_ends[0], row_ends[1]))),
         last(kGroups == 1 || uniform(is_last)) {}
 
-  u32 layer, matrix;
+  Target target;
   i32 row, v0, begin, end, row_ends[2];
   i32 unmasked_end;  // All the wave's rows see the keys before it.
   bool last;
@@ -202,16 +207,18 @@ class Products {
 #endif
 
 extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
-    attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap q,
-                   const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-                   u32 tiles) {
+    attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap panels_of_q,
+                   const __grid_constant__ TensorMap panels_of_k,
+                   const __grid_constant__ TensorMap panels_of_v) {
   extern __shared__ __attribute__((aligned(1024))) char memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
+  kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
+  const Problem p = ATTENTION_PROBLEM;
   const u32 wave = uniform_wave(), group = wave / 4, lane = threadIdx.x % 32;
   if (threadIdx.x == 32 * kWaves) {
-    q.prefetch();
-    k.prefetch();
-    v.prefetch();
+    panels_of_q.prefetch();
+    panels_of_k.prefetch();
+    panels_of_v.prefetch();
     shared.keys.set_up(kWaves);
     shared.values.set_up(kWaves);
     shared.queries.set_up(kWaves);
@@ -226,11 +233,7 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   if (wave >= kWaves) {
     if constexpr (kGroups > 1) lower_registers<kCopyingRegisters>();
     if (lane != 0 || wave >= kWaves + kLoaders) return;
-    const u32 tiles_per_layer = ceil_div(height, BLOCK_M) * ceil_div(head_dim_v, BLOCK_V);
-    kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
-    load_tiles(wave - kWaves, shared, q, k, v,
-               TileOrder(tiles, tiles_per_layer, kGroups > 1 && causal),
-               [&](u32 tile) { return PLACE_OF(tile); });
+    load_tiles(wave - kWaves, shared, p, panels_of_q, panels_of_k, panels_of_v);
     return;
   }
   if constexpr (kGroups > 1) raise_registers<kGroupRegisters>();
@@ -251,7 +254,8 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
       for (int s = 0; s < Scores::kSums; ++s) {
         const i32 row = work.row + Scores::row(0, s);
         if (!is_visible(s) || row >= height) continue;
-        const i64 at = (work.matrix * height + row) * seq_len_k + first + Scores::column(0, s);
+        const i64 at =
+            (work.target.matrix * height + row) * seq_len_k + first + Scores::column(0, s);
         scores.item[s] *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
         if (bias) scores.item[s] += cast<f32>(bias[at]);
       }
@@ -264,18 +268,15 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const f32 total = softmax.total(half), factor = total == 0 ? 0.0f : __fdividef(1, total);
-      const i64 row = done.row + 8 * half, out_row = done.layer * height + row;
+      const i64 row = done.row + 8 * half;
       const i32 v0 = done.v0, columns = row < height ? head_dim_v - v0 : 0;
-      if (split_kv > 1) {
-        store_row(split_o + out_row * head_dim_v + v0, 1, sums, half, factor, columns);
+      if (done.target.is_split()) {
+        store_row(done.target.in_split_o(p, row, v0), 1, sums, half, factor, columns);
       } else {
-        const i64 at = !WHOLE_RUNS && trans_o ? (i64{done.layer} * head_dim_v + v0) * height + row
-                                              : out_row * head_dim_v + v0;
-        store_row(o + at, trans_o ? height : 1, sums, half, factor, columns);
+        store_row(done.target.in_o(p, row, v0), trans_o ? height : 1, sums, half, factor, columns);
       }
-      f32* const lse_out = split_kv > 1 ? split_lse : lse;
-      if (lse_out && row < height && v0 == 0 && lane % 4 == 0)
-        lse_out[out_row] = softmax.base(half) + logf(total);
+      if (done.target.takes_lse(p) && row < height && v0 == 0 && lane % 4 == 0)
+        done.target.store_lse(p, row, softmax.base(half) + logf(total));
     }
   };
 

@@ -54,14 +54,14 @@ struct Row {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads)
-    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
+extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAMETERS) {
   extern __shared__ __attribute__((aligned(128))) char memory[];
   Results* const results = reinterpret_cast<Results*>(memory);
-  const Place place = PLACE_OF(blockIdx.x);
+  const Problem p = ATTENTION_PROBLEM;
+  const Place place(p, blockIdx.x);
   const int team = threadIdx.x / kTeam, first = threadIdx.x % kTeam * kItems;
-  const i64 first_row = place.matrix * height + place.m0;
-  q += place.matrix * height * head_dim_qk;
+  const i64 first_row = place.target.matrix * height + place.m0;
+  q += place.target.matrix * height * head_dim_qk;
   k += place.kv_matrix * seq_len_k * head_dim_qk + first;
   v += place.kv_matrix * seq_len_k * head_dim_v + first;
 
@@ -126,15 +126,8 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       all += weight * found.total[t];
       sum += weight * found.out[t][column];
     }
-    const f32 mean = all == 0 ? 0.0f : sum / all;
-    const i64 out_row = place.layer * height + place.m0 + r;
-    if (split_kv > 1) {
-      split_o[out_row * head_dim_v + column] = mean;
-    } else {
-      o[trans_o ? (i64{place.matrix} * head_dim_v + column) * height + place.m0 + r
-                : out_row * head_dim_v + column] = cast<Value>(mean);
-    }
-    f32* const lse_out = split_kv > 1 ? split_lse : lse;
-    if (lse_out && column == 0) lse_out[out_row] = highest + logf(all);
+    place.target.store(p, place.m0 + r, column, all == 0 ? 0.0f : sum / all);
+    if (place.target.takes_lse(p) && column == 0)
+      place.target.store_lse(p, place.m0 + r, highest + logf(all));
   }
 }

@@ -1,5 +1,7 @@
 // The tiles that a block takes, one after another, when there are fewer blocks than tiles.
 //
+// A *layer* is one matrix with one split of the keys.
+//
 // Without a mask all tiles take equally long, and are dealt out in turn. Under a causal mask, a
 // layer's tiles get shorter from the first to the last. A block then takes them in pairs, one from
 // each end of the list, since all such pairs take equally long, and neighbouring blocks still share
