@@ -185,8 +185,8 @@ TEST(AttentionReference, AgreesWithADoublePrecisionLoop) {
   const std::vector<Shape> shapes{{1, 1, 1, 1, 1, 1, 1, {1}},
                                   {4, 6, 2, 3, 5, 4, 2, {5, 0, 2, 4}},
                                   {2, 3, 3, 7, 4, 2, 3, {3, 4}},
-                                  {2, 2, 1, 2, 300, 3, 2, {257, 256}},
-                                  {1, 1, 1, 2, 3, 2, 1024, {3}}};
+                                  {2, 1, 1, 18, 70, 3, 2, {65, 64}},
+                                  {1, 1, 1, 3, 3, 2, 1024, {3}}};
   std::mt19937_64 random(shapes.size());
   for (const Instance& instance : kInstances) {
     const std::string name = fmt::format("entry_{}", instance.qk.name);
