@@ -77,9 +77,12 @@ KS_INLINE void convolve(const Walk& walk, const char* patch, const Sum* weights,
   const Strip strip;
   Pack<Sum, kTargets> sums[WAVE_M] = {};
 #pragma unroll 1
-  for (u32 y = 0; y < TAPS_H; ++y) {
+  for (u32 y = walk.first_tap_y(); y < TAPS_H; ++y) {
 #pragma unroll
-    for (u32 x = 0; x < TAPS_W; ++x) {
+    for (u32 n = 1; n <= TAPS_W; ++n) {
+      // A tap that may be lacking comes last, where it can use what the others have read.
+      const u32 x = RAGGED_W ? TAPS_W - n : n - 1;
+      if (x < walk.first_tap_x()) continue;
       Pack<Sum, kRun> own[kWeights / kRun];
 #pragma unroll
       for (u32 w = 0; w < kWeights; w += kRun) {
@@ -113,8 +116,11 @@ KS_INLINE void convolve(const Walk& walk, const char* patch, const Sum* weights,
 struct WeightSums {
   Sum item[kTaps][kWeights] = {};
 
-  KS_INLINE void add(const char* patch, const char* gradients) {
+  KS_INLINE void add(const Walk& walk, const char* patch, const char* gradients,
+                     const Corner& tile) {
     const Strip strip;
+    const i32 pixels = walk.columns_from(tile) - i32(strip.x);
+    if (i32(strip.y) >= walk.rows_from(tile) || pixels <= 0) return;
     const char* const own = gradients + strip.lane * kTargets * sizeof(In) +
                             (strip.y * kTileW + strip.x) * Gradients::kPitch;
 #pragma unroll
@@ -124,8 +130,10 @@ struct WeightSums {
         const auto gradient = read_as_sums<kTargets>(own + i * Gradients::kPitch);
         const auto source = strip.under(patch, i, tap / TAPS_W, tap % TAPS_W);
 #pragma unroll
-        for (u32 w = 0; w < kWeights; ++w)
-          item[tap][w] += source.item[source_of(w)] * gradient.item[w / SOURCE_C];
+        for (u32 w = 0; w < kWeights; ++w) {
+          if (i32(i) < pixels)
+            item[tap][w] += source.item[source_of(w)] * gradient.item[w / SOURCE_C];
+        }
       }
     }
   }
@@ -173,8 +181,8 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     WeightSums sums;
     walk.walk<Gradients>(
         shared, [] {},
-        [&](const char* patch, const char* gradients, const Corner&) {
-          sums.add(patch, gradients);
+        [&](const char* patch, const char* gradients, const Corner& tile) {
+          sums.add(walk, patch, gradients, tile);
         },
         [](const Corner&) {});
     sums.drain(reinterpret_cast<Sum*>(shared), [&](const Weight& weight, Sum total) {

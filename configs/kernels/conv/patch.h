@@ -68,6 +68,50 @@ KS_INLINE Mma::A read_piece(const char* stage, u32 bytes, u32 lane) {
 #endif
 }
 
+// Puts zeros for the values of k in a piece of rows that are not `wanted(k)`.
+template <class Wanted>
+KS_INLINE void keep_only(Mma::A& rows, u32 lane, Wanted wanted) {
+#ifdef KS_MMA
+#pragma unroll
+  for (u32 i = 0; i < 4; ++i) {
+    const u32 k = i / 2 * 8 + lane % 4 * 2;
+    rows.item[0][i] &= (wanted(k) ? 0xffffu : 0) | (wanted(k + 1) ? 0xffff0000u : 0);
+  }
+#else
+#pragma unroll
+  for (u32 i = 0; i < Mma::kItems; ++i) {
+    if (!wanted(lane / 16 % Mma::kSets * Mma::kItems + i)) rows.item[0].item[i] = In{};
+  }
+#endif
+}
+
+// The terms that belong to a tap, and not to a row's padding or to what a phase lacks.
+struct RealTerms {
+  u32 first_y, first_x;
+
+  KS_INLINE void keep(Mma::A& rows, u32 step, u32 lane) const {
+    const u32 y = step * kTileSize / kRowTerms, first = step * kTileSize % kRowTerms;
+    const bool row_exists = y > 0 || first_y == 0;
+    keep_only(rows, lane, [&](u32 k) {
+      const u32 x = (first + k) / PATCH_C;
+      return row_exists & (x > 0 || first_x == 0) & (x < TAPS_W);
+    });
+  }
+};
+
+// In the weight gradient, the pixels of a tile that lie in the target.
+struct RealPixels {
+  i32 height, width;
+
+  KS_INLINE void keep(Mma::A& rows, u32 step, u32 lane) const {
+    keep_only(rows, lane, [&](u32 k) {
+      const i32 y = step * kTileSize / kTileW + k / kTileW;
+      const i32 x = step * kTileSize % kTileW + k % kTileW;
+      return (y < height) & (x < width);
+    });
+  }
+};
+
 // The block's part of the filter.
 struct Weights {
   const Problem& p;
@@ -100,13 +144,16 @@ struct WaveSums {
   u32 lane = threadIdx.x % WAVE_SIZE, first_row = threadIdx.x / WAVE_SIZE * WAVE_M;
 
   // Rows past the last term repeat the last piece. Their sums are never stored.
-  KS_INLINE Mma::A read_rows(const char* patch, u32 i, u32 step) const {
+  template <class Real>
+  KS_INLINE Mma::A read_rows(const char* patch, const Real& real, u32 i, u32 step) const {
     const u32 row = first_row + i * kTileSize, k = step * kTileSize;
     const u32 own = kForWeights ? PatchLayout::offset(0, min(row, kTerms - kTileSize) * sizeof(In))
                                 : PatchLayout::offset(row, 0);
     const u32 along =
         kForWeights ? PatchLayout::offset(k, 0) : PatchLayout::offset(0, k * sizeof(In));
-    return read_piece<PatchLayout, true>(patch + own, along, lane);
+    Mma::A rows = read_piece<PatchLayout, true>(patch + own, along, lane);
+    real.keep(rows, step, lane);
+    return rows;
   }
 
 #if PATCH_WGMMA
@@ -116,7 +163,8 @@ struct WaveSums {
   KS_INLINE Sum sum(u32 i, u32 j, u32 s) const { return pieces[i].item[j * Mma::kSums + s]; }
 
   // Reads the rows of a batch of steps while the last batch is multiplied.
-  KS_INLINE void add(const char* patch, const char* other) {
+  template <class Real>
+  KS_INLINE void add(const char* patch, const Real& real, const char* other) {
     constexpr u32 kBatch = kPiecesM == 1 ? 3 : kPiecesM == 2 ? 2 : 1;
     const u64 columns = Other::describe(other, 0);
 #pragma unroll
@@ -127,7 +175,7 @@ struct WaveSums {
       Mma::A rows[kBatch * kPiecesM];
 #pragma unroll
       for (u32 n = 0; n < count; ++n)
-        rows[n] = read_rows(patch, n % kPiecesM, first + n / kPiecesM);
+        rows[n] = read_rows(patch, real, n % kPiecesM, first + n / kPiecesM);
       begin_products();
 #pragma unroll
       for (u32 n = 0; n < count; ++n) {
@@ -146,12 +194,13 @@ struct WaveSums {
 
   KS_INLINE Sum sum(u32 i, u32 j, u32 s) const { return pieces[i][j].item[s]; }
 
-  KS_INLINE void add(const char* patch, const char* other) {
+  template <class Real>
+  KS_INLINE void add(const char* patch, const Real& real, const char* other) {
 #pragma unroll
     for (u32 step = 0; step < kSteps; ++step) {
       Mma::A rows[kPiecesM];
 #pragma unroll
-      for (u32 i = 0; i < kPiecesM; ++i) rows[i] = read_rows(patch, i, step);
+      for (u32 i = 0; i < kPiecesM; ++i) rows[i] = read_rows(patch, real, i, step);
 #pragma unroll
       for (u32 j = 0; j < kPiecesN; ++j) {
         const u32 line = (kForward ? j : step) * kTileSize,
@@ -224,8 +273,8 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     WaveSums sums;
     walk.walk<Other>(
         shared, [] {},
-        [&](const char* patch, const char* gradients, const Corner&) {
-          sums.add(patch, gradients);
+        [&](const char* patch, const char* gradients, const Corner& tile) {
+          sums.add(patch, RealPixels{walk.rows_from(tile), walk.columns_from(tile)}, gradients);
         },
         [](const Corner&) {});
     sums.drain([&](u32 term, u32 channel, const auto& run) {
@@ -238,7 +287,7 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
         shared + kStagesAt, [&] { weights.copy(shared, filter); },
         [&](const char* patch, const char*, const Corner&) {
           WaveSums sums;
-          sums.add(patch, shared);
+          sums.add(patch, RealTerms{walk.first_tap_y(), walk.first_tap_x()}, shared);
           sums.drain([&](u32 pixel, u32 channel, const auto& run) {
             char* const to = results + Results::offset(pixel, channel * sizeof(Out));
             store_run(reinterpret_cast<Out*>(to), run);

@@ -124,7 +124,10 @@ struct Corner {
 
 // How the windows meet the tensors. Every direction looks like the forward pass: windows of
 // TAPS_H by TAPS_W taps that are GAP pixels apart move by STEP pixels. For the data gradient that
-// takes one phase, with its taps in reverse order, and zeros for those that it lacks.
+// takes one phase, with its taps in reverse order. It may lack the first row or column of them.
+//
+// A tap or a window that does not exist still lies on real pixels. Those must be left out: a weight
+// or a gradient of zero would turn an infinity there into a NaN.
 template <u32 SourcePerGroup, u32 TargetPerGroup>
 class Windows {
  public:
@@ -149,12 +152,21 @@ class Windows {
       corners_.along[1].first -= (TAPS_H - 1) * GAP_H;
       pixels_ = own.in_pixels;
       taps_ = own.filter_taps;
+      if (taps_.along[0].count == 0 || taps_.along[1].count == 0) source.height = 0;
     } else {
       corners_ = corners(p);
       pixels_ = whole(p.out);
       taps_ = {{{TAPS_W, 0, 1}, {TAPS_H, 0, 1}}};
     }
   }
+
+  // A phase without any taps may claim some, since its source is empty.
+  KS_INLINE u32 first_tap_y() const { return RAGGED_H && taps_.along[1].count < TAPS_H; }
+  KS_INLINE u32 first_tap_x() const { return RAGGED_W && taps_.along[0].count < TAPS_W; }
+
+  // The rows and columns of windows from the tile's corner on.
+  KS_INLINE i32 rows_from(const Corner& tile) const { return pixels_.along[1].count - tile.y; }
+  KS_INLINE i32 columns_from(const Corner& tile) const { return pixels_.along[0].count - tile.x; }
 
   // The tap's part of an offset in the filter.
   KS_INLINE Element tap(const Strides& filter, u32 y, u32 x) const {
