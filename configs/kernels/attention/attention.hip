@@ -11,6 +11,7 @@
 #elif THIN
 #include "thin.h"
 #else
+#include "mend.h"
 #include "wave_product.h"
 
 constexpr int kThreads = BLOCK_M / WAVE_M * WAVES_N * WAVE_SIZE;
@@ -158,7 +159,11 @@ extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAM
     __syncthreads();  // The step's memory is free.
   }
 
-  sums.for_each([&](int row, int column, f32 sum) { shared.out[row][column] = sum; });
+  bool spoilt = false;
+  sums.for_each([&](int row, int column, f32 sum) {
+    shared.out[row][column] = sum;
+    spoilt |= is_nan(sum);
+  });
   if (softmax.member == 0) shared.factor[softmax.row] = softmax.normaliser();
   __syncthreads();
 
@@ -171,5 +176,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAM
   }
   if (target.takes_lse(p) && v0 == 0 && softmax.member == 0 && softmax.row < rows)
     target.store_lse(p, query, softmax.log_sum_exp());
+  if (causal && __syncthreads_or(spoilt))
+    mend<WAVE_M, BLOCK_V / WAVES_N>(p, place, wave_row, wave_column * (BLOCK_V / WAVES_N));
 }
 #endif

@@ -10,6 +10,7 @@
 #include <ksweep/bulk_copy.h>
 
 #include "group_softmax.h"
+#include "mend.h"
 #include "tile_order.h"
 
 using LayoutQ = PanelLayout<Key, BLOCK_M, STAGE_K, !TRANS_Q>;
@@ -264,7 +265,9 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
     for (int s = 0; s < Scores::kSums; ++s)
       scores.item[s] = is_visible(s) ? scores.item[s] : -INFINITY;
   };
+  bool spoilt = false;
   const auto store = [&](const Work& done, const Softmax& softmax, const Sums& sums) {
+    if (PAIR == 1 && causal) spoilt |= has_non_finite(sums);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const f32 total = softmax.total(half), factor = total == 0 ? 0.0f : __fdividef(1, total);
@@ -331,4 +334,11 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
     products.start_scores();
     await_products<0>();
   }
+
+  if (!__any_sync(~0u, spoilt)) return;
+  __syncwarp();
+  TileOrder order = own_tiles(p);
+#pragma unroll 1
+  for (u32 tile = order.next(); tile != TileOrder::kNone; tile = order.next())
+    mend<16, BLOCK_V>(p, Place(p, tile), 16 * wave, 0);
 }

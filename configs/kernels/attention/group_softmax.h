@@ -83,6 +83,18 @@ class Softmax {
   f32 peak_[2] = {-INFINITY, -INFINITY}, total_[2] = {}, decay_[2] = {};
 };
 
+// Whether the lane's first row has an infinity or a NaN. A value that is one leaves one in all
+// rows.
+KS_INLINE bool has_non_finite(const Sums& sums) {
+  f32 even = 0, odd = 0;
+#pragma unroll
+  for (int s = 0; s < Sums::kSums; s += 4) {
+    even += sums.item[s];
+    odd += sums.item[s + 1];
+  }
+  return !(fabsf(even + odd) < INFINITY);
+}
+
 // Among four neighbouring lanes, word i of lane j changes places with word j of lane i.
 KS_INLINE void transpose_in_team(u32 (&words)[4]) {
 #pragma unroll

@@ -36,7 +36,9 @@ struct Row {
     return team_total<kTeam>(sum);
   }
 
-  KS_INLINE void add(const f32 (&scores)[kOwnKeys], const Pack<Value, kItems> (&values)[kOwnKeys]) {
+  // The team's keys are every kTeams-th from `first` on.
+  KS_INLINE void add(i64 first, const f32 (&scores)[kOwnKeys],
+                     const Pack<Value, kItems> (&values)[kOwnKeys]) {
     const f32 before = peak;
 #pragma unroll
     for (int j = 0; j < kOwnKeys; ++j) peak = fmaxf(peak, scores[j]);
@@ -48,6 +50,8 @@ struct Row {
     for (int j = 0; j < kOwnKeys; ++j) {
       const f32 weight = __expf(scores[j] - shift);
       total += weight;
+      // A value that only other rows see may be infinite, so a weight of 0 does not hide it.
+      if (BLOCK_M > 1 && first + j * kTeams >= end) continue;
 #pragma unroll
       for (int i = 0; i < kItems; ++i) out[i] += weight * cast<f32>(values[j].item[i]);
     }
@@ -100,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAM
         if (ADJUSTS && bias && visible) score += cast<f32>(bias[at]);
         scores[j] = visible ? score : -INFINITY;
       }
-      rows[r].add(scores, values);
+      rows[r].add(n0 + team, scores, values);
     }
   }
 
