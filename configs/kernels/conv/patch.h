@@ -112,6 +112,11 @@ struct RealPixels {
   }
 };
 
+// The same for a tile that lies wholly inside.
+struct AllPixels {
+  KS_INLINE void keep(Mma::A&, u32, u32) const {}
+};
+
 // The block's part of the filter.
 struct Weights {
   const Problem& p;
@@ -274,7 +279,12 @@ extern "C" __global__ void WINDOW_BOUNDS conv(In* input, In* filter, Out* output
     walk.walk<Other>(
         shared, [] {},
         [&](const char* patch, const char* gradients, const Corner& tile) {
-          sums.add(patch, RealPixels{walk.rows_from(tile), walk.columns_from(tile)}, gradients);
+          const RealPixels real{walk.rows_from(tile), walk.columns_from(tile)};
+          if (real.height >= i32{kTileH} && real.width >= i32{kTileW}) {
+            sums.add(patch, AllPixels{}, gradients);
+          } else {
+            sums.add(patch, real, gradients);
+          }
         },
         [](const Corner&) {});
     sums.drain([&](u32 term, u32 channel, const auto& run) {
