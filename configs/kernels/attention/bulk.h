@@ -1,6 +1,6 @@
 // The TMA and wgmma schedule for Hopper. A few threads only issue loads. Each warpgroup has 64
-// queries, keeps their scores and weights in registers, and overlaps each step's softmax with the
-// previous step's product with V.
+// queries, keeps their scores and weights in registers, and does its softmax while the tensor
+// cores work for the others.
 //
 // A block of several warpgroups has its SM to itself. So it takes one tile after another, and the
 // loads for the next are under way while the last is stored. With a PAIR of 2, two neighbouring
@@ -123,6 +123,7 @@ class Products {
   KS_INLINE Products(Shared& shared, u32 wave) : shared_(shared), wave_(wave) {}
 
   KS_INLINE Scores& scores() { return score_tile_.pieces[0]; }
+  KS_INLINE Weights& weights() { return weights_; }
 
   // Waits for the next tile's Q.
   KS_INLINE Work take_tile() {
@@ -157,22 +158,9 @@ class Products {
     if (frees_queries) shared_.queries.release(0);
   }
 
-  // Rounds the weights that have replaced the scores, for the next `start_sums`.
-  KS_INLINE void pack_weights() {
-#pragma unroll
-    for (int i = 0; i < Scores::kSums / 2; ++i)
-      weights_[i] = bit_cast<u32>(cast_pair<Value>(scores().item[2 * i], scores().item[2 * i + 1]));
-  }
-
   KS_INLINE void start_sums(Sums& sums) {
     shared_.values.await(value_turn_);
     start<LayoutV, BLOCK_N>(sums, weights_, shared_.v[value_turn_.stage], true);
-  }
-
-  // The compiler likes to put the softmax after the wait for the product that it should overlap.
-  // This wait prevents that: it returns at once, but seems to depend on all the weights.
-  KS_INLINE void await_weights(f32 their_sum) {
-    shared_.values.await({value_turn_.stage, value_turn_.parity ^ (their_sum < 0)});
   }
 
   KS_INLINE void finish_sums(Sums& sums) {
@@ -198,7 +186,8 @@ class Products {
   Ring<1>::Turn query_turn_;
   Stages::Turn key_turn_, value_turn_;
   ScoreTile score_tile_ = {};
-  u32 queries_[kQueryRegisters], weights_[Scores::kSums / 2];
+  u32 queries_[kQueryRegisters];
+  Weights weights_;
 };
 
 #if PAIR > 1
@@ -288,12 +277,10 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   await_products<0>();
 #pragma unroll 1
   while (true) {
-    Softmax softmax(ADJUSTS ? 1 : score_scale);
     Sums sums = {};
     products.finish_scores(kHoldsQueries || work.begin + BLOCK_N >= work.end);
     mask(work.begin);
-    softmax.advance(scores);
-    products.pack_weights();
+    Softmax softmax(ADJUSTS ? 1 : score_scale, scores, products.weights());
 #pragma unroll 1
     for (i32 n0 = work.begin + BLOCK_N; n0 < work.end; n0 += BLOCK_N) {
       await_turn(group);
@@ -303,13 +290,9 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
       await_products<1>();
       products.finish_scores(!kHoldsQueries && n0 + BLOCK_N >= work.end);
       mask(n0);
-      const bool moved = softmax.advance(scores);
-      products.await_weights(softmax.own_total());
       await_products<0>();
       products.finish_sums(sums);
-      scores.pin();
-      products.pack_weights();
-      if (moved) softmax.rescale(sums);
+      softmax.advance(scores, products.weights(), sums);
     }
 
     // With Q in registers, the next tile's Q is here by now, and its first product can overlap this

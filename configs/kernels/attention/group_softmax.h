@@ -6,6 +6,12 @@
 
 #include "problem.h"
 
+#if BLOCK_N % 64 != 0
+namespace ks {
+KS_DEFINE_WGMMA(BLOCK_N)
+}
+#endif
+
 using Scores = GroupSums<Key, f32, BLOCK_N>;
 using Sums = GroupSums<Value, f32, BLOCK_V>;
 
@@ -14,51 +20,43 @@ KS_INLINE f32 two_to(f32 x) {
   return x;
 }
 
-// An online softmax. Weights are relative to a peak, which need not be the very highest score. It
-// moves only when a weight would exceed 2 ** kSlack, so most steps need not rescale the sums.
+// A lane's weights, rounded and packed in pairs, as the product with V takes them.
+using Weights = u32[Scores::kSums / 2];
+
+// An online softmax. Weights are relative to a peak, which need not be the highest score so far. A
+// step therefore does not look for that: it tries the peaks that it has, and starts again only if
+// the weights come out too large.
 class Softmax {
-  static constexpr f32 kLog2E = 1.4426950408889634f, kSlack = 2;
+  static constexpr f32 kLog2E = 1.4426950408889634f;
+  // The most that a lane's weights of one row and step may add up to. It is well within f16.
+  static constexpr f32 kMostAdded = 1024;
 
  public:
-  // Every score is to be multiplied by `scale`, which is positive.
-  KS_INLINE explicit Softmax(f32 scale) : scale_(scale), factor_(scale * kLog2E) {}
+  // Takes the first step. Every score is to be multiplied by `scale`, which is positive.
+  KS_INLINE Softmax(f32 scale, const Scores& scores, Weights& weights)
+      : scale_(scale), factor_(scale * kLog2E), peak_{highest(scores, 0), highest(scores, 1)} {
+    weigh(scores, weights, total_);
+  }
 
-  // Turns the scores into weights. Returns whether any of the wave's peaks has moved, in which
-  // case the sums over earlier keys need a `rescale`.
-  KS_INLINE bool advance(Scores& scores) {
-    const f32 highest[2] = {own_highest(scores, 0), own_highest(scores, 1)};
-    const f32 excess = fmaxf(highest[0] - peak_[0], highest[1] - peak_[1]);
-    const bool moves = __any_sync(~0u, excess * factor_ > kSlack);
-    if (moves) {
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const f32 before = peak_[half];
-        peak_[half] = fmaxf(before, team_peak<4>(highest[half]));
-        decay_[half] = two_to(__fmul_rn(before, factor_) - shift(half));
-        total_[half] *= decay_[half];
-      }
+  // Takes a further step. `sums` are over the earlier keys, and are rescaled if the peaks move.
+  KS_INLINE void advance(const Scores& scores, Weights& weights, Sums& sums) {
+    f32 added[2];
+    weigh(scores, weights, added);
+    const bool lacks_peak = fminf(peak_[0], peak_[1]) == -INFINITY;
+    if (__any_sync(~0u, lacks_peak | (fmaxf(added[0], added[1]) > kMostAdded))) {
+      move_peaks(scores, sums);
+      weigh(scores, weights, added);
     }
-#pragma unroll
-    for (int s = 0; s < Scores::kSums; ++s)
-      scores.item[s] = two_to(scores.item[s] * factor_ - shift(s / 2 % 2));
-    count(scores);
-    return moves;
+    total_[0] += added[0];
+    total_[1] += added[1];
   }
-
-  KS_INLINE void rescale(Sums& sums) const {
-#pragma unroll
-    for (int s = 0; s < Sums::kSums; ++s) sums.item[s] *= decay_[s / 2 % 2];
-  }
-
-  // The sum of this lane's weights in both rows.
-  KS_INLINE f32 own_total() const { return total_[0] + total_[1]; }
 
   // The sum of a row's weights, and the scaled score whose weight is 1.
   KS_INLINE f32 total(int half) const { return team_total<4>(total_[half]); }
   KS_INLINE f32 base(int half) const { return peak_[half] * scale_; }
 
  private:
-  static KS_INLINE f32 own_highest(const Scores& scores, int half) {
+  static KS_INLINE f32 highest(const Scores& scores, int half) {
     const f32* const own = scores.item + 2 * half;
     f32 even = own[0], odd = own[1];
 #pragma unroll
@@ -66,21 +64,39 @@ class Softmax {
       even = fmaxf(even, own[s]);
       odd = fmaxf(odd, own[s + 1]);
     }
-    return fmaxf(even, odd);
+    return team_peak<4>(fmaxf(even, odd));
   }
 
-  KS_INLINE void count(const Scores& weights) {
-    f32 added[4] = {weights.item[0], weights.item[1], weights.item[2], weights.item[3]};
+  KS_INLINE void weigh(const Scores& scores, Weights& weights, f32 (&added)[2]) const {
 #pragma unroll
-    for (int s = 4; s < Scores::kSums; ++s) added[s % 4] += weights.item[s];
-    total_[0] += added[0] + added[1];
-    total_[1] += added[2] + added[3];
+    for (int i = 0; i < Scores::kSums / 2; ++i) {
+      const int half = i % 2;
+      const f32 even = two_to(fmaf(scores.item[2 * i], factor_, -shift(half)));
+      const f32 odd = two_to(fmaf(scores.item[2 * i + 1], factor_, -shift(half)));
+      weights[i] = bit_cast<u32>(cast_pair<Value>(even, odd));
+      added[half] = i < 2 ? even + odd : added[half] + (even + odd);
+    }
+  }
+
+  KS_INLINE void move_peaks(const Scores& scores, Sums& sums) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const f32 before = peak_[half];
+      peak_[half] = fmaxf(before, highest(scores, half));
+      const f32 decay = two_to(__fmul_rn(before, factor_) - shift(half));
+      total_[half] *= decay;
+#pragma unroll
+      for (int s = 2 * half; s < Sums::kSums; s += 4) {
+        sums.item[s] *= decay;
+        sums.item[s + 1] *= decay;
+      }
+    }
   }
 
   KS_INLINE f32 shift(int half) const { return __fmul_rn(shift_for(peak_[half]), factor_); }
 
   f32 scale_, factor_;
-  f32 peak_[2] = {-INFINITY, -INFINITY}, total_[2] = {}, decay_[2] = {};
+  f32 peak_[2], total_[2];
 };
 
 // Whether the lane's first row has an infinity or a NaN. A value that is one leaves one in all

@@ -1,3 +1,5 @@
+// Inputs that the built-in operations do not draw.
+//
 // An infinity in an input must reach only the results that depend on it. A kernel that hides it
 // behind a factor of zero makes a NaN, which never passes.
 
@@ -6,7 +8,7 @@
 #include "common/manifest/builtins.hpp"
 #include "tests/contract/contract.hpp"
 
-namespace ksweep::test::infinities_test {
+namespace ksweep::test::extreme_inputs_test {
 namespace {
 
 // All values are positive, so that the reference makes no NaN.
@@ -84,13 +86,34 @@ STAGES = 1
 SPLIT_KEYS = 1
 )toml";
 
+// The mask gives the tolerance of a query that sees few keys, as it does in effect with such
+// scores.
+constexpr const char* kSteepAttention = R"toml(
+kernel = "kernel/kernel.toml"
+[problem]
+type = "f16"
+seq_len_q = 400
+head_dim_qk = 16
+causal = true
+split_kv = [1, 2]
+[tune]
+BLOCK_M = { values = "[64, 128, 192] if BULK else 32" }
+BLOCK_N = { values = "[64, 80] if BULK else 32" }
+BLOCK_K = { values = "64 if BULK else 16" }
+BLOCK_V = { values = "64 if BULK else 16" }
+WAVE_M = 16
+WAVES_N = 1
+STAGES = { values = "2 if BULK else 1" }
+SPLIT_KEYS = 1
+)toml";
+
 /// Copies a built-in family and its operation, whose `init` kernels can then use `kFill`.
 void copy_family(const Workspace& to, const std::string& name) {
   std::filesystem::copy(builtin_family(name).parent_path(), to.path("kernel"));
   std::filesystem::copy(builtin_operation(name).parent_path(), to.path("operation"));
   to.write("operation/fill.hip", kFill);
   to.edit("kernel/kernel.toml", "operation = \"" + name + "\"", "operation = '../operation'");
-  to.edit("operation/operation.toml", "name = \"" + name + "\"", "name = 'with_infinities'");
+  to.edit("operation/operation.toml", "name = \"" + name + "\"", "name = 'extreme'");
   to.edit("operation/operation.toml", "specialize = [", "specialize = ['ELEMENT', ");
   to.edit("operation/operation.toml", "[derived]", "[derived]\nELEMENT = 'type'");
 }
@@ -130,5 +153,16 @@ TEST_P(Contract, AttentionKeepsAnInfiniteValueFromTheQueriesThatDoNotSeeIt) {
   EXPECT_EQ(results().count(Status::pass), trials);
 }
 
+// Later scores rise so far above the earlier peak that their weights would overflow.
+TEST_P(Contract, AttentionPassesWithScoresFarApart) {
+  if (on_host() && GetParam() != "host_wave32") GTEST_SKIP() << "it does not depend on the wave";
+  copy_family(*this, "attention");
+  edit("operation/operation.toml", "else 1 / sqrt(head_dim_qk)", "else 48 / sqrt(head_dim_qk)");
+  write("sweep.toml", kSteepAttention);
+  const std::size_t trials = on_hopper() ? 14 : 2;
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--samples 1 --min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), trials);
+}
+
 }  // namespace
-}  // namespace ksweep::test::infinities_test
+}  // namespace ksweep::test::extreme_inputs_test
