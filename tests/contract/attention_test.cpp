@@ -121,6 +121,27 @@ SPLIT_KEYS = 1
   EXPECT_EQ(results().count(Status::pass), 20U);
 }
 
+// Only Hopper's persistent blocks split just their last round, so a copy does it for `waves`.
+TEST_P(Contract, AttentionPassesWithOnlyItsLastTilesSplit) {
+  std::filesystem::copy(builtin_family("attention").parent_path(), path("copy"));
+  edit("copy/kernel.toml", "or causal or not persistent", "or causal");
+  edit("copy/kernel.toml", "tiles % resident", "tiles % 7");
+  write("sweep.toml", std::string(R"toml(
+kernel = "copy/kernel.toml"
+[problem]
+type = "f32"
+heads_q = [3, 4]
+seq_len_q = [40, 70]
+seq_len_k = 100
+head_dim_qk = 32
+head_dim_v = [32, 40]
+trans_o = [false, true]
+return_lse = true
+)toml") + kOneConfig);
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--samples 1 --min-samples 1 --set SPLIT_KEYS=3"), 0));
+  EXPECT_EQ(results().count(Status::pass), 16U);
+}
+
 // Only Hopper's schedule uses this order, but it is plain arithmetic.
 TEST_P(Contract, AttentionsBlocksTakeEveryTileOnce) {
   std::filesystem::copy(builtin_family("attention").parent_path() / "tile_order.h",

@@ -83,6 +83,23 @@ return_lse = true
 split_kv = [1, 3]
 )toml";
 
+// The last round of tiles is split. It starts inside a head, whose tiles may lie side by side.
+constexpr const char* kAttentionWithASplitRound = R"toml(
+kernel = "attention"
+constraints = ["whole_tiles > 0 and split_tiles > 0"]
+[problem]
+type = "f16"
+batch = [5, 11]
+heads_q = 14
+heads_kv = [2, 14]
+seq_len_q = [70, 300, 700]
+seq_len_k = [300, 700]
+head_dim_qk = 64
+head_dim_v = [64, 136]
+trans_o = [false, true]
+return_lse = true
+)toml";
+
 constexpr const char* kConv = R"toml(
 kernel = "conv"
 [problem]
@@ -154,6 +171,7 @@ TEST_P(Contract, HopperSchedulesPass) {
                                              {kScaledGemm, "pingpong"},
                                              {kAttention, "bulk"},
                                              {kAttentionWithManyTiles, "bulk"},
+                                             {kAttentionWithASplitRound, "bulk"},
                                              {kConv, "groups"},
                                              {kConv, "bulk"},
                                              {kConv, "patch"},
