@@ -1,6 +1,6 @@
 // The TMA and wgmma schedule for Hopper. A few threads only issue loads. Each warpgroup has 64
-// queries, keeps their scores and weights in registers, and overlaps each step's softmax with the
-// previous step's product with V.
+// queries, keeps their scores and weights in registers, and does its softmax while the tensor
+// cores work for the others.
 //
 // A block of several warpgroups has its SM to itself. So it takes one tile after another, and the
 // loads for the next are under way while the last is stored. With a PAIR of 2, two neighbouring
@@ -10,6 +10,7 @@
 #include <ksweep/bulk_copy.h>
 
 #include "group_softmax.h"
+#include "mend.h"
 #include "tile_order.h"
 
 using LayoutQ = PanelLayout<Key, BLOCK_M, STAGE_K, !TRANS_Q>;
@@ -43,35 +44,39 @@ static_assert(sizeof(Shared) == SHARED_BYTES, "the manifest's SHARED_BYTES is ou
 // The warpgroups start their products in turn, so that the tensor cores work for one while the
 // others are at their softmax. Barrier 0 is the whole block's.
 KS_INLINE void await_turn(u32 group) {
-  if constexpr (kGroups > 1)
-    asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(2 * kGroupThreads) : "memory");
+  if constexpr (kGroups > 1) sync_some<2 * kGroupThreads>(1 + group);
 }
 KS_INLINE void pass_turn(u32 group) {
   const u32 next = group + 1 == kGroups ? 0 : group + 1;
-  if constexpr (kGroups > 1)
-    asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(2 * kGroupThreads) : "memory");
+  if constexpr (kGroups > 1) pass_some<2 * kGroupThreads>(1 + next);
 }
 
 // The same in every lane, and known to the compiler as such.
 KS_INLINE i32 uniform(i32 value) { return __shfl_sync(~0u, value, 0); }
 
+KS_INLINE TileOrder own_tiles(const Problem& p) {
+  return TileOrder(p.whole_tiles + p.splits * p.split_tiles,
+                   ceil_div(p.height, BLOCK_M) * ceil_div(p.head_dim_v, BLOCK_V),
+                   kGroups > 1 && p.causal);
+}
+
 // Issues the loads of the block's tiles. If there are several loaders, one each takes Q, K and V,
 // so that none waits for another's stage.
-template <class PlaceOf>
-KS_INLINE void load_tiles(u32 loader, Shared& shared, const TensorMap& q, const TensorMap& k,
-                          const TensorMap& v, TileOrder order, PlaceOf place_of) {
+KS_INLINE void load_tiles(u32 loader, Shared& shared, const Problem& p, const TensorMap& q,
+                          const TensorMap& k, const TensorMap& v) {
+  TileOrder order = own_tiles(p);
   const auto loads = [&](u32 tensor) { return kLoaders == 1 || loader == tensor; };
   Ring<1>::Turn query_turn;
   Stages::Turn turn;
 #pragma unroll 1
   for (u32 tile = order.next(); tile != TileOrder::kNone; query_turn.advance()) {
-    const Place place = place_of(tile);
+    const Place place(p, tile);
     tile = kGroups > 1 ? order.next() : TileOrder::kNone;
     if (loads(0)) {
       shared.queries.await_free(query_turn);
       shared.place = place;
       shared.last = tile == TileOrder::kNone;
-      copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.matrix,
+      copy_stage<LayoutQ>(shared.q, q, place.m0, 0, place.target.matrix,
                           shared.queries.claim(query_turn, LayoutQ::kBytes));
     }
     i32 n0 = place.begin;
@@ -96,8 +101,7 @@ KS_INLINE void load_tiles(u32 loader, Shared& shared, const TensorMap& q, const 
 // without keys has one step, in which all are masked.
 struct Work {
   KS_INLINE Work(const Place& place, bool is_last, u32 row_in_tile)
-      : layer(place.layer),
-        matrix(place.matrix),
+      : target(place.target),
         row(place.m0 + row_in_tile),
         v0(place.v0),
         begin(uniform(place.begin)),
@@ -106,7 +110,7 @@ struct Work {
         unmasked_end(__reduce_min_sync(~0u, min(row_ends[0], row_ends[1]))),
         last(kGroups == 1 || uniform(is_last)) {}
 
-  u32 layer, matrix;
+  Target target;
   i32 row, v0, begin, end, row_ends[2];
   i32 unmasked_end;  // All the wave's rows see the keys before it.
   bool last;
@@ -119,6 +123,7 @@ class Products {
   KS_INLINE Products(Shared& shared, u32 wave) : shared_(shared), wave_(wave) {}
 
   KS_INLINE Scores& scores() { return score_tile_.pieces[0]; }
+  KS_INLINE Weights& weights() { return weights_; }
 
   // Waits for the next tile's Q.
   KS_INLINE Work take_tile() {
@@ -153,22 +158,9 @@ class Products {
     if (frees_queries) shared_.queries.release(0);
   }
 
-  // Rounds the weights that have replaced the scores, for the next `start_sums`.
-  KS_INLINE void pack_weights() {
-#pragma unroll
-    for (int i = 0; i < Scores::kSums / 2; ++i)
-      weights_[i] = bit_cast<u32>(cast_pair<Value>(scores().item[2 * i], scores().item[2 * i + 1]));
-  }
-
   KS_INLINE void start_sums(Sums& sums) {
     shared_.values.await(value_turn_);
     start<LayoutV, BLOCK_N>(sums, weights_, shared_.v[value_turn_.stage], true);
-  }
-
-  // The compiler likes to put the softmax after the wait for the product that it should overlap.
-  // This wait prevents that: it returns at once, but seems to depend on all the weights.
-  KS_INLINE void await_weights(f32 their_sum) {
-    shared_.values.await({value_turn_.stage, value_turn_.parity ^ (their_sum < 0)});
   }
 
   KS_INLINE void finish_sums(Sums& sums) {
@@ -194,7 +186,8 @@ class Products {
   Ring<1>::Turn query_turn_;
   Stages::Turn key_turn_, value_turn_;
   ScoreTile score_tile_ = {};
-  u32 queries_[kQueryRegisters], weights_[Scores::kSums / 2];
+  u32 queries_[kQueryRegisters];
+  Weights weights_;
 };
 
 #if PAIR > 1
@@ -204,16 +197,18 @@ class Products {
 #endif
 
 extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
-    attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap q,
-                   const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
-                   u32 tiles) {
+    attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap panels_of_q,
+                   const __grid_constant__ TensorMap panels_of_k,
+                   const __grid_constant__ TensorMap panels_of_v) {
   extern __shared__ __attribute__((aligned(1024))) char memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
+  kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
+  const Problem p = ATTENTION_PROBLEM;
   const u32 wave = uniform_wave(), group = wave / 4, lane = threadIdx.x % 32;
   if (threadIdx.x == 32 * kWaves) {
-    q.prefetch();
-    k.prefetch();
-    v.prefetch();
+    panels_of_q.prefetch();
+    panels_of_k.prefetch();
+    panels_of_v.prefetch();
     shared.keys.set_up(kWaves);
     shared.values.set_up(kWaves);
     shared.queries.set_up(kWaves);
@@ -226,18 +221,12 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   }
 
   if (wave >= kWaves) {
-    if constexpr (kGroups > 1)
-      asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCopyingRegisters));
+    if constexpr (kGroups > 1) lower_registers<kCopyingRegisters>();
     if (lane != 0 || wave >= kWaves + kLoaders) return;
-    const u32 tiles_per_layer = ceil_div(height, BLOCK_M) * ceil_div(head_dim_v, BLOCK_V);
-    kv_lengths = nullptr;  // This schedule has no KV cache, and the compiler should know.
-    load_tiles(wave - kWaves, shared, q, k, v,
-               TileOrder(tiles, tiles_per_layer, kGroups > 1 && causal),
-               [&](u32 tile) { return PLACE_OF(tile); });
+    load_tiles(wave - kWaves, shared, p, panels_of_q, panels_of_k, panels_of_v);
     return;
   }
-  if constexpr (kGroups > 1)
-    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kGroupRegisters));
+  if constexpr (kGroups > 1) raise_registers<kGroupRegisters>();
   if (group == kGroups - 1) pass_turn(group);
 
   Products products(shared, wave);
@@ -255,7 +244,8 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
       for (int s = 0; s < Scores::kSums; ++s) {
         const i32 row = work.row + Scores::row(0, s);
         if (!is_visible(s) || row >= height) continue;
-        const i64 at = (work.matrix * height + row) * seq_len_k + first + Scores::column(0, s);
+        const i64 at =
+            (work.target.matrix * height + row) * seq_len_k + first + Scores::column(0, s);
         scores.item[s] *= scale ? score_scale * cast<f32>(scale[at]) : score_scale;
         if (bias) scores.item[s] += cast<f32>(bias[at]);
       }
@@ -264,22 +254,21 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
     for (int s = 0; s < Scores::kSums; ++s)
       scores.item[s] = is_visible(s) ? scores.item[s] : -INFINITY;
   };
+  bool spoilt = false;
   const auto store = [&](const Work& done, const Softmax& softmax, const Sums& sums) {
+    if (PAIR == 1 && causal) spoilt |= has_non_finite(sums);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const f32 total = softmax.total(half), factor = total == 0 ? 0.0f : __fdividef(1, total);
-      const i64 row = done.row + 8 * half, out_row = done.layer * height + row;
+      const i64 row = done.row + 8 * half;
       const i32 v0 = done.v0, columns = row < height ? head_dim_v - v0 : 0;
-      if (split_kv > 1) {
-        store_row(split_o + out_row * head_dim_v + v0, 1, sums, half, factor, columns);
+      if (done.target.is_split()) {
+        store_row(done.target.in_split_o(p, row, v0), 1, sums, half, factor, columns);
       } else {
-        const i64 at = !WHOLE_RUNS && trans_o ? (i64{done.layer} * head_dim_v + v0) * height + row
-                                              : out_row * head_dim_v + v0;
-        store_row(o + at, trans_o ? height : 1, sums, half, factor, columns);
+        store_row(done.target.in_o(p, row, v0), trans_o ? height : 1, sums, half, factor, columns);
       }
-      f32* const lse_out = split_kv > 1 ? split_lse : lse;
-      if (lse_out && row < height && v0 == 0 && lane % 4 == 0)
-        lse_out[out_row] = softmax.base(half) + logf(total);
+      if (done.target.takes_lse(p) && row < height && v0 == 0 && lane % 4 == 0)
+        done.target.store_lse(p, row, softmax.base(half) + logf(total));
     }
   };
 
@@ -288,12 +277,10 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
   await_products<0>();
 #pragma unroll 1
   while (true) {
-    Softmax softmax(ADJUSTS ? 1 : score_scale);
     Sums sums = {};
     products.finish_scores(kHoldsQueries || work.begin + BLOCK_N >= work.end);
     mask(work.begin);
-    softmax.advance(scores);
-    products.pack_weights();
+    Softmax softmax(ADJUSTS ? 1 : score_scale, scores, products.weights());
 #pragma unroll 1
     for (i32 n0 = work.begin + BLOCK_N; n0 < work.end; n0 += BLOCK_N) {
       await_turn(group);
@@ -303,13 +290,9 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
       await_products<1>();
       products.finish_scores(!kHoldsQueries && n0 + BLOCK_N >= work.end);
       mask(n0);
-      const bool moved = softmax.advance(scores);
-      products.await_weights(softmax.own_total());
       await_products<0>();
       products.finish_sums(sums);
-      scores.pin();
-      products.pack_weights();
-      if (moved) softmax.rescale(sums);
+      softmax.advance(scores, products.weights(), sums);
     }
 
     // With Q in registers, the next tile's Q is here by now, and its first product can overlap this
@@ -334,4 +317,11 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
     products.start_scores();
     await_products<0>();
   }
+
+  if (!__any_sync(~0u, spoilt)) return;
+  __syncwarp();
+  TileOrder order = own_tiles(p);
+#pragma unroll 1
+  for (u32 tile = order.next(); tile != TileOrder::kNone; tile = order.next())
+    mend<16, BLOCK_V>(p, Place(p, tile), 16 * wave, 0);
 }

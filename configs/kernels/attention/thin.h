@@ -36,7 +36,9 @@ struct Row {
     return team_total<kTeam>(sum);
   }
 
-  KS_INLINE void add(const f32 (&scores)[kOwnKeys], const Pack<Value, kItems> (&values)[kOwnKeys]) {
+  // The team's keys are every kTeams-th from `first` on.
+  KS_INLINE void add(i64 first, const f32 (&scores)[kOwnKeys],
+                     const Pack<Value, kItems> (&values)[kOwnKeys]) {
     const f32 before = peak;
 #pragma unroll
     for (int j = 0; j < kOwnKeys; ++j) peak = fmaxf(peak, scores[j]);
@@ -48,20 +50,22 @@ struct Row {
     for (int j = 0; j < kOwnKeys; ++j) {
       const f32 weight = __expf(scores[j] - shift);
       total += weight;
+      // A value that only other rows see may be infinite, so a weight of 0 does not hide it.
+      if (BLOCK_M > 1 && first + j * kTeams >= end) continue;
 #pragma unroll
       for (int i = 0; i < kItems; ++i) out[i] += weight * cast<f32>(values[j].item[i]);
     }
   }
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads)
-    attention(ATTENTION_PARAMETERS, const Key* q, const Key* k, const Value* v) {
+extern "C" __global__ void __launch_bounds__(kThreads) attention(ATTENTION_PARAMETERS) {
   extern __shared__ __attribute__((aligned(128))) char memory[];
   Results* const results = reinterpret_cast<Results*>(memory);
-  const Place place = PLACE_OF(blockIdx.x);
+  const Problem p = ATTENTION_PROBLEM;
+  const Place place(p, blockIdx.x);
   const int team = threadIdx.x / kTeam, first = threadIdx.x % kTeam * kItems;
-  const i64 first_row = place.matrix * height + place.m0;
-  q += place.matrix * height * head_dim_qk;
+  const i64 first_row = place.target.matrix * height + place.m0;
+  q += place.target.matrix * height * head_dim_qk;
   k += place.kv_matrix * seq_len_k * head_dim_qk + first;
   v += place.kv_matrix * seq_len_k * head_dim_v + first;
 
@@ -100,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
         if (ADJUSTS && bias && visible) score += cast<f32>(bias[at]);
         scores[j] = visible ? score : -INFINITY;
       }
-      rows[r].add(scores, values);
+      rows[r].add(n0 + team, scores, values);
     }
   }
 
@@ -126,15 +130,8 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       all += weight * found.total[t];
       sum += weight * found.out[t][column];
     }
-    const f32 mean = all == 0 ? 0.0f : sum / all;
-    const i64 out_row = place.layer * height + place.m0 + r;
-    if (split_kv > 1) {
-      split_o[out_row * head_dim_v + column] = mean;
-    } else {
-      o[trans_o ? (i64{place.matrix} * head_dim_v + column) * height + place.m0 + r
-                : out_row * head_dim_v + column] = cast<Value>(mean);
-    }
-    f32* const lse_out = split_kv > 1 ? split_lse : lse;
-    if (lse_out && column == 0) lse_out[out_row] = highest + logf(all);
+    place.target.store(p, place.m0 + r, column, all == 0 ? 0.0f : sum / all);
+    if (place.target.takes_lse(p) && column == 0)
+      place.target.store_lse(p, place.m0 + r, highest + logf(all));
   }
 }
