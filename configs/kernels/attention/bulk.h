@@ -31,6 +31,12 @@ constexpr bool kHoldsQueries =
     kGroups > 1 && !TRANS_Q && !ADJUSTS &&
     Scores::kSums * 3 / 2 + Sums::kSums + kQueryRegisters <= kGroupRegisters - 48;
 
+// Blocks of one warpgroup share an SM, unless the compiler takes more registers than they need.
+constexpr int kHeldRegisters = Scores::kSums * 3 / 2 + Sums::kSums;
+constexpr int kBlocksPerUnit = kGroups > 1 || kHeldRegisters > 128 ? 1
+                               : kHeldRegisters > 88               ? 2
+                                                                   : 3;
+
 struct Shared {
   char q[LayoutQ::kBytes], k[STAGES][LayoutK::kBytes], v[STAGES][LayoutV::kBytes];
   Stages keys, values;
@@ -196,7 +202,7 @@ class Products {
 #define CLUSTER_DIMS
 #endif
 
-extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, 1)
+extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(kThreads, kBlocksPerUnit)
     attention_bulk(ATTENTION_PARAMETERS, const __grid_constant__ TensorMap panels_of_q,
                    const __grid_constant__ TensorMap panels_of_k,
                    const __grid_constant__ TensorMap panels_of_v) {
