@@ -28,10 +28,10 @@ static_assert(Product::kSharedBytes <= SHARED_BYTES &&
 
 extern "C" __global__ void __launch_bounds__(Product::kThreads) CLUSTER_DIMS
     gemm(RESULT_PARAMETERS, const In* a, const In* b, i64 k, i64 lda, i64 ldb, i64 stride_a,
-         i64 stride_b) {
+         i64 stride_b, Tiling tiling) {
   extern __shared__ __attribute__((aligned(1024))) char shared[];
 
-  const Corner corner(blockIdx.x, ceil_div(m, BLOCK_M), ceil_div(n, BLOCK_N));
+  const Corner corner(blockIdx.x, tiling);
   const i64 matrix = corner.matrix, m0 = i64{corner.row} * BLOCK_M,
             n0 = i64{corner.column} * BLOCK_N;
   const auto [k0, depth] = Split(k);
@@ -42,7 +42,8 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads) CLUSTER_DIMS
       b + matrix * stride_b + (TRANS_B ? n0 * ldb + k0 : k0 * ldb + n0), ldb, n - n0, depth);
   Product product(shared);
   product.accumulate(load_a, load_b, ceil_div(depth, BLOCK_K));
-  RESULT.store_tile(matrix, m0, n0, shared + Product::kOutBytes,
-                    [&](auto store) { product.drain(store); });
+  TileWriter(RESULT, matrix, m0, n0, shared + Product::kOutBytes).write([&](auto store) {
+    product.drain(store);
+  });
 }
 #endif

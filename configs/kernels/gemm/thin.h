@@ -1,5 +1,5 @@
-// The GEMV-like schedule for small m. B is barely reused, so it goes straight into registers, and
-// speed depends on keeping many loads in flight.
+// The GEMV-like schedule, for a small m, n or k. Little is reused, so the operands go straight into
+// registers, and speed depends on keeping many loads in flight.
 #pragma once
 
 #include <ksweep/gemm_parts.h>
@@ -18,43 +18,66 @@ constexpr int kPartBytes = kParts * BLOCK_M * BLOCK_N * sizeof(Sum);
 static_assert(kPartBytes + kSplitBytes == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
 
-// Loads `Count` elements, `step` apart, zeroing all but the first `valid`. If `Whole`, they form
-// one aligned vector that is valid entirely or not at all.
+// `Count` elements on their way. They are kept as words, since to take them apart would mean to
+// wait.
 template <int Count, bool Whole>
-KS_INLINE Pack<In, Count> fetch(const In* from, i64 step, i64 valid) {
-  Pack<In, Count> pack{};
-  if constexpr (Whole) {
-    if (valid > 0) pack = *reinterpret_cast<const Pack<In, Count>*>(from);
-  } else {
+class Fetched {
+  using Items = Pack<In, Count>;
+
+ public:
+  // Takes elements that are `step` apart, and zeroes all but the first `valid`. If `Whole`, they
+  // form one aligned vector that is valid entirely or not at all.
+  KS_INLINE void fetch(const In* from, i64 step, i32 valid) {
+    if constexpr (kInWords) {
+      words_ = {};
+      if (valid > 0) words_ = *reinterpret_cast<const decltype(words_)*>(from);
+    } else {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (i < valid) pack.item[i] = from[i * step];
+      for (int i = 0; i < Count; ++i) items_.item[i] = load_or_zero(from + i * step, i < valid);
     }
   }
-  return pack;
-}
 
-// One thread's sums. `a` and `b` point to its first elements, and the sizes count from there.
+  KS_INLINE Sum operator[](int i) const {
+    if constexpr (kInWords) {
+      return cast<Sum>(bit_cast<Items>(words_).item[i]);
+    } else {
+      return cast<Sum>(items_.item[i]);
+    }
+  }
+
+ private:
+  static constexpr bool kInWords = Whole && Count > 1 && sizeof(Items) >= 4;
+
+  Pack<u32, (sizeof(Items) + 3) / 4> words_;
+  Items items_;
+};
+
+constexpr int kSums = BLOCK_M * kOwnColumns;
+
+// One thread's sums. `a` and `b` point to its next elements, and the sizes count from there.
 struct Strand {
   const In *a, *b;
-  i64 lda, ldb, rows, columns, depth;
-  Sum sums[BLOCK_M][kOwnColumns] = {};
+  i64 lda, ldb;
+  i32 rows, columns, depth;
+  Sum sums[kSums] = {};
 
-  // Accumulates `Steps` steps from `k` on, issuing all loads before using any.
+  // Accumulates the first `left` values of k in `Steps` steps, issuing all loads before using any.
   template <int Steps, bool Whole>
-  KS_INLINE void add(i64 k) {
+  KS_INLINE void add(i32 left) {
     constexpr bool kWholeA = Whole && !TRANS_A && VECTOR_A >= kOwnDepth * sizeof(In);
-    Pack<In, kVector> from_b[Steps];
-    Pack<In, kOwnDepth> from_a[Steps][BLOCK_M];
+    Fetched<kVector, Whole> from_b[Steps];
+    Fetched<kOwnDepth, kWholeA> from_a[Steps][BLOCK_M];
 #pragma unroll
-    for (int s = 0; s < Steps; ++s, k += BLOCK_K) {
-      const i64 left = columns > 0 ? depth - k : 0;
-      from_b[s] = fetch<kVector, Whole>(b + (TRANS_B ? k : k * ldb), 1,
-                                        TRANS_B || left <= 0 ? left : columns);
+    for (int s = 0; s < Steps; ++s) {
+      const i32 in_step = Whole ? (s * BLOCK_K < left ? kVector : 0) : left - s * BLOCK_K;
+      from_b[s].fetch(b + s * BLOCK_K * (TRANS_B ? 1 : ldb), 1,
+                      Whole || TRANS_B || in_step <= 0 ? in_step : columns);
 #pragma unroll
       for (int i = 0; i < BLOCK_M; ++i) {
-        from_a[s][i] = fetch<kOwnDepth, kWholeA>(a + (TRANS_A ? k * lda + i : i * lda + k),
-                                                 TRANS_A ? lda : 1, i < rows ? left : 0);
+        // The last row stands in for those past the edge, whose sums are not stored.
+        const i32 row = i == 0 || i < rows ? i : rows - 1;
+        from_a[s][i].fetch(a + (TRANS_A ? s * BLOCK_K * lda + row : row * lda + s * BLOCK_K),
+                           TRANS_A ? lda : 1, in_step);
       }
     }
 #pragma unroll
@@ -63,35 +86,68 @@ struct Strand {
       for (int i = 0; i < BLOCK_M; ++i) {
 #pragma unroll
         for (int v = 0; v < kVector; ++v) {
-          sums[i][v % kOwnColumns] +=
-              cast<Sum>(from_a[s][i].item[v % kOwnDepth]) * cast<Sum>(from_b[s].item[v]);
+          sums[i * kOwnColumns + v % kOwnColumns] += from_a[s][i][v % kOwnDepth] * from_b[s][v];
         }
       }
     }
   }
 
+  KS_INLINE void advance(i32 k) {
+    a += k * (TRANS_A ? lda : 1);
+    b += k * (TRANS_B ? 1 : ldb);
+  }
+
   KS_INLINE void accumulate() {
     // Along k only the last vector can be partial; along n, all of a thread's are, or none.
-    const i64 whole = TRANS_B ? (depth % BLOCK_K < kVector ? depth - depth % BLOCK_K : depth)
+    const i32 whole = TRANS_B ? (depth % BLOCK_K < kVector ? depth - depth % BLOCK_K : depth)
                               : (columns < kVector ? 0 : depth);
-    const i64 all = depth;
-    depth = whole;
+    i32 done = 0;
 #pragma unroll 1
-    for (i64 k = 0; k < whole; k += STAGES * BLOCK_K) add<STAGES, true>(k);
-    depth = all;
+    for (; done < whole; done += STAGES * BLOCK_K, advance(STAGES * BLOCK_K))
+      add<STAGES, true>(whole - done);
+    if (kVector == 1 || whole == depth) return;
+    advance(whole - done);
 #pragma unroll 1
-    for (i64 k = whole; k < all && columns > 0; k += BLOCK_K) add<1, false>(k);
+    for (done = whole; done < depth; done += BLOCK_K, advance(BLOCK_K)) add<1, false>(depth - done);
   }
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads) CLUSTER_DIMS
+// Adds the first `Count` sums over the `Lanes` lanes that share them, and calls `keep(index, sum)`
+// once for each. While it can, a lane hands half of its sums to its partner, which spares shuffles.
+template <int Count, int Lanes, class Keep>
+KS_INLINE void add_over_lanes(Sum (&sums)[kSums], u32 first, bool keeps, Keep keep) {
+  if constexpr (Lanes == 1) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (keeps) keep(first + i, sums[i]);
+    }
+  } else {
+    constexpr int kMask = Lanes / 2 * kDistance, kHalf = Count / 2;
+    const bool upper = (threadIdx.x & kMask) != 0;
+    if constexpr (Count == 1) {
+      sums[0] += from_lane_xor(sums[0], kMask);
+      add_over_lanes<1, Lanes / 2>(sums, first, keeps && !upper, keep);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kHalf; ++i) {
+        const Sum low = sums[i], high = sums[kHalf + i];
+        sums[i] = (upper ? high : low) + from_lane_xor(upper ? low : high, kMask);
+      }
+      add_over_lanes<kHalf, Lanes / 2>(sums, first + upper * kHalf, keeps, keep);
+    }
+  }
+}
+
+// Without the 1, the compiler spares registers by waiting for some loads before it issues the rest.
+extern "C" __global__ void __launch_bounds__(kThreads, 1) CLUSTER_DIMS
     gemm(RESULT_PARAMETERS, const In* a, const In* b, i64 k, i64 lda, i64 ldb, i64 stride_a,
-         i64 stride_b) {
+         i64 stride_b, Tiling tiling) {
   extern __shared__ __attribute__((aligned(128))) char shared[];
 
-  const Corner corner(blockIdx.x, ceil_div(m, BLOCK_M), ceil_div(n, BLOCK_N));
+  const Corner corner(blockIdx.x, tiling);
   const i64 matrix = corner.matrix, m0 = i64{corner.row} * BLOCK_M,
             n0 = i64{corner.column} * BLOCK_N;
+  const TileWriter writer(RESULT, matrix, m0, n0, shared + kPartBytes);
   const Split split(k);
   const u32 along_k = TRANS_B ? threadIdx.x % kAlongK : threadIdx.x / kAlongN;
   const u32 column = (TRANS_B ? threadIdx.x / kAlongK : threadIdx.x % kAlongN) * kOwnColumns;
@@ -101,25 +157,19 @@ extern "C" __global__ void __launch_bounds__(kThreads) CLUSTER_DIMS
                 b + matrix * stride_b + (TRANS_B ? n1 * ldb + k1 : k1 * ldb + n1),
                 lda,
                 ldb,
-                m - m0,
-                n - n1,
-                split.k0 + split.depth - k1};
-  if (strand.depth > 0) strand.accumulate();
+                i32(m - m0),
+                i32(n - n1),
+                i32(split.k0 + split.depth - k1)};
+  if (strand.depth > 0 && strand.columns > 0) strand.accumulate();
 
   Sum* const parts = reinterpret_cast<Sum*>(shared);
-#pragma unroll
-  for (int i = 0; i < BLOCK_M; ++i) {
-#pragma unroll
-    for (int j = 0; j < kOwnColumns; ++j) {
-      Sum sum = strand.sums[i][j];
-#pragma unroll
-      for (int lanes = 1; lanes < kInWave; lanes *= 2) sum += from_lane_xor(sum, lanes * kDistance);
-      if (along_k % kInWave == 0)
-        parts[(along_k / kInWave * BLOCK_M + i) * BLOCK_N + column + j] = sum;
-    }
-  }
+  Sum* const own = parts + along_k / kInWave * BLOCK_M * BLOCK_N + column;
+  add_over_lanes<kSums, kInWave>(strand.sums, 0, true, [&](u32 index, Sum sum) {
+    own[index / kOwnColumns * BLOCK_N + index % kOwnColumns] = sum;
+  });
   __syncthreads();
-  RESULT.store_tile(matrix, m0, n0, shared + kPartBytes, [&](auto store) {
+  writer.write([&](auto store) {
+#pragma unroll 1
     for (u32 at = threadIdx.x * kRun; at < BLOCK_M * BLOCK_N; at += kThreads * kRun) {
       Run total{};
 #pragma unroll

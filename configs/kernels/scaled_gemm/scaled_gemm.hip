@@ -18,10 +18,10 @@ static_assert(Product::kSharedBytes <= SHARED_BYTES, "the manifest's SHARED_BYTE
 
 extern "C" __global__ void __launch_bounds__(Product::kThreads)
     scaled_gemm(RESULT_PARAMETERS, const A_TYPE* a, const B_TYPE* b, i64 k, i64 lda, i64 ldb,
-                i64 stride_a, i64 stride_b) {
+                i64 stride_a, i64 stride_b, Tiling tiling) {
   extern __shared__ __attribute__((aligned(1024))) char shared[];
 
-  const Corner corner(blockIdx.x, ceil_div(m, BLOCK_M), ceil_div(n, BLOCK_N));
+  const Corner corner(blockIdx.x, tiling);
   const i64 matrix = corner.matrix, m0 = i64{corner.row} * BLOCK_M,
             n0 = i64{corner.column} * BLOCK_N;
   const auto [k0, depth] = Split(k);
@@ -32,6 +32,6 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads)
       b + matrix * stride_b + (TRANS_B ? n0 * ldb + k0 : k0 * ldb + n0), ldb, n - n0, depth);
   Product product(shared);
   product.accumulate(load_a, load_b, ceil_div(depth, BLOCK_K));
-  RESULT.store_tile(matrix, m0, n0, nullptr, [&](auto store) { product.drain(store); });
+  TileWriter(RESULT, matrix, m0, n0, nullptr).write([&](auto store) { product.drain(store); });
 }
 #endif

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "gemm_bulk_loads.h"
+#include "gemm_bulk_splits.h"
 #include "gemm_bulk_stores.h"
 
-constexpr int kSpareAt = SPLIT_K == 1 ? Product::kSharedBytes + Storer::kSharedBytes
-                         : Product::kSharedBytes > kSplitBytes ? Product::kSharedBytes
-                                                               : kSplitBytes;
+#if SPLIT_K > 1
+constexpr int kSpareAt = SplitStorer::kSharedBytes;
+#else
+constexpr int kSpareAt = Product::kSharedBytes + Storer::kSharedBytes;
+#endif
 constexpr int kBarriersAt = kSpareAt + Loader::kSpareBytes;
 static_assert(kBarriersAt + sizeof(Product::Barriers) == SHARED_BYTES,
               "the manifest's SHARED_BYTES is out of step");
@@ -19,13 +22,17 @@ constexpr int kMultiplyingRegisters = (3 * 168 - kCopyingRegisters) / 2;
 
 extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT) CLUSTER_DIMS
     gemm_bulk(RESULT_PARAMETERS, const A_TYPE* a, const B_TYPE* b, i64 k, i64 lda, i64 ldb,
-              i64 stride_a, i64 stride_b, u32 batch, const __grid_constant__ TensorMap panels_of_a,
+              i64 stride_a, i64 stride_b, Tiling tiling, u32 batch,
+              const __grid_constant__ TensorMap panels_of_a,
               const __grid_constant__ TensorMap panels_of_b,
               const __grid_constant__ TensorMap boxes_of_c) {
   extern __shared__ __attribute__((aligned(1024))) char shared[];
   Product product(shared, shared + kBarriersAt, panels_of_a, panels_of_b, boxes_of_c);
 
   const Result result = RESULT;
+#if SPLIT_K > 1
+  const SplitStorer splits(result, place_of(blockIdx.x, tiling, result).pinned(), shared);
+#endif
   const Split split(k);
   const i32 k0 = split.k0, depth = split.depth, steps = (depth + BLOCK_K - 1) / BLOCK_K;
   if (!product.multiplies()) {
@@ -34,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
     Loader loader(product, shared + kSpareAt, {panels_of_a, a, m, lda, stride_a},
                   {panels_of_b, b, n, ldb, stride_b});
     if (kShifts || product.copies()) {
-      for_own_tiles(batch, result, [&](const Place& place) {
+      for_own_tiles(batch, tiling, result, [&](const Place& place) {
 #pragma unroll 1
         for (i32 done = 0; done < depth; done += BLOCK_K)
           loader.load(place, k0 + done, depth - done);
@@ -48,7 +55,7 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
     if constexpr (SPLIT_K == 1) {
       Storer storer(product, result, boxes_of_c, shared + Product::kSharedBytes);
       u32 turn = 0;
-      for_own_tiles(batch, result, [&](const Place& place) {
+      for_own_tiles(batch, tiling, result, [&](const Place& place) {
         if (turn++ % TEAMS != product.team()) return product.await_other_team(steps);
         storer.prepare(place);
         product.multiply(steps);
@@ -61,19 +68,6 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
   }
 
 #if SPLIT_K > 1
-  __syncthreads();  // The stages are free.
-  for_own_tiles(batch, result, [&](const Place& place) {
-    const u32 m0 = SWAPPED ? place.column : place.row, n0 = SWAPPED ? place.row : place.column;
-    result.store_tile(place.matrix, m0, n0, shared, [&](auto store) {
-      product.drain([&](u32 row, u32 column, const Pack<Sum, 2>& pair) {
-        if constexpr (SWAPPED) {
-          store(column, row, pair.item[0]);
-          store(column + 1, row, pair.item[1]);
-        } else {
-          store(row, column, pair);
-        }
-      });
-    });
-  });
+  splits.store(product);
 #endif
 }

@@ -46,6 +46,13 @@ using Product = BulkProduct<RowType, Sum, ProductShape, SWAPPED ? TRANS_B : !TRA
 // Where a tile starts, along the product's rows and along its width.
 struct Place {
   u32 matrix, row, column;
+
+  // Keeps the compiler from putting off the work of finding it until after a wait.
+  KS_INLINE Place pinned() const {
+    Place place = *this;
+    asm volatile("" : "+r"(place.matrix), "+r"(place.row), "+r"(place.column));
+    return place;
+  }
 };
 
 // The copy engine takes several times as long for a line outside the matrix as for one inside. So
@@ -57,24 +64,26 @@ KS_INLINE u32 last_start(u32 size, u32 tile) {
   return (max(size, tile) - tile + alignment - 1) / alignment * alignment;
 }
 
-// Calls `visit(place)` for each of the block's tiles.
-template <class Visit>
-KS_INLINE void for_own_tiles(u32 batch, const Result& result, Visit visit) {
+// The block's tile in the pair or the single tile `number`.
+KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result) {
   const u32 rows = SWAPPED ? result.n : result.m, columns = SWAPPED ? result.m : result.n;
-  const u32 tile_rows = (rows - 1) / (kPair * kTileRows) + 1;
-  const u32 tile_columns = (columns - 1) / WIDTH + 1;
   // A result that depends on C cannot be repeated.
   const u32 last_row = result.beta != 0 ? ~0u : last_start<Product::LayoutA>(rows, kTileRows);
   const u32 last_column = result.beta != 0 ? ~0u : last_start<Product::LayoutB>(columns, WIDTH);
+  // Neighbouring blocks go down C, and so read the same part of B.
+  const Corner corner(number, tiling);
+  const u32 row = ((SWAPPED ? corner.column : corner.row) * kPair + blockIdx.x % kPair) * kTileRows;
+  const u32 column = (SWAPPED ? corner.row : corner.column) * WIDTH;
+  return {corner.matrix, min(row, last_row), min(column, last_column)};
+}
+
+// Calls `visit(place)` for each of the block's tiles. With split-K it has only one.
+template <class Visit>
+KS_INLINE void for_own_tiles(u32 batch, const Tiling& tiling, const Result& result, Visit visit) {
+  u32 number = blockIdx.x / kPair;
 #pragma unroll 1
-  for (u32 number = blockIdx.x / kPair; number < batch * tile_rows * tile_columns;
-       number += gridDim.x / kPair) {
-    // Neighbouring blocks go down C, and so read the same part of B.
-    const Corner corner(number, SWAPPED ? tile_columns : tile_rows,
-                        SWAPPED ? tile_rows : tile_columns);
-    const u32 row =
-        ((SWAPPED ? corner.column : corner.row) * kPair + blockIdx.x % kPair) * kTileRows;
-    const u32 column = (SWAPPED ? corner.row : corner.column) * WIDTH;
-    visit(Place{corner.matrix, min(row, last_row), min(column, last_column)});
-  }
+  do {
+    visit(place_of(number, tiling, result));
+    number += gridDim.x / kPair;
+  } while (SPLIT_K == 1 && number < batch * tiling.rows * tiling.columns);
 }

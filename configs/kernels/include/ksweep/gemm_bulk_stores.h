@@ -65,7 +65,7 @@ class Storer {
 
   // Before the tile's product.
   KS_INLINE void prepare(const Place& place) {
-    place_ = place;
+    place_ = place.pinned();
     const u32 row = row_of_group(0) + 16 * in_group();
     if constexpr (BIAS) bias_.fetch(result_.bias, result_.n, row, place.column);
     if constexpr (SCALING_A == 2) scale_a_.fetch(result_.scale_a, result_.m, row, place.column);

@@ -2,7 +2,13 @@
 // epilogue. It reads the macros of those two families.
 #pragma once
 
-#include "cluster.h"
+#include "stage.h"
+
+// Split-K partial sums are added within a cluster, or else by `gemm_reduce`.
+#define ADDS_IN_CLUSTER (CLUSTER && SPLIT_K > 1)
+#if ADDS_IN_CLUSTER
+#include "gemm_cluster_sum.h"
+#endif
 
 using namespace ks;
 
@@ -31,8 +37,6 @@ struct Shape {
 constexpr int kRun = 4;
 using Run = Pack<Sum, kRun>;
 
-// Split-K partial sums are added within a cluster, or else by `gemm_reduce`.
-#define ADDS_IN_CLUSTER (CLUSTER && SPLIT_K > 1)
 #if ADDS_IN_CLUSTER
 #define CLUSTER_DIMS __cluster_dims__(1, SPLIT_K, 1)
 #elif CLUSTER
@@ -40,9 +44,6 @@ using Run = Pack<Sum, kRun>;
 #else
 #define CLUSTER_DIMS
 #endif
-// The rows of a partial tile are padded to avoid bank conflicts.
-constexpr int kSplitPitch = BLOCK_N + 2 * kRun;
-constexpr int kSplitBytes = ADDS_IN_CLUSTER ? BLOCK_M * kSplitPitch * sizeof(Sum) : 0;
 
 // Concurrent blocks cover a band of this many tile rows, so they share operands in the cache.
 constexpr u32 kBandRows = 8;
@@ -50,16 +51,32 @@ constexpr u32 kBandRows = 8;
 KS_INLINE i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 KS_INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
-// The position of tile `number`, with `tile_rows` by `tile_columns` tiles in each matrix.
+// The tiles of one matrix. Three divisions in a row would delay a block's first load, so the host
+// gives (2^32 - 1) / divisor for each.
+struct Tiling {
+  u32 rows, columns;
+  u32 inverse_of_tiles, inverse_of_columns, inverse_of_last_band;
+};
+
+// The product with the inverse is at most one too small.
+KS_INLINE u32 divided(u32 number, u32 divisor, u32 inverse) {
+  const u32 quotient = u64{number} * inverse >> 32;
+  return quotient + (number - quotient * divisor >= divisor);
+}
+
+// The position of tile `number`.
 struct Corner {
-  KS_INLINE Corner(u32 number, u32 tile_rows, u32 tile_columns)
-      : matrix(number / (tile_rows * tile_columns)) {
-    const u32 tile = number - matrix * tile_rows * tile_columns;
-    const u32 band = tile / tile_columns / kBandRows * kBandRows,
-              in_band = tile - band * tile_columns;
+  KS_INLINE Corner(u32 number, const Tiling& tiling) {
+    const u32 tile_rows = tiling.rows, tiles = tile_rows * tiling.columns;
+    matrix = divided(number, tiles, tiling.inverse_of_tiles);
+    const u32 tile = number - matrix * tiles;
+    const u32 band =
+        divided(tile, tiling.columns, tiling.inverse_of_columns) / kBandRows * kBandRows;
+    const u32 in_band = tile - band * tiling.columns;
     const u32 band_rows = tile_rows - band < kBandRows ? tile_rows - band : kBandRows;
-    row = band + in_band % band_rows;
-    column = in_band / band_rows;
+    column = divided(in_band, band_rows,
+                     band_rows == kBandRows ? ~0u / kBandRows : tiling.inverse_of_last_band);
+    row = band + in_band - column * band_rows;
   }
 
   u32 matrix, row, column;
@@ -76,6 +93,9 @@ struct Split {
   i64 k0, depth;
 };
 
+template <class Whole>
+using Words = Pack<u32, sizeof(Whole) / 4>;
+
 // Writes the first `count` of a run, in one access if it can.
 template <class To, class Convert>
 KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
@@ -84,7 +104,8 @@ KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
     Whole whole;
 #pragma unroll
     for (int i = 0; i < kRun; ++i) whole.item[i] = convert(run.item[i], to + i, i);
-    *reinterpret_cast<Whole*>(to) = whole;
+    // As elements, the compiler would split the access to share it with the other branch.
+    *reinterpret_cast<Words<Whole>*>(to) = bit_cast<Words<Whole>>(whole);
   } else {
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
@@ -130,32 +151,73 @@ struct Result {
     return cast<Out>(activated(sum));
   }
 
-  // `drain(store)` must call `store(row, column, run)` for each run of the tile at (`m0`, `n0`).
-  // `split_tile` is kSplitBytes of shared memory.
+  // Writes what lies inside the matrix, or the split's part of it.
+  KS_INLINE void store(i64 matrix, i64 row, i64 column, const Run& run) const {
+    if (row >= m) return;
+    if constexpr (SPLIT_K > 1 && !ADDS_IN_CLUSTER) {
+      store_run(partials + ((matrix * SPLIT_K + blockIdx.y) * m + row) * n + column, run,
+                n - column, [](Sum sum, const Sum*, int) { return sum; });
+    } else {
+      store_run(at(matrix, row, column), run, n - column, [&](Sum sum, const Out* old, int i) {
+        return finished(sum, old, row, column + i);
+      });
+    }
+  }
+};
+
+#if ADDS_IN_CLUSTER
+using SplitSum = ClusterSum<Sum, BLOCK_M * BLOCK_N / kRun, SPLIT_K>;
+constexpr int kSplitBytes = SplitSum::kSharedBytes;
+#else
+constexpr int kSplitBytes = 0;
+#endif
+
+// The way of a block's sums to the tile at (`m0`, `n0`).
+class TileWriter {
+ public:
+  // By the whole block, once it has no other use for the kSplitBytes at `shared`.
+  KS_INLINE TileWriter(const Result& result, i64 matrix, i64 m0, i64 n0, char* shared)
+      :
+#if ADDS_IN_CLUSTER
+        sum_(shared, least(result.m - m0, BLOCK_M) * kRunsPerRow),
+#endif
+        result_(result),
+        matrix_(matrix),
+        m0_(m0),
+        n0_(n0) {
+#if ADDS_IN_CLUSTER
+    sum_.offer_room();
+#endif
+  }
+
+  // `drain(store)` must call `store(row, column, run)` for each run of the tile.
   template <class Drain>
-  KS_INLINE void store_tile(i64 matrix, i64 m0, i64 n0, char* split_tile, Drain drain) const {
-    const auto store = [&](int tile_row, int tile_column, const Run& run) {
-      const i64 row = m0 + tile_row, column = n0 + tile_column;
-      if (row >= m) return;
-      if constexpr (SPLIT_K > 1 && !ADDS_IN_CLUSTER) {
-        store_run(partials + ((matrix * SPLIT_K + blockIdx.y) * m + row) * n + column, run,
-                  n - column, [](Sum sum, const Sum*, int) { return sum; });
-      } else {
-        store_run(at(matrix, row, column), run, n - column, [&](Sum sum, const Out* old, int i) {
-          return finished(sum, old, row, column + i);
-        });
-      }
+  KS_INLINE void write(Drain drain) const {
+    const auto store = [&](u32 row, u32 column, const Run& run) {
+      result_.store(matrix_, m0_ + row, n0_ + column, run);
     };
 #if ADDS_IN_CLUSTER
-    Sum* const sums = reinterpret_cast<Sum*>(split_tile);
-    drain([&](int row, int column, auto run) {
-      *reinterpret_cast<decltype(run)*>(sums + row * kSplitPitch + column) = run;
+    sum_.await_room();
+    drain([&](u32 row, u32 column, const Run& run) {
+      const u32 index = row * kRunsPerRow + column / kRun;
+      if (index < sum_.runs()) sum_.send(index / 32, index % 32, run);
     });
-    add_over_cluster<SPLIT_K, BLOCK_N, kSplitPitch>(sums, least(m - m0, BLOCK_M), store);
+    sum_.receive([&](u32 unit, const Run& run, Run*) {
+      const u32 index = 32 * unit + threadIdx.x % 32;
+      store(index / kRunsPerRow, index % kRunsPerRow * kRun, run);
+    });
 #else
     drain(store);
 #endif
   }
+
+ private:
+#if ADDS_IN_CLUSTER
+  static constexpr u32 kRunsPerRow = BLOCK_N / kRun;
+  SplitSum sum_;
+#endif
+  Result result_;
+  i64 matrix_, m0_, n0_;
 };
 
 #define RESULT_PARAMETERS                                                          \
