@@ -147,7 +147,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1) CLUSTER_DIMS
   const Corner corner(blockIdx.x, tiling);
   const i64 matrix = corner.matrix, m0 = i64{corner.row} * BLOCK_M,
             n0 = i64{corner.column} * BLOCK_N;
-  const TileWriter writer(RESULT, matrix, m0, n0, shared + kPartBytes);
+  const TileWriter writer({RESULT, matrix, m0, n0}, shared + kPartBytes);
   const Split split(k);
   const u32 along_k = TRANS_B ? threadIdx.x % kAlongK : threadIdx.x / kAlongN;
   const u32 column = (TRANS_B ? threadIdx.x / kAlongK : threadIdx.x % kAlongN) * kOwnColumns;

@@ -32,6 +32,6 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads)
       b + matrix * stride_b + (TRANS_B ? n0 * ldb + k0 : k0 * ldb + n0), ldb, n - n0, depth);
   Product product(shared);
   product.accumulate(load_a, load_b, ceil_div(depth, BLOCK_K));
-  TileWriter(RESULT, matrix, m0, n0, nullptr).write([&](auto store) { product.drain(store); });
+  TileOfResult{RESULT, matrix, m0, n0}.write([&](auto store) { product.drain(store); });
 }
 #endif

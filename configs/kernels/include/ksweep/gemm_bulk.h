@@ -26,7 +26,11 @@ extern "C" __global__ void __launch_bounds__(Product::kThreads, BLOCKS_PER_UNIT)
               const __grid_constant__ TensorMap panels_of_a,
               const __grid_constant__ TensorMap panels_of_b,
               const __grid_constant__ TensorMap boxes_of_c) {
-  extern __shared__ __attribute__((aligned(1024))) char shared[];
+  extern __shared__ __attribute__((aligned(1024))) char block_shared[];
+  // After a shuffle the address stays in a register. Else the compiler reads it from a special
+  // register in each step of k, which takes a tenth of a small tile's step.
+  char* const shared = static_cast<char*>(
+      __cvta_shared_to_generic(__shfl_sync(~0u, shared_address(block_shared), 0)));
   Product product(shared, shared + kBarriersAt, panels_of_a, panels_of_b, boxes_of_c);
 
   const Result result = RESULT;

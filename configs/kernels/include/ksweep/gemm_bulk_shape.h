@@ -64,7 +64,7 @@ KS_INLINE u32 last_start(u32 size, u32 tile) {
   return (max(size, tile) - tile + alignment - 1) / alignment * alignment;
 }
 
-// The block's tile in the pair or the single tile `number`.
+// Tile `number`, or this block's half of that pair of tiles.
 KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result) {
   const u32 rows = SWAPPED ? result.n : result.m, columns = SWAPPED ? result.m : result.n;
   // A result that depends on C cannot be repeated.
@@ -77,7 +77,8 @@ KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result)
   return {corner.matrix, min(row, last_row), min(column, last_column)};
 }
 
-// Calls `visit(place)` for each of the block's tiles. With split-K it has only one.
+// Calls `visit(place)` for each of the block's tiles. It has at least one, and with split-K no
+// more.
 template <class Visit>
 KS_INLINE void for_own_tiles(u32 batch, const Tiling& tiling, const Result& result, Visit visit) {
   u32 number = blockIdx.x / kPair;

@@ -93,9 +93,6 @@ struct Split {
   i64 k0, depth;
 };
 
-template <class Whole>
-using Words = Pack<u32, sizeof(Whole) / 4>;
-
 // Writes the first `count` of a run, in one access if it can.
 template <class To, class Convert>
 KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
@@ -105,7 +102,8 @@ KS_INLINE void store_run(To* to, const Run& run, i64 count, Convert convert) {
 #pragma unroll
     for (int i = 0; i < kRun; ++i) whole.item[i] = convert(run.item[i], to + i, i);
     // As elements, the compiler would split the access to share it with the other branch.
-    *reinterpret_cast<Words<Whole>*>(to) = bit_cast<Words<Whole>>(whole);
+    using Words = Pack<u32, sizeof(Whole) / 4>;
+    *reinterpret_cast<Words*>(to) = bit_cast<Words>(whole);
   } else {
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
@@ -165,60 +163,61 @@ struct Result {
   }
 };
 
-#if ADDS_IN_CLUSTER
-using SplitSum = ClusterSum<Sum, BLOCK_M * BLOCK_N / kRun, SPLIT_K>;
-constexpr int kSplitBytes = SplitSum::kSharedBytes;
-#else
-constexpr int kSplitBytes = 0;
-#endif
-
-// The way of a block's sums to the tile at (`m0`, `n0`).
-class TileWriter {
- public:
-  // By the whole block, once it has no other use for the kSplitBytes at `shared`.
-  KS_INLINE TileWriter(const Result& result, i64 matrix, i64 m0, i64 n0, char* shared)
-      :
-#if ADDS_IN_CLUSTER
-        sum_(shared, least(result.m - m0, BLOCK_M) * kRunsPerRow),
-#endif
-        result_(result),
-        matrix_(matrix),
-        m0_(m0),
-        n0_(n0) {
-#if ADDS_IN_CLUSTER
-    sum_.offer_room();
-#endif
-  }
+// The tile of C at (`m0`, `n0`).
+struct TileOfResult {
+  Result result;
+  i64 matrix, m0, n0;
 
   // `drain(store)` must call `store(row, column, run)` for each run of the tile.
   template <class Drain>
   KS_INLINE void write(Drain drain) const {
-    const auto store = [&](u32 row, u32 column, const Run& run) {
-      result_.store(matrix_, m0_ + row, n0_ + column, run);
-    };
+    drain([&](u32 row, u32 column, const Run& run) {
+      result.store(matrix, m0 + row, n0 + column, run);
+    });
+  }
+};
+
 #if ADDS_IN_CLUSTER
+using SplitSum = ClusterSum<Sum, BLOCK_M * BLOCK_N / kRun, SPLIT_K>;
+constexpr int kSplitBytes = SplitSum::kSharedBytes;
+
+// Writes a tile once the cluster has added it up.
+class TileWriter {
+  static constexpr u32 kRunsPerRow = BLOCK_N / kRun;
+
+ public:
+  // By the whole block, once it has no other use for the kSplitBytes at `shared`.
+  KS_INLINE TileWriter(const TileOfResult& tile, char* shared)
+      : tile_(tile), sum_(shared, least(tile.result.m - tile.m0, BLOCK_M) * kRunsPerRow) {
+    sum_.offer_room();
+  }
+
+  template <class Drain>
+  KS_INLINE void write(Drain drain) const {
     sum_.await_room();
     drain([&](u32 row, u32 column, const Run& run) {
       const u32 index = row * kRunsPerRow + column / kRun;
       if (index < sum_.runs()) sum_.send(index / 32, index % 32, run);
     });
-    sum_.receive([&](u32 unit, const Run& run, Run*) {
-      const u32 index = 32 * unit + threadIdx.x % 32;
-      store(index / kRunsPerRow, index % kRunsPerRow * kRun, run);
+    tile_.write([&](auto store) {
+      sum_.receive([&](u32 unit, const Run& total, Run*) {
+        const u32 index = 32 * unit + threadIdx.x % 32;
+        store(index / kRunsPerRow, index % kRunsPerRow * kRun, total);
+      });
     });
-#else
-    drain(store);
-#endif
   }
 
  private:
-#if ADDS_IN_CLUSTER
-  static constexpr u32 kRunsPerRow = BLOCK_N / kRun;
+  TileOfResult tile_;
   SplitSum sum_;
-#endif
-  Result result_;
-  i64 matrix_, m0_, n0_;
 };
+#else
+constexpr int kSplitBytes = 0;
+
+struct TileWriter : TileOfResult {
+  KS_INLINE TileWriter(const TileOfResult& tile, char*) : TileOfResult(tile) {}
+};
+#endif
 
 #define RESULT_PARAMETERS                                                          \
   Out *c, Sum *partials, i64 m, i64 n, i64 ldc, i64 stride_c, Sum alpha, Sum beta, \
