@@ -92,6 +92,16 @@ STAGES = 2
   EXPECT_EQ(splits.size(), 2U);
 }
 
+// Blocks find their tiles by multiplying with inverses, and the last band of tiles has its own.
+TEST_P(Contract, GemmReachesEveryTileWhateverTheirNumber) {
+  ASSERT_TRUE(exited(sweep("gemm",
+                           "--set type=f32 --set batch=3 --set m=3,8,11,16 --set n=4,28 --set k=8 "
+                           "--set SCHEDULE=thin --set BLOCK_M=1 --set BLOCK_N=4 --set BLOCK_K=64 "
+                           "--set STAGES=1"),
+                     0));
+  EXPECT_EQ(results().describe_counts(), "8 pass");
+}
+
 TEST_P(Contract, GemmAddsItsBiasAndThenActivatesWithAndWithoutASplit) {
   write("sweep.toml", R"toml(
 kernel = "gemm"

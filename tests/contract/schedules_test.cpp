@@ -15,7 +15,7 @@ out_type = { values = "'i32' if type == 'i8' else [IN_TYPE, 'f32']" }
 trans_a = [false, true]
 trans_b = [false, true]
 batch = [1, 3]
-m = { min = 1, max = "8 if THIN_PROBLEM else 700" }
+m = { min = 1, max = "20 if THIN_PROBLEM else 700" }
 n = { min = 1, max = 700 }
 k = { min = 1, max = 1100 }
 lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
@@ -171,7 +171,8 @@ TEST_P(Contract, NoBlockOfAClusterEndsWhileAnotherReachesIntoIt) {
   if (!on_hopper()) GTEST_SKIP() << "it needs an sm_90 GPU";
   const std::string options =
       " -o results.h5 --backend cuda --set type=f16 --set SCHEDULE=bulk --set BLOCK_M=128 "
-      "--set BLOCK_N=64 --set WAVE_M=16,32 --set CLUSTER=true --samples 500 --min-samples 500";
+      "--set BLOCK_N=64 --set BLOCK_K=64 --set WAVE_M=16,32 --set STAGES=2,3,4,5,6,8 "
+      "--set CLUSTER=true --samples 500 --min-samples 500";
   for (const char* problem :
        {"gemm --set m=401408 --set n=64 --set k=64 --set SPLIT_K=1",
         "gemm --set m=401408 --set n=40 --set k=128 --set SPLIT_K=2",

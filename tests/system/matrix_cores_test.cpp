@@ -139,6 +139,7 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
   for (const std::string options :
        {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
         "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",
+        "gemm --set SCHEDULE=thin --set m=1 --set SPLIT_K=4 --set CLUSTER=true",
         "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups",
         "conv --set SCHEDULE=patch --set k=64 --set BLOCK_M=128 --set BLOCK_N=64 --set WAVE_M=32",
         "conv --set SCHEDULE=bulk --set direction=forward --set SPLIT_K=1 --set CLUSTER=true",
