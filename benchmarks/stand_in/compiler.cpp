@@ -6,6 +6,17 @@
 #include "common/support/text.hpp"
 
 namespace ksweep::worker {
+namespace {
+
+std::int64_t bytes_of(std::string_view parameter) {
+  for (const auto& [mark, bytes] :
+       {std::pair("TensorMap", 128), {"Tiling", 20}, {"*", 8}, {"i64", 8}}) {
+    if (parameter.find(mark) != std::string_view::npos) return bytes;
+  }
+  return 4;
+}
+
+}  // namespace
 
 std::string toolchain_identity() { return "stand-in"; }
 
@@ -24,13 +35,8 @@ Binary compile(const BuildRequest& request) {
     std::string signature = between(" " + entry + "(", ")");
     if (signature.starts_with(kMacro))
       signature.replace(0, kMacro.size(), between("#define " + std::string(kMacro), "#"));
-    for (const auto parameter : split(signature, ',')) {
-      const bool wide = parameter.find('*') != std::string_view::npos ||
-                        parameter.find("i64") != std::string_view::npos;
-      kernel.parameter_bytes.push_back(parameter.find("TensorMap") != std::string_view::npos ? 128
-                                       : wide                                                ? 8
-                                                                                             : 4);
-    }
+    for (const auto parameter : split(signature, ','))
+      kernel.parameter_bytes.push_back(bytes_of(parameter));
   }
   return binary;
 }

@@ -88,8 +88,13 @@ std::vector<Value> ConfigEncoder::alternatives(const Axis& axis, Scope& scope,
     const std::int64_t width = choices.at(choices.size() - 1).integer() - choices.at(0).integer();
     for (std::int64_t distance = step; distance <= width / 2; distance *= 2)
       values.insert(values.end(), {own.integer() - distance, own.integer() + distance});
+  } else if (choices.size() <= kFewValues) {
+    // The sample may lack a value that few configs have.
+    for (std::uint64_t i = 0; i < choices.size(); ++i) {
+      if (std::ranges::count(values, choices.at(i)) == 0) values.push_back(choices.at(i));
+    }
   } else if (values.empty()) {
-    for (std::size_t i = 0; i < kFewValues && choices.size() > 0; ++i)
+    for (std::size_t i = 0; i < kFewValues; ++i)
       values.push_back(choices.at(random.below(choices.size())));
   }
   std::erase(values, own);

@@ -7,6 +7,7 @@
 #include "common/plan/planner.hpp"
 #include "common/support/random.hpp"
 #include "common/support/statistics.hpp"
+#include "orchestrator/search/bayesian/config_encoder.hpp"
 #include "orchestrator/search/search.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -269,6 +270,21 @@ TEST(Model, ResumesFromWhatTheFileHolds) {
   EXPECT_LT(sum_us / 10, 1.6);
   later.insert(later.end(), first.begin(), first.end());
   EXPECT_EQ(distinct(later), 50U);
+}
+
+TEST(ConfigEncoder, AConfigsChangesIncludeValuesThatFewConfigsHave) {
+  const Sweep sweep = sweep_of(R"([tune]
+A = { min = 0, max = 99999 }
+B = { values = "[1, 2, 3] if A == 5 else [1, 2]" })");
+  const Space space(sweep, test_device());
+  Scope scope = space.scope();
+  scope.set({}, {std::int64_t{5}, std::int64_t{1}});
+  Random random(0);
+  std::set<std::int64_t> others;
+  for (const auto& [parameter, value] : bayesian::ConfigEncoder(space).changes_of(scope, random)) {
+    if (parameter == 1) others.insert(value.integer());
+  }
+  EXPECT_EQ(others, (std::set<std::int64_t>{2, 3}));
 }
 
 }  // namespace
