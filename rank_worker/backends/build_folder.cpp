@@ -64,7 +64,9 @@ std::vector<Path> prerequisites(std::string_view rule) {
 }
 
 /// nvcc's rule also has the names that `#line` directives give to files, as if it had opened them.
-std::vector<Path> without_line_names(std::vector<Path> files) {
+/// A name stays if an `#include` could have opened a file by it.
+std::vector<Path> without_line_names(std::vector<Path> files,
+                                     std::span<const std::string> options) {
   static const Regex directive(R"re(^[ \t]*#[ \t]*line[ \t]+\d+[ \t]+"(.*)")re");
   std::set<Path> names;
   for (const Path& file : files) {
@@ -72,10 +74,20 @@ std::vector<Path> without_line_names(std::vector<Path> files) {
     const std::string text = read_file(file);
     for (std::size_t from = 0; const auto found = directive.find(text, from);) {
       from = static_cast<std::size_t>(found->value.data() - text.data());
-      if (found->value != file.native()) names.emplace(found->value);
+      names.emplace(found->value);
     }
   }
-  std::erase_if(files, [&](const Path& file) { return names.contains(file); });
+  const std::vector<Path> folders = added_folders(options);
+  std::erase_if(files, [&](const Path& file) {
+    if (!names.contains(file)) return false;
+    const auto holds_it = [&](const Path& folder) {
+      const Path within = file.lexically_relative(folder);
+      return !within.empty() && *within.begin() != "..";
+    };
+    std::error_code absent;
+    return !std::filesystem::exists(file, absent) ||
+           (file.is_relative() && std::ranges::none_of(folders, holds_it));
+  });
   return files;
 }
 
@@ -136,7 +148,8 @@ Binary DriverBuild::finish(Binary binary) const {
   const Path rule = path("kernel.d");
   const std::vector<Path> listed =
       prerequisites(std::filesystem::exists(rule) ? read_file(rule) : "");
-  binary.headers = headers_read(*request_, {without_line_names(listed), started_});
+  binary.headers =
+      headers_read(*request_, {without_line_names(listed, request_->options), started_});
   return binary;
 }
 

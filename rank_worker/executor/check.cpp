@@ -282,9 +282,8 @@ std::string precision_hints(const WorkingBuffers& working, const InputSet& input
       continue;
     for (const PrecisionCandidate& candidate : candidates(buffer, program)) {
       device::Comparison output = comparison_of(working, inputs, i);
-      set_tolerance(
-          output.allowance,
-          tolerance_of(buffer.type, tolerance_rule(candidate.keys, buffer, program.buffers)));
+      static_cast<Tolerance&>(output.allowance) =
+          tolerance_of(buffer.type, tolerance_rule(candidate.keys, buffer, program.buffers));
       working.kernels().run("ks_compare", output.view.elements, working.kernels().clear_reports(1),
                             output);
       if (!outputs_match(working.kernels().read_reports())) continue;

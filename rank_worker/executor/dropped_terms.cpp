@@ -99,7 +99,7 @@ void set_suspect_tolerances(const Program& program, const Changes& changes, Inpu
       changes[coarse[0]].amount * changes[coarse[coarse.size() > 1 ? 1 : 0]].amount;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     InputSet::BufferData& stored = inputs.buffers[i];
-    set_tolerance(stored.allowance, suspect_tolerance(program.buffers[i], stored.rms, least_term));
+    stored.set_tolerance(suspect_tolerance(program.buffers[i], stored.rms, least_term));
   }
 }
 

@@ -22,19 +22,20 @@ struct InputSet {
     double largest = 0;  ///< The largest expected value that is finite and normal.
     double rms = 0;
     bool has_reach = false;  ///< The responses include redrawn inputs.
-    /// It holds for any output with the same checksum, so what changes the tolerance must clear it.
+    /// It holds for any output with the same checksum, until the tolerance is set or probed.
     mutable device::Report last_report{};
+
+    /// Keeps what the probes have measured.
+    void set_tolerance(const Tolerance& tolerance) {
+      static_cast<Tolerance&>(allowance) = tolerance;
+      last_report = {};
+    }
   };
   std::vector<BufferData> buffers{};  ///< In the program's order; empty for scratch.
   bool proves_something = false;      ///< Neither zeros nor untouched outputs would match.
   std::size_t probe_rounds = 0;
   std::uint64_t checksum = 0;
 };
-
-/// Replaces the tolerance, and keeps what the probes have measured.
-inline void set_tolerance(device::Allowance& allowance, const Tolerance& tolerance) {
-  static_cast<Tolerance&>(allowance) = tolerance;
-}
 
 /// Covers the initial and the expected values.
 std::uint64_t checksum(CheckKernels& kernels, const InputSet& inputs);

@@ -275,7 +275,7 @@ void measure_reductions(Reference& reference, InputSet& inputs) {
     const double terms = std::log1p(-moved) / std::log1p(-kShare);
     ToleranceRule rule = buffers[i].tolerance;
     rule.reduction = moved < kNearlyAll ? terms + 2 : std::max(terms, rule.reduction);
-    set_tolerance(inputs.buffers[i].allowance, tolerance_of(buffers[i].type, rule));
+    inputs.buffers[i].set_tolerance(tolerance_of(buffers[i].type, rule));
   }
 }
 

@@ -31,7 +31,7 @@ Outcome Reference::make_first(ProblemData& data) {
   for (const Buffer& buffer : buffers) {
     InputSet::BufferData& stored = inputs.buffers.emplace_back();
     if (!buffer.present || buffer.is_scratch()) continue;
-    set_tolerance(stored.allowance, tolerance_of(buffer.type, buffer.tolerance));
+    stored.set_tolerance(tolerance_of(buffer.type, buffer.tolerance));
     stored.initial = std::make_shared<Memory>(kernels_->device(), guarded_bytes(buffer));
     fill_initial(*kernels_, buffer, stored.initial->data(), trial_->seed);
     if (buffer.init_file)
@@ -79,7 +79,7 @@ std::optional<InputSet> Reference::make_changed(const InputSet& base, const Chan
   InputSet inputs;
   run_changed(inputs, base, changes, InitKernels::rerun, check);
   for (std::size_t i = 0; i < changes.size(); ++i)
-    set_tolerance(inputs.buffers[i].allowance, base.buffers[i].allowance);
+    inputs.buffers[i].set_tolerance(base.buffers[i].allowance);
   if (keep_results(inputs).status != Status::pass) return std::nullopt;
   inputs.checksum = checksum(*kernels_, inputs);
   return inputs;

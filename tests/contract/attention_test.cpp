@@ -125,7 +125,7 @@ SPLIT_KEYS = 1
 TEST_P(Contract, AttentionPassesWithOnlyItsLastTilesSplit) {
   std::filesystem::copy(builtin_family("attention").parent_path(), path("copy"));
   edit("copy/kernel.toml", "or causal or not persistent", "or causal");
-  edit("copy/kernel.toml", "tiles % resident", "tiles % 7");
+  edit("copy/kernel.toml", "(tiles - 1) % resident", "(tiles - 1) % 7");
   write("sweep.toml", std::string(R"toml(
 kernel = "copy/kernel.toml"
 [problem]

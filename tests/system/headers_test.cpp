@@ -77,6 +77,11 @@ TEST_F(Headers, OneThatAMacroNamesCounts) {
   expect_noticed("../a b#.h", [&] { write("a b#.h", kWrong); });
 }
 
+TEST_F(Headers, OneThatALineDirectiveNamesTooCounts) {
+  edit("twice.hip", "<mylib.h>", "<mylib.h>\n#line 1 \"" + path("inc/mylib.h").string() + "\"");
+  expect_noticed("<mylib.h>", [&] { write("inc/mylib.h", kWrong); });
+}
+
 TEST_F(Headers, OneThatAnOptionNamesCounts) {
   set_variable("CPATH", "");
   edit("twice.hip", "#include <mylib.h>", "constexpr float kFactor = FACTOR;");

@@ -30,5 +30,18 @@ TEST(GemmPlan, TilesThatMayOverlapAreCompiledWithoutFusedSums) {
   }
 }
 
+// A line of an instance list that omits a parameter gets its first value.
+TEST(GemmPlan, EachScheduleKeepsItsFirstTile) {
+  const Family family = load_family(Path(KSWEEP_SOURCE_DIR) / "configs/kernels/gemm/kernel.toml");
+  const DeviceFacts device = facts_of_architecture("sm_90");
+  for (const auto& [schedule, rows, columns] :
+       {std::tuple("waves", 16, 16), {"thin", 1, 4}, {"groups", 64, 64}, {"bulk", 64, 64}}) {
+    const Point config =
+        test::scope_with(family, device, {{"SCHEDULE", std::string(schedule)}}).config();
+    EXPECT_EQ(config.at(1).integer(), rows) << schedule;
+    EXPECT_EQ(config.at(2).integer(), columns) << schedule;
+  }
+}
+
 }  // namespace
 }  // namespace ksweep::gemm_plan_test
