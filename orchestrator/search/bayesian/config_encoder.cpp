@@ -111,15 +111,14 @@ std::vector<std::pair<std::size_t, Value>> ConfigEncoder::changes_of(Scope& scop
   return changes;
 }
 
-std::vector<Point> ConfigEncoder::neighbours_of(Scope& scope, Random& random) const {
-  const Point centre = scope.config();
-  const auto changes = changes_of(scope, random);
+std::vector<Point> with_two_changes(const Point& centre,
+                                    std::span<const std::pair<std::size_t, Value>> changes,
+                                    Random& random) {
   const std::size_t pairs = changes.size() * changes.size() / 2;
   std::vector<Point> configs;
   for (std::size_t a = 0; a < changes.size(); ++a) {
-    for (std::size_t b = a; b < changes.size(); ++b) {
-      if (a != b && (changes[a].first == changes[b].first || random.below(pairs) >= kMaxPairs))
-        continue;
+    for (std::size_t b = a + 1; b < changes.size(); ++b) {
+      if (changes[a].first == changes[b].first || random.below(pairs) >= kMaxPairs) continue;
       Point& config = configs.emplace_back(centre);
       for (const std::size_t i : {a, b}) config[changes[i].first] = changes[i].second;
     }

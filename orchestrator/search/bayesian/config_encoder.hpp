@@ -25,9 +25,6 @@ class ConfigEncoder {
 
   /// Other values for the parameters of the config in `scope`, each with its index in the config.
   std::vector<std::pair<std::size_t, Value>> changes_of(Scope& scope, Random& random) const;
-  /// The configs that differ from the one in `scope` in one parameter, and a sample of those that
-  /// differ in two. They may be invalid.
-  std::vector<Point> neighbours_of(Scope& scope, Random& random) const;
 
  private:
   struct Axis {
@@ -51,5 +48,10 @@ class ConfigEncoder {
   std::deque<Entry> entries_;
   std::unordered_map<std::uint64_t, ConfigId> ids_;
 };
+
+/// A sample of the configs that two of the changes make of `centre`. They may be invalid.
+std::vector<Point> with_two_changes(const Point& centre,
+                                    std::span<const std::pair<std::size_t, Value>> changes,
+                                    Random& random);
 
 }  // namespace ksweep::orchestrator::bayesian

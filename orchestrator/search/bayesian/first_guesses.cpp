@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "orchestrator/search/bayesian/repair.hpp"
+
 namespace ksweep::orchestrator::bayesian {
 namespace {
 
 /// The search runs on the thread that also feeds a GPU, so these keep it to some milliseconds.
 constexpr std::size_t kDescents = 6, kMostChanges = 2000, kGuessesKept = 64;
-/// A repair gives up after trying this many other values, and looks no further into a long domain.
-constexpr std::uint64_t kRepairEffort = 12;
 /// A config that differs from a pick in n parameters counts as slower by this share, over n
 /// squared.
 constexpr double kLikenessPenalty = 0.2;
@@ -22,8 +22,7 @@ std::vector<std::string> text_values(const Point& config) {
   return texts;
 }
 
-/// Coordinate descent on the estimate. Where a change to one parameter breaks a constraint or a
-/// domain, later parameters follow it, so that it can move between tied values.
+/// Coordinate descent on the estimate.
 class Descent {
  public:
   Descent(const Space& space, const PartialPoint& pinned, Scope& scope, std::vector<Guess> seeds)
@@ -57,43 +56,12 @@ class Descent {
   }
 
   /// Null if the change gives no valid config, or one that has been seen.
-  const Guess* changed(Point config, std::size_t parameter, const Value& value) {
+  const Guess* changed(const Point& from, std::size_t parameter, const Value& value) {
     ++changes_;
-    config[parameter] = value;
-    move_to(config);
-    const std::size_t depth = first_ + parameter;
-    effort_ = kRepairEffort;
-    if (!space_->choices(*pinned_, depth, *scope_).contains(value) || !repair(config, depth + 1))
-      return nullptr;
-    config = scope_->config();
-    if (!known_.insert(hash_point(config)).second) return nullptr;
+    auto config = with_change(*space_, *pinned_, *scope_, from, parameter, value);
+    if (!config || !known_.insert(hash_point(*config)).second) return nullptr;
     return &seen_.emplace_back(
-        Guess{std::move(config), estimate_at(space_->sweep().family, *scope_)});
-  }
-
-  /// Sets the parameters from this depth on to valid values, and to those of `wanted` if it can.
-  bool repair(const Point& wanted, std::size_t depth) {
-    if (space_->violated(depth, *scope_)) return false;
-    if (depth == space_->size()) return true;
-    const DomainValues choices = space_->choices(*pinned_, depth, *scope_);
-    const Value& own = wanted[depth - first_];
-    const auto works = [&](const Value& value) {
-      scope_->set(depth, value);
-      return repair(wanted, depth + 1);
-    };
-    if (choices.contains(own) && works(own)) return true;
-    std::vector<Value> others;
-    for (std::uint64_t i = 0; i < std::min(choices.size(), kRepairEffort); ++i) {
-      if (choices.at(i) != own) others.push_back(choices.at(i));
-    }
-    std::ranges::stable_sort(others, {}, [&](const Value& value) {
-      return value.is_number() && own.is_number() ? std::abs(value.real() - own.real()) : 0;
-    });
-    return std::ranges::any_of(others, [&](const Value& value) {
-      if (effort_ == 0) return false;
-      --effort_;
-      return works(value);
-    });
+        Guess{std::move(*config), estimate_at(space_->sweep().family, *scope_)});
   }
 
   const Space* space_;
@@ -103,7 +71,6 @@ class Descent {
   std::vector<Guess> seen_;
   std::set<std::uint64_t> known_;  ///< The hashes of `seen_`.
   std::size_t changes_ = 0;
-  std::uint64_t effort_ = 0;  ///< What is left for the current repair.
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "common/plan/planner.hpp"
 #include "orchestrator/search/bayesian/first_guesses.hpp"
+#include "orchestrator/search/bayesian/repair.hpp"
 #include "orchestrator/search/bayesian/shared_observations.hpp"
 #include "orchestrator/search/strategy.hpp"
 
@@ -109,6 +110,12 @@ class ModelSearch final : public Strategy {
     return space_->holds(entries_[entry == entry_of_.end() ? 0 : entry->second], scope_);
   }
 
+  /// What all configs of this search have in common.
+  PartialPoint own_pins() {
+    return entry_of_.empty() ? entries_.front()
+                             : pin_problem(space_->sweep().family, scope_.problem());
+  }
+
   /// Records a config as valid. The scope must be set to that config.
   ConfigState& add_valid(ConfigId id) {
     if (const auto known = states_.find(id); known != states_.end()) return known->second;
@@ -144,12 +151,20 @@ class ModelSearch final : public Strategy {
   const std::vector<ConfigId>& neighbours(ConfigId centre) {
     const auto [known, inserted] = neighbours_.try_emplace(centre);
     if (!inserted) return known->second;
-    move_to(encoder().config(centre));
-    for (const Point& config : encoder().neighbours_of(scope_, random_)) {
-      if (!is_valid(config)) continue;
+    const Point from = encoder().config(centre);
+    move_to(from);
+    const auto changes = encoder().changes_of(scope_, random_);
+    const auto add = [&](const Point& config) {
+      if (!is_valid(config)) return;
       known->second.push_back(encoder().intern(config));
       add_valid(known->second.back());
+    };
+    const PartialPoint pinned = own_pins();
+    for (const auto& [parameter, value] : changes) {
+      if (const auto config = with_change(*space_, pinned, scope_, from, parameter, value))
+        add(*config);
     }
+    std::ranges::for_each(with_two_changes(from, changes, random_), add);
     return known->second;
   }
 
@@ -226,11 +241,8 @@ class ModelSearch final : public Strategy {
           seeds.push_back({encoder().config(id), state_of(id).estimate});
       }
     }
-    const PartialPoint pinned = entry_of_.empty()
-                                    ? entries_.front()
-                                    : pin_problem(space_->sweep().family, scope_.problem());
     std::vector<Guess> lowest =
-        lowest_estimates(*space_, pinned, scope_, std::move(seeds), encoder(), random_);
+        lowest_estimates(*space_, own_pins(), scope_, std::move(seeds), encoder(), random_);
     std::erase_if(
         lowest, [&](const Guess& each) { return !state_of(encoder().intern(each.config)).valid; });
     for (Guess& each : lowest) {

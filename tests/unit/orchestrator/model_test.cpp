@@ -272,6 +272,21 @@ TEST(Model, ResumesFromWhatTheFileHolds) {
   EXPECT_EQ(distinct(later), 50U);
 }
 
+TEST(Model, MovesAParameterTogetherWithThoseTiedToIt) {
+  // The other parameters make the space too large for a random config to be the best.
+  const std::string parameters = std::string(kFourParameters) + R"(
+TILE = [1, 2, 3, 4, 5, 6]
+WAVE = { values = "TILE" }
+STEP = { values = "2 * TILE" })";
+  const auto time_us = [](const Trial& trial) {
+    return bowl_us(trial) + (0.02 * std::abs(trial.config.at(4).real() - 4));
+  };
+  for (std::int64_t seed = 0; seed < 4; ++seed) {
+    const auto records = run(searched(parameters, 80, seed), time_us);
+    EXPECT_EQ(std::ranges::min(records, {}, &Record::time_us).time_us, 1) << seed;
+  }
+}
+
 TEST(ConfigEncoder, AConfigsChangesIncludeValuesThatFewConfigsHave) {
   const Sweep sweep = sweep_of(R"([tune]
 A = { min = 0, max = 99999 }
