@@ -1,7 +1,10 @@
 #include "analysis/families.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "common/family/domain_values.hpp"
 #include "common/manifest/manifest.hpp"
@@ -39,6 +42,34 @@ std::map<std::string, Family> families_of(const Results& results) {
     }
   }
   return families;
+}
+
+std::string describe_checks(std::span<const Family> families) {
+  static const std::map<std::string_view, std::string_view> meanings{
+      {"reference", "a reference kernel"},
+      {"python", "a Python reference"},
+      {"file", "files of expected values"},
+      {"given", "the answers that a Python program gave"},
+      {"caller", "the verdict of a Python program"},
+      {"nothing", "nothing, since no buffer is an output"},
+      {"command", "nothing but the command's own verdict"},
+      {"default", "the default config, which passes a bug that all configs share"}};
+  std::set<std::string> parts;
+  for (const Family& family : families) {
+    const std::string kinds = family.checked_against();
+    for (const std::string_view kind : split(kinds, '+')) {
+      if (meanings.contains(kind)) parts.emplace(meanings.at(kind));
+    }
+  }
+  return parts.empty() ? "" : fmt::format("checked against {}", fmt::join(parts, ", and against "));
+}
+
+std::string describe_checks(const Results& results) {
+  const std::string& mode = results.runs().back().mode;
+  if (mode == "build-only" || mode == "imported") return {};
+  std::vector<Family> families;
+  for (auto& [name, family] : families_of(results)) families.push_back(std::move(family));
+  return describe_checks(families);
 }
 
 Results ranked_by(const Results& results, const std::string& objective) {

@@ -10,6 +10,11 @@ namespace ksweep {
 /// The families of a result file by name, each as the latest run that had it defined it.
 std::map<std::string, Family> families_of(const Results& results);
 
+/// What the families' passes were compared with, as in `checked against a Python reference`. It is
+/// empty if they only describe imported results, or if the trials were only built.
+std::string describe_checks(std::span<const Family> families);
+std::string describe_checks(const Results& results);
+
 /// The current trials, with another objective. An empty one is the time.
 Results ranked_by(const Results& results, const std::string& objective);
 

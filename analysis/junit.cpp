@@ -4,6 +4,7 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
 
+#include "analysis/families.hpp"
 #include "analysis/known_failures.hpp"
 #include "analysis/summary.hpp"
 #include "common/support/text.hpp"
@@ -23,6 +24,7 @@ std::string junit_xml(const Results& results, const Path& file) {
     test.put("<xmlattr>.name", clean(name));
     return test;
   };
+  const std::string checks = describe_checks(results);
   KnownFailures known(results);
   std::size_t skipped = 0;
   std::size_t failed = 0;
@@ -56,6 +58,7 @@ std::string junit_xml(const Results& results, const Path& file) {
   for (const KnownFailures::Finding& finding : findings)
     add_case("known failures", finding.known->line)
         .put("system-out", clean(finding.known->origin + ": " + finding.describe()));
+  if (!checks.empty()) suite.put("system-out", checks);
   suite.put("<xmlattr>.name", family);
   suite.put("<xmlattr>.tests", results.size() + vacuous + findings.size());
   suite.put("<xmlattr>.failures", failed + vacuous);

@@ -45,28 +45,6 @@ constexpr auto kOptionalColumns = std::to_array<OptionalColumn>({
      }},
 });
 
-/// What the passes of the last run's families were compared with.
-std::string checks_line(const Results& results) {
-  static const std::map<std::string_view, std::string_view> meanings{
-      {"reference", "a reference kernel"},
-      {"python", "a Python reference"},
-      {"file", "files of expected values"},
-      {"given", "the answers that a Python program gave"},
-      {"caller", "the verdict of a Python program"},
-      {"nothing", "nothing, since no buffer is an output"},
-      {"command", "nothing but the command's own verdict"},
-      {"default", "the default config, which passes a bug that all configs share"}};
-  std::set<std::string> parts;
-  for (const auto& [name, family] : families_of(results)) {
-    const std::string kinds = family.checked_against();
-    for (const std::string_view kind : split(kinds, '+')) {
-      if (meanings.contains(kind)) parts.emplace(meanings.at(kind));
-    }
-  }
-  return parts.empty() ? ""
-                       : fmt::format("  checked against {}\n", fmt::join(parts, ", and against "));
-}
-
 /// Problem parameters with one value throughout are named once, above the table.
 std::string winners_table(const FamilyInfo& family, std::span<const ProblemSummary> shown,
                           std::size_t& not_retimed) {
@@ -271,7 +249,8 @@ std::string header_text(const Results& results, const Path& file, bool with_cons
                       last.mode, last.mode == "build-only" ? "" : " cache",
                       describe_points(last.space_size));
   if (!last.objective.empty()) text += fmt::format("  ranked by the lowest {}\n", last.objective);
-  if (last.mode != "build-only") text += checks_line(results);
+  if (const std::string checks = describe_checks(results); !checks.empty())
+    text += "  " + checks + "\n";
   std::vector<std::vector<std::string>> rows{{"points", "constraint"}};
   for (const Exclusion& exclusion : last.space_size.excluded) {
     if (exclusion.points > 0)
@@ -323,22 +302,22 @@ bool nothing_was_checked(const Results& results) {
          results.failures() == 0;
 }
 
+bool objective_has_no_value(const Results& results) {
+  return !results.runs().back().objective.empty() && results.count(Status::pass) > 0 &&
+         std::ranges::none_of(results.rankings(), [&](const ProblemRanking& ranking) {
+           return results.winner(ranking).has_value();
+         });
+}
+
 std::string why_failed(const Results& results) {
   if (results.count(Status::pass) + results.count(Status::built) > 0) {
     KnownFailures known(results);
     if (const std::size_t failed = results.failures() - known.count(); failed > 0)
       return pluralize(failed, "trial") + (known.given() ? " failed in a new way" : " failed");
-    const std::string& objective = results.runs().back().objective;
-    const bool unranked =
-        !objective.empty() && results.count(Status::pass) > 0 &&
-        std::ranges::none_of(results.rankings(), [&](const ProblemRanking& ranking) {
-          return results.winner(ranking).has_value();
-        });
-    return unranked ? fmt::format(
-                          "there is no winner, since the objective {} is undefined or infinite for "
-                          "every trial",
-                          objective)
-                    : "";
+    if (!objective_has_no_value(results)) return {};
+    return fmt::format(
+        "there is no winner, since the objective {} is undefined or infinite for every trial",
+        results.runs().back().objective);
   }
   if (results.size() == 0) return "no trial passed, since none finished within the budget";
   const Record example = group_messages(results).at(0).example;

@@ -30,6 +30,9 @@ bool nothing_was_checked(const Results& results);
 /// The trial's parameters, as `name=value` words.
 std::string describe_trial(const Results& results, const Record& record);
 
+/// Whether trials passed, but none can be ranked by the run's objective.
+bool objective_has_no_value(const Results& results);
+
 /// Why a sweep counts as failed; empty if it does not.
 std::string why_failed(const Results& results);
 

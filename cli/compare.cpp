@@ -170,8 +170,12 @@ int compare(const Arguments& arguments) {
   const auto load = [&](const std::string& file) {
     Results results = load_results(file, arguments);
     const std::optional<std::string> given = arguments.value("objective");
-    if (!given || parse_objective(*given) == results.runs().back().objective) return results;
-    return ranked_by(results, parse_objective(*given));
+    if (given && parse_objective(*given) != results.runs().back().objective)
+      results = ranked_by(results, parse_objective(*given));
+    if (objective_has_no_value(results))
+      fail("{}: no trial has a value for the objective {}; was it measured?", file,
+           results.runs().back().objective);
+    return results;
   };
   const Results before = load(arguments.operands[0]);
   const Results after = load(arguments.operands[1]);

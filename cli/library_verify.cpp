@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/families.hpp"
 #include "analysis/summary.hpp"
 #include "cli/commands.hpp"
 #include "common/device/header_files.hpp"
@@ -21,6 +22,7 @@ Json check_json(const DeviceLibrary& library, const engine::KernelCheck& check) 
           {"problem", to_json(family.problem_names, check.record.trial.problem)},
           {"match", check.selection.match_name()},
           {"status", name_of(check.record.outcome.status)},
+          {"checked_against", library.families[check.selection.entry->family].checked_against()},
           {"message", check.record.outcome.message},
           {"time_us", check.record.time_us},
           {"default_us", check.default_us}};
@@ -50,13 +52,13 @@ void print_checks(const DeviceLibrary& library, const std::vector<engine::Kernel
     rows.push_back({std::string(selection.match_name()), status, number_cell(record.time_us),
                     number_cell(default_us), number_cell(default_us / record.time_us), problem});
   }
-  fmt::print(
-      "{}{}\n{}{}  {} of {} pass: {} and {} in between\n  Over the calls, a gain of {}x on the "
-      "default; {} over 5% slower than that\n",
-      library.device.model(), cpu_times_note(library.device), format_table(rows), failures, passed,
-      checks.size(), pluralize(library.entries.size(), "tuned problem"),
-      checks.size() - library.entries.size(), number_cell(all_default_us / all_tuned_us),
-      pluralize(slower, "kernel"));
+  fmt::print("{}{}\n{}{}  {} of {} pass: {} and {} in between\n  {}\n", library.device.model(),
+             cpu_times_note(library.device), format_table(rows), failures, passed, checks.size(),
+             pluralize(library.entries.size(), "tuned problem"),
+             checks.size() - library.entries.size(), describe_checks(library.families));
+  if (all_tuned_us > 0)
+    fmt::print("  Over the calls, a gain of {}x on the default; {} over 5% slower than that\n",
+               number_cell(all_default_us / all_tuned_us), pluralize(slower, "kernel"));
 }
 
 int verify(const Arguments& arguments) {

@@ -64,7 +64,8 @@ class ManifestWriter {
     if (threads_.empty()) {
       // The parameter becomes a macro, so the source must not use its name.
       for (threads_ = "BLOCK_THREADS"; has_word(code, threads_);) threads_ += "_";
-      tune_.insert(0, threads_ + " = [64, 128, 256]\n");
+      tune_.insert(0,
+                   threads_ + " = [64, 128, 256]  # TODO: the block sizes that the kernel takes\n");
     }
     if (size_.empty())
       problem_ += (size_ = "elements") + " = [4096]  # TODO: the problem's sizes\n";
@@ -96,7 +97,7 @@ source = {source}
 [[launch]]
 entry = {entry}
 grid = ["ceil_div({size}, {threads})"]  # TODO: in blocks, up to three sides
-block = ["{threads}"]  # TODO: in threads, up to three sides
+block = ["{threads}"{rows}]  # TODO: in threads, up to three sides
 {shared}args = [{arguments}]{argument_note}
 
 # Without a reference, each config is compared with the first, which passes a bug that all share.
@@ -112,6 +113,7 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
         fmt::arg("size", size_), fmt::arg("problem", problem_), fmt::arg("tune", tune_),
         fmt::arg("buffers", buffers_), fmt::arg("entry", toml_string(entry_)),
         fmt::arg("threads", threads_),
+        fmt::arg("rows", rows_.empty() ? "" : ", " + toml_string(rows_)),
         fmt::arg("shared",
                  has_word(kernel_->body, "extern")
                      ? "shared_bytes = 4096  # TODO: the size of the extern __shared__ array\n"
@@ -124,7 +126,9 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
     static const Regex counts_threads(
         "^(?:k|n|num_?)?(?:block_?(?:size|dim|threads)?(?:_?x)?|threads(?:_?per_?block)?)$");
     const bool sets_block = threads_.empty() && !boolean && counts_threads.find(lower(name));
+    static const Regex counts_rows("^block_?(?:size|dim)_?y$");
     if (sets_block) threads_ = name;
+    if (counts_rows.find(lower(name))) rows_ = name;
     const std::string values = boolean             ? "false, true"
                                : parse_real(usual) ? usual
                                : sets_block        ? "64, 128, 256"
@@ -148,18 +152,35 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
     entry_ = kernel_->name + (arguments.empty() ? "" : "<" + join(arguments, ", ") + ">");
   }
 
-  /// A name in the kernel is a tuning macro if the source only gives it a default, or none at all.
-  void add_macros() {
-    static const Regex candidate(R"(\b([A-Z][A-Z0-9_]+|(?:block|tile)_size_[xyz])\b)");
+  /// The names that may be tuning macros: those that any part of the file gives a default or
+  /// compares with a number, and those in the kernel that look like macros.
+  [[nodiscard]] std::vector<std::string> macro_candidates() const {
+    static const Regex defaulted(R"(#\s*if(?:ndef\s+|\s+!\s*defined\W*)([a-zA-Z]\w*))");
+    static const Regex compared(R"(#\s*(?:el)?if[\s(]+([a-zA-Z]\w*)\s*==\s*\d)");
+    static const Regex in_kernel(R"(\b([A-Z][A-Z0-9_]+|(?:block|tile)_size_[xyz])\b)");
     static const Regex provided(
         "^(?:(?:M|FLT|DBL|U?INT\\d*|CUDART|CUDA|HIP)_.*|INFINITY|NAN|NULL)$");
-    std::set<std::string> seen;
-    const std::string& body = kernel_->body;
+    const auto has_number = [&](const std::string& name) {
+      return Regex(fmt::format(R"(#\s*define\s+{}\s+[-(]*\d)", name)).find(*code_).has_value();
+    };
+    std::vector<std::string> names;
+    for (const Regex* pattern : {&defaulted, &compared, &in_kernel}) {
+      const std::string& text = pattern == &in_kernel ? kernel_->body : *code_;
+      for (std::size_t from = 0; const auto found = pattern->find(text, from);) {
+        from = static_cast<std::size_t>(found->value.data() - text.data()) + found->value.size();
+        const std::string name(found->value);
+        const bool is_guard = pattern == &defaulted && !has_number(name);
+        if (!is_guard && !provided.find(name) && std::ranges::count(names, name) == 0)
+          names.push_back(name);
+      }
+    }
+    return names;
+  }
+
+  /// A name is a tuning macro if the source only gives it a default, or none at all.
+  void add_macros() {
     const bool has_own_headers = code_->find("#include \"") != std::string::npos;
-    for (std::size_t from = 0; const auto found = candidate.find(body, from);) {
-      from = static_cast<std::size_t>(found->value.data() - body.data()) + found->value.size();
-      const std::string name(found->value);
-      if (!seen.insert(name).second || provided.find(name)) continue;
+    for (const std::string& name : macro_candidates()) {
       const auto given = Regex(fmt::format(R"(#\s*define\s+{}\b\s*(\S*))", name)).find(*code_);
       const bool optional = Regex(fmt::format(R"(#\s*if(?:ndef\s+|\s+!\s*defined\W*){}\b)", name))
                                 .find(*code_)
@@ -226,7 +247,7 @@ block = ["{threads}"]  # TODO: in threads, up to three sides
   const std::string* code_;
   std::map<std::string, std::string> types_;      ///< The arguments for the template's types.
   std::map<std::string, std::string> arguments_;  ///< By the name of the kernel's parameter.
-  std::string entry_, size_, threads_, problem_, tune_, buffers_, argument_note_;
+  std::string entry_, size_, threads_, rows_, problem_, tune_, buffers_, argument_note_;
 };
 
 }  // namespace

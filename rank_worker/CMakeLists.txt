@@ -23,7 +23,7 @@ ksweep_library(ksweep_executor SOURCES executor PUBLIC ksweep_launch ksweep_proc
 # Each back end's compiler and executor links one of these with its own sources.
 ksweep_library(ksweep_compiler_main
   SOURCES backends/compiler_main.cpp backends/build_folder.cpp backends/build_hints.cpp
-          backends/host_functions.cpp backends/parameter_types.cpp
+          backends/host_functions.cpp backends/macro_check.cpp backends/parameter_types.cpp
   PUBLIC ksweep_launch ksweep_manifest ksweep_process)
 ksweep_embed(ksweep_compiler_main backends/host_functions.h)
 ksweep_library(ksweep_serve_trials SOURCES backends/serve_trials.cpp PUBLIC ksweep_executor)

@@ -51,7 +51,7 @@ class KernelReader {
                                            : launches_.launch(item));
       }
       operation.checks_against_default =
-          std::ranges::equal(root_->at("reference").list(), root_->at("launch").list(), same_items);
+          std::ranges::equal(root_->at("reference").list(), root_->at("launch").list(), same_call);
       return;
     }
     const auto needs_reference = [](const TomlItem& buffer) {
@@ -71,6 +71,17 @@ class KernelReader {
     }
     operation.references = family_->implementation.launches;
     operation.checks_against_default = true;
+  }
+
+  /// Whether two launches give the same code the same arguments, whatever their grids.
+  static bool same_call(const TomlItem& a, const TomlItem& b) {
+    const auto without_grid = [](TomlItem launch) {
+      std::erase_if(launch.children, [](const TomlItem& entry) {
+        return entry.name == "grid" || entry.name == "block" || entry.name == "shared_bytes";
+      });
+      return launch;
+    };
+    return same_items(without_grid(a), without_grid(b));
   }
 
   static bool same_items(const TomlItem& a, const TomlItem& b) {

@@ -191,6 +191,12 @@ struct Program {
   static auto fields(auto& s) { return std::tie(s.buffers, s.launches, s.question); }
 };
 
+/// Starts the message of a trial that ended because of its reference or an `init` kernel.
+inline constexpr std::string_view kInTheReference = "in the reference: ";
+inline std::string in_the_reference(std::string_view message) {
+  return std::string(kInTheReference).append(message);
+}
+
 struct BinarySpec {
   std::size_t source = 0;
   std::string preamble;  ///< The macros.

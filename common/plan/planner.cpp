@@ -140,9 +140,13 @@ std::optional<Refusal> Planner::plan_launches(Plan& plan) {
   try {
     plan_kernel(*family_, device_, kernel_scope_, plan);
     check_memory(plan.kernel, device_);
-    plan_reference(*family_, device_, reference_scope_, plan);
   } catch (const Refused& refused) {
     return refused.refusal;
+  }
+  try {
+    plan_reference(*family_, device_, reference_scope_, plan);
+  } catch (const Refused& refused) {
+    return Refusal{refused.refusal.status, in_the_reference(refused.refusal.message)};
   }
   return std::nullopt;
 }

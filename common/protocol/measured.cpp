@@ -105,6 +105,8 @@ double evaluate_measured(const Expression& expression, const Family& family, Sco
 Objective::Objective(const Family& family, const DeviceFacts& device, const std::string& text)
     : family_(&family), scope_(family, device) {
   if (!text.empty()) expression_ = measured_expression(family, text, "--objective");
+  if (expression_ && expression_->slots().empty())
+    fail("--objective: {} names no measurement or parameter, so all trials would tie", text);
   needs_energy_ = (expression_ && ksweep::needs_energy(family, *expression_)) ||
                   std::ranges::any_of(family.metrics, [&](const Derived& metric) {
                     return ksweep::needs_energy(family, metric.expression);

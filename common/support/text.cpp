@@ -17,6 +17,10 @@ bool is_word_character(char c) {
 
 }  // namespace
 
+void add_hint(std::string& message, const std::string& hint) {
+  message.insert(std::min(message.find('\n'), message.size()), "\nhint: " + hint);
+}
+
 std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);

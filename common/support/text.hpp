@@ -30,6 +30,9 @@ std::string shell_quote(std::string_view text);
 /// characters other than newlines and tabs.
 std::string sanitize_output(std::string_view bytes, std::size_t limit);
 
+/// Adds a line to a message. A summary shows only the first lines, so the hint becomes the second.
+void add_hint(std::string& message, const std::string& hint);
+
 /// The names of a table's rows, for messages: `a, b, c`.
 template <class Rows>
 std::string names_of(const Rows& rows) {

@@ -16,11 +16,6 @@ bool occurs(const Regex& pattern, const BuildRequest& request, std::string_view 
          });
 }
 
-/// A summary shows only a message's first lines, so the hint becomes the second.
-void add_hint(std::string& message, const std::string& hint) {
-  message.insert(std::min(message.find('\n'), message.size()), "\nhint: " + hint);
-}
-
 }  // namespace
 
 void hint_at_macros(const BuildRequest& request, std::string& message) {
@@ -43,11 +38,23 @@ void hint_at_macros(const BuildRequest& request, std::string& message) {
 void hint_at_toolkit(const BuildRequest& request, std::string& message) {
   // A header without an extension is the standard library's.
   static const Regex in_log(
-      R"((?:open source file "|fatal error: ')(?:\w+|(?:sys/\w+|unistd|time|omp|pthread|ctype)\.h)['"]|host function|in JIT mode|namespace "std" has no)");
+      R"((?:open source file "|fatal error: ')(?:\w+|(?:sys/\w+|unistd|time|omp|pthread|ctype)\.h)['"]|host function|in JIT mode|namespace "std" has no|/include/c\+\+/\S+ error:)");
   static const Regex host_code(
       R"(<<<|\bint\s+main\s*\(|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
   if (in_log.find(message) || occurs(host_code, request, {}))
     add_hint(message, "host code and most of the standard library need compiler = \"toolkit\"");
+}
+
+void hint_at_standard(std::string& message) {
+  static const Regex added(R"(\bstd::(?:lerp|midpoint)\b)");
+  if (added.find(message))
+    add_hint(message, "ksweep builds as C++20; older code may need options = [\"-std=c++17\"]");
+}
+
+void hint_at_gpu(const BuildRequest& request, std::string& message) {
+  static const Regex runtime(R"(<<<|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
+  if (occurs(runtime, request, {}))
+    add_hint(message, "the host back end has neither <<<...>>> nor CUDA's or HIP's runtime API");
 }
 
 }  // namespace ksweep::worker

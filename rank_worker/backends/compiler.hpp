@@ -16,10 +16,19 @@ Binary compile(const BuildRequest& request);
 /// The result of a build that failed with this log.
 Binary failed_build(std::string_view log);
 
-/// These add a line to a build error that says what may cure it. The first is for a macro that has
-/// replaced a name, and the second for what NVRTC and hiprtc cannot build.
+// These add a line to a build error that says what may cure it.
+
+/// For a macro that has replaced a name.
 void hint_at_macros(const BuildRequest& request, std::string& message);
+/// For what NVRTC and hiprtc cannot build.
 void hint_at_toolkit(const BuildRequest& request, std::string& message);
+/// For a function that clashes with one that C++20 has added.
+void hint_at_standard(std::string& message);
+/// For what only a GPU's compiler can build.
+void hint_at_gpu(const BuildRequest& request, std::string& message);
+
+/// The text to append to the source, so that it fails to build if it overrides a trial's macro.
+std::string macro_check(const BuildRequest& request);
 
 /// The text to append to the source, so that `read_parameter_types` works.
 std::string signature_probe(const BuildRequest& request);

@@ -29,9 +29,12 @@ void serve(Channel& channel) {
     }
     const double started_s = now_s();
     auto request = wire::decode<BuildRequest>(*bytes);
-    request.source += signature_probe(request);
+    request.source += macro_check(request) + signature_probe(request);
     Binary binary = compile(request);
-    if (binary.status == Status::build_error) hint_at_macros(request, binary.message);
+    if (binary.status == Status::build_error) {
+      hint_at_macros(request, binary.message);
+      hint_at_standard(binary.message);
+    }
     read_parameter_types(request.entries, binary);
     binary.build_s = now_s() - started_s;
     channel.send(binary);

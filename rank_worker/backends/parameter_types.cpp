@@ -37,15 +37,17 @@ constexpr std::string_view kProbeOfExpression = R"(
 template __device__ char ksweep_signature<{0}, decltype(ksweep_type_of(0, &{1}))>;
 )";
 
-// A host function's type is recorded in host code, since device code may be compressed.
+// A host function's type is recorded in host code, since device code may be compressed. A struct
+// among the types hides the variable, so an exported pointer keeps the linker from dropping it.
 constexpr std::string_view kProbeOfFunctions = R"(
 #line 1 "entries"
-template <int, class> __attribute__((used, visibility("default"))) char ksweep_signature = 1;
+template <int, class> char ksweep_signature = 1;
 template <class ksweep_result, class... ksweep_parameter>
 auto ksweep_type_of(ksweep_result (*)(ksweep_parameter...)) -> void (*)(ksweep_parameter...);
 )";
 constexpr std::string_view kProbeOfFunction = R"(
-template char ksweep_signature<{0}, decltype(ksweep_type_of(&{1}))>;
+__attribute__((visibility("default"))) char* ksweep_keep_{0} =
+    &ksweep_signature<{0}, decltype(ksweep_type_of(&{1}))>;
 )";
 
 /// The parameters of `ksweep_signature<0, void (*)(float*, Pair<int, int>)>`.

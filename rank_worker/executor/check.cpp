@@ -266,7 +266,7 @@ Outcome check_reference(const WorkingBuffers& working, InputSet& inputs) {
   }
   checker.check_gaps();
   Outcome outcome = checker.outcome();
-  if (outcome.status != Status::pass) outcome.message = "in the reference: " + outcome.message;
+  if (outcome.status != Status::pass) outcome.message = in_the_reference(outcome.message);
   return outcome;
 }
 

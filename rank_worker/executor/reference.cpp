@@ -134,7 +134,9 @@ void Reference::execute(const InputSet& inputs, InitKernels init_kernels, ExtraC
   try {
     working_->execute();
   } catch (const FailedLaunch& failure) {
-    throw FailedLaunch(std::string("in the reference: ") + failure.what());
+    throw FailedLaunch(in_the_reference(failure.what()));
+  } catch (const UnsupportedLaunch& refusal) {
+    throw UnsupportedLaunch(in_the_reference(refusal.what()));
   }
   device.synchronize();
   report_phase({Phase::setup});

@@ -163,7 +163,8 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
   const bool killed = !late && fault.empty() && status.killed_from_outside();
   const bool in_reference = phase_.phase == Phase::reference;
   if (late && in_reference && trial_ && trial_->reference.calls(kPython))
-    fail("the Python reference gave no answer within {}, which is {} times --timeout",
+    fail("the Python reference {} gave no answer within {}, which is {} times --timeout",
+         std::ranges::find(trial_->reference.launches, kPython, &Launch::library)->entry,
          format_duration(limit_s_), kReferenceFactor);
   if (!opened_) {
     if (++failed_starts_ > kMaxFailedStarts && now_s() > reset_grace_until_s_)
@@ -172,7 +173,7 @@ void ExecutorSupervisor::on_death(const std::string& fault, bool late) {
     trial_->skipped.push_back(phase_.check);
     if (in_reference) skipped_checks_[trial_->data_key].push_back(phase_.check);
   } else if (trial_ && !(killed && retries_.allow(status))) {
-    if (in_reference) message = "in the reference: " + message;
+    if (in_reference) message = in_the_reference(message);
     if (phase_.phase == Phase::setup) message = "while loading or checking: " + message;
     outcome_ = Outcome{late ? Status::timeout : Status::crash, message};
     // One crash may be the late effect of an earlier trial.

@@ -2,11 +2,13 @@
 
 #include "common/support/hash.hpp"
 #include "common/support/statistics.hpp"
+#include "common/support/text.hpp"
 
 namespace ksweep::worker {
 
 PreparedTrial::PreparedTrial(Task task, const Family& family, Planner& planner, Preparer& preparer)
-    : preparer_(&preparer),
+    : family_(&family),
+      preparer_(&preparer),
       task_(std::move(task)),
       problem_key_(hash_point(task_.trial.problem) ^ hash_bytes(family.operation.name)) {
   try {
@@ -41,7 +43,7 @@ std::optional<Outcome> PreparedTrial::refusal(const DeviceFacts& device) const {
     if (binary.status == Status::built) continue;
     if (i < plan_.kernel_binaries) return Outcome{binary.status, binary.message};
     return Outcome{is_failure(binary.status) ? binary.status : Status::build_error,
-                   "in the reference: " + binary.message};
+                   in_the_reference(binary.message)};
   }
   return preparer_->refusal(plan_, builds_, device);
 }
@@ -75,6 +77,12 @@ Record PreparedTrial::record(Outcome outcome, const DeviceFacts& device) const {
           "its time of {:.4g} us{} is impossible, so it cannot win", samples.median,
           std::isnan(plan_.flops) ? "" : fmt::format(" for {:.4g} operations", plan_.flops));
     }
+  }
+  if (family_->operation.checks_against_default && task_.trial.config != task_.reference_config &&
+      record.outcome.message.starts_with(kInTheReference)) {
+    add_hint(record.outcome.message,
+             fmt::format("that is the default config, {}; name one that works under [default]",
+                         describe(info_of(*family_).config_names, task_.reference_config)));
   }
   if (refusal_) return record;
   record.build_s = 0;

@@ -30,6 +30,7 @@ class PreparedTrial {
                                         const DeviceFacts& device) const;
 
  private:
+  const Family* family_;
   Preparer* preparer_;
   Task task_;
   std::uint64_t problem_key_;

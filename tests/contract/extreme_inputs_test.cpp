@@ -164,5 +164,20 @@ TEST_P(Contract, AttentionPassesWithScoresFarApart) {
   EXPECT_EQ(results().count(Status::pass), trials);
 }
 
+// Models mask padding with the lowest finite number, and whole steps of keys may be padding.
+TEST_P(Contract, AttentionPassesWithAHugeFiniteMask) {
+  if (on_host() && GetParam() != "host_wave32") GTEST_SKIP() << "it does not depend on the wave";
+  copy_family(*this, "attention");
+  edit("operation/operation.toml", "[buffers.bias]",
+       "[buffers.bias]\ninit = { element = '[-3.3e38, -1e30, -1e10][i // 400 % 3] if i % 400 < 210 "
+       "else i % 7 / 8' }");
+  write("sweep.toml", kSteepAttention);
+  edit("sweep.toml", "type = \"f16\"", "type = 'bf16'\nwith_bias = true");
+  edit("sweep.toml", "causal = true", "causal = false");
+  ASSERT_TRUE(exited(sweep("sweep.toml", "--samples 1 --min-samples 1"), 0));
+  EXPECT_EQ(results().count(Status::pass), results().size());
+  EXPECT_GE(results().size(), on_hopper() ? 3U : 2U);
+}
+
 }  // namespace
 }  // namespace ksweep::test::extreme_inputs_test

@@ -86,6 +86,35 @@ TEST_F(Answers, WithoutAReferenceTheDefaultConfigIsOne) {
   expect_refused("y differs between configs");
 }
 
+TEST_F(Answers, TheKernelOnAnotherGridIsNoReferenceAndEverySummarySaysSo) {
+  edit("kernel.toml", "[[launch]]",
+       "[[reference]]\nentry = 'k'\ngrid = ['n', 1]\nblock = [3]\nargs = ['y', 'x', "
+       "'i32(n)']\n[[launch]]");
+  const std::string caveat = "the default config, which passes a bug";
+  expect_only_2_passes("default", caveat);
+  ksweep("show results.h5 --junit trials.xml");
+  EXPECT_TRUE(contains(read_text(path("trials.xml")), caveat));
+  ASSERT_TRUE(exited(ksweep("library build results.h5 -o library"), 0));
+  EXPECT_TRUE(contains(ksweep("library verify library").out, caveat));
+}
+
+TEST_F(Answers, ADefaultConfigThatCannotRunIsNamedAsTheCause) {
+  const std::string manifest = read_file(path("kernel.toml"));
+  write("k.hip", read_file(path("k.hip")) +
+                     "\nint declines(float*, const float*, int) { return FACTOR == 2 ? 7 : 0; }");
+  for (const auto& [from, to] : std::vector<std::array<std::string, 2>>{
+           {"block = 3", "block = '3 if FACTOR == 3 else 4096'"},
+           {"\"i32(n)\"]", "\"i32(n)\"]\nshared_bytes = '0 if FACTOR == 3 else 2 ** 30'"},
+           {"entry = \"k\"\ngrid = \"n\"\nblock = 3", "function = 'declines'"}}) {
+    write("kernel.toml", manifest);
+    edit("kernel.toml", from, to);
+    std::filesystem::remove(path("results.h5"));
+    EXPECT_TRUE(exited(ksweep(sweep("kernel.toml", "--set FACTOR=3 --set n=4")), 1));
+    for (const char* part : {"in the reference: ", "the default config, FACTOR=2;"})
+      EXPECT_TRUE(contains(rows().at(0).outcome.message, part)) << to;
+  }
+}
+
 TEST_F(Answers, NpyFilesInAnyOrderGiveInputsAndExpectedValues) {
   use_files();
   expect_only_2_passes("file", "files of expected values");
@@ -157,7 +186,7 @@ TEST_F(Answers, APythonFunctionThatGivesNoAnswerStopsTheRun) {
     expect_refused(cause);
   }
   use_python("import time\ndef f(): time.sleep(1000)\n");
-  expect_refused("the Python reference gave no answer within", "--timeout 100ms");
+  expect_refused("the Python reference f gave no answer within", "--timeout 100ms");
   set_variable("KSWEEP_PYTHON", "/absent/python");
   expect_refused("KSWEEP_PYTHON");
 }

@@ -66,12 +66,16 @@ TEST_F(Objectives, CompareUsesIt) {
   EXPECT_TRUE(contains(ksweep("compare a.h5 c.h5").err, "different objectives"));
   EXPECT_TRUE(contains(ksweep("compare b.h5 c.h5 --objective BLOCK").out, "4.000"));
   EXPECT_TRUE(exited(ksweep("compare b.h5 a.h5 --objective=-BLOCK"), 1));
+  const Finished unmeasured = ksweep("compare b.h5 c.h5 --objective energy_j");
+  EXPECT_TRUE(exited(unmeasured, 2));
+  EXPECT_TRUE(contains(unmeasured.err, "b.h5: no trial has a value for the objective energy_j"));
 }
 
 TEST_F(Objectives, OneThatCannotBeMeasuredIsRefused) {
   edit("kernel.toml", "flops = \"n\"", "");
   for (const auto& [objective, cause] :
        std::vector<std::array<std::string, 2>>{{"joules", "unknown name 'joules'"},
+                                               {"1/0", "names no measurement or parameter"},
                                                {"tflops", "needs the manifest's 'flops'"},
                                                {"energy_j", "need the GPU's energy meter"}}) {
     const Finished job = run("--objective " + objective);

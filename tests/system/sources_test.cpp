@@ -61,7 +61,7 @@ TEST_P(EveryCompiler, TheCommonHeadersWork) {
   for (const std::string name :
        {"algorithm", "array", "cassert", "cfloat", "climits", "cmath", "cstddef", "cstdint",
         "cstdio", "cstdlib", "cstring", "limits", "tuple", "type_traits", "utility", "math.h",
-        "stdlib.h", "stdint.h"})
+        "stdlib.h", "stdint.h", "stdbool.h"})
     source += "#include <" + name + ">\n";
   write("k.cu",
         source + R"(static_assert(std::is_same_v<std::make_unsigned_t<std::int32_t>, uint32_t>);
@@ -152,6 +152,30 @@ TEST_P(EveryCompiler, AParameterNeedNotBecomeAMacro) {
   EXPECT_TRUE(exited(build(GetParam()), 0));
 }
 
+TEST_P(EveryCompiler, ASourceThatOverridesATuningMacroIsAnError) {
+  edit("kernel.toml", "[64]", "[64, 128]");
+  write("k.cu", std::string("#define BLOCK 64\n") + kCopy);
+  ASSERT_TRUE(exited(build(GetParam()), 1));
+  for (const Row& row : rows()) {
+    EXPECT_EQ(contains(row.outcome.message, "own #define overrides BLOCK"), row["BLOCK"] != 64);
+    EXPECT_EQ(is_failure(row.outcome.status), row["BLOCK"] != 64);
+  }
+  edit("k.cu", "#define BLOCK 64\n", "#ifndef BLOCK\n#define BLOCK 64\n#endif\n");
+  EXPECT_TRUE(exited(build(GetParam(), "kernel.toml --set BLOCK=128 --set n=128 --build-only"), 0));
+  write("k.cu", std::string(kCopy) + "#undef BLOCK\n#define BLOCK 1\n");
+  EXPECT_TRUE(exited(build(GetParam(), "kernel.toml --set BLOCK=64"), 0));
+}
+
+TEST_F(Sources, WhatTheHostCannotBuildIsNamed) {
+  const auto message_of = [&](const std::string& more) {
+    write("k.cu", kCopy + more);
+    EXPECT_TRUE(exited(build("wave32"), 1));
+    return rows().at(0).outcome.message;
+  };
+  EXPECT_TRUE(contains(message_of("__global__ void k(double*) {}"), "the entry 'k' is ambiguous"));
+  EXPECT_TRUE(contains(message_of("void f() { k<<<1, 1>>>(0, 0); }"), "the host back end has"));
+}
+
 TEST_P(EveryCompiler, TheToolkitBuildsAWholeProgram) {
   if (!has_toolkit()) GTEST_SKIP() << "the toolkit's compiler is not installed";
   write("k.cu", R"(#include <stdexcept>
@@ -190,8 +214,10 @@ int main() {
 TEST_P(EveryCompiler, TheToolkitBuildsAHostFunction) {
   if (!has_toolkit() || GetParam() == "wave32")
     GTEST_SKIP() << "the contract suite runs one on the host";
-  write("k.cu", std::string(kCopy) +
-                    "void run(float* y, const double* x) { k<<<4, BLOCK>>>(y, nullptr); }");
+  write("k.cu", fmt::format("{}void run(float* y, const double* x, {}Stream_t stream) {{ "
+                            "k<<<4, BLOCK, 0, stream>>>(y, nullptr); }}",
+                            kCopy, on_nvidia() ? "cuda" : "hip"));
+  edit("kernel.toml", R"("x"])", R"("x", "stream"])");
   edit("kernel.toml", "entry = \"k\"\ngrid = \"n // BLOCK\"\nblock = \"BLOCK\"",
        "function = 'run'");
   ASSERT_TRUE(exited(build(GetParam()), 1));
@@ -248,6 +274,19 @@ static_assert(!__is_constructible(__half, float), "the define came too late");
 constexpr float kLeast = -INFINITY;
 __global__ void k(float* y, const float* x) { y[0] = __any(x[0] > kLeast) + __all(1) + __shfl_xor(x[1], 1); }
 )");
+  EXPECT_TRUE(exited(build("sm_90"), 0));
+}
+
+TEST_F(OnNvidia, AClashWithTheNewStandardGetsAHintThatCuresIt) {
+  if (!find_program("nvcc", {})) GTEST_SKIP() << "nvcc is not installed";
+  write("k.cu", R"(#include <math.h>
+__device__ float lerp(float a, float b, float t) { return a + t * (b - a); }
+__global__ void k(float* y, const float* x) { y[0] = lerp(x[0], x[1], x[2]); }
+)");
+  add_key("compiler = 'toolkit'");
+  ASSERT_TRUE(exited(build("sm_90"), 1));
+  EXPECT_TRUE(contains(rows().at(0).outcome.message, R"(options = ["-std=c++17"])"));
+  add_key(R"(options = ["-std=c++17"])");
   EXPECT_TRUE(exited(build("sm_90"), 0));
 }
 
@@ -376,6 +415,39 @@ extern "C" __global__ void other(double* z, size_t count) { if (threadIdx.x == 0
   EXPECT_EQ(results().describe_counts(), "6 pass");
   EXPECT_TRUE(exited(ksweep("init new/k.cu --entry other"), 2));
   EXPECT_EQ(read_file(path("new/kernel.toml")), manifest);
+}
+
+TEST_F(Sources, InitOffersTheMacrosOfTheWholeFile) {
+  write("new/k.cu", R"(#ifndef GUARD
+#define GUARD
+#ifndef block_size_x
+#define block_size_x 32
+#endif
+#ifndef block_size_y
+#define block_size_y 4
+#endif
+#define fixed 2
+__device__ float twice(float x) {
+#if by_adding == 1 && __CUDA_ARCH__ == 900
+  return x + x;
+#elif fixed == 2
+  return 2 * x;
+#endif
+}
+__global__ void k(float* y, const float* x, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = twice(x[i]);
+}
+#endif
+)");
+  ASSERT_TRUE(exited(ksweep("init new/k.cu"), 0));
+  EXPECT_TRUE(
+      contains(read_file(path("new/kernel.toml")), R"(block = ["block_size_x", "block_size_y"])"));
+  ASSERT_TRUE(exited(build("wave32", "new"), 0));
+  const Row row = rows().at(0);
+  EXPECT_EQ(results().family(row).config_names,
+            (std::vector<std::string>{"block_size_x", "block_size_y", "by_adding"}));
+  EXPECT_EQ(row.trial.config, (Point{32, 4, 1}));
 }
 
 }  // namespace

@@ -71,8 +71,8 @@ class Softmax {
 #pragma unroll
     for (int i = 0; i < Scores::kSums / 2; ++i) {
       const int half = i % 2;
-      const f32 even = two_to(fmaf(scores.item[2 * i], factor_, -shift(half)));
-      const f32 odd = two_to(fmaf(scores.item[2 * i + 1], factor_, -shift(half)));
+      const f32 even = weight_of(scores.item[2 * i], half);
+      const f32 odd = weight_of(scores.item[2 * i + 1], half);
       weights[i] = bit_cast<u32>(cast_pair<Value>(even, odd));
       added[half] = i < 2 ? even + odd : added[half] + (even + odd);
     }
@@ -83,7 +83,8 @@ class Softmax {
     for (int half = 0; half < 2; ++half) {
       const f32 before = peak_[half];
       peak_[half] = fmaxf(before, highest(scores, half));
-      const f32 decay = two_to(__fmul_rn(before, factor_) - shift(half));
+      const f32 decay =
+          ADJUSTS ? weight_of(before, half) : two_to(__fmul_rn(before, factor_) - shift(half));
       total_[half] *= decay;
 #pragma unroll
       for (int s = 2 * half; s < Sums::kSums; s += 4) {
@@ -91,6 +92,13 @@ class Softmax {
         sums.item[s + 1] *= decay;
       }
     }
+  }
+
+  // One FMA is faster, but leaves the rounding error of the peak's product in the exponent. That is
+  // huge if a bias such as -1e30 masks all keys so far.
+  KS_INLINE f32 weight_of(f32 score, int half) const {
+    return two_to(ADJUSTS ? (score - shift_for(peak_[half])) * factor_
+                          : fmaf(score, factor_, -shift(half)));
   }
 
   KS_INLINE f32 shift(int half) const { return __fmul_rn(shift_for(peak_[half]), factor_); }

@@ -36,7 +36,7 @@ std::vector<NamedText> stand_in_headers() {
       headers.push_back({"c" + name, "#include <" + own + ">\n"});
     }
   };
-  add(kIntegers, {"stdint", "stddef", "limits", "inttypes"});
+  add(kIntegers, {"stdint", "stddef", "limits", "inttypes", "stdbool"});
   add(kReals, {"math", "float"});
   add(kCLibrary, {"stdlib", "stdio", "string", "assert"});
   return headers;

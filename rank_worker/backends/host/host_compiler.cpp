@@ -135,16 +135,20 @@ Binary compile(const BuildRequest& request) {
   DriverBuild build(request);
   write_file(build.path("kernel.cpp"),
              fmt::format(
-                 "#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}{}\n{}", host_wave_size(request.arch),
-                 kContext, kPrelude, emulation_of(request.arch), request.head,
-                 with_host_shared_memory(request.source),
+                 "#line 1 \"ksweep\"\n#define KSWEEP_WAVE_SIZE {}\n{}{}{}{}{}\n{}",
+                 host_wave_size(request.arch), kContext, kPrelude, emulation_of(request.arch),
+                 request.head, with_host_shared_memory(request.source),
                  request.host_functions ? function_exports(request, "") : kernel_exports(request)));
   std::vector<std::string> command = write_host_sources(request);
   command.insert(command.begin(),
                  {compiler(), build.path("kernel.cpp"), "-o", build.path("kernel.so")});
   for (const std::string_view flag : words(kFlags)) command.emplace_back(flag);
   if (request.toolkit.empty()) command.emplace_back("-fno-exceptions");
-  if (!build.run_on_source(command)) return build.finish(failed_build(build.log()));
+  if (!build.run_on_source(command)) {
+    Binary failed = failed_build(build.log());
+    hint_at_gpu(request, failed.message);
+    return build.finish(std::move(failed));
+  }
   const auto describe = request.host_functions ? binary_of_functions : binary_of_kernels;
   return build.finish(describe(read_file(build.path("kernel.so")), request));
 }

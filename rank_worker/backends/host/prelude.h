@@ -272,7 +272,13 @@ constexpr auto preferred(int (*absent)(ksweep_absent*), long) { return absent; }
 
 }  // namespace ksweep::host
 
-#define KSWEEP_ENTRY(name)                                      \
-  KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name = \
-      ksweep::host::entry<ksweep::host::preferred(&::name, 0)>( \
+#define KSWEEP_ENTRY(name)                                                      \
+  static_assert(                                                                \
+      [](auto ksweep_zero) {                                                    \
+        return requires { ksweep::host::preferred(&::name, ksweep_zero); };     \
+      }(0),                                                                     \
+      "the entry '" #name                                                       \
+      "' is ambiguous: it is overloaded, or a template without its arguments"); \
+  KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name =                 \
+      ksweep::host::entry<ksweep::host::preferred(&::name, 0)>(                 \
           ksweep::host::preferred(&::name, 0));

@@ -35,6 +35,23 @@ std::string why_not_found(const Launch& launch, const Builds& builds) {
                      join(candidates, "\n"));
 }
 
+std::optional<Outcome> refusal_of(const Program& program, const Builds& builds,
+                                  const DeviceFacts& device) {
+  for (const Launch* launch : kernel_launches(program)) {
+    if (std::string why = why_not_found(*launch, builds); !why.empty())
+      return Outcome{Status::build_error, std::move(why)};
+    const KernelInfo* kernel = kernel_of(*launch, builds);
+    if (auto message = argument_mismatch(*launch, *kernel, program.buffers))
+      return Outcome{Status::build_error, std::move(*message)};
+    const std::int64_t bytes = kernel->resources.shared_bytes + launch->shared_bytes;
+    if (bytes <= device.max_shared_bytes) continue;
+    return Outcome{Status::invalid,
+                   fmt::format("{}: shared memory is {}; the device allows 0 to {}", launch->entry,
+                               bytes, device.max_shared_bytes)};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::unique_ptr<Preparer> kernel_preparer(const Preparer::Context& context) {
@@ -54,21 +71,10 @@ void KernelPreparer::order_builds(Plan& plan, Builds& builds) {
 
 std::optional<Outcome> KernelPreparer::refusal(const Plan& plan, const Builds& builds,
                                                const DeviceFacts& device) {
-  for (const Program* program : {&plan.kernel, &plan.reference}) {
-    for (const Launch* launch : kernel_launches(*program)) {
-      if (std::string why = why_not_found(*launch, builds); !why.empty())
-        return Outcome{Status::build_error, std::move(why)};
-      const KernelInfo* kernel = kernel_of(*launch, builds);
-      if (auto message = argument_mismatch(*launch, *kernel, program->buffers))
-        return Outcome{Status::build_error, std::move(*message)};
-      const std::int64_t bytes = kernel->resources.shared_bytes + launch->shared_bytes;
-      if (bytes <= device.max_shared_bytes) continue;
-      return Outcome{Status::invalid,
-                     fmt::format("{}: shared memory is {}; the device allows 0 to {}",
-                                 launch->entry, bytes, device.max_shared_bytes)};
-    }
-  }
-  return std::nullopt;
+  if (auto own = refusal_of(plan.kernel, builds, device)) return own;
+  auto outcome = refusal_of(plan.reference, builds, device);
+  if (outcome) outcome->message = in_the_reference(outcome->message);
+  return outcome;
 }
 
 void KernelPreparer::prepare(const Plan& plan, const Builds& builds, RunTrial& trial) {
