@@ -21,15 +21,15 @@ std::string element_type_of(const std::string& type) {
   static const std::vector<std::pair<Regex, std::string>> patterns{
       {Regex("^bool$"), "bool"},
       {Regex("bfloat16|^bf16$"), "bf16"},
-      {Regex("^(?:__)?half2?$|^_Float16$"), "f16"},
+      {Regex("^(?:__)?half2?$|^_Float16$|^float16_t$"), "f16"},
       {Regex("fp8_e4m3$"), "f8e4m3"},
       {Regex("fp8_e5m2$"), "f8e5m2"},
       {Regex("fp8_e4m3_fnuz$"), "f8e4m3fnuz"},
       {Regex("fp8_e5m2_fnuz$"), "f8e5m2fnuz"},
       {Regex("^(?:cu|hip)(?:Float)?Complex$|complex < float"), "c64"},
       {Regex("^(?:cu|hip)DoubleComplex$|complex < double"), "c128"},
-      {Regex("^float[234]?$"), "f32"},
-      {Regex("^double[234]?$"), "f64"},
+      {Regex("^float(?:[234]|32_t)?$"), "f32"},
+      {Regex("^double[234]?$|^float64_t$"), "f64"},
       {Regex("^(?:unsigned char|uint8_t|uchar[234])$"), "u8"},
       {Regex("^(?:(?:signed )?char[234]?|int8_t)$"), "i8"},
       {Regex("^(?:unsigned short|uint16_t)"), "u16"},
@@ -232,9 +232,13 @@ block = ["{threads}"{rows}]  # TODO: in threads, up to three sides
                   Regex(fmt::format(R"([^=!<>]=.*\b{}\s*\[)", parameter.name)).find(kernel_->body));
     const bool only_indexed =
         !Regex(fmt::format(R"(\b{}\s*[^\s\[\w])", parameter.name)).find(kernel_->body);
-    const char* role = parameter.constant || (!write && only_indexed) ? "in"
-                       : write && !read_too                           ? "out"
-                                                                      : "inout";
+    // An element that is a call's argument may be written through a reference.
+    const bool passed_on = Regex(fmt::format(R"([(,]\s*{}\s*\[[^\]]*\]\s*[,)])", parameter.name))
+                               .find(kernel_->body)
+                               .has_value();
+    const char* role = parameter.constant || (!write && only_indexed && !passed_on) ? "in"
+                       : write && !read_too                                         ? "out"
+                                                                                    : "inout";
     buffers_ += fmt::format(
         "{} = {{ type = \"{}\", role = \"{}\", size = \"{}\" }}  # TODO: {}{}the size\n",
         parameter.name, type.empty() ? "f32" : type, role, size_,

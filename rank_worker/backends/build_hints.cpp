@@ -46,8 +46,8 @@ void hint_at_toolkit(const BuildRequest& request, std::string& message) {
 }
 
 void hint_at_standard(std::string& message) {
-  static const Regex added(R"(\bstd::(?:lerp|midpoint)\b)");
-  if (added.find(message))
+  static const Regex sign(R"(\bstd::(?:lerp|midpoint)\b|Program arguments: \S*clang)");
+  if (sign.find(message))
     add_hint(message, "ksweep builds as C++20; older code may need options = [\"-std=c++17\"]");
 }
 

@@ -22,7 +22,7 @@ Binary failed_build(std::string_view log);
 void hint_at_macros(const BuildRequest& request, std::string& message);
 /// For what NVRTC and hiprtc cannot build.
 void hint_at_toolkit(const BuildRequest& request, std::string& message);
-/// For a function that clashes with one that C++20 has added.
+/// For a clash with a function that C++20 has added, or a crash of an old Clang.
 void hint_at_standard(std::string& message);
 /// For what only a GPU's compiler can build.
 void hint_at_gpu(const BuildRequest& request, std::string& message);

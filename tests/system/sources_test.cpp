@@ -427,16 +427,17 @@ TEST_F(Sources, InitOffersTheMacrosOfTheWholeFile) {
 #define block_size_y 4
 #endif
 #define fixed 2
-__device__ float twice(float x) {
+using float32_t = float;
+__device__ void twice(float x, float& result) {
 #if by_adding == 1 && __CUDA_ARCH__ == 900
-  return x + x;
+  result = x + x;
 #elif fixed == 2
-  return 2 * x;
+  result = 2 * x;
 #endif
 }
-__global__ void k(float* y, const float* x, int n) {
+__global__ void k(float* y, const float* x, int n, float32_t a) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) y[i] = twice(x[i]);
+  if (i < n && threadIdx.y == 0) twice(a * x[i], y[i]);
 }
 #endif
 )");
