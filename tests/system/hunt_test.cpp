@@ -96,7 +96,7 @@ TEST_F(Hunting, AHuntNamesTheConditionsShrinksAndReports) {
 
   write("count.py", R"py(import sys, xml.etree.ElementTree as tree
 suite = tree.parse("a&b.xml").find("testsuite")
-print(suite.get("tests"), len(suite), len(suite.findall("testcase/failure")), "ksweep replay" in suite.find("testcase/failure").text)
+print(suite.get("tests"), len(suite.findall("testcase")), len(suite.findall("testcase/failure")), "ksweep replay" in suite.find("testcase/failure").text)
 )py");
   EXPECT_EQ(program("python3 count.py").out, fmt::format("400 400 {} True\n", all.failures()));
   EXPECT_TRUE(exited(ksweep("show results.h5 --junit ./results.h5"), 2));
