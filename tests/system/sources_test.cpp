@@ -166,6 +166,12 @@ TEST_P(EveryCompiler, ASourceThatOverridesATuningMacroIsAnError) {
   EXPECT_TRUE(exited(build(GetParam(), "kernel.toml --set BLOCK=64"), 0));
 }
 
+TEST_P(EveryCompiler, ASourceMayAskForAnOlderStandard) {
+  write("k.cu", std::string("static_assert(__cplusplus == 201703);\n") + kCopy);
+  add_key("options = ['-std=c++17']");
+  EXPECT_TRUE(exited(build(GetParam()), 0));
+}
+
 TEST_F(Sources, WhatTheHostCannotBuildIsNamed) {
   const auto message_of = [&](const std::string& more) {
     write("k.cu", kCopy + more);

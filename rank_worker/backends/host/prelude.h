@@ -270,15 +270,25 @@ constexpr auto preferred(void (*kernel)(Parameter...), int) {
 }
 constexpr auto preferred(int (*absent)(ksweep_absent*), long) { return absent; }
 
+// This file must also build as C++17, which has no `requires`.
+template <class Probe>
+constexpr auto is_callable(Probe probe, int) -> decltype(probe(0), true) {
+  return true;
+}
+template <class Probe>
+constexpr bool is_callable(Probe, long) {
+  return false;
+}
+
 }  // namespace ksweep::host
 
-#define KSWEEP_ENTRY(name)                                                      \
-  static_assert(                                                                \
-      [](auto ksweep_zero) {                                                    \
-        return requires { ksweep::host::preferred(&::name, ksweep_zero); };     \
-      }(0),                                                                     \
-      "the entry '" #name                                                       \
-      "' is ambiguous: it is overloaded, or a template without its arguments"); \
-  KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name =                 \
-      ksweep::host::entry<ksweep::host::preferred(&::name, 0)>(                 \
+#define KSWEEP_ENTRY(name)                                                                     \
+  static_assert(                                                                               \
+      ksweep::host::is_callable([](auto ksweep_zero) -> decltype(void(ksweep::host::preferred( \
+                                                         &::name, ksweep_zero))) {},           \
+                                0),                                                            \
+      "the entry '" #name                                                                      \
+      "' is ambiguous: it is overloaded, or a template without its arguments");                \
+  KSWEEP_EXPORT const ksweep::host::Entry ksweep_entry_##name =                                \
+      ksweep::host::entry<ksweep::host::preferred(&::name, 0)>(                                \
           ksweep::host::preferred(&::name, 0));
