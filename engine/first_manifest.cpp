@@ -160,20 +160,16 @@ block = ["{threads}"{rows}]  # TODO: in threads, up to three sides
     static const Regex in_kernel(R"(\b([A-Z][A-Z0-9_]+|(?:block|tile)_size_[xyz])\b)");
     static const Regex provided(
         "^(?:(?:M|FLT|DBL|U?INT\\d*|CUDART|CUDA|HIP)_.*|INFINITY|NAN|NULL)$");
-    const auto has_number = [&](const std::string& name) {
-      return Regex(fmt::format(R"(#\s*define\s+{}\s+[-(]*\d)", name)).find(*code_).has_value();
-    };
     std::vector<std::string> names;
-    for (const Regex* pattern : {&defaulted, &compared, &in_kernel}) {
-      const std::string& text = pattern == &in_kernel ? kernel_->body : *code_;
-      for (std::size_t from = 0; const auto found = pattern->find(text, from);) {
-        from = static_cast<std::size_t>(found->value.data() - text.data()) + found->value.size();
-        const std::string name(found->value);
-        const bool is_guard = pattern == &defaulted && !has_number(name);
-        if (!is_guard && !provided.find(name) && std::ranges::count(names, name) == 0)
-          names.push_back(name);
-      }
+    const auto add = [&](std::string_view name) {
+      if (!provided.find(name) && std::ranges::count(names, name) == 0) names.emplace_back(name);
+    };
+    for (const std::string_view name : defaulted.find_all(*code_)) {
+      // An include guard is given no number.
+      if (Regex(fmt::format(R"(#\s*define\s+{}\s+[-(]*\d)", name)).find(*code_)) add(name);
     }
+    std::ranges::for_each(compared.find_all(*code_), add);
+    std::ranges::for_each(in_kernel.find_all(kernel_->body), add);
     return names;
   }
 

@@ -37,15 +37,6 @@ bool may_be_secret(std::string_view name, std::string_view value) {
   return value.size() >= kShortestSecret && !harmless.find(value);
 }
 
-std::vector<std::string_view> all_matches(const Regex& pattern, std::string_view text) {
-  std::vector<std::string_view> matches;
-  for (std::size_t from = 0; const auto found = pattern.find(text, from);) {
-    matches.push_back(found->value);
-    from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
-  }
-  return matches;
-}
-
 /// The value as escaped in JSON, in a shell and in a URL.
 std::vector<std::string> escaped_forms(std::string_view value) {
   std::string json;
@@ -64,7 +55,7 @@ std::vector<std::string> escaped_forms(std::string_view value) {
 
 std::vector<std::string_view> passwords_in_urls(std::string_view value) {
   static const Regex password(R"(://(?:[^/:@\s]*:)?([^/@\s]{4,})@)");
-  return all_matches(password, value);
+  return password.find_all(value);
 }
 
 /// The parts of a value that are unlikely to appear in a message by chance.
@@ -75,7 +66,7 @@ std::vector<std::string_view> distinctive_parts(std::string_view value, bool cre
   static const Regex unusual("[A-Z0-9]");
   const bool has_paths = path.find(value).has_value();
   std::vector<std::string_view> parts = passwords_in_urls(value);
-  for (const std::string_view part : all_matches(word, value)) {
+  for (const std::string_view part : word.find_all(value)) {
     if (!ordinary.find(part) && (!has_paths || part.size() >= kShortestPlainPart))
       parts.push_back(part);
   }

@@ -31,4 +31,13 @@ std::optional<Regex::Match> Regex::find(std::string_view lines, std::size_t from
   return Match{{parts[0].data(), parts[0].size()}, {value.data(), value.size()}};
 }
 
+std::vector<std::string_view> Regex::find_all(std::string_view lines) const {
+  std::vector<std::string_view> values;
+  for (std::size_t from = 0; const auto found = find(lines, from);) {
+    values.push_back(found->value);
+    from = static_cast<std::size_t>(found->whole.data() - lines.data()) + found->whole.size();
+  }
+  return values;
+}
+
 }  // namespace ksweep

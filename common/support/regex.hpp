@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace re2 {
 class RE2;
@@ -26,6 +27,8 @@ class Regex {
   static Regex literal(const std::string& text);
 
   [[nodiscard]] std::optional<Match> find(std::string_view lines, std::size_t from = 0) const;
+  /// The value of each match, from left to right. The expression must not match an empty text.
+  [[nodiscard]] std::vector<std::string_view> find_all(std::string_view lines) const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;

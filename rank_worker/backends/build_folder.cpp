@@ -72,10 +72,7 @@ std::vector<Path> without_line_names(std::vector<Path> files,
   for (const Path& file : files) {
     if (std::error_code absent; !std::filesystem::is_regular_file(file, absent)) continue;
     const std::string text = read_file(file);
-    for (std::size_t from = 0; const auto found = directive.find(text, from);) {
-      from = static_cast<std::size_t>(found->value.data() - text.data());
-      names.emplace(found->value);
-    }
+    for (const std::string_view name : directive.find_all(text)) names.emplace(name);
   }
   const std::vector<Path> folders = added_folders(options);
   std::erase_if(files, [&](const Path& file) {

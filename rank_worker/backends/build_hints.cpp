@@ -16,6 +16,12 @@ bool occurs(const Regex& pattern, const BuildRequest& request, std::string_view 
          });
 }
 
+/// Whether the source launches a kernel, or calls CUDA's or HIP's runtime.
+bool uses_runtime_api(const BuildRequest& request) {
+  static const Regex use(R"(<<<|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
+  return occurs(use, request, {});
+}
+
 }  // namespace
 
 void hint_at_macros(const BuildRequest& request, std::string& message) {
@@ -39,9 +45,8 @@ void hint_at_toolkit(const BuildRequest& request, std::string& message) {
   // A header without an extension is the standard library's.
   static const Regex in_log(
       R"((?:open source file "|fatal error: ')(?:\w+|(?:sys/\w+|unistd|time|omp|pthread|ctype)\.h)['"]|host function|in JIT mode|namespace "std" has no|/include/c\+\+/\S+ error:)");
-  static const Regex host_code(
-      R"(<<<|\bint\s+main\s*\(|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
-  if (in_log.find(message) || occurs(host_code, request, {}))
+  static const Regex has_main(R"(\bint\s+main\s*\()");
+  if (in_log.find(message) || uses_runtime_api(request) || occurs(has_main, request, {}))
     add_hint(message, "host code and most of the standard library need compiler = \"toolkit\"");
 }
 
@@ -52,8 +57,7 @@ void hint_at_standard(std::string& message) {
 }
 
 void hint_at_gpu(const BuildRequest& request, std::string& message) {
-  static const Regex runtime(R"(<<<|\b(?:cuda|hip)(?:Malloc|Memcpy|Error_t|Stream_t)\b)");
-  if (occurs(runtime, request, {}))
+  if (uses_runtime_api(request))
     add_hint(message, "the host back end has neither <<<...>>> nor CUDA's or HIP's runtime API");
 }
 

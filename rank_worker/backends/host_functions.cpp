@@ -1,5 +1,6 @@
 #include "common/launch/function_module.hpp"
 #include "common/support/error.hpp"
+#include "common/support/text.hpp"
 #include "rank_worker/backends/compiler.hpp"
 
 namespace ksweep::worker {
@@ -46,9 +47,9 @@ Binary binary_of_functions(std::string code, const BuildRequest& request) try {
 } catch (const Error& error) {
   std::string message = error.what();
   if (message.find("undefined symbol") != std::string::npos) {
-    message +=
-        "\nhint: name the library that defines it under 'options', or give as 'source' a file that "
-        "includes each of the sources";
+    add_hint(message,
+             "name the library that defines it under 'options', or give as 'source' a file that "
+             "includes each of the sources");
   }
   return failed_build(message);
 }

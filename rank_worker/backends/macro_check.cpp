@@ -29,27 +29,19 @@ constexpr std::string_view kAssertion =
 static_assert(ksweep_kept_{0}, ksweep_why_{0});
 )";
 
-/// The first word after each match of the directive.
-std::set<std::string> names_after(const Regex& directive, const BuildRequest& request) {
-  std::set<std::string> names;
-  for (const NamedText& file : request.files) {
-    const std::string code = without_comments(file.text);
-    for (std::size_t from = 0; const auto found = directive.find(code, from);) {
-      from = static_cast<std::size_t>(found->value.data() - code.data());
-      names.emplace(found->value);
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 std::string macro_check(const BuildRequest& request) {
   static const Regex define(R"(^[ \t]*#[ \t]*define[ \t]+(\w+))");
   static const Regex undefine(R"(^[ \t]*#[ \t]*undef[ \t]+(\w+))");
-  const std::set<std::string> defined = names_after(define, request);
   // After an `#undef`, another value is the author's intent.
-  const std::set<std::string> undefined = names_after(undefine, request);
+  std::set<std::string> defined;
+  std::set<std::string> undefined;
+  for (const NamedText& file : request.files) {
+    const std::string code = without_comments(file.text);
+    for (const std::string_view name : define.find_all(code)) defined.emplace(name);
+    for (const std::string_view name : undefine.find_all(code)) undefined.emplace(name);
+  }
   std::string text;
   for (const std::string_view line : split(request.source, '\n')) {
     const auto found = define.find(line);

@@ -33,10 +33,8 @@ std::vector<BuildRequest> check_requests(std::size_t compilers) {
     if (requests.empty() || compilers >= kCheckParts.size())
       requests.push_back({.source = kCheckPrelude});
     requests.back().source += part;
-    for (std::size_t from = 0; const auto found = kernel.find(part, from);) {
-      from = static_cast<std::size_t>(found->value.data() - part.data());
-      requests.back().entries.emplace_back(found->value);
-    }
+    for (const std::string_view name : kernel.find_all(part))
+      requests.back().entries.emplace_back(name);
   }
   return requests;
 }

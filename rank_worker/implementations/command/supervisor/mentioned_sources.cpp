@@ -34,10 +34,7 @@ class Search {
  public:
   void add_words(std::string_view text) {
     static const Regex word(R"(\*\.\w+|\w[\w-]*)");
-    for (std::size_t from = 0; const auto found = word.find(text, from);) {
-      from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
-      words_.emplace(found->whole);
-    }
+    for (const std::string_view found : word.find_all(text)) words_.emplace(found);
     if (words_.contains("make") || words_.contains("gmake"))
       words_.insert({"Makefile", "makefile", "GNUmakefile"});
     if (words_.contains("cmake")) words_.insert("CMakeLists");

@@ -159,12 +159,11 @@ class FileFinder {
 
   void take_words(const std::string& text) {
     static const Regex word(R"re((?:"[^"]*"|'[^']*'|[^\s"'`<>|&;(),:=])+|>+)re");
-    for (std::size_t from = 0; const auto found = word.find(text, from);) {
-      from = static_cast<std::size_t>(found->whole.data() - text.data()) + found->whole.size();
-      std::string unquoted(found->whole);
+    for (const std::string_view found : word.find_all(text)) {
+      std::string unquoted(found);
       std::erase_if(unquoted, [](char c) { return c == '"' || c == '\''; });
       // Quotes may enclose a path with spaces, or a whole command.
-      if (unquoted == found->whole) {
+      if (unquoted == found) {
         take_word(unquoted);
       } else {
         take_text(unquoted);
