@@ -27,6 +27,26 @@ beta = [0.0, 3.0]
 bias = { values = "False if type == 'i8' else [False, True]" }
 )toml";
 
+// Four blocks share their loads, in panels of 64 bytes where the width is transposed.
+constexpr const char* kGemmInClustersOfFour = R"toml(
+kernel = "gemm"
+constraints = ["MULTICAST == 4"]
+[problem]
+type = ["f16", "bf16", "tf32"]
+out_type = { values = "[IN_TYPE, 'f32']" }
+trans_a = [false, true]
+trans_b = [false, true]
+batch = [1, 3]
+m = { min = 1, max = 700 }
+n = { min = 1, max = 700 }
+k = { min = 1, max = 1100 }
+lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
+ldb = { values = "[b_columns, ceil_div(b_columns, 16) * 16]" }
+ldc = { values = "[n, ceil_div(n, 16) * 16]" }
+beta = [0.0, 3.0]
+bias = [false, true]
+)toml";
+
 constexpr const char* kScaledGemm = R"toml(
 kernel = "scaled_gemm"
 [problem]
@@ -167,6 +187,8 @@ TEST_P(Contract, HopperSchedulesPass) {
   for (const Case& given : std::vector<Case>{{kGemm, "groups"},
                                              {kGemm, "bulk"},
                                              {kGemm, "pingpong"},
+                                             {kGemmInClustersOfFour, "bulk"},
+                                             {kGemmInClustersOfFour, "pingpong"},
                                              {kScaledGemm, "bulk"},
                                              {kScaledGemm, "pingpong"},
                                              {kAttention, "bulk"},

@@ -7,6 +7,7 @@
 #define UNALIGNED_A false
 #define UNALIGNED_B false
 #define BLOCKS_PER_UNIT 1
+#define PITCH 128
 #include <ksweep/gemm_bulk.h>
 #else
 #include <ksweep/block_product.h>

@@ -19,6 +19,8 @@ struct BulkOptions {
   static constexpr int kTeams = 1;
   // Whether each stage's product is added to the sums in f32, and not by the tensor cores.
   static constexpr bool kPromotes = false;
+  // The bytes in a line of B's panels.
+  static constexpr int kPitchB = 128;
 };
 
 // `Shape` is as for a GroupProduct. The `Blocks` blocks of a cluster copy for each other.
@@ -30,7 +32,7 @@ class BulkProduct {
 
  public:
   using LayoutA = PanelLayout<T, Shape::kBlockM, Shape::kBlockK, AKMajor>;
-  using LayoutB = PanelLayout<typename Options::TypeB, Shape::kBlockN, Shape::kBlockK, BKMajor>;
+  using LayoutB = PanelLayout<typename Options::TypeB, Shape::kBlockN, Shape::kBlockK, BKMajor, Options::kPitchB>;
   using Tile = GroupTile<Sum, LayoutA, LayoutB, kRows, Shape::kBlockN>;
   using Piece = typename Tile::Piece;
   using Barriers = Ring<Shape::kStages, Blocks>;

@@ -57,7 +57,7 @@ class OperandLoader {
 // stages are finished `kLag` stages after they are started.
 class Loader {
   using OfRows = OperandLoader<Product::LayoutA, SWAPPED ? UNALIGNED_B : UNALIGNED_A, 1>;
-  using OfWidth = OperandLoader<Product::LayoutB, SWAPPED ? UNALIGNED_A : UNALIGNED_B, kPair>;
+  using OfWidth = OperandLoader<Product::LayoutB, SWAPPED ? UNALIGNED_A : UNALIGNED_B, MULTICAST>;
   static constexpr u32 kLag = STAGES > 2 ? STAGES - 2 : 1;
   static constexpr int kSpareOfStage = OfRows::kSpareBytes + OfWidth::kSpareBytes;
   static_assert(!kShifts || kLag <= 16);

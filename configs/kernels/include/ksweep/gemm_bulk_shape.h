@@ -35,13 +35,12 @@ struct ProductOptions {
   static constexpr int kCopyingWaves = kShifts || TRADES_REGISTERS ? 4 : 1;
   static constexpr int kWritingWaves = kShifts ? 4 : 0, kTeams = TEAMS;
   static constexpr bool kPromotes = PROMOTES;
+  static constexpr int kPitchB = PITCH;
 };
 
-// Without split-K, a cluster's two blocks take tiles whose rows are adjacent, and share the other
-// operand.
-constexpr int kPair = CLUSTER && SPLIT_K == 1 ? 2 : 1;
+// A cluster's MULTICAST blocks take tiles whose rows are adjacent, and share the other operand.
 using Product = BulkProduct<RowType, Sum, ProductShape, SWAPPED ? TRANS_B : !TRANS_A,
-                            SWAPPED ? !TRANS_A : TRANS_B, kPair, ProductOptions>;
+                            SWAPPED ? !TRANS_A : TRANS_B, MULTICAST, ProductOptions>;
 
 // Where a tile starts, along the product's rows and along its width.
 struct Place {
@@ -64,7 +63,7 @@ KS_INLINE u32 last_start(u32 size, u32 tile) {
   return (max(size, tile) - tile + alignment - 1) / alignment * alignment;
 }
 
-// Tile `number`, or this block's half of that pair of tiles.
+// Tile `number`, or this block's tile of that cluster's.
 KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result) {
   const u32 rows = SWAPPED ? result.n : result.m, columns = SWAPPED ? result.m : result.n;
   // A result that depends on C cannot be repeated.
@@ -72,7 +71,7 @@ KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result)
   const u32 last_column = result.beta != 0 ? ~0u : last_start<Product::LayoutB>(columns, WIDTH);
   // Neighbouring blocks go down C, and so read the same part of B.
   const Corner corner(number, tiling);
-  const u32 row = ((SWAPPED ? corner.column : corner.row) * kPair + blockIdx.x % kPair) * kTileRows;
+  const u32 row = ((SWAPPED ? corner.column : corner.row) * MULTICAST + blockIdx.x % MULTICAST) * kTileRows;
   const u32 column = (SWAPPED ? corner.row : corner.column) * WIDTH;
   return {corner.matrix, min(row, last_row), min(column, last_column)};
 }
@@ -81,10 +80,10 @@ KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result)
 // more.
 template <class Visit>
 KS_INLINE void for_own_tiles(u32 batch, const Tiling& tiling, const Result& result, Visit visit) {
-  u32 number = blockIdx.x / kPair;
+  u32 number = blockIdx.x / MULTICAST;
 #pragma unroll 1
   do {
     visit(place_of(number, tiling, result));
-    number += gridDim.x / kPair;
+    number += gridDim.x / MULTICAST;
   } while (SPLIT_K == 1 && number < batch * tiling.rows * tiling.columns);
 }

@@ -40,7 +40,7 @@ using Run = Pack<Sum, kRun>;
 #if ADDS_IN_CLUSTER
 #define CLUSTER_DIMS __cluster_dims__(1, SPLIT_K, 1)
 #elif CLUSTER
-#define CLUSTER_DIMS __cluster_dims__(2, 1, 1)
+#define CLUSTER_DIMS __cluster_dims__(MULTICAST, 1, 1)
 #else
 #define CLUSTER_DIMS
 #endif
