@@ -32,7 +32,8 @@ class BulkProduct {
 
  public:
   using LayoutA = PanelLayout<T, Shape::kBlockM, Shape::kBlockK, AKMajor>;
-  using LayoutB = PanelLayout<typename Options::TypeB, Shape::kBlockN, Shape::kBlockK, BKMajor, Options::kPitchB>;
+  using LayoutB = PanelLayout<typename Options::TypeB, Shape::kBlockN, Shape::kBlockK, BKMajor,
+                              Options::kPitchB>;
   using Tile = GroupTile<Sum, LayoutA, LayoutB, kRows, Shape::kBlockN>;
   using Piece = typename Tile::Piece;
   using Barriers = Ring<Shape::kStages, Blocks>;

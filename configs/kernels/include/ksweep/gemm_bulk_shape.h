@@ -71,7 +71,8 @@ KS_INLINE Place place_of(u32 number, const Tiling& tiling, const Result& result)
   const u32 last_column = result.beta != 0 ? ~0u : last_start<Product::LayoutB>(columns, WIDTH);
   // Neighbouring blocks go down C, and so read the same part of B.
   const Corner corner(number, tiling);
-  const u32 row = ((SWAPPED ? corner.column : corner.row) * MULTICAST + blockIdx.x % MULTICAST) * kTileRows;
+  const u32 row =
+      ((SWAPPED ? corner.column : corner.row) * MULTICAST + blockIdx.x % MULTICAST) * kTileRows;
   const u32 column = (SWAPPED ? corner.row : corner.column) * WIDTH;
   return {corner.matrix, min(row, last_row), min(column, last_column)};
 }

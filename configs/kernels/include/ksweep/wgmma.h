@@ -9,9 +9,9 @@ namespace ks {
 
 constexpr int kGroupRows = 64, kGroupThreads = 128;
 
-// A stage as wgmma and the copy engine both know it: its lines are cut into panels of `Pitch` bytes,
-// whose 16-byte chunks are permuted as in a StageLayout. The last panel may have room to spare. A
-// stage must start on a multiple of 1,024.
+// A stage as wgmma and the copy engine both know it: its lines are cut into panels of `Pitch`
+// bytes, whose 16-byte chunks are permuted as in a StageLayout. The last panel may have room to
+// spare. A stage must start on a multiple of 1,024.
 template <class Element, int Width, int Depth, bool KMajor, int Pitch = 128>
 struct PanelLayout {
   using T = Element;
@@ -27,7 +27,8 @@ struct PanelLayout {
   static_assert(KMajor || sizeof(T) == 2, "wgmma transposes only the 16-bit types");
 
   static KS_INLINE u32 offset(u32 line, u32 byte) {
-    return byte / kPitch * kPanelBytes + line * kPitch + (byte % kPitch ^ line % 8 / (128 / kPitch) * 16);
+    return byte / kPitch * kPanelBytes + line * kPitch +
+           (byte % kPitch ^ line % 8 / (128 / kPitch) * 16);
   }
 
   // What the instruction needs to find the rows or columns from `first` on. In units of 16 bytes,
@@ -35,7 +36,8 @@ struct PanelLayout {
   static KS_INLINE u64 describe(const char* stage, u32 first) {
     const u32 at = KMajor ? first * kPitch : first * sizeof(T) / kPitch * kPanelBytes;
     return ((shared_address(stage) + at) & 0x3ffff) / 16 |
-           u64{KMajor ? 1 : kPanelBytes / 16} << 16 | u64{8 * kPitch / 16} << 32 | u64{128 / kPitch} << 62;
+           u64{KMajor ? 1 : kPanelBytes / 16} << 16 | u64{8 * kPitch / 16} << 32 |
+           u64{128 / kPitch} << 62;
   }
 
   // To be added to a description, to start at `k`.
