@@ -27,7 +27,7 @@ beta = [0.0, 3.0]
 bias = { values = "False if type == 'i8' else [False, True]" }
 )toml";
 
-// Four blocks share their loads, in panels of 64 bytes where the width is transposed.
+// Four blocks share their loads. Some of these tiles are loaded in panels of 64 bytes.
 constexpr const char* kGemmInClustersOfFour = R"toml(
 kernel = "gemm"
 constraints = ["MULTICAST == 4"]
@@ -43,6 +43,8 @@ k = { min = 1, max = 1100 }
 lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
 ldb = { values = "[b_columns, ceil_div(b_columns, 16) * 16]" }
 ldc = { values = "[n, ceil_div(n, 16) * 16]" }
+stride_b = { values = "[0, b_rows * ldb]" }
+alpha = -2.0
 beta = [0.0, 3.0]
 bias = [false, true]
 )toml";
