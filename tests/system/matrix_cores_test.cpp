@@ -138,8 +138,7 @@ TEST_F(System, HoppersSchedulesCompileThroughNvrtc) {
   if (!has_compiler("cuda")) GTEST_SKIP() << "the cuda back end was not built";
   for (const std::string options :
        {"gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true",
-        "gemm --set SCHEDULE=bulk --set SPLIT_K=1 --set CLUSTER=true --set m=384 --set BLOCK_M=64 "
-        "--set BLOCK_N=96",
+        "gemm --set SPLIT_K=1 --set CLUSTER=true --set m=384 --set BLOCK_M=64 --set BLOCK_N=96",
         "gemm --set SCHEDULE=bulk --set SPLIT_K=2", "gemm --set SCHEDULE=groups",
         "gemm --set SCHEDULE=thin --set m=1 --set SPLIT_K=4 --set CLUSTER=true",
         "attention --set SCHEDULE=bulk", "conv --set SCHEDULE=groups",
