@@ -27,28 +27,6 @@ beta = [0.0, 3.0]
 bias = { values = "False if type == 'i8' else [False, True]" }
 )toml";
 
-// Four blocks share their loads. Some of these tiles are loaded in panels of 64 bytes.
-constexpr const char* kGemmInClustersOfFour = R"toml(
-kernel = "gemm"
-constraints = ["MULTICAST == 4"]
-[problem]
-type = ["f16", "bf16", "tf32"]
-out_type = { values = "[IN_TYPE, 'f32']" }
-trans_a = [false, true]
-trans_b = [false, true]
-batch = [1, 3]
-m = { min = 1, max = 700 }
-n = { min = 1, max = 700 }
-k = { min = 1, max = 1100 }
-lda = { values = "[a_columns, ceil_div(a_columns, 16) * 16]" }
-ldb = { values = "[b_columns, ceil_div(b_columns, 16) * 16]" }
-ldc = { values = "[n, ceil_div(n, 16) * 16]" }
-stride_b = { values = "[0, b_rows * ldb]" }
-alpha = -2.0
-beta = [0.0, 3.0]
-bias = [false, true]
-)toml";
-
 constexpr const char* kScaledGemm = R"toml(
 kernel = "scaled_gemm"
 [problem]
@@ -186,11 +164,13 @@ TEST_P(Contract, ThinSchedulesPass) {
 
 TEST_P(Contract, HopperSchedulesPass) {
   if (!on_hopper()) GTEST_SKIP() << "they need an sm_90 GPU";
+  // Four blocks share their loads. Some of these tiles are loaded in panels of 64 bytes.
+  const std::string gemm_in_fours = fmt::format("constraints = ['MULTICAST == 4']{}", kGemm);
   for (const Case& given : std::vector<Case>{{kGemm, "groups"},
                                              {kGemm, "bulk"},
                                              {kGemm, "pingpong"},
-                                             {kGemmInClustersOfFour, "bulk"},
-                                             {kGemmInClustersOfFour, "pingpong"},
+                                             {gemm_in_fours, "bulk"},
+                                             {gemm_in_fours, "pingpong"},
                                              {kScaledGemm, "bulk"},
                                              {kScaledGemm, "pingpong"},
                                              {kAttention, "bulk"},
